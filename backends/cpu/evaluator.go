@@ -1,0 +1,255 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/number"
+)
+
+// evaluator computes a program one panel at a time, with one kernel call for
+// each step and run. Each thread has its own.
+type evaluator struct {
+	cursor
+	arena
+	// values says where each step's current run is.
+	values     []unsafe.Pointer
+	calls      []call
+	inputs     []input
+	result     unsafe.Pointer
+	resultSize int
+	spare      []unsafe.Pointer
+	tails      tails
+}
+
+// call is a step with its kernel. Element 0 of steps and sizes is the result.
+type call struct {
+	kernel.Elementwise
+	steps, sizes [4]uint8
+}
+
+// input is an operand, with the copy made of it when it cannot be read in place.
+type input struct {
+	operand *device.Operand
+	step    int
+	// rows is where the current panel's rows of adjacent elements are.
+	rows   kernel.Block
+	copy   unsafe.Pointer
+	copied panelID
+}
+
+type panelID struct{ position, rows, cols int }
+
+var evaluators recycler[evaluator]
+
+func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
+	e := evaluators.get()
+	e.reset()
+	e.space, e.tiling, e.result, e.resultSize = s, t, nil, p.Result().Size()
+	e.calls, e.inputs, e.spare = e.calls[:0], e.inputs[:0], e.spare[:0]
+	e.values = slices.Grow(e.values[:0], len(p.Steps))[:len(p.Steps)]
+	clear(e.index[:s.Rank])
+
+	var lastUse [device.MaxSteps]uint8
+	for i, step := range p.Steps {
+		for _, arg := range step.Args[:step.Op.Arity()] {
+			lastUse[arg] = uint8(i)
+		}
+	}
+	run := t.cols
+	if t.flat {
+		run *= t.rows
+	}
+	runSize := run * widestType(p)
+	for i, step := range p.Steps {
+		switch step.Op {
+		case device.OpInput:
+			e.inputs = append(e.inputs, input{operand: &s.Operands[step.Args[0]], step: i})
+		case device.OpScalar:
+			e.values[i] = e.take(run * step.DType.Size())
+			fill(e.values[i], p.Scalars[step.Args[0]], run, step.DType.Size())
+		default:
+			e.calls = append(e.calls, newCall(p, i))
+			e.values[i] = e.register(runSize)
+			for j, arg := range step.Args[:step.Op.Arity()] {
+				if int(lastUse[arg]) == i && p.Steps[arg].Op.Arity() > 0 && !slices.Contains(step.Args[:j], arg) {
+					e.spare = append(e.spare, e.values[arg])
+				}
+			}
+		}
+	}
+	return e
+}
+
+func (e *evaluator) register(bytes int) (p unsafe.Pointer) {
+	if len(e.spare) == 0 {
+		return e.take(bytes)
+	}
+	p, e.spare = e.spare[len(e.spare)-1], e.spare[:len(e.spare)-1]
+	return p
+}
+
+func (e *evaluator) release() {
+	clear(e.values)
+	clear(e.inputs)
+	e.space = nil
+	evaluators.put(e)
+}
+
+func fill(dst unsafe.Pointer, bits uint64, count, size int) {
+	number.StoreBits(size, dst, bits)
+	kernel.Active.Copy(kernel.Block{Ptr: dst, Col: size}, kernel.Block{Ptr: dst}, 1, count, size)
+}
+
+func newCall(p *device.Program, index int) call {
+	step := p.Steps[index]
+	c := call{steps: [4]uint8{uint8(index), step.Args[0], step.Args[1], step.Args[2]}}
+	var last device.DType
+	for i, s := range c.steps[:1+step.Op.Arity()] {
+		last = p.Steps[s].DType
+		c.sizes[i] = uint8(last.Size())
+	}
+	if c.Elementwise = kernel.Active.Ops[step.Op][last]; step.Op == device.OpCast {
+		c.Elementwise = kernel.Active.Casts[last][step.DType]
+	}
+	return c
+}
+
+// tails pads the last few elements of a run to a whole vector, so that they get
+// the same arithmetic as the rest.
+type tails [4][kernel.MaxVectorBytes / 8]uint64
+
+func (t *tails) run(c *call, args [4]unsafe.Pointer, n int) {
+	whole := n
+	if c.Lanes > 0 {
+		whole &= -c.Lanes
+	}
+	if whole > 0 {
+		c.Run(args[0], args[1], args[2], args[3], whole)
+	}
+	if whole == n {
+		return
+	}
+	rest := func(i int) []byte {
+		return kernel.Slice[uint8](unsafe.Add(args[i], whole*int(c.sizes[i])), (n-whole)*int(c.sizes[i]))
+	}
+	padded := func(i int) unsafe.Pointer { return unsafe.Pointer(&t[i]) }
+	for i := 1; i < len(args) && c.sizes[i] > 0; i++ {
+		copy(kernel.Slice[uint8](padded(i), kernel.MaxVectorBytes), rest(i))
+	}
+	c.Run(padded(0), padded(1), padded(2), padded(3), c.Lanes)
+	copy(rest(0), kernel.Slice[uint8](padded(0), kernel.MaxVectorBytes))
+}
+
+// isRuns reports whether a panel of b can be read or written in place.
+func (e *evaluator) isRuns(b kernel.Block, rows, cols, size int) bool {
+	return (b.Col == size || cols == 1) && (!e.flat || rows == 1 || b.Row == cols*size)
+}
+
+// scratchBlock lays out a panel in scratch memory. The padding keeps long rows
+// out of each other's cache sets.
+func (e *evaluator) scratchBlock(memory *unsafe.Pointer, cols, size int) kernel.Block {
+	if *memory == nil {
+		*memory = e.take(e.rows * (e.cols*size + cacheLine))
+	}
+	b := kernel.Block{Ptr: *memory, Row: cols * size, Col: size}
+	if !e.flat {
+		b.Row += cacheLine
+	}
+	return b
+}
+
+// load makes the current panel of an input into rows of adjacent elements.
+func (e *evaluator) load(in *input, rows, cols int, wholeRun bool) {
+	o, size := in.operand, in.operand.DType.Size()
+	var src kernel.Block
+	if o.Mem != nil {
+		if src = e.block(o); e.isRuns(src, rows, cols, size) || !wholeRun && src.Col == size {
+			in.rows = src
+			return
+		}
+	}
+	if in.rows = e.scratchBlock(&in.copy, cols, size); o.Strides[e.rowAxis] == 0 && !e.flat {
+		in.rows.Row, rows = 0, 1
+	}
+	id := panelID{e.position(o), rows, cols}
+	switch {
+	case id == in.copied:
+	case o.Mem != nil:
+		kernel.Active.Copy(in.rows, src, rows, cols, size)
+	default:
+		for r := range rows {
+			count(kernel.Slice[int64](in.rows.At(r, 0), cols), int64(id.position+r*o.Strides[e.rowAxis]), int64(o.Strides[e.colAxis]))
+		}
+	}
+	in.copied = id
+}
+
+func count(dst []int64, start, step int64) {
+	for i := range dst {
+		dst[i] = start
+		start += step
+	}
+}
+
+// value returns the current panel of the program's value, as rows of adjacent elements.
+func (e *evaluator) value(rows, cols int) kernel.Block {
+	switch {
+	case len(e.calls) > 0:
+		out := e.scratchBlock(&e.result, cols, e.resultSize)
+		e.compute(out, rows, cols)
+		return out
+	case len(e.inputs) == 0:
+		return kernel.Block{Ptr: e.values[0], Col: e.resultSize}
+	}
+	e.load(&e.inputs[0], rows, cols, false)
+	return e.inputs[0].rows
+}
+
+// store writes the current panel of the program's value to dst.
+func (e *evaluator) store(dst kernel.Block, rows, cols int) {
+	switch {
+	case len(e.calls) > 0 && e.isRuns(dst, rows, cols, e.resultSize):
+		e.compute(dst, rows, cols)
+	case len(e.calls) == 0 && len(e.inputs) == 1 && e.inputs[0].operand.Mem != nil:
+		if src := e.block(e.inputs[0].operand); src != dst {
+			kernel.Active.Copy(dst, src, rows, cols, e.resultSize)
+		}
+	default:
+		kernel.Active.Copy(dst, e.value(rows, cols), rows, cols, e.resultSize)
+	}
+}
+
+func (e *evaluator) compute(dst kernel.Block, rows, cols int) {
+	for i := range e.inputs {
+		e.load(&e.inputs[i], rows, cols, true)
+	}
+	if e.flat {
+		rows, cols = 1, rows*cols
+	}
+	values := e.values
+	for r := range rows {
+		for i := range e.inputs {
+			values[e.inputs[i].step] = e.inputs[i].rows.At(r, 0)
+		}
+		values[len(values)-1] = dst.At(r, 0)
+		for i := range e.calls {
+			c := &e.calls[i]
+			e.tails.run(c, [4]unsafe.Pointer{values[c.steps[0]], values[c.steps[1]], values[c.steps[2]], values[c.steps[3]]}, cols)
+		}
+	}
+}
+
+// stepCost weighs a program against copying one byte an element.
+func stepCost(p *device.Program) int {
+	cost := 0
+	for _, step := range p.Steps {
+		cost += step.DType.Size()
+		if step.Op.IsCostly() {
+			cost += 8 * step.DType.Size()
+		}
+	}
+	return cost
+}

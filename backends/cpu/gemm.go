@@ -1,0 +1,135 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/number"
+)
+
+// A few rows of a stay in L1 while a packed block of b streams from L2. Each
+// thread packs its own blocks, so threads never wait for each other.
+const (
+	blockBytes = 256 << 10
+	blockDepth = 256
+	// streamedDepth is how many rows of b are read at once when a is too short to repay packing.
+	streamedDepth = 8
+	// stagedRows of a are copied at once, if they cannot be read in place.
+	stagedRows = 96
+	// taskFlops is the least work worth handing to another thread.
+	taskFlops = 128 << 10
+)
+
+// gemmPlan is a product cut into blocks of c. The depth, and so the order of
+// every sum, depends on the shape alone.
+type gemmPlan struct {
+	*device.GemmOp
+	*kernel.Gemm
+	wide        device.DType
+	alpha, beta uint64
+	one         uint64
+
+	rows, cols, depth int
+	// packsB is false if b is read in place. With dots, b is read by columns.
+	packsB, dots bool
+}
+
+// Gemm implements device.Device.
+func (d *Device) Gemm(op *device.GemmOp) error {
+	if err := d.Sync(); err != nil {
+		return err
+	}
+	if op.N == 1 && op.M > 1 || op.C.Col != 1 && op.C.Row == 1 && op.N > 1 {
+		op.Transpose()
+	}
+	p := newGemmPlan(op)
+	batch := op.Batch.Count(0, op.Batch.Rank)
+	// A short a leaves the product bound by memory, and slower for each flop.
+	work := float64(max(op.M, 4)) * float64(op.N) * float64(op.K) * float64(p.wide.Size()) / 2
+	threads := 1
+	if total := work * float64(batch); total >= 2*taskFlops {
+		threads = int(min(float64(d.team.Threads()), total/taskFlops))
+	}
+	p.chooseBlocks(batch, threads)
+	blocks := ceilDiv(op.M, p.rows) * ceilDiv(op.N, p.cols)
+	if threads == 1 {
+		p.run(0, batch*blocks)
+		return nil
+	}
+	shared := p
+	d.split(batch*blocks, int(min(work/float64(blocks)/taskFlops, 1e3)*taskBytes)+1, shared.run)
+	return nil
+}
+
+func newGemmPlan(op *device.GemmOp) gemmPlan {
+	dtype := op.Batch.Operands[1].DType
+	wide := dtype.Accumulator()
+	p := gemmPlan{GemmOp: op, Gemm: &kernel.Active.Gemm[wide], wide: wide, one: number.Factor(wide, 1), alpha: number.Factor(wide, op.Alpha)}
+	if op.Beta != 0 {
+		p.beta = number.Factor(wide, op.Beta)
+	}
+	size := wide.Size()
+	readable := dtype == wide && (op.B.Col == 1 || op.N == 1)
+	p.cols, p.packsB = op.N, true
+	switch {
+	case op.M <= kernel.DotRows && op.B.Row == 1 && op.K >= 32:
+		p.dots, p.depth = true, evenPiece(op.K, runBytes, 32)
+		p.cols = 1024
+	case readable && op.K <= 8*runBytes/size/op.N:
+		p.packsB, p.depth = false, op.K
+	case op.M <= 2*p.Rows && op.N >= 4*p.Cols && abs(op.B.Col) < abs(op.B.Row):
+		p.packsB, p.depth = !readable, min(op.K, streamedDepth)
+		p.cols = 2 * runBytes / size
+	default:
+		// A narrow b leaves room for long rows of a, which stream better.
+		p.depth = evenPiece(op.K, min(max(blockDepth, blockBytes/size/roundUp(op.N, p.Cols)), 4096), 8)
+		p.cols = blockBytes / size / max(p.depth, 64)
+	}
+	return p
+}
+
+// chooseBlocks finds the cut that should finish first, counting the copies of b
+// that more rows of blocks make and the reads of a that more columns do.
+func (p *gemmPlan) chooseBlocks(batch, threads int) {
+	const packCost, readCost = 16, 8
+	leastAcross, leastDown := ceilDiv(p.N, p.cols), 1
+	if !p.writesInPlace() {
+		leastDown = ceilDiv(p.M, 4*stagedRows)
+	}
+	best := math.Inf(1)
+	for across := leastAcross; across < leastAcross+threads; across++ {
+		for down := leastDown; down < leastDown+threads; down++ {
+			rows, cols := roundUp(ceilDiv(p.M, down), p.Rows), roundUp(ceilDiv(p.N, across), p.Cols)
+			rounds := ceilDiv(batch*ceilDiv(p.M, rows)*ceilDiv(p.N, cols), threads)
+			if cost := float64(rounds) * float64(rows+packCost) * float64(cols+readCost); cost < best {
+				best, p.rows, p.cols = cost, rows, cols
+			}
+		}
+	}
+}
+
+func (p *gemmPlan) writesInPlace() bool {
+	return p.Batch.Operands[0].DType == p.wide && (p.C.Col == 1 || p.N == 1)
+}
+
+// run computes blocks [from, to), counted over the whole batch.
+func (p *gemmPlan) run(from, to int) {
+	w := gemmWorkers.get()
+	defer gemmWorkers.put(w)
+	w.start(p)
+	across := ceilDiv(p.N, p.cols)
+	blocks := ceilDiv(p.M, p.rows) * across
+	for i := from; i < to; i++ {
+		batch, row, col := i/blocks, i%blocks/across*p.rows, i%across*p.cols
+		w.block(p.matrix(1, batch, p.A).from(row, 0), p.matrix(2, batch, p.B).from(0, col), p.matrix(0, batch, p.C).from(row, col),
+			min(p.rows, p.M-row), min(p.cols, p.N-col))
+	}
+	w.gemmPlan, w.strip = gemmPlan{}, kernel.Strip{}
+}
+
+func (p *gemmPlan) matrix(operand, batch int, strides device.MatrixStrides) typedBlock {
+	o := &p.Batch.Operands[operand]
+	size := o.DType.Size()
+	return typedBlock{kernel.Block{Ptr: element(o, p.Batch.Position(operand, p.Batch.Rank, batch)), Row: strides.Row * size, Col: strides.Col * size}, o.DType}
+}

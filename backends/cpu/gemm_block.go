@@ -1,0 +1,138 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/internal/number"
+)
+
+// gemmWorker computes blocks of c on one thread.
+type gemmWorker struct {
+	gemmPlan
+	converter
+	strip kernel.Strip
+	// Scratch for each operand, taken when first needed.
+	a, b, c, dotRows unsafe.Pointer
+}
+
+var gemmWorkers recycler[gemmWorker]
+
+func (w *gemmWorker) start(p *gemmPlan) {
+	w.gemmPlan, w.a, w.b, w.c, w.dotRows = *p, nil, nil, nil, nil
+	w.converter.reset()
+}
+
+// scratch is a block of wide elements, with rows that fall in different cache sets.
+func (w *gemmWorker) scratch(memory *unsafe.Pointer, rows, cols int) typedBlock {
+	pitch := roundUp(cols*w.wide.Size(), 2*cacheLine) + cacheLine
+	if *memory == nil {
+		*memory = w.take(rows * pitch)
+	}
+	return typedBlock{kernel.Block{Ptr: *memory, Row: pitch, Col: w.wide.Size()}, w.wide}
+}
+
+// readable returns src, or a copy in scratch if its rows are not adjacent wide elements.
+func (w *gemmWorker) readable(src typedBlock, rows, cols int, memory *unsafe.Pointer, maxRows, maxCols int) typedBlock {
+	if src.dtype == w.wide && (src.Col == w.wide.Size() || cols == 1) {
+		return src
+	}
+	dst := w.scratch(memory, maxRows, maxCols)
+	w.convert(dst, src, rows, cols)
+	return dst
+}
+
+func (w *gemmWorker) block(a, b, c typedBlock, m, n int) {
+	sums := c
+	if !w.writesInPlace() {
+		if sums = w.scratch(&w.c, w.rows, w.cols); w.beta != 0 {
+			w.convert(sums, c, m, n)
+		}
+	}
+	w.strip.Alpha, w.strip.Beta, w.strip.CPitch = w.alpha, w.beta, sums.Row
+	for k := 0; k < w.K; k += w.depth {
+		if depth := min(w.depth, w.K-k); w.dots {
+			w.addDots(a.from(0, k), b.from(k, 0), sums, m, n, depth)
+		} else {
+			w.loadB(b.from(k, 0), depth, n)
+			w.addStrips(a.from(0, k), sums, m, depth)
+		}
+		w.strip.Beta = w.one
+	}
+	if sums != c {
+		w.convert(c, sums, m, n)
+	}
+}
+
+// loadB points the micro-kernel at depth rows of b, packed into panels if the plan says so.
+func (w *gemmWorker) loadB(b typedBlock, depth, n int) {
+	s, size := &w.strip, w.wide.Size()
+	s.N, s.K = n, depth
+	if !w.packsB || w.depth <= streamedDepth {
+		b = w.readable(b, depth, n, &w.b, w.depth, w.cols)
+		s.B, s.BPitch, s.BPanel = b.Ptr, b.Row, w.Cols*size
+		return
+	}
+	if w.b == nil {
+		w.b = w.take(w.depth * w.cols * size)
+	}
+	s.B, s.BPitch, s.BPanel = w.b, w.Cols*size, depth*w.Cols*size
+	whole := n / w.Cols
+	if b.Col == b.dtype.Size() && whole > 1 {
+		// Row by row, the reads are sequential.
+		for k := range depth {
+			panels := typedBlock{kernel.Block{Ptr: unsafe.Add(w.b, k*s.BPitch), Row: s.BPanel, Col: size}, w.wide}
+			w.convert(panels, typedBlock{kernel.Block{Ptr: b.At(k, 0), Row: w.Cols * b.Col, Col: b.Col}, b.dtype}, whole, w.Cols)
+		}
+	} else {
+		whole = 0
+	}
+	for col := whole * w.Cols; col < n; col += w.Cols {
+		panel := typedBlock{kernel.Block{Ptr: unsafe.Add(w.b, col/w.Cols*s.BPanel), Row: s.BPitch, Col: size}, w.wide}
+		w.convert(panel, b.from(0, col), depth, min(w.Cols, n-col))
+	}
+}
+
+func (w *gemmWorker) addStrips(a, c typedBlock, m, depth int) {
+	s := &w.strip
+	for top := 0; top < m; top += stagedRows {
+		count := min(stagedRows, m-top)
+		rows := w.readable(a.from(top, 0), count, depth, &w.a, min(stagedRows, w.rows), w.depth)
+		s.APitch = rows.Row
+		for row := 0; row < count; {
+			height := min(w.Rows, count-row)
+			if left := count - row; left > w.Rows && left < w.Rows+w.Rows/2 {
+				height = left / 2 // a strip of one or two rows cannot keep the multipliers busy
+			}
+			s.A, s.C = rows.At(row, 0), c.At(top+row, 0)
+			w.Strips[height](s)
+			row += height
+		}
+	}
+}
+
+// addDots serves a few rows of a against a b whose columns are adjacent elements.
+func (w *gemmWorker) addDots(a, b, c typedBlock, m, n, depth int) {
+	size := w.wide.Size()
+	a = w.readable(a, m, depth, &w.a, kernel.DotRows, w.depth)
+	dots := w.scratch(&w.dotRows, kernel.DotRows+1, w.cols+kernel.DotRows)
+	for col := 0; col < n; {
+		count := kernel.DotRows
+		if n-col < count {
+			count = 1
+		}
+		columns := w.readable(typedBlock{b.From(0, col).T(), b.dtype}, count, depth, &w.b, kernel.DotRows, w.depth)
+		for row := range m {
+			w.Dots(dots.At(row, col), columns.Ptr, a.At(row, 0), columns.Row*min(count-1, 1), depth)
+		}
+		col += count
+	}
+	// A product with the 1 by 1 matrix [1] applies alpha and beta.
+	s := &w.strip
+	s.A, s.N, s.K, s.BPanel = dots.At(kernel.DotRows, 0), n, 1, w.Cols*size
+	number.StoreBits(size, s.A, w.one)
+	for row := range m {
+		s.B, s.C = dots.At(row, 0), c.At(row, 0)
+		w.Strips[1](s)
+	}
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mmcloughlin/avo/operand"
+)
+
+func castLoop(from, to lanes, laneSize int, body func(dst, src operand.Mem)) {
+	slot := fmt.Sprintf("Casts[device.%s][device.%s]", from.name, to.name)
+	loop("cast"+from.name+"To"+to.name, slot, vectorBytes/laneSize, []int{to.size, from.size}, func(m []operand.Mem) { body(m[0], m[1]) })
+}
+
+func (t lanes) fitsInt32() bool { return t.size < 4 || t == i32 }
+
+// loadAsFloat reads integers. Those that do not fit int32 need f64.
+func (t lanes) loadAsFloat(m operand.Mem, f lanes) vec {
+	switch {
+	case f == f32:
+		return emit("VCVTDQ2PS", t.loadWidened(m, 4))
+	case t == i32:
+		return emit("VCVTDQ2PD", m)
+	case t.fitsInt32():
+		return emit("VCVTDQ2PD", emitHalf(t.widening(4), m))
+	}
+	// Each half becomes the low digits of a large power of two, which is then taken away.
+	v, high, bias := t.loadWidened(m, 8), 0x1p84, 0.0
+	if t == i64 {
+		bias = 0x1p63
+	}
+	upper := f.sub(xor(u64.shiftRight(v, 32), f.of(high+bias)), f.of(high+bias+0x1p52))
+	return f.add(upper, or(and(v, u64.bits(math.MaxUint32)), f.of(0x1p52)))
+}
+
+// storeTruncated writes floats as integers that fit int32.
+func (t lanes) storeTruncated(m operand.Mem, v vec, f lanes) {
+	if f == f32 {
+		t.storeNarrowed(m, emit("VCVTTPS2DQ", v), 4)
+	} else {
+		t.storeNarrowed(m, emit("VPMOVSXDQ", emitHalf("VCVTTPD2DQY", v)), 8)
+	}
+}
+
+func castKernels() {
+	whole := append([]lanes{boolean}, integers...)
+	for _, from := range slices.Concat(integers, floats) {
+		castLoop(from, boolean, from.size, func(dst, src operand.Mem) { storeBool(dst, not(from.equal(src, zero())), from.size) })
+	}
+	for _, from := range whole {
+		for _, to := range integers {
+			if laneSize := max(from.size, to.size); from != to {
+				castLoop(from, to, laneSize, func(dst, src operand.Mem) { to.storeNarrowed(dst, from.loadWidened(src, laneSize), laneSize) })
+			}
+		}
+		castLoop(from, f64, 8, func(dst, src operand.Mem) { assign(dst, from.loadAsFloat(src, f64)) })
+		if from.fitsInt32() {
+			castLoop(from, f32, 4, func(dst, src operand.Mem) { assign(dst, from.loadAsFloat(src, f32)) })
+		}
+	}
+	for _, from := range floats {
+		for _, to := range integers {
+			if to.fitsInt32() {
+				castLoop(from, to, from.size, func(dst, src operand.Mem) { saturate(from, to, dst, fresh(src)) })
+			}
+		}
+	}
+	castLoop(f32, f64, 8, func(dst, src operand.Mem) { assign(dst, emit("VCVTPS2PD", src)) })
+	castLoop(f64, f32, 8, func(dst, src operand.Mem) { assign(dst, emitHalf("VCVTPD2PSY", src)) })
+	halfCasts()
+}
+
+func saturate(from, to lanes, dst operand.Mem, v vec) {
+	low, high := 0.0, math.Ldexp(1, 8*to.size)-1
+	if to.family == signed {
+		low, high = -(high+1)/2, (high-1)/2
+	}
+	v = unless(from.isNaN(v), v)
+	if from == f32 && to == i32 {
+		// MaxInt32 is no float32. Overflow gives MinInt32, whose complement it is.
+		assign(dst, xor(emit("VCVTTPS2DQ", v), from.lessEqual(from.of(0x1p31), v)))
+		return
+	}
+	to.storeTruncated(dst, from.atMost(from.atLeast(v, low), high), from)
+}
+
+// halfCasts uses F16C, which every processor with AVX2 has.
+func halfCasts() {
+	f16, bf16 := lanes{"Float16", 2, unsigned}, lanes{"BFloat16", 2, unsigned}
+	castLoop(f16, f32, 4, func(dst, src operand.Mem) { assign(dst, emit("VCVTPH2PS", src)) })
+	castLoop(f32, f16, 4, func(dst, src operand.Mem) { emitTo(dst, "VCVTPS2PH", imm(0), fresh(src)) })
+	castLoop(bf16, f32, 4, func(dst, src operand.Mem) { assign(dst, u32.shiftLeft(bf16.loadWidened(src, 4), 16)) })
+	castLoop(f32, bf16, 4, func(dst, src operand.Mem) {
+		v := fresh(src)
+		rounded := u32.add(u32.add(v, u32.bits(0x7fff)), and(u32.shiftRight(v, 16), u32.of(1)))
+		bf16.storeNarrowed(dst, u32.shiftRight(f32.pick(f32.isNaN(v), or(v, u32.bits(0x400000)), rounded), 16), 4)
+	})
+}

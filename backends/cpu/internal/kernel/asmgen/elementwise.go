@@ -1,0 +1,167 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+)
+
+// loop emits a kernel.Elementwise. body gets the destination and arguments, whose
+// element sizes are given in that order, and handles count elements.
+func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem)) {
+	name = function(name, "func(dst, a, b, c pointer, n int)")
+	register("t.%s = Elementwise{%s, %d}", slot, name, count)
+	i, n := zeroed(), param("n")
+	var m []operand.Mem
+	for arg, size := range sizes {
+		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
+	}
+	alignLoop()
+	repeat(func() {
+		body(m)
+		build.ADDQ(imm(count), i)
+		build.CMPQ(i, n)
+	}, build.JL)
+	finish()
+}
+
+func opLoop(op string, t lanes, count int, sizes []int, body func(m []operand.Mem)) {
+	loop("op"+op+t.name, fmt.Sprintf("Ops[device.Op%s][device.%s]", op, t.name), count, sizes, body)
+}
+
+func unaryOp(op string, types []lanes, f func(t lanes, a vec) vec) {
+	for _, t := range types {
+		opLoop(op, t, t.count(), []int{t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]))) })
+	}
+}
+
+func binaryOp(op string, types []lanes, f func(t lanes, a, b vec) vec) {
+	for _, t := range types {
+		opLoop(op, t, t.count(), []int{t.size, t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]), m[2])) })
+	}
+}
+
+func storeBool(m operand.Mem, mask vec, laneSize int) {
+	boolean.storeNarrowed(m, and(mask, u8.of(1)), laneSize)
+}
+
+func comparison(op string, types []lanes, f func(t lanes, a, b vec) vec) {
+	for _, t := range types {
+		opLoop(op, t, t.count(), []int{1, t.size, t.size}, func(m []operand.Mem) { storeBool(m[0], f(t, m[1], m[2]), t.size) })
+	}
+}
+
+func elementwiseKernels() {
+	numbers, bitwise := slices.Concat(integers, floats), append([]lanes{boolean}, integers...)
+	all := slices.Concat(bitwise, floats)
+
+	binaryOp("Add", numbers, lanes.add)
+	binaryOp("Sub", numbers, lanes.sub)
+	binaryOp("Mul", numbers, lanes.mul)
+	binaryOp("Div", floats, lanes.div)
+	binaryOp("Pow", floats, lanes.pow)
+	binaryOp("Maximum", all, func(t lanes, a, b vec) vec { return t.extremeOrNaN(true, a, b) })
+	binaryOp("Minimum", all, func(t lanes, a, b vec) vec { return t.extremeOrNaN(false, a, b) })
+	binaryOp("And", bitwise, func(_ lanes, a, b vec) vec { return and(a, b) })
+	binaryOp("Or", bitwise, func(_ lanes, a, b vec) vec { return or(a, b) })
+	binaryOp("Xor", bitwise, func(_ lanes, a, b vec) vec { return xor(a, b) })
+	binaryOp("Random", []lanes{u64}, splitMix)
+
+	comparison("Equal", all, lanes.equal)
+	comparison("NotEqual", all, func(t lanes, a, b vec) vec { return not(t.equal(a, b)) })
+	comparison("Less", all, lanes.less)
+	comparison("LessEqual", all, lanes.lessEqual)
+	comparison("Greater", all, func(t lanes, a, b vec) vec { return t.less(b, a) })
+	comparison("GreaterEqual", all, func(t lanes, a, b vec) vec { return t.lessEqual(b, a) })
+
+	unaryOp("Not", []lanes{boolean}, func(t lanes, a vec) vec { return xor(a, t.of(1)) })
+	unaryOp("Not", integers, func(_ lanes, a vec) vec { return not(a) })
+	unaryOp("Neg", integers, func(t lanes, a vec) vec { return t.sub(zero(), a) })
+	unaryOp("Neg", floats, func(t lanes, a vec) vec { return xor(a, t.signBit()) })
+	unaryOp("Abs", numbers, lanes.abs)
+	unaryOp("Sign", integers, func(t lanes, a vec) vec { return t.sub(t.less(a, zero()), t.less(zero(), a)) })
+	unaryOp("Sign", floats, func(t lanes, a vec) vec {
+		return t.pick(t.isNaN(a), a, and(t.compare(notEqual, a, zero()), or(and(a, t.signBit()), t.of(1))))
+	})
+	unaryOp("Square", numbers, func(t lanes, a vec) vec { return t.mul(a, a) })
+	unaryOp("ReLU", numbers, func(t lanes, a vec) vec { return unless(t.lessEqual(a, zero()), a) })
+	unaryOp("Floor", floats, func(t lanes, a vec) vec { return t.round(a, down) })
+	unaryOp("Ceil", floats, func(t lanes, a vec) vec { return t.round(a, up) })
+	unaryOp("Round", floats, func(t lanes, a vec) vec { return t.round(a, toNearest) })
+	unaryOp("Sqrt", floats, func(t lanes, a vec) vec { return emit("VSQRT"+t.packed(), a) })
+	unaryOp("Rsqrt", floats, func(t lanes, a vec) vec { return t.div(t.of(1), emit("VSQRT"+t.packed(), a)) })
+	unaryOp("Exp", floats, func(t lanes, a vec) vec { return t.exp(a, nil) })
+	unaryOp("Expm1", floats, lanes.expm1)
+	unaryOp("Log", floats, lanes.log)
+	unaryOp("Log1p", floats, lanes.log1p)
+	unaryOp("Sin", floats, func(t lanes, a vec) vec { return t.sine(a, false) })
+	unaryOp("Cos", floats, func(t lanes, a vec) vec { return t.sine(a, true) })
+	unaryOp("Tanh", floats, lanes.tanh)
+	unaryOp("Erf", floats, lanes.erf)
+	unaryOp("Sigmoid", floats, lanes.sigmoid)
+	unaryOp("GELU", floats, lanes.gelu)
+
+	for _, t := range floats {
+		opLoop("IsNaN", t, t.count(), []int{1, t.size}, func(m []operand.Mem) { storeBool(m[0], t.isNaN(m[1]), t.size) })
+	}
+	for _, t := range all {
+		opLoop("Where", t, t.count(), []int{t.size, 1, t.size, t.size}, func(m []operand.Mem) {
+			isFalse := binary("VPCMPEQ"+width(t.size), boolean.loadWidened(m[1], t.size), zero())
+			assign(m[0], t.pick(isFalse, m[3], m[2]))
+		})
+	}
+	for _, t := range integers {
+		shifts(t)
+		if t.size < 4 || t == i32 {
+			integerDivision(t)
+		}
+	}
+}
+
+func splitMix(t lanes, index, state vec) vec {
+	z := t.add(t.mul(t.add(index, t.of(1)), t.bits(0x9e3779b97f4a7c15)), state)
+	z = t.mul(xor(z, t.shiftRight(z, 30)), t.bits(0xbf58476d1ce4e5b9))
+	z = t.mul(xor(z, t.shiftRight(z, 27)), t.bits(0x94d049bb133111eb))
+	return xor(z, t.shiftRight(z, 31))
+}
+
+// shifts works in lanes of 32 bits or more, the only ones with a count per lane.
+func shifts(t lanes) {
+	laneSize := max(t.size, 4)
+	shift := func(op string, f func(a, count vec) vec) {
+		opLoop(op, t, vectorBytes/laneSize, []int{t.size, t.size, t.size}, func(m []operand.Mem) {
+			t.storeNarrowed(m[0], f(t.loadWidened(m[1], laneSize), t.loadWidened(m[2], laneSize)), laneSize)
+		})
+	}
+	shift("ShiftLeft", func(a, count vec) vec { return binary("VPSLLV"+width(laneSize), a, count) })
+	shift("ShiftRight", func(a, count vec) vec {
+		switch {
+		case t == i64:
+			negative := t.less(a, zero())
+			return xor(binary("VPSRLVQ", xor(a, negative), count), negative)
+		case t.family == signed:
+			return binary("VPSRAVD", a, count)
+		}
+		return binary("VPSRLV"+width(laneSize), a, count)
+	})
+}
+
+// integerDivision divides in a float type with digits to spare, which truncates exactly.
+func integerDivision(t lanes) {
+	f := f32
+	if t.size == 4 {
+		f = f64
+	}
+	for _, op := range []string{"Div", "Mod"} {
+		opLoop(op, t, f.count(), []int{t.size, t.size, t.size}, func(m []operand.Mem) {
+			a, b := t.loadAsFloat(m[1], f), t.loadAsFloat(m[2], f)
+			result := f.div(a, b)
+			if op == "Mod" {
+				result = f.subMul(a, f.round(result, towardZero), b)
+			}
+			t.storeTruncated(m[0], result, f)
+		})
+	}
+}

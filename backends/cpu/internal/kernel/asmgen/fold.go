@@ -1,0 +1,249 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// fold is a reduction on one type.
+type fold struct {
+	lanes
+	op string
+}
+
+func (f fold) isExtreme() bool { return f.op == "Max" || f.op == "Min" }
+
+// combine may lose a NaN in a.
+func (f fold) combine(a, b vec) vec {
+	switch f.op {
+	case "Sum":
+		return f.add(a, b)
+	case "Prod":
+		return f.mul(a, b)
+	}
+	return f.extreme(f.op == "Max", a, b)
+}
+
+func (f fold) start(form string) {
+	name := function("fold"+f.op+form+f.name, "func(values, positions, src pointer, rows, cols, pitch, firstRow int)")
+	register("t.Folds[device.%s][device.%s].%s = %s", f.op, f.name, form, name)
+}
+
+func foldKernels() {
+	for _, t := range []lanes{i32, i64, u32, u64, f32, f64} {
+		for _, op := range []string{"Sum", "Prod", "Max", "Min"} {
+			f := fold{t, op}
+			f.rows(false)
+			f.columns(false)
+			if f.isExtreme() {
+				f.rows(true)
+				f.columns(true)
+			}
+		}
+	}
+}
+
+func form(name string, locate bool) string {
+	if locate {
+		return fmt.Sprint("Locate", name)
+	}
+	return name
+}
+
+// rows needs at least one vector in a row.
+func (f fold) rows(locate bool) {
+	f.start(form("Rows", locate))
+	values, row, rows, cols, pitch := param("values"), param("src"), param("rows"), param("cols"), param("pitch")
+	var positions reg.Register
+	if locate {
+		positions = param("positions")
+	}
+	countDown(rows, func() {
+		result := f.wholeRow(row, cols)
+		if locate {
+			column := f.find(row, cols, result)
+			build.MOVQ(column, at(positions))
+			build.ADDQ(imm(8), positions)
+			result = f.broadcast(at(row).Idx(column, uint8(f.size)))
+		}
+		f.storeFirstLane(at(values), result)
+		build.ADDQ(imm(f.size), values)
+		build.ADDQ(pitch, row)
+	})
+	finish()
+}
+
+func (f fold) lastVector(row, cols reg.Register) operand.Mem {
+	return at(row).Idx(cols, uint8(f.size)).Offset(-vectorBytes)
+}
+
+// wholeRow returns a row's fold in every lane. It starts from the row's last
+// vector, less the lanes that the loops will reach.
+func (f fold) wholeRow(row, cols reg.Register) vec {
+	left, p := address(at(cols).Offset(-1)), copyOf(row)
+	first := fresh(f.lastVector(row, cols))
+	neutral, tracksNaN := first, f.isExtreme() && f.isFloat()
+	if !f.isExtreme() {
+		repeated := copyOf(cols)
+		build.NEGQ(repeated)
+		build.ANDQ(imm(f.count()-1), repeated)
+		neutral = f.of(map[string]float64{"Sum": 0, "Prod": 1}[f.op])
+		first = f.pick(f.firstLanes(repeated), neutral, first)
+	}
+	var nan vec
+	if tracksNaN {
+		nan = f.isNaN(first)
+	}
+	totals := []vec{fresh(first), fresh(neutral), fresh(neutral), fresh(neutral)}
+	for _, unroll := range []int{len(totals), 1} {
+		whileLeft(left, unroll*f.count(), func() {
+			var loaded []vec
+			for i := range unroll {
+				loaded = append(loaded, fresh(at(p).Offset(i*vectorBytes)))
+				assign(totals[i], f.combine(totals[i], loaded[i]))
+			}
+			for i := 0; tracksNaN && i < unroll; i += 2 {
+				emitTo(nan, "VPOR", f.compare(unordered, loaded[i], loaded[min(i+1, unroll-1)]), nan)
+			}
+			build.ADDQ(imm(unroll*vectorBytes), p)
+		})
+	}
+	total := f.across(f.combine(f.combine(totals[0], totals[1]), f.combine(totals[2], totals[3])), f.combine)
+	if tracksNaN {
+		clean := newLabel("clean")
+		build.VPTEST(nan, nan)
+		build.JZ(clean)
+		assign(total, i64.of(-1))
+		place(clean)
+	}
+	return total
+}
+
+// find returns the first column that holds target, which the row has.
+func (f fold) find(row, cols reg.Register, target vec) reg.Register {
+	column, hits, found := zeroed(), build.GP64(), newLabel("found")
+	lastStart := address(at(cols).Offset(-f.count()))
+	here := at(row).Idx(column, uint8(f.size))
+	search := func(matches func(v vec) vec) {
+		repeat(func() {
+			build.CMPQ(column, lastStart)
+			build.CMOVQGT(lastStart, column)
+			emitTo(hits.As32(), "VMOVMSK"+f.packed(), matches(here))
+			build.TESTL(hits.As32(), hits.As32())
+			build.JNZ(found)
+			build.ADDQ(imm(f.count()), column)
+			build.CMPQ(column, cols)
+		}, build.JL)
+		// Only a data race on the row gets here.
+		build.XORQ(column, column)
+		build.MOVL(operand.U32(1), hits.As32())
+		build.JMP(found)
+	}
+	if f.isFloat() {
+		ordered, nan := newLabel("ordered"), f.isNaN(target)
+		build.VPTEST(nan, nan)
+		build.JZ(ordered)
+		search(f.isNaN)
+		place(ordered)
+	}
+	near, left := newLabel("near"), address(at(cols).Offset(-1))
+	whileLeft(left, 4*f.count(), func() {
+		equalAt := func(i int) vec { return f.equal(target, here.Offset(i*vectorBytes)) }
+		emitTo(hits.As32(), "VMOVMSKPS", or(or(equalAt(0), equalAt(1)), or(equalAt(2), equalAt(3))))
+		build.TESTL(hits.As32(), hits.As32())
+		build.JNZ(near)
+		build.ADDQ(imm(4*f.count()), column)
+	})
+	place(near)
+	search(func(v vec) vec { return f.equal(target, v) })
+	place(found)
+	build.BSFL(hits.As32(), hits.As32())
+	build.ADDQ(hits, column)
+	return column
+}
+
+// columns keeps a vector of results in registers while it walks down the rows.
+func (f fold) columns(locate bool) {
+	f.start(form("Columns", locate))
+	values, top, rows, left, pitch := param("values"), param("src"), param("rows"), param("cols"), param("pitch")
+	var positions reg.Register
+	var firstRow vec
+	if locate {
+		positions, firstRow = param("positions"), i64.broadcast(emitHalf("VMOVQ", param("firstRow")))
+	}
+	strip := func(a access) {
+		total, p := a.load(at(values)), copyOf(top)
+		var leader, row vec
+		if locate {
+			leader, row = fresh(i64.of(-1)), zero()
+		}
+		countDown(copyOf(rows), func() {
+			v := a.load(at(p))
+			if locate {
+				assign(leader, f.pick(f.beats(v, total), row, leader))
+				assign(row, f.asInteger().add(row, f.asInteger().of(1)))
+			}
+			if f.isExtreme() {
+				assign(total, f.keepNaN(v, f.combine(v, total)))
+			} else {
+				assign(total, f.combine(total, v))
+			}
+			build.ADDQ(pitch, p)
+		})
+		a.store(at(values), total)
+		if locate {
+			f.storeLeaders(positions, leader, firstRow, a)
+		}
+	}
+	whileLeft(left, f.count(), func() {
+		strip(access{})
+		build.ADDQ(imm(vectorBytes), values)
+		build.ADDQ(imm(vectorBytes), top)
+		if locate {
+			build.ADDQ(imm(8*f.count()), positions)
+		}
+	})
+	done := newLabel("done")
+	build.JZ(done)
+	strip(access{fresh(f.firstLanes(left))})
+	place(done)
+	finish()
+}
+
+func (f fold) keepNaN(v, result vec) vec {
+	if f.isFloat() {
+		return or(result, f.isNaN(v))
+	}
+	return result
+}
+
+func (f fold) beats(v, best vec) vec {
+	high, low := v, best
+	if f.op == "Min" {
+		high, low = best, v
+	}
+	if f.isFloat() {
+		return unless(f.isNaN(best), f.compare(notLessOrEq, high, low))
+	}
+	return f.less(low, high)
+}
+
+// storeLeaders updates the positions of the lanes whose leader is not negative.
+func (f fold) storeLeaders(positions reg.Register, leader, firstRow vec, a access) {
+	for part := range 8 / f.size {
+		widen := func(v vec) vec {
+			switch {
+			case v == nil || f.size == 8:
+				return v
+			case part == 0:
+				return emit("VPMOVSXDQ", lowHalf(v))
+			}
+			return emit("VPMOVSXDQ", highHalf(v))
+		}
+		m, wide, rows := at(positions).Offset(part*vectorBytes), access{widen(a.mask)}, widen(leader)
+		wide.store(m, i64.pick(rows, wide.load(m), i64.add(rows, firstRow)))
+	}
+}

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// Twelve sums, two vectors of b and one element of a fill all but one register.
+const (
+	tileRows    = 6
+	tileVectors = 2
+	unrollK     = 4
+	dotRows     = 4
+)
+
+func gemmKernels() {
+	for _, t := range []lanes{i32, f32, f64} {
+		register("t.Gemm[device.%s].Rows, t.Gemm[device.%[1]s].Cols = %d, %d", t.name, tileRows, tileVectors*t.count())
+		for rows := 1; rows <= tileRows; rows++ {
+			stripKernel(t, rows)
+		}
+		dotsKernel(t)
+	}
+	register("t.Gemm[device.Uint32] = t.Gemm[device.Int32]")
+}
+
+// strip is the state of a micro-kernel as it moves along its rows of c.
+type strip struct {
+	lanes
+	rows           int
+	args           reg.Register
+	b, c           reg.Register
+	aPitch, bPitch reg.Register
+}
+
+func (s strip) field(name string) operand.Mem {
+	return at(s.args).Offset(8 * stripField(name))
+}
+
+func stripKernel(t lanes, rows int) {
+	register("t.Gemm[device.%s].Strips[%d] = %s", t.name, rows, function(fmt.Sprint("strip", rows, t.name), "func(s *Strip)"))
+	s := strip{lanes: t, rows: rows, args: param("s")}
+	s.b, s.c, s.aPitch, s.bPitch = copyOf(s.field("B")), copyOf(s.field("C")), copyOf(s.field("APitch")), copyOf(s.field("BPitch"))
+	left := copyOf(s.field("N"))
+	whileLeft(left, tileVectors*t.count(), func() {
+		s.tile([]access{{}, {}})
+		build.ADDQ(s.field("BPanel"), s.b)
+		build.ADDQ(imm(tileVectors*vectorBytes), s.c)
+	})
+	done, narrow, wide := newLabel("done"), newLabel("narrow"), newLabel("wide")
+	build.JZ(done)
+	mask := t.firstLanes(left)
+	build.CMPQ(left, imm(t.count()))
+	build.JL(narrow)
+	build.JG(wide)
+	s.tile([]access{{}})
+	build.JMP(done)
+	place(narrow)
+	s.tile([]access{{mask}})
+	build.JMP(done)
+	place(wide)
+	s.tile([]access{{}, {mask.Offset(vectorBytes)}})
+	place(done)
+	finish()
+}
+
+func (s strip) eachRowOfC(visit func(row int, m operand.Mem)) {
+	p := copyOf(s.c)
+	for row := range s.rows {
+		visit(row, at(p))
+		build.ADDQ(s.field("CPitch"), p)
+	}
+}
+
+func (s strip) tile(columns []access) {
+	sums := make([][]vec, s.rows)
+	s.eachRowOfC(func(row int, m operand.Mem) {
+		build.PREFETCHT0(m.Offset(len(columns)*vectorBytes - 1))
+		for range columns {
+			sums[row] = append(sums[row], zero())
+		}
+	})
+	a, b, left := newRowsAt(copyOf(s.field("A")), s.aPitch, s.rows), copyOf(s.b), copyOf(s.field("K"))
+	for _, unroll := range []int{unrollK, 1} {
+		whileLeft(left, unroll, func() {
+			for k := range unroll {
+				var bs []vec
+				for i, column := range columns {
+					bs = append(bs, column.load(at(b).Offset(i*vectorBytes)))
+				}
+				for row := range sums {
+					element := s.broadcast(a.row(row).Offset(k * s.size))
+					for i, sum := range sums[row] {
+						s.accumulate(sum, element, bs[i])
+					}
+				}
+				build.ADDQ(s.bPitch, b)
+			}
+			a.advance(unroll * s.size)
+		})
+	}
+	s.update(columns, sums)
+}
+
+func (s strip) update(columns []access, sums [][]vec) {
+	alpha := s.broadcast(s.field("Alpha"))
+	for _, row := range sums {
+		for _, sum := range row {
+			emitTo(sum, s.opcode("MUL", "MULL"), alpha, sum)
+		}
+	}
+	store := newLabel("store")
+	build.CMPQ(s.field("Beta"), imm(0))
+	build.JE(store)
+	beta := s.broadcast(s.field("Beta"))
+	s.eachRowOfC(func(row int, m operand.Mem) {
+		for i, column := range columns {
+			s.accumulate(sums[row][i], beta, column.load(m.Offset(i*vectorBytes)))
+		}
+	})
+	place(store)
+	s.eachRowOfC(func(row int, m operand.Mem) {
+		for i, column := range columns {
+			column.store(m.Offset(i*vectorBytes), sums[row][i])
+		}
+	})
+}
+
+func dotsKernel(t lanes) {
+	register("t.Gemm[device.%s].Dots = %s", t.name, function("dots"+t.name, "func(dst, rows, vector pointer, pitch, k int)"))
+	rows, vector, left := newRowsAt(param("rows"), param("pitch"), dotRows), param("vector"), param("k")
+	var sums [dotRows][2]vec
+	for row := range sums {
+		sums[row] = [2]vec{zero(), zero()}
+	}
+	step := func(vectors int, a access) {
+		for i := range vectors {
+			v := a.load(at(vector).Offset(i * vectorBytes))
+			for row := range sums {
+				t.accumulate(sums[row][i], v, a.load(rows.row(row).Offset(i*vectorBytes)))
+			}
+		}
+		rows.advance(vectors * vectorBytes)
+		build.ADDQ(imm(vectors*vectorBytes), vector)
+	}
+	whileLeft(left, 2*t.count(), func() { step(2, access{}) })
+	whileLeft(left, t.count(), func() { step(1, access{}) })
+	done := newLabel("done")
+	build.JZ(done)
+	step(1, access{fresh(t.firstLanes(left))})
+	place(done)
+	dst := param("dst")
+	for row := range sums {
+		t.storeFirstLane(at(dst).Offset(row*t.size), t.across(t.add(sums[row][0], sums[row][1]), t.add))
+	}
+	finish()
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func moveKernels() {
+	copyRowsKernel()
+	fillKernel()
+	anyBitsKernel()
+	for _, t := range []lanes{u16, u32, u64} {
+		transposeKernel(t)
+	}
+}
+
+// eachVector covers at least one vector of bytes, the last time with an overlap.
+func eachVector(bytes reg.Register, visit func(offset reg.Register)) {
+	offset, last, tail := zeroed(), address(at(bytes).Offset(-vectorBytes)), newLabel("tail")
+	build.TESTQ(last, last)
+	build.JZ(tail)
+	repeat(func() {
+		visit(offset)
+		build.ADDQ(imm(vectorBytes), offset)
+		build.CMPQ(offset, last)
+	}, build.JL)
+	place(tail)
+	visit(last)
+}
+
+func copyRowsKernel() {
+	register("t.copyRows = %s", function("copyRows", "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	dst, src, bytes, dstPitch, srcPitch := param("dst"), param("src"), param("bytes"), param("dstPitch"), param("srcPitch")
+	countDown(param("rows"), func() {
+		eachVector(bytes, func(offset reg.Register) { assign(at(dst).Idx(offset, 1), fresh(at(src).Idx(offset, 1))) })
+		build.ADDQ(dstPitch, dst)
+		build.ADDQ(srcPitch, src)
+	})
+	finish()
+}
+
+func fillKernel() {
+	register("t.fill = %s", function("fill", "func(dst pointer, pattern uint64, bytes int)"))
+	dst, pattern := param("dst"), u64.broadcast(emitHalf("VMOVQ", param("pattern")))
+	eachVector(param("bytes"), func(offset reg.Register) { assign(at(dst).Idx(offset, 1), pattern) })
+	finish()
+}
+
+// anyBitsKernel reports whether some word has a bit of pattern set.
+func anyBitsKernel() {
+	function("anyBits", "func(src pointer, pattern uint64, bytes int) bool")
+	src, seen, result := param("src"), zero(), build.GP8()
+	eachVector(param("bytes"), func(offset reg.Register) { emitTo(seen, "VPOR", at(src).Idx(offset, 1), seen) })
+	build.VPTEST(u64.broadcast(emitHalf("VMOVQ", param("pattern"))), seen)
+	build.SETNE(result)
+	build.Store(result, build.ReturnIndex(0))
+	finish()
+}
+
+// transposeKernel loads source lines into both halves of registers, so that the
+// shuffles stay within a half. It finishes a vector's width of columns at a time.
+func transposeKernel(t lanes) {
+	side := t.count() / 2
+	name := function(fmt.Sprint("transpose", t.size), "func(dst, src pointer, rows, cols, dstPitch, srcPitch int)")
+	register("t.transposers[%d] = transposer{%s, %d, %d}", t.size, name, side, t.count())
+	dst, src, cols, dstPitch, srcPitch := param("dst"), param("src"), param("cols"), param("dstPitch"), param("srcPitch")
+	suffix := map[int]string{2: "WD", 4: "DQ", 8: "QDQ"}[t.size]
+	whileLeft(cols, t.count(), func() {
+		from, to, rows := copyOf(src), copyOf(dst), param("rows")
+		whileLeft(rows, side, func() {
+			lines, p := make([]vec, side), copyOf(from)
+			for i := range t.count() {
+				if i < side {
+					lines[i] = emit("VBROADCASTI128", at(p))
+				} else {
+					lines[i-side] = emit("VINSERTI128", imm(1), at(p), lines[i-side])
+				}
+				build.ADDQ(srcPitch, p)
+			}
+			for round := 1; round < side; round *= 2 {
+				var mixed []vec
+				for i := range side / 2 {
+					mixed = append(mixed, binary("VPUNPCKL"+suffix, lines[i], lines[i+side/2]), binary("VPUNPCKH"+suffix, lines[i], lines[i+side/2]))
+				}
+				lines = mixed
+			}
+			for _, line := range lines {
+				assign(at(to), line)
+				build.ADDQ(dstPitch, to)
+			}
+			build.ADDQ(imm(vectorBytes/2), from)
+		})
+		build.ADDQ(imm(vectorBytes), dst)
+		for done := 0; done < t.count(); done += 4 {
+			build.LEAQ(operand.Mem{Base: src, Index: srcPitch, Scale: 4}, src)
+		}
+	})
+	finish()
+}

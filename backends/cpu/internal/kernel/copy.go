@@ -1,0 +1,92 @@
+package kernel
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/orthant-go/orthant/internal/number"
+)
+
+const minMoveBytes = 32
+
+// Block is a two-dimensional view of memory. Row and Col are strides in bytes.
+type Block struct {
+	Ptr      unsafe.Pointer
+	Row, Col int
+}
+
+// At is the address of an element.
+func (b Block) At(row, col int) unsafe.Pointer { return unsafe.Add(b.Ptr, row*b.Row+col*b.Col) }
+
+// From is the view that starts at an element.
+func (b Block) From(row, col int) Block { return Block{b.At(row, col), b.Row, b.Col} }
+
+// T is the transposed view.
+func (b Block) T() Block { return Block{b.Ptr, b.Col, b.Row} }
+
+// transposer fills rows by cols of dst from a source whose columns are adjacent
+// elements. Both sizes are multiples of its own.
+type transposer struct {
+	run        func(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+	rows, cols int
+}
+
+// Copy moves rows by cols elements of the given size between blocks that do not overlap.
+func (t *Table) Copy(dst, src Block, rows, cols, size int) {
+	if dst.Col != size && dst.Row == size && rows > 1 || cols == 1 {
+		dst, src, rows, cols = dst.T(), src.T(), cols, rows
+	}
+	bytes, tr := cols*size, &t.transposers[size]
+	long := dst.Col == size && bytes >= minMoveBytes
+	switch {
+	case long && src.Col == size && t.copyRows != nil:
+		t.copyRows(dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
+	case long && src.Col == size:
+		for r := range rows {
+			copy(Slice[uint8](dst.At(r, 0), bytes), Slice[uint8](src.At(r, 0), bytes))
+		}
+	case long && src.Col == 0 && t.fill != nil:
+		for r := range rows {
+			t.fill(dst.At(r, 0), number.LoadBits(size, src.At(r, 0))*repeatBytes[size], bytes)
+		}
+	case dst.Col == size && src.Row == size && tr.run != nil && rows >= tr.rows && cols >= tr.cols:
+		wholeRows, wholeCols := rows&^(tr.rows-1), cols&^(tr.cols-1)
+		tr.run(dst.Ptr, src.Ptr, wholeRows, wholeCols, dst.Row, src.Col)
+		if wholeCols < cols {
+			copyElements(dst.From(0, wholeCols), src.From(0, wholeCols), wholeRows, cols-wholeCols, size)
+		}
+		if wholeRows < rows {
+			copyElements(dst.From(wholeRows, 0), src.From(wholeRows, 0), rows-wholeRows, cols, size)
+		}
+	default:
+		copyElements(dst, src, rows, cols, size)
+	}
+}
+
+// repeatBytes times an element fills 64 bits with it.
+var repeatBytes = [9]uint64{1: math.MaxUint64 / math.MaxUint8, 2: math.MaxUint64 / math.MaxUint16, 4: math.MaxUint64 / math.MaxUint32, 8: 1}
+
+func copyElements(dst, src Block, rows, cols, size int) {
+	if cols < 8 && rows > cols {
+		dst, src, rows, cols = dst.T(), src.T(), cols, rows
+	}
+	move := [9]func(dst, src unsafe.Pointer, n, dstStride, srcStride int){1: move[uint8], 2: move[uint16], 4: move[uint32], 8: move[uint64]}[size]
+	for r := range rows {
+		move(dst.At(r, 0), src.At(r, 0), cols, dst.Col, src.Col)
+	}
+}
+
+func move[T unsigned](dst, src unsafe.Pointer, n, dstStride, srcStride int) {
+	to, from := 0, 0
+	for ; n >= 4; n, to, from = n-4, to+4*dstStride, from+4*srcStride {
+		d, s := unsafe.Add(dst, to), unsafe.Add(src, from)
+		a, b := *(*T)(s), *(*T)(unsafe.Add(s, srcStride))
+		*(*T)(d), *(*T)(unsafe.Add(d, dstStride)) = a, b
+		d, s = unsafe.Add(d, 2*dstStride), unsafe.Add(s, 2*srcStride)
+		a, b = *(*T)(s), *(*T)(unsafe.Add(s, srcStride))
+		*(*T)(d), *(*T)(unsafe.Add(d, dstStride)) = a, b
+	}
+	for ; n > 0; n, to, from = n-1, to+dstStride, from+srcStride {
+		*(*T)(unsafe.Add(dst, to)) = *(*T)(unsafe.Add(src, from))
+	}
+}

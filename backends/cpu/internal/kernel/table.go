@@ -1,0 +1,110 @@
+// Package kernel holds the CPU's inner loops: a portable Go version of each, and
+// assembly that replaces it where the processor allows. A call does bounded work,
+// since Go cannot preempt assembly, and touches only the elements it is given.
+// Pitches and strides are in bytes.
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/orthant-go/orthant/device"
+)
+
+// Active is the best table for this processor.
+var Active = newTable()
+
+// Table holds one kernel for each job and element type.
+type Table struct {
+	// ISA names the instruction set.
+	ISA string
+	// Ops is indexed by the type of the op's last argument.
+	Ops [device.NumOps][device.NumDTypes]Elementwise
+	// Casts is indexed by source, then destination.
+	Casts [device.NumDTypes][device.NumDTypes]Elementwise
+	// Folds and Gemm exist for the Accumulator types.
+	Folds [device.NumFolds][device.NumDTypes]Fold
+	Gemm  [device.NumDTypes]Gemm
+
+	// The data movers behind Copy, where there are any. Each takes rows of at
+	// least minMoveBytes.
+	copyRows func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+	fill     func(dst unsafe.Pointer, pattern uint64, bytes int)
+	// transposers is indexed by element size.
+	transposers [9]transposer
+}
+
+func newTable() *Table {
+	t := &Table{ISA: "portable"}
+	t.addPortableOps()
+	t.addPortableStructure()
+	t.addPortableFolds()
+	t.addPortableGemm()
+	t.addAssembly()
+	return t
+}
+
+// Elementwise computes n adjacent results from up to three arguments. dst may be
+// an argument of the same width.
+type Elementwise struct {
+	Run func(dst, a, b, c unsafe.Pointer, n int)
+	// Lanes, if not 0, is a power of two that divides n, and n is positive.
+	Lanes int
+}
+
+// MaxVectorBytes bounds Lanes times the size of any argument.
+const MaxVectorBytes = 64
+
+// FoldFunc folds a block of rows. positions are Int64.
+type FoldFunc func(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+// Fold holds the kernels of one reduction. The Locate forms exist for Max and Min.
+type Fold struct {
+	// Rows folds each row into an element of values. LocateRows also stores the
+	// column of the first NaN, else of the first extreme.
+	Rows, LocateRows FoldFunc
+	// Columns folds every row into values. LocateColumns also stores
+	// firstRow + row wherever a row takes the lead.
+	Columns, LocateColumns FoldFunc
+}
+
+// Strip is the argument of a gemm micro-kernel, which computes a few rows of
+// c = Alpha*a*b + Beta*c and does not read c if Beta is 0. Each sum runs in order of k.
+type Strip struct {
+	// Rows of A and C are adjacent elements.
+	A, B, C unsafe.Pointer
+	// Column j of row k of b is at B + k*BPitch + j/Cols*BPanel + j%Cols elements.
+	APitch, BPitch, BPanel, CPitch int
+	N, K                           int
+	// Alpha and Beta hold the bits of an element.
+	Alpha, Beta uint64
+}
+
+// MaxStripRows bounds Gemm.Rows, and DotRows is the number of rows that Dots takes.
+const (
+	MaxStripRows = 6
+	DotRows      = 4
+)
+
+// Gemm holds the micro-kernels of one type.
+type Gemm struct {
+	// Rows and Cols are the size of the register tile.
+	Rows, Cols int
+	// Strips is indexed by the number of rows.
+	Strips [MaxStripRows + 1]func(s *Strip)
+	// Dots stores the dot products of DotRows rows with a vector of k elements.
+	Dots func(dst, rows, vector unsafe.Pointer, pitch, k int)
+}
+
+type (
+	signed   interface{ int8 | int16 | int32 | int64 }
+	unsigned interface {
+		uint8 | uint16 | uint32 | uint64
+	}
+	integer interface{ signed | unsigned }
+	float   interface{ float32 | float64 }
+	// Real is the set of types that kernels compute in.
+	Real interface{ integer | float }
+)
+
+// Slice views n elements at p.
+func Slice[T Real | bool](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }

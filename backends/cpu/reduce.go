@@ -1,0 +1,199 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/device"
+)
+
+const (
+	// minFoldedRow is the shortest row worth folding along its length.
+	minFoldedRow = 16
+	// No running total takes more than about maxRunning terms. Longer folds are cut
+	// into parts, by shape alone, and the parts folded again. So sums neither drift
+	// nor depend on the thread count.
+	maxRunning = 256
+)
+
+// reduction is one pass of a ReduceOp. Part p of result i goes to element
+// p*outputs + i of values and positions.
+type reduction struct {
+	*device.ReduceOp
+	tiling
+	fold              kernel.FoldFunc
+	values, positions *device.Memory
+	outputs, parts    int
+	// The folded elements form lines of lineLen, each cut into parts of partLen.
+	lineLen, partLen int
+}
+
+// Reduce implements device.Device.
+func (d *Device) Reduce(op *device.ReduceOp) error {
+	if err := d.Sync(); err != nil {
+		return err
+	}
+	r := &reduction{ReduceOp: op, values: op.Operands[0].Mem, positions: op.Indices, outputs: op.Count(0, op.Kept)}
+	pass := r.acrossRows
+	if r.prefersRows() {
+		r.planAlongRows()
+		pass = r.alongRows
+	} else {
+		r.planAcrossRows()
+	}
+	if r.parts = op.Count(op.Kept, op.Rank) / r.lineLen * ceilDiv(r.lineLen, r.partLen); r.parts == 1 {
+		pass(d)
+		return nil
+	}
+	var err error
+	if r.values, err = d.Alloc(r.parts * r.outputs * op.Result().Size()); err != nil {
+		return err
+	}
+	defer d.Free(r.values)
+	if op.Indices != nil {
+		if r.positions, err = d.Alloc(r.parts * r.outputs * 8); err != nil {
+			return err
+		}
+		defer d.Free(r.positions)
+	}
+	pass(d)
+	return r.foldParts(d)
+}
+
+// prefersRows reports whether to run along the last folded axis, not along a kept one.
+func (r *reduction) prefersRows() bool {
+	last, strides := r.Rank-1, &r.Operands[r.LargestInput()].Strides
+	if r.outputs > 1 && abs(strides[r.Kept-1]) == 1 && abs(strides[last]) != 1 {
+		return false
+	}
+	if r.Shape[last] < minFoldedRow && r.outputs < minFoldedRow && r.Indices == nil {
+		r.MoveAxis(longestAxis(&r.Space, r.Kept, r.Rank), last)
+	}
+	return r.Shape[last] >= minFoldedRow || r.outputs == 1
+}
+
+// readsInPlace reports whether the program is one input whose rows are adjacent elements.
+func (r *reduction) readsInPlace(colAxis int) bool {
+	return len(r.Steps) == 1 && r.Operands[1].Mem != nil && r.Operands[1].Strides[colAxis] == 1
+}
+
+func (r *reduction) planAlongRows() {
+	last, size := r.Rank-1, r.Result().Size()
+	r.tiling = newTiling(&r.Space, rowAxisFor(&r.Space), last, widestType(&r.Program))
+	if r.readsInPlace(last) {
+		r.cols = evenPiece(r.Shape[last], 4*runBytes/size, 32)
+		r.rows = min(max(4*runBytes/size/r.cols, 4), r.Shape[r.rowAxis])
+	}
+	r.lineLen, r.partLen = r.Shape[last], r.cols
+	if r.fold = kernel.Active.Folds[r.Fold][r.Result()].Rows; r.Indices != nil {
+		r.fold = kernel.Active.Folds[r.Fold][r.Result()].LocateRows
+	}
+}
+
+// alongRows makes a part of each row of each panel.
+func (r *reduction) alongRows(d *Device) {
+	last, size, dst := r.Rank-1, r.Result().Size(), r.Operands[0]
+	for axis, stride := last-1, r.outputs*ceilDiv(r.lineLen, r.partLen); axis >= r.Kept; axis-- {
+		dst.Strides[axis] = stride
+		stride *= r.Shape[axis]
+	}
+	d.split(r.panels(&r.Space, r.Rank), r.rows*r.cols*stepCost(&r.Program), func(from, to int) {
+		e := newEvaluator(&r.Space, &r.Program, r.tiling)
+		defer e.release()
+		values, positions := e.take(r.rows*size), e.take(r.rows*8)
+		e.seek(r.Rank, from)
+		for range to - from {
+			rows, cols := e.size()
+			src := e.value(rows, cols)
+			r.fold(values, positions, src.Ptr, rows, cols, src.Row, 0)
+			r.deliver(values, positions, rows, e.position(&dst)+e.index[last]/r.cols*r.outputs, dst.Strides[r.rowAxis])
+			e.advance(r.Rank)
+		}
+	})
+}
+
+func (r *reduction) deliver(values, positions unsafe.Pointer, count, first, stride int) {
+	put := func(dst *device.Memory, src unsafe.Pointer, size int) {
+		kernel.Active.Copy(kernel.Block{Ptr: unsafe.Add(dst.Host, first*size), Col: stride * size}, kernel.Block{Ptr: src, Col: size}, 1, count, size)
+	}
+	put(r.values, values, r.Result().Size())
+	if r.positions != nil {
+		put(r.positions, positions, 8)
+	}
+}
+
+func (r *reduction) planAcrossRows() {
+	last, colAxis, size := r.Rank-1, r.Kept-1, widestType(&r.Program)
+	r.lineLen = r.Count(r.Kept, r.Rank)
+	if r.Shape[colAxis] < 8 && r.Shape[last] < 4*minFoldedRow {
+		colAxis = longestAxis(&r.Space, 0, r.Kept)
+	}
+	r.tiling = newTiling(&r.Space, last, colAxis, size)
+	if r.readsInPlace(colAxis) {
+		r.cols = evenPiece(r.Shape[colAxis], 2*runBytes/size, 32)
+	} else if !r.flat {
+		// Gathered rows share cache lines, which must last from one row to the next.
+		r.cols = evenPiece(r.Shape[colAxis], runBytes/size/2, 32)
+		r.rows = max(r.rows, min(minFoldedRow, r.Shape[last]))
+	}
+	r.partLen = evenPiece(r.lineLen, maxRunning, 4)
+	if r.fold = kernel.Active.Folds[r.Fold][r.Result()].Columns; r.Indices != nil {
+		r.fold = kernel.Active.Folds[r.Fold][r.Result()].LocateColumns
+	}
+}
+
+// acrossRows folds the rows of a part into a run of results.
+func (r *reduction) acrossRows(d *Device) {
+	size, runs := r.Result().Size(), r.panels(&r.Space, r.Kept)
+	d.split(r.parts*runs, r.partLen*r.cols*stepCost(&r.Program), func(from, to int) {
+		e := newEvaluator(&r.Space, &r.Program, r.tiling)
+		defer e.release()
+		values, positions := e.take(r.cols*size), e.take(r.cols*8)
+		e.seek(r.Kept, from%runs)
+		for item := from; item < to; item++ {
+			part := item / runs
+			cols := r.foldPart(e, part, values, positions)
+			r.deliver(values, positions, cols, e.position(&r.Operands[0])+part*r.outputs, r.Operands[0].Strides[r.colAxis])
+			e.advance(r.Kept)
+		}
+	})
+}
+
+func (r *reduction) foldPart(e *evaluator, part int, values, positions unsafe.Pointer) (cols int) {
+	first, size := part*r.partLen, r.Result().Size()
+	for done, count := 0, min(r.partLen, r.lineLen-first); done < count; {
+		for axis, rest := r.Rank-1, first+done; axis >= r.Kept; axis-- {
+			e.index[axis], rest = rest%r.Shape[axis], rest/r.Shape[axis]
+		}
+		var rows int
+		rows, cols = e.size()
+		rows = min(rows, count-done)
+		src, skip := e.value(rows, cols), 0
+		if done == 0 {
+			copy(kernel.Slice[uint8](values, cols*size), kernel.Slice[uint8](src.Ptr, cols*size))
+			if skip = 1; r.positions != nil {
+				clear(kernel.Slice[int64](positions, cols))
+			}
+		}
+		if rows > skip {
+			r.fold(values, positions, src.At(skip, 0), rows-skip, cols, src.Row, done+skip)
+		}
+		done += rows
+	}
+	return cols
+}
+
+// foldParts reduces the parts. They are in the order of their elements, so the
+// first best part holds the first best element.
+func (r *reduction) foldParts(d *Device) error {
+	if err := d.Reduce(r.OverParts(r.values, r.parts)); err != nil || r.Indices == nil {
+		return err
+	}
+	indices, within := kernel.Slice[int64](r.Indices.Host, r.outputs), kernel.Slice[int64](r.positions.Host, r.parts*r.outputs)
+	perLine := ceilDiv(r.lineLen, r.partLen)
+	for i := range indices {
+		part := int(indices[i])
+		indices[i] = int64(part/perLine*r.lineLen+part%perLine*r.partLen) + within[part*r.outputs+i]
+	}
+	return nil
+}

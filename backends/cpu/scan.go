@@ -1,0 +1,117 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/device"
+)
+
+// laneBlock is how many neighbouring lanes of an axis one task walks together.
+const laneBlock = 512
+
+// eachLaneBlock shares out the [outer, inner] lanes of a middle axis of the given length.
+func (d *Device) eachLaneBlock(outer, length, inner, size int, do func(scratch *arena, outer, first, width int)) {
+	width := evenPiece(inner, laneBlock, 16)
+	if outer == 1 {
+		width = min(width, roundUp(ceilDiv(inner, d.team.Threads()), 16))
+	}
+	blocks := ceilDiv(inner, width)
+	d.split(outer*blocks, 4*length*width*size, func(from, to int) {
+		scratch := newArena()
+		defer arenas.put(scratch)
+		for i := from; i < to; i++ {
+			first := i % blocks * width
+			scratch.reset()
+			do(scratch, i/blocks, first, min(width, inner-first))
+		}
+	})
+}
+
+// Scan implements device.Device.
+func (d *Device) Scan(op *device.ScanOp) error {
+	if err := d.Sync(); err != nil {
+		return err
+	}
+	switch {
+	case op.DType == device.Float32:
+		scan[float32, float64](d, op)
+	case op.DType == device.Float64:
+		scan[float64, float64](d, op)
+	case op.DType.Size() == 4:
+		scan[uint32, uint32](d, op)
+	default:
+		scan[uint64, uint64](d, op)
+	}
+	return nil
+}
+
+// adder adds slices with the vector kernel.
+type adder[T kernel.Real] struct {
+	call
+	tails *tails
+}
+
+func newAdder[T kernel.Real](scratch *arena, dtype device.DType) *adder[T] {
+	size := uint8(dtype.Size())
+	return &adder[T]{
+		call{Elementwise: kernel.Active.Ops[device.OpAdd][dtype], sizes: [4]uint8{size, size, size}},
+		(*tails)(scratch.take(int(unsafe.Sizeof(tails{})))),
+	}
+}
+
+func (a *adder[T]) run(dst, x, y []T) {
+	a.tails.run(&a.call, [4]unsafe.Pointer{unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[0]), unsafe.Pointer(&y[0])}, len(dst))
+}
+
+// moveInto adds recent to carry and zeroes it.
+func moveInto[T, Carry kernel.Real](carry []Carry, recent []T) {
+	for lane, v := range recent {
+		carry[lane] += Carry(v)
+	}
+	clear(recent)
+}
+
+const stretch = 64
+
+// scan sums each stretch in T, and carries the totals in Carry, so that long sums do not drift.
+func scan[T, Carry kernel.Real](d *Device, op *device.ScanOp) {
+	count, size := op.Outer*op.Len*op.Inner, op.DType.Size()
+	dst, src := kernel.Slice[T](op.Dst.Host, count), kernel.Slice[T](op.Src.Host, count)
+	d.eachLaneBlock(op.Outer, op.Len, op.Inner, size, func(scratch *arena, outer, first, width int) {
+		start := outer*op.Len*op.Inner + first
+		if op.Inner < 8 {
+			for lane := range width {
+				scanLane[T, Carry](dst[start+lane:], src[start+lane:], op.Len, op.Inner)
+			}
+			return
+		}
+		add, carry := newAdder[T](scratch, op.DType), kernel.Slice[Carry](scratch.take(width*8), width)
+		base, recent := kernel.Slice[T](scratch.take(width*size), width), kernel.Slice[T](scratch.take(width*size), width)
+		clear(carry)
+		clear(recent)
+		for i := range op.Len {
+			if i%stretch == 0 {
+				moveInto(carry, recent)
+				for lane, v := range carry {
+					base[lane] = T(v)
+				}
+			}
+			at := start + i*op.Inner
+			add.run(recent, recent, src[at:])
+			add.run(dst[at:at+width], base, recent)
+		}
+	})
+}
+
+func scanLane[T, Carry kernel.Real](dst, src []T, length, stride int) {
+	var carry Carry
+	for first := 0; first < length; first += stretch {
+		base, recent := T(carry), T(0)
+		for i, end := first*stride, min(first+stretch, length)*stride; i < end; i += stride {
+			recent += src[i]
+			dst[i] = base + recent
+		}
+		carry += Carry(recent)
+	}
+}

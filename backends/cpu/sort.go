@@ -1,0 +1,110 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/device"
+)
+
+// Sort implements device.Device.
+func (d *Device) Sort(op *device.SortOp) error {
+	if err := d.Sync(); err != nil {
+		return err
+	}
+	if op.DType == device.Uint32 {
+		return sortRows[uint32](d, op)
+	}
+	return sortRows[uint64](d, op)
+}
+
+type sortKey interface{ uint32 | uint64 }
+
+// entry is a key with its position, which is as wide so that it packs.
+type entry[K, P sortKey] struct {
+	key      K
+	position P
+}
+
+func sortRows[K sortKey](d *Device, op *device.SortOp) error {
+	if uint64(op.Len) < 1<<32 {
+		return sortEntries[K, uint32](d, op)
+	}
+	return sortEntries[K, uint64](d, op)
+}
+
+func sortEntries[K, P sortKey](d *Device, op *device.SortOp) error {
+	keys, indices := kernel.Slice[K](op.Keys.Host, op.Rows*op.Len), kernel.Slice[int64](op.Indices.Host, op.Rows*op.Keep)
+	room := min(op.Len, max(4*op.Keep, 64))
+	return d.splitWithScratch(op.Rows, 32*op.Len, 2*room*int(unsafe.Sizeof(entry[K, P]{})), func(scratch unsafe.Pointer, from, to int) {
+		both := unsafe.Slice((*entry[K, P])(scratch), 2*room)
+		for row := from; row < to; row++ {
+			for i, e := range smallest(keys[row*op.Len:][:op.Len], op.Keep, both[:room], both[room:]) {
+				indices[row*op.Keep+i] = int64(e.position)
+			}
+		}
+	})
+}
+
+// smallest collects candidates until they fill the room it has, then sorts them
+// and keeps the best, whose last key turns most later ones away.
+func smallest[K, P sortKey](keys []K, keep int, candidates, spare []entry[K, P]) []entry[K, P] {
+	for i := range candidates {
+		candidates[i] = entry[K, P]{keys[i], P(i)}
+	}
+	sortStable(candidates, spare)
+	count, bar := keep, candidates[keep-1].key
+	for i := len(candidates); i < len(keys); i++ {
+		if keys[i] >= bar {
+			continue
+		}
+		candidates[count] = entry[K, P]{keys[i], P(i)}
+		if count++; count == len(candidates) {
+			sortStable(candidates, spare)
+			count, bar = keep, candidates[keep-1].key
+		}
+	}
+	if count > keep {
+		sortStable(candidates[:count], spare)
+	}
+	return candidates[:keep]
+}
+
+// sortStable is a radix sort from the lowest byte, which skips bytes that all keys share.
+func sortStable[K, P sortKey](entries, spare []entry[K, P]) {
+	keyBytes := int(unsafe.Sizeof(entries[0].key))
+	if len(entries) <= 16*keyBytes {
+		insertionSort(entries)
+		return
+	}
+	from, to := entries, spare[:len(entries)]
+	for shift := uint(0); shift < uint(8*keyBytes); shift += 8 {
+		var starts [256]P
+		for _, e := range from {
+			starts[uint8(e.key>>(shift&63))]++
+		}
+		if int(starts[uint8(from[0].key>>shift)]) == len(from) {
+			continue
+		}
+		var total P
+		for digit, count := range starts {
+			starts[digit], total = total, total+count
+		}
+		for _, e := range from {
+			digit := uint8(e.key >> (shift & 63))
+			to[starts[digit]] = e
+			starts[digit]++
+		}
+		from, to = to, from
+	}
+	copy(entries, from)
+}
+
+func insertionSort[K, P sortKey](entries []entry[K, P]) {
+	for i, e := range entries {
+		for ; i > 0 && entries[i-1].key > e.key; i-- {
+			entries[i] = entries[i-1]
+		}
+		entries[i] = e
+	}
+}

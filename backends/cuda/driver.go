@@ -1,0 +1,123 @@
+package cuda
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"unsafe"
+
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/dl"
+	"github.com/orthant-go/orthant/kernels"
+)
+
+// driver implements gpu.Driver.
+type driver struct {
+	hardware
+	context, stream uintptr
+	ownsStream      bool
+	// arguments is Launch's list of pointers, kept here to spare an allocation.
+	arguments []unsafe.Pointer
+	blas      blas
+
+	mu      sync.Mutex
+	modules []uintptr
+}
+
+func newDriver(h hardware, stream *uintptr) (*driver, error) {
+	d := &driver{hardware: h, ownsStream: stream == nil}
+	if err := call(cu.DevicePrimaryCtxRetain, uintptr(unsafe.Pointer(&d.context)), d.id); err != nil {
+		return nil, err
+	}
+	if stream != nil {
+		d.stream = *stream
+	} else if err := d.call(cu.StreamCreate, uintptr(unsafe.Pointer(&d.stream)), cuStreamNonBlocking); err != nil {
+		cu.DevicePrimaryCtxRelease.Call(d.id)
+		return nil, err
+	}
+	return d, nil
+}
+
+// inContext runs work on a thread where the context is current. Goroutines move
+// between threads, so that cannot be set up once.
+func (d *driver) inContext(work func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := call(cu.CtxSetCurrent, d.context); err != nil {
+		return err
+	}
+	return work()
+}
+
+//go:uintptrescapes
+func (d *driver) call(f dl.Func, args ...uintptr) error {
+	return d.inContext(func() error { return call(f, args...) })
+}
+
+func (d *driver) Reserve(size int) (device.Memory, error) {
+	var address uintptr
+	err := d.call(cu.MemAlloc, uintptr(unsafe.Pointer(&address)), uintptr(max(size, 1)))
+	return device.Memory{Handle: address, Size: size}, err
+}
+
+// Release waits first, since queued work may still use the block. A failure here
+// means a dead context, which the next call reports.
+func (d *driver) Release(m device.Memory) {
+	_ = d.Sync()
+	_ = d.call(cu.MemFree, m.Handle)
+}
+
+func (d *driver) Write(dst uintptr, offset int, src []byte) error {
+	return d.copy(cu.MemcpyHtoDAsync, dst+uintptr(offset), uintptr(unsafe.Pointer(&src[0])), len(src))
+}
+
+func (d *driver) Read(dst []byte, src uintptr, offset int) error {
+	return d.copy(cu.MemcpyDtoHAsync, uintptr(unsafe.Pointer(&dst[0])), src+uintptr(offset), len(dst))
+}
+
+// copy waits, as CUDA does not promise to be done with host memory before then.
+//
+//go:uintptrescapes
+func (d *driver) copy(f dl.Func, dst, src uintptr, size int) error {
+	if err := d.call(f, dst, src, uintptr(size), d.stream); err != nil {
+		return err
+	}
+	return d.Sync()
+}
+
+func (d *driver) Compile(spec *kernels.Spec) (uintptr, error) {
+	image, err := compile(spec.Source(kernels.CUDA), d.architecture)
+	if err != nil {
+		return 0, err
+	}
+	var module, function uintptr
+	if err := d.call(cu.ModuleLoadData, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&image[0]))); err != nil {
+		return 0, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.modules = append(d.modules, module)
+	err = d.call(cu.ModuleGetFunction, uintptr(unsafe.Pointer(&function)), module, uintptr(unsafe.Pointer(dl.CString(string(spec.Kernel)))))
+	return function, err
+}
+
+func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, buffers []uintptr) error {
+	d.arguments = append(d.arguments[:0], unsafe.Pointer(&params[0]))
+	for i := range buffers {
+		d.arguments = append(d.arguments, unsafe.Pointer(&buffers[i]))
+	}
+	return d.call(cu.LaunchKernel, kernel, uintptr(groups), 1, 1, uintptr(groupSize), 1, 1, 0, d.stream, uintptr(unsafe.Pointer(&d.arguments[0])), 0)
+}
+
+func (d *driver) Sync() error { return d.call(cu.StreamSynchronize, d.stream) }
+
+func (d *driver) Close() error {
+	err := d.inContext(d.blas.close)
+	for _, module := range d.modules {
+		err = errors.Join(err, d.call(cu.ModuleUnload, module))
+	}
+	if d.ownsStream {
+		err = errors.Join(err, d.call(cu.StreamDestroy, d.stream))
+	}
+	return errors.Join(err, call(cu.DevicePrimaryCtxRelease, d.id))
+}

@@ -1,0 +1,83 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"unsafe"
+
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/diskcache"
+	"github.com/orthant-go/orthant/internal/dl"
+)
+
+var nvrtc struct {
+	Version, GetErrorString, GetNumSupportedArchs, GetSupportedArchs dl.Func
+	CreateProgram, CompileProgram, DestroyProgram                    dl.Func
+	GetProgramLogSize, GetProgramLog                                 dl.Func
+	GetCUBINSize, GetCUBIN, GetPTXSize, GetPTX                       dl.Func
+}
+
+var loadNVRTC = sync.OnceValue(func() error {
+	return dl.Load(dl.Library{
+		Title: "NVRTC, CUDA's run-time compiler,", Remedy: toolkitRemedy,
+		Unix: []string{"libnvrtc.so.13", "libnvrtc.so.12"}, Windows: []string{"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"},
+	}, "nvrtc", &nvrtc)
+})
+
+//go:uintptrescapes
+func callNVRTC(f dl.Func, args ...uintptr) error {
+	if status := int32(f.Call(args...)); status != 0 {
+		return vendorError(f, status, statusText(nvrtc.GetErrorString, status), false)
+	}
+	return nil
+}
+
+// compile returns an image for cuModuleLoadData, from the disk cache if it can.
+func compile(source string, architecture int) ([]byte, error) {
+	var major, minor, count int32
+	nvrtc.Version.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
+	nvrtc.GetNumSupportedArchs.Call(uintptr(unsafe.Pointer(&count)))
+	known := make([]int32, max(count, 1))
+	nvrtc.GetSupportedArchs.Call(uintptr(unsafe.Pointer(&known[0])))
+
+	// A GPU newer than the compiler gets PTX, which the driver finishes.
+	target, size, output := fmt.Sprint("sm_", architecture), nvrtc.GetCUBINSize, nvrtc.GetCUBIN
+	if newest := int(slices.Max(known)); architecture > newest {
+		target, size, output = fmt.Sprint("compute_", newest), nvrtc.GetPTXSize, nvrtc.GetPTX
+	}
+	// Without contraction, a fused expression gives the bits that its eager form does.
+	options := []string{"--gpu-architecture=" + target, "--fmad=false", "--disable-warnings"}
+	return diskcache.Get(fmt.Sprint("nvrtc", major, minor, options, source), func() ([]byte, error) {
+		return runCompiler(source, options, size, output)
+	})
+}
+
+func runCompiler(source string, options []string, sizeOf, output dl.Func) ([]byte, error) {
+	var program uintptr
+	if err := callNVRTC(nvrtc.CreateProgram, uintptr(unsafe.Pointer(&program)), uintptr(unsafe.Pointer(dl.CString(source))), 0, 0, 0, 0); err != nil {
+		return nil, err
+	}
+	defer func() { nvrtc.DestroyProgram.Call(uintptr(unsafe.Pointer(&program))) }()
+	fetch := func(sizeOf, contents dl.Func) ([]byte, error) {
+		var size uintptr
+		if err := callNVRTC(sizeOf, program, uintptr(unsafe.Pointer(&size))); err != nil {
+			return nil, err
+		}
+		data := make([]byte, size+1)
+		return data, callNVRTC(contents, program, uintptr(unsafe.Pointer(&data[0])))
+	}
+	pointers := make([]*byte, len(options))
+	for i, option := range options {
+		pointers[i] = dl.CString(option)
+	}
+	err := callNVRTC(nvrtc.CompileProgram, program, uintptr(len(pointers)), uintptr(unsafe.Pointer(&pointers[0])))
+	if failure, ok := errors.AsType[*device.Error](err); ok {
+		if log, err := fetch(nvrtc.GetProgramLogSize, nvrtc.GetProgramLog); err == nil {
+			failure.Log = dl.GoString(&log[0])
+		}
+		return nil, failure
+	}
+	return fetch(sizeOf, output)
+}

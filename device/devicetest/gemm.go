@@ -1,0 +1,133 @@
+package devicetest
+
+import (
+	"slices"
+
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/array"
+)
+
+// product is alpha*a*b + beta*c for operands of rank 2 or more.
+func product(alpha float64, a, b tensor, beta float64, c tensor) tensor {
+	rank, k := len(c.shape), a.shape[len(a.shape)-1]
+	start := func(t tensor, index []int, row, col int) int {
+		flat := 0
+		for axis, size := range t.shape[:len(t.shape)-2] {
+			flat = flat*size + min(index[rank-len(t.shape)+axis], size-1)
+		}
+		return (flat*t.shape[len(t.shape)-2]+row)*t.shape[len(t.shape)-1] + col
+	}
+	return tabulate(c.dtype, c.shape, func(index []int) value {
+		var t total
+		row, col := start(a, index, index[rank-2], 0), start(b, index, 0, index[rank-1])
+		for i := range k {
+			x, y := a.values[row+i], b.values[col+i*c.shape[rank-1]]
+			t.add(alpha*(x.f*y.f), int64(alpha)*x.i*y.i)
+		}
+		if old := c.at(index); beta != 0 {
+			t.add(beta*old.f, int64(beta)*old.i)
+		}
+		return t.value(c.dtype)
+	})
+}
+
+type gemmCase struct {
+	dtype, result       device.DType
+	batchA, batchB      []int
+	m, n, k             int
+	kindA, kindB, kindC layoutKind
+	alpha, beta         float64
+}
+
+func (s *suite) checkGemm(g gemmCase) {
+	s.Helper()
+	a := s.operand(g.dtype, g.kindA, slices.Concat(g.batchA, []int{g.m, g.k}), s.plain(g.dtype))
+	b := s.operand(g.dtype, g.kindB, slices.Concat(g.batchB, []int{g.k, g.n}), s.plain(g.dtype))
+	batch, _ := device.Broadcast(g.batchA, g.batchB)
+	var old func() value
+	if g.beta != 0 {
+		old = s.plain(g.result)
+	}
+	c := s.operand(g.result, g.kindC, slices.Concat(batch, []int{g.m, g.n}), old)
+	s.must(array.Gemm(g.alpha, a.view, b.view, g.beta, c.view))
+	s.expectWritten(c, product(g.alpha, a.tensor, b.tensor, g.beta, c.tensor), notef("%+v", g))
+}
+
+func (s *suite) randomGemm(dtype device.DType, m, n, k int) gemmCase {
+	return gemmCase{
+		dtype: dtype, result: choose(s, dtype, dtype.Accumulator()), m: m, n: n, k: k,
+		kindA: choose(s, packed, transposed, choose(s, allKinds...)), kindB: choose(s, packed, transposed, choose(s, allKinds...)),
+		kindC: choose(s, packed, choose(s, writableKinds...)), alpha: choose(s, 1.0, -3), beta: choose(s, 0.0, 0, 1, 2),
+	}
+}
+
+// gemmShapes reach the square, skinny, vector and deep paths, as m, n and k.
+var gemmShapes = [][3]int{
+	{67, 45, 131}, {1, 700, 300}, {700, 1, 300}, {132, 260, 280}, {3, 333, 1030}, {300, 16, 600},
+	{9, 7, 9001}, {1, 1, 5000}, {10, 2500, 37}, {4, 5, 0}, {0, 3, 2}, {401, 290, 1},
+}
+
+func testGemm(s *suite) {
+	s.eachType(device.Numeric, func(s *suite, dtype device.DType) {
+		for _, i := range s.rand.Perm(len(gemmShapes))[:min(s.cases(8), len(gemmShapes))] {
+			s.checkGemm(s.randomGemm(dtype, gemmShapes[i][0], gemmShapes[i][1], gemmShapes[i][2]))
+		}
+		for range s.cases(4) {
+			shape := s.shape(3, choose(s, 300, 300000))
+			g := s.randomGemm(dtype, shape[0], shape[1], shape[2])
+			batches := choose(s, [2][]int{}, [2][]int{{3}, {3}}, [2][]int{{4}, nil}, [2][]int{nil, {2}}, [2][]int{{2, 1}, {3}})
+			g.batchA, g.batchB = batches[0], batches[1]
+			s.checkGemm(g)
+		}
+	})
+	for _, kind := range allKinds {
+		s.run(string(kind), func(s *suite) {
+			for _, shape := range gemmShapes[:min(s.cases(6), len(gemmShapes))] {
+				base := gemmCase{device.Float32, device.Float32, nil, nil, shape[0], shape[1], shape[2], packed, packed, packed, 0.5, 0}
+				a, b, c := base, base, base
+				a.kindA, b.kindB, c.kindC, c.beta = kind, kind, kind, -1.5
+				s.checkGemm(a)
+				s.checkGemm(b)
+				if kind != broadcast {
+					s.checkGemm(c)
+				}
+			}
+		})
+	}
+	s.run("edges", func(s *suite) {
+		for m := 1; m <= 13; m++ {
+			for n := 1; n <= 33; n += 1 + 8/s.cases(1)/2 {
+				s.checkGemm(gemmCase{device.Float32, device.Float32, nil, nil, m, n, 1 + (m+n)%9, offset, offset, offset, 1, float64(n % 2)})
+			}
+		}
+	})
+	s.run("large", testLargeGemm)
+}
+
+// testLargeGemm reaches the largest tiles. Its operands have rank one, so the
+// answer needs no triple loop, and small whole numbers keep it exact.
+func testLargeGemm(s *suite) {
+	side := 300
+	if s.dev.Info().GPU {
+		side = 2048
+	}
+	for _, dtype := range []device.DType{device.Float32, device.Int32} {
+		for _, shape := range [][3]int{{side, side, 256}, {side + 3, side - 5, 131}, {side / 2, side / 2, 300}} {
+			m, n, k := shape[0], shape[1], shape[2]
+			left, right := func(i, l int) int { return (i%13 - 6) * (l%5 + 1) }, func(l, j int) int { return (j%11 - 5) * (l%7 - 2) }
+			inner := 0
+			for l := range k {
+				inner += (l%5 + 1) * (l%7 - 2)
+			}
+			want := tabulate(dtype, []int{m, n}, func(i []int) value {
+				v := whole((i[0]%13 - 6) * (i[1]%11 - 5) * inner)
+				v.slack = 1e-9 // for the sign of zero
+				return v
+			})
+			a := s.upload(tabulate(dtype, []int{m, k}, func(i []int) value { return whole(left(i[0], i[1])) }))
+			b := s.upload(tabulate(dtype, []int{k, n}, func(i []int) value { return whole(right(i[0], i[1])) }))
+			s.expect(array.MatMul(a, b, dtype), want)
+			s.expect(array.MatMul(a.T().Clone().T(), b.T().Clone().T(), dtype), want)
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package array
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/orthant-go/orthant/device"
+)
+
+// productShape applies NumPy's matmul rules for a result of type dtype.
+func productShape(a, b *Array, dtype device.DType) ([]int, error) {
+	if err := cmp.Or(usable(a, b), Require(Of(a), device.Numeric)); err != nil {
+		return nil, err
+	}
+	if dtype != a.dtype && dtype != a.dtype.Accumulator() {
+		return nil, device.Errorf(device.ErrDType, "a product of %v accumulates in %v, not %v", a.dtype, a.dtype.Accumulator(), dtype)
+	}
+	if a.Rank() == 0 || b.Rank() == 0 {
+		return nil, device.Errorf(device.ErrShape, "a matrix product needs rank 1 or more; Mul scales")
+	}
+	left, right := a.Shape(), b.Shape()
+	leftBatch, rightBatch := max(len(left)-2, 0), max(len(right)-2, 0)
+	if k := left[len(left)-1]; k != right[rightBatch] {
+		return nil, device.Errorf(device.ErrShape, "the inner sizes differ: %d and %d", k, right[rightBatch])
+	}
+	batch, err := device.Broadcast(left[:leftBatch], right[:rightBatch])
+	return slices.Concat(batch, left[leftBatch:len(left)-1], right[rightBatch+1:]), err
+}
+
+// MatMul is the matrix product, as a's type or its Accumulator.
+func MatMul(a, b *Array, dtype device.DType) *Array {
+	shape, err := productShape(a, b, dtype)
+	if err != nil {
+		return Fail(err, Of(a), Of(b))
+	}
+	c := a.NewResult(dtype, shape)
+	if c.err != nil {
+		return c
+	}
+	return c.orFail(multiply(1, a, b, 0, c), Of(a), Of(b))
+}
+
+// Gemm stores alpha*a*b + beta*c in c.
+func Gemm(alpha float64, a, b *Array, beta float64, c *Array) error {
+	return Describe(checkedGemm(alpha, a, b, beta, c), Of(a), Of(b), Of(c))
+}
+
+func checkedGemm(alpha float64, a, b *Array, beta float64, c *Array) error {
+	if err := cmp.Or(usable(a, b, c), c.checkWritable()); err != nil {
+		return err
+	}
+	shape, err := productShape(a, b, c.dtype)
+	if err = cmp.Or(err, checkFactor(c.dtype, alpha), checkFactor(c.dtype, beta)); err != nil {
+		return err
+	}
+	if !slices.Equal(shape, c.Shape()) {
+		return device.Errorf(device.ErrShape, "the product has shape %v and the destination %v", shape, c.Shape())
+	}
+	if a.Count() > 0 && b.Count() > 0 {
+		a, b = a.apartFrom(c), b.apartFrom(c)
+		defer a.Free()
+		defer b.Free()
+		if err := usable(a, b); err != nil {
+			return err
+		}
+	}
+	return multiply(alpha, a, b, beta, c)
+}
+
+// longDot is the length from which a product of two vectors runs as a reduction,
+// which spreads over the whole device and does not drift.
+const longDot = 1024
+
+func multiply(alpha float64, a, b *Array, beta float64, c *Array) error {
+	if b.Rank() == 1 {
+		b, c = b.Unsqueeze(-1), c.Unsqueeze(-1)
+	}
+	if a.Rank() == 1 {
+		a, c = a.Unsqueeze(0), c.Unsqueeze(-2)
+	}
+	if err := usable(a, b, c); err != nil || c.Count() == 0 {
+		return err
+	}
+	l := newLaunch()
+	defer l.release()
+	op := &l.gemm
+	op.Alpha, op.Beta = alpha, beta
+	batch := c.Rank() - 2
+	op.M, op.N, op.K = c.Shape()[batch], c.Shape()[batch+1], a.Shape()[a.Rank()-1]
+	if op.K == 0 || op.M == 1 && op.N == 1 && op.K >= longDot {
+		return multiplyByReducing(alpha, a, b, beta, c)
+	}
+	l.setShape(c.Shape())
+	for i, strides := range [...]*device.MatrixStrides{&op.C, &op.A, &op.B} {
+		l.bind([...]*Array{c, a, b}[i])
+		strides.Row, strides.Col = l.Operands[i].Strides[batch], l.Operands[i].Strides[batch+1]
+	}
+	if l.err != nil {
+		return l.err
+	}
+	l.Rank = batch
+	l.MergeAxes(0, batch)
+	op.Batch = l.Space
+	stackBatchOnRows(op)
+	err := c.Device().Gemm(op)
+	op.Batch.Operands = nil
+	return err
+}
+
+// stackBatchOnRows turns many products with one b into a single taller product.
+func stackBatchOnRows(op *device.GemmOp) {
+	if op.Batch.Rank == 0 {
+		return
+	}
+	last := op.Batch.Rank - 1
+	c, a, b := op.Batch.Operands[0].Strides[last], op.Batch.Operands[1].Strides[last], op.Batch.Operands[2].Strides[last]
+	if b != 0 {
+		return
+	}
+	if op.M == 1 {
+		op.A.Row, op.C.Row = a, c
+	}
+	if a == op.M*op.A.Row && c == op.M*op.C.Row {
+		op.M *= op.Batch.Shape[last]
+		op.Batch.Rank--
+	}
+}
+
+// multiplyByReducing serves products of vectors, and empty sums.
+func multiplyByReducing(alpha float64, a, b *Array, beta float64, c *Array) error {
+	result := Number(c.dtype.Accumulator(), 0)
+	if a.Count() > 0 {
+		dot := Of(a).Wide().Op(device.OpMul, Of(b.T()).Wide()).Reduce(device.Sum, Over{[]int{-1}, true})
+		defer dot.Free()
+		result = Of(dot).Scale(alpha)
+	}
+	if beta != 0 {
+		result = result.Op(device.OpAdd, Of(c).Wide().Scale(beta))
+	}
+	return c.Assign(result.Cast(c.dtype))
+}

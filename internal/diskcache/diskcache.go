@@ -1,0 +1,51 @@
+// Package diskcache keeps compiled kernels under os.UserCacheDir. It is only an
+// optimisation: an entry that is missing, damaged or cannot be written is rebuilt.
+package diskcache
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Get returns the data stored for key, or else builds and stores it.
+func Get(key string, build func() ([]byte, error)) ([]byte, error) {
+	root, err := os.UserCacheDir()
+	if err != nil {
+		return build()
+	}
+	path := filepath.Join(root, "orthant", "kernels", fmt.Sprintf("%x", sha256.Sum256([]byte(key))))
+	if entry, err := os.ReadFile(path); err == nil && len(entry) > sha256.Size && bytes.Equal(entry[:sha256.Size], digest(entry[sha256.Size:])) {
+		return entry[sha256.Size:], nil
+	}
+	data, err := build()
+	if err == nil {
+		_ = store(path, append(digest(data), data...))
+	}
+	return data, err
+}
+
+func digest(data []byte) []byte {
+	sum := sha256.Sum256(data)
+	return sum[:]
+}
+
+// store renames a finished file into place, so that other processes see all of it or none.
+func store(path string, entry []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), "partial")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name()) //nolint:errcheck // gone already, once renamed
+	_, err = file.Write(entry)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

@@ -1,0 +1,87 @@
+// Package dl loads vendors' shared libraries at run time, without cgo.
+package dl
+
+import (
+	"reflect"
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/orthant-go/orthant/device"
+)
+
+// Func is a C function whose arguments and result are integers or pointers.
+type Func struct {
+	Name    string
+	address uintptr
+}
+
+// Call invokes f. A Go pointer stays valid if it is converted to uintptr in the
+// argument list itself, of Call or of a wrapper with the same directive.
+//
+//go:uintptrescapes
+func (f Func) Call(args ...uintptr) uintptr {
+	result, _, _ := purego.SyscallN(f.address, args...)
+	return result
+}
+
+// Library describes a shared library.
+type Library struct {
+	// Title names it for people, and Remedy tells them how to get it.
+	Title, Remedy string
+	// The file names on each system are tried in order.
+	Unix, Windows, Darwin []string
+}
+
+// Load opens the library and fills a struct of Funcs. Each field's symbol is the
+// prefix, its name, and any `suffix` tag. Failure is device.ErrUnavailable.
+func Load[API any](l Library, prefix string, api *API) error {
+	handle, err := l.open()
+	if err != nil {
+		return err
+	}
+	for field, value := range reflect.ValueOf(api).Elem().Fields() {
+		f := Func{Name: prefix + field.Name + field.Tag.Get("suffix")}
+		if f.address, err = lookup(handle, f.Name); err != nil {
+			return device.Errorf(device.ErrUnavailable, "%s is too old, having no %s: %s", l.Title, f.Name, l.Remedy)
+		}
+		value.Set(reflect.ValueOf(f))
+	}
+	return nil
+}
+
+func (l Library) open() (uintptr, error) {
+	files := l.Unix
+	switch runtime.GOOS {
+	case "windows":
+		files = l.Windows
+	case "darwin":
+		files = l.Darwin
+	}
+	if len(files) == 0 {
+		return 0, device.Errorf(device.ErrUnavailable, "%s does not exist for %s", l.Title, runtime.GOOS)
+	}
+	var reasons []string
+	for _, file := range files {
+		handle, err := open(file)
+		if err == nil {
+			return handle, nil
+		}
+		reasons = append(reasons, err.Error())
+	}
+	return 0, device.Errorf(device.ErrUnavailable, "%s was not found: %s (%s)", l.Title, l.Remedy, strings.Join(reasons, "; "))
+}
+
+// CString returns s with a terminating zero.
+func CString(s string) *byte { return &append([]byte(s), 0)[0] }
+
+// GoString copies the C string at p.
+func GoString(p *byte) string {
+	n := 0
+	for p != nil && *(*byte)(unsafe.Add(unsafe.Pointer(p), n)) != 0 {
+		n++
+	}
+	return string(unsafe.Slice(p, n))
+}

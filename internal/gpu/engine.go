@@ -1,0 +1,132 @@
+// Package gpu implements device.Device once for CUDA and OpenCL. It chooses a
+// variant of a shared kernel for each descriptor and launches it through a Driver.
+package gpu
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/orthant-go/orthant/buffer"
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/kernels"
+)
+
+// Driver is a vendor's API for one in-order queue. The engine never calls Launch
+// from two goroutines at once, and calls nothing during or after Close.
+type Driver interface {
+	buffer.Allocator
+	// Write and Read have finished with the Go memory when they return.
+	Write(dst uintptr, offset int, src []byte) error
+	Read(dst []byte, src uintptr, offset int) error
+	// Compile returns the handle of a kernel, which lives until Close.
+	Compile(spec *kernels.Spec) (uintptr, error)
+	// Launch passes params as one struct, then the buffers, of which any may be 0.
+	Launch(kernel uintptr, groups, groupSize int, params []int64, buffers []uintptr) error
+	Sync() error
+	Close() error
+}
+
+// Limits are the properties of a device that kernels are shaped by.
+type Limits struct {
+	// GroupSize is the most work-items in a group, and LocalBytes their shared memory.
+	GroupSize, LocalBytes int
+	// Units counts multiprocessors or cores.
+	Units int
+}
+
+// Engine is a device.Device. A backend embeds it, and may replace methods with a vendor's library.
+type Engine struct {
+	*buffer.Pool
+	driver Driver
+	info   device.Info
+	limits Limits
+	// group is the usual work-group size, a power of two.
+	group int
+
+	// life is held for reading by every call, and for writing by Close.
+	life   sync.RWMutex
+	closed bool
+
+	launching sync.Mutex
+	variants  variants
+}
+
+// New takes ownership of driver. A memoryLimit of 0 means all of the device's.
+func New(driver Driver, info device.Info, limits Limits, memoryLimit int) *Engine {
+	if memoryLimit <= 0 {
+		memoryLimit = int(info.Memory)
+	}
+	return &Engine{
+		Pool:   buffer.NewPool(driver, min(memoryLimit, int(info.Memory))),
+		driver: driver, info: info, limits: limits,
+		group: floorPowerOfTwo(min(limits.GroupSize, 256)),
+	}
+}
+
+// Info implements device.Device.
+func (e *Engine) Info() device.Info { return e.info }
+
+// Do runs work unless the device is closed, and keeps it open meanwhile. It must not be nested.
+func (e *Engine) Do(work func() error) error {
+	e.life.RLock()
+	defer e.life.RUnlock()
+	if e.closed {
+		return device.Errorf(device.ErrClosed, "%s is closed", e.info.ID)
+	}
+	return work()
+}
+
+// Sync implements device.Device.
+func (e *Engine) Sync() error { return e.Do(e.driver.Sync) }
+
+// Close waits for queued work and releases the device, with all of its memory.
+func (e *Engine) Close() error {
+	e.life.Lock()
+	defer e.life.Unlock()
+	if e.closed {
+		return nil
+	}
+	e.closed = true
+	err := e.driver.Sync()
+	e.Drain()
+	return errors.Join(err, e.driver.Close())
+}
+
+// Write implements device.Device.
+func (e *Engine) Write(dst *device.Memory, offset int, src []byte) error {
+	return e.Do(func() error { return e.driver.Write(dst.Handle, offset, src) })
+}
+
+// Read implements device.Device.
+func (e *Engine) Read(dst []byte, src *device.Memory, offset int) error {
+	return e.Do(func() error { return e.driver.Read(dst, src.Handle, offset) })
+}
+
+// Scratch is memory for the length of one operation. The first failure sticks.
+type Scratch struct {
+	pool   *buffer.Pool
+	blocks []*device.Memory
+	Err    error
+}
+
+// NewScratch returns an empty Scratch, which the caller must Free.
+func (e *Engine) NewScratch() *Scratch { return &Scratch{pool: e.Pool} }
+
+// Take returns nil after a failure.
+func (s *Scratch) Take(bytes int) *device.Memory {
+	if s.Err != nil {
+		return nil
+	}
+	m, err := s.pool.Alloc(bytes)
+	if s.Err = err; err == nil {
+		s.blocks = append(s.blocks, m)
+	}
+	return m
+}
+
+// Free gives back everything taken.
+func (s *Scratch) Free() {
+	for _, m := range s.blocks {
+		s.pool.Free(m)
+	}
+}

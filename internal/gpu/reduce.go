@@ -1,0 +1,134 @@
+package gpu
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/number"
+	"github.com/orthant-go/orthant/kernels"
+)
+
+const (
+	// maxRunning bounds the terms of one work-item's total, so that sums do not drift.
+	maxRunning = 512
+	// groupsPerUnit is how many work-groups keep a multiprocessor busy.
+	groupsPerUnit = 8
+	warp          = 32
+)
+
+// reducePlan is the shape of a launch of reduce.cl. results and terms count vectors.
+type reducePlan struct {
+	along                     bool
+	vectorAxis, vec, depth    int
+	results, terms            int
+	lanes, parts, termsInPart int
+}
+
+// Reduce implements device.Device.
+func (e *Engine) Reduce(op *device.ReduceOp) error { return e.reduce(op, nil) }
+
+// reduce takes the indices found by an earlier pass, if op folds that one's parts.
+func (e *Engine) reduce(op *device.ReduceOp, earlier *device.Memory) error {
+	p := e.planReduce(op, earlier != nil)
+	if p.parts == 1 {
+		return e.launchReduce(op, p, op.Operands[0].Mem, op.Indices, earlier)
+	}
+	outputs, dtype := op.Count(0, op.Kept), op.Result()
+	scratch := e.NewScratch()
+	defer scratch.Free()
+	values := scratch.Take(p.parts * outputs * dtype.Size())
+	var indices *device.Memory
+	if op.Indices != nil {
+		indices = scratch.Take(p.parts * outputs * 8)
+	}
+	if scratch.Err != nil {
+		return scratch.Err
+	}
+	if err := e.launchReduce(op, p, values, indices, earlier); err != nil {
+		return err
+	}
+	return e.reduce(op.OverParts(values, p.parts), indices)
+}
+
+func (e *Engine) planReduce(op *device.ReduceOp, isSecondPass bool) reducePlan {
+	last, main := op.Rank-1, &op.Operands[op.LargestInput()]
+	p := reducePlan{results: op.Count(0, op.Kept), terms: op.Count(op.Kept, op.Rank), vectorAxis: op.Kept - 1, depth: 4}
+	keptStride, foldedStride := abs(main.Strides[op.Kept-1]), abs(main.Strides[last])
+	if p.along = p.results == 1 || keptStride != 1 && (foldedStride < keptStride || keptStride == 0); p.along {
+		p.vectorAxis = last
+	}
+	p.vec = vectorLength(op.Operands[1:], 8)
+	if !p.along {
+		p.vec = min(p.vec, 4)
+	}
+	total := p.results * p.terms
+	if total < vectorFrom || op.Shape[p.vectorAxis]%p.vec != 0 || !inVectors(&op.Space, main, p.vectorAxis, p.vec) {
+		p.vec = 1
+	}
+	if p.along {
+		p.terms /= p.vec
+	} else {
+		p.results /= p.vec
+	}
+	if p.vec == 1 && p.terms > 4 {
+		p.depth = 8
+	}
+
+	// Enough work-items to fill the device, each with a few batches of loads.
+	wanted := groupsPerUnit * e.limits.Units * e.group
+	p.lanes = ceilPowerOfTwo(min(ceilDiv(2*wanted, p.results), ceilDiv(p.terms, p.depth), e.group))
+	if p.along {
+		p.lanes = max(p.lanes, min(floorPowerOfTwo(p.terms/2), warp, e.group))
+	} else if total >= wanted {
+		p.lanes = min(p.lanes, max(e.group/min(ceilPowerOfTwo(p.results), warp), 1))
+	}
+	perLane := ceilDiv(p.terms, p.lanes)
+	if !isSecondPass && perLane > 4*p.depth {
+		p.parts = min(ceilDiv(4*wanted, p.results*p.lanes), perLane/(2*p.depth))
+	}
+	p.parts = max(p.parts, ceilDiv(perLane, maxRunning))
+	batch := p.lanes * p.depth
+	p.termsInPart = ceilDiv(ceilDiv(p.terms, p.parts), batch) * batch
+	p.parts = ceilDiv(p.terms, p.termsInPart)
+	return p
+}
+
+func (e *Engine) launchReduce(op *device.ReduceOp, p reducePlan, values, indices, earlier *device.Memory) error {
+	dtype, blocks := op.Result(), ceilDiv(p.results, e.group/p.lanes)
+	l := e.begin(kernels.Reduce)
+	l.Define("FOLD", int(op.Fold))
+	l.Define("KEPT", op.Kept)
+	l.Define("DEPTH", p.depth)
+	l.Define("GROUP_LOG2", log2(l.group))
+	l.Flag("ALONG", p.along)
+	l.Flag("COOPERATE", p.lanes > 1)
+	l.Flag("LOCATE", indices != nil)
+	l.Flag("FORWARDED", earlier != nil)
+	l.Type("wrapping", wrapping(dtype))
+	l.space(&op.Space, p.vectorAxis, p.vec)
+	l.program(&op.Space, &op.Program, p.vectorAxis, p.vec)
+	l.divisors(blocks)
+	l.ints(p.results, p.terms, p.termsInPart, op.Count(0, op.Kept), log2(p.lanes))
+	l.bits(identity(op.Fold, dtype))
+	l.reaches(p.parts * p.termsInPart * p.vec)
+	l.memory(dtype.Size(), values)
+	l.memory(8, indices, earlier)
+	l.operands(op.Operands[1:])
+	return l.run(blocks * p.parts)
+}
+
+// wrapping is the type that adds and multiplies like dtype, with overflow defined in C.
+func wrapping(dtype device.DType) device.DType {
+	if dtype.Is(device.Integer) {
+		return dtype.Bits()
+	}
+	return dtype
+}
+
+func identity(fold device.Fold, dtype device.DType) uint64 {
+	var cell uint64
+	value := [...]float64{device.Sum: 0, device.Prod: 1, device.Max: math.Inf(-1), device.Min: math.Inf(1)}[fold]
+	number.Store(dtype, unsafe.Pointer(&cell), value)
+	return number.LoadBits(dtype.Size(), unsafe.Pointer(&cell))
+}

@@ -1,0 +1,33 @@
+// The CUDA dialect. With opencl.cl, this is all that the kernels know of either.
+
+typedef long long i64;
+typedef unsigned long long u64;
+
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP) void
+#define DEVICE static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED __shared__
+#define ALIGNED(bytes) __align__(bytes)
+#define GROUP_ID blockIdx.x
+#define LOCAL_ID ((int)threadIdx.x)
+#define BARRIER() __syncthreads()
+
+#define mul_high32 __umulhi
+#define mul_high64 __umul64hi
+#define as_float __uint_as_float
+#define as_uint __float_as_uint
+#define as_double __longlong_as_double
+#define as_ulong (u64) __double_as_longlong
+
+DEVICE float float16_to_float32(unsigned short h) {
+  float f;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(f) : "h"(h));
+  return f;
+}
+
+DEVICE unsigned short float32_to_float16(float f) {
+  unsigned short h;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(f));
+  return h;
+}
