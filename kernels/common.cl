@@ -13,33 +13,33 @@ typedef unsigned int u32;
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 
-// The types that move 1 to 16 aligned bytes in one instruction.
-typedef u8 bytes1;
+// The types that move 2 to 16 aligned bytes in one instruction.
 typedef u16 bytes2;
 typedef u32 bytes4;
 typedef uint2 bytes8;
 typedef uint4 bytes16;
 
-// Copy count elements of T between an array and aligned memory in the given address space.
-#define LOAD_VECTOR(T, count, space, to, from) {                                              \
-    union { T lane[count]; bytes1 b1; bytes2 b2; bytes4 b4; bytes8 b8; bytes16 b16[4]; } u;   \
-    space const T *p = from;                                                                  \
-    if (count == 1) u.lane[0] = *p;                                                           \
-    else if (count * sizeof(T) == 2) u.b2 = *(space const bytes2 *)p;                         \
-    else if (count * sizeof(T) == 4) u.b4 = *(space const bytes4 *)p;                         \
-    else if (count * sizeof(T) == 8) u.b8 = *(space const bytes8 *)p;                         \
-    else EACH(q_, (int)(count * sizeof(T) / 16)) u.b16[q_] = ((space const bytes16 *)p)[q_];  \
-    EACH(l_, count) (to)[l_] = u.lane[l_];                                                    \
+// Copy count elements of T between an array and aligned memory in an address space.
+#define VECTOR(T, count) union { T lane[count]; bytes2 b2; bytes4 b4; bytes8 b8; bytes16 b16[2]; }
+#define LOAD_VECTOR(T, count, where, to, from) {                                                \
+    VECTOR(T, count) v_;                                                                        \
+    where const T *p_ = from;                                                                   \
+    if (count == 1) v_.lane[0] = *p_;                                                           \
+    else if (count * sizeof(T) == 2) v_.b2 = *(where const bytes2 *)p_;                         \
+    else if (count * sizeof(T) == 4) v_.b4 = *(where const bytes4 *)p_;                         \
+    else if (count * sizeof(T) == 8) v_.b8 = *(where const bytes8 *)p_;                         \
+    else EACH(q_, (int)(count * sizeof(T) / 16)) v_.b16[q_] = ((where const bytes16 *)p_)[q_];  \
+    EACH(l_, count) (to)[l_] = v_.lane[l_];                                                     \
   }
-#define STORE_VECTOR(T, count, space, to, from) {                                             \
-    union { T lane[count]; bytes1 b1; bytes2 b2; bytes4 b4; bytes8 b8; bytes16 b16[4]; } u;   \
-    space T *p = to;                                                                          \
-    EACH(l_, count) u.lane[l_] = (from)[l_];                                                  \
-    if (count == 1) *p = u.lane[0];                                                           \
-    else if (count * sizeof(T) == 2) *(space bytes2 *)p = u.b2;                               \
-    else if (count * sizeof(T) == 4) *(space bytes4 *)p = u.b4;                               \
-    else if (count * sizeof(T) == 8) *(space bytes8 *)p = u.b8;                               \
-    else EACH(q_, (int)(count * sizeof(T) / 16)) ((space bytes16 *)p)[q_] = u.b16[q_];        \
+#define STORE_VECTOR(T, count, where, to, from) {                                               \
+    VECTOR(T, count) v_;                                                                        \
+    where T *p_ = to;                                                                           \
+    EACH(l_, count) v_.lane[l_] = (from)[l_];                                                   \
+    if (count == 1) *p_ = v_.lane[0];                                                           \
+    else if (count * sizeof(T) == 2) *(where bytes2 *)p_ = v_.b2;                               \
+    else if (count * sizeof(T) == 4) *(where bytes4 *)p_ = v_.b4;                               \
+    else if (count * sizeof(T) == 8) *(where bytes8 *)p_ = v_.b8;                               \
+    else EACH(q_, (int)(count * sizeof(T) / 16)) ((where bytes16 *)p_)[q_] = v_.b16[q_];        \
   }
 
 DEVICE float bfloat16_to_float32(u16 h) { return as_float((u32)h << 16); }

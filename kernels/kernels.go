@@ -9,6 +9,7 @@ import (
 	"embed"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,7 +51,11 @@ var includes = map[Kernel][]string{
 	Reduce:   {"space", "inputs"},
 	Gemm:     {"space", "gemm_operands", "product"},
 	Gather:   {"space"},
+	Scan:     nil, SortRuns: nil, SortMerge: nil, Scatter: nil,
 }
+
+// All lists the kernels.
+func All() []Kernel { return slices.Sorted(maps.Keys(includes)) }
 
 // Access is how a kernel reads an input of its program.
 type Access uint8

@@ -32,6 +32,13 @@ DEVICE void merge(result_t *total, index_t *where, result_t other, index_t index
   else take(total, where, other, index);
 }
 
+// Keeps what each addition loses to rounding, so that a float sum does not drift.
+DEVICE void add_compensated(result_t *total, result_t *lost, result_t term) {
+  result_t sum = *total + term, back = sum - *total, loss = (*total - (sum - back)) + (term - back);
+  if (loss == loss) *lost += loss;
+  *total = sum;
+}
+
 KERNEL reduce(const Params p, GLOBAL result_t *out, GLOBAL i64 *indices, GLOBAL const i64 *earlier INPUTS(INPUT_PARAMETER)) {
   int lanes = 1 << p.lanes_log2, slots = GROUP >> p.lanes_log2, slots_log2 = GROUP_LOG2 - p.lanes_log2;
   int lane = ALONG ? LOCAL_ID & (lanes - 1) : LOCAL_ID >> slots_log2;
@@ -41,7 +48,8 @@ KERNEL reduce(const Params p, GLOBAL result_t *out, GLOBAL i64 *indices, GLOBAL 
   index_t end = result < (index_t)p.results ? lesser(p.terms, (part + 1) * (index_t)p.part_terms) : 0;
 
   index_t origin[OPERANDS], where[RESULTS];
-  result_t total[RESULTS];
+  result_t total[RESULTS], lost[RESULTS];
+  EACH(r, RESULTS) lost[r] = 0;
   start_at_origin(&p.space, origin);
   move_by(&p.space, 0, KEPT, lesser(result, p.results - 1), origin);
   EACH(r, RESULTS) total[r] = result_from_bits(p.identity), where[r] = first < end ? first * (VEC / RESULTS) : NOWHERE;
@@ -54,10 +62,14 @@ KERNEL reduce(const Params p, GLOBAL result_t *out, GLOBAL i64 *indices, GLOBAL 
       move_by(&p.space, KEPT, RANK, batch + d * lanes < end ? batch + d * lanes : batch, at);
       evaluate_at(&p.space, &p.scalars, at, terms[d] INPUTS(INPUT_ARGUMENT));
     }
+    result_t recent[RESULTS], *into = COMPENSATE ? recent : total;
+    EACH(r, RESULTS) recent[r] = 0;
     EACH(d, DEPTH) if (batch + d * lanes < end) {
-      EACH(l, VEC) take(total + l % RESULTS, where + l % RESULTS, terms[d][l], (batch + d * lanes) * (VEC / RESULTS) + l / RESULTS);
+      EACH(l, VEC) take(into + l % RESULTS, where + l % RESULTS, terms[d][l], (batch + d * lanes) * (VEC / RESULTS) + l / RESULTS);
     }
+    if (COMPENSATE) EACH(r, RESULTS) add_compensated(total + r, lost + r, recent[r]);
   }
+  if (COMPENSATE) EACH(r, RESULTS) total[r] += lost[r];
 
 #if COOPERATE
   SHARED result_t totals[RESULTS][GROUP];

@@ -63,13 +63,13 @@ func (d *Device) Scatter(op *device.ScatterOp) error {
 	case !op.Add:
 		[9]func(*Device, *device.ScatterOp){1: replace[uint8], 2: replace[uint16], 4: replace[uint32], 8: replace[uint64]}[op.DType.Size()](d, op)
 	case op.DType == device.Float32:
-		addAt[float32, float64](d, op)
+		addAt[float32](d, op)
 	case op.DType == device.Float64:
-		addAt[float64, float64](d, op)
+		addAt[float64](d, op)
 	case op.DType.Size() == 4:
-		addAt[uint32, uint32](d, op)
+		addAt[uint32](d, op)
 	default:
-		addAt[uint64, uint64](d, op)
+		addAt[uint64](d, op)
 	}
 	return nil
 }
@@ -87,15 +87,15 @@ func replace[T kernel.Real](d *Device, op *device.ScatterOp) {
 	})
 }
 
-// addAt moves a position's total aside, in Carry, each 256th time that it is
-// named, so that a long sum does not drift.
-func addAt[T, Carry kernel.Real](d *Device, op *device.ScatterOp) {
+// addAt moves a position's total aside after each stretch of terms, so
+// that a long sum does not drift.
+func addAt[T kernel.Real](d *Device, op *device.ScatterOp) {
 	dst, src := kernel.Slice[T](op.Dst.Host, op.Outer*op.Len*op.Inner), kernel.Slice[T](op.Src.Host, op.Outer*op.Count*op.Inner)
 	indices := kernel.Slice[int64](op.Indices.Host, op.Count)
 	d.eachLaneBlock(op.Outer, op.Count, op.Inner, op.DType.Size(), func(scratch *arena, outer, first, width int) {
 		add, hits := newAdder[T](scratch, op.DType), kernel.Slice[uint8](scratch.take(op.Len), op.Len)
 		clear(hits)
-		aside := make(map[int64][]Carry)
+		aside := make(map[int64][]carry[T])
 		row := func(index int64) []T { return dst[(outer*op.Len+int(index))*op.Inner+first:][:width] }
 		for i, index := range indices {
 			total, term := row(index), src[(outer*op.Count+i)*op.Inner+first:][:width]
@@ -104,16 +104,17 @@ func addAt[T, Carry kernel.Real](d *Device, op *device.ScatterOp) {
 			} else {
 				add.run(total, total, term)
 			}
-			if hits[index]++; hits[index] == 0 && op.DType.Is(device.Floating) {
+			if hits[index]++; hits[index]%stretch == 0 && op.DType.Is(device.Floating) {
 				if aside[index] == nil {
-					aside[index] = make([]Carry, width)
+					aside[index] = make([]carry[T], width)
 				}
 				moveInto(aside[index], total)
 			}
 		}
-		for index, carry := range aside {
+		for index, carries := range aside {
 			for lane, recent := range row(index) {
-				row(index)[lane] = T(carry[lane] + Carry(recent))
+				carries[lane].add(recent)
+				row(index)[lane] = carries[lane].value()
 			}
 		}
 	})

@@ -13,7 +13,7 @@ const (
 	// No running total takes more than about maxRunning terms. Longer folds are cut
 	// into parts, by shape alone, and the parts folded again. So sums neither drift
 	// nor depend on the thread count.
-	maxRunning = 256
+	maxRunning = 128
 )
 
 // reduction is one pass of a ReduceOp. Part p of result i goes to element

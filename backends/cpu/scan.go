@@ -35,13 +35,13 @@ func (d *Device) Scan(op *device.ScanOp) error {
 	}
 	switch {
 	case op.DType == device.Float32:
-		scan[float32, float64](d, op)
+		scan[float32](d, op)
 	case op.DType == device.Float64:
-		scan[float64, float64](d, op)
+		scan[float64](d, op)
 	case op.DType.Size() == 4:
-		scan[uint32, uint32](d, op)
+		scan[uint32](d, op)
 	default:
-		scan[uint64, uint64](d, op)
+		scan[uint64](d, op)
 	}
 	return nil
 }
@@ -64,37 +64,52 @@ func (a *adder[T]) run(dst, x, y []T) {
 	a.tails.run(&a.call, [4]unsafe.Pointer{unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[0]), unsafe.Pointer(&y[0])}, len(dst))
 }
 
-// moveInto adds recent to carry and zeroes it.
-func moveInto[T, Carry kernel.Real](carry []Carry, recent []T) {
+// carry is a total that keeps what its additions lose to rounding.
+type carry[T kernel.Real] struct{ total, lost T }
+
+func (c *carry[T]) add(v T) {
+	total := c.total + v
+	back := total - c.total
+	// The loss is NaN once the total is infinite.
+	if lost := (c.total - (total - back)) + (v - back); lost*0 == 0 {
+		c.lost += lost
+	}
+	c.total = total
+}
+
+func (c *carry[T]) value() T { return c.total + c.lost }
+
+// moveInto adds recent to carries and zeroes it.
+func moveInto[T kernel.Real](carries []carry[T], recent []T) {
 	for lane, v := range recent {
-		carry[lane] += Carry(v)
+		carries[lane].add(v)
 	}
 	clear(recent)
 }
 
-const stretch = 64
+// stretch is how many terms are summed plainly before they join a carry.
+const stretch = 32
 
-// scan sums each stretch in T, and carries the totals in Carry, so that long sums do not drift.
-func scan[T, Carry kernel.Real](d *Device, op *device.ScanOp) {
+func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 	count, size := op.Outer*op.Len*op.Inner, op.DType.Size()
 	dst, src := kernel.Slice[T](op.Dst.Host, count), kernel.Slice[T](op.Src.Host, count)
 	d.eachLaneBlock(op.Outer, op.Len, op.Inner, size, func(scratch *arena, outer, first, width int) {
 		start := outer*op.Len*op.Inner + first
 		if op.Inner < 8 {
 			for lane := range width {
-				scanLane[T, Carry](dst[start+lane:], src[start+lane:], op.Len, op.Inner)
+				scanLane[T](dst[start+lane:], src[start+lane:], op.Len, op.Inner)
 			}
 			return
 		}
-		add, carry := newAdder[T](scratch, op.DType), kernel.Slice[Carry](scratch.take(width*8), width)
+		add, carries := newAdder[T](scratch, op.DType), unsafe.Slice((*carry[T])(scratch.take(2*width*size)), width)
 		base, recent := kernel.Slice[T](scratch.take(width*size), width), kernel.Slice[T](scratch.take(width*size), width)
-		clear(carry)
+		clear(carries)
 		clear(recent)
 		for i := range op.Len {
 			if i%stretch == 0 {
-				moveInto(carry, recent)
-				for lane, v := range carry {
-					base[lane] = T(v)
+				moveInto(carries, recent)
+				for lane := range carries {
+					base[lane] = carries[lane].value()
 				}
 			}
 			at := start + i*op.Inner
@@ -104,14 +119,14 @@ func scan[T, Carry kernel.Real](d *Device, op *device.ScanOp) {
 	})
 }
 
-func scanLane[T, Carry kernel.Real](dst, src []T, length, stride int) {
-	var carry Carry
+func scanLane[T kernel.Real](dst, src []T, length, stride int) {
+	var before carry[T]
 	for first := 0; first < length; first += stretch {
-		base, recent := T(carry), T(0)
+		base, recent := before.value(), T(0)
 		for i, end := first*stride, min(first+stretch, length)*stride; i < end; i += stride {
 			recent += src[i]
 			dst[i] = base + recent
 		}
-		carry += Carry(recent)
+		before.add(recent)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/big"
 
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/precise"
 )
 
 // functionULPs is the bound on transcendental functions that holds on every
@@ -99,7 +100,7 @@ func floatOp(op device.Op, dtype device.DType, a, b float64) value {
 	}
 	switch op {
 	case device.OpPow:
-		return approximate(math.Pow(a, b), min(math.Abs(b), 1e6)/8)
+		return approximate(precise.Pow(a, b), min(math.Abs(b), 1e6)/8)
 	case device.OpGELU:
 		return approximate(functions[op](a), min(-a*math.Abs(a), 1600)/4)
 	case device.OpMod:

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/orthant-go/orthant/backends/cpu"
 	"github.com/orthant-go/orthant/buffer"
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/matrix"
@@ -26,6 +27,12 @@ func testOwnership(s *suite) {
 		holds(s, m, 1, 1, 1, 1)
 		holds(s, kept, 3, 3, 3, 3)
 		s.wantError(inside.Err(), device.ErrFreed)
+	})
+	s.run("between devices", func(s *suite) {
+		host, m := cpu.New(), matrix.Arange[int16](s.dev, 0, 6, 1).Reshape(2, 3)
+		holds(s, m.T().To(host).Flip(0).To(s.dev).Neg(), -2, -5, -1, -4, 0, -3)
+		holds(s, m.To(host).Index(0, 1).To(s.dev), 3, 4, 5)
+		s.wantError(m.Add(m.To(host)).Err(), device.ErrDeviceMismatch)
 	})
 	s.run("too large", func(s *suite) {
 		s.wantError(matrix.Zeros[float32](s.dev, 1<<20, 1<<20).Err(), device.ErrOutOfMemory)

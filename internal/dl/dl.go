@@ -2,6 +2,7 @@
 package dl
 
 import (
+	"cmp"
 	"reflect"
 	"runtime"
 	"strings"
@@ -35,15 +36,15 @@ type Library struct {
 	Unix, Windows, Darwin []string
 }
 
-// Load opens the library and fills a struct of Funcs. Each field's symbol is the
-// prefix, its name, and any `suffix` tag. Failure is device.ErrUnavailable.
+// Load opens the library and fills a struct of Funcs. Each field's symbol is its
+// `symbol` tag, or else the prefix, its name and any `suffix` tag. Failure is device.ErrUnavailable.
 func Load[API any](l Library, prefix string, api *API) error {
 	handle, err := l.open()
 	if err != nil {
 		return err
 	}
 	for field, value := range reflect.ValueOf(api).Elem().Fields() {
-		f := Func{Name: prefix + field.Name + field.Tag.Get("suffix")}
+		f := Func{Name: cmp.Or(field.Tag.Get("symbol"), prefix+field.Name+field.Tag.Get("suffix"))}
 		if f.address, err = lookup(handle, f.Name); err != nil {
 			return device.Errorf(device.ErrUnavailable, "%s is too old, having no %s: %s", l.Title, f.Name, l.Remedy)
 		}

@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// maxRunning bounds the terms of one work-item's total, so that sums do not drift.
-	maxRunning = 512
 	// groupsPerUnit is how many work-groups keep a multiprocessor busy.
 	groupsPerUnit = 8
 	warp          = 32
@@ -87,9 +85,8 @@ func (e *Engine) planReduce(op *device.ReduceOp, isSecondPass bool) reducePlan {
 	if !isSecondPass && perLane > 4*p.depth {
 		p.parts = min(ceilDiv(4*wanted, p.results*p.lanes), perLane/(2*p.depth))
 	}
-	p.parts = max(p.parts, ceilDiv(perLane, maxRunning))
 	batch := p.lanes * p.depth
-	p.termsInPart = ceilDiv(ceilDiv(p.terms, p.parts), batch) * batch
+	p.termsInPart = ceilDiv(ceilDiv(p.terms, max(p.parts, 1)), batch) * batch
 	p.parts = ceilDiv(p.terms, p.termsInPart)
 	return p
 }
@@ -103,6 +100,7 @@ func (e *Engine) launchReduce(op *device.ReduceOp, p reducePlan, values, indices
 	l.Define("GROUP_LOG2", log2(l.group))
 	l.Flag("ALONG", p.along)
 	l.Flag("COOPERATE", p.lanes > 1)
+	l.Flag("COMPENSATE", op.Fold == device.Sum && dtype.Is(device.Floating))
 	l.Flag("LOCATE", indices != nil)
 	l.Flag("FORWARDED", earlier != nil)
 	l.Type("wrapping", wrapping(dtype))

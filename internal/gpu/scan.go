@@ -6,7 +6,7 @@ import (
 )
 
 // laneChunk is how many terms of a running sum one work-item takes alone.
-const laneChunk = 64
+const laneChunk = 32
 
 // Scan implements device.Device.
 func (e *Engine) Scan(op *device.ScanOp) error {

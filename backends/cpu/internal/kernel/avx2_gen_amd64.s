@@ -10894,14 +10894,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPADDD  Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -10910,24 +10915,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPADDD     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -11023,14 +11033,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPMULLD Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -11039,24 +11054,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPMULLD    Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -11144,14 +11164,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPMAXSD Y0, Y1, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -11160,24 +11185,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -11316,19 +11346,24 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
-	VMOVDQU      (R8), Y4
-	VPCMPGTD     Y1, Y4, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMOVDQU      Y2, Y2
-	VPADDD       constant222<>+0(SB), Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPMAXSD      Y1, Y4, Y1
-	VMOVDQU      Y1, Y1
-	ADDQ         SI, R8
-	DECQ         R9
-	JNZ          loop3
+loop4:
+	VMOVDQU   (R8), Y4
+	VPCMPGTD  Y1, Y4, Y5
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VMOVDQU   Y2, Y2
+	VPADDD    constant222<>+0(SB), Y3, Y3
+	VMOVDQU   Y3, Y3
+	VPMAXSD   Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+	ADDQ      SI, R8
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ         $0x01, R9
 	VMOVDQU      Y1, (AX)
 	VPMOVSXDQ    X2, Y1
 	VMOVDQU      (DI), Y3
@@ -11349,7 +11384,7 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
@@ -11357,19 +11392,24 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
-	VMASKMOVPS   (CX), Y1, Y5
-	VPCMPGTD     Y2, Y5, Y6
-	VBLENDVPS    Y6, Y4, Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPADDD       constant222<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, Y4
-	VPMAXSD      Y2, Y5, Y2
-	VMOVDQU      Y2, Y2
-	ADDQ         SI, CX
-	DECQ         DX
-	JNZ          loop5
+loop7:
+	VMASKMOVPS (CX), Y1, Y5
+	VPCMPGTD   Y2, Y5, Y6
+	VBLENDVPS  Y6, Y4, Y3, Y3
+	VMOVDQU    Y3, Y3
+	VPADDD     constant222<>+0(SB), Y4, Y4
+	VMOVDQU    Y4, Y4
+	VPMAXSD    Y2, Y5, Y2
+	VMOVDQU    Y2, Y2
+	ADDQ       SI, CX
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ         $0x01, DX
 	VMASKMOVPS   Y2, Y1, (AX)
 	VPMOVSXDQ    X1, Y2
 	VPMOVSXDQ    X3, Y4
@@ -11386,7 +11426,7 @@ loop5:
 	VBLENDVPD    Y2, Y3, Y0, Y0
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -11474,14 +11514,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPMINSD Y0, Y1, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -11490,24 +11535,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPMINSD    Y1, Y2, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -11646,19 +11696,24 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
-	VMOVDQU      (R8), Y4
-	VPCMPGTD     Y4, Y1, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMOVDQU      Y2, Y2
-	VPADDD       constant222<>+0(SB), Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPMINSD      Y1, Y4, Y1
-	VMOVDQU      Y1, Y1
-	ADDQ         SI, R8
-	DECQ         R9
-	JNZ          loop3
+loop4:
+	VMOVDQU   (R8), Y4
+	VPCMPGTD  Y4, Y1, Y5
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VMOVDQU   Y2, Y2
+	VPADDD    constant222<>+0(SB), Y3, Y3
+	VMOVDQU   Y3, Y3
+	VPMINSD   Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+	ADDQ      SI, R8
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ         $0x01, R9
 	VMOVDQU      Y1, (AX)
 	VPMOVSXDQ    X2, Y1
 	VMOVDQU      (DI), Y3
@@ -11679,7 +11734,7 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
@@ -11687,19 +11742,24 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
-	VMASKMOVPS   (CX), Y1, Y5
-	VPCMPGTD     Y5, Y2, Y6
-	VBLENDVPS    Y6, Y4, Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPADDD       constant222<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, Y4
-	VPMINSD      Y2, Y5, Y2
-	VMOVDQU      Y2, Y2
-	ADDQ         SI, CX
-	DECQ         DX
-	JNZ          loop5
+loop7:
+	VMASKMOVPS (CX), Y1, Y5
+	VPCMPGTD   Y5, Y2, Y6
+	VBLENDVPS  Y6, Y4, Y3, Y3
+	VMOVDQU    Y3, Y3
+	VPADDD     constant222<>+0(SB), Y4, Y4
+	VMOVDQU    Y4, Y4
+	VPMINSD    Y2, Y5, Y2
+	VMOVDQU    Y2, Y2
+	ADDQ       SI, CX
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ         $0x01, DX
 	VMASKMOVPS   Y2, Y1, (AX)
 	VPMOVSXDQ    X1, Y2
 	VPMOVSXDQ    X3, Y4
@@ -11716,7 +11776,7 @@ loop5:
 	VBLENDVPD    Y2, Y3, Y0, Y0
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -11810,14 +11870,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPADDQ  Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -11826,24 +11891,29 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -12007,8 +12077,10 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU  (DI), Y1
 	VPSRLQ   $0x20, Y0, Y2
 	VPMULUDQ Y1, Y2, Y2
@@ -12020,25 +12092,30 @@ loop3:
 	VPADDQ   Y1, Y0, Y0
 	VMOVDQU  Y0, Y0
 	ADDQ     SI, DI
-	DECQ     R8
-	JNZ      loop3
-	VMOVDQU  Y0, (AX)
-	ADDQ     $0x20, AX
-	ADDQ     $0x20, CX
-	SUBQ     $0x04, BX
-	JGE      loop2
+	SUBQ     $0x01, R8
+	JGE      loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	JGE     loop2
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPSRLQ     $0x20, Y1, Y3
 	VPMULUDQ   Y2, Y3, Y3
@@ -12050,11 +12127,14 @@ loop5:
 	VPADDQ     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -12150,42 +12230,52 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (DI), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      SI, DI
-	DECQ      R8
-	JNZ       loop3
-	VMOVDQU   Y0, (AX)
-	ADDQ      $0x20, AX
-	ADDQ      $0x20, CX
-	SUBQ      $0x04, BX
-	JGE       loop2
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	JGE     loop2
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -12332,8 +12422,10 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (R8), Y4
 	VPCMPGTQ  Y1, Y4, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
@@ -12344,8 +12436,11 @@ loop3:
 	VBLENDVPD Y5, Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
 	ADDQ      SI, R8
-	DECQ      R9
-	JNZ       loop3
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R9
 	VMOVDQU   Y1, (AX)
 	VMOVDQU   (DI), Y1
 	VPADDQ    Y0, Y2, Y3
@@ -12359,7 +12454,7 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
@@ -12367,8 +12462,10 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y1, Y5
 	VPCMPGTQ   Y2, Y5, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
@@ -12379,15 +12476,18 @@ loop5:
 	VBLENDVPD  Y6, Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y2, Y1, (AX)
 	VMASKMOVPS (DI), Y1, Y2
 	VPADDQ     Y0, Y3, Y0
 	VBLENDVPD  Y3, Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -12483,42 +12583,52 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (DI), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      SI, DI
-	DECQ      R8
-	JNZ       loop3
-	VMOVDQU   Y0, (AX)
-	ADDQ      $0x20, AX
-	ADDQ      $0x20, CX
-	SUBQ      $0x04, BX
-	JGE       loop2
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	JGE     loop2
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -12665,8 +12775,10 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (R8), Y4
 	VPCMPGTQ  Y4, Y1, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
@@ -12677,8 +12789,11 @@ loop3:
 	VBLENDVPD Y5, Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
 	ADDQ      SI, R8
-	DECQ      R9
-	JNZ       loop3
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R9
 	VMOVDQU   Y1, (AX)
 	VMOVDQU   (DI), Y1
 	VPADDQ    Y0, Y2, Y3
@@ -12692,7 +12807,7 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
@@ -12700,8 +12815,10 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y1, Y5
 	VPCMPGTQ   Y5, Y2, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
@@ -12712,15 +12829,18 @@ loop5:
 	VBLENDVPD  Y6, Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y2, Y1, (AX)
 	VMASKMOVPS (DI), Y1, Y2
 	VPADDQ     Y0, Y3, Y0
 	VBLENDVPD  Y3, Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -12816,14 +12936,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPADDD  Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -12832,24 +12957,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPADDD     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -12945,14 +13075,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPMULLD Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -12961,24 +13096,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPMULLD    Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -13066,14 +13206,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPMAXUD Y0, Y1, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -13082,24 +13227,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPMAXUD    Y1, Y2, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -13238,21 +13388,26 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
-	VMOVDQU      (R8), Y4
-	VPXOR        constant1<>+0(SB), Y1, Y5
-	VPXOR        constant1<>+0(SB), Y4, Y6
-	VPCMPGTD     Y5, Y6, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMOVDQU      Y2, Y2
-	VPADDD       constant222<>+0(SB), Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPMAXUD      Y1, Y4, Y1
-	VMOVDQU      Y1, Y1
-	ADDQ         SI, R8
-	DECQ         R9
-	JNZ          loop3
+loop4:
+	VMOVDQU   (R8), Y4
+	VPXOR     constant1<>+0(SB), Y1, Y5
+	VPXOR     constant1<>+0(SB), Y4, Y6
+	VPCMPGTD  Y5, Y6, Y5
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VMOVDQU   Y2, Y2
+	VPADDD    constant222<>+0(SB), Y3, Y3
+	VMOVDQU   Y3, Y3
+	VPMAXUD   Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+	ADDQ      SI, R8
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ         $0x01, R9
 	VMOVDQU      Y1, (AX)
 	VPMOVSXDQ    X2, Y1
 	VMOVDQU      (DI), Y3
@@ -13273,7 +13428,7 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
@@ -13281,21 +13436,26 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
-	VMASKMOVPS   (CX), Y1, Y5
-	VPXOR        constant1<>+0(SB), Y2, Y6
-	VPXOR        constant1<>+0(SB), Y5, Y7
-	VPCMPGTD     Y6, Y7, Y6
-	VBLENDVPS    Y6, Y4, Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPADDD       constant222<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, Y4
-	VPMAXUD      Y2, Y5, Y2
-	VMOVDQU      Y2, Y2
-	ADDQ         SI, CX
-	DECQ         DX
-	JNZ          loop5
+loop7:
+	VMASKMOVPS (CX), Y1, Y5
+	VPXOR      constant1<>+0(SB), Y2, Y6
+	VPXOR      constant1<>+0(SB), Y5, Y7
+	VPCMPGTD   Y6, Y7, Y6
+	VBLENDVPS  Y6, Y4, Y3, Y3
+	VMOVDQU    Y3, Y3
+	VPADDD     constant222<>+0(SB), Y4, Y4
+	VMOVDQU    Y4, Y4
+	VPMAXUD    Y2, Y5, Y2
+	VMOVDQU    Y2, Y2
+	ADDQ       SI, CX
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ         $0x01, DX
 	VMASKMOVPS   Y2, Y1, (AX)
 	VPMOVSXDQ    X1, Y2
 	VPMOVSXDQ    X3, Y4
@@ -13312,7 +13472,7 @@ loop5:
 	VBLENDVPD    Y2, Y3, Y0, Y0
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -13400,14 +13560,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPMINUD Y0, Y1, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -13416,24 +13581,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPMINUD    Y1, Y2, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -13572,21 +13742,26 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
-	VMOVDQU      (R8), Y4
-	VPXOR        constant1<>+0(SB), Y4, Y5
-	VPXOR        constant1<>+0(SB), Y1, Y6
-	VPCMPGTD     Y5, Y6, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMOVDQU      Y2, Y2
-	VPADDD       constant222<>+0(SB), Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPMINUD      Y1, Y4, Y1
-	VMOVDQU      Y1, Y1
-	ADDQ         SI, R8
-	DECQ         R9
-	JNZ          loop3
+loop4:
+	VMOVDQU   (R8), Y4
+	VPXOR     constant1<>+0(SB), Y4, Y5
+	VPXOR     constant1<>+0(SB), Y1, Y6
+	VPCMPGTD  Y5, Y6, Y5
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VMOVDQU   Y2, Y2
+	VPADDD    constant222<>+0(SB), Y3, Y3
+	VMOVDQU   Y3, Y3
+	VPMINUD   Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+	ADDQ      SI, R8
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ         $0x01, R9
 	VMOVDQU      Y1, (AX)
 	VPMOVSXDQ    X2, Y1
 	VMOVDQU      (DI), Y3
@@ -13607,7 +13782,7 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
@@ -13615,21 +13790,26 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
-	VMASKMOVPS   (CX), Y1, Y5
-	VPXOR        constant1<>+0(SB), Y5, Y6
-	VPXOR        constant1<>+0(SB), Y2, Y7
-	VPCMPGTD     Y6, Y7, Y6
-	VBLENDVPS    Y6, Y4, Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPADDD       constant222<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, Y4
-	VPMINUD      Y2, Y5, Y2
-	VMOVDQU      Y2, Y2
-	ADDQ         SI, CX
-	DECQ         DX
-	JNZ          loop5
+loop7:
+	VMASKMOVPS (CX), Y1, Y5
+	VPXOR      constant1<>+0(SB), Y5, Y6
+	VPXOR      constant1<>+0(SB), Y2, Y7
+	VPCMPGTD   Y6, Y7, Y6
+	VBLENDVPS  Y6, Y4, Y3, Y3
+	VMOVDQU    Y3, Y3
+	VPADDD     constant222<>+0(SB), Y4, Y4
+	VMOVDQU    Y4, Y4
+	VPMINUD    Y2, Y5, Y2
+	VMOVDQU    Y2, Y2
+	ADDQ       SI, CX
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ         $0x01, DX
 	VMASKMOVPS   Y2, Y1, (AX)
 	VPMOVSXDQ    X1, Y2
 	VPMOVSXDQ    X3, Y4
@@ -13646,7 +13826,7 @@ loop5:
 	VBLENDVPD    Y2, Y3, Y0, Y0
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -13740,14 +13920,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VPADDQ  Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -13756,24 +13941,29 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -13937,8 +14127,10 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU  (DI), Y1
 	VPSRLQ   $0x20, Y0, Y2
 	VPMULUDQ Y1, Y2, Y2
@@ -13950,25 +14142,30 @@ loop3:
 	VPADDQ   Y1, Y0, Y0
 	VMOVDQU  Y0, Y0
 	ADDQ     SI, DI
-	DECQ     R8
-	JNZ      loop3
-	VMOVDQU  Y0, (AX)
-	ADDQ     $0x20, AX
-	ADDQ     $0x20, CX
-	SUBQ     $0x04, BX
-	JGE      loop2
+	SUBQ     $0x01, R8
+	JGE      loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	JGE     loop2
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPSRLQ     $0x20, Y1, Y3
 	VPMULUDQ   Y2, Y3, Y3
@@ -13980,11 +14177,14 @@ loop5:
 	VPADDQ     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -14100,8 +14300,10 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (DI), Y1
 	VPXOR     constant28<>+0(SB), Y0, Y2
 	VPXOR     constant28<>+0(SB), Y1, Y3
@@ -14109,25 +14311,30 @@ loop3:
 	VBLENDVPD Y2, Y1, Y0, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      SI, DI
-	DECQ      R8
-	JNZ       loop3
-	VMOVDQU   Y0, (AX)
-	ADDQ      $0x20, AX
-	ADDQ      $0x20, CX
-	SUBQ      $0x04, BX
-	JGE       loop2
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	JGE     loop2
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPXOR      constant28<>+0(SB), Y1, Y3
 	VPXOR      constant28<>+0(SB), Y2, Y4
@@ -14135,11 +14342,14 @@ loop5:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -14306,8 +14516,10 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (R8), Y4
 	VPXOR     constant28<>+0(SB), Y1, Y5
 	VPXOR     constant28<>+0(SB), Y4, Y6
@@ -14322,8 +14534,11 @@ loop3:
 	VBLENDVPD Y5, Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
 	ADDQ      SI, R8
-	DECQ      R9
-	JNZ       loop3
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R9
 	VMOVDQU   Y1, (AX)
 	VMOVDQU   (DI), Y1
 	VPADDQ    Y0, Y2, Y3
@@ -14337,7 +14552,7 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
@@ -14345,8 +14560,10 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y1, Y5
 	VPXOR      constant28<>+0(SB), Y2, Y6
 	VPXOR      constant28<>+0(SB), Y5, Y7
@@ -14361,15 +14578,18 @@ loop5:
 	VBLENDVPD  Y6, Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y2, Y1, (AX)
 	VMASKMOVPS (DI), Y1, Y2
 	VPADDQ     Y0, Y3, Y0
 	VBLENDVPD  Y3, Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -14485,8 +14705,10 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (DI), Y1
 	VPXOR     constant28<>+0(SB), Y1, Y2
 	VPXOR     constant28<>+0(SB), Y0, Y3
@@ -14494,25 +14716,30 @@ loop3:
 	VBLENDVPD Y2, Y1, Y0, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      SI, DI
-	DECQ      R8
-	JNZ       loop3
-	VMOVDQU   Y0, (AX)
-	ADDQ      $0x20, AX
-	ADDQ      $0x20, CX
-	SUBQ      $0x04, BX
-	JGE       loop2
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x04, BX
+	JGE     loop2
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VPXOR      constant28<>+0(SB), Y2, Y3
 	VPXOR      constant28<>+0(SB), Y1, Y4
@@ -14520,11 +14747,14 @@ loop5:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -14691,8 +14921,10 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (R8), Y4
 	VPXOR     constant28<>+0(SB), Y4, Y5
 	VPXOR     constant28<>+0(SB), Y1, Y6
@@ -14707,8 +14939,11 @@ loop3:
 	VBLENDVPD Y5, Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
 	ADDQ      SI, R8
-	DECQ      R9
-	JNZ       loop3
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R9
 	VMOVDQU   Y1, (AX)
 	VMOVDQU   (DI), Y1
 	VPADDQ    Y0, Y2, Y3
@@ -14722,7 +14957,7 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
@@ -14730,8 +14965,10 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y1, Y5
 	VPXOR      constant28<>+0(SB), Y5, Y6
 	VPXOR      constant28<>+0(SB), Y2, Y7
@@ -14746,15 +14983,18 @@ loop5:
 	VBLENDVPD  Y6, Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y2, Y1, (AX)
 	VMASKMOVPS (DI), Y1, Y2
 	VPADDQ     Y0, Y3, Y0
 	VBLENDVPD  Y3, Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -14783,10 +15023,48 @@ loop1:
 	VMOVDQU   constant83<>+0(SB), Y1
 	VMOVDQU   constant83<>+0(SB), Y2
 	VMOVDQU   constant83<>+0(SB), Y3
-	SUBQ      $0x20, DI
+	SUBQ      $+128, DI
 	JL        done2
 
 loop3:
+	VMOVDQU (R8), Y4
+	VADDPS  32(R8), Y4, Y4
+	VMOVDQU 64(R8), Y5
+	VADDPS  96(R8), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU 128(R8), Y4
+	VADDPS  160(R8), Y4, Y4
+	VMOVDQU 192(R8), Y5
+	VADDPS  224(R8), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 256(R8), Y4
+	VADDPS  288(R8), Y4, Y4
+	VMOVDQU 320(R8), Y5
+	VADDPS  352(R8), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 384(R8), Y4
+	VADDPS  416(R8), Y4, Y4
+	VMOVDQU 448(R8), Y5
+	VADDPS  480(R8), Y5, Y5
+	VADDPS  Y5, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	ADDQ    $+512, R8
+	SUBQ    $+128, DI
+	JGE     loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
 	VMOVDQU (R8), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
@@ -14801,22 +15079,22 @@ loop3:
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
-	JGE     loop3
+	JGE     loop5
 
-done2:
+done4:
 	ADDQ $0x20, DI
 	SUBQ $0x08, DI
-	JL   done4
+	JL   done6
 
-loop5:
+loop7:
 	VMOVDQU (R8), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $0x20, R8
 	SUBQ    $0x08, DI
-	JGE     loop5
+	JGE     loop7
 
-done4:
+done6:
 	ADDQ       $0x08, DI
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
@@ -14850,14 +15128,39 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x04, R8
+	JL      done3
 
-loop3:
+loop4:
+	VMOVDQU (DI), Y1
+	VMOVDQU (DI)(SI*1), Y2
+	VADDPS  Y2, Y1, Y1
+	LEAQ    (DI)(SI*2), DI
+	VMOVDQU (DI), Y2
+	VMOVDQU (DI)(SI*1), Y3
+	VADDPS  Y3, Y2, Y2
+	LEAQ    (DI)(SI*2), DI
+	VADDPS  Y2, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVDQU Y0, Y0
+	SUBQ    $0x04, R8
+	JGE     loop4
+
+done3:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done5
+
+loop6:
 	VMOVDQU (DI), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop6
+
+done5:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -14866,24 +15169,49 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done7
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x04, DX
+	JL         done8
 
-loop5:
+loop9:
+	VMASKMOVPS (CX), Y0, Y2
+	VMASKMOVPS (CX)(SI*1), Y0, Y3
+	VADDPS     Y3, Y2, Y2
+	LEAQ       (CX)(SI*2), CX
+	VMASKMOVPS (CX), Y0, Y3
+	VMASKMOVPS (CX)(SI*1), Y0, Y4
+	VADDPS     Y4, Y3, Y3
+	LEAQ       (CX)(SI*2), CX
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVDQU    Y1, Y1
+	SUBQ       $0x04, DX
+	JGE        loop9
+
+done8:
+	ADDQ $0x04, DX
+	SUBQ $0x01, DX
+	JL   done10
+
+loop11:
 	VMASKMOVPS (CX), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop11
+
+done10:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done7:
 	VZEROUPPER
 	RET
 
@@ -14979,14 +15307,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VMULPS  Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -14995,24 +15328,29 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -15112,16 +15450,21 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VMAXPS  Y0, Y1, Y0
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VPOR    Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -15130,26 +15473,31 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VMAXPS     Y1, Y2, Y1
 	VCMPPS     $0x03, Y2, Y2, Y2
 	VPOR       Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -15320,23 +15668,28 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
-	VMOVDQU      (R8), Y4
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VCMPPS       $0x16, Y1, Y4, Y6
-	VPANDN       Y6, Y5, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMOVDQU      Y2, Y2
-	VPADDD       constant222<>+0(SB), Y3, Y3
-	VMOVDQU      Y3, Y3
-	VMAXPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VPOR         Y4, Y1, Y1
-	VMOVDQU      Y1, Y1
-	ADDQ         SI, R8
-	DECQ         R9
-	JNZ          loop3
+loop4:
+	VMOVDQU   (R8), Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VCMPPS    $0x16, Y1, Y4, Y6
+	VPANDN    Y6, Y5, Y5
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VMOVDQU   Y2, Y2
+	VPADDD    constant222<>+0(SB), Y3, Y3
+	VMOVDQU   Y3, Y3
+	VMAXPS    Y1, Y4, Y1
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VPOR      Y4, Y1, Y1
+	VMOVDQU   Y1, Y1
+	ADDQ      SI, R8
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ         $0x01, R9
 	VMOVDQU      Y1, (AX)
 	VPMOVSXDQ    X2, Y1
 	VMOVDQU      (DI), Y3
@@ -15357,7 +15710,7 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
@@ -15365,23 +15718,28 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
-	VMASKMOVPS   (CX), Y1, Y5
-	VCMPPS       $0x03, Y2, Y2, Y6
-	VCMPPS       $0x16, Y2, Y5, Y7
-	VPANDN       Y7, Y6, Y6
-	VBLENDVPS    Y6, Y4, Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPADDD       constant222<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, Y4
-	VMAXPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VPOR         Y5, Y2, Y2
-	VMOVDQU      Y2, Y2
-	ADDQ         SI, CX
-	DECQ         DX
-	JNZ          loop5
+loop7:
+	VMASKMOVPS (CX), Y1, Y5
+	VCMPPS     $0x03, Y2, Y2, Y6
+	VCMPPS     $0x16, Y2, Y5, Y7
+	VPANDN     Y7, Y6, Y6
+	VBLENDVPS  Y6, Y4, Y3, Y3
+	VMOVDQU    Y3, Y3
+	VPADDD     constant222<>+0(SB), Y4, Y4
+	VMOVDQU    Y4, Y4
+	VMAXPS     Y2, Y5, Y2
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VPOR       Y5, Y2, Y2
+	VMOVDQU    Y2, Y2
+	ADDQ       SI, CX
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ         $0x01, DX
 	VMASKMOVPS   Y2, Y1, (AX)
 	VPMOVSXDQ    X1, Y2
 	VPMOVSXDQ    X3, Y4
@@ -15398,7 +15756,7 @@ loop5:
 	VBLENDVPD    Y2, Y3, Y0, Y0
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -15498,16 +15856,21 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VMINPS  Y0, Y1, Y0
 	VCMPPS  $0x03, Y1, Y1, Y1
 	VPOR    Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -15516,26 +15879,31 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VMINPS     Y1, Y2, Y1
 	VCMPPS     $0x03, Y2, Y2, Y2
 	VPOR       Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -15706,23 +16074,28 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
-	VMOVDQU      (R8), Y4
-	VCMPPS       $0x03, Y1, Y1, Y5
-	VCMPPS       $0x16, Y4, Y1, Y6
-	VPANDN       Y6, Y5, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMOVDQU      Y2, Y2
-	VPADDD       constant222<>+0(SB), Y3, Y3
-	VMOVDQU      Y3, Y3
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $0x03, Y4, Y4, Y4
-	VPOR         Y4, Y1, Y1
-	VMOVDQU      Y1, Y1
-	ADDQ         SI, R8
-	DECQ         R9
-	JNZ          loop3
+loop4:
+	VMOVDQU   (R8), Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VCMPPS    $0x16, Y4, Y1, Y6
+	VPANDN    Y6, Y5, Y5
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VMOVDQU   Y2, Y2
+	VPADDD    constant222<>+0(SB), Y3, Y3
+	VMOVDQU   Y3, Y3
+	VMINPS    Y1, Y4, Y1
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VPOR      Y4, Y1, Y1
+	VMOVDQU   Y1, Y1
+	ADDQ      SI, R8
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ         $0x01, R9
 	VMOVDQU      Y1, (AX)
 	VPMOVSXDQ    X2, Y1
 	VMOVDQU      (DI), Y3
@@ -15743,7 +16116,7 @@ loop3:
 
 done1:
 	ADDQ       $0x08, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
@@ -15751,23 +16124,28 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
-	VMASKMOVPS   (CX), Y1, Y5
-	VCMPPS       $0x03, Y2, Y2, Y6
-	VCMPPS       $0x16, Y5, Y2, Y7
-	VPANDN       Y7, Y6, Y6
-	VBLENDVPS    Y6, Y4, Y3, Y3
-	VMOVDQU      Y3, Y3
-	VPADDD       constant222<>+0(SB), Y4, Y4
-	VMOVDQU      Y4, Y4
-	VMINPS       Y2, Y5, Y2
-	VCMPPS       $0x03, Y5, Y5, Y5
-	VPOR         Y5, Y2, Y2
-	VMOVDQU      Y2, Y2
-	ADDQ         SI, CX
-	DECQ         DX
-	JNZ          loop5
+loop7:
+	VMASKMOVPS (CX), Y1, Y5
+	VCMPPS     $0x03, Y2, Y2, Y6
+	VCMPPS     $0x16, Y5, Y2, Y7
+	VPANDN     Y7, Y6, Y6
+	VBLENDVPS  Y6, Y4, Y3, Y3
+	VMOVDQU    Y3, Y3
+	VPADDD     constant222<>+0(SB), Y4, Y4
+	VMOVDQU    Y4, Y4
+	VMINPS     Y2, Y5, Y2
+	VCMPPS     $0x03, Y5, Y5, Y5
+	VPOR       Y5, Y2, Y2
+	VMOVDQU    Y2, Y2
+	ADDQ       SI, CX
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ         $0x01, DX
 	VMASKMOVPS   Y2, Y1, (AX)
 	VPMOVSXDQ    X1, Y2
 	VPMOVSXDQ    X3, Y4
@@ -15784,7 +16162,7 @@ loop5:
 	VBLENDVPD    Y2, Y3, Y0, Y0
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -15813,10 +16191,48 @@ loop1:
 	VMOVDQU   constant83<>+0(SB), Y1
 	VMOVDQU   constant83<>+0(SB), Y2
 	VMOVDQU   constant83<>+0(SB), Y3
-	SUBQ      $0x10, DI
+	SUBQ      $0x40, DI
 	JL        done2
 
 loop3:
+	VMOVDQU (R8), Y4
+	VADDPD  32(R8), Y4, Y4
+	VMOVDQU 64(R8), Y5
+	VADDPD  96(R8), Y5, Y5
+	VADDPD  Y5, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU 128(R8), Y4
+	VADDPD  160(R8), Y4, Y4
+	VMOVDQU 192(R8), Y5
+	VADDPD  224(R8), Y5, Y5
+	VADDPD  Y5, Y4, Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 256(R8), Y4
+	VADDPD  288(R8), Y4, Y4
+	VMOVDQU 320(R8), Y5
+	VADDPD  352(R8), Y5, Y5
+	VADDPD  Y5, Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 384(R8), Y4
+	VADDPD  416(R8), Y4, Y4
+	VMOVDQU 448(R8), Y5
+	VADDPD  480(R8), Y5, Y5
+	VADDPD  Y5, Y4, Y4
+	VADDPD  Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	ADDQ    $+512, R8
+	SUBQ    $0x40, DI
+	JGE     loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
 	VMOVDQU (R8), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
@@ -15831,22 +16247,22 @@ loop3:
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x10, DI
-	JGE     loop3
+	JGE     loop5
 
-done2:
+done4:
 	ADDQ $0x10, DI
 	SUBQ $0x04, DI
-	JL   done4
+	JL   done6
 
-loop5:
+loop7:
 	VMOVDQU (R8), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $0x20, R8
 	SUBQ    $0x04, DI
-	JGE     loop5
+	JGE     loop7
 
-done4:
+done6:
 	ADDQ       $0x04, DI
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
@@ -15878,14 +16294,39 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x04, R8
+	JL      done3
 
-loop3:
+loop4:
+	VMOVDQU (DI), Y1
+	VMOVDQU (DI)(SI*1), Y2
+	VADDPD  Y2, Y1, Y1
+	LEAQ    (DI)(SI*2), DI
+	VMOVDQU (DI), Y2
+	VMOVDQU (DI)(SI*1), Y3
+	VADDPD  Y3, Y2, Y2
+	LEAQ    (DI)(SI*2), DI
+	VADDPD  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVDQU Y0, Y0
+	SUBQ    $0x04, R8
+	JGE     loop4
+
+done3:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done5
+
+loop6:
 	VMOVDQU (DI), Y1
 	VADDPD  Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop6
+
+done5:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -15894,24 +16335,49 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done7
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x04, DX
+	JL         done8
 
-loop5:
+loop9:
+	VMASKMOVPS (CX), Y0, Y2
+	VMASKMOVPS (CX)(SI*1), Y0, Y3
+	VADDPD     Y3, Y2, Y2
+	LEAQ       (CX)(SI*2), CX
+	VMASKMOVPS (CX), Y0, Y3
+	VMASKMOVPS (CX)(SI*1), Y0, Y4
+	VADDPD     Y4, Y3, Y3
+	LEAQ       (CX)(SI*2), CX
+	VADDPD     Y3, Y2, Y2
+	VADDPD     Y2, Y1, Y1
+	VMOVDQU    Y1, Y1
+	SUBQ       $0x04, DX
+	JGE        loop9
+
+done8:
+	ADDQ $0x04, DX
+	SUBQ $0x01, DX
+	JL   done10
+
+loop11:
 	VMASKMOVPS (CX), Y0, Y2
 	VADDPD     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop11
+
+done10:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done7:
 	VZEROUPPER
 	RET
 
@@ -16005,14 +16471,19 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VMULPD  Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -16021,24 +16492,29 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -16136,16 +16612,21 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VMAXPD  Y0, Y1, Y0
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VPOR    Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -16154,26 +16635,31 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VMAXPD     Y1, Y2, Y1
 	VCMPPD     $0x03, Y2, Y2, Y2
 	VPOR       Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -16342,8 +16828,10 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (R8), Y4
 	VCMPPD    $0x03, Y1, Y1, Y5
 	VCMPPD    $0x16, Y1, Y4, Y6
@@ -16357,8 +16845,11 @@ loop3:
 	VPOR      Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
 	ADDQ      SI, R8
-	DECQ      R9
-	JNZ       loop3
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R9
 	VMOVDQU   Y1, (AX)
 	VMOVDQU   (DI), Y1
 	VPADDQ    Y0, Y2, Y3
@@ -16372,7 +16863,7 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
@@ -16380,8 +16871,10 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y1, Y5
 	VCMPPD     $0x03, Y2, Y2, Y6
 	VCMPPD     $0x16, Y2, Y5, Y7
@@ -16395,15 +16888,18 @@ loop5:
 	VPOR       Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y2, Y1, (AX)
 	VMASKMOVPS (DI), Y1, Y2
 	VPADDQ     Y0, Y3, Y0
 	VBLENDVPD  Y3, Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -16501,16 +16997,21 @@ loop2:
 	VMOVDQU (AX), Y0
 	MOVQ    CX, DI
 	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU (DI), Y1
 	VMINPD  Y0, Y1, Y0
 	VCMPPD  $0x03, Y1, Y1, Y1
 	VPOR    Y1, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    SI, DI
-	DECQ    R8
-	JNZ     loop3
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
 	VMOVDQU Y0, (AX)
 	ADDQ    $0x20, AX
 	ADDQ    $0x20, CX
@@ -16519,26 +17020,31 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS (AX), Y0, Y1
 	MOVQ       DX, DX
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y0, Y2
 	VMINPD     Y1, Y2, Y1
 	VCMPPD     $0x03, Y2, Y2, Y2
 	VPOR       Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y1, Y0, (AX)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 
@@ -16707,8 +17213,10 @@ loop2:
 	VMOVDQU constant73<>+0(SB), Y2
 	VPXOR   Y3, Y3, Y3
 	MOVQ    DX, R9
+	SUBQ    $0x01, R9
+	JL      done3
 
-loop3:
+loop4:
 	VMOVDQU   (R8), Y4
 	VCMPPD    $0x03, Y1, Y1, Y5
 	VCMPPD    $0x16, Y4, Y1, Y6
@@ -16722,8 +17230,11 @@ loop3:
 	VPOR      Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
 	ADDQ      SI, R8
-	DECQ      R9
-	JNZ       loop3
+	SUBQ      $0x01, R9
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R9
 	VMOVDQU   Y1, (AX)
 	VMOVDQU   (DI), Y1
 	VPADDQ    Y0, Y2, Y3
@@ -16737,7 +17248,7 @@ loop3:
 
 done1:
 	ADDQ       $0x04, BX
-	JZ         done4
+	JZ         done5
 	LEAQ       constant224<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
@@ -16745,8 +17256,10 @@ done1:
 	VMASKMOVPS (AX), Y1, Y2
 	VMOVDQU    constant73<>+0(SB), Y3
 	VPXOR      Y4, Y4, Y4
+	SUBQ       $0x01, DX
+	JL         done6
 
-loop5:
+loop7:
 	VMASKMOVPS (CX), Y1, Y5
 	VCMPPD     $0x03, Y2, Y2, Y6
 	VCMPPD     $0x16, Y5, Y2, Y7
@@ -16760,15 +17273,18 @@ loop5:
 	VPOR       Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
 	ADDQ       SI, CX
-	DECQ       DX
-	JNZ        loop5
+	SUBQ       $0x01, DX
+	JGE        loop7
+
+done6:
+	ADDQ       $0x01, DX
 	VMASKMOVPS Y2, Y1, (AX)
 	VMASKMOVPS (DI), Y1, Y2
 	VPADDQ     Y0, Y3, Y0
 	VBLENDVPD  Y3, Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (DI)
 
-done4:
+done5:
 	VZEROUPPER
 	RET
 

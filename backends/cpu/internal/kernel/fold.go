@@ -24,6 +24,7 @@ func addFolds[T Real](t *Table, dtype device.DType) {
 			}
 		}
 	}
+	t.Folds[device.Sum][dtype].Columns = sumColumns[T]
 	t.Folds[device.Sum][dtype].Rows = eachRow(pairwiseSum[T])
 	t.Folds[device.Prod][dtype].Rows = eachRow(product[T])
 	for fold, largest := range map[device.Fold]bool{device.Max: true, device.Min: false} {
@@ -59,7 +60,7 @@ func eachRow[T Real](fold func([]T) T) FoldFunc {
 }
 
 func pairwiseSum[T Real](row []T) T {
-	if len(row) > 256 {
+	if len(row) > 128 {
 		return pairwiseSum(row[:len(row)/2]) + pairwiseSum(row[len(row)/2:])
 	}
 	var a, b, c, d T
@@ -70,6 +71,23 @@ func pairwiseSum[T Real](row []T) T {
 		a += v
 	}
 	return (a + b) + (c + d)
+}
+
+// sumColumns adds rows in fours first, which quarters the roundings at the size of the total.
+func sumColumns[T Real](values, _, src unsafe.Pointer, rows, cols, pitch, _ int) {
+	totals, r := Slice[T](values, cols), 0
+	row := func(r int) []T { return Slice[T](unsafe.Add(src, r*pitch), cols) }
+	for ; r+4 <= rows; r += 4 {
+		a, b, c, d := row(r), row(r+1), row(r+2), row(r+3)
+		for i := range totals {
+			totals[i] += (a[i] + b[i]) + (c[i] + d[i])
+		}
+	}
+	for ; r < rows; r++ {
+		for i, v := range row(r) {
+			totals[i] += v
+		}
+	}
 }
 
 func product[T Real](row []T) T {

@@ -69,12 +69,19 @@ func log(x float64) float64 {
 	return math.Log(x)
 }
 
-// pow is math.Pow, which goes through math.Log.
+// pow takes the exponent of x apart, where math.Pow lets it magnify the error.
 func pow(x, y float64) float64 {
-	if x > 0 && x < 0x1p-1022 && math.Abs(y) < 2 {
-		return math.Pow(x*0x1p64, y) * math.Exp2(-64*y)
+	mantissa, exponent := math.Frexp(math.Abs(x))
+	if mantissa < math.Sqrt2/2 {
+		mantissa, exponent = 2*mantissa, exponent-1
 	}
-	return math.Pow(x, y)
+	whole, rest := float64(float64(exponent)*y), y*math.Log(mantissa)*math.Log2E
+	n := math.Round(whole + rest)
+	if !(math.Abs(n) < 1100) || y == math.Trunc(y) && math.Abs(y) <= 4 || x < 0 && y != math.Trunc(y) {
+		return math.Pow(x, y)
+	}
+	power := math.Ldexp(math.Exp2(whole-n+rest+math.FMA(float64(exponent), y, -whole)), int(n))
+	return pick(x < 0 && math.Mod(y, 2) != 0, -power, power)
 }
 
 func sigmoid(x float64) float64 {

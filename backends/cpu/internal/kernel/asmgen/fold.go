@@ -16,6 +16,10 @@ type fold struct {
 
 func (f fold) isExtreme() bool { return f.op == "Max" || f.op == "Min" }
 
+// roundsSums marks the folds that add terms in fours first, which quarters the
+// roundings at the size of the running total.
+func (f fold) roundsSums() bool { return f.op == "Sum" && f.isFloat() }
+
 // combine may lose a NaN in a.
 func (f fold) combine(a, b vec) vec {
 	switch f.op {
@@ -98,6 +102,18 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 		nan = f.isNaN(first)
 	}
 	totals := []vec{fresh(first), fresh(neutral), fresh(neutral), fresh(neutral)}
+	if f.roundsSums() {
+		const group = 4
+		whileLeft(left, len(totals)*group*f.count(), func() {
+			for i, total := range totals {
+				pair := func(j int) vec {
+					return f.add(at(p).Offset((i*group+j)*vectorBytes), at(p).Offset((i*group+j+1)*vectorBytes))
+				}
+				assign(total, f.add(total, f.add(pair(0), pair(2))))
+			}
+			build.ADDQ(imm(len(totals)*group*vectorBytes), p)
+		})
+	}
 	for _, unroll := range []int{len(totals), 1} {
 		whileLeft(left, unroll*f.count(), func() {
 			var loaded []vec
@@ -180,7 +196,18 @@ func (f fold) columns(locate bool) {
 		if locate {
 			leader, row = fresh(i64.of(-1)), zero()
 		}
-		countDown(copyOf(rows), func() {
+		rowsLeft := copyOf(rows)
+		if f.roundsSums() {
+			whileLeft(rowsLeft, 4, func() {
+				pair := func() vec {
+					sum := f.add(a.load(at(p)), a.load(at(p).Idx(pitch, 1)))
+					build.LEAQ(at(p).Idx(pitch, 2), p)
+					return sum
+				}
+				assign(total, f.add(total, f.add(pair(), pair())))
+			})
+		}
+		whileLeft(rowsLeft, 1, func() {
 			v := a.load(at(p))
 			if locate {
 				assign(leader, f.pick(f.beats(v, total), row, leader))
