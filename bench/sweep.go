@@ -119,6 +119,9 @@ func sweepType[T matrix.Element](s *sweep) {
 			}
 		}
 		sweepIndexing[T](s, s.shape(count), s.random.IntN(2))
+		if dtype == device.Float32 || dtype.IsHalf() && s.gpu {
+			sweepConv[T](s, count)
+		}
 		if dtype.Is(device.Floating) || !s.gpu {
 			// Enough flops to fill the device, with one side anything down to 1.
 			side := min(int(math.Sqrt(float64(count))), 4096) / (1 + 3*(8/dtype.Size()/4))

@@ -16,18 +16,21 @@ type catalog struct {
 	cases []Case
 	// Large inputs have n = side² elements.
 	n, side int
+	// images is the batch of a convolution.
+	images int
 }
 
 // Cases returns the headline cases, sized for a device.
 func Cases(info device.Info) []Case {
-	c := &catalog{info: info, side: 2048}
+	c := &catalog{info: info, side: 2048, images: 4}
 	if info.GPU {
-		c.side = 8192
+		c.side, c.images = 8192, 64
 	}
 	c.n = c.side * c.side
 	c.products()
 	c.elementwise()
 	c.reductions()
+	c.convolutions()
 	return c.cases
 }
 

@@ -68,6 +68,25 @@ func (op *GemmOp) Transpose() {
 	op.Batch.Operands[1], op.Batch.Operands[2] = op.Batch.Operands[2], op.Batch.Operands[1]
 }
 
+// StackBatchOnRows turns many products with one b into a single taller product.
+func (op *GemmOp) StackBatchOnRows() {
+	if op.Batch.Rank == 0 {
+		return
+	}
+	last := op.Batch.Rank - 1
+	c, a, b := op.Batch.Operands[0].Strides[last], op.Batch.Operands[1].Strides[last], op.Batch.Operands[2].Strides[last]
+	if b != 0 {
+		return
+	}
+	if op.M == 1 {
+		op.A.Row, op.C.Row = a, c
+	}
+	if a == op.M*op.A.Row && c == op.M*op.C.Row {
+		op.M *= op.Batch.Shape[last]
+		op.Batch.Rank--
+	}
+}
+
 // ScanOp stores the running sums along the middle axis of Src in Dst. Both are
 // packed [Outer, Len, Inner] arrays of an Accumulator type, and may be the same.
 type ScanOp struct {

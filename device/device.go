@@ -32,6 +32,8 @@ type Device interface {
 	Map(op *MapOp) error
 	Reduce(op *ReduceOp) error
 	Gemm(op *GemmOp) error
+	Conv(op *ConvOp) error
+	MaxPool(op *MaxPoolOp) error
 	Scan(op *ScanOp) error
 	Sort(op *SortOp) error
 	Gather(op *GatherOp) error

@@ -13,6 +13,12 @@ typedef unsigned int u32;
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 
+#if FLOATING
+#define MUL_ADD(a, b, c) fma(a, b, c)
+#else
+#define MUL_ADD(a, b, c) ((a) * (b) + (c))
+#endif
+
 // The types that move 2 to 16 aligned bytes in one instruction.
 typedef u16 bytes2;
 typedef u32 bytes4;

@@ -6,7 +6,7 @@ KERNEL gemm(const Params p, GLOBAL output_t *c, GLOBAL const input_t *a, GLOBAL 
   index_t batch = GROUP_ID, left = peel(&batch, p.across) * TILE_N, top = peel(&batch, p.down) * TILE_M;
   index_t part = peel(&batch, p.parts), m = p.m, n = p.n, k_start = part * (index_t)p.part_k;
   sum_t sum[WORK_M][WORK_N];
-  multiply(&p, a, b, tiles, batch, top, left, m, n, k_start, lesser(k_start + p.part_k, p.k), sum);
+  multiply(&p, a, b, tiles, batch, top, left, k_start, lesser(k_start + p.part_k, p.k), sum);
 
   sum_t alpha = sum_from_bits(p.alpha), beta = sum_from_bits(p.beta);
   index_t start = start_of(&p, 0, batch) + part * m * n;

@@ -15,10 +15,10 @@ DEVICE index_t start_of(const Params *p, int operand, index_t batch) {
   return at[operand];
 }
 
-#define OPERAND(X, operand)                                                                             \
+#define OPERAND(X, operand, size)                                                                       \
   typedef index_t Line_##X;                                                                             \
   DEVICE Line_##X line_##X(const Params *p, index_t batch, index_t i) {                                 \
-    return start_of(p, operand, batch) + i * (index_t)p->X.line;                                        \
+    return start_of(p, operand, batch) + lesser(i, p->size - (ALONG_K_##X ? 1 : VEC_##X)) * (index_t)p->X.line; \
   }                                                                                                     \
   DEVICE void fetch_##X(const Params *p, GLOBAL const input_t *memory, Line_##X line, index_t k, sum_t *out) { \
     input_t raw[VEC_##X];                                                                               \
@@ -26,5 +26,5 @@ DEVICE index_t start_of(const Params *p, int operand, index_t batch) {
     EACH(l, VEC_##X) out[l] = input_to_sum(raw[l]);                                                     \
   }
 
-OPERAND(a, 1)
-OPERAND(b, 2)
+OPERAND(a, 1, m)
+OPERAND(b, 2, n)

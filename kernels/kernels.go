@@ -37,6 +37,9 @@ const (
 	MapTiled  Kernel = "map_tiled"
 	Reduce    Kernel = "reduce"
 	Gemm      Kernel = "gemm"
+	Conv      Kernel = "conv"
+	Window    Kernel = "window"
+	Unpool    Kernel = "unpool"
 	Scan      Kernel = "scan"
 	SortRuns  Kernel = "sort_runs"
 	SortMerge Kernel = "sort_merge"
@@ -50,6 +53,9 @@ var includes = map[Kernel][]string{
 	MapTiled: {"space", "inputs"},
 	Reduce:   {"space", "inputs"},
 	Gemm:     {"space", "gemm_operands", "product"},
+	Conv:     {"space", "windows", "conv_operands", "product"},
+	Window:   {"space", "windows"},
+	Unpool:   {"space"},
 	Gather:   {"space"},
 	Scan:     nil, SortRuns: nil, SortMerge: nil, Scatter: nil,
 }

@@ -182,7 +182,7 @@ var opBodies = [device.NumOps]map[device.Class]string{
 		device.Floating: "return cos(a);",
 	},
 	device.OpTanh: {
-		device.Floating: "return tanh(a);",
+		device.Floating: "return fabs(a) > 20 ? copysign((T)1, a) : tanh(a);",
 	},
 	device.OpErf: {
 		device.Floating: "return erf(a);",

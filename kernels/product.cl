@@ -4,7 +4,8 @@
 // The file before this one defines the operands, for X in a and b:
 //   Line_X and line_X(p, batch, i), what row i of a or column i of b needs, and
 //   fetch_X(p, memory, line, k, out), which reads VEC_X elements as sum_t.
-// With ALONG_K_X those are neighbours in k, and otherwise in i.
+// With ALONG_K_X those are neighbours in k, and otherwise in i. A line past the
+// edge may read any valid one, as its sums are never stored.
 
 #define TILE_M (THREADS_M * WORK_M)
 #define TILE_N (THREADS_N * WORK_N)
@@ -19,9 +20,9 @@
 #define LOCAL_SIZE (2 * TILE_K * (PITCH_a + PITCH_b))
 
 // Warps cover 4 by 8 work-items where they can, so that local loads broadcast.
-#if THREADS_N == 16 && THREADS_M % 4 == 0
-#define THREAD_M (LOCAL_ID / 64 * 4 + LOCAL_ID % 32 / 8)
-#define THREAD_N (LOCAL_ID / 32 % 2 * 8 + LOCAL_ID % 8)
+#if THREADS_N % 8 == 0 && THREADS_M % 4 == 0
+#define THREAD_M (LOCAL_ID / (4 * THREADS_N) * 4 + LOCAL_ID % 32 / 8)
+#define THREAD_N (LOCAL_ID / 32 % (THREADS_N / 8) * 8 + LOCAL_ID % 8)
 #else
 #define THREAD_M (LOCAL_ID / THREADS_N)
 #define THREAD_N (LOCAL_ID % THREADS_N)
@@ -29,12 +30,6 @@
 // Where a work-item's sum[i][j] lies in the block.
 #define ROW_OF(i) (((i) / CHUNK_M * THREADS_M + THREAD_M) * CHUNK_M + (i) % CHUNK_M)
 #define COL_OF(j) (((j) / CHUNK_N * THREADS_N + THREAD_N) * CHUNK_N + (j) % CHUNK_N)
-
-#if FLOATING
-#define MUL_ADD(a, b, c) fma(a, b, c)
-#else
-#define MUL_ADD(a, b, c) ((a) * (b) + (c))
-#endif
 
 // How the work-items share the loading of an operand's tile.
 #define VECTORS(X) (TILE_##X * TILE_K / VEC_##X)
@@ -46,11 +41,10 @@
 #define LOAD_I(X, n) (int)(ALONG_K_##X ? SLOW(X, n) : FAST(X, n))
 #define LOAD_K(X, n) (int)(ALONG_K_##X ? FAST(X, n) : SLOW(X, n))
 
-// Lines past the edge repeat the last one; their sums are never stored.
-#define OPEN(X, first, size)      \
+#define OPEN(X, first)      \
   Line_##X lines_##X[LOADS(X)];   \
   sum_t next_##X[LOADS(X)][VEC_##X]; \
-  EACH(n, LOADS(X)) lines_##X[n] = line_##X(p, batch, lesser(first + LOAD_I(X, n), size - (ALONG_K_##X ? 1 : VEC_##X)));
+  EACH(n, LOADS(X)) lines_##X[n] = line_##X(p, batch, first + LOAD_I(X, n));
 
 #define FETCH(X, k) EACH(n, LOADS(X)) {                                     \
     if (HAS_LOAD(X, n) && (k) + LOAD_K(X, n) < k_end) fetch_##X(p, X, lines_##X[n], (k) + LOAD_K(X, n), next_##X[n]); \
@@ -72,12 +66,12 @@ DEVICE void multiply_tiles(LOCAL const sum_t *tile_a, LOCAL const sum_t *tile_b,
   }
 }
 
-// Sums terms [k_start, k_end) of the block at (top, left) of an m by n product.
+// Sums terms [k_start, k_end) of the block at (top, left).
 // The next tiles travel from global memory while the current ones are multiplied.
 DEVICE void multiply(const Params *p, GLOBAL const input_t *a, GLOBAL const input_t *b, LOCAL sum_t *tiles, index_t batch,
-                     index_t top, index_t left, index_t rows, index_t cols, index_t k_start, index_t k_end, sum_t sum[WORK_M][WORK_N]) {
-  OPEN(a, top, rows)
-  OPEN(b, left, cols)
+                     index_t top, index_t left, index_t k_start, index_t k_end, sum_t sum[WORK_M][WORK_N]) {
+  OPEN(a, top)
+  OPEN(b, left)
   EACH(i, WORK_M) EACH(j, WORK_N) sum[i][j] = 0;
   FETCH(a, k_start)
   FETCH(b, k_start)

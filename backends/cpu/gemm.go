@@ -40,9 +40,6 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 	if err := d.Sync(); err != nil {
 		return err
 	}
-	if op.N == 1 && op.M > 1 || op.C.Col != 1 && op.C.Row == 1 && op.N > 1 {
-		op.Transpose()
-	}
 	p := newGemmPlan(op)
 	batch := op.Batch.Count(0, op.Batch.Rank)
 	// A short a leaves the product bound by memory, and slower for each flop.
@@ -51,18 +48,25 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 	if total := work * float64(batch); total >= 2*taskFlops {
 		threads = int(min(float64(d.team.Threads()), total/taskFlops))
 	}
-	p.chooseBlocks(batch, threads)
-	blocks := ceilDiv(op.M, p.rows) * ceilDiv(op.N, p.cols)
 	if threads == 1 {
-		p.run(0, batch*blocks)
+		p.runAlone()
 		return nil
 	}
+	blocks := p.chooseBlocks(batch, threads)
 	shared := p
 	d.split(batch*blocks, int(min(work/float64(blocks)/taskFlops, 1e3)*taskBytes)+1, shared.run)
 	return nil
 }
 
+func (p *gemmPlan) runAlone() {
+	batch := p.Batch.Count(0, p.Batch.Rank)
+	p.run(0, batch*p.chooseBlocks(batch, 1))
+}
+
 func newGemmPlan(op *device.GemmOp) gemmPlan {
+	if op.N == 1 && op.M > 1 || op.C.Col != 1 && op.C.Row == 1 && op.N > 1 {
+		op.Transpose()
+	}
 	dtype := op.Batch.Operands[1].DType
 	wide := dtype.Accumulator()
 	p := gemmPlan{GemmOp: op, Gemm: &kernel.Active.Gemm[wide], wide: wide, one: number.Factor(wide, 1), alpha: number.Factor(wide, op.Alpha)}
@@ -90,8 +94,9 @@ func newGemmPlan(op *device.GemmOp) gemmPlan {
 }
 
 // chooseBlocks finds the cut that should finish first, counting the copies of b
-// that more rows of blocks make and the reads of a that more columns do.
-func (p *gemmPlan) chooseBlocks(batch, threads int) {
+// that more rows of blocks make and the reads of a that more columns do. It
+// returns the number of blocks in each product.
+func (p *gemmPlan) chooseBlocks(batch, threads int) int {
 	const packCost, readCost = 16, 8
 	leastAcross, leastDown := ceilDiv(p.N, p.cols), 1
 	if !p.writesInPlace() {
@@ -107,6 +112,7 @@ func (p *gemmPlan) chooseBlocks(batch, threads int) {
 			}
 		}
 	}
+	return ceilDiv(p.M, p.rows) * ceilDiv(p.N, p.cols)
 }
 
 func (p *gemmPlan) writesInPlace() bool {

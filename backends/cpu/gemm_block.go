@@ -100,15 +100,20 @@ func (w *gemmWorker) addStrips(a, c typedBlock, m, depth int) {
 		rows := w.readable(a.from(top, 0), count, depth, &w.a, min(stagedRows, w.rows), w.depth)
 		s.APitch = rows.Row
 		for row := 0; row < count; {
-			height := min(w.Rows, count-row)
-			if left := count - row; left > w.Rows && left < w.Rows+w.Rows/2 {
-				height = left / 2 // a strip of one or two rows cannot keep the multipliers busy
-			}
+			height := stripHeight(count-row, w.Rows)
 			s.A, s.C = rows.At(row, 0), c.At(top+row, 0)
 			w.Strips[height](s)
 			row += height
 		}
 	}
+}
+
+// stripHeight avoids ending on one or two rows, which cannot keep the multipliers busy.
+func stripHeight(left, most int) int {
+	if left > most && left < most+most/2 {
+		return left / 2
+	}
+	return min(left, most)
 }
 
 // addDots serves a few rows of a against a b whose columns are adjacent elements.

@@ -12,19 +12,29 @@ func (d *Device) Map(op *device.MapOp) error {
 		return err
 	}
 	cost := stepCost(&op.Program)
-	if op.Rank == 1 {
-		if op.Shape[0] < taskBytes/cost && mapInOneCall(op) {
-			return nil
-		}
-		op.InsertAxis(0)
+	if op.Rank == 1 && op.Shape[0] < taskBytes/cost && mapInOneCall(op) {
+		return nil
 	}
-	t := newTiling(&op.Space, rowAxisFor(&op.Space), op.Rank-1, widestType(&op.Program))
-	if panels := t.panels(&op.Space, op.Rank); panels == 1 {
+	if t, panels := tileMap(op); panels == 1 {
 		mapPanels(op, t, 0, 1)
 	} else {
 		d.split(panels, t.rows*t.cols*cost, func(from, to int) { mapPanels(op, t, from, to) })
 	}
 	return nil
+}
+
+// mapAlone is Map on the calling thread.
+func mapAlone(op *device.MapOp) {
+	t, panels := tileMap(op)
+	mapPanels(op, t, 0, panels)
+}
+
+func tileMap(op *device.MapOp) (t tiling, panels int) {
+	if op.Rank == 1 {
+		op.InsertAxis(0)
+	}
+	t = newTiling(&op.Space, rowAxisFor(&op.Space), op.Rank-1, widestType(&op.Program))
+	return t, t.panels(&op.Space, op.Rank)
 }
 
 func mapPanels(op *device.MapOp, t tiling, from, to int) {

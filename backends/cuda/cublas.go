@@ -81,16 +81,14 @@ func (b *blas) close() error {
 
 // withBLAS runs work with the handle ready and to itself.
 func (d *Device) withBLAS(work func(b *blas) error) error {
-	return d.Do(func() error {
-		b := &d.driver.blas
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		return d.driver.inContext(func() error {
-			if err := b.open(d.driver.stream); err != nil {
-				return err
-			}
-			return work(b)
-		})
+	b := &d.driver.blas
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return d.inContext(func() error {
+		if err := b.open(d.driver.stream); err != nil {
+			return err
+		}
+		return work(b)
 	})
 }
 

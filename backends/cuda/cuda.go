@@ -1,5 +1,5 @@
-// Package cuda is the backend for NVIDIA GPUs. It loads the driver, NVRTC and
-// cuBLAS at run time, so it needs neither cgo nor the toolkit to build.
+// Package cuda is the backend for NVIDIA GPUs. It loads the driver, NVRTC,
+// cuBLAS and cuDNN at run time, so it needs neither cgo nor the toolkit to build.
 //
 // It works on the device's primary context, which it shares with any other CUDA
 // code in the process.
@@ -23,9 +23,9 @@ type Device struct {
 }
 
 type config struct {
-	memoryLimit int
-	tf32        bool
-	stream      *uintptr
+	memoryLimit                  int
+	tf32, autotune, withoutCUDNN bool
+	stream                       *uintptr
 }
 
 // Option configures Open.
@@ -35,9 +35,16 @@ type Option func(*config)
 // device.ErrOutOfMemory. The default is the GPU's memory.
 func WithMemoryLimit(bytes int) Option { return func(c *config) { c.memoryLimit = bytes } }
 
-// WithTF32 lets float32 products round their inputs to 11 significant bits, and
+// WithTF32 lets float32 products and convolutions round their inputs to 11 significant bits, and
 // run on the tensor cores.
 func WithTF32() Option { return func(c *config) { c.tf32 = true } }
+
+// WithAutotune times the algorithms for each new convolution, and keeps the
+// fastest. The choice, and so the last bits of results, can then vary between runs.
+func WithAutotune() Option { return func(c *config) { c.autotune = true } }
+
+// WithoutCUDNN runs every convolution on the shared kernels, as happens when cuDNN is not installed.
+func WithoutCUDNN() Option { return func(c *config) { c.withoutCUDNN = true } }
 
 // WithStream queues all work on the caller's CUstream, which must belong to the
 // device's primary context and outlive the Device.
@@ -63,6 +70,11 @@ func Open(index int, options ...Option) (*Device, error) {
 		return nil, err
 	}
 	return &Device{Engine: gpu.New(d, d.info, d.limits, c.memoryLimit), driver: d, config: c}, nil
+}
+
+// inContext runs calls into a vendor's library, unless the device is closed.
+func (d *Device) inContext(work func() error) error {
+	return d.Do(func() error { return d.driver.inContext(work) })
 }
 
 // List describes the GPUs. If none can be used, the error is

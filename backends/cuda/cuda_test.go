@@ -4,6 +4,8 @@ package cuda
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"testing"
 	"unsafe"
 
@@ -59,6 +61,46 @@ func TestDroppedMatricesComeBack(t *testing.T) {
 	for range 500 {
 		if err := matrix.Zeros[uint8](dev, 1<<30).Err(); err != nil {
 			t.Fatal(err)
+		}
+	}
+}
+
+func TestConvWithoutCUDNN(t *testing.T) { devicetest.Convolutions(t, open(t, WithoutCUDNN())) }
+
+func TestConvAutotuned(t *testing.T) { devicetest.Convolutions(t, open(t, WithAutotune())) }
+
+func TestVersions(t *testing.T) {
+	v := open(t).Versions()
+	t.Logf("%+v", v)
+	if !regexp.MustCompile(`^\{1[23]\.\d+ 1[23]\.\d+ 1[23]\.\d+\.\d+ 9\.\d+\.\d+\}$`).MatchString(fmt.Sprint(v)) {
+		t.Errorf("got %+v", v)
+	}
+}
+
+func TestListAndPinAlgorithms(t *testing.T) {
+	dev := open(t, WithAutotune())
+	x, w, o := matrix.Ones[float32](dev, 8, 32, 20, 20), matrix.Ones[float32](dev, 16, 32, 3, 3), matrix.ConvOptions{}
+	y := x.Conv(w, o)
+	if err := errors.Join(matrix.ConvBackwardData(y, w, x.Shape(), o).Err(), matrix.ConvBackwardFilter(x, y, w.Shape(), o).Err()); err != nil {
+		t.Fatal(err)
+	}
+	passes := dev.Convolutions()
+	if len(passes) != 3 {
+		t.Fatalf("got %+v", passes)
+	}
+	for _, pass := range passes {
+		if len(pass.Algorithms) < 2 || pass.Algorithms[0].Time <= 0 || pass.Algorithms[0].Time > pass.Algorithms[1].Time {
+			t.Errorf("not timed in order: %+v", pass)
+		}
+	}
+	for _, a := range passes[0].Algorithms {
+		if a.Time == 0 {
+			continue
+		}
+		err := dev.Pin(passes[0].Problem, a.Name)
+		near, closeErr := matrix.AllClose(x.Conv(w, o), matrix.Full[float32](dev, 288), 1e-5, 0)
+		if chosen := dev.Convolutions()[2].Chosen; !near || chosen != a.Name || errors.Join(err, closeErr) != nil {
+			t.Errorf("pinned %s, ran %s: right is %v, %v, %v", a.Name, chosen, near, err, closeErr)
 		}
 	}
 }

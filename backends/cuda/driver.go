@@ -19,6 +19,7 @@ type driver struct {
 	// arguments is Launch's list of pointers, kept here to spare an allocation.
 	arguments []unsafe.Pointer
 	blas      blas
+	convolver convolver
 
 	mu      sync.Mutex
 	modules []uintptr
@@ -112,7 +113,7 @@ func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, b
 func (d *driver) Sync() error { return d.call(cu.StreamSynchronize, d.stream) }
 
 func (d *driver) Close() error {
-	err := d.inContext(d.blas.close)
+	err := errors.Join(d.inContext(d.blas.close), d.inContext(d.convolver.close))
 	for _, module := range d.modules {
 		err = errors.Join(err, d.call(cu.ModuleUnload, module))
 	}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/orthant-go/orthant/backends"
+	"github.com/orthant-go/orthant/backends/cuda"
 	"github.com/orthant-go/orthant/bench"
 	"github.com/orthant-go/orthant/device"
 )
@@ -45,7 +47,7 @@ func compare() error {
 	if err != nil {
 		return err
 	}
-	dev, err := backends.Open(*deviceName)
+	dev, err := open(*deviceName)
 	if err != nil {
 		return err
 	}
@@ -82,6 +84,19 @@ func compare() error {
 		fmt.Printf("Geometric mean against %s: %.2f over %d cases\n", peer, math.Exp(sum/float64(len(logs[peer]))), len(logs[peer]))
 	}
 	return nil
+}
+
+// open turns algorithm search on, as it is for PyTorch.
+func open(name string) (device.Device, error) {
+	dev, err := backends.Open(name)
+	if _, isCUDA := dev.(*cuda.Device); !isCUDA {
+		return dev, err
+	}
+	var index int
+	if _, err := fmt.Sscanf(dev.Info().ID, "cuda:%d", &index); errors.Join(err, dev.Close()) != nil {
+		return nil, fmt.Errorf("cannot reopen %s", name)
+	}
+	return cuda.Open(index, cuda.WithAutotune())
 }
 
 // row prints one comparison. The ratio is 0 if the peer cannot run the case.

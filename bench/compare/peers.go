@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
 
-	"github.com/orthant-go/orthant/backends"
 	"github.com/orthant-go/orthant/bench"
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/dl"
@@ -24,7 +23,7 @@ type peers struct {
 }
 
 func newPeers(info device.Info) *peers {
-	return &peers{info, new(script), sync.OnceValues(func() (device.Device, error) { return backends.Open("cuda") })}
+	return &peers{info, new(script), sync.OnceValues(func() (device.Device, error) { return open("cuda") })}
 }
 
 func (p *peers) close() { p.script.stop() }

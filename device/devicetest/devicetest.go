@@ -33,6 +33,8 @@ func Run(t *testing.T, dev device.Device) {
 		{"Statistics", testStatistics},
 		{"CumSum", testCumSum},
 		{"Gemm", testGemm},
+		{"Conv", testConv},
+		{"Pooling", testPooling},
 		{"Indexing", testIndexing},
 		{"Sorting", testSorting},
 		{"Joining", testJoining},
@@ -42,6 +44,12 @@ func Run(t *testing.T, dev device.Device) {
 	} {
 		(&suite{T: t, dev: dev}).run(group.name, group.test)
 	}
+}
+
+// Convolutions is the part of Run that tests convolution, for backends with several ways to do it.
+func Convolutions(t *testing.T, dev device.Device) {
+	t.Helper()
+	(&suite{T: t, dev: dev}).run("Conv", testConv)
 }
 
 type suite struct {

@@ -81,8 +81,7 @@ func (s *suite) checkIndexAdd(a operand, axis, count int) {
 	for flat, i := range indices(src.shape) {
 		totals[flatIndex(a.shape, replaced(i, axis, fromStart(index.values[i[axis]], a.shape[axis])))].add(src.values[flat].f, src.values[flat].i)
 	}
-	want := tabulate(a.dtype, a.shape, func(i []int) value { return totals[flatIndex(a.shape, i)].value(a.dtype) })
-	s.expect(a.view.IndexAdd(axis, index.view, src.view), want, note("IndexAdd"), a, index, src)
+	s.expect(a.view.IndexAdd(axis, index.view, src.view), totalsAs(a.dtype, a.shape, totals), note("IndexAdd"), a, index, src)
 }
 
 // sorted returns the first keep values and positions along an axis.

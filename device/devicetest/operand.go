@@ -19,6 +19,8 @@ const (
 	offset     layoutKind = "offset"
 	padded     layoutKind = "padded"
 	broadcast  layoutKind = "broadcast"
+	// channelsLast has axis 1 innermost.
+	channelsLast layoutKind = "channels-last"
 )
 
 var (
@@ -39,6 +41,9 @@ func (s *suite) layoutOf(kind layoutKind, shape []int) (l device.Layout, backing
 	if kind == transposed && len(shape) > 1 {
 		other := 1 + s.rand.IntN(len(shape)-1)
 		order[0], order[other] = order[other], order[0]
+	}
+	if kind == channelsLast {
+		order = slices.Insert(slices.Delete(order, len(order)-2, len(order)-1), 0, 1)
 	}
 	repeated, stride := s.rand.IntN(max(len(shape), 1)), 1
 	for i, axis := range order {

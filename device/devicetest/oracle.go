@@ -14,21 +14,10 @@ import (
 const functionULPs = 16
 
 var functions = map[device.Op]func(float64) float64{
-	device.OpExp: math.Exp, device.OpExpm1: math.Expm1, device.OpLog: math.Log, device.OpLog1p: math.Log1p,
-	device.OpSin: math.Sin, device.OpCos: math.Cos, device.OpTanh: math.Tanh, device.OpErf: math.Erf,
+	device.OpExp: precise.Exp, device.OpExpm1: precise.Expm1, device.OpLog: precise.Log, device.OpLog1p: precise.Log1p,
+	device.OpSin: precise.Sin, device.OpCos: precise.Cos, device.OpTanh: precise.Tanh, device.OpErf: precise.Erf,
+	device.OpSigmoid: precise.Sigmoid, device.OpGELU: precise.GELU,
 	device.OpRsqrt: func(x float64) float64 { return 1 / math.Sqrt(x) },
-	device.OpSigmoid: func(x float64) float64 {
-		if x < -40 {
-			return math.Exp(x)
-		}
-		return 1 / (1 + math.Exp(-x))
-	},
-	device.OpGELU: func(x float64) float64 {
-		if math.IsInf(x, -1) {
-			return 0
-		}
-		return x * (math.Erfc(-x/math.Sqrt2) / 2)
-	},
 }
 
 // order compares, given that neither is NaN.
@@ -103,6 +92,10 @@ func floatOp(op device.Op, dtype device.DType, a, b float64) value {
 		return approximate(precise.Pow(a, b), min(math.Abs(b), 1e6)/8)
 	case device.OpGELU:
 		return approximate(functions[op](a), min(-a*math.Abs(a), 1600)/4)
+	case device.OpSin, device.OpCos:
+		// Near a zero far from the origin, the function is ill-conditioned.
+		f := functions[op](a)
+		return approximate(f, min(math.Abs(a), 1)/math.Abs(f)/functionULPs)
 	case device.OpMod:
 		r := math.Mod(a, b)
 		if r != 0 && (r < 0) != (b < 0) {

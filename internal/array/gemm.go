@@ -7,13 +7,18 @@ import (
 	"github.com/orthant-go/orthant/device"
 )
 
+// checkAccumulates refuses a result type other than a's and its Accumulator.
+func (a *Array) checkAccumulates(dtype device.DType) error {
+	if own := Of(a).DType(); dtype != own && dtype != own.Accumulator() {
+		return device.Errorf(device.ErrDType, "products of %v accumulate in %v, not %v", own, own.Accumulator(), dtype)
+	}
+	return nil
+}
+
 // productShape applies NumPy's matmul rules for a result of type dtype.
 func productShape(a, b *Array, dtype device.DType) ([]int, error) {
-	if err := cmp.Or(usable(a, b), Require(Of(a), device.Numeric)); err != nil {
+	if err := cmp.Or(usable(a, b), Require(Of(a), device.Numeric), a.checkAccumulates(dtype)); err != nil {
 		return nil, err
-	}
-	if dtype != a.dtype && dtype != a.dtype.Accumulator() {
-		return nil, device.Errorf(device.ErrDType, "a product of %v accumulates in %v, not %v", a.dtype, a.dtype.Accumulator(), dtype)
 	}
 	if a.Rank() == 0 || b.Rank() == 0 {
 		return nil, device.Errorf(device.ErrShape, "a matrix product needs rank 1 or more; Mul scales")
@@ -101,29 +106,10 @@ func multiply(alpha float64, a, b *Array, beta float64, c *Array) error {
 	l.Rank = batch
 	l.MergeAxes(0, batch)
 	op.Batch = l.Space
-	stackBatchOnRows(op)
+	op.StackBatchOnRows()
 	err := c.Device().Gemm(op)
 	op.Batch.Operands = nil
 	return err
-}
-
-// stackBatchOnRows turns many products with one b into a single taller product.
-func stackBatchOnRows(op *device.GemmOp) {
-	if op.Batch.Rank == 0 {
-		return
-	}
-	last := op.Batch.Rank - 1
-	c, a, b := op.Batch.Operands[0].Strides[last], op.Batch.Operands[1].Strides[last], op.Batch.Operands[2].Strides[last]
-	if b != 0 {
-		return
-	}
-	if op.M == 1 {
-		op.A.Row, op.C.Row = a, c
-	}
-	if a == op.M*op.A.Row && c == op.M*op.C.Row {
-		op.M *= op.Batch.Shape[last]
-		op.Batch.Rank--
-	}
 }
 
 // multiplyByReducing serves products of vectors, and empty sums.

@@ -101,32 +101,3 @@ func (e *Engine) Write(dst *device.Memory, offset int, src []byte) error {
 func (e *Engine) Read(dst []byte, src *device.Memory, offset int) error {
 	return e.Do(func() error { return e.driver.Read(dst, src.Handle, offset) })
 }
-
-// Scratch is memory for the length of one operation. The first failure sticks.
-type Scratch struct {
-	pool   *buffer.Pool
-	blocks []*device.Memory
-	Err    error
-}
-
-// NewScratch returns an empty Scratch, which the caller must Free.
-func (e *Engine) NewScratch() *Scratch { return &Scratch{pool: e.Pool} }
-
-// Take returns nil after a failure.
-func (s *Scratch) Take(bytes int) *device.Memory {
-	if s.Err != nil {
-		return nil
-	}
-	m, err := s.pool.Alloc(bytes)
-	if s.Err = err; err == nil {
-		s.blocks = append(s.blocks, m)
-	}
-	return m
-}
-
-// Free gives back everything taken.
-func (s *Scratch) Free() {
-	for _, m := range s.blocks {
-		s.pool.Free(m)
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
 	"github.com/orthant-go/orthant/kernels"
 )
@@ -23,7 +24,7 @@ func (e *Engine) Gemm(op *device.GemmOp) error {
 	}
 
 	count := op.M * op.N
-	scratch := e.NewScratch()
+	scratch := lower.Scratch{Device: e}
 	defer scratch.Free()
 	partial, sums := scratch.Take(batch*p.parts*count*sum.Size()), scratch.Take(batch*count*sum.Size())
 	if scratch.Err != nil {
@@ -32,51 +33,27 @@ func (e *Engine) Gemm(op *device.GemmOp) error {
 	inParts := *op
 	inParts.Alpha, inParts.Beta, inParts.C = 1, 0, device.MatrixStrides{Row: op.N, Col: 1}
 	inParts.Batch.Operands = slices.Clone(op.Batch.Operands)
-	inParts.Batch.Operands[0] = packedOver(&op.Batch, partial, sum, p.parts*count)
+	inParts.Batch.Operands[0] = lower.Packed(partial, sum, slices.Concat(op.Batch.Shape[:op.Batch.Rank], []int{p.parts * count}))
 	if err := e.launchGemm(&inParts, p); err != nil {
 		return err
 	}
-	if err := e.sumParts(sums, partial, sum, batch, p.parts, count); err != nil {
+	if err := lower.SumParts(e, sums, partial, sum, batch, p.parts, count); err != nil {
 		return err
 	}
-	return e.Map(scaleInto(op, packedOver(&op.Batch, sums, sum, count)))
-}
-
-// packedOver is an operand with an item of count elements at each point of s.
-func packedOver(s *device.Space, mem *device.Memory, dtype device.DType, count int) device.Operand {
-	o := device.Operand{Mem: mem, DType: dtype}
-	for axis := s.Rank - 1; axis >= 0; axis-- {
-		o.Strides[axis] = count
-		count *= s.Shape[axis]
-	}
-	return o
+	return e.Map(scaleInto(op, sums, sum))
 }
 
 // scaleInto is the map c = Alpha*sums + Beta*c, for packed matrices of sums.
-func scaleInto(op *device.GemmOp, sums device.Operand) *device.MapOp {
-	m, c, rank := &device.MapOp{Space: op.Batch}, op.Batch.Operands[0], op.Batch.Rank
-	m.Rank, m.Shape[rank], m.Shape[rank+1] = rank+2, op.M, op.N
-	c.Strides[rank], c.Strides[rank+1], sums.Strides[rank], sums.Strides[rank+1] = op.C.Row, op.C.Col, op.N, 1
-	m.Operands = []device.Operand{c}
-	step := func(op device.Op, dtype device.DType, a, b int) int {
-		if op == device.OpCast && m.Steps[a].DType == dtype {
-			return a
-		}
-		m.Steps = append(m.Steps, device.Step{Op: op, DType: dtype, Args: [3]uint8{uint8(a), uint8(b)}})
-		return len(m.Steps) - 1
-	}
-	scaled := func(o device.Operand, factor float64) int {
-		m.Operands, m.Scalars = append(m.Operands, o), append(m.Scalars, number.Factor(sums.DType, factor))
-		value := step(device.OpCast, sums.DType, step(device.OpInput, o.DType, len(m.Operands)-1, 0), 0)
-		return step(device.OpMul, sums.DType, value, step(device.OpScalar, sums.DType, len(m.Scalars)-1, 0))
-	}
-	result := scaled(sums, op.Alpha)
+func scaleInto(op *device.GemmOp, sums *device.Memory, dtype device.DType) *device.MapOp {
+	c, rank := op.Batch.Operands[0], op.Batch.Rank
+	c.Strides[rank], c.Strides[rank+1] = op.C.Row, op.C.Col
+	shape := slices.Concat(op.Batch.Shape[:rank], []int{op.M, op.N})
+	m := lower.NewMap(shape, c)
+	scaled := m.Apply(device.OpMul, m.Input(lower.Packed(sums, dtype, shape), dtype), m.Number(dtype, op.Alpha))
 	if op.Beta != 0 {
-		result = step(device.OpAdd, sums.DType, result, scaled(c, op.Beta))
+		m.Apply(device.OpAdd, scaled, m.Apply(device.OpMul, m.Input(c, dtype), m.Number(dtype, op.Beta)))
 	}
-	step(device.OpCast, c.DType, result, 0)
-	m.Simplify()
-	return m
+	return m.Finish()
 }
 
 func (e *Engine) launchGemm(op *device.GemmOp, p productPlan) error {
@@ -115,8 +92,5 @@ func matrixVector(op *device.GemmOp, o *device.Operand, strides device.MatrixStr
 	for _, stride := range o.Strides[:op.Batch.Rank] {
 		misaligned |= stride
 	}
-	if strides.Col == 1 && misaligned%4 == 0 {
-		return 4
-	}
-	return 1
+	return fourIf(strides.Col == 1 && misaligned%4 == 0)
 }

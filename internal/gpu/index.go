@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/kernels"
 )
 
@@ -25,7 +26,7 @@ func (e *Engine) Gather(op *device.GatherOp) error {
 func (e *Engine) Scatter(op *device.ScatterOp) error {
 	const fanIn = 32
 	items, rows, element := op.Outer*op.Count*op.Inner, op.Outer*op.Inner, op.DType.Bits()
-	scratch := e.NewScratch()
+	scratch := lower.Scratch{Device: e}
 	defer scratch.Free()
 	var partial *device.Memory
 	if op.Add {

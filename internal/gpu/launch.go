@@ -77,7 +77,6 @@ func (l *launch) space(s *device.Space, vectorAxis, vec int) {
 	l.Define("RANK", s.Rank)
 	l.Define("OPERANDS", len(s.Operands))
 	l.Define("VEC", vec)
-	l.reaches(s.Count(0, s.Rank))
 	for axis, size := range s.Shape[:s.Rank] {
 		if axis == vectorAxis {
 			size /= vec
@@ -89,9 +88,11 @@ func (l *launch) space(s *device.Space, vectorAxis, vec int) {
 		l.ints(o.Offset, o.Strides[vectorAxis])
 		l.ints(o.Strides[:s.Rank]...)
 		l.params[len(l.params)-s.Rank+vectorAxis] *= int64(vec)
-		if o.Mem == nil {
-			l.reaches(abs(o.Offset) + s.Count(0, s.Rank)*max(abs(o.Strides[0]), 1))
+		reach := abs(o.Offset)
+		for axis, size := range s.Shape[:s.Rank] {
+			reach += (size - 1) * abs(o.Strides[axis])
 		}
+		l.reaches(reach)
 	}
 }
 

@@ -51,6 +51,7 @@ func (e *Engine) mapVectors(op *device.MapOp, vec int) error {
 	l.space(&op.Space, op.Rank-1, vec)
 	l.program(&op.Space, &op.Program, op.Rank-1, vec)
 	l.ints(count)
+	l.reaches(count)
 	l.operands(op.Operands)
 	return l.run(ceilDiv(count, depth*l.group))
 }

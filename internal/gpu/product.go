@@ -16,6 +16,8 @@ func (t tiles) cols() int { return t.threadsN * t.workN }
 
 var tileChoices = []tiles{
 	{16, 16, 8, 8, 8, 1},
+	{8, 32, 8, 8, 8, 0.95},
+	{8, 32, 4, 4, 16, 0.6},
 	{16, 16, 8, 4, 16, 0.85},
 	{16, 16, 4, 8, 16, 0.85},
 	{16, 16, 4, 4, 16, 0.65},
@@ -35,7 +37,7 @@ type productPlan struct {
 }
 
 func (e *Engine) planProduct(batch, m, n, k int, sum device.DType) productPlan {
-	const minPartK = 256
+	const minPartK, maxPartK = 256, 4096
 	var best productPlan
 	var leastTime float64
 	for _, t := range tileChoices {
@@ -46,8 +48,10 @@ func (e *Engine) planProduct(batch, m, n, k int, sum device.DType) productPlan {
 		p := productPlan{tiles: t, down: ceilDiv(m, t.rows()), across: ceilDiv(n, t.cols()), parts: 1}
 		groups := batch * p.down * p.across
 		if 2*groups <= e.limits.Units {
-			p.parts = max(min(4*e.limits.Units/groups, k/minPartK), 1)
+			p.parts = min(4*e.limits.Units/groups, k/minPartK)
 		}
+		// Parts also keep a very long sum from drifting, where there are few sums.
+		p.parts = max(p.parts, min(k/maxPartK, 1<<22/(batch*m*n)), 1)
 		p.partK = ceilDiv(ceilDiv(k, p.parts), 16) * 16
 		p.parts = ceilDiv(k, p.partK)
 		rounds := ceilDiv(groups*p.parts, e.limits.Units)
@@ -71,14 +75,4 @@ func (l *launch) product(p productPlan, input, output device.DType) {
 	l.Type("input", input)
 	l.Type("output", output)
 	l.divisors(p.down, p.across, p.parts)
-}
-
-// sumParts adds up packed [batch, parts, count] elements into packed [batch, count].
-func (e *Engine) sumParts(dst, partial *device.Memory, dtype device.DType, batch, parts, count int) error {
-	return e.Reduce(&device.ReduceOp{Program: device.Identity(dtype), Kept: 2, Space: device.Space{
-		Rank: 3, Shape: [device.MaxAxes]int{batch, count, parts}, Operands: []device.Operand{
-			{Mem: dst, DType: dtype, Strides: [device.MaxAxes]int{count, 1, 0}},
-			{Mem: partial, DType: dtype, Strides: [device.MaxAxes]int{parts * count, 1, count}},
-		},
-	}})
 }

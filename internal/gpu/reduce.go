@@ -2,9 +2,9 @@ package gpu
 
 import (
 	"math"
-	"unsafe"
 
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
 	"github.com/orthant-go/orthant/kernels"
 )
@@ -33,7 +33,7 @@ func (e *Engine) reduce(op *device.ReduceOp, earlier *device.Memory) error {
 		return e.launchReduce(op, p, op.Operands[0].Mem, op.Indices, earlier)
 	}
 	outputs, dtype := op.Count(0, op.Kept), op.Result()
-	scratch := e.NewScratch()
+	scratch := lower.Scratch{Device: e}
 	defer scratch.Free()
 	values := scratch.Take(p.parts * outputs * dtype.Size())
 	var indices *device.Memory
@@ -109,7 +109,7 @@ func (e *Engine) launchReduce(op *device.ReduceOp, p reducePlan, values, indices
 	l.divisors(blocks)
 	l.ints(p.results, p.terms, p.termsInPart, op.Count(0, op.Kept), log2(p.lanes))
 	l.bits(identity(op.Fold, dtype))
-	l.reaches(p.parts * p.termsInPart * p.vec)
+	l.reaches(p.parts*p.termsInPart*p.vec, p.results)
 	l.memory(dtype.Size(), values)
 	l.memory(8, indices, earlier)
 	l.operands(op.Operands[1:])
@@ -125,8 +125,6 @@ func wrapping(dtype device.DType) device.DType {
 }
 
 func identity(fold device.Fold, dtype device.DType) uint64 {
-	var cell uint64
 	value := [...]float64{device.Sum: 0, device.Prod: 1, device.Max: math.Inf(-1), device.Min: math.Inf(1)}[fold]
-	number.Store(dtype, unsafe.Pointer(&cell), value)
-	return number.LoadBits(dtype.Size(), unsafe.Pointer(&cell))
+	return number.Bits(dtype, value)
 }

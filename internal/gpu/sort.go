@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/kernels"
 )
 
@@ -21,7 +22,7 @@ func (e *Engine) Sort(op *device.SortOp) error {
 	for runs := shape(first); runs.count > 1; runs = shape(2 * runs.length) {
 		most = max(most, op.Rows*runs.count*runs.slots)
 	}
-	scratch := e.NewScratch()
+	scratch := lower.Scratch{Device: e}
 	defer scratch.Free()
 	var spare [2]sortedRuns
 	for i := 0; most > 0 && i < len(spare); i++ {

@@ -77,8 +77,10 @@ func Load(t device.DType, p unsafe.Pointer) float64 {
 }
 
 // Store converts v by the rules of device.OpCast.
-func Store(t device.DType, p unsafe.Pointer, v float64) {
-	var bits uint64
+func Store(t device.DType, p unsafe.Pointer, v float64) { StoreBits(t.Size(), p, Bits(t, v)) }
+
+// Bits holds, in its low bytes, what Store would write.
+func Bits(t device.DType, v float64) (bits uint64) {
 	switch unused := 64 - 8*t.Size(); {
 	case t == device.Float16:
 		bits = uint64(device.Float32ToFloat16(device.RoundToOdd(v)))
@@ -95,7 +97,7 @@ func Store(t device.DType, p unsafe.Pointer, v float64) {
 	case v != 0:
 		bits = 1
 	}
-	StoreBits(t.Size(), p, bits)
+	return bits
 }
 
 // Factor returns the bits of v in a type that is not a half. Unlike Store, it

@@ -113,7 +113,7 @@ var table = []op{
 	function("Log1p", "log(1 + x), accurately near 0", "math.Log1p", "log1p(a)"),
 	function("Sin", "the sine of x", "math.Sin", "sin(a)"),
 	function("Cos", "the cosine of x", "math.Cos", "cos(a)"),
-	function("Tanh", "the hyperbolic tangent of x", "math.Tanh", "tanh(a)"),
+	function("Tanh", "the hyperbolic tangent of x", "math.Tanh", "fabs(a) > 20 ? copysign((T)1, a) : tanh(a)"), // PoCL's never reaches 1
 	function("Erf", "the error function of x", "math.Erf", "erf(a)"),
 	function("Sigmoid", "1 / (1 + exp(-x))", "sigmoid", "T e = exp(-fabs(a)); return (a < 0 ? e : (T)1) / (1 + e);"),
 	function("GELU", "x times the normal distribution function of x", "gelu",

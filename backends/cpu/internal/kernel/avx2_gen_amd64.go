@@ -467,35 +467,61 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Float64].LocateRows = foldMinLocateRowsFloat64AVX2
 	t.Folds[device.Min][device.Float64].LocateColumns = foldMinLocateColumnsFloat64AVX2
 	t.Gemm[device.Int32].Rows, t.Gemm[device.Int32].Cols = 6, 16
-	t.Gemm[device.Int32].Strips[1] = strip1Int32AVX2
-	t.Gemm[device.Int32].Strips[2] = strip2Int32AVX2
-	t.Gemm[device.Int32].Strips[3] = strip3Int32AVX2
-	t.Gemm[device.Int32].Strips[4] = strip4Int32AVX2
-	t.Gemm[device.Int32].Strips[5] = strip5Int32AVX2
-	t.Gemm[device.Int32].Strips[6] = strip6Int32AVX2
+	t.Gemm[device.Int32].Strips[1] = gemmStrips1Int32AVX2
+	t.Gemm[device.Int32].IndirectStrips[1] = gemmIndirectStrips1Int32AVX2
+	t.Gemm[device.Int32].Strips[2] = gemmStrips2Int32AVX2
+	t.Gemm[device.Int32].IndirectStrips[2] = gemmIndirectStrips2Int32AVX2
+	t.Gemm[device.Int32].Strips[3] = gemmStrips3Int32AVX2
+	t.Gemm[device.Int32].IndirectStrips[3] = gemmIndirectStrips3Int32AVX2
+	t.Gemm[device.Int32].Strips[4] = gemmStrips4Int32AVX2
+	t.Gemm[device.Int32].IndirectStrips[4] = gemmIndirectStrips4Int32AVX2
+	t.Gemm[device.Int32].Strips[5] = gemmStrips5Int32AVX2
+	t.Gemm[device.Int32].IndirectStrips[5] = gemmIndirectStrips5Int32AVX2
+	t.Gemm[device.Int32].Strips[6] = gemmStrips6Int32AVX2
+	t.Gemm[device.Int32].IndirectStrips[6] = gemmIndirectStrips6Int32AVX2
 	t.Gemm[device.Int32].Dots = dotsInt32AVX2
 	t.Gemm[device.Float32].Rows, t.Gemm[device.Float32].Cols = 6, 16
-	t.Gemm[device.Float32].Strips[1] = strip1Float32AVX2
-	t.Gemm[device.Float32].Strips[2] = strip2Float32AVX2
-	t.Gemm[device.Float32].Strips[3] = strip3Float32AVX2
-	t.Gemm[device.Float32].Strips[4] = strip4Float32AVX2
-	t.Gemm[device.Float32].Strips[5] = strip5Float32AVX2
-	t.Gemm[device.Float32].Strips[6] = strip6Float32AVX2
+	t.Gemm[device.Float32].Strips[1] = gemmStrips1Float32AVX2
+	t.Gemm[device.Float32].IndirectStrips[1] = gemmIndirectStrips1Float32AVX2
+	t.Gemm[device.Float32].Strips[2] = gemmStrips2Float32AVX2
+	t.Gemm[device.Float32].IndirectStrips[2] = gemmIndirectStrips2Float32AVX2
+	t.Gemm[device.Float32].Strips[3] = gemmStrips3Float32AVX2
+	t.Gemm[device.Float32].IndirectStrips[3] = gemmIndirectStrips3Float32AVX2
+	t.Gemm[device.Float32].Strips[4] = gemmStrips4Float32AVX2
+	t.Gemm[device.Float32].IndirectStrips[4] = gemmIndirectStrips4Float32AVX2
+	t.Gemm[device.Float32].Strips[5] = gemmStrips5Float32AVX2
+	t.Gemm[device.Float32].IndirectStrips[5] = gemmIndirectStrips5Float32AVX2
+	t.Gemm[device.Float32].Strips[6] = gemmStrips6Float32AVX2
+	t.Gemm[device.Float32].IndirectStrips[6] = gemmIndirectStrips6Float32AVX2
 	t.Gemm[device.Float32].Dots = dotsFloat32AVX2
 	t.Gemm[device.Float64].Rows, t.Gemm[device.Float64].Cols = 6, 8
-	t.Gemm[device.Float64].Strips[1] = strip1Float64AVX2
-	t.Gemm[device.Float64].Strips[2] = strip2Float64AVX2
-	t.Gemm[device.Float64].Strips[3] = strip3Float64AVX2
-	t.Gemm[device.Float64].Strips[4] = strip4Float64AVX2
-	t.Gemm[device.Float64].Strips[5] = strip5Float64AVX2
-	t.Gemm[device.Float64].Strips[6] = strip6Float64AVX2
+	t.Gemm[device.Float64].Strips[1] = gemmStrips1Float64AVX2
+	t.Gemm[device.Float64].IndirectStrips[1] = gemmIndirectStrips1Float64AVX2
+	t.Gemm[device.Float64].Strips[2] = gemmStrips2Float64AVX2
+	t.Gemm[device.Float64].IndirectStrips[2] = gemmIndirectStrips2Float64AVX2
+	t.Gemm[device.Float64].Strips[3] = gemmStrips3Float64AVX2
+	t.Gemm[device.Float64].IndirectStrips[3] = gemmIndirectStrips3Float64AVX2
+	t.Gemm[device.Float64].Strips[4] = gemmStrips4Float64AVX2
+	t.Gemm[device.Float64].IndirectStrips[4] = gemmIndirectStrips4Float64AVX2
+	t.Gemm[device.Float64].Strips[5] = gemmStrips5Float64AVX2
+	t.Gemm[device.Float64].IndirectStrips[5] = gemmIndirectStrips5Float64AVX2
+	t.Gemm[device.Float64].Strips[6] = gemmStrips6Float64AVX2
+	t.Gemm[device.Float64].IndirectStrips[6] = gemmIndirectStrips6Float64AVX2
 	t.Gemm[device.Float64].Dots = dotsFloat64AVX2
 	t.Gemm[device.Uint32] = t.Gemm[device.Int32]
+	t.Winograd[device.Float32].Input = winogradInputFloat32AVX2
+	t.Winograd[device.Float32].Filter = winogradFilterFloat32AVX2
+	t.Winograd[device.Float32].Output = winogradOutputFloat32AVX2
+	t.Winograd[device.Float64].Input = winogradInputFloat64AVX2
+	t.Winograd[device.Float64].Filter = winogradFilterFloat64AVX2
+	t.Winograd[device.Float64].Output = winogradOutputFloat64AVX2
 	t.copyRows = copyRowsAVX2
 	t.fill = fillAVX2
 	t.transposers[2] = transposer{transpose2AVX2, 8, 16}
 	t.transposers[4] = transposer{transpose4AVX2, 4, 8}
 	t.transposers[8] = transposer{transpose8AVX2, 2, 4}
+	t.evens[4] = evens4AVX2
+	t.evens[8] = evens8AVX2
 }
 
 //go:noescape
@@ -1864,67 +1890,139 @@ func foldMinLocateRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, c
 func foldMinLocateColumnsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
-func strip1Int32AVX2(s *Strip)
+func gemmStrips1Int32AVX2(s *Strip)
 
 //go:noescape
-func strip2Int32AVX2(s *Strip)
+func gemmIndirectStrips1Int32AVX2(s *Strip)
 
 //go:noescape
-func strip3Int32AVX2(s *Strip)
+func gemmStrips2Int32AVX2(s *Strip)
 
 //go:noescape
-func strip4Int32AVX2(s *Strip)
+func gemmIndirectStrips2Int32AVX2(s *Strip)
 
 //go:noescape
-func strip5Int32AVX2(s *Strip)
+func gemmStrips3Int32AVX2(s *Strip)
 
 //go:noescape
-func strip6Int32AVX2(s *Strip)
+func gemmIndirectStrips3Int32AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips4Int32AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips4Int32AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips5Int32AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips5Int32AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips6Int32AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips6Int32AVX2(s *Strip)
 
 //go:noescape
 func dotsInt32AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
 
 //go:noescape
-func strip1Float32AVX2(s *Strip)
+func gemmStrips1Float32AVX2(s *Strip)
 
 //go:noescape
-func strip2Float32AVX2(s *Strip)
+func gemmIndirectStrips1Float32AVX2(s *Strip)
 
 //go:noescape
-func strip3Float32AVX2(s *Strip)
+func gemmStrips2Float32AVX2(s *Strip)
 
 //go:noescape
-func strip4Float32AVX2(s *Strip)
+func gemmIndirectStrips2Float32AVX2(s *Strip)
 
 //go:noescape
-func strip5Float32AVX2(s *Strip)
+func gemmStrips3Float32AVX2(s *Strip)
 
 //go:noescape
-func strip6Float32AVX2(s *Strip)
+func gemmIndirectStrips3Float32AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips4Float32AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips4Float32AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips5Float32AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips5Float32AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips6Float32AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips6Float32AVX2(s *Strip)
 
 //go:noescape
 func dotsFloat32AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
 
 //go:noescape
-func strip1Float64AVX2(s *Strip)
+func gemmStrips1Float64AVX2(s *Strip)
 
 //go:noescape
-func strip2Float64AVX2(s *Strip)
+func gemmIndirectStrips1Float64AVX2(s *Strip)
 
 //go:noescape
-func strip3Float64AVX2(s *Strip)
+func gemmStrips2Float64AVX2(s *Strip)
 
 //go:noescape
-func strip4Float64AVX2(s *Strip)
+func gemmIndirectStrips2Float64AVX2(s *Strip)
 
 //go:noescape
-func strip5Float64AVX2(s *Strip)
+func gemmStrips3Float64AVX2(s *Strip)
 
 //go:noescape
-func strip6Float64AVX2(s *Strip)
+func gemmIndirectStrips3Float64AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips4Float64AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips4Float64AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips5Float64AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips5Float64AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips6Float64AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips6Float64AVX2(s *Strip)
 
 //go:noescape
 func dotsFloat64AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
+
+//go:noescape
+func winogradInputFloat32AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)
+
+//go:noescape
+func winogradFilterFloat32AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)
+
+//go:noescape
+func winogradOutputFloat32AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)
+
+//go:noescape
+func winogradInputFloat64AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)
+
+//go:noescape
+func winogradFilterFloat64AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)
+
+//go:noescape
+func winogradOutputFloat64AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)
 
 //go:noescape
 func copyRowsAVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
@@ -1943,3 +2041,9 @@ func transpose4AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func transpose8AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func evens4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func evens8AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)

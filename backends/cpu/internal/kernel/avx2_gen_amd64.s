@@ -17288,15 +17288,15 @@ done5:
 	VZEROUPPER
 	RET
 
-// func strip1Int32AVX2(s uintptr)
+// func gemmStrips1Int32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip1Int32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmStrips1Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), BX
-	MOVQ 56(AX), SI
+	MOVQ 64(AX), SI
 	SUBQ $0x10, SI
 	JL   done1
 
@@ -17308,41 +17308,41 @@ loop2:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done3
 
 loop4:
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS (DI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS (DI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(R8), Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS 4(DI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS 4(DI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(R8), Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS 8(DI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS 8(DI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(R8), Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS 12(DI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS 12(DI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(R8), Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $0x10, DI
@@ -17356,11 +17356,11 @@ done3:
 
 loop6:
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS (DI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS (DI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(R8), Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, R8
 	ADDQ         $0x04, DI
@@ -17369,12 +17369,12 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y2
+	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y2
+	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
 	VPMULLD      Y3, Y2, Y3
@@ -17410,7 +17410,7 @@ done1:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), DI
+	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
 	JL         done11
 
@@ -17456,11 +17456,11 @@ loop14:
 
 done13:
 	ADDQ         $0x01, DI
-	VBROADCASTSS 72(AX), Y1
-	VPMULLD      Y1, Y0, Y0
-	CMPQ         80(AX), $0x00
-	JE           store15
 	VBROADCASTSS 80(AX), Y1
+	VPMULLD      Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VPMULLD      Y2, Y1, Y1
@@ -17480,7 +17480,7 @@ narrow9:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done16
 
@@ -17531,11 +17531,11 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R8
-	VBROADCASTSS 72(AX), Y1
-	VPMULLD      Y1, Y0, Y0
-	CMPQ         80(AX), $0x00
-	JE           store20
 	VBROADCASTSS 80(AX), Y1
+	VPMULLD      Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
@@ -17558,45 +17558,45 @@ wide10:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS (SI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS 4(SI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS 4(SI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS 8(SI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS 8(SI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS 12(SI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS 12(SI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
@@ -17610,12 +17610,12 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS (SI), Y4
-	VPMULLD      Y2, Y4, Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VPMULLD      Y3, Y4, Y2
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
@@ -17624,12 +17624,12 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R8
-	VBROADCASTSS 72(AX), Y2
+	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y2
+	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VPMULLD      Y3, Y2, Y3
@@ -17651,15 +17651,618 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip2Int32AVX2(s uintptr)
+// func gemmIndirectStrips1Int32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip2Int32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips1Int32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), BX
+	SUBQ $0x40, BX
+	JL   done1
+
+loop2:
+	MOVQ       DX, SI
+	PREFETCHT0 255(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done3
+
+loop4:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS (SI), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS 4(SI), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS 8(SI), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS 12(SI), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done5
+
+loop6:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS (SI), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y1, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y2, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y3, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y8
+	VPMULLD      Y8, Y0, Y0
+	VPMULLD      Y8, Y1, Y1
+	VPMULLD      Y8, Y2, Y2
+	VPMULLD      Y8, Y3, Y3
+	VPMULLD      Y8, Y4, Y4
+	VPMULLD      Y8, Y5, Y5
+	VPMULLD      Y8, Y6, Y6
+	VPMULLD      Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, SI
+	VMOVDQU      (SI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VMOVDQU      32(SI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVDQU      64(SI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVDQU      96(SI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	VMOVDQU      128(SI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VMOVDQU      160(SI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      192(SI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVDQU      224(SI), Y9
+	VPMULLD      Y9, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         48(AX), SI
+
+store7:
+	MOVQ    DX, SI
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	VMOVDQU Y2, 64(SI)
+	VMOVDQU Y3, 96(SI)
+	VMOVDQU Y4, 128(SI)
+	VMOVDQU Y5, 160(SI)
+	VMOVDQU Y6, 192(SI)
+	VMOVDQU Y7, 224(SI)
+	ADDQ    48(AX), SI
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	SUBQ    $0x40, BX
+	JGE     loop2
+
+done1:
+	ADDQ $0x40, BX
+	SUBQ $0x10, BX
+	JL   done8
+
+loop9:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done10
+
+loop11:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 4(SI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 8(SI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 12(SI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done12
+
+loop13:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y2
+	VPMULLD      Y2, Y0, Y0
+	VPMULLD      Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, SI
+	VMOVDQU      (SI), Y3
+	VPMULLD      Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	VMOVDQU      32(SI), Y3
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         48(AX), SI
+
+store14:
+	MOVQ    DX, SI
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	ADDQ    48(AX), SI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, BX
+	JGE     loop9
+
+done8:
+	ADDQ       $0x10, BX
+	JZ         done15
+	LEAQ       constant224<>+64(SB), SI
+	MOVQ       BX, DI
+	NEGQ       DI
+	LEAQ       (SI)(DI*4), SI
+	CMPQ       BX, $0x08
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, BX
+	PREFETCHT0 31(BX)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, SI
+	MOVQ       72(AX), SI
+	MOVQ       56(AX), DI
+	SUBQ       $0x04, SI
+	JL         done18
+
+loop19:
+	MOVQ         (DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS (BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	MOVQ         8(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS 4(BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	MOVQ         16(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS 8(BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	MOVQ         24(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS 12(BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         $0x10, BX
+	ADDQ         $0x20, DI
+	SUBQ         $0x04, SI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, SI
+	SUBQ $0x01, SI
+	JL   done20
+
+loop21:
+	MOVQ         (DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS (BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         $0x04, BX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, SI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, SI
+	VBROADCASTSS 80(AX), Y1
+	VPMULLD      Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSS 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y2
+	VPMULLD      Y2, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, BX
+	PREFETCHT0 31(BX)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done23
+
+loop24:
+	MOVQ         (R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS (BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	MOVQ         8(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS 4(BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	MOVQ         16(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS 8(BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	MOVQ         24(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS 12(BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         $0x10, BX
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done25
+
+loop26:
+	MOVQ         (R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS (BX), Y2
+	VPMULLD      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         $0x04, BX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y1
+	VPMULLD      Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSS 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VPMULLD      Y2, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (SI), Y1
+	VMASKMOVPS Y0, Y1, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, BX
+	PREFETCHT0 63(BX)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done28
+
+loop29:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (BX), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 4(BX), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 8(BX), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 12(BX), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x10, BX
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done30
+
+loop31:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (BX), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x04, BX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y2
+	VPMULLD      Y2, Y0, Y0
+	VPMULLD      Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VPMULLD      Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	VMOVDQU      32(SI), Y3
+	VMASKMOVPS   32(CX), Y3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(SI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips2Int32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips2Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -17675,61 +18278,61 @@ loop2:
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done3
 
 loop4:
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS (R8), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS (R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS 4(R8), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS 4(R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS 8(R8), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS 8(R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS 12(R8), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS 12(R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, R9
 	ADDQ         $0x10, R8
@@ -17743,16 +18346,16 @@ done3:
 
 loop6:
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS (R8), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS (R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
@@ -17761,14 +18364,14 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y4
+	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y4
+	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -17817,7 +18420,7 @@ done1:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done11
 
@@ -17878,12 +18481,12 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R8
-	VBROADCASTSS 72(AX), Y2
+	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y2
+	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VPMULLD      Y3, Y2, Y3
@@ -17912,7 +18515,7 @@ narrow9:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done16
 
@@ -17978,12 +18581,12 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y2
+	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y2
+	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
@@ -18018,65 +18621,65 @@ wide10:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS (DI), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS (DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS 4(DI), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS 4(DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS 8(DI), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS 8(DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS 12(DI), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS 12(DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
@@ -18090,17 +18693,17 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS (DI), Y6
-	VPMULLD      Y4, Y6, Y7
-	VPADDD       Y7, Y0, Y0
-	VPMULLD      Y5, Y6, Y6
-	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y6
-	VPMULLD      Y4, Y6, Y4
+	VBROADCASTSS (DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y5, Y6, Y4
+	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
@@ -18109,14 +18712,14 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y4
+	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y4
+	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -18150,15 +18753,743 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip3Int32AVX2(s uintptr)
+// func gemmIndirectStrips2Int32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip3Int32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips2Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x20, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done3
+
+loop4:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS (DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y10
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS 4(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VBROADCASTSS 4(DI)(BX*1), Y10
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS 8(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VBROADCASTSS 8(DI)(BX*1), Y10
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS 12(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VBROADCASTSS 12(DI)(BX*1), Y10
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done5
+
+loop6:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS (DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y10
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y1, Y1
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y5, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VPMULLD      Y8, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMULLD      Y8, Y10, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y8
+	VPMULLD      Y8, Y0, Y0
+	VPMULLD      Y8, Y1, Y1
+	VPMULLD      Y8, Y2, Y2
+	VPMULLD      Y8, Y3, Y3
+	VPMULLD      Y8, Y4, Y4
+	VPMULLD      Y8, Y5, Y5
+	VPMULLD      Y8, Y6, Y6
+	VPMULLD      Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VMOVDQU      32(DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	VMOVDQU      64(DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVDQU      96(DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VMOVDQU      32(DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      64(DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVDQU      96(DI), Y9
+	VPMULLD      Y9, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	VMOVDQU Y2, 64(DI)
+	VMOVDQU Y3, 96(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	VMOVDQU Y6, 64(DI)
+	VMOVDQU Y7, 96(DI)
+	ADDQ    48(AX), DI
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	SUBQ    $0x20, SI
+	JGE     loop2
+
+done1:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   done8
+
+loop9:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done10
+
+loop11:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 4(DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 8(DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 12(DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done12
+
+loop13:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y4
+	VPMULLD      Y4, Y0, Y0
+	VPMULLD      Y4, Y1, Y1
+	VPMULLD      Y4, Y2, Y2
+	VPMULLD      Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVDQU      32(DI), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVDQU      32(DI), Y5
+	VPMULLD      Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         48(AX), DI
+
+store14:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop9
+
+done8:
+	ADDQ       $0x10, SI
+	JZ         done15
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done18
+
+loop19:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 4(SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 8(SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 12(SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done20
+
+loop21:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y2
+	VPMULLD      Y2, Y0, Y0
+	VPMULLD      Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VPMULLD      Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y3
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done23
+
+loop24:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         8(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS 4(SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         16(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS 8(SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	MOVQ         24(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS 12(SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done25
+
+loop26:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y2
+	VPMULLD      Y2, Y0, Y0
+	VPMULLD      Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VPMULLD      Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y2
+	VMASKMOVPS Y0, Y2, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done28
+
+loop29:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (SI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 4(SI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 8(SI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 12(SI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done30
+
+loop31:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (SI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y4
+	VPMULLD      Y4, Y0, Y0
+	VPMULLD      Y4, Y1, Y1
+	VPMULLD      Y4, Y2, Y2
+	VPMULLD      Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVDQU      32(DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVDQU      32(DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips3Int32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips3Int32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -18178,81 +19509,81 @@ loop2:
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done3
 
 loop4:
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS (R8), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS (R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS (R8)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS 4(R8), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS 4(R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS 4(R8)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS 8(R8), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS 8(R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS 8(R8)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS 12(R8), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS 12(R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS 12(R8)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, R9
 	ADDQ         $0x10, R8
@@ -18266,21 +19597,21 @@ done3:
 
 loop6:
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS (R8), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS (R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS (R8)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
@@ -18289,16 +19620,16 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y6
+	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
 	VPMULLD      Y6, Y2, Y2
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y6
+	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
 	VPMULLD      Y7, Y6, Y7
@@ -18360,7 +19691,7 @@ done1:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done11
 
@@ -18436,13 +19767,13 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R8
-	VBROADCASTSS 72(AX), Y3
+	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VPMULLD      Y3, Y1, Y1
 	VPMULLD      Y3, Y2, Y2
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y3
+	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
 	VPMULLD      Y4, Y3, Y4
@@ -18480,7 +19811,7 @@ narrow9:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done16
 
@@ -18561,13 +19892,13 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y3
+	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VPMULLD      Y3, Y1, Y1
 	VPMULLD      Y3, Y2, Y2
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y3
+	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
@@ -18614,85 +19945,85 @@ wide10:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS (DI), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS (DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS 4(DI), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS 4(DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS 8(DI), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS 8(DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS 12(DI), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS 12(DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
@@ -18706,22 +20037,22 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS (DI), Y8
-	VPMULLD      Y6, Y8, Y9
-	VPADDD       Y9, Y0, Y0
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y8
-	VPMULLD      Y6, Y8, Y9
+	VBROADCASTSS (DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y7, Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y8
-	VPMULLD      Y6, Y8, Y6
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y7, Y8, Y6
+	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
@@ -18730,16 +20061,16 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y6
+	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
 	VPMULLD      Y6, Y2, Y2
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y6
+	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VPMULLD      Y7, Y6, Y7
@@ -18785,15 +20116,899 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip4Int32AVX2(s uintptr)
+// func gemmIndirectStrips3Int32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip4Int32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips3Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x18, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	VPXOR      Y8, Y8, Y8
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done3
+
+loop4:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS (DI), Y10
+	VPMULLD      Y9, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VPMULLD      Y11, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VBROADCASTSS (DI)(BX*1), Y10
+	VPMULLD      Y9, Y10, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y11, Y10, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS (DI)(BX*2), Y10
+	VPMULLD      Y9, Y10, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMULLD      Y11, Y10, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMULLD      Y12, Y10, Y9
+	VPADDD       Y9, Y8, Y8
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS 4(DI), Y10
+	VPMULLD      Y9, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VPMULLD      Y11, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VBROADCASTSS 4(DI)(BX*1), Y10
+	VPMULLD      Y9, Y10, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y11, Y10, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 4(DI)(BX*2), Y10
+	VPMULLD      Y9, Y10, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMULLD      Y11, Y10, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMULLD      Y12, Y10, Y9
+	VPADDD       Y9, Y8, Y8
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS 8(DI), Y10
+	VPMULLD      Y9, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VPMULLD      Y11, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VBROADCASTSS 8(DI)(BX*1), Y10
+	VPMULLD      Y9, Y10, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y11, Y10, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 8(DI)(BX*2), Y10
+	VPMULLD      Y9, Y10, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMULLD      Y11, Y10, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMULLD      Y12, Y10, Y9
+	VPADDD       Y9, Y8, Y8
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS 12(DI), Y10
+	VPMULLD      Y9, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VPMULLD      Y11, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VBROADCASTSS 12(DI)(BX*1), Y10
+	VPMULLD      Y9, Y10, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y11, Y10, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 12(DI)(BX*2), Y10
+	VPMULLD      Y9, Y10, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMULLD      Y11, Y10, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMULLD      Y12, Y10, Y9
+	VPADDD       Y9, Y8, Y8
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done5
+
+loop6:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS (DI), Y10
+	VPMULLD      Y9, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VPMULLD      Y11, Y10, Y12
+	VPADDD       Y12, Y1, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y2, Y2
+	VBROADCASTSS (DI)(BX*1), Y10
+	VPMULLD      Y9, Y10, Y13
+	VPADDD       Y13, Y3, Y3
+	VPMULLD      Y11, Y10, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS (DI)(BX*2), Y10
+	VPMULLD      Y9, Y10, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMULLD      Y11, Y10, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMULLD      Y12, Y10, Y9
+	VPADDD       Y9, Y8, Y8
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y9
+	VPMULLD      Y9, Y0, Y0
+	VPMULLD      Y9, Y1, Y1
+	VPMULLD      Y9, Y2, Y2
+	VPMULLD      Y9, Y3, Y3
+	VPMULLD      Y9, Y4, Y4
+	VPMULLD      Y9, Y5, Y5
+	VPMULLD      Y9, Y6, Y6
+	VPMULLD      Y9, Y7, Y7
+	VPMULLD      Y9, Y8, Y8
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y9
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y10
+	VPMULLD      Y10, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(DI), Y10
+	VPMULLD      Y10, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VMOVDQU      64(DI), Y10
+	VPMULLD      Y10, Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y10
+	VPMULLD      Y10, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVDQU      32(DI), Y10
+	VPMULLD      Y10, Y9, Y10
+	VPADDD       Y10, Y4, Y4
+	VMOVDQU      64(DI), Y10
+	VPMULLD      Y10, Y9, Y10
+	VPADDD       Y10, Y5, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y10
+	VPMULLD      Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
+	VMOVDQU      32(DI), Y10
+	VPMULLD      Y10, Y9, Y10
+	VPADDD       Y10, Y7, Y7
+	VMOVDQU      64(DI), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	VMOVDQU Y2, 64(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y3, (DI)
+	VMOVDQU Y4, 32(DI)
+	VMOVDQU Y5, 64(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	VMOVDQU Y8, 64(DI)
+	ADDQ    48(AX), DI
+	ADDQ    $0x60, CX
+	ADDQ    $0x60, DX
+	SUBQ    $0x18, SI
+	JGE     loop2
+
+done1:
+	ADDQ $0x18, SI
+	SUBQ $0x10, SI
+	JL   done8
+
+loop9:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done10
+
+loop11:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 4(DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 8(DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 12(DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done12
+
+loop13:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y6
+	VPMULLD      Y6, Y0, Y0
+	VPMULLD      Y6, Y1, Y1
+	VPMULLD      Y6, Y2, Y2
+	VPMULLD      Y6, Y3, Y3
+	VPMULLD      Y6, Y4, Y4
+	VPMULLD      Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVDQU      32(DI), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVDQU      32(DI), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	VMOVDQU      32(DI), Y7
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         48(AX), DI
+
+store14:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop9
+
+done8:
+	ADDQ       $0x10, SI
+	JZ         done15
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done18
+
+loop19:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS (SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS 4(SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS 8(SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS 12(SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done20
+
+loop21:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS (SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y3
+	VPMULLD      Y3, Y0, Y0
+	VPMULLD      Y3, Y1, Y1
+	VPMULLD      Y3, Y2, Y2
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSS 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y4
+	VPMULLD      Y4, Y3, Y4
+	VPADDD       Y4, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VPMULLD      Y4, Y3, Y4
+	VPADDD       Y4, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VPMULLD      Y4, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done23
+
+loop24:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS (SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	MOVQ         8(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS 4(SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	MOVQ         16(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS 8(SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	MOVQ         24(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS 12(SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done25
+
+loop26:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS (SI), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y4
+	VPMULLD      Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y4
+	VPMULLD      Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y3
+	VPMULLD      Y3, Y0, Y0
+	VPMULLD      Y3, Y1, Y1
+	VPMULLD      Y3, Y2, Y2
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSS 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPMULLD      Y4, Y3, Y4
+	VPADDD       Y4, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPMULLD      Y4, Y3, Y4
+	VPADDD       Y4, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPMULLD      Y4, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y3
+	VMASKMOVPS Y0, Y3, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done28
+
+loop29:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (SI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 4(SI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 8(SI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 12(SI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done30
+
+loop31:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (SI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y6
+	VPMULLD      Y6, Y0, Y0
+	VPMULLD      Y6, Y1, Y1
+	VPMULLD      Y6, Y2, Y2
+	VPMULLD      Y6, Y3, Y3
+	VPMULLD      Y6, Y4, Y4
+	VPMULLD      Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips4Int32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips4Int32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -18819,101 +21034,101 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS (R8), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS (R8), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS (R8)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS (R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS 4(R8), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS 4(R8), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 4(R8)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 4(R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 4(R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS 8(R8), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS 8(R8), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 8(R8)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 8(R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 8(R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS 12(R8), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS 12(R8), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 12(R8)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 12(R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 12(R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, R10
 	ADDQ         $0x10, R8
@@ -18928,26 +21143,26 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS (R8), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS (R8), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS (R8)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS (R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, R10
 	ADDQ         $0x04, R8
@@ -18957,7 +21172,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSS 72(AX), Y8
+	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
 	VPMULLD      Y8, Y2, Y2
@@ -18966,9 +21181,9 @@ done5:
 	VPMULLD      Y8, Y5, Y5
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y8
+	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
 	VPMULLD      Y9, Y8, Y9
@@ -19044,7 +21259,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -19137,14 +21352,14 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y4
+	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y4
+	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VPMULLD      Y5, Y4, Y5
@@ -19192,7 +21407,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -19290,14 +21505,14 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y4
+	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y4
+	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
@@ -19357,105 +21572,105 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS (DI), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS (DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS (R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS 4(DI), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS 4(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 4(R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 4(R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS 8(DI), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS 8(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 8(R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 8(R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS 12(DI), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS 12(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 12(R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 12(R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
@@ -19470,27 +21685,27 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS (DI), Y10
-	VPMULLD      Y8, Y10, Y11
-	VPADDD       Y11, Y0, Y0
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y10
-	VPMULLD      Y8, Y10, Y11
+	VBROADCASTSS (DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y10
-	VPMULLD      Y8, Y10, Y11
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
-	VPMULLD      Y9, Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS (R9), Y10
-	VPMULLD      Y8, Y10, Y8
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R9), Y9
+	VPMULLD      Y8, Y9, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMULLD      Y9, Y10, Y8
+	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
@@ -19500,7 +21715,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y8
+	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
 	VPMULLD      Y8, Y2, Y2
@@ -19509,9 +21724,9 @@ done23:
 	VPMULLD      Y8, Y5, Y5
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y8
+	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
@@ -19569,15 +21784,814 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip5Int32AVX2(s uintptr)
+// func gemmIndirectStrips4Int32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip5Int32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips4Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS (DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 4(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 4(R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 8(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 8(R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 12(DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 12(R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS (DI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y8
+	VPMULLD      Y8, Y0, Y0
+	VPMULLD      Y8, Y1, Y1
+	VPMULLD      Y8, Y2, Y2
+	VPMULLD      Y8, Y3, Y3
+	VPMULLD      Y8, Y4, Y4
+	VPMULLD      Y8, Y5, Y5
+	VPMULLD      Y8, Y6, Y6
+	VPMULLD      Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VMOVDQU      32(DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVDQU      32(DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VMOVDQU      32(DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVDQU      32(DI), Y9
+	VPMULLD      Y9, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (DI), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 4(SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 4(DI), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 8(SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 8(DI), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 12(SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 12(DI), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (DI), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y4
+	VPMULLD      Y4, Y0, Y0
+	VPMULLD      Y4, Y1, Y1
+	VPMULLD      Y4, Y2, Y2
+	VPMULLD      Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (R8), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS 4(SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 4(R8), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS 8(SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 8(R8), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS 12(SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 12(R8), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y5
+	VPMULLD      Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (R8), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y4
+	VPMULLD      Y4, Y0, Y0
+	VPMULLD      Y4, Y1, Y1
+	VPMULLD      Y4, Y2, Y2
+	VPMULLD      Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS Y0, Y4, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS (SI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (SI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 4(SI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 4(SI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 4(R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 8(SI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(SI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 8(R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 12(SI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 12(SI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 12(R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS (SI), Y9
+	VPMULLD      Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (SI)(BX*2), Y9
+	VPMULLD      Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMULLD      Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R8), Y9
+	VPMULLD      Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMULLD      Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y8
+	VPMULLD      Y8, Y0, Y0
+	VPMULLD      Y8, Y1, Y1
+	VPMULLD      Y8, Y2, Y2
+	VPMULLD      Y8, Y3, Y3
+	VPMULLD      Y8, Y4, Y4
+	VPMULLD      Y8, Y5, Y5
+	VPMULLD      Y8, Y6, Y6
+	VPMULLD      Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPMULLD      Y9, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmStrips5Int32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips5Int32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -19607,121 +22621,121 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS (R8), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS (R8), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS (R8)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS (R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS (R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS 4(R8), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS 4(R8), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS 4(R8)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS 4(R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 4(R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS 4(R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS 8(R8), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS 8(R8), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS 8(R8)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS 8(R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 8(R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS 8(R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS 12(R8), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS 12(R8), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS 12(R8)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS 12(R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 12(R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS 12(R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, R10
 	ADDQ         $0x10, R8
@@ -19736,31 +22750,31 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS (R8), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS (R8), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS (R8)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS (R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS (R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, R10
 	ADDQ         $0x04, R8
@@ -19770,7 +22784,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSS 72(AX), Y10
+	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VPMULLD      Y10, Y1, Y1
 	VPMULLD      Y10, Y2, Y2
@@ -19781,9 +22795,9 @@ done5:
 	VPMULLD      Y10, Y7, Y7
 	VPMULLD      Y10, Y8, Y8
 	VPMULLD      Y10, Y9, Y9
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y10
+	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
 	VPMULLD      Y11, Y10, Y11
@@ -19872,7 +22886,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -19980,15 +22994,15 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y5
+	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VPMULLD      Y5, Y1, Y1
 	VPMULLD      Y5, Y2, Y2
 	VPMULLD      Y5, Y3, Y3
 	VPMULLD      Y5, Y4, Y4
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y5
+	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
 	VPMULLD      Y6, Y5, Y6
@@ -20045,7 +23059,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -20158,15 +23172,15 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y5
+	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VPMULLD      Y5, Y1, Y1
 	VPMULLD      Y5, Y2, Y2
 	VPMULLD      Y5, Y3, Y3
 	VPMULLD      Y5, Y4, Y4
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y5
+	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
@@ -20238,125 +23252,125 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS (DI), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS (DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS (R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS (R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS 4(DI), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS 4(DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS 4(R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 4(R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS 4(R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS 8(DI), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS 8(DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS 8(R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 8(R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS 8(R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS 12(DI), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS 12(DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS 12(R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 12(R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS 12(R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
@@ -20371,32 +23385,32 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS (DI), Y12
-	VPMULLD      Y10, Y12, Y13
-	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y13
+	VBROADCASTSS (DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y5, Y5
-	VBROADCASTSS (R9), Y12
-	VPMULLD      Y10, Y12, Y13
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R9), Y11
+	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y6, Y6
-	VPMULLD      Y11, Y12, Y12
-	VPADDD       Y12, Y7, Y7
-	VBROADCASTSS (R9)(BX*1), Y12
-	VPMULLD      Y10, Y12, Y10
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
 	VPADDD       Y10, Y8, Y8
-	VPMULLD      Y11, Y12, Y10
+	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
@@ -20406,7 +23420,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y10
+	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VPMULLD      Y10, Y1, Y1
 	VPMULLD      Y10, Y2, Y2
@@ -20417,9 +23431,9 @@ done23:
 	VPMULLD      Y10, Y7, Y7
 	VPMULLD      Y10, Y8, Y8
 	VPMULLD      Y10, Y9, Y9
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y10
+	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
@@ -20489,15 +23503,950 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip6Int32AVX2(s uintptr)
+// func gemmIndirectStrips5Int32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip6Int32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips5Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS (DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 4(DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 4(R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 4(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 8(DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 8(R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 8(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 12(DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 12(R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 12(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS (DI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y10
+	VPMULLD      Y10, Y0, Y0
+	VPMULLD      Y10, Y1, Y1
+	VPMULLD      Y10, Y2, Y2
+	VPMULLD      Y10, Y3, Y3
+	VPMULLD      Y10, Y4, Y4
+	VPMULLD      Y10, Y5, Y5
+	VPMULLD      Y10, Y6, Y6
+	VPMULLD      Y10, Y7, Y7
+	VPMULLD      Y10, Y8, Y8
+	VPMULLD      Y10, Y9, Y9
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y10
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      32(DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VMOVDQU      32(DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y4, Y4
+	VMOVDQU      32(DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y5, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y6, Y6
+	VMOVDQU      32(DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y7, Y7
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVDQU      32(DI), Y11
+	VPMULLD      Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y8, (DI)
+	VMOVDQU Y9, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS (SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (DI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (DI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS 4(SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 4(DI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS 8(SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 8(DI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS 12(SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 12(DI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS (SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (DI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (DI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y5
+	VPMULLD      Y5, Y0, Y0
+	VPMULLD      Y5, Y1, Y1
+	VPMULLD      Y5, Y2, Y2
+	VPMULLD      Y5, Y3, Y3
+	VPMULLD      Y5, Y4, Y4
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSS 88(AX), Y5
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y4, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS (SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (R8), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (R8)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS 4(SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 4(R8), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS 8(SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 8(R8), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS 12(SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 12(R8), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS (SI), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (R8), Y6
+	VPMULLD      Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (R8)(BX*1), Y6
+	VPMULLD      Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y5
+	VPMULLD      Y5, Y0, Y0
+	VPMULLD      Y5, Y1, Y1
+	VPMULLD      Y5, Y2, Y2
+	VPMULLD      Y5, Y3, Y3
+	VPMULLD      Y5, Y4, Y4
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSS 88(AX), Y5
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y5
+	VMASKMOVPS Y0, Y5, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS (SI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (SI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 4(SI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 4(SI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 4(R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 4(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 8(SI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 8(SI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 8(R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 8(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 12(SI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 12(SI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 12(R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 12(R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS (SI), Y11
+	VPMULLD      Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (SI)(BX*2), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R8), Y11
+	VPMULLD      Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMULLD      Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMULLD      Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMULLD      Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y10
+	VPMULLD      Y10, Y0, Y0
+	VPMULLD      Y10, Y1, Y1
+	VPMULLD      Y10, Y2, Y2
+	VPMULLD      Y10, Y3, Y3
+	VPMULLD      Y10, Y4, Y4
+	VPMULLD      Y10, Y5, Y5
+	VPMULLD      Y10, Y6, Y6
+	VPMULLD      Y10, Y7, Y7
+	VPMULLD      Y10, Y8, Y8
+	VPMULLD      Y10, Y9, Y9
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSS 88(AX), Y10
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y4, Y4
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y5, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y6, Y6
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y7, Y7
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y8, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y9, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmStrips6Int32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips6Int32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -20531,141 +24480,141 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS (R8), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS (R8), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS (R8)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS (R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS (R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS (R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS 4(R8), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS 4(R8), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS 4(R8)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS 4(R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 4(R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS 4(R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS 4(R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 4(R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS 8(R8), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS 8(R8), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS 8(R8)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS 8(R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 8(R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS 8(R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS 8(R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 8(R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS 12(R8), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS 12(R8), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS 12(R8)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS 12(R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 12(R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS 12(R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS 12(R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 12(R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, R10
 	ADDQ         $0x10, R8
@@ -20680,36 +24629,36 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS (R8), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS (R8)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS (R8), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS (R8)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS (R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS (R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS (R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, R10
 	ADDQ         $0x04, R8
@@ -20719,7 +24668,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSS 72(AX), Y12
+	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPMULLD      Y12, Y1, Y1
 	VPMULLD      Y12, Y2, Y2
@@ -20732,9 +24681,9 @@ done5:
 	VPMULLD      Y12, Y9, Y9
 	VPMULLD      Y12, Y10, Y10
 	VPMULLD      Y12, Y11, Y11
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y12
+	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
 	VPMULLD      Y13, Y12, Y13
@@ -20836,7 +24785,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -20959,16 +24908,16 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y6
+	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
 	VPMULLD      Y6, Y2, Y2
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y6
+	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VPMULLD      Y7, Y6, Y7
@@ -21034,7 +24983,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -21162,16 +25111,16 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y6
+	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
 	VPMULLD      Y6, Y2, Y2
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y6
+	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y7
 	VMASKMOVPS   (CX), Y7, Y7
@@ -21255,145 +25204,145 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS (DI), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS (DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS (R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS (R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS (R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS 4(DI), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS 4(DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS 4(R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 4(R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS 4(R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS 4(R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 4(R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS 8(DI), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS 8(DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS 8(R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 8(R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS 8(R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS 8(R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 8(R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS 12(DI), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS 12(DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS 12(R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 12(R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS 12(R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS 12(R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 12(R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
@@ -21408,37 +25357,37 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS (DI), Y14
-	VPMULLD      Y12, Y14, Y15
-	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VBROADCASTSS (DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y5, Y5
-	VBROADCASTSS (R9), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R9), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y6, Y6
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y7, Y7
-	VBROADCASTSS (R9)(BX*1), Y14
-	VPMULLD      Y12, Y14, Y15
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y8, Y8
-	VPMULLD      Y13, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VBROADCASTSS (R9)(BX*2), Y14
-	VPMULLD      Y12, Y14, Y12
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
 	VPADDD       Y12, Y10, Y10
-	VPMULLD      Y13, Y14, Y12
+	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
@@ -21448,7 +25397,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y12
+	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPMULLD      Y12, Y1, Y1
 	VPMULLD      Y12, Y2, Y2
@@ -21461,9 +25410,9 @@ done23:
 	VPMULLD      Y12, Y9, Y9
 	VPMULLD      Y12, Y10, Y10
 	VPMULLD      Y12, Y11, Y11
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y12
+	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
@@ -21538,6 +25487,1077 @@ store25:
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
 	VMOVDQU    32(R8), Y0
+	VMASKMOVPS Y11, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmIndirectStrips6Int32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmIndirectStrips6Int32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS (DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 4(DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 4(R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 4(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 4(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 8(DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 8(R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 8(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 8(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 12(DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 12(R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 12(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 12(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS (DI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y12
+	VPMULLD      Y12, Y0, Y0
+	VPMULLD      Y12, Y1, Y1
+	VPMULLD      Y12, Y2, Y2
+	VPMULLD      Y12, Y3, Y3
+	VPMULLD      Y12, Y4, Y4
+	VPMULLD      Y12, Y5, Y5
+	VPMULLD      Y12, Y6, Y6
+	VPMULLD      Y12, Y7, Y7
+	VPMULLD      Y12, Y8, Y8
+	VPMULLD      Y12, Y9, Y9
+	VPMULLD      Y12, Y10, Y10
+	VPMULLD      Y12, Y11, Y11
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y12
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y0, Y0
+	VMOVDQU      32(DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VMOVDQU      32(DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y4, Y4
+	VMOVDQU      32(DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y5, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y6, Y6
+	VMOVDQU      32(DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y7, Y7
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y8, Y8
+	VMOVDQU      32(DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y9, Y9
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y10, Y10
+	VMOVDQU      32(DI), Y13
+	VPMULLD      Y13, Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y8, (DI)
+	VMOVDQU Y9, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y10, (DI)
+	VMOVDQU Y11, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (DI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 4(SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 4(DI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 4(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 8(SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 8(DI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 8(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 12(SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 12(DI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 12(DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (DI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y6
+	VPMULLD      Y6, Y0, Y0
+	VPMULLD      Y6, Y1, Y1
+	VPMULLD      Y6, Y2, Y2
+	VPMULLD      Y6, Y3, Y3
+	VPMULLD      Y6, Y4, Y4
+	VPMULLD      Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y4, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y5, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS (SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (R8), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS 4(SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 4(R8), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS 8(SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 8(R8), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS 12(SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 12(R8), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS (SI), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (SI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (SI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (R8), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y6
+	VPMULLD      Y6, Y0, Y0
+	VPMULLD      Y6, Y1, Y1
+	VPMULLD      Y6, Y2, Y2
+	VPMULLD      Y6, Y3, Y3
+	VPMULLD      Y6, Y4, Y4
+	VPMULLD      Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y6
+	VMASKMOVPS Y0, Y6, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS (SI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (SI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 4(SI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 4(SI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 4(R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 4(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 4(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 8(SI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 8(SI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 8(R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 8(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 8(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 12(SI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 12(SI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 12(R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 12(R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 12(R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS (SI), Y13
+	VPMULLD      Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (SI)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (SI)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R8), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMULLD      Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMULLD      Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMULLD      Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMULLD      Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y12
+	VPMULLD      Y12, Y0, Y0
+	VPMULLD      Y12, Y1, Y1
+	VPMULLD      Y12, Y2, Y2
+	VPMULLD      Y12, Y3, Y3
+	VPMULLD      Y12, Y4, Y4
+	VPMULLD      Y12, Y5, Y5
+	VPMULLD      Y12, Y6, Y6
+	VPMULLD      Y12, Y7, Y7
+	VPMULLD      Y12, Y8, Y8
+	VPMULLD      Y12, Y9, Y9
+	VPMULLD      Y12, Y10, Y10
+	VPMULLD      Y12, Y11, Y11
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSS 88(AX), Y12
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y0, Y0
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y4, Y4
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y5, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y6, Y6
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y7, Y7
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y8, Y8
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y9, Y9
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y10, Y10
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y8, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y9, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y10, (CX)
+	VMOVDQU    32(DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
@@ -21684,15 +26704,15 @@ done5:
 	VZEROUPPER
 	RET
 
-// func strip1Float32AVX2(s uintptr)
+// func gemmStrips1Float32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip1Float32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmStrips1Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), BX
-	MOVQ 56(AX), SI
+	MOVQ 64(AX), SI
 	SUBQ $0x10, SI
 	JL   done1
 
@@ -21704,34 +26724,34 @@ loop2:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done3
 
 loop4:
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS (DI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS 4(DI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 4(DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS 8(DI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 8(DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS 12(DI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 12(DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, R8
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
@@ -21744,10 +26764,10 @@ done3:
 
 loop6:
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSS (DI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, R8
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
@@ -21755,12 +26775,12 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y2
+	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y2
+	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -21794,7 +26814,7 @@ done1:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), DI
+	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
 	JL         done11
 
@@ -21835,11 +26855,11 @@ loop14:
 
 done13:
 	ADDQ         $0x01, DI
-	VBROADCASTSS 72(AX), Y1
-	VMULPS       Y1, Y0, Y0
-	CMPQ         80(AX), $0x00
-	JE           store15
 	VBROADCASTSS 80(AX), Y1
+	VMULPS       Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PS  Y2, Y1, Y0
@@ -21858,7 +26878,7 @@ narrow9:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done16
 
@@ -21904,11 +26924,11 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R8
-	VBROADCASTSS 72(AX), Y1
-	VMULPS       Y1, Y0, Y0
-	CMPQ         80(AX), $0x00
-	JE           store20
 	VBROADCASTSS 80(AX), Y1
+	VMULPS       Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
@@ -21930,38 +26950,38 @@ wide10:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS (SI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS 4(SI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 4(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS 8(SI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 8(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS 12(SI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 12(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, R8
@@ -21974,11 +26994,11 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSS (SI), Y4
-	VFMADD231PS  Y2, Y4, Y0
-	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R8
@@ -21986,12 +27006,12 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R8
-	VBROADCASTSS 72(AX), Y2
+	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y2
+	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -22011,15 +27031,534 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip2Float32AVX2(s uintptr)
+// func gemmIndirectStrips1Float32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip2Float32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips1Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), BX
+	SUBQ $0x40, BX
+	JL   done1
+
+loop2:
+	MOVQ       DX, SI
+	PREFETCHT0 255(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done3
+
+loop4:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y7
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS 4(SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y7
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS 8(SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y7
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS 12(SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done5
+
+loop6:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, SI
+	VMOVDQU      (SI), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVDQU      32(SI), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVDQU      64(SI), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVDQU      96(SI), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	VMOVDQU      128(SI), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVDQU      160(SI), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVDQU      192(SI), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVDQU      224(SI), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         48(AX), SI
+
+store7:
+	MOVQ    DX, SI
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	VMOVDQU Y2, 64(SI)
+	VMOVDQU Y3, 96(SI)
+	VMOVDQU Y4, 128(SI)
+	VMOVDQU Y5, 160(SI)
+	VMOVDQU Y6, 192(SI)
+	VMOVDQU Y7, 224(SI)
+	ADDQ    48(AX), SI
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	SUBQ    $0x40, BX
+	JGE     loop2
+
+done1:
+	ADDQ $0x40, BX
+	SUBQ $0x10, BX
+	JL   done8
+
+loop9:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done10
+
+loop11:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 4(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 8(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 12(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done12
+
+loop13:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, SI
+	VMOVDQU      (SI), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVDQU      32(SI), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         48(AX), SI
+
+store14:
+	MOVQ    DX, SI
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	ADDQ    48(AX), SI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, BX
+	JGE     loop9
+
+done8:
+	ADDQ       $0x10, BX
+	JZ         done15
+	LEAQ       constant224<>+64(SB), SI
+	MOVQ       BX, DI
+	NEGQ       DI
+	LEAQ       (SI)(DI*4), SI
+	CMPQ       BX, $0x08
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, BX
+	PREFETCHT0 31(BX)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, SI
+	MOVQ       72(AX), SI
+	MOVQ       56(AX), DI
+	SUBQ       $0x04, SI
+	JL         done18
+
+loop19:
+	MOVQ         (DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS (BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         8(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS 4(BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         16(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS 8(BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         24(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS 12(BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         $0x10, BX
+	ADDQ         $0x20, DI
+	SUBQ         $0x04, SI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, SI
+	SUBQ $0x01, SI
+	JL   done20
+
+loop21:
+	MOVQ         (DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSS (BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         $0x04, BX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, SI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, SI
+	VBROADCASTSS 80(AX), Y1
+	VMULPS       Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSS 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, BX
+	PREFETCHT0 31(BX)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done23
+
+loop24:
+	MOVQ         (R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS (BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         8(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS 4(BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         16(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS 8(BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	MOVQ         24(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS 12(BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         $0x10, BX
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done25
+
+loop26:
+	MOVQ         (R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSS (BX), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         $0x04, BX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y1
+	VMULPS       Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSS 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (SI), Y1
+	VMASKMOVPS Y0, Y1, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, BX
+	PREFETCHT0 63(BX)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done28
+
+loop29:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 4(BX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 8(BX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 12(BX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x10, BX
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done30
+
+loop31:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (BX), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x04, BX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	VMOVDQU      32(SI), Y3
+	VMASKMOVPS   32(CX), Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(SI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips2Float32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips2Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -22035,46 +27574,46 @@ loop2:
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done3
 
 loop4:
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS (R8), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (R8)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS 4(R8), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 4(R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS 8(R8), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 8(R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS 12(R8), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 12(R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, R9
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R10
@@ -22087,13 +27626,13 @@ done3:
 
 loop6:
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSS (R8), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (R8)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
@@ -22101,14 +27640,14 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y4
+	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y4
+	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -22153,7 +27692,7 @@ done1:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done11
 
@@ -22204,12 +27743,12 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R8
-	VBROADCASTSS 72(AX), Y2
+	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y2
+	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VFMADD231PS  Y3, Y2, Y0
@@ -22236,7 +27775,7 @@ narrow9:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done16
 
@@ -22292,12 +27831,12 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y2
+	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y2
+	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
@@ -22330,50 +27869,50 @@ wide10:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS (DI), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS 4(DI), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 4(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS 8(DI), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 8(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS 12(DI), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 12(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
@@ -22386,14 +27925,14 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSS (DI), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(BX*1), Y6
-	VFMADD231PS  Y4, Y6, Y2
-	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
@@ -22401,14 +27940,14 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y4
+	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y4
+	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -22438,15 +27977,623 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip3Float32AVX2(s uintptr)
+// func gemmIndirectStrips2Float32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip3Float32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips2Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x20, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done3
+
+loop4:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DI)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VFMADD231PS  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VFMADD231PS  Y8, Y10, Y7
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS 4(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS 4(DI)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VFMADD231PS  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VFMADD231PS  Y8, Y10, Y7
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS 8(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS 8(DI)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VFMADD231PS  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VFMADD231PS  Y8, Y10, Y7
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS 12(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS 12(DI)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VFMADD231PS  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VFMADD231PS  Y8, Y10, Y7
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done5
+
+loop6:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VBROADCASTSS (DI)(BX*1), Y10
+	VFMADD231PS  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y1
+	VFMADD231PS  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y9, Y3
+	VFMADD231PS  Y8, Y10, Y7
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVDQU      32(DI), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVDQU      64(DI), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVDQU      96(DI), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVDQU      32(DI), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVDQU      64(DI), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVDQU      96(DI), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	VMOVDQU Y2, 64(DI)
+	VMOVDQU Y3, 96(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	VMOVDQU Y6, 64(DI)
+	VMOVDQU Y7, 96(DI)
+	ADDQ    48(AX), DI
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	SUBQ    $0x20, SI
+	JGE     loop2
+
+done1:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   done8
+
+loop9:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done10
+
+loop11:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 4(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 8(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 12(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done12
+
+loop13:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVDQU      32(DI), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVDQU      32(DI), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         48(AX), DI
+
+store14:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop9
+
+done8:
+	ADDQ       $0x10, SI
+	JZ         done15
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done18
+
+loop19:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 4(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 8(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 12(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done20
+
+loop21:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done23
+
+loop24:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         8(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS 4(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         16(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS 8(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         24(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS 12(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done25
+
+loop26:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VBROADCASTSS (SI)(BX*1), Y3
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VFMADD231PS  Y3, Y2, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y2
+	VMASKMOVPS Y0, Y2, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done28
+
+loop29:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 4(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 8(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 12(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done30
+
+loop31:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVDQU      32(DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVDQU      32(DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips3Float32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips3Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -22466,58 +28613,58 @@ loop2:
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done3
 
 loop4:
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS (R8), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R8)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (R8)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS 4(R8), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS 4(R8)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 4(R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS 8(R8), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS 8(R8)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 8(R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS 12(R8), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS 12(R8)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 12(R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, R9
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R10
@@ -22530,16 +28677,16 @@ done3:
 
 loop6:
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSS (R8), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (R8)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (R8)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
@@ -22547,16 +28694,16 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y6
+	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
 	VMULPS       Y6, Y2, Y2
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y6
+	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
 	VFMADD231PS  Y7, Y6, Y0
@@ -22612,7 +28759,7 @@ done1:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done11
 
@@ -22673,13 +28820,13 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R8
-	VBROADCASTSS 72(AX), Y3
+	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y3
+	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
 	VFMADD231PS  Y4, Y3, Y0
@@ -22714,7 +28861,7 @@ narrow9:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done16
 
@@ -22780,13 +28927,13 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y3
+	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y3
+	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
@@ -22830,62 +28977,62 @@ wide10:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS (DI), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (DI)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (DI)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS 4(DI), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 4(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS 8(DI), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 8(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS 12(DI), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS 12(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
@@ -22898,17 +29045,17 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSS (DI), Y8
-	VFMADD231PS  Y6, Y8, Y0
-	VFMADD231PS  Y7, Y8, Y1
-	VBROADCASTSS (DI)(BX*1), Y8
-	VFMADD231PS  Y6, Y8, Y2
-	VFMADD231PS  Y7, Y8, Y3
-	VBROADCASTSS (DI)(BX*2), Y8
-	VFMADD231PS  Y6, Y8, Y4
-	VFMADD231PS  Y7, Y8, Y5
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
@@ -22916,16 +29063,16 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y6
+	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
 	VMULPS       Y6, Y2, Y2
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y6
+	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PS  Y7, Y6, Y0
@@ -22965,15 +29112,737 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip4Float32AVX2(s uintptr)
+// func gemmIndirectStrips3Float32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip4Float32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips3Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x18, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	VPXOR      Y8, Y8, Y8
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done3
+
+loop4:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS (DI), Y10
+	VFMADD231PS  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PS  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VBROADCASTSS (DI)(BX*1), Y10
+	VFMADD231PS  Y9, Y10, Y3
+	VFMADD231PS  Y11, Y10, Y4
+	VFMADD231PS  Y12, Y10, Y5
+	VBROADCASTSS (DI)(BX*2), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VFMADD231PS  Y11, Y10, Y7
+	VFMADD231PS  Y12, Y10, Y8
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS 4(DI), Y10
+	VFMADD231PS  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PS  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VBROADCASTSS 4(DI)(BX*1), Y10
+	VFMADD231PS  Y9, Y10, Y3
+	VFMADD231PS  Y11, Y10, Y4
+	VFMADD231PS  Y12, Y10, Y5
+	VBROADCASTSS 4(DI)(BX*2), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VFMADD231PS  Y11, Y10, Y7
+	VFMADD231PS  Y12, Y10, Y8
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS 8(DI), Y10
+	VFMADD231PS  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PS  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VBROADCASTSS 8(DI)(BX*1), Y10
+	VFMADD231PS  Y9, Y10, Y3
+	VFMADD231PS  Y11, Y10, Y4
+	VFMADD231PS  Y12, Y10, Y5
+	VBROADCASTSS 8(DI)(BX*2), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VFMADD231PS  Y11, Y10, Y7
+	VFMADD231PS  Y12, Y10, Y8
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS 12(DI), Y10
+	VFMADD231PS  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PS  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VBROADCASTSS 12(DI)(BX*1), Y10
+	VFMADD231PS  Y9, Y10, Y3
+	VFMADD231PS  Y11, Y10, Y4
+	VFMADD231PS  Y12, Y10, Y5
+	VBROADCASTSS 12(DI)(BX*2), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VFMADD231PS  Y11, Y10, Y7
+	VFMADD231PS  Y12, Y10, Y8
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done5
+
+loop6:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSS (DI), Y10
+	VFMADD231PS  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PS  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PS  Y12, Y10, Y2
+	VBROADCASTSS (DI)(BX*1), Y10
+	VFMADD231PS  Y9, Y10, Y3
+	VFMADD231PS  Y11, Y10, Y4
+	VFMADD231PS  Y12, Y10, Y5
+	VBROADCASTSS (DI)(BX*2), Y10
+	VFMADD231PS  Y9, Y10, Y6
+	VFMADD231PS  Y11, Y10, Y7
+	VFMADD231PS  Y12, Y10, Y8
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y9
+	VMULPS       Y9, Y0, Y0
+	VMULPS       Y9, Y1, Y1
+	VMULPS       Y9, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VMULPS       Y9, Y4, Y4
+	VMULPS       Y9, Y5, Y5
+	VMULPS       Y9, Y6, Y6
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y9, Y8, Y8
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y9
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y10
+	VFMADD231PS  Y10, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VMOVDQU      64(DI), Y10
+	VFMADD231PS  Y10, Y9, Y2
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y10
+	VFMADD231PS  Y10, Y9, Y3
+	VMOVDQU      32(DI), Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VMOVDQU      64(DI), Y10
+	VFMADD231PS  Y10, Y9, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y10
+	VFMADD231PS  Y10, Y9, Y6
+	VMOVDQU      32(DI), Y10
+	VFMADD231PS  Y10, Y9, Y7
+	VMOVDQU      64(DI), Y10
+	VFMADD231PS  Y10, Y9, Y8
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	VMOVDQU Y2, 64(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y3, (DI)
+	VMOVDQU Y4, 32(DI)
+	VMOVDQU Y5, 64(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	VMOVDQU Y8, 64(DI)
+	ADDQ    48(AX), DI
+	ADDQ    $0x60, CX
+	ADDQ    $0x60, DX
+	SUBQ    $0x18, SI
+	JGE     loop2
+
+done1:
+	ADDQ $0x18, SI
+	SUBQ $0x10, SI
+	JL   done8
+
+loop9:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done10
+
+loop11:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 4(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 8(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 12(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done12
+
+loop13:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VMOVDQU      32(DI), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VMOVDQU      32(DI), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VMOVDQU      32(DI), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         48(AX), DI
+
+store14:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop9
+
+done8:
+	ADDQ       $0x10, SI
+	JZ         done15
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done18
+
+loop19:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS (SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS 4(SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS 8(SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS 12(SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done20
+
+loop21:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSS (SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, DI
+	VBROADCASTSS 80(AX), Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSS 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y4
+	VFMADD231PS  Y4, Y3, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done23
+
+loop24:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS (SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         8(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS 4(SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         16(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS 8(SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	MOVQ         24(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS 12(SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done25
+
+loop26:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSS (SI), Y4
+	VFMADD231PS  Y3, Y4, Y0
+	VBROADCASTSS (SI)(BX*1), Y4
+	VFMADD231PS  Y3, Y4, Y1
+	VBROADCASTSS (SI)(BX*2), Y4
+	VFMADD231PS  Y3, Y4, Y2
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSS 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VFMADD231PS  Y4, Y3, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y3
+	VMASKMOVPS Y0, Y3, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done28
+
+loop29:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 4(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 8(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 12(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done30
+
+loop31:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips4Float32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips4Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -22999,70 +29868,70 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS (R8), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R8)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R8)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS (R8), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (R8)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (R8)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS 4(R8), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS 4(R8)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS 4(R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS 4(R8), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 4(R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS 8(R8), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS 8(R8)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS 8(R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS 8(R8), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 8(R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS 12(R8), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS 12(R8)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS 12(R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS 12(R8), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, R10
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
@@ -23076,19 +29945,19 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSS (R8), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (R8)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R8)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS (R8), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (R8)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (R8)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, R10
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
@@ -23097,7 +29966,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSS 72(AX), Y8
+	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
 	VMULPS       Y8, Y2, Y2
@@ -23106,9 +29975,9 @@ done5:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y8
+	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
 	VFMADD231PS  Y9, Y8, Y0
@@ -23176,7 +30045,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -23249,14 +30118,14 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y4
+	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y4
+	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PS  Y5, Y4, Y0
@@ -23300,7 +30169,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -23378,14 +30247,14 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y4
+	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y4
+	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
@@ -23441,74 +30310,74 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS (DI), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (DI)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (DI)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS 4(DI), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS 4(R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS 4(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 4(R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS 8(DI), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS 8(R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS 8(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 8(R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS 12(DI), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS 12(R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS 12(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
@@ -23522,20 +30391,20 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSS (DI), Y10
-	VFMADD231PS  Y8, Y10, Y0
-	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (DI)(BX*1), Y10
-	VFMADD231PS  Y8, Y10, Y2
-	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (DI)(BX*2), Y10
-	VFMADD231PS  Y8, Y10, Y4
-	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (R9), Y10
-	VFMADD231PS  Y8, Y10, Y6
-	VFMADD231PS  Y9, Y10, Y7
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R9), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
@@ -23544,7 +30413,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y8
+	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
 	VMULPS       Y8, Y2, Y2
@@ -23553,9 +30422,9 @@ done23:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y8
+	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y0
@@ -23605,15 +30474,670 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip5Float32AVX2(s uintptr)
+// func gemmIndirectStrips4Float32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip5Float32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips4Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 4(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 4(R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 8(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 8(R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 12(DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS (DI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (DI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (DI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVDQU      32(DI), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVDQU      32(DI), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVDQU      32(DI), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVDQU      32(DI), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 4(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 4(DI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 8(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 8(DI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 12(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 12(DI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R8), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS 4(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 4(R8), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS 8(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 8(R8), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS 12(SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS 12(R8), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VBROADCASTSS (SI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y1
+	VBROADCASTSS (SI)(BX*2), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VBROADCASTSS (R8), Y5
+	VFMADD231PS  Y4, Y5, Y3
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS Y0, Y4, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (SI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (SI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 4(SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 4(SI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 4(R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 8(SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 8(SI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 8(R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS 12(SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 12(SI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSS (SI), Y9
+	VFMADD231PS  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS (SI)(BX*1), Y9
+	VFMADD231PS  Y8, Y9, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS (SI)(BX*2), Y9
+	VFMADD231PS  Y8, Y9, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS (R8), Y9
+	VFMADD231PS  Y8, Y9, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmStrips5Float32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips5Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -23643,82 +31167,82 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS (R8), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (R8)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (R8)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS (R8), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS (R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (R8)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS 4(R8), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS 4(R8)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS 4(R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS 4(R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS 4(R8), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 4(R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS 8(R8), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS 8(R8)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS 8(R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS 8(R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS 8(R8), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 8(R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS 12(R8), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS 12(R8)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS 12(R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS 12(R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS 12(R8), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 12(R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, R10
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
@@ -23732,22 +31256,22 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSS (R8), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (R8)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (R8)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS (R8), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS (R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (R8)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, R10
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
@@ -23756,7 +31280,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSS 72(AX), Y10
+	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMULPS       Y10, Y1, Y1
 	VMULPS       Y10, Y2, Y2
@@ -23767,9 +31291,9 @@ done5:
 	VMULPS       Y10, Y7, Y7
 	VMULPS       Y10, Y8, Y8
 	VMULPS       Y10, Y9, Y9
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y10
+	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
 	VFMADD231PS  Y11, Y10, Y0
@@ -23848,7 +31372,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -23931,15 +31455,15 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y5
+	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y5
+	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
 	VFMADD231PS  Y6, Y5, Y0
@@ -23991,7 +31515,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -24079,15 +31603,15 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y5
+	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y5
+	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
@@ -24154,86 +31678,86 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS (DI), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (DI)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (DI)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS (DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS (DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS 4(DI), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS 4(R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS 4(R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS 4(DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 4(R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS 8(DI), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS 8(R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS 8(R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS 8(DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 8(R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS 12(DI), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS 12(R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS 12(R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS 12(DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 12(R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
@@ -24247,23 +31771,23 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSS (DI), Y12
-	VFMADD231PS  Y10, Y12, Y0
-	VFMADD231PS  Y11, Y12, Y1
-	VBROADCASTSS (DI)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y2
-	VFMADD231PS  Y11, Y12, Y3
-	VBROADCASTSS (DI)(BX*2), Y12
-	VFMADD231PS  Y10, Y12, Y4
-	VFMADD231PS  Y11, Y12, Y5
-	VBROADCASTSS (R9), Y12
-	VFMADD231PS  Y10, Y12, Y6
-	VFMADD231PS  Y11, Y12, Y7
-	VBROADCASTSS (R9)(BX*1), Y12
-	VFMADD231PS  Y10, Y12, Y8
-	VFMADD231PS  Y11, Y12, Y9
+	VBROADCASTSS (DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS (DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R9), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
@@ -24272,7 +31796,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y10
+	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMULPS       Y10, Y1, Y1
 	VMULPS       Y10, Y2, Y2
@@ -24283,9 +31807,9 @@ done23:
 	VMULPS       Y10, Y7, Y7
 	VMULPS       Y10, Y8, Y8
 	VMULPS       Y10, Y9, Y9
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y10
+	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y0
@@ -24345,15 +31869,770 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip6Float32AVX2(s uintptr)
+// func gemmIndirectStrips5Float32AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip6Float32AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips5Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS (DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS (DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 4(DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 4(R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 4(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 8(DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 8(R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 8(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 12(DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 12(R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 12(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS (DI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS (DI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (DI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y10
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y10, Y2, Y2
+	VMULPS       Y10, Y3, Y3
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y10, Y7, Y7
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y10, Y9, Y9
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y10
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PS  Y11, Y10, Y0
+	VMOVDQU      32(DI), Y11
+	VFMADD231PS  Y11, Y10, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PS  Y11, Y10, Y2
+	VMOVDQU      32(DI), Y11
+	VFMADD231PS  Y11, Y10, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PS  Y11, Y10, Y4
+	VMOVDQU      32(DI), Y11
+	VFMADD231PS  Y11, Y10, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PS  Y11, Y10, Y6
+	VMOVDQU      32(DI), Y11
+	VFMADD231PS  Y11, Y10, Y7
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PS  Y11, Y10, Y8
+	VMOVDQU      32(DI), Y11
+	VFMADD231PS  Y11, Y10, Y9
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y8, (DI)
+	VMOVDQU Y9, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (DI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (DI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 4(DI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 4(DI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS 8(SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 8(DI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 8(DI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS 12(SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 12(DI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 12(DI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (DI), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (DI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y5
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSS 88(AX), Y5
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PS  Y6, Y5, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y4, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R8)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS 4(SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 4(R8), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 4(R8)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS 8(SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 8(R8), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 8(R8)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS 12(SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS 12(R8), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS 12(R8)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSS (SI), Y6
+	VFMADD231PS  Y5, Y6, Y0
+	VBROADCASTSS (SI)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y1
+	VBROADCASTSS (SI)(BX*2), Y6
+	VFMADD231PS  Y5, Y6, Y2
+	VBROADCASTSS (R8), Y6
+	VFMADD231PS  Y5, Y6, Y3
+	VBROADCASTSS (R8)(BX*1), Y6
+	VFMADD231PS  Y5, Y6, Y4
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y5
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y5, Y1, Y1
+	VMULPS       Y5, Y2, Y2
+	VMULPS       Y5, Y3, Y3
+	VMULPS       Y5, Y4, Y4
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSS 88(AX), Y5
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y5
+	VMASKMOVPS Y0, Y5, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS (SI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS (SI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (SI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 4(SI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 4(SI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 4(R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 4(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 8(SI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 8(SI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 8(R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 8(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS 12(SI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 12(SI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS 12(R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS 12(R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSS (SI), Y11
+	VFMADD231PS  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PS  Y12, Y11, Y1
+	VBROADCASTSS (SI)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS (SI)(BX*2), Y11
+	VFMADD231PS  Y10, Y11, Y4
+	VFMADD231PS  Y12, Y11, Y5
+	VBROADCASTSS (R8), Y11
+	VFMADD231PS  Y10, Y11, Y6
+	VFMADD231PS  Y12, Y11, Y7
+	VBROADCASTSS (R8)(BX*1), Y11
+	VFMADD231PS  Y10, Y11, Y8
+	VFMADD231PS  Y12, Y11, Y9
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y10
+	VMULPS       Y10, Y0, Y0
+	VMULPS       Y10, Y1, Y1
+	VMULPS       Y10, Y2, Y2
+	VMULPS       Y10, Y3, Y3
+	VMULPS       Y10, Y4, Y4
+	VMULPS       Y10, Y5, Y5
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y10, Y7, Y7
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y10, Y9, Y9
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSS 88(AX), Y10
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PS  Y11, Y10, Y0
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PS  Y11, Y10, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PS  Y11, Y10, Y2
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PS  Y11, Y10, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PS  Y11, Y10, Y4
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PS  Y11, Y10, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PS  Y11, Y10, Y6
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PS  Y11, Y10, Y7
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PS  Y11, Y10, Y8
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PS  Y11, Y10, Y9
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y8, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y9, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmStrips6Float32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips6Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x10, DI
 	JL   done1
 
@@ -24387,94 +32666,94 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS (R8), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS 4(R8), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 4(R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 4(R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 4(R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 4(R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 4(R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS 4(R8), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 4(R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS 8(R8), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 8(R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 8(R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 8(R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 8(R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 8(R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS 8(R8), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 8(R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 8(R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS 12(R8), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 12(R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 12(R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 12(R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 12(R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 12(R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS 12(R8), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 12(R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 12(R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, R10
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
@@ -24488,25 +32767,25 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSS (R8), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (R8)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R8)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS (R8), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, R10
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
@@ -24515,7 +32794,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSS 72(AX), Y12
+	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
@@ -24528,9 +32807,9 @@ done5:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSS 80(AX), Y12
+	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
 	VFMADD231PS  Y13, Y12, Y0
@@ -24620,7 +32899,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -24713,16 +32992,16 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSS 72(AX), Y6
+	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
 	VMULPS       Y6, Y2, Y2
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSS 80(AX), Y6
+	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PS  Y7, Y6, Y0
@@ -24782,7 +33061,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -24880,16 +33159,16 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y6
+	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
 	VMULPS       Y6, Y2, Y2
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSS 80(AX), Y6
+	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y7
 	VMASKMOVPS   (CX), Y7, Y7
@@ -24967,98 +33246,98 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS (DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS (DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS 4(DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 4(R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 4(R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 4(R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS 4(DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 4(R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS 8(DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 8(R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 8(R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 8(R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS 8(DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 8(R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 8(R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS 12(DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS 12(R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS 12(R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS 12(R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS 12(DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 12(R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 12(R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
@@ -25072,26 +33351,26 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSS (DI), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (DI)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (DI)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R9), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R9)(BX*1), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (R9)(BX*2), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
+	VBROADCASTSS (DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R9), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
@@ -25100,7 +33379,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSS 72(AX), Y12
+	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
 	VMULPS       Y12, Y2, Y2
@@ -25113,9 +33392,9 @@ done23:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSS 80(AX), Y12
+	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y0
@@ -25178,6 +33457,861 @@ store25:
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
 	VMOVDQU    32(R8), Y0
+	VMASKMOVPS Y11, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmIndirectStrips6Float32AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmIndirectStrips6Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS (DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 4(DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 4(R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 4(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 8(DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 8(R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 8(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 8(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 12(DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 12(R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 12(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 12(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS (DI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (DI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (DI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y12
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PS  Y13, Y12, Y0
+	VMOVDQU      32(DI), Y13
+	VFMADD231PS  Y13, Y12, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PS  Y13, Y12, Y2
+	VMOVDQU      32(DI), Y13
+	VFMADD231PS  Y13, Y12, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PS  Y13, Y12, Y4
+	VMOVDQU      32(DI), Y13
+	VFMADD231PS  Y13, Y12, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PS  Y13, Y12, Y6
+	VMOVDQU      32(DI), Y13
+	VFMADD231PS  Y13, Y12, Y7
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PS  Y13, Y12, Y8
+	VMOVDQU      32(DI), Y13
+	VFMADD231PS  Y13, Y12, Y9
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PS  Y13, Y12, Y10
+	VMOVDQU      32(DI), Y13
+	VFMADD231PS  Y13, Y12, Y11
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y8, (DI)
+	VMOVDQU Y9, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y10, (DI)
+	VMOVDQU Y11, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*4), DI
+	CMPQ       SI, $0x08
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 4(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 4(DI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 4(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 4(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 8(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 8(DI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 8(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 8(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 12(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 12(DI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 12(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 12(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSS 80(AX), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y4, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y5, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS 4(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 4(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 4(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 4(R8), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS 8(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 8(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 8(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 8(R8), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS 12(SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS 12(SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS 12(SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS 12(R8), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSS (SI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VBROADCASTSS (SI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y1
+	VBROADCASTSS (SI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y6, Y7, Y3
+	VBROADCASTSS (R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VBROADCASTSS (R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y5
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y1, Y1
+	VMULPS       Y6, Y2, Y2
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y4
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y6
+	VMASKMOVPS Y0, Y6, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS (SI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (SI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (SI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 4(SI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 4(SI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 4(R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 4(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 4(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 8(SI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 8(SI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 8(SI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 8(R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 8(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 8(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS 12(SI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS 12(SI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS 12(SI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS 12(R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS 12(R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS 12(R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x10, SI
+	ADDQ         $0x10, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSS (SI), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PS  Y14, Y13, Y1
+	VBROADCASTSS (SI)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VFMADD231PS  Y14, Y13, Y3
+	VBROADCASTSS (SI)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VFMADD231PS  Y14, Y13, Y5
+	VBROADCASTSS (R8), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VFMADD231PS  Y14, Y13, Y7
+	VBROADCASTSS (R8)(BX*1), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VFMADD231PS  Y14, Y13, Y9
+	VBROADCASTSS (R8)(BX*2), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VFMADD231PS  Y14, Y13, Y11
+	ADDQ         $0x04, SI
+	ADDQ         $0x04, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSS 80(AX), Y12
+	VMULPS       Y12, Y0, Y0
+	VMULPS       Y12, Y1, Y1
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y12, Y3, Y3
+	VMULPS       Y12, Y4, Y4
+	VMULPS       Y12, Y5, Y5
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VMULPS       Y12, Y8, Y8
+	VMULPS       Y12, Y9, Y9
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y12, Y11, Y11
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSS 88(AX), Y12
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PS  Y13, Y12, Y0
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PS  Y13, Y12, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PS  Y13, Y12, Y2
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PS  Y13, Y12, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PS  Y13, Y12, Y4
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PS  Y13, Y12, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PS  Y13, Y12, Y6
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PS  Y13, Y12, Y7
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PS  Y13, Y12, Y8
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PS  Y13, Y12, Y9
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PS  Y13, Y12, Y10
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PS  Y13, Y12, Y11
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y8, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y9, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y10, (CX)
+	VMOVDQU    32(DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
@@ -25308,15 +34442,15 @@ done5:
 	VZEROUPPER
 	RET
 
-// func strip1Float64AVX2(s uintptr)
+// func gemmStrips1Float64AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip1Float64AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmStrips1Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), BX
-	MOVQ 56(AX), SI
+	MOVQ 64(AX), SI
 	SUBQ $0x08, SI
 	JL   done1
 
@@ -25328,34 +34462,34 @@ loop2:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done3
 
 loop4:
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSD (DI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSD 8(DI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 8(DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSD 16(DI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 16(DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, R8
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSD 24(DI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 24(DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, R8
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R9
@@ -25368,10 +34502,10 @@ done3:
 
 loop6:
 	VMOVDQU      (R8), Y2
-	VMOVDQU      32(R8), Y3
-	VBROADCASTSD (DI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(R8), Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, R8
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
@@ -25379,12 +34513,12 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
-	VBROADCASTSD 72(AX), Y2
+	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSD 80(AX), Y2
+	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -25418,7 +34552,7 @@ done1:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), DI
+	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
 	JL         done11
 
@@ -25459,11 +34593,11 @@ loop14:
 
 done13:
 	ADDQ         $0x01, DI
-	VBROADCASTSD 72(AX), Y1
-	VMULPD       Y1, Y0, Y0
-	CMPQ         80(AX), $0x00
-	JE           store15
 	VBROADCASTSD 80(AX), Y1
+	VMULPD       Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PD  Y2, Y1, Y0
@@ -25482,7 +34616,7 @@ narrow9:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done16
 
@@ -25528,11 +34662,11 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R8
-	VBROADCASTSD 72(AX), Y1
-	VMULPD       Y1, Y0, Y0
-	CMPQ         80(AX), $0x00
-	JE           store20
 	VBROADCASTSD 80(AX), Y1
+	VMULPD       Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
@@ -25554,38 +34688,38 @@ wide10:
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSD (SI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSD 8(SI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 8(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSD 16(SI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 16(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, CX
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSD 24(SI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 24(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, R8
@@ -25598,11 +34732,11 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y2
-	VMOVDQU      32(DI), Y3
-	VMASKMOVPS   32(CX), Y3, Y3
-	VBROADCASTSD (SI), Y4
-	VFMADD231PD  Y2, Y4, Y0
-	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(DI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R8
@@ -25610,12 +34744,12 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R8
-	VBROADCASTSD 72(AX), Y2
+	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSD 80(AX), Y2
+	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -25635,15 +34769,534 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip2Float64AVX2(s uintptr)
+// func gemmIndirectStrips1Float64AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip2Float64AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips1Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), BX
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	MOVQ       DX, SI
+	PREFETCHT0 255(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done3
+
+loop4:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y7
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSD 8(SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y7
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSD 16(SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y7
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSD 24(SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y7
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done5
+
+loop6:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VMOVDQU      64(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VMOVDQU      96(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VMOVDQU      128(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y4
+	VMOVDQU      160(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y5
+	VMOVDQU      192(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y6
+	VMOVDQU      224(CX)(R9*1), Y8
+	VFMADD231PD  Y8, Y9, Y7
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, DI
+	VBROADCASTSD 80(AX), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, SI
+	VMOVDQU      (SI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVDQU      32(SI), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVDQU      64(SI), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVDQU      96(SI), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVDQU      128(SI), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVDQU      160(SI), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVDQU      192(SI), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVDQU      224(SI), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         48(AX), SI
+
+store7:
+	MOVQ    DX, SI
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	VMOVDQU Y2, 64(SI)
+	VMOVDQU Y3, 96(SI)
+	VMOVDQU Y4, 128(SI)
+	VMOVDQU Y5, 160(SI)
+	VMOVDQU Y6, 192(SI)
+	VMOVDQU Y7, 224(SI)
+	ADDQ    48(AX), SI
+	ADDQ    $+256, CX
+	ADDQ    $+256, DX
+	SUBQ    $0x20, BX
+	JGE     loop2
+
+done1:
+	ADDQ $0x20, BX
+	SUBQ $0x08, BX
+	JL   done8
+
+loop9:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done10
+
+loop11:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 8(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 16(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 24(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done12
+
+loop13:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, DI
+	VBROADCASTSD 80(AX), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, SI
+	VMOVDQU      (SI), Y3
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVDQU      32(SI), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         48(AX), SI
+
+store14:
+	MOVQ    DX, SI
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	ADDQ    48(AX), SI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, BX
+	JGE     loop9
+
+done8:
+	ADDQ       $0x08, BX
+	JZ         done15
+	LEAQ       constant224<>+64(SB), SI
+	MOVQ       BX, DI
+	NEGQ       DI
+	LEAQ       (SI)(DI*8), SI
+	CMPQ       BX, $0x04
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, BX
+	PREFETCHT0 31(BX)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, SI
+	MOVQ       72(AX), SI
+	MOVQ       56(AX), DI
+	SUBQ       $0x04, SI
+	JL         done18
+
+loop19:
+	MOVQ         (DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSD (BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	MOVQ         8(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSD 8(BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	MOVQ         16(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSD 16(BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	MOVQ         24(DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSD 24(BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         $0x20, BX
+	ADDQ         $0x20, DI
+	SUBQ         $0x04, SI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, SI
+	SUBQ $0x01, SI
+	JL   done20
+
+loop21:
+	MOVQ         (DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSD (BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         $0x08, BX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, SI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, SI
+	VBROADCASTSD 80(AX), Y1
+	VMULPD       Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSD 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y2
+	VFMADD231PD  Y2, Y1, Y0
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, BX
+	PREFETCHT0 31(BX)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done23
+
+loop24:
+	MOVQ         (R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSD (BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	MOVQ         8(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSD 8(BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	MOVQ         16(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSD 16(BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	MOVQ         24(R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSD 24(BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         $0x20, BX
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done25
+
+loop26:
+	MOVQ         (R8), R9
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSD (BX), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         $0x08, BX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, DI
+	VBROADCASTSD 80(AX), Y1
+	VMULPD       Y1, Y0, Y0
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSD 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VFMADD231PD  Y2, Y1, Y0
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (SI), Y1
+	VMASKMOVPS Y0, Y1, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, BX
+	PREFETCHT0 63(BX)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done28
+
+loop29:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 8(BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 16(BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 24(BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x20, BX
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done30
+
+loop31:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (BX), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      32(SI), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x08, BX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, DI
+	VBROADCASTSD 80(AX), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VFMADD231PD  Y3, Y2, Y0
+	VMOVDQU      32(SI), Y3
+	VMASKMOVPS   32(CX), Y3, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(SI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips2Float64AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips2Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), DI
 	SUBQ $0x08, DI
 	JL   done1
 
@@ -25659,46 +35312,46 @@ loop2:
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done3
 
 loop4:
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R8)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSD 8(R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 8(R8)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 8(R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 8(R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSD 16(R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 16(R8)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 16(R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 16(R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSD 24(R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 24(R8)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 24(R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 24(R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, R9
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R10
@@ -25711,13 +35364,13 @@ done3:
 
 loop6:
 	VMOVDQU      (R9), Y4
-	VMOVDQU      32(R9), Y5
-	VBROADCASTSD (R8), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (R8)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R9), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, R9
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R10
@@ -25725,14 +35378,14 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
-	VBROADCASTSD 72(AX), Y4
+	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSD 80(AX), Y4
+	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -25777,7 +35430,7 @@ done1:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done11
 
@@ -25828,12 +35481,12 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R8
-	VBROADCASTSD 72(AX), Y2
+	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSD 80(AX), Y2
+	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -25860,7 +35513,7 @@ narrow9:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done16
 
@@ -25916,12 +35569,12 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R9
-	VBROADCASTSD 72(AX), Y2
+	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSD 80(AX), Y2
+	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
@@ -25954,50 +35607,50 @@ wide10:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSD (DI), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (DI)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSD 8(DI), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 8(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSD 16(DI), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 16(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSD 24(DI), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 24(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R9
@@ -26010,14 +35663,14 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y4
-	VMOVDQU      32(R8), Y5
-	VMASKMOVPS   32(CX), Y5, Y5
-	VBROADCASTSD (DI), Y6
-	VFMADD231PD  Y4, Y6, Y0
-	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (DI)(BX*1), Y6
-	VFMADD231PD  Y4, Y6, Y2
-	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(R8), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
@@ -26025,14 +35678,14 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R9
-	VBROADCASTSD 72(AX), Y4
+	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSD 80(AX), Y4
+	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -26062,15 +35715,623 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip3Float64AVX2(s uintptr)
+// func gemmIndirectStrips2Float64AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip3Float64AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips2Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done3
+
+loop4:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSD (DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VBROADCASTSD (DI)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VFMADD231PD  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VFMADD231PD  Y8, Y10, Y7
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSD 8(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VBROADCASTSD 8(DI)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VFMADD231PD  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VFMADD231PD  Y8, Y10, Y7
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSD 16(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VBROADCASTSD 16(DI)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VFMADD231PD  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VFMADD231PD  Y8, Y10, Y7
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSD 24(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VBROADCASTSD 24(DI)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VFMADD231PD  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VFMADD231PD  Y8, Y10, Y7
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done5
+
+loop6:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y8
+	VBROADCASTSD (DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VBROADCASTSD (DI)(BX*1), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y1
+	VFMADD231PD  Y8, Y10, Y5
+	VMOVDQU      64(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y8, Y10, Y6
+	VMOVDQU      96(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y9, Y3
+	VFMADD231PD  Y8, Y10, Y7
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVDQU      32(DI), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVDQU      64(DI), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVDQU      96(DI), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVDQU      32(DI), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVDQU      64(DI), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVDQU      96(DI), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	VMOVDQU Y2, 64(DI)
+	VMOVDQU Y3, 96(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	VMOVDQU Y6, 64(DI)
+	VMOVDQU Y7, 96(DI)
+	ADDQ    48(AX), DI
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ $0x10, SI
+	SUBQ $0x08, SI
+	JL   done8
+
+loop9:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done10
+
+loop11:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 8(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 16(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 24(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done12
+
+loop13:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVDQU      32(DI), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVDQU      32(DI), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         48(AX), DI
+
+store14:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop9
+
+done8:
+	ADDQ       $0x08, SI
+	JZ         done15
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*8), DI
+	CMPQ       SI, $0x04
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done18
+
+loop19:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 8(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 16(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 24(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done20
+
+loop21:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, DI
+	VBROADCASTSD 80(AX), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VFMADD231PD  Y3, Y2, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done23
+
+loop24:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         8(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSD 8(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         16(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSD 16(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         24(R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSD 24(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done25
+
+loop26:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VFMADD231PD  Y3, Y2, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y2
+	VMASKMOVPS Y0, Y2, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done28
+
+loop29:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 8(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 8(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 16(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 16(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 24(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 24(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done30
+
+loop31:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      32(DI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVDQU      32(DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVDQU      32(DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips3Float64AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips3Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x08, DI
 	JL   done1
 
@@ -26090,58 +36351,58 @@ loop2:
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done3
 
 loop4:
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSD (R8), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (R8)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (R8)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD (R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSD 8(R8), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD 8(R8)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD 8(R8)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD 8(R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 8(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 8(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSD 16(R8), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD 16(R8)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD 16(R8)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD 16(R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 16(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 16(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, R9
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSD 24(R8), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD 24(R8)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD 24(R8)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD 24(R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 24(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 24(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, R9
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R10
@@ -26154,16 +36415,16 @@ done3:
 
 loop6:
 	VMOVDQU      (R9), Y6
-	VMOVDQU      32(R9), Y7
-	VBROADCASTSD (R8), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (R8)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (R8)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD (R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R9), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, R9
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R10
@@ -26171,16 +36432,16 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
-	VBROADCASTSD 72(AX), Y6
+	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y2, Y2
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSD 80(AX), Y6
+	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -26236,7 +36497,7 @@ done1:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R8
+	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done11
 
@@ -26297,13 +36558,13 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R8
-	VBROADCASTSD 72(AX), Y3
+	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSD 80(AX), Y3
+	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -26338,7 +36599,7 @@ narrow9:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done16
 
@@ -26404,13 +36665,13 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R9
-	VBROADCASTSD 72(AX), Y3
+	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSD 80(AX), Y3
+	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
@@ -26454,62 +36715,62 @@ wide10:
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSD (DI), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (DI)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (DI)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSD 8(DI), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD 8(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSD 16(DI), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD 16(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSD 24(DI), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD 24(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R9
@@ -26522,17 +36783,17 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y6
-	VMOVDQU      32(R8), Y7
-	VMASKMOVPS   32(CX), Y7, Y7
-	VBROADCASTSD (DI), Y8
-	VFMADD231PD  Y6, Y8, Y0
-	VFMADD231PD  Y7, Y8, Y1
-	VBROADCASTSD (DI)(BX*1), Y8
-	VFMADD231PD  Y6, Y8, Y2
-	VFMADD231PD  Y7, Y8, Y3
-	VBROADCASTSD (DI)(BX*2), Y8
-	VFMADD231PD  Y6, Y8, Y4
-	VFMADD231PD  Y7, Y8, Y5
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(R8), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
@@ -26540,16 +36801,16 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R9
-	VBROADCASTSD 72(AX), Y6
+	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y2, Y2
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSD 80(AX), Y6
+	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -26589,15 +36850,737 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip4Float64AVX2(s uintptr)
+// func gemmIndirectStrips3Float64AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip4Float64AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips3Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x0c, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y3, Y3, Y3
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 95(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	VPXOR      Y8, Y8, Y8
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done3
+
+loop4:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSD (DI), Y10
+	VFMADD231PD  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VBROADCASTSD (DI)(BX*1), Y10
+	VFMADD231PD  Y9, Y10, Y3
+	VFMADD231PD  Y11, Y10, Y4
+	VFMADD231PD  Y12, Y10, Y5
+	VBROADCASTSD (DI)(BX*2), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VFMADD231PD  Y11, Y10, Y7
+	VFMADD231PD  Y12, Y10, Y8
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSD 8(DI), Y10
+	VFMADD231PD  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VBROADCASTSD 8(DI)(BX*1), Y10
+	VFMADD231PD  Y9, Y10, Y3
+	VFMADD231PD  Y11, Y10, Y4
+	VFMADD231PD  Y12, Y10, Y5
+	VBROADCASTSD 8(DI)(BX*2), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VFMADD231PD  Y11, Y10, Y7
+	VFMADD231PD  Y12, Y10, Y8
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSD 16(DI), Y10
+	VFMADD231PD  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VBROADCASTSD 16(DI)(BX*1), Y10
+	VFMADD231PD  Y9, Y10, Y3
+	VFMADD231PD  Y11, Y10, Y4
+	VFMADD231PD  Y12, Y10, Y5
+	VBROADCASTSD 16(DI)(BX*2), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VFMADD231PD  Y11, Y10, Y7
+	VFMADD231PD  Y12, Y10, Y8
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSD 24(DI), Y10
+	VFMADD231PD  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VBROADCASTSD 24(DI)(BX*1), Y10
+	VFMADD231PD  Y9, Y10, Y3
+	VFMADD231PD  Y11, Y10, Y4
+	VFMADD231PD  Y12, Y10, Y5
+	VBROADCASTSD 24(DI)(BX*2), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VFMADD231PD  Y11, Y10, Y7
+	VFMADD231PD  Y12, Y10, Y8
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done5
+
+loop6:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y9
+	VBROADCASTSD (DI), Y10
+	VFMADD231PD  Y9, Y10, Y0
+	VMOVDQU      32(CX)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVDQU      64(CX)(R10*1), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VBROADCASTSD (DI)(BX*1), Y10
+	VFMADD231PD  Y9, Y10, Y3
+	VFMADD231PD  Y11, Y10, Y4
+	VFMADD231PD  Y12, Y10, Y5
+	VBROADCASTSD (DI)(BX*2), Y10
+	VFMADD231PD  Y9, Y10, Y6
+	VFMADD231PD  Y11, Y10, Y7
+	VFMADD231PD  Y12, Y10, Y8
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y9
+	VMULPD       Y9, Y0, Y0
+	VMULPD       Y9, Y1, Y1
+	VMULPD       Y9, Y2, Y2
+	VMULPD       Y9, Y3, Y3
+	VMULPD       Y9, Y4, Y4
+	VMULPD       Y9, Y5, Y5
+	VMULPD       Y9, Y6, Y6
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y9, Y8, Y8
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y9
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y10
+	VFMADD231PD  Y10, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VMOVDQU      64(DI), Y10
+	VFMADD231PD  Y10, Y9, Y2
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y10
+	VFMADD231PD  Y10, Y9, Y3
+	VMOVDQU      32(DI), Y10
+	VFMADD231PD  Y10, Y9, Y4
+	VMOVDQU      64(DI), Y10
+	VFMADD231PD  Y10, Y9, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y10
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVDQU      32(DI), Y10
+	VFMADD231PD  Y10, Y9, Y7
+	VMOVDQU      64(DI), Y10
+	VFMADD231PD  Y10, Y9, Y8
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	VMOVDQU Y2, 64(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y3, (DI)
+	VMOVDQU Y4, 32(DI)
+	VMOVDQU Y5, 64(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	VMOVDQU Y8, 64(DI)
+	ADDQ    48(AX), DI
+	ADDQ    $0x60, CX
+	ADDQ    $0x60, DX
+	SUBQ    $0x0c, SI
+	JGE     loop2
+
+done1:
+	ADDQ $0x0c, SI
+	SUBQ $0x08, SI
+	JL   done8
+
+loop9:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done10
+
+loop11:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 8(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 16(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 24(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop11
+
+done10:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done12
+
+loop13:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop13
+
+done12:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store14
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VMOVDQU      32(DI), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVDQU      32(DI), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VMOVDQU      32(DI), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	ADDQ         48(AX), DI
+
+store14:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop9
+
+done8:
+	ADDQ       $0x08, SI
+	JZ         done15
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*8), DI
+	CMPQ       SI, $0x04
+	JL         narrow16
+	JG         wide17
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x04, DI
+	JL         done18
+
+loop19:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSD 8(SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 8(SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSD 16(SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 16(SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSD 24(SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 24(SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
+	JGE          loop19
+
+done18:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done20
+
+loop21:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, DI
+	VBROADCASTSD 80(AX), Y3
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	CMPQ         88(AX), $0x00
+	JE           store22
+	VBROADCASTSD 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y4
+	VFMADD231PD  Y4, Y3, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         48(AX), CX
+
+store22:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	JMP     done15
+
+narrow16:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done23
+
+loop24:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	MOVQ         8(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSD 8(SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 8(SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	MOVQ         16(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSD 16(SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 16(SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	MOVQ         24(R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSD 24(SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 24(SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop24
+
+done23:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done25
+
+loop26:
+	MOVQ         (R9), R10
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSD (SI), Y4
+	VFMADD231PD  Y3, Y4, Y0
+	VBROADCASTSD (SI)(BX*1), Y4
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD (SI)(BX*2), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y3
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y3, Y1, Y1
+	VMULPD       Y3, Y2, Y2
+	CMPQ         88(AX), $0x00
+	JE           store27
+	VBROADCASTSD 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VFMADD231PD  Y4, Y3, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         48(AX), CX
+
+store27:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y3
+	VMASKMOVPS Y0, Y3, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done15
+
+wide17:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done28
+
+loop29:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 8(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 8(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 8(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 16(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 16(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 16(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 24(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 24(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 24(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done30
+
+loop31:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      32(DI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop31
+
+done30:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store32
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VMOVDQU      32(DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y5
+	ADDQ         48(AX), CX
+
+store32:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done15:
+	VZEROUPPER
+	RET
+
+// func gemmStrips4Float64AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips4Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x08, DI
 	JL   done1
 
@@ -26623,70 +37606,70 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSD (R8), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R8)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R8)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD (R8), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD (R8)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD (R8)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD (R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSD 8(R8), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD 8(R8)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD 8(R8)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD 8(R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD 8(R8), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 8(R8)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 8(R8)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 8(R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSD 16(R8), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD 16(R8)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD 16(R8)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD 16(R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD 16(R8), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 16(R8)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 16(R8)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 16(R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSD 24(R8), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD 24(R8)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD 24(R8)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD 24(R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD 24(R8), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 24(R8)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 24(R8)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 24(R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, R10
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
@@ -26700,19 +37683,19 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y8
-	VMOVDQU      32(R10), Y9
-	VBROADCASTSD (R8), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (R8)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (R8)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD (R8), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R10), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD (R8)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD (R8)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD (R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, R10
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
@@ -26721,7 +37704,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSD 72(AX), Y8
+	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
 	VMULPD       Y8, Y2, Y2
@@ -26730,9 +37713,9 @@ done5:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSD 80(AX), Y8
+	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -26800,7 +37783,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -26873,14 +37856,14 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSD 72(AX), Y4
+	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSD 80(AX), Y4
+	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -26924,7 +37907,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -27002,14 +37985,14 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSD 72(AX), Y4
+	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSD 80(AX), Y4
+	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
@@ -27065,74 +38048,74 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSD (DI), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (DI)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (DI)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD (DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD (DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD (DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD (R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSD 8(DI), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD 8(R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD 8(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 8(R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSD 16(DI), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD 16(R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD 16(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 16(R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSD 24(DI), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD 24(R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD 24(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 24(R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
@@ -27146,20 +38129,20 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y8
-	VMOVDQU      32(R8), Y9
-	VMASKMOVPS   32(CX), Y9, Y9
-	VBROADCASTSD (DI), Y10
-	VFMADD231PD  Y8, Y10, Y0
-	VFMADD231PD  Y9, Y10, Y1
-	VBROADCASTSD (DI)(BX*1), Y10
-	VFMADD231PD  Y8, Y10, Y2
-	VFMADD231PD  Y9, Y10, Y3
-	VBROADCASTSD (DI)(BX*2), Y10
-	VFMADD231PD  Y8, Y10, Y4
-	VFMADD231PD  Y9, Y10, Y5
-	VBROADCASTSD (R9), Y10
-	VFMADD231PD  Y8, Y10, Y6
-	VFMADD231PD  Y9, Y10, Y7
+	VBROADCASTSD (DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(R8), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD (DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD (DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD (R9), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
@@ -27168,7 +38151,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSD 72(AX), Y8
+	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
 	VMULPD       Y8, Y2, Y2
@@ -27177,9 +38160,9 @@ done23:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSD 80(AX), Y8
+	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -27229,15 +38212,670 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip5Float64AVX2(s uintptr)
+// func gemmIndirectStrips4Float64AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip5Float64AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips4Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x08, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD (DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD (DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD (DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD (R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD 8(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 8(R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD 16(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 16(R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD 24(DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 24(R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD (DI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD (DI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD (DI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD (R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVDQU      32(DI), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVDQU      32(DI), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVDQU      32(DI), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVDQU      32(DI), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*8), DI
+	CMPQ       SI, $0x04
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 8(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 8(SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 8(DI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 16(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 16(SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 16(DI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 24(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 24(SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 24(DI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSD 8(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 8(SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 8(R8), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSD 16(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 16(SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 16(R8), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSD 24(SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD 24(SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD 24(R8), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSD (SI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (SI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (SI)(BX*2), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y4
+	VMULPD       Y4, Y0, Y0
+	VMULPD       Y4, Y1, Y1
+	VMULPD       Y4, Y2, Y2
+	VMULPD       Y4, Y3, Y3
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS Y0, Y4, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD (SI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD (SI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD (R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD 8(SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 8(SI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 8(SI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 8(R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD 16(SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 16(SI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 16(SI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 16(R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD 24(SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD 24(SI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD 24(SI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD 24(R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD (SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VMOVDQU      32(DI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	VBROADCASTSD (SI)(BX*1), Y9
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y10, Y9, Y3
+	VBROADCASTSD (SI)(BX*2), Y9
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y10, Y9, Y5
+	VBROADCASTSD (R8), Y9
+	VFMADD231PD  Y8, Y9, Y6
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVDQU      32(DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmStrips5Float64AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips5Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x08, DI
 	JL   done1
 
@@ -27267,82 +38905,82 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSD (R8), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (R8)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R8)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD (R8), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD (R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD (R8)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD (R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD (R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSD 8(R8), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD 8(R8)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD 8(R8)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD 8(R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD 8(R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD 8(R8), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 8(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 8(R8)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 8(R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 8(R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSD 16(R8), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD 16(R8)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD 16(R8)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD 16(R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD 16(R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD 16(R8), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 16(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 16(R8)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 16(R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 16(R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSD 24(R8), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD 24(R8)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD 24(R8)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD 24(R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD 24(R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD 24(R8), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 24(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 24(R8)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 24(R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 24(R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, R10
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
@@ -27356,22 +38994,22 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y10
-	VMOVDQU      32(R10), Y11
-	VBROADCASTSD (R8), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (R8)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (R8)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD (R8), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R10), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD (R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD (R8)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD (R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD (R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, R10
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
@@ -27380,7 +39018,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSD 72(AX), Y10
+	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
 	VMULPD       Y10, Y2, Y2
@@ -27391,9 +39029,9 @@ done5:
 	VMULPD       Y10, Y7, Y7
 	VMULPD       Y10, Y8, Y8
 	VMULPD       Y10, Y9, Y9
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSD 80(AX), Y10
+	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -27472,7 +39110,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -27555,15 +39193,15 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSD 72(AX), Y5
+	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSD 80(AX), Y5
+	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -27615,7 +39253,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -27703,15 +39341,15 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSD 72(AX), Y5
+	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSD 80(AX), Y5
+	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
@@ -27778,86 +39416,86 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSD (DI), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (DI)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (DI)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD (DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD (DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD (DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD (R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD (R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSD 8(DI), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD 8(R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD 8(R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD 8(DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 8(R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 8(R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSD 16(DI), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD 16(R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD 16(R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD 16(DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 16(R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 16(R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSD 24(DI), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD 24(R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD 24(R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD 24(DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 24(R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 24(R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
@@ -27871,23 +39509,23 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y10
-	VMOVDQU      32(R8), Y11
-	VMASKMOVPS   32(CX), Y11, Y11
-	VBROADCASTSD (DI), Y12
-	VFMADD231PD  Y10, Y12, Y0
-	VFMADD231PD  Y11, Y12, Y1
-	VBROADCASTSD (DI)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y2
-	VFMADD231PD  Y11, Y12, Y3
-	VBROADCASTSD (DI)(BX*2), Y12
-	VFMADD231PD  Y10, Y12, Y4
-	VFMADD231PD  Y11, Y12, Y5
-	VBROADCASTSD (R9), Y12
-	VFMADD231PD  Y10, Y12, Y6
-	VFMADD231PD  Y11, Y12, Y7
-	VBROADCASTSD (R9)(BX*1), Y12
-	VFMADD231PD  Y10, Y12, Y8
-	VFMADD231PD  Y11, Y12, Y9
+	VBROADCASTSD (DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(R8), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD (DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD (DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD (R9), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD (R9)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
@@ -27896,7 +39534,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSD 72(AX), Y10
+	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
 	VMULPD       Y10, Y2, Y2
@@ -27907,9 +39545,9 @@ done23:
 	VMULPD       Y10, Y7, Y7
 	VMULPD       Y10, Y8, Y8
 	VMULPD       Y10, Y9, Y9
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSD 80(AX), Y10
+	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -27969,15 +39607,770 @@ done8:
 	VZEROUPPER
 	RET
 
-// func strip6Float64AVX2(s uintptr)
+// func gemmIndirectStrips5Float64AVX2(s uintptr)
 // Requires: AVX, AVX2, MMX+
-TEXT ·strip6Float64AVX2(SB), NOSPLIT, $0-8
+TEXT ·gemmIndirectStrips5Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
 	MOVQ 16(AX), DX
 	MOVQ 24(AX), BX
 	MOVQ 32(AX), SI
-	MOVQ 56(AX), DI
+	MOVQ 64(AX), SI
+	SUBQ $0x08, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD (DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD (DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD (DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD (R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD (R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD 8(DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 8(R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 8(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD 16(DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 16(R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 16(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD 24(DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 24(R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 24(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD (DI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(CX)(R11*1), Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD (DI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD (DI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD (R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD (R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y10
+	VMULPD       Y10, Y0, Y0
+	VMULPD       Y10, Y1, Y1
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y10, Y3, Y3
+	VMULPD       Y10, Y4, Y4
+	VMULPD       Y10, Y5, Y5
+	VMULPD       Y10, Y6, Y6
+	VMULPD       Y10, Y7, Y7
+	VMULPD       Y10, Y8, Y8
+	VMULPD       Y10, Y9, Y9
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y10
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PD  Y11, Y10, Y0
+	VMOVDQU      32(DI), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VMOVDQU      32(DI), Y11
+	VFMADD231PD  Y11, Y10, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PD  Y11, Y10, Y4
+	VMOVDQU      32(DI), Y11
+	VFMADD231PD  Y11, Y10, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PD  Y11, Y10, Y6
+	VMOVDQU      32(DI), Y11
+	VFMADD231PD  Y11, Y10, Y7
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y11
+	VFMADD231PD  Y11, Y10, Y8
+	VMOVDQU      32(DI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y8, (DI)
+	VMOVDQU Y9, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*8), DI
+	CMPQ       SI, $0x04
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (DI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (DI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSD 8(SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 8(SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 8(DI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 8(DI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSD 16(SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 16(SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 16(DI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 16(DI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSD 24(SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 24(SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 24(DI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 24(DI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y5
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (DI), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (DI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y5
+	VMULPD       Y5, Y0, Y0
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y5, Y4, Y4
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSD 88(AX), Y5
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PD  Y6, Y5, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y4, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (R8)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSD 8(SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 8(SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 8(R8), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 8(R8)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSD 16(SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 16(SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 16(R8), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 16(R8)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSD 24(SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD 24(SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD 24(R8), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD 24(R8)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX)(R11*1), Y5, Y5
+	VBROADCASTSD (SI), Y6
+	VFMADD231PD  Y5, Y6, Y0
+	VBROADCASTSD (SI)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (SI)(BX*2), Y6
+	VFMADD231PD  Y5, Y6, Y2
+	VBROADCASTSD (R8), Y6
+	VFMADD231PD  Y5, Y6, Y3
+	VBROADCASTSD (R8)(BX*1), Y6
+	VFMADD231PD  Y5, Y6, Y4
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y5
+	VMULPD       Y5, Y0, Y0
+	VMULPD       Y5, Y1, Y1
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y3, Y3
+	VMULPD       Y5, Y4, Y4
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSD 88(AX), Y5
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y5
+	VMASKMOVPS Y0, Y5, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD (SI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD (SI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD (SI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD (R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD (R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD 8(SI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 8(SI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 8(SI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 8(R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 8(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD 16(SI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 16(SI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 16(SI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 16(R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 16(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD 24(SI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD 24(SI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 24(SI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD 24(R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD 24(R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y10
+	VBROADCASTSD (SI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVDQU      32(DI), Y12
+	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
+	VFMADD231PD  Y12, Y11, Y1
+	VBROADCASTSD (SI)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD (SI)(BX*2), Y11
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y12, Y11, Y5
+	VBROADCASTSD (R8), Y11
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y12, Y11, Y7
+	VBROADCASTSD (R8)(BX*1), Y11
+	VFMADD231PD  Y10, Y11, Y8
+	VFMADD231PD  Y12, Y11, Y9
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y10
+	VMULPD       Y10, Y0, Y0
+	VMULPD       Y10, Y1, Y1
+	VMULPD       Y10, Y2, Y2
+	VMULPD       Y10, Y3, Y3
+	VMULPD       Y10, Y4, Y4
+	VMULPD       Y10, Y5, Y5
+	VMULPD       Y10, Y6, Y6
+	VMULPD       Y10, Y7, Y7
+	VMULPD       Y10, Y8, Y8
+	VMULPD       Y10, Y9, Y9
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSD 88(AX), Y10
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PD  Y11, Y10, Y0
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PD  Y11, Y10, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PD  Y11, Y10, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PD  Y11, Y10, Y4
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PD  Y11, Y10, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PD  Y11, Y10, Y6
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PD  Y11, Y10, Y7
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VFMADD231PD  Y11, Y10, Y8
+	VMOVDQU      32(DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VFMADD231PD  Y11, Y10, Y9
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y8, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y9, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmStrips6Float64AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmStrips6Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
 	SUBQ $0x08, DI
 	JL   done1
 
@@ -28011,94 +40404,94 @@ loop2:
 	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       CX, R10
-	MOVQ       64(AX), R11
+	MOVQ       72(AX), R11
 	SUBQ       $0x04, R11
 	JL         done3
 
 loop4:
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSD (R8), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD (R8), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSD 8(R8), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 8(R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 8(R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 8(R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 8(R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 8(R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD 8(R8), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 8(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 8(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 8(R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 8(R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 8(R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSD 16(R8), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 16(R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 16(R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 16(R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 16(R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 16(R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD 16(R8), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 16(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 16(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 16(R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 16(R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 16(R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, R10
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSD 24(R8), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 24(R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 24(R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 24(R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 24(R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 24(R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD 24(R8), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 24(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 24(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 24(R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 24(R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 24(R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, R10
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
@@ -28112,25 +40505,25 @@ done3:
 
 loop6:
 	VMOVDQU      (R10), Y12
-	VMOVDQU      32(R10), Y13
-	VBROADCASTSD (R8), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (R8)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (R8)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD (R8), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R10), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, R10
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
@@ -28139,7 +40532,7 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
-	VBROADCASTSD 72(AX), Y12
+	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
@@ -28152,9 +40545,9 @@ done5:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store7
-	VBROADCASTSD 80(AX), Y12
+	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -28244,7 +40637,7 @@ done1:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
-	MOVQ       64(AX), R9
+	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done11
 
@@ -28337,16 +40730,16 @@ loop14:
 
 done13:
 	ADDQ         $0x01, R9
-	VBROADCASTSD 72(AX), Y6
+	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y2, Y2
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store15
-	VBROADCASTSD 80(AX), Y6
+	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -28406,7 +40799,7 @@ narrow9:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done16
 
@@ -28504,16 +40897,16 @@ loop19:
 
 done18:
 	ADDQ         $0x01, R10
-	VBROADCASTSD 72(AX), Y6
+	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
 	VMULPD       Y6, Y2, Y2
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store20
-	VBROADCASTSD 80(AX), Y6
+	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y7
 	VMASKMOVPS   (CX), Y7, Y7
@@ -28591,98 +40984,98 @@ wide10:
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R9
 	ADDQ       BX, R9
-	MOVQ       64(AX), R10
+	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done21
 
 loop22:
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSD (DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD (DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSD 8(DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 8(R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 8(R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 8(R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD 8(DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 8(R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 8(R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 8(R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSD 16(DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 16(R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 16(R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 16(R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD 16(DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 16(R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 16(R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 16(R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSD 24(DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD 24(R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD 24(R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD 24(R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD 24(DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 24(R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 24(R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 24(R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
@@ -28696,26 +41089,26 @@ done21:
 
 loop24:
 	VMOVDQU      (CX), Y12
-	VMOVDQU      32(R8), Y13
-	VMASKMOVPS   32(CX), Y13, Y13
-	VBROADCASTSD (DI), Y14
-	VFMADD231PD  Y12, Y14, Y0
-	VFMADD231PD  Y13, Y14, Y1
-	VBROADCASTSD (DI)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y2
-	VFMADD231PD  Y13, Y14, Y3
-	VBROADCASTSD (DI)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y4
-	VFMADD231PD  Y13, Y14, Y5
-	VBROADCASTSD (R9), Y14
-	VFMADD231PD  Y12, Y14, Y6
-	VFMADD231PD  Y13, Y14, Y7
-	VBROADCASTSD (R9)(BX*1), Y14
-	VFMADD231PD  Y12, Y14, Y8
-	VFMADD231PD  Y13, Y14, Y9
-	VBROADCASTSD (R9)(BX*2), Y14
-	VFMADD231PD  Y12, Y14, Y10
-	VFMADD231PD  Y13, Y14, Y11
+	VBROADCASTSD (DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(R8), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R9), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R9)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R9)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
@@ -28724,7 +41117,7 @@ loop24:
 
 done23:
 	ADDQ         $0x01, R10
-	VBROADCASTSD 72(AX), Y12
+	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
 	VMULPD       Y12, Y2, Y2
@@ -28737,9 +41130,9 @@ done23:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
-	CMPQ         80(AX), $0x00
+	CMPQ         88(AX), $0x00
 	JE           store25
-	VBROADCASTSD 80(AX), Y12
+	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -28802,6 +41195,861 @@ store25:
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
 	VMOVDQU    32(R8), Y0
+	VMASKMOVPS Y11, Y0, 32(CX)
+	ADDQ       48(AX), CX
+
+done8:
+	VZEROUPPER
+	RET
+
+// func gemmIndirectStrips6Float64AVX2(s uintptr)
+// Requires: AVX, AVX2, MMX+
+TEXT ·gemmIndirectStrips6Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), SI
+	SUBQ $0x08, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD (DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD 8(DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 8(R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 8(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 8(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD 16(DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 16(R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 16(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 16(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD 24(DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 24(R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 24(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 24(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done5
+
+loop6:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD (DI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(CX)(R11*1), Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (DI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (DI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop6
+
+done5:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	VMULPD       Y12, Y3, Y3
+	VMULPD       Y12, Y4, Y4
+	VMULPD       Y12, Y5, Y5
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y12, Y7, Y7
+	VMULPD       Y12, Y8, Y8
+	VMULPD       Y12, Y9, Y9
+	VMULPD       Y12, Y10, Y10
+	VMULPD       Y12, Y11, Y11
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y12
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVDQU      32(DI), Y13
+	VFMADD231PD  Y13, Y12, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVDQU      32(DI), Y13
+	VFMADD231PD  Y13, Y12, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PD  Y13, Y12, Y4
+	VMOVDQU      32(DI), Y13
+	VFMADD231PD  Y13, Y12, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PD  Y13, Y12, Y6
+	VMOVDQU      32(DI), Y13
+	VFMADD231PD  Y13, Y12, Y7
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PD  Y13, Y12, Y8
+	VMOVDQU      32(DI), Y13
+	VFMADD231PD  Y13, Y12, Y9
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y13
+	VFMADD231PD  Y13, Y12, Y10
+	VMOVDQU      32(DI), Y13
+	VFMADD231PD  Y13, Y12, Y11
+	ADDQ         48(AX), DI
+
+store7:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y8, (DI)
+	VMOVDQU Y9, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y10, (DI)
+	VMOVDQU Y11, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, SI
+	JZ         done8
+	LEAQ       constant224<>+64(SB), DI
+	MOVQ       SI, R8
+	NEGQ       R8
+	LEAQ       (DI)(R8*8), DI
+	CMPQ       SI, $0x04
+	JL         narrow9
+	JG         wide10
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x04, R8
+	JL         done11
+
+loop12:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 8(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 8(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 8(DI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 8(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 8(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 16(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 16(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 16(DI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 16(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 16(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 24(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 24(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 24(DI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 24(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 24(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
+	JGE          loop12
+
+done11:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done13
+
+loop14:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop14
+
+done13:
+	ADDQ         $0x01, R8
+	VBROADCASTSD 80(AX), Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store15
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	ADDQ         48(AX), CX
+
+store15:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y4, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y5, (CX)
+	ADDQ    48(AX), CX
+	JMP     done8
+
+narrow9:
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y4, Y4, Y4
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (R8), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         8(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSD 8(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 8(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 8(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 8(R8), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 8(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 8(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         16(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSD 16(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 16(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 16(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 16(R8), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 16(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 16(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	MOVQ         24(R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSD 24(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD 24(SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD 24(SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD 24(R8), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD 24(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD 24(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done18
+
+loop19:
+	MOVQ         (R10), R11
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX)(R11*1), Y6, Y6
+	VBROADCASTSD (SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VBROADCASTSD (SI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VBROADCASTSD (SI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VBROADCASTSD (R8), Y7
+	VFMADD231PD  Y6, Y7, Y3
+	VBROADCASTSD (R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VBROADCASTSD (R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop19
+
+done18:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y6
+	VMULPD       Y6, Y0, Y0
+	VMULPD       Y6, Y1, Y1
+	VMULPD       Y6, Y2, Y2
+	VMULPD       Y6, Y3, Y3
+	VMULPD       Y6, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	CMPQ         88(AX), $0x00
+	JE           store20
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y4
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VFMADD231PD  Y7, Y6, Y5
+	ADDQ         48(AX), CX
+
+store20:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y6
+	VMASKMOVPS Y0, Y6, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done8
+
+wide10:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y0, Y0, Y0
+	VPXOR      Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y2, Y2, Y2
+	VPXOR      Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y4, Y4, Y4
+	VPXOR      Y5, Y5, Y5
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y6, Y6, Y6
+	VPXOR      Y7, Y7, Y7
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y8, Y8, Y8
+	VPXOR      Y9, Y9, Y9
+	ADDQ       48(AX), SI
+	PREFETCHT0 63(SI)
+	VPXOR      Y10, Y10, Y10
+	VPXOR      Y11, Y11, Y11
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x04, R9
+	JL         done21
+
+loop22:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD (SI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (SI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (SI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	MOVQ         8(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD 8(SI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 8(SI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 8(SI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 8(R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 8(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 8(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	MOVQ         16(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD 16(SI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 16(SI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 16(SI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 16(R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 16(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 16(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	MOVQ         24(R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD 24(SI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD 24(SI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD 24(SI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD 24(R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD 24(R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD 24(R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	ADDQ         $0x20, R10
+	SUBQ         $0x04, R9
+	JGE          loop22
+
+done21:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y12
+	VBROADCASTSD (SI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVDQU      32(DI), Y14
+	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
+	VFMADD231PD  Y14, Y13, Y1
+	VBROADCASTSD (SI)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y14, Y13, Y3
+	VBROADCASTSD (SI)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y14, Y13, Y5
+	VBROADCASTSD (R8), Y13
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VBROADCASTSD (R8)(BX*1), Y13
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y14, Y13, Y9
+	VBROADCASTSD (R8)(BX*2), Y13
+	VFMADD231PD  Y12, Y13, Y10
+	VFMADD231PD  Y14, Y13, Y11
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	VBROADCASTSD 80(AX), Y12
+	VMULPD       Y12, Y0, Y0
+	VMULPD       Y12, Y1, Y1
+	VMULPD       Y12, Y2, Y2
+	VMULPD       Y12, Y3, Y3
+	VMULPD       Y12, Y4, Y4
+	VMULPD       Y12, Y5, Y5
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y12, Y7, Y7
+	VMULPD       Y12, Y8, Y8
+	VMULPD       Y12, Y9, Y9
+	VMULPD       Y12, Y10, Y10
+	VMULPD       Y12, Y11, Y11
+	CMPQ         88(AX), $0x00
+	JE           store25
+	VBROADCASTSD 88(AX), Y12
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PD  Y13, Y12, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PD  Y13, Y12, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PD  Y13, Y12, Y4
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PD  Y13, Y12, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PD  Y13, Y12, Y6
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PD  Y13, Y12, Y7
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PD  Y13, Y12, Y8
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PD  Y13, Y12, Y9
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VFMADD231PD  Y13, Y12, Y10
+	VMOVDQU      32(DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VFMADD231PD  Y13, Y12, Y11
+	ADDQ         48(AX), CX
+
+store25:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y8, (CX)
+	VMOVDQU    32(DI), Y0
+	VMASKMOVPS Y9, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y10, (CX)
+	VMOVDQU    32(DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
@@ -28921,6 +42169,708 @@ done5:
 	VPSHUFD    $0x4e, Y0, Y1
 	VADDPD     Y1, Y0, Y0
 	VMOVQ      X0, 24(AX)
+	VZEROUPPER
+	RET
+
+// func winogradInputFloat32AVX2(dst uintptr, src uintptr, offsets *int, pitch int, n int)
+// Requires: AVX
+TEXT ·winogradInputFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ pitch+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+
+loop1:
+	MOVQ    AX, R8
+	MOVQ    (DX), R9
+	MOVQ    64(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VSUBPS  (CX)(R10*1), Y0, Y0
+	MOVQ    8(DX), R9
+	MOVQ    72(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VSUBPS  (CX)(R10*1), Y1, Y1
+	MOVQ    16(DX), R9
+	MOVQ    80(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VSUBPS  (CX)(R10*1), Y2, Y2
+	MOVQ    24(DX), R9
+	MOVQ    88(DX), R10
+	VMOVDQU (CX)(R9*1), Y3
+	VSUBPS  (CX)(R10*1), Y3, Y3
+	VSUBPS  Y2, Y0, Y0
+	VADDPS  Y2, Y1, Y4
+	VSUBPS  Y1, Y2, Y2
+	VSUBPS  Y3, Y1, Y1
+	VMOVDQU Y0, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y4, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*4)
+	ADDQ    BX, R8
+	MOVQ    32(DX), R9
+	MOVQ    64(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VADDPS  (CX)(R10*1), Y0, Y0
+	MOVQ    40(DX), R9
+	MOVQ    72(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VADDPS  (CX)(R10*1), Y1, Y1
+	MOVQ    48(DX), R9
+	MOVQ    80(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPS  (CX)(R10*1), Y2, Y2
+	MOVQ    56(DX), R9
+	MOVQ    88(DX), R10
+	VMOVDQU (CX)(R9*1), Y3
+	VADDPS  (CX)(R10*1), Y3, Y3
+	VSUBPS  Y2, Y0, Y0
+	VADDPS  Y2, Y1, Y4
+	VSUBPS  Y1, Y2, Y2
+	VSUBPS  Y3, Y1, Y1
+	VMOVDQU Y0, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y4, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*4)
+	ADDQ    BX, R8
+	MOVQ    64(DX), R9
+	MOVQ    32(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VSUBPS  (CX)(R10*1), Y0, Y0
+	MOVQ    72(DX), R9
+	MOVQ    40(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VSUBPS  (CX)(R10*1), Y1, Y1
+	MOVQ    80(DX), R9
+	MOVQ    48(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VSUBPS  (CX)(R10*1), Y2, Y2
+	MOVQ    88(DX), R9
+	MOVQ    56(DX), R10
+	VMOVDQU (CX)(R9*1), Y3
+	VSUBPS  (CX)(R10*1), Y3, Y3
+	VSUBPS  Y2, Y0, Y0
+	VADDPS  Y2, Y1, Y4
+	VSUBPS  Y1, Y2, Y2
+	VSUBPS  Y3, Y1, Y1
+	VMOVDQU Y0, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y4, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*4)
+	ADDQ    BX, R8
+	MOVQ    32(DX), R9
+	MOVQ    96(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VSUBPS  (CX)(R10*1), Y0, Y0
+	MOVQ    40(DX), R9
+	MOVQ    104(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VSUBPS  (CX)(R10*1), Y1, Y1
+	MOVQ    48(DX), R9
+	MOVQ    112(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VSUBPS  (CX)(R10*1), Y2, Y2
+	MOVQ    56(DX), R9
+	MOVQ    120(DX), R10
+	VMOVDQU (CX)(R9*1), Y3
+	VSUBPS  (CX)(R10*1), Y3, Y3
+	VSUBPS  Y2, Y0, Y0
+	VADDPS  Y2, Y1, Y4
+	VSUBPS  Y1, Y2, Y2
+	VSUBPS  Y3, Y1, Y1
+	VMOVDQU Y0, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y4, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*4)
+	ADDQ    BX, R8
+	ADDQ    $0x20, CX
+	ADDQ    $0x08, DI
+	CMPQ    DI, SI
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterFloat32AVX2(dst uintptr, src uintptr, offsets *int, pitch int, n int)
+// Requires: AVX
+TEXT ·winogradFilterFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ pitch+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+
+loop1:
+	MOVQ    AX, R8
+	MOVQ    (DX), R9
+	VMOVDQU (CX)(R9*1), Y0
+	MOVQ    8(DX), R9
+	VMOVDQU (CX)(R9*1), Y1
+	MOVQ    16(DX), R9
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPS  Y1, Y0, Y3
+	VADDPS  Y2, Y3, Y3
+	VMULPS  constant26<>+0(SB), Y3, Y3
+	VADDPS  Y2, Y0, Y4
+	VSUBPS  Y1, Y4, Y1
+	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMOVDQU Y0, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y3, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*4)
+	ADDQ    BX, R8
+	MOVQ    (DX), R9
+	MOVQ    24(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VADDPS  (CX)(R10*1), Y0, Y0
+	MOVQ    48(DX), R9
+	VADDPS  (CX)(R9*1), Y0, Y0
+	VMULPS  constant26<>+0(SB), Y0, Y0
+	MOVQ    8(DX), R9
+	MOVQ    32(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VADDPS  (CX)(R10*1), Y1, Y1
+	MOVQ    56(DX), R9
+	VADDPS  (CX)(R9*1), Y1, Y1
+	VMULPS  constant26<>+0(SB), Y1, Y1
+	MOVQ    16(DX), R9
+	MOVQ    40(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPS  (CX)(R10*1), Y2, Y2
+	MOVQ    64(DX), R9
+	VADDPS  (CX)(R9*1), Y2, Y2
+	VMULPS  constant26<>+0(SB), Y2, Y2
+	VADDPS  Y1, Y0, Y3
+	VADDPS  Y2, Y3, Y3
+	VMULPS  constant26<>+0(SB), Y3, Y3
+	VADDPS  Y2, Y0, Y4
+	VSUBPS  Y1, Y4, Y1
+	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMOVDQU Y0, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y3, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*4)
+	ADDQ    BX, R8
+	MOVQ    (DX), R9
+	MOVQ    48(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VADDPS  (CX)(R10*1), Y0, Y0
+	MOVQ    24(DX), R9
+	VSUBPS  (CX)(R9*1), Y0, Y0
+	VMULPS  constant26<>+0(SB), Y0, Y0
+	MOVQ    8(DX), R9
+	MOVQ    56(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VADDPS  (CX)(R10*1), Y1, Y1
+	MOVQ    32(DX), R9
+	VSUBPS  (CX)(R9*1), Y1, Y1
+	VMULPS  constant26<>+0(SB), Y1, Y1
+	MOVQ    16(DX), R9
+	MOVQ    64(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPS  (CX)(R10*1), Y2, Y2
+	MOVQ    40(DX), R9
+	VSUBPS  (CX)(R9*1), Y2, Y2
+	VMULPS  constant26<>+0(SB), Y2, Y2
+	VADDPS  Y1, Y0, Y3
+	VADDPS  Y2, Y3, Y3
+	VMULPS  constant26<>+0(SB), Y3, Y3
+	VADDPS  Y2, Y0, Y4
+	VSUBPS  Y1, Y4, Y1
+	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMOVDQU Y0, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y3, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*4)
+	ADDQ    BX, R8
+	MOVQ    48(DX), R9
+	VMOVDQU (CX)(R9*1), Y0
+	MOVQ    56(DX), R9
+	VMOVDQU (CX)(R9*1), Y1
+	MOVQ    64(DX), R9
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPS  Y1, Y0, Y3
+	VADDPS  Y2, Y3, Y3
+	VMULPS  constant26<>+0(SB), Y3, Y3
+	VADDPS  Y2, Y0, Y4
+	VSUBPS  Y1, Y4, Y1
+	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMOVDQU Y0, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y3, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*4)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*4)
+	ADDQ    BX, R8
+	ADDQ    $0x20, CX
+	ADDQ    $0x08, DI
+	CMPQ    DI, SI
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputFloat32AVX2(dst uintptr, src uintptr, offsets *int, pitch int, n int)
+// Requires: AVX
+TEXT ·winogradOutputFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ pitch+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+
+loop1:
+	MOVQ       AX, R8
+	MOVQ       (DX), R9
+	MOVQ       32(DX), R10
+	VMOVDQU    (CX)(R9*1), Y0
+	VADDPS     (CX)(R10*1), Y0, Y0
+	MOVQ       64(DX), R9
+	VADDPS     (CX)(R9*1), Y0, Y0
+	MOVQ       8(DX), R9
+	MOVQ       40(DX), R10
+	VMOVDQU    (CX)(R9*1), Y1
+	VADDPS     (CX)(R10*1), Y1, Y1
+	MOVQ       72(DX), R9
+	VADDPS     (CX)(R9*1), Y1, Y1
+	MOVQ       16(DX), R9
+	MOVQ       48(DX), R10
+	VMOVDQU    (CX)(R9*1), Y2
+	VADDPS     (CX)(R10*1), Y2, Y2
+	MOVQ       80(DX), R9
+	VADDPS     (CX)(R9*1), Y2, Y2
+	MOVQ       24(DX), R9
+	MOVQ       56(DX), R10
+	VMOVDQU    (CX)(R9*1), Y3
+	VADDPS     (CX)(R10*1), Y3, Y3
+	MOVQ       88(DX), R9
+	VADDPS     (CX)(R9*1), Y3, Y3
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y2, Y0, Y0
+	VSUBPS     Y2, Y1, Y1
+	VSUBPS     Y3, Y1, Y1
+	VUNPCKLPS  Y1, Y0, Y2
+	VUNPCKHPS  Y1, Y0, Y0
+	LEAQ       (DI)(DI*1), R9
+	VPERM2F128 $0x20, Y0, Y2, Y1
+	VMOVDQU    Y1, (R8)(R9*4)
+	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(R8)(R9*4)
+	ADDQ       BX, R8
+	MOVQ       32(DX), R9
+	MOVQ       64(DX), R10
+	VMOVDQU    (CX)(R9*1), Y0
+	VSUBPS     (CX)(R10*1), Y0, Y0
+	MOVQ       96(DX), R9
+	VSUBPS     (CX)(R9*1), Y0, Y0
+	MOVQ       40(DX), R9
+	MOVQ       72(DX), R10
+	VMOVDQU    (CX)(R9*1), Y1
+	VSUBPS     (CX)(R10*1), Y1, Y1
+	MOVQ       104(DX), R9
+	VSUBPS     (CX)(R9*1), Y1, Y1
+	MOVQ       48(DX), R9
+	MOVQ       80(DX), R10
+	VMOVDQU    (CX)(R9*1), Y2
+	VSUBPS     (CX)(R10*1), Y2, Y2
+	MOVQ       112(DX), R9
+	VSUBPS     (CX)(R9*1), Y2, Y2
+	MOVQ       56(DX), R9
+	MOVQ       88(DX), R10
+	VMOVDQU    (CX)(R9*1), Y3
+	VSUBPS     (CX)(R10*1), Y3, Y3
+	MOVQ       120(DX), R9
+	VSUBPS     (CX)(R9*1), Y3, Y3
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y2, Y0, Y0
+	VSUBPS     Y2, Y1, Y1
+	VSUBPS     Y3, Y1, Y1
+	VUNPCKLPS  Y1, Y0, Y2
+	VUNPCKHPS  Y1, Y0, Y0
+	LEAQ       (DI)(DI*1), R9
+	VPERM2F128 $0x20, Y0, Y2, Y1
+	VMOVDQU    Y1, (R8)(R9*4)
+	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(R8)(R9*4)
+	ADDQ       BX, R8
+	ADDQ       $0x20, CX
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func winogradInputFloat64AVX2(dst uintptr, src uintptr, offsets *int, pitch int, n int)
+// Requires: AVX
+TEXT ·winogradInputFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ pitch+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+
+loop1:
+	MOVQ    AX, R8
+	MOVQ    (DX), R9
+	MOVQ    64(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VSUBPD  (CX)(R10*1), Y0, Y0
+	MOVQ    8(DX), R9
+	MOVQ    72(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VSUBPD  (CX)(R10*1), Y1, Y1
+	MOVQ    16(DX), R9
+	MOVQ    80(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VSUBPD  (CX)(R10*1), Y2, Y2
+	MOVQ    24(DX), R9
+	MOVQ    88(DX), R10
+	VMOVDQU (CX)(R9*1), Y3
+	VSUBPD  (CX)(R10*1), Y3, Y3
+	VSUBPD  Y2, Y0, Y0
+	VADDPD  Y2, Y1, Y4
+	VSUBPD  Y1, Y2, Y2
+	VSUBPD  Y3, Y1, Y1
+	VMOVDQU Y0, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y4, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*8)
+	ADDQ    BX, R8
+	MOVQ    32(DX), R9
+	MOVQ    64(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VADDPD  (CX)(R10*1), Y0, Y0
+	MOVQ    40(DX), R9
+	MOVQ    72(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VADDPD  (CX)(R10*1), Y1, Y1
+	MOVQ    48(DX), R9
+	MOVQ    80(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPD  (CX)(R10*1), Y2, Y2
+	MOVQ    56(DX), R9
+	MOVQ    88(DX), R10
+	VMOVDQU (CX)(R9*1), Y3
+	VADDPD  (CX)(R10*1), Y3, Y3
+	VSUBPD  Y2, Y0, Y0
+	VADDPD  Y2, Y1, Y4
+	VSUBPD  Y1, Y2, Y2
+	VSUBPD  Y3, Y1, Y1
+	VMOVDQU Y0, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y4, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*8)
+	ADDQ    BX, R8
+	MOVQ    64(DX), R9
+	MOVQ    32(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VSUBPD  (CX)(R10*1), Y0, Y0
+	MOVQ    72(DX), R9
+	MOVQ    40(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VSUBPD  (CX)(R10*1), Y1, Y1
+	MOVQ    80(DX), R9
+	MOVQ    48(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VSUBPD  (CX)(R10*1), Y2, Y2
+	MOVQ    88(DX), R9
+	MOVQ    56(DX), R10
+	VMOVDQU (CX)(R9*1), Y3
+	VSUBPD  (CX)(R10*1), Y3, Y3
+	VSUBPD  Y2, Y0, Y0
+	VADDPD  Y2, Y1, Y4
+	VSUBPD  Y1, Y2, Y2
+	VSUBPD  Y3, Y1, Y1
+	VMOVDQU Y0, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y4, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*8)
+	ADDQ    BX, R8
+	MOVQ    32(DX), R9
+	MOVQ    96(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VSUBPD  (CX)(R10*1), Y0, Y0
+	MOVQ    40(DX), R9
+	MOVQ    104(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VSUBPD  (CX)(R10*1), Y1, Y1
+	MOVQ    48(DX), R9
+	MOVQ    112(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VSUBPD  (CX)(R10*1), Y2, Y2
+	MOVQ    56(DX), R9
+	MOVQ    120(DX), R10
+	VMOVDQU (CX)(R9*1), Y3
+	VSUBPD  (CX)(R10*1), Y3, Y3
+	VSUBPD  Y2, Y0, Y0
+	VADDPD  Y2, Y1, Y4
+	VSUBPD  Y1, Y2, Y2
+	VSUBPD  Y3, Y1, Y1
+	VMOVDQU Y0, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y4, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*8)
+	ADDQ    BX, R8
+	ADDQ    $0x20, CX
+	ADDQ    $0x04, DI
+	CMPQ    DI, SI
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func winogradFilterFloat64AVX2(dst uintptr, src uintptr, offsets *int, pitch int, n int)
+// Requires: AVX
+TEXT ·winogradFilterFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ pitch+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+
+loop1:
+	MOVQ    AX, R8
+	MOVQ    (DX), R9
+	VMOVDQU (CX)(R9*1), Y0
+	MOVQ    8(DX), R9
+	VMOVDQU (CX)(R9*1), Y1
+	MOVQ    16(DX), R9
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPD  Y1, Y0, Y3
+	VADDPD  Y2, Y3, Y3
+	VMULPD  constant63<>+0(SB), Y3, Y3
+	VADDPD  Y2, Y0, Y4
+	VSUBPD  Y1, Y4, Y1
+	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMOVDQU Y0, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y3, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*8)
+	ADDQ    BX, R8
+	MOVQ    (DX), R9
+	MOVQ    24(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VADDPD  (CX)(R10*1), Y0, Y0
+	MOVQ    48(DX), R9
+	VADDPD  (CX)(R9*1), Y0, Y0
+	VMULPD  constant63<>+0(SB), Y0, Y0
+	MOVQ    8(DX), R9
+	MOVQ    32(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VADDPD  (CX)(R10*1), Y1, Y1
+	MOVQ    56(DX), R9
+	VADDPD  (CX)(R9*1), Y1, Y1
+	VMULPD  constant63<>+0(SB), Y1, Y1
+	MOVQ    16(DX), R9
+	MOVQ    40(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPD  (CX)(R10*1), Y2, Y2
+	MOVQ    64(DX), R9
+	VADDPD  (CX)(R9*1), Y2, Y2
+	VMULPD  constant63<>+0(SB), Y2, Y2
+	VADDPD  Y1, Y0, Y3
+	VADDPD  Y2, Y3, Y3
+	VMULPD  constant63<>+0(SB), Y3, Y3
+	VADDPD  Y2, Y0, Y4
+	VSUBPD  Y1, Y4, Y1
+	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMOVDQU Y0, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y3, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*8)
+	ADDQ    BX, R8
+	MOVQ    (DX), R9
+	MOVQ    48(DX), R10
+	VMOVDQU (CX)(R9*1), Y0
+	VADDPD  (CX)(R10*1), Y0, Y0
+	MOVQ    24(DX), R9
+	VSUBPD  (CX)(R9*1), Y0, Y0
+	VMULPD  constant63<>+0(SB), Y0, Y0
+	MOVQ    8(DX), R9
+	MOVQ    56(DX), R10
+	VMOVDQU (CX)(R9*1), Y1
+	VADDPD  (CX)(R10*1), Y1, Y1
+	MOVQ    32(DX), R9
+	VSUBPD  (CX)(R9*1), Y1, Y1
+	VMULPD  constant63<>+0(SB), Y1, Y1
+	MOVQ    16(DX), R9
+	MOVQ    64(DX), R10
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPD  (CX)(R10*1), Y2, Y2
+	MOVQ    40(DX), R9
+	VSUBPD  (CX)(R9*1), Y2, Y2
+	VMULPD  constant63<>+0(SB), Y2, Y2
+	VADDPD  Y1, Y0, Y3
+	VADDPD  Y2, Y3, Y3
+	VMULPD  constant63<>+0(SB), Y3, Y3
+	VADDPD  Y2, Y0, Y4
+	VSUBPD  Y1, Y4, Y1
+	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMOVDQU Y0, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y3, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*8)
+	ADDQ    BX, R8
+	MOVQ    48(DX), R9
+	VMOVDQU (CX)(R9*1), Y0
+	MOVQ    56(DX), R9
+	VMOVDQU (CX)(R9*1), Y1
+	MOVQ    64(DX), R9
+	VMOVDQU (CX)(R9*1), Y2
+	VADDPD  Y1, Y0, Y3
+	VADDPD  Y2, Y3, Y3
+	VMULPD  constant63<>+0(SB), Y3, Y3
+	VADDPD  Y2, Y0, Y4
+	VSUBPD  Y1, Y4, Y1
+	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMOVDQU Y0, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y3, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y1, (R8)(DI*8)
+	ADDQ    BX, R8
+	VMOVDQU Y2, (R8)(DI*8)
+	ADDQ    BX, R8
+	ADDQ    $0x20, CX
+	ADDQ    $0x04, DI
+	CMPQ    DI, SI
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func winogradOutputFloat64AVX2(dst uintptr, src uintptr, offsets *int, pitch int, n int)
+// Requires: AVX
+TEXT ·winogradOutputFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ pitch+24(FP), BX
+	MOVQ n+32(FP), SI
+	XORQ DI, DI
+
+loop1:
+	MOVQ       AX, R8
+	MOVQ       (DX), R9
+	MOVQ       32(DX), R10
+	VMOVDQU    (CX)(R9*1), Y0
+	VADDPD     (CX)(R10*1), Y0, Y0
+	MOVQ       64(DX), R9
+	VADDPD     (CX)(R9*1), Y0, Y0
+	MOVQ       8(DX), R9
+	MOVQ       40(DX), R10
+	VMOVDQU    (CX)(R9*1), Y1
+	VADDPD     (CX)(R10*1), Y1, Y1
+	MOVQ       72(DX), R9
+	VADDPD     (CX)(R9*1), Y1, Y1
+	MOVQ       16(DX), R9
+	MOVQ       48(DX), R10
+	VMOVDQU    (CX)(R9*1), Y2
+	VADDPD     (CX)(R10*1), Y2, Y2
+	MOVQ       80(DX), R9
+	VADDPD     (CX)(R9*1), Y2, Y2
+	MOVQ       24(DX), R9
+	MOVQ       56(DX), R10
+	VMOVDQU    (CX)(R9*1), Y3
+	VADDPD     (CX)(R10*1), Y3, Y3
+	MOVQ       88(DX), R9
+	VADDPD     (CX)(R9*1), Y3, Y3
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y2, Y0, Y0
+	VSUBPD     Y2, Y1, Y1
+	VSUBPD     Y3, Y1, Y1
+	VUNPCKLPD  Y1, Y0, Y2
+	VUNPCKHPD  Y1, Y0, Y0
+	LEAQ       (DI)(DI*1), R9
+	VPERM2F128 $0x20, Y0, Y2, Y1
+	VMOVDQU    Y1, (R8)(R9*8)
+	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(R8)(R9*8)
+	ADDQ       BX, R8
+	MOVQ       32(DX), R9
+	MOVQ       64(DX), R10
+	VMOVDQU    (CX)(R9*1), Y0
+	VSUBPD     (CX)(R10*1), Y0, Y0
+	MOVQ       96(DX), R9
+	VSUBPD     (CX)(R9*1), Y0, Y0
+	MOVQ       40(DX), R9
+	MOVQ       72(DX), R10
+	VMOVDQU    (CX)(R9*1), Y1
+	VSUBPD     (CX)(R10*1), Y1, Y1
+	MOVQ       104(DX), R9
+	VSUBPD     (CX)(R9*1), Y1, Y1
+	MOVQ       48(DX), R9
+	MOVQ       80(DX), R10
+	VMOVDQU    (CX)(R9*1), Y2
+	VSUBPD     (CX)(R10*1), Y2, Y2
+	MOVQ       112(DX), R9
+	VSUBPD     (CX)(R9*1), Y2, Y2
+	MOVQ       56(DX), R9
+	MOVQ       88(DX), R10
+	VMOVDQU    (CX)(R9*1), Y3
+	VSUBPD     (CX)(R10*1), Y3, Y3
+	MOVQ       120(DX), R9
+	VSUBPD     (CX)(R9*1), Y3, Y3
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y2, Y0, Y0
+	VSUBPD     Y2, Y1, Y1
+	VSUBPD     Y3, Y1, Y1
+	VUNPCKLPD  Y1, Y0, Y2
+	VUNPCKHPD  Y1, Y0, Y0
+	LEAQ       (DI)(DI*1), R9
+	VPERM2F128 $0x20, Y0, Y2, Y1
+	VMOVDQU    Y1, (R8)(R9*8)
+	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(R8)(R9*8)
+	ADDQ       BX, R8
+	ADDQ       $0x20, CX
+	ADDQ       $0x04, DI
+	CMPQ       DI, SI
+	JL         loop1
 	VZEROUPPER
 	RET
 
@@ -29236,5 +43186,79 @@ done3:
 
 done1:
 	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func evens4AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·evens4AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	VMOVDQU (CX)(R8*2), Y0
+	VSHUFPS $0xd8, 28(CX)(R8*2), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU (CX)(R9*2), Y0
+	VSHUFPS $0xd8, 28(CX)(R9*2), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func evens8AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·evens8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	VMOVDQU (CX)(R8*2), Y0
+	VSHUFPD $0x0a, 24(CX)(R8*2), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU (CX)(R9*2), Y0
+	VSHUFPD $0x0a, 24(CX)(R9*2), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
 	VZEROUPPER
 	RET

@@ -45,6 +45,8 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 		for r := range rows {
 			copy(Slice[uint8](dst.At(r, 0), bytes), Slice[uint8](src.At(r, 0), bytes))
 		}
+	case long && src.Col == 2*size && t.evens[size] != nil:
+		t.evens[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
 	case long && src.Col == 0 && t.fill != nil:
 		for r := range rows {
 			t.fill(dst.At(r, 0), number.LoadBits(size, src.At(r, 0))*repeatBytes[size], bytes)

@@ -17,8 +17,10 @@ func (t *Table) addPortableGemm() {
 
 func portableGemm[T Real]() Gemm {
 	g := Gemm{Rows: 2, Cols: portableCols, Dots: dots[T]}
-	g.Strips[1] = func(s *Strip) { strip[T](s, 1) }
-	g.Strips[2] = func(s *Strip) { strip[T](s, 2) }
+	for rows := 1; rows <= g.Rows; rows++ {
+		g.Strips[rows] = func(s *Strip) { strip[T](s, rows, nil) }
+		g.IndirectStrips[rows] = func(s *Strip) { strip[T](s, rows, unsafe.Slice(s.BOffsets, s.K)) }
+	}
 	return g
 }
 
@@ -27,12 +29,12 @@ func fromBits[T Real](bits uint64) (v T) {
 	return v
 }
 
-func strip[T Real](s *Strip, rows int) {
+func strip[T Real](s *Strip, rows int, offsets []int) {
 	alpha, beta := fromBits[T](s.Alpha), fromBits[T](s.Beta)
 	top, bottom := Slice[T](s.A, s.K), Slice[T](unsafe.Add(s.A, (rows-1)*s.APitch), s.K)
 	for col := 0; col < s.N; col += portableCols {
 		width := min(portableCols, s.N-col)
-		sums := tile(top, bottom, unsafe.Add(s.B, col/portableCols*s.BPanel), s.BPitch, width)
+		sums := tile(top, bottom, unsafe.Add(s.B, col/portableCols*s.BPanel), offsets, s.BPitch, width)
 		for r := range rows {
 			c := Slice[T](unsafe.Add(s.C, r*s.CPitch), s.N)[col : col+width]
 			for j := range c {
@@ -47,13 +49,16 @@ func strip[T Real](s *Strip, rows int) {
 }
 
 // tile names its sums so that they stay in registers.
-func tile[T Real](top, bottom []T, panel unsafe.Pointer, pitch, width int) [2][portableCols]T {
+func tile[T Real](top, bottom []T, panel unsafe.Pointer, offsets []int, pitch, width int) [2][portableCols]T {
 	var t0, t1, t2, t3, u0, u1, u2, u3 T
 	var edge [portableCols]T
 	bottom = bottom[:len(top)]
 	for k, t := range top {
-		b := &edge
-		if row := unsafe.Add(panel, k*pitch); width == portableCols {
+		b, offset := &edge, k*pitch
+		if offsets != nil {
+			offset = offsets[k]
+		}
+		if row := unsafe.Add(panel, offset); width == portableCols {
 			b = (*[portableCols]T)(row)
 		} else {
 			copy(edge[:], Slice[T](row, width))

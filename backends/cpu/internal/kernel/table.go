@@ -24,11 +24,15 @@ type Table struct {
 	// Folds and Gemm exist for the Accumulator types.
 	Folds [device.NumFolds][device.NumDTypes]Fold
 	Gemm  [device.NumDTypes]Gemm
+	// Winograd exists for the float types, where there is assembly for it.
+	Winograd [device.NumDTypes]Winograd
 
 	// The data movers behind Copy, where there are any. Each takes rows of at
 	// least minMoveBytes.
 	copyRows func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
-	fill     func(dst unsafe.Pointer, pattern uint64, bytes int)
+	// evens, by element size, is copyRows from every second element.
+	evens [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+	fill  func(dst unsafe.Pointer, pattern uint64, bytes int)
 	// transposers is indexed by element size.
 	transposers [9]transposer
 }
@@ -74,7 +78,9 @@ type Strip struct {
 	A, B, C unsafe.Pointer
 	// Column j of row k of b is at B + k*BPitch + j/Cols*BPanel + j%Cols elements.
 	APitch, BPitch, BPanel, CPitch int
-	N, K                           int
+	// For IndirectStrips, BOffsets[k] replaces k*BPitch, and BPanel is Cols elements.
+	BOffsets *int
+	N, K     int
 	// Alpha and Beta hold the bits of an element.
 	Alpha, Beta uint64
 }
@@ -90,9 +96,22 @@ type Gemm struct {
 	// Rows and Cols are the size of the register tile.
 	Rows, Cols int
 	// Strips is indexed by the number of rows.
-	Strips [MaxStripRows + 1]func(s *Strip)
+	Strips, IndirectStrips [MaxStripRows + 1]func(s *Strip)
 	// Dots stores the dot products of DotRows rows with a vector of k elements.
 	Dots func(dst, rows, vector unsafe.Pointer, pitch, k int)
+}
+
+// Transform maps a small square of values at each of n positions, a multiple of
+// the vector length. Value i of the source starts at src + offsets[i], and each
+// of the result's starts pitch after the last.
+type Transform func(dst, src unsafe.Pointer, offsets *int, pitch, n int)
+
+// Winograd holds the transforms of F(2x2, 3x3).
+type Winograd struct {
+	// Input maps 4x4 values to 4x4, and Filter 3x3 to 4x4.
+	Input, Filter Transform
+	// Output maps 4x4 values to two rows, in which the two columns alternate.
+	Output Transform
 }
 
 type (

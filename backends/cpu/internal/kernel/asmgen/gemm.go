@@ -20,7 +20,8 @@ func gemmKernels() {
 	for _, t := range []lanes{i32, f32, f64} {
 		register("t.Gemm[device.%s].Rows, t.Gemm[device.%[1]s].Cols = %d, %d", t.name, tileRows, tileVectors*t.count())
 		for rows := 1; rows <= tileRows; rows++ {
-			stripKernel(t, rows)
+			stripKernel(t, rows, false)
+			stripKernel(t, rows, true)
 		}
 		dotsKernel(t)
 	}
@@ -34,17 +35,28 @@ type strip struct {
 	args           reg.Register
 	b, c           reg.Register
 	aPitch, bPitch reg.Register
+	// indirect kernels look up where each row of b is.
+	indirect bool
 }
 
 func (s strip) field(name string) operand.Mem {
 	return at(s.args).Offset(8 * stripField(name))
 }
 
-func stripKernel(t lanes, rows int) {
-	register("t.Gemm[device.%s].Strips[%d] = %s", t.name, rows, function(fmt.Sprint("strip", rows, t.name), "func(s *Strip)"))
-	s := strip{lanes: t, rows: rows, args: param("s")}
+func stripKernel(t lanes, rows int, indirect bool) {
+	form := map[bool]string{false: "Strips", true: "IndirectStrips"}[indirect]
+	register("t.Gemm[device.%s].%s[%d] = %s", t.name, form, rows, function(fmt.Sprint("gemm", form, rows, t.name), "func(s *Strip)"))
+	s := strip{lanes: t, rows: rows, args: param("s"), indirect: indirect}
 	s.b, s.c, s.aPitch, s.bPitch = copyOf(s.field("B")), copyOf(s.field("C")), copyOf(s.field("APitch")), copyOf(s.field("BPitch"))
 	left := copyOf(s.field("N"))
+	// With few rows, it takes a wider tile to keep the multipliers busy.
+	if vectors := map[int]int{1: 8, 2: 4, 3: 3}[rows]; indirect && vectors > 0 {
+		whileLeft(left, vectors*t.count(), func() {
+			s.tile(make([]access, vectors))
+			build.ADDQ(imm(vectors*vectorBytes), s.b)
+			build.ADDQ(imm(vectors*vectorBytes), s.c)
+		})
+	}
 	whileLeft(left, tileVectors*t.count(), func() {
 		s.tile([]access{{}, {}})
 		build.ADDQ(s.field("BPanel"), s.b)
@@ -84,25 +96,47 @@ func (s strip) tile(columns []access) {
 		}
 	})
 	a, b, left := newRowsAt(copyOf(s.field("A")), s.aPitch, s.rows), copyOf(s.b), copyOf(s.field("K"))
+	var offsets reg.Register
+	if s.indirect {
+		offsets = copyOf(s.field("BOffsets"))
+	}
 	for _, unroll := range []int{unrollK, 1} {
 		whileLeft(left, unroll, func() {
 			for k := range unroll {
-				var bs []vec
-				for i, column := range columns {
-					bs = append(bs, column.load(at(b).Offset(i*vectorBytes)))
+				if s.indirect {
+					s.step(columns, sums, a, k, at(s.b).Idx(copyOf(at(offsets).Offset(8*k)), 1))
+				} else {
+					s.step(columns, sums, a, k, at(b))
+					build.ADDQ(s.bPitch, b)
 				}
-				for row := range sums {
-					element := s.broadcast(a.row(row).Offset(k * s.size))
-					for i, sum := range sums[row] {
-						s.accumulate(sum, element, bs[i])
-					}
-				}
-				build.ADDQ(s.bPitch, b)
 			}
-			a.advance(unroll * s.size)
+			if a.advance(unroll * s.size); s.indirect {
+				build.ADDQ(imm(8*unroll), offsets)
+			}
 		})
 	}
 	s.update(columns, sums)
+}
+
+// step adds one outer product, holding in registers whichever factor is shorter.
+func (s strip) step(columns []access, sums [][]vec, a rowsAt, k int, b operand.Mem) {
+	elements, vectors := make([]vec, s.rows), make([]vec, len(columns))
+	add := func(row, i int) {
+		if vectors[i] == nil {
+			vectors[i] = columns[i].load(b.Offset(i * vectorBytes))
+		}
+		if elements[row] == nil {
+			elements[row] = s.broadcast(a.row(row).Offset(k * s.size))
+		}
+		s.accumulate(sums[row][i], elements[row], vectors[i])
+	}
+	for n := range s.rows * len(columns) {
+		if s.rows < len(columns) {
+			add(n%s.rows, n/s.rows)
+		} else {
+			add(n/len(columns), n%len(columns))
+		}
+	}
 }
 
 func (s strip) update(columns []access, sums [][]vec) {

@@ -34,6 +34,7 @@ func main() {
 	castKernels()
 	foldKernels()
 	gemmKernels()
+	winogradKernels()
 	moveKernels()
 	build.Generate()
 

@@ -15,6 +15,19 @@ func moveKernels() {
 	for _, t := range []lanes{u16, u32, u64} {
 		transposeKernel(t)
 	}
+	evensKernel(f32, 0xd8)
+	evensKernel(f64, 0x0a)
+}
+
+// evensKernel copies every second element. Its second load starts one early, so
+// that it never reads past the last element wanted.
+func evensKernel(t lanes, shuffle uint8) {
+	register("t.evens[%d] = %s", t.size, function(fmt.Sprint("evens", t.size), "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	eachRowVector(func(dst operand.Mem, src, offset reg.Register) {
+		from := at(src).Idx(offset, 2)
+		mixed := emit("VSHUF"+t.packed(), operand.U8(shuffle), from.Offset(vectorBytes-t.size), fresh(from))
+		assign(dst, emit("VPERMQ", operand.U8(0xd8), mixed))
+	})
 }
 
 // eachVector covers at least one vector of bytes, the last time with an overlap.
@@ -33,9 +46,13 @@ func eachVector(bytes reg.Register, visit func(offset reg.Register)) {
 
 func copyRowsKernel() {
 	register("t.copyRows = %s", function("copyRows", "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	eachRowVector(func(dst operand.Mem, src, offset reg.Register) { assign(dst, fresh(at(src).Idx(offset, 1))) })
+}
+
+func eachRowVector(move func(dst operand.Mem, src, offset reg.Register)) {
 	dst, src, bytes, dstPitch, srcPitch := param("dst"), param("src"), param("bytes"), param("dstPitch"), param("srcPitch")
 	countDown(param("rows"), func() {
-		eachVector(bytes, func(offset reg.Register) { assign(at(dst).Idx(offset, 1), fresh(at(src).Idx(offset, 1))) })
+		eachVector(bytes, func(offset reg.Register) { move(at(dst).Idx(offset, 1), src, offset) })
 		build.ADDQ(dstPitch, dst)
 		build.ADDQ(srcPitch, src)
 	})

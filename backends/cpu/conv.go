@@ -1,0 +1,166 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/lower"
+	"github.com/orthant-go/orthant/internal/number"
+)
+
+// Conv implements device.Device.
+func (d *Device) Conv(op *device.ConvOp) error {
+	if err := d.Sync(); err != nil {
+		return err
+	}
+	switch op.Pass {
+	case device.BackwardData:
+		return lower.DataGradient(d, op)
+	case device.BackwardFilter:
+		return d.filterGradient(op)
+	}
+	if product, ok := lower.AsGemm(op); ok && !lower.HasEpilogue(op) {
+		return d.Gemm(product)
+	}
+	scratch, shape := lower.Scratch{Device: d}, op.WShape()
+	defer scratch.Free()
+	if op.W = scratch.Repack(op.W, op.X.DType.Accumulator(), shape[:]); scratch.Err != nil {
+		return scratch.Err
+	}
+	if suitsWinograd(op) {
+		if done, err := d.winograd(op); done || err != nil {
+			return err
+		}
+	}
+	c := planDirect(op)
+	return d.splitWithScratch(c.items(), c.itemCost(), c.scratchBytes(), c.run)
+}
+
+// direct is a convolution as products of the packed filters with patches.
+type direct struct {
+	op *device.ConvOp
+	*patches
+	// An item is a tile of some groups, or of some filters of one group. It takes
+	// some channels at a time.
+	groups, filters, channels int
+	// sumPitch is the elements from one filter's sums to the next.
+	sumPitch int
+}
+
+func planDirect(op *device.ConvOp) *direct {
+	size := op.W.DType.Size()
+	c := &direct{op: op, groups: 1, filters: evenPiece(op.Filters, 96, kernel.MaxStripRows)}
+	outputs := min(max(blockBytes/2/size/max(c.filters, op.Channels), 192), 4*runBytes/size)
+	c.patches = newPatches(op.Windows, &op.X, outputs)
+	c.sumPitch = c.patches.run(c.rows, c.cols) + cacheLine/size
+	// A strip of filters stays in L1, and the planes in L2.
+	c.channels = evenPiece(op.Channels, max(min(blockBytes/c.channel, 3*blockDepth/op.Taps()), 1), 1)
+	if op.Channels == 1 && c.filters == op.Filters {
+		c.groups = groupsAtOnce(op.Groups, &op.X, c.channel+c.filters*c.sumPitch*size)
+	}
+	c.planOffsets(c.channels)
+	return c
+}
+
+// groupsAtOnce fills L1, or takes whole cache lines of an input whose groups are adjacent.
+func groupsAtOnce(groups int, x *device.Operand, bytesEach int) int {
+	if abs(x.Strides[1]) == 1 {
+		return min(groups, 16)
+	}
+	return min(max(6*runBytes/bytesEach, 1), groups)
+}
+
+func (c *direct) items() int {
+	return c.op.Batch * ceilDiv(c.op.Groups, c.groups) * ceilDiv(c.op.Filters, c.filters) * c.tiles()
+}
+
+func (c *direct) itemCost() int {
+	return c.groups * c.sumPitch * c.filters * min(4+c.op.Channels*c.Taps()/2, taskBytes)
+}
+
+func (c *direct) sumBytes() int {
+	return roundUp(c.groups*c.filters*c.sumPitch*c.wide.Size(), cacheLine)
+}
+
+func (c *direct) scratchBytes() int { return c.sumBytes() + c.bytes(c.groups*c.channels) }
+
+// convWorker is one thread's state in any windowed operation.
+type convWorker struct {
+	stage
+	strip    kernel.Strip
+	epilogue lower.Map
+	sums     device.Memory
+	points   [winogradPoints]int
+}
+
+var convWorkers recycler[convWorker]
+
+func newConvWorker(scratch unsafe.Pointer, sumBytes int) *convWorker {
+	w := convWorkers.get()
+	w.start(unsafe.Add(scratch, sumBytes))
+	w.sums.Host = scratch
+	return w
+}
+
+func (w *convWorker) release() {
+	clear(w.epilogue.Operands[:cap(w.epilogue.Operands)])
+	w.strip, w.sums.Host, w.planes = kernel.Strip{}, nil, nil
+	convWorkers.put(w)
+}
+
+// item is where some of a convolution's results belong.
+type item struct {
+	batch, group, groups, filter, filters int
+	tile
+}
+
+// finish stores an item's sums, whose filters lie filterPitch apart and rows rowPitch.
+func (w *convWorker) finish(op *device.ConvOp, it item, filterPitch, rowPitch int) {
+	sums := device.Operand{Mem: &w.sums, DType: op.X.DType.Accumulator(), Strides: [device.MaxAxes]int{it.filters * filterPitch, filterPitch, rowPitch, 1}}
+	w.epilogue.Restart([]int{it.groups, it.filters, it.rows, it.cols}, underTile(op.Y, it.batch, it.group, it.filter, it.tile))
+	w.epilogue.Epilogue(op, sums, underTile(op.Bias, it.batch, it.group, it.filter, it.tile))
+	mapAlone(w.epilogue.Finish())
+}
+
+func (c *direct) run(scratch unsafe.Pointer, from, to int) {
+	w := newConvWorker(scratch, c.sumBytes())
+	defer w.release()
+	op := c.op
+	groupBlocks, filterBlocks := ceilDiv(op.Groups, c.groups), ceilDiv(op.Filters, c.filters)
+	for i := from; i < to; i++ {
+		// With the tile outermost, the padding seldom has to be laid again.
+		it := item{filter: i % filterBlocks * c.filters, group: i / filterBlocks % groupBlocks * c.groups}
+		rest := i / filterBlocks / groupBlocks
+		it.batch, it.tile = rest%op.Batch, c.tile(rest/op.Batch)
+		it.groups, it.filters = min(c.groups, op.Groups-it.group), min(c.filters, op.Filters-it.filter)
+		c.compute(w, it)
+		w.finish(op, it, c.sumPitch, c.pitch)
+	}
+}
+
+func (c *direct) compute(w *convWorker, it item) {
+	op, size, gemm, s := c.op, c.wide.Size(), &kernel.Active.Gemm[c.wide], &w.strip
+	*s = kernel.Strip{
+		APitch: op.W.Strides[1] * size, BPanel: gemm.Cols * size, CPitch: c.sumPitch * size,
+		BOffsets: &c.offsets[0], N: c.patches.run(it.rows, it.cols), Alpha: number.Factor(c.wide, 1),
+	}
+	for first := 0; first < op.Channels; first += c.channels {
+		channels, stride := min(c.channels, op.Channels-first), op.X.Strides[2]
+		if c.groups > 1 {
+			stride = op.X.Strides[1]
+		}
+		w.load(c.patches, it.tile, op.X.Offset+it.batch*op.X.Strides[0]+it.group*op.X.Strides[1]+first*op.X.Strides[2], it.groups*channels, stride)
+		s.K = channels * c.Taps()
+		for g := range it.groups {
+			s.B = unsafe.Add(w.planes, g*c.channel)
+			for f, height := 0, 0; f < it.filters; f += height {
+				height = stripHeight(it.filters-f, gemm.Rows)
+				s.A = element(&op.W, op.W.Offset+(it.group+g)*op.W.Strides[0]+(it.filter+f)*op.W.Strides[1]+first*op.W.Strides[2])
+				s.C = unsafe.Add(w.sums.Host, (g*it.filters+f)*s.CPitch)
+				gemm.IndirectStrips[height](s)
+			}
+		}
+		s.Beta = s.Alpha
+	}
+}

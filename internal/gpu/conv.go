@@ -1,0 +1,173 @@
+package gpu
+
+import (
+	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/lower"
+	"github.com/orthant-go/orthant/kernels"
+)
+
+// The operands of windows.cl.
+const (
+	operandY = iota
+	operandX
+	operandW
+	operandBias
+	firstCounter
+)
+
+// IsDepthwise reports a forward or backward-data pass whose sums each read one channel.
+func IsDepthwise(op *device.ConvOp) bool {
+	return op.Pass == device.Forward && op.Channels == 1 && op.Filters <= 4 || op.Pass == device.BackwardData && op.Filters == 1 && op.Channels <= 4
+}
+
+// Conv implements device.Device.
+func (e *Engine) Conv(op *device.ConvOp) error {
+	switch {
+	case op.Pass == device.BackwardData:
+		return lower.DataGradient(e, op)
+	case op.Pass == device.BackwardFilter:
+		op = lower.FilterGradientAsForward(op)
+	case IsDepthwise(op):
+		return e.launchWindow(op, false, false)
+	}
+	sum, pixels := op.X.DType.Accumulator(), op.Batch*device.Count(op.Out[:])
+	p := e.planProduct(op.Groups, op.Filters, pixels, op.Channels*op.Taps(), sum)
+	if p.parts == 1 {
+		return e.launchConv(op, p)
+	}
+	scratch, shape := lower.Scratch{Device: e}, op.YShape()
+	defer scratch.Free()
+	sums := scratch.Packed(sum, shape[:], 1, 2, 0, 3, 4, 5)
+	inParts := device.ConvOp{ConvShape: op.ConvShape, X: op.X, W: op.W, Y: sums}
+	if inParts.Y.Mem = scratch.Take(p.parts * device.Count(shape[:]) * sum.Size()); scratch.Err != nil {
+		return scratch.Err
+	}
+	inParts.Y.Strides[1] *= p.parts
+	if err := e.launchConv(&inParts, p); err != nil {
+		return err
+	}
+	if err := lower.SumParts(e, sums.Mem, inParts.Y.Mem, sum, op.Groups, p.parts, op.Filters*pixels); err != nil {
+		return err
+	}
+	return lower.FinishConv(e, op, sums)
+}
+
+// outputSpace has the axes of Y, and a counter for the position of the first tap along each of axes.
+func outputSpace(op *device.ConvOp, axes []int) device.Space {
+	s, shape := device.Space{Rank: device.ConvRank, Operands: make([]device.Operand, firstCounter+len(axes), firstCounter+4)}, op.YShape()
+	copy(s.Shape[:], shape[:])
+	s.Operands[operandY], s.Operands[operandX], s.Operands[operandBias] = op.Y, op.X, op.Bias
+	s.Operands[operandW] = device.Operand{Mem: op.W.Mem, DType: op.W.DType, Offset: op.W.Offset, Strides: [device.MaxAxes]int{0, op.W.Strides[0], op.W.Strides[1]}}
+	x := &s.Operands[operandX]
+	x.Strides[2] = 0
+	for axis := range device.Spatial {
+		x.Offset -= op.Pad[axis] * x.Strides[device.FirstSpatial+axis]
+		x.Strides[device.FirstSpatial+axis] *= op.Stride[axis]
+	}
+	for i, axis := range axes {
+		s.Operands[firstCounter+i].Offset, s.Operands[firstCounter+i].Strides[device.FirstSpatial+axis] = -op.Pad[axis], op.Stride[axis]
+	}
+	return s
+}
+
+// windowed adds the Space and the Scalars, with the epilogue of sums of the given type.
+func (l *launch) windowed(op *device.ConvOp, s *device.Space, sums device.DType) {
+	l.space(s, 0, 1)
+	m := lower.NewMap(nil, op.Y)
+	m.Epilogue(op, device.Operand{DType: sums}, op.Bias)
+	l.program(&m.Finish().Space, &m.Program, 0, 1)
+	l.Flag("HAS_BIAS", op.Bias.Mem != nil)
+	l.operands(s.Operands[:firstCounter])
+	// Positions in the padding are formed, though never read.
+	for axis := range device.Spatial {
+		l.reaches(4 * (abs(op.Pad[axis]) + abs(op.PadAfter(axis)) + op.In[axis]) * max(abs(op.X.Strides[device.FirstSpatial+axis]), 1))
+	}
+}
+
+// convSpace is the Space of conv_operands.cl, with the first of its term axes.
+func convSpace(op *device.ConvOp, checked []int) (s device.Space, terms int) {
+	const pixels = 2
+	s = outputSpace(op, checked)
+	s.MoveAxis(0, pixels)
+	for axis, size := range [...]int{op.Channels, op.Window[0], op.Window[1], op.Window[2]} {
+		s.InsertAxis(s.Rank)
+		s.Shape[s.Rank-1] = size
+		s.Operands[operandX].Strides[s.Rank-1], s.Operands[operandW].Strides[s.Rank-1] = op.X.Strides[2+axis], op.W.Strides[2+axis]
+		if axis > 0 {
+			s.Operands[operandX].Strides[s.Rank-1] *= op.Dilation[axis-1]
+		}
+	}
+	for i, axis := range checked {
+		s.Operands[firstCounter+i].Strides[device.ConvRank+1+axis] = op.Dilation[axis]
+	}
+	s.SortAxes(device.ConvRank, s.Rank, operandX)
+	if s.MergeAxes(device.ConvRank, s.Rank) == device.ConvRank {
+		s.InsertAxis(s.Rank)
+	}
+	s.SortAxes(pixels, device.ConvRank, operandX)
+	if terms = s.MergeAxes(pixels, device.ConvRank); terms == pixels {
+		s.InsertAxis(pixels)
+		terms++
+	}
+	return s, terms
+}
+
+// steps reports whether an operand's elements follow each other over axes [from, to), and
+// whether every other axis then keeps fours of them aligned.
+func steps(s *device.Space, operand, from, to int) (flat, inFours bool) {
+	o, count := &s.Operands[operand], 1
+	for axis := to - 1; axis >= from; axis-- {
+		if s.Shape[axis] > 1 && o.Strides[axis] != count {
+			return false, false
+		}
+		count *= s.Shape[axis]
+	}
+	misaligned := o.Offset | count
+	for axis, stride := range o.Strides[:from] {
+		misaligned |= stride * min(s.Shape[axis]-1, 1)
+	}
+	return true, misaligned%4 == 0
+}
+
+func (e *Engine) launchConv(op *device.ConvOp, p productPlan) error {
+	var checked []int
+	var sizes [device.Spatial]int
+	for axis := range device.Spatial {
+		if op.Overhangs(axis) {
+			sizes[len(checked)], checked = op.In[axis], append(checked, axis)
+		}
+	}
+	s, terms := convSpace(op, checked)
+	x, w := &s.Operands[operandX], &s.Operands[operandW]
+	flat, filtersInFours := steps(&s, operandW, terms, s.Rank)
+	_, outputsInFours := steps(&s, operandY, max(terms-2, 2), terms)
+	if !outputsInFours {
+		_, outputsInFours = steps(&s, operandY, terms-1, terms)
+	}
+	// Patches are read along whichever innermost axis makes the longer run of x.
+	run := func(axis int) int { return min(s.Shape[axis], 16) * 16 / min(max(abs(x.Strides[axis]), 1), 256) }
+	alongTerms := run(s.Rank-1) > run(terms-1)
+
+	l := e.begin(kernels.Conv)
+	l.windowed(op, &s, op.X.DType.Accumulator())
+	l.product(p, op.X.DType, op.Y.DType)
+	l.Define("TERMS", terms)
+	l.Define("CHECKS", len(checked))
+	l.Flag("FLAT", flat)
+	l.Flag("ALONG_K_a", flat || abs(w.Strides[1]) != 1)
+	l.Flag("ALONG_K_b", alongTerms)
+	l.Define("VEC_a", fourIf(filtersInFours))
+	l.Define("VEC_b", fourIf(!alongTerms))
+	l.Define("VEC_y", min(fourIf(outputsInFours), p.workN))
+	l.ints(sizes[:]...)
+	l.ints(op.Filters, s.Count(2, terms), s.Count(terms, s.Rank), p.partK)
+	l.reaches(s.Count(2, terms), s.Count(terms, s.Rank))
+	return l.run(op.Groups * p.parts * p.down * p.across)
+}
+
+func fourIf(aligned bool) int {
+	if aligned {
+		return 4
+	}
+	return 1
+}

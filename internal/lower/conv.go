@@ -1,0 +1,134 @@
+package lower
+
+import "github.com/orthant-go/orthant/device"
+
+// HasEpilogue reports whether anything follows a convolution's sums.
+func HasEpilogue(op *device.ConvOp) bool {
+	return op.Divisor != 0 || op.Bias.Mem != nil || op.Activation != device.OpInput
+}
+
+// Epilogue appends what follows a convolution's sums. bias is op's, over m's axes.
+func (m *Map) Epilogue(op *device.ConvOp, sums, bias device.Operand) {
+	wide := sums.DType.Accumulator()
+	value := m.Input(sums, wide)
+	if op.Divisor != 0 {
+		value = m.Apply(device.OpDiv, value, m.Number(wide, float64(op.Divisor)))
+	}
+	if bias.Mem != nil {
+		value = m.Apply(device.OpAdd, value, m.Input(bias, wide))
+	}
+	if op.Activation != device.OpInput {
+		// An integer wraps to its own width first, as it would in separate calls.
+		m.Apply(op.Activation, m.Cast(value, m.Operands[0].DType.Compute()))
+	}
+}
+
+// FinishConv stores the epilogue of sums in op's destination, which they may be.
+func FinishConv(dev device.Device, op *device.ConvOp, sums device.Operand) error {
+	dst, shape := op.Destination()
+	m := NewMap(shape[:], *dst)
+	m.Epilogue(op, sums, op.Bias)
+	return dev.Map(m.Finish())
+}
+
+// AsGemm restates a forward pass with one tap as a product, if the pixels of X
+// and Y each lie at one stride. The epilogue is left out.
+func AsGemm(op *device.ConvOp) (*device.GemmOp, bool) {
+	pixels := device.Space{Rank: device.Spatial, Operands: make([]device.Operand, 2)}
+	for axis := range device.Spatial {
+		if op.Window[axis] != 1 || op.Pad[axis] != 0 || op.Overhangs(axis) {
+			return nil, false
+		}
+		pixels.Shape[axis] = op.Out[axis]
+		pixels.Operands[0].Strides[axis] = op.Y.Strides[device.FirstSpatial+axis]
+		pixels.Operands[1].Strides[axis] = op.X.Strides[device.FirstSpatial+axis] * op.Stride[axis]
+	}
+	if pixels.Simplify(); pixels.Rank > 1 || op.Channels == 1 {
+		return nil, false
+	}
+	w := op.W
+	w.Strides[0], w.Strides[1] = 0, op.W.Strides[0]
+	g := &device.GemmOp{
+		Batch: device.Space{Rank: 2, Shape: [device.MaxAxes]int{op.Batch, op.Groups}, Operands: []device.Operand{op.Y, w, op.X}},
+		M:     op.Filters, N: pixels.Shape[0], K: op.Channels, Alpha: 1,
+		A: device.MatrixStrides{Row: op.W.Strides[1], Col: op.W.Strides[2]},
+		B: device.MatrixStrides{Row: op.X.Strides[2], Col: pixels.Operands[1].Strides[0]},
+		C: device.MatrixStrides{Row: op.Y.Strides[2], Col: pixels.Operands[0].Strides[0]},
+	}
+	g.Batch.MergeAxes(0, 2)
+	if g.C.Row == 1 {
+		g.Transpose()
+		g.StackBatchOnRows()
+	}
+	return g, true
+}
+
+// FilterGradientAsForward treats the batch as channels, and Y as the filter that slides over X.
+func FilterGradientAsForward(op *device.ConvOp) *device.ConvOp {
+	f := *op
+	f.Pass, f.Batch, f.Channels = device.Forward, op.Channels, op.Batch
+	f.Out, f.Window, f.Stride, f.Dilation = op.Window, op.Out, op.Dilation, op.Stride
+	f.X, f.W, f.Y = leading(op.X, 2, 1, 0), leading(op.Y, 1, 2, 0), leading(op.W, 2, 0, 1)
+	return &f
+}
+
+// leading permutes the three axes before the spatial ones.
+func leading(o device.Operand, a, b, c int) device.Operand {
+	o.Strides[0], o.Strides[1], o.Strides[2] = o.Strides[a], o.Strides[b], o.Strides[c]
+	return o
+}
+
+// DataGradient runs the backward-data pass as forward ones. The inputs that are
+// alike modulo the stride are reached by the same taps, and so form a
+// convolution of Y at stride 1 with those taps reversed.
+func DataGradient(dev device.Device, op *device.ConvOp) error {
+	f := *op
+	f.Pass, f.Channels, f.Filters, f.In = device.Forward, op.Filters, op.Channels, op.Out
+	f.X, f.W, f.Y = op.Y, leading(op.W, 0, 2, 1), op.X
+	var phases []device.ConvOp
+	covered := 0
+	eachPhase(op, f, 0, func(phase device.ConvOp) {
+		phases = append(phases, phase)
+		covered += device.Count(phase.Out[:])
+	})
+	var err error
+	if shape := op.XShape(); covered < device.Count(op.In[:]) {
+		err = Zero(dev, shape[:], op.X)
+	}
+	for i := 0; i < len(phases) && err == nil; i++ {
+		err = dev.Conv(&phases[i])
+	}
+	return err
+}
+
+func eachPhase(op *device.ConvOp, f device.ConvOp, axis int, visit func(device.ConvOp)) {
+	if axis == device.Spatial {
+		visit(f)
+		return
+	}
+	stride, dilation, s := op.Stride[axis], op.Dilation[axis], device.FirstSpatial+axis
+	common := gcd(stride, dilation)
+	period := stride / common
+	for firstTap := range min(period, op.Window[axis]) {
+		reach := firstTap*dilation - op.Pad[axis]
+		first := (reach%stride + stride) % stride
+		if first >= op.In[axis] {
+			continue
+		}
+		p, taps := f, (op.Window[axis]-1-firstTap)/period+1
+		p.Out[axis], p.Window[axis], p.Stride[axis], p.Dilation[axis] = (op.In[axis]-1-first)/stride+1, taps, 1, dilation/common
+		p.Pad[axis] = (taps-1)*p.Dilation[axis] - (first-reach)/stride
+		p.Y.Offset += first * f.Y.Strides[s]
+		p.Y.Strides[s] *= stride
+		p.W.Offset += (firstTap + (taps-1)*period) * f.W.Strides[s]
+		p.W.Strides[s] *= -period
+		eachPhase(op, p, axis+1, visit)
+	}
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
