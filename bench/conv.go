@@ -64,8 +64,11 @@ func pool[T matrix.Element](shape []int, window, stride int) [4]Case {
 	args := fmt.Sprintf("(%d, %[1]d), (%d, %[2]d), (%d, %[3]d)", window, stride, (window-1)/2)
 	return [...]Case{
 		define("max"+name, "F.max_pool2d(a, "+args+")", func(x matrices) Result { return nn.MaxPool(x[0], o) }, shape),
-		define("max"+name+" backward", "i = F.max_pool2d(a, "+args+", return_indices=True)[1]; torch.ops.aten.max_pool2d_with_indices_backward(b, a, "+args+", (1, 1), False, i)",
-			func(x matrices) Result { return nn.MaxPoolBackward(x[0], x[1], o) }, shape, yShape),
+		defineWith("max"+name+" backward", "i = F.max_pool2d(a, "+args+", return_indices=True)[1]; torch.ops.aten.max_pool2d_with_indices_backward(b, a, "+args+", (1, 1), False, i)",
+			func(x matrices) func() Result {
+				_, winners := nn.MaxPoolTrain(x[0], o)
+				return func() Result { return nn.MaxPoolBackward(x[1], winners) }
+			}, shape, yShape),
 		define("average"+name, "F.avg_pool2d(a, "+args+")", func(x matrices) Result { return nn.AvgPool(x[0], o) }, shape),
 		define("average"+name+" backward", "torch.ops.aten.avg_pool2d_backward(b, a, "+args+", False, True, None)",
 			func(x matrices) Result { return nn.AvgPoolBackward(x[1], shape, o) }, shape, yShape),

@@ -95,8 +95,10 @@ func (op *ConvOp) Destination() (*Operand, [ConvRank]int) {
 type MaxPoolOp struct {
 	ConvShape
 	X, Y Operand
-	// With memory, Gradient is the destination, shaped like X, and Y is an input
-	// whose elements are each added where their window's result came from. Both
-	// then have X's Compute type.
-	Gradient Operand
+	// Winners, laid out like a forward pass's Y, takes the Int32 number of each window's winning tap if
+	// it has memory. In a window of the lowest value, that may be 0 even if it is padding.
+	Winners Operand
+	// Backward adds each element of Y where its winner is in X, which is new, packed
+	// channels-first or channels-last, and starts at zero. Both are Float32 or Float64.
+	Backward bool
 }

@@ -80,3 +80,6 @@ DEVICE index_t peel(index_t *n, Divisor d) {
 }
 
 DEVICE index_t lesser(index_t a, index_t b) { return a < b ? a : b; }
+
+// A negative position is a very large unsigned one.
+#define INSIDE(position, size) (sizeof(index_t) == 4 ? (u32)(position) < (u32)(size) : (u64)(position) < (u64)(size))

@@ -1,8 +1,11 @@
 // Implicit-gemm convolution. When the terms are cut into parts, y has room for
-// each group's parts one after another, which a reduction adds up.
+// each group's parts one after another, which a reduction adds up. With OPTIONAL,
+// nothing is done unless an earlier kernel has raised a flag.
 
-KERNEL conv(const Params p, GLOBAL result_t *y, GLOBAL const input_t *x, GLOBAL const input_t *w, GLOBAL const result_t *bias) {
+LARGE_KERNEL conv(const Params p, GLOBAL result_t *y, GLOBAL const input_t *x, GLOBAL const input_t *w, GLOBAL const result_t *bias,
+                  GLOBAL const int *wanted) {
   SHARED ALIGNED(16) sum_t tiles[LOCAL_SIZE];
+  if (OPTIONAL && !*wanted) return;
   // Neighbouring work-groups take the same pixels, which they then find in cache.
   index_t group = GROUP_ID, top = peel(&group, p.down) * TILE_M, left = peel(&group, p.across) * TILE_N;
   index_t part = peel(&group, p.parts), m = p.m, n = p.n, k_start = part * (index_t)p.part_k;

@@ -4,6 +4,8 @@ typedef long long i64;
 typedef unsigned long long u64;
 
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP) void
+// Leaves registers for two work-groups on a multiprocessor, which then cover each other's waits.
+#define LARGE_KERNEL extern "C" __global__ __launch_bounds__(GROUP, 2) void
 #define DEVICE static __device__ __forceinline__
 #define GLOBAL
 #define LOCAL

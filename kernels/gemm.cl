@@ -1,7 +1,7 @@
 // c = alpha*a*b + beta*c. When k is cut into parts, c has one matrix for each,
 // which a reduction adds up.
 
-KERNEL gemm(const Params p, GLOBAL output_t *c, GLOBAL const input_t *a, GLOBAL const input_t *b) {
+LARGE_KERNEL gemm(const Params p, GLOBAL output_t *c, GLOBAL const input_t *a, GLOBAL const input_t *b) {
   SHARED ALIGNED(16) sum_t tiles[LOCAL_SIZE];
   index_t batch = GROUP_ID, left = peel(&batch, p.across) * TILE_N, top = peel(&batch, p.down) * TILE_M;
   index_t part = peel(&batch, p.parts), m = p.m, n = p.n, k_start = part * (index_t)p.part_k;

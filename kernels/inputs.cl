@@ -12,11 +12,16 @@
 #define READ(i, T, access) T value##i[VEC]; READ_##access(i, T)
 #define LANE(i, T, access) , value##i[l]
 
-#define IF_TILED_PACKED(...)
-#define IF_TILED_STRIDED(...)
-#define IF_TILED_COUNTER(...)
-#define IF_TILED_TILED(...) __VA_ARGS__
-#define TILED_PARAMETER(i, T, access) IF_TILED_##access(, T tiled##i)
+// OpenCL C has no variadic macros, so what starts with a comma needs a form of its own.
+#define IF_TILED_PACKED(code)
+#define IF_TILED_STRIDED(code)
+#define IF_TILED_COUNTER(code)
+#define IF_TILED_TILED(code) code
+#define APPEND_IF_TILED_PACKED(item)
+#define APPEND_IF_TILED_STRIDED(item)
+#define APPEND_IF_TILED_COUNTER(item)
+#define APPEND_IF_TILED_TILED(item) , item
+#define TILED_PARAMETER(i, T, access) APPEND_IF_TILED_##access(T tiled##i)
 
 // Computes the VEC results at the given positions.
 DEVICE void evaluate_at(const Space *s, const Scalars *scalars, const index_t *at, result_t *result

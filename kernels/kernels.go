@@ -33,31 +33,35 @@ type Kernel string
 
 // The kernels.
 const (
-	Map       Kernel = "map"
-	MapTiled  Kernel = "map_tiled"
-	Reduce    Kernel = "reduce"
-	Gemm      Kernel = "gemm"
-	Conv      Kernel = "conv"
-	Window    Kernel = "window"
-	Unpool    Kernel = "unpool"
-	Scan      Kernel = "scan"
-	SortRuns  Kernel = "sort_runs"
-	SortMerge Kernel = "sort_merge"
-	Gather    Kernel = "gather"
-	Scatter   Kernel = "scatter"
+	Map           Kernel = "map"
+	MapTiled      Kernel = "map_tiled"
+	Reduce        Kernel = "reduce"
+	Gemm          Kernel = "gemm"
+	Conv          Kernel = "conv"
+	Window        Kernel = "window"
+	Unpool        Kernel = "unpool"
+	Winograd      Kernel = "winograd"
+	WinogradGuard Kernel = "winograd_guard"
+	Scan          Kernel = "scan"
+	SortRuns      Kernel = "sort_runs"
+	SortMerge     Kernel = "sort_merge"
+	Gather        Kernel = "gather"
+	Scatter       Kernel = "scatter"
 )
 
 // includes lists the files that come before a kernel's own.
 var includes = map[Kernel][]string{
-	Map:      {"space", "inputs"},
-	MapTiled: {"space", "inputs"},
-	Reduce:   {"space", "inputs"},
-	Gemm:     {"space", "gemm_operands", "product"},
-	Conv:     {"space", "windows", "conv_operands", "product"},
-	Window:   {"space", "windows"},
-	Unpool:   {"space"},
-	Gather:   {"space"},
-	Scan:     nil, SortRuns: nil, SortMerge: nil, Scatter: nil,
+	Map:           {"space", "inputs"},
+	MapTiled:      {"space", "inputs"},
+	Reduce:        {"space", "inputs"},
+	Gemm:          {"space", "gemm_operands", "product"},
+	Conv:          {"space", "windows", "conv_operands", "product"},
+	Window:        {"space", "windows"},
+	Unpool:        {"space"},
+	Winograd:      {"space", "tiles"},
+	WinogradGuard: {"space", "tiles"},
+	Gather:        {"space"},
+	Scan:          nil, SortRuns: nil, SortMerge: nil, Scatter: nil,
 }
 
 // All lists the kernels.

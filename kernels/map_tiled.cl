@@ -14,7 +14,7 @@ typedef struct { Space space; Scalars scalars; Divisor down, across; } Params;
 // The extra column keeps a tile's columns out of each other's banks.
 #define DECLARE_TILE(i, T, access) IF_TILED_##access(SHARED T tile##i[TILE][TILE + 1];)
 #define FILL_TILE(i, T, access) IF_TILED_##access(tile##i[col][row] = in##i[at[i]];)
-#define FROM_TILE(i, T, access) IF_TILED_##access(, tile##i[col][row])
+#define FROM_TILE(i, T, access) APPEND_IF_TILED_##access(tile##i[col][row])
 
 DEVICE void locate(const Space *s, const index_t *corner, int row, int col, index_t *at) {
   EACH(o, OPERANDS) at[o] = corner[o];

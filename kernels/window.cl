@@ -1,5 +1,5 @@
 // Folds windows of a single channel: a depthwise convolution or, with MAXIMUM, a
-// max pool. With LOCATE, y takes the number of the winning tap. A work-item
+// max pool. With LOCATE, it notes the number of the winning tap. A work-item
 // computes ROWS outputs, one below another, and reads each input under them once.
 //
 // The counters are the three spatial positions of the first tap, and the output
@@ -12,12 +12,6 @@ typedef struct {
   i64 count, rows, y_row, lowest;
 } Params;
 
-#if LOCATE
-#define RESULT winner
-#else
-#define RESULT total
-#endif
-
 #if FIXED
 #define LOOP UNROLL
 #else
@@ -27,7 +21,8 @@ typedef struct {
 #define DILATION_H (index_t)p.along[1].dilation
 #endif
 
-KERNEL window(const Params p, GLOBAL result_t *y, GLOBAL const input_t *x, GLOBAL const input_t *w, GLOBAL const result_t *bias) {
+KERNEL window(const Params p, GLOBAL result_t *y, GLOBAL const input_t *x, GLOBAL const input_t *w, GLOBAL const result_t *bias,
+              GLOBAL int *winners) {
   index_t item = (index_t)GROUP_ID * GROUP + LOCAL_ID, at[OPERANDS];
   if (item >= p.count) return;
   start_at_origin(&p.space, at);
@@ -62,5 +57,8 @@ KERNEL window(const Params p, GLOBAL result_t *y, GLOBAL const input_t *x, GLOBA
       }
     }
   }
-  EACH(r, ROWS) if (at[COUNTERS + 3] + r < (index_t)p.rows) y[at[Y] + r * (index_t)p.y_row] = FINISH(p, RESULT[r], at[BIAS]);
+  EACH(r, ROWS) if (at[COUNTERS + 3] + r < (index_t)p.rows) {
+    y[at[Y] + r * (index_t)p.y_row] = FINISH(p, total[r], at[BIAS]);
+    if (LOCATE) winners[at[Y] + r * (index_t)p.y_row] = winner[r];
+  }
 }

@@ -8,6 +8,3 @@ enum { Y, X, W, BIAS, COUNTERS };
 #else
 #define FINISH(p, sum, at) evaluate(&(p).scalars, sum)
 #endif
-
-// A negative position is a very large unsigned one.
-#define INSIDE(position, size) (sizeof(index_t) == 4 ? (u32)(position) < (u32)(size) : (u64)(position) < (u64)(size))

@@ -16,7 +16,7 @@ func (d *Device) Conv(op *device.ConvOp) error {
 	}
 	switch op.Pass {
 	case device.BackwardData:
-		return lower.DataGradient(d, op)
+		return lower.DataGradient(d, op, d.Conv)
 	case device.BackwardFilter:
 		return d.filterGradient(op)
 	}
@@ -134,8 +134,34 @@ func (c *direct) run(scratch unsafe.Pointer, from, to int) {
 		rest := i / filterBlocks / groupBlocks
 		it.batch, it.tile = rest%op.Batch, c.tile(rest/op.Batch)
 		it.groups, it.filters = min(c.groups, op.Groups-it.group), min(c.filters, op.Filters-it.filter)
+		if c.writesInPlace(it) {
+			c.depthwise(w, it)
+			continue
+		}
 		c.compute(w, it)
 		w.finish(op, it, c.sumPitch, c.pitch)
+	}
+}
+
+// writesInPlace reports a depthwise item that needs no sums in scratch.
+func (c *direct) writesInPlace(it item) bool {
+	op := c.op
+	return op.Channels == 1 && op.Filters == 1 && op.Y.DType == c.wide && op.Y.Strides[device.ConvRank-1] == 1 && !lower.HasEpilogue(op) &&
+		it.rows >= kernel.DepthwiseRows && kernel.Active.Windows[c.wide].Depthwise != nil
+}
+
+func (c *direct) depthwise(w *convWorker, it item) {
+	op, size, s := c.op, c.wide.Size(), &w.strip
+	y := underTile(op.Y, it.batch, it.group, 0, it.tile)
+	w.load(c.patches, it.tile, op.X.Offset+it.batch*op.X.Strides[0]+it.group*op.X.Strides[1], it.groups, op.X.Strides[1])
+	s.BPitch, s.CPitch, s.BOffsets, s.N, s.K = c.pitch*size, y.Strides[2]*size, &c.offsets[0], it.cols, c.Taps()
+	for g := range it.groups {
+		s.A = element(&op.W, op.W.Offset+(it.group+g)*op.W.Strides[0])
+		for next := 0; next < it.rows; next += kernel.DepthwiseRows {
+			row := min(next, it.rows-kernel.DepthwiseRows) // the last rows overlap
+			s.B, s.C = unsafe.Add(w.planes, g*c.channel+row*s.BPitch), element(&y, y.Offset+g*y.Strides[0]+row*y.Strides[2])
+			kernel.Active.Windows[c.wide].Depthwise(s)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package cpu
 import (
 	"unsafe"
 
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/lower"
 )
@@ -22,7 +23,11 @@ func (d *Device) filterGradient(op *device.ConvOp) error {
 	const enoughItems = 16
 	wide := op.X.DType.Accumulator()
 	g := &filterGradient{op: op, channels: evenPiece(op.Channels, max(blockDepth*5/4/op.Taps(), 1), 1)}
-	g.patches = newPatches(op.Windows, &op.X, min(max(blockBytes/4/wide.Size()/max(g.channels*op.Taps(), op.Filters), blockDepth), runBytes))
+	outputs := min(max(blockBytes/4/wide.Size()/max(g.channels*op.Taps(), op.Filters), blockDepth), runBytes)
+	if op.Filters == 1 && op.Channels == 1 {
+		outputs = runBytes
+	}
+	g.patches = newPatches(op.Windows, &op.X, outputs)
 	g.planOffsets(g.channels)
 	blocks := op.Groups * ceilDiv(op.Channels, g.channels)
 	g.parts = min(ceilDiv(enoughItems, blocks), op.Batch*g.tiles())
@@ -67,16 +72,38 @@ func (g *filterGradient) run(scratch unsafe.Pointer, from, to int) {
 		for n := part * total / g.parts; n < (part+1)*total/g.parts; n++ {
 			batch, t := n%op.Batch, g.tile(n/op.Batch)
 			w.load(g.patches, t, op.X.Offset+batch*op.X.Strides[0]+group*op.X.Strides[1]+first*op.X.Strides[2], channels, op.X.Strides[2])
-			g.pack(w, t, channels, underTile(op.Y, batch, group, 0, t))
+			y, sums := underTile(op.Y, batch, group, 0, t), ((part*op.Groups+group)*op.Channels+first)*op.Taps()*op.Filters
+			if g.takesDots() {
+				g.addDots(w, t, channels, &y, unsafe.Add(g.partial.Host, sums*g.wide.Size()), product.Beta == 0)
+				product.Beta = 1
+				continue
+			}
+			g.pack(w, t, channels, y)
 			product.M, product.N, product.K = channels*op.Taps(), op.Filters, t.rows*t.cols
 			product.A, product.B, product.C = device.MatrixStrides{Row: g.rowPitch(), Col: 1}, device.MatrixStrides{Row: 1, Col: g.rowPitch()}, device.MatrixStrides{Row: op.Filters, Col: 1}
-			product.Batch.Operands[0] = device.Operand{Mem: g.partial, DType: g.wide, Offset: ((part*op.Groups+group)*op.Channels + first) * op.Taps() * op.Filters}
+			product.Batch.Operands[0] = device.Operand{Mem: g.partial, DType: g.wide, Offset: sums}
 			product.Batch.Operands[1] = device.Operand{Mem: &w.sums, DType: g.wide, Offset: op.Filters * g.rowPitch()}
 			product.Batch.Operands[2] = device.Operand{Mem: &w.sums, DType: g.wide}
 			plan := newGemmPlan(product)
 			plan.runAlone()
 			product.Beta = 1
 		}
+	}
+}
+
+// takesDots reports a single filter to a group, for which packing would cost more than the products.
+func (g *filterGradient) takesDots() bool {
+	y := &g.op.Y
+	return g.op.Filters == 1 && y.DType == g.wide && y.Strides[device.ConvRank-1] == 1 && kernel.Active.Windows[g.wide].Dot != nil
+}
+
+func (g *filterGradient) addDots(w *convWorker, t tile, channels int, y *device.Operand, sums unsafe.Pointer, first bool) {
+	size, offsets := g.wide.Size(), g.offsets[:channels*g.Taps()]
+	if first {
+		clear(kernel.Slice[uint8](sums, len(offsets)*size))
+	}
+	for i, offset := range offsets {
+		kernel.Active.Windows[g.wide].Dot(unsafe.Add(sums, i*size), unsafe.Add(w.planes, offset), element(y, y.Offset), t.rows, t.cols, g.pitch*size, y.Strides[2]*size)
 	}
 }
 

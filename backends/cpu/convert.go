@@ -30,7 +30,7 @@ func (c *converter) convert(dst, src typedBlock, rows, cols int) {
 	cast := call{Elementwise: kernel.Active.Casts[src.dtype][dst.dtype], sizes: [4]uint8{uint8(to), uint8(from)}}
 	if dst.Col == to && src.Col == from && cols >= 64 {
 		for r := range rows {
-			c.tails.run(&cast, [4]unsafe.Pointer{dst.At(r, 0), src.At(r, 0)}, cols)
+			c.tails.run(&cast, dst.At(r, 0), src.At(r, 0), nil, nil, cols)
 		}
 		return
 	}
@@ -42,7 +42,7 @@ func (c *converter) convert(dst, src typedBlock, rows, cols int) {
 			before := kernel.Block{Ptr: unsafe.Pointer(&c.before), Row: w * from, Col: from}
 			after := kernel.Block{Ptr: unsafe.Pointer(&c.after), Row: w * to, Col: to}
 			kernel.Active.Copy(before, src.From(row, col), h, w, from)
-			c.tails.run(&cast, [4]unsafe.Pointer{after.Ptr, before.Ptr}, h*w)
+			c.tails.run(&cast, after.Ptr, before.Ptr, nil, nil, h*w)
 			kernel.Active.Copy(dst.From(row, col), after, h, w, to)
 		}
 	}

@@ -22,12 +22,14 @@ type evaluator struct {
 	resultSize int
 	spare      []unsafe.Pointer
 	tails      tails
+	ahead      kernel.Prefetch
 }
 
 // call is a step with its kernel. Element 0 of steps and sizes is the result.
 type call struct {
 	kernel.Elementwise
 	steps, sizes [4]uint8
+	prefetches   bool
 }
 
 // input is an operand, with the copy made of it when it cannot be read in place.
@@ -53,7 +55,8 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 	clear(e.index[:s.Rank])
 
 	var lastUse [device.MaxSteps]uint8
-	for i, step := range p.Steps {
+	for i := range p.Steps {
+		step := &p.Steps[i]
 		for _, arg := range step.Args[:step.Op.Arity()] {
 			lastUse[arg] = uint8(i)
 		}
@@ -63,7 +66,8 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 		run *= t.rows
 	}
 	runSize := run * widestType(p)
-	for i, step := range p.Steps {
+	for i := range p.Steps {
+		step := &p.Steps[i]
 		switch step.Op {
 		case device.OpInput:
 			e.inputs = append(e.inputs, input{operand: &s.Operands[step.Args[0]], step: i})
@@ -71,7 +75,8 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 			e.values[i] = e.take(run * step.DType.Size())
 			fill(e.values[i], p.Scalars[step.Args[0]], run, step.DType.Size())
 		default:
-			e.calls = append(e.calls, newCall(p, i))
+			e.calls = append(e.calls, call{})
+			e.calls[len(e.calls)-1].prepare(p, i)
 			e.values[i] = e.register(runSize)
 			for j, arg := range step.Args[:step.Op.Arity()] {
 				if int(lastUse[arg]) == i && p.Steps[arg].Op.Arity() > 0 && !slices.Contains(step.Args[:j], arg) {
@@ -103,34 +108,32 @@ func fill(dst unsafe.Pointer, bits uint64, count, size int) {
 	kernel.Active.Copy(kernel.Block{Ptr: dst, Col: size}, kernel.Block{Ptr: dst}, 1, count, size)
 }
 
-func newCall(p *device.Program, index int) call {
-	step := p.Steps[index]
-	c := call{steps: [4]uint8{uint8(index), step.Args[0], step.Args[1], step.Args[2]}}
-	var last device.DType
-	for i, s := range c.steps[:1+step.Op.Arity()] {
-		last = p.Steps[s].DType
-		c.sizes[i] = uint8(last.Size())
+func (c *call) prepare(p *device.Program, index int) {
+	step, last := &p.Steps[index], device.Bool
+	c.steps[0], c.sizes[0] = uint8(index), uint8(step.DType.Size())
+	for i := range step.Op.Arity() {
+		last = p.Steps[step.Args[i]].DType
+		c.steps[1+i], c.sizes[1+i] = step.Args[i], uint8(last.Size())
 	}
-	if c.Elementwise = kernel.Active.Ops[step.Op][last]; step.Op == device.OpCast {
-		c.Elementwise = kernel.Active.Casts[last][step.DType]
-	}
-	return c
+	c.Elementwise, c.prefetches = *kernel.Active.Step(step, last), step.Op.IsCostly() && step.Op.Arity() == 1
 }
 
 // tails pads the last few elements of a run to a whole vector, so that they get
 // the same arithmetic as the rest.
 type tails [4][kernel.MaxVectorBytes / 8]uint64
 
-func (t *tails) run(c *call, args [4]unsafe.Pointer, n int) {
-	whole := n
-	if c.Lanes > 0 {
-		whole &= -c.Lanes
+func (t *tails) run(c *call, dst, a, b, third unsafe.Pointer, n int) {
+	if n&max(c.Lanes-1, 0) == 0 {
+		c.Run(dst, a, b, third, n)
+	} else {
+		t.runRagged(c, [4]unsafe.Pointer{dst, a, b, third}, n)
 	}
+}
+
+func (t *tails) runRagged(c *call, args [4]unsafe.Pointer, n int) {
+	whole := n & -c.Lanes
 	if whole > 0 {
 		c.Run(args[0], args[1], args[2], args[3], whole)
-	}
-	if whole == n {
-		return
 	}
 	rest := func(i int) []byte {
 		return kernel.Slice[uint8](unsafe.Add(args[i], whole*int(c.sizes[i])), (n-whole)*int(c.sizes[i]))
@@ -139,7 +142,10 @@ func (t *tails) run(c *call, args [4]unsafe.Pointer, n int) {
 	for i := 1; i < len(args) && c.sizes[i] > 0; i++ {
 		copy(kernel.Slice[uint8](padded(i), kernel.MaxVectorBytes), rest(i))
 	}
-	c.Run(padded(0), padded(1), padded(2), padded(3), c.Lanes)
+	if c.sizes[2] > 0 {
+		args[2] = padded(2)
+	}
+	c.Run(padded(0), padded(1), args[2], padded(3), c.Lanes)
 	copy(rest(0), kernel.Slice[uint8](padded(0), kernel.MaxVectorBytes))
 }
 
@@ -213,7 +219,7 @@ func (e *evaluator) store(dst kernel.Block, rows, cols int) {
 	switch {
 	case len(e.calls) > 0 && e.isRuns(dst, rows, cols, e.resultSize):
 		e.compute(dst, rows, cols)
-	case len(e.calls) == 0 && len(e.inputs) == 1 && e.inputs[0].operand.Mem != nil:
+	case len(e.calls) == 0 && len(e.inputs) == 1 && e.inputs[0].operand.Mem != nil && !e.transposes:
 		if src := e.block(e.inputs[0].operand); src != dst {
 			kernel.Active.Copy(dst, src, rows, cols, e.resultSize)
 		}
@@ -237,15 +243,32 @@ func (e *evaluator) compute(dst kernel.Block, rows, cols int) {
 		values[len(values)-1] = dst.At(r, 0)
 		for i := range e.calls {
 			c := &e.calls[i]
-			e.tails.run(c, [4]unsafe.Pointer{values[c.steps[0]], values[c.steps[1]], values[c.steps[2]], values[c.steps[3]]}, cols)
+			second := values[c.steps[2]]
+			if c.prefetches {
+				second = e.nextRuns(cols)
+			}
+			e.tails.run(c, values[c.steps[0]], values[c.steps[1]], second, values[c.steps[3]], cols)
 		}
 	}
+}
+
+// nextRuns guesses that the result and the inputs go on in memory after the current run of n.
+func (e *evaluator) nextRuns(n int) unsafe.Pointer {
+	for i := range e.ahead {
+		if i < min(len(e.inputs), len(e.ahead)-1) {
+			e.ahead[i] = uintptr(e.values[e.inputs[i].step]) + uintptr(n*e.inputs[i].rows.Col)
+		} else {
+			e.ahead[i] = uintptr(e.values[len(e.values)-1]) + uintptr(n*e.resultSize)
+		}
+	}
+	return unsafe.Pointer(&e.ahead)
 }
 
 // stepCost weighs a program against copying one byte an element.
 func stepCost(p *device.Program) int {
 	cost := 0
-	for _, step := range p.Steps {
+	for i := range p.Steps {
+		step := &p.Steps[i]
 		cost += step.DType.Size()
 		if step.Op.IsCostly() {
 			cost += 8 * step.DType.Size()

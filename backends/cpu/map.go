@@ -3,6 +3,7 @@ package cpu
 import (
 	"unsafe"
 
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
 	"github.com/orthant-go/orthant/device"
 )
 
@@ -11,14 +12,13 @@ func (d *Device) Map(op *device.MapOp) error {
 	if err := d.Sync(); err != nil {
 		return err
 	}
-	cost := stepCost(&op.Program)
-	if op.Rank == 1 && op.Shape[0] < taskBytes/cost && mapInOneCall(op) {
+	if op.Rank == 1 && mapInOneCall(op) {
 		return nil
 	}
 	if t, panels := tileMap(op); panels == 1 {
 		mapPanels(op, t, 0, 1)
 	} else {
-		d.split(panels, t.rows*t.cols*cost, func(from, to int) { mapPanels(op, t, from, to) })
+		d.split(panels, t.rows*t.cols*stepCost(&op.Program), func(from, to int) { mapPanels(op, t, from, to) })
 	}
 	return nil
 }
@@ -48,28 +48,35 @@ func mapPanels(op *device.MapOp, t tiling, from, to int) {
 	}
 }
 
-var spareTails recycler[tails]
-
 // mapInOneCall runs a single op on packed vectors without setting up an evaluator.
 func mapInOneCall(op *device.MapOp) bool {
-	last := len(op.Steps) - 1
-	if last == 0 || last != len(op.Operands)-1 {
+	last, n := len(op.Steps)-1, op.Shape[0]
+	step := &op.Steps[last]
+	if last == 0 || last != len(op.Operands)-1 || n > taskBytes/32 {
 		return false
 	}
-	c := newCall(&op.Program, last)
 	var args [4]unsafe.Pointer
-	for i := range 1 + op.Steps[last].Op.Arity() {
-		o := &op.Operands[0]
-		if i > 0 {
-			o = &op.Operands[op.Steps[c.steps[i]].Args[0]]
-		}
+	o := &op.Operands[0]
+	for i := 0; ; i++ {
 		if o.Mem == nil || o.Strides[0] != 1 {
 			return false
 		}
-		args[i] = element(o, o.Offset)
+		if args[i] = element(o, o.Offset); i == step.Op.Arity() {
+			break
+		}
+		o = &op.Operands[op.Steps[step.Args[i]].Args[0]]
 	}
+	// The portable loops give the same results, but for the costly ops, and need no padding.
+	if n <= 16 && !step.Op.IsCostly() {
+		kernel.Portable.Step(step, o.DType).Run(args[0], args[1], args[2], args[3], n)
+		return true
+	}
+	var c call
+	c.prepare(&op.Program, last)
 	t := spareTails.get()
-	t.run(&c, args, op.Shape[0])
+	t.run(&c, args[0], args[1], args[2], args[3], n)
 	spareTails.put(t)
 	return true
 }
+
+var spareTails recycler[tails]

@@ -14,6 +14,8 @@ const (
 	// into parts, by shape alone, and the parts folded again. So sums neither drift
 	// nor depend on the thread count.
 	maxRunning = 128
+	// partsAtOnce is how many parts of a long row one kernel call folds.
+	partsAtOnce = 8
 )
 
 // reduction is one pass of a ReduceOp. Part p of result i goes to element
@@ -84,7 +86,9 @@ func (r *reduction) planAlongRows() {
 		r.cols = evenPiece(r.Shape[last], 4*runBytes/size, 32)
 		r.rows = min(max(4*runBytes/size/r.cols, 4), r.Shape[r.rowAxis])
 	}
-	r.lineLen, r.partLen = r.Shape[last], r.cols
+	if r.lineLen, r.partLen = r.Shape[last], r.cols; r.readsInPlace(last) && r.lineLen > partsAtOnce*r.partLen {
+		r.rows, r.cols = 1, partsAtOnce*r.partLen
+	}
 	if r.fold = kernel.Active.Folds[r.Fold][r.Result()].Rows; r.Indices != nil {
 		r.fold = kernel.Active.Folds[r.Fold][r.Result()].LocateRows
 	}
@@ -100,13 +104,18 @@ func (r *reduction) alongRows(d *Device) {
 	d.split(r.panels(&r.Space, r.Rank), r.rows*r.cols*stepCost(&r.Program), func(from, to int) {
 		e := newEvaluator(&r.Space, &r.Program, r.tiling)
 		defer e.release()
-		values, positions := e.take(r.rows*size), e.take(r.rows*8)
+		values, positions := e.take(max(r.rows, partsAtOnce)*size), e.take(max(r.rows, partsAtOnce)*8)
 		e.seek(r.Rank, from)
 		for range to - from {
 			rows, cols := e.size()
-			src := e.value(rows, cols)
+			src, first, stride := e.value(rows, cols), e.position(&dst)+e.index[last]/r.partLen*r.outputs, dst.Strides[r.rowAxis]
+			if parts := (cols - 1) / r.partLen; parts > 0 {
+				r.fold(values, positions, src.Ptr, parts, r.partLen, r.partLen*size, 0)
+				r.deliver(values, positions, parts, first, r.outputs)
+				src, first, cols = src.From(0, parts*r.partLen), first+parts*r.outputs, cols-parts*r.partLen
+			}
 			r.fold(values, positions, src.Ptr, rows, cols, src.Row, 0)
-			r.deliver(values, positions, rows, e.position(&dst)+e.index[last]/r.cols*r.outputs, dst.Strides[r.rowAxis])
+			r.deliver(values, positions, rows, first, stride)
 			e.advance(r.Rank)
 		}
 	})

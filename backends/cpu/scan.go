@@ -61,7 +61,7 @@ func newAdder[T kernel.Real](scratch *arena, dtype device.DType) *adder[T] {
 }
 
 func (a *adder[T]) run(dst, x, y []T) {
-	a.tails.run(&a.call, [4]unsafe.Pointer{unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[0]), unsafe.Pointer(&y[0])}, len(dst))
+	a.tails.run(&a.call, unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[0]), unsafe.Pointer(&y[0]), nil, len(dst))
 }
 
 // carry is a total that keeps what its additions lose to rounding.

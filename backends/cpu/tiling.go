@@ -23,6 +23,9 @@ type tiling struct {
 	rows, cols       int
 	// flat panels are computed as a single run of rows*cols elements.
 	flat bool
+	// transposes marks panels that turn an input round in scratch, where the
+	// strides cannot make rows collide in the cache.
+	transposes bool
 }
 
 // newTiling runs along colAxis. size is that of the widest element.
@@ -31,6 +34,7 @@ func newTiling(s *device.Space, rowAxis, colAxis, size int) tiling {
 	run := runBytes / size
 	if t.flat = s.Shape[colAxis]*size < shortRowBytes; !t.flat && colAxis == s.Rank-1 && s.TransposedAxis() == rowAxis {
 		t.rows, t.cols = min(s.Shape[rowAxis], transposedRowBytes/size), evenPiece(s.Shape[colAxis], transposedCols, 32)
+		t.transposes = true
 		return t
 	}
 	t.cols = evenPiece(s.Shape[colAxis], run, 32)

@@ -22,11 +22,11 @@ const (
 )
 
 var cu struct {
-	Init, DriverGetVersion, GetErrorString                        dl.Func
-	DeviceGetCount, DeviceGet, DeviceGetName, DeviceGetAttribute  dl.Func
-	DevicePrimaryCtxRetain, CtxSetCurrent                         dl.Func
-	StreamCreate, StreamSynchronize                               dl.Func
-	ModuleLoadData, ModuleGetFunction, ModuleUnload, LaunchKernel dl.Func
+	Init, DriverGetVersion, GetErrorString                         dl.Func
+	DeviceGetCount, DeviceGet, DeviceGetName, DeviceGetAttribute   dl.Func
+	DevicePrimaryCtxRetain, CtxSetCurrent                          dl.Func
+	StreamCreate, StreamSynchronize                                dl.Func
+	LibraryLoadData, LibraryGetKernel, LibraryUnload, LaunchKernel dl.Func
 
 	DeviceTotalMem, DevicePrimaryCtxRelease, StreamDestroy dl.Func `suffix:"_v2"`
 	MemAlloc, MemFree, MemcpyHtoDAsync, MemcpyDtoHAsync    dl.Func `suffix:"_v2"`

@@ -82,21 +82,21 @@ func (d *Device) Conv(op *device.ConvOp) error {
 	c := &d.driver.convolver
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	plan, err := d.planFor(p)
+	plan, err := d.planFor(p, op)
 	if err != nil {
 		return err
 	}
 	if plan.chosen == nil {
 		d.choose(plan, p, op)
 	}
-	err = d.runAlgorithm(plan.chosen, p, op)
+	err = d.runAlgorithm(plan.chosen, op)
 	if errors.Is(err, device.ErrOutOfMemory) {
-		return d.Engine.Conv(op) // it needs no workspace
+		return d.Direct(op) // it needs no workspace
 	}
 	return err
 }
 
-func (d *Device) planFor(p problem) (found *plan, err error) {
+func (d *Device) planFor(p problem, op *device.ConvOp) (found *plan, err error) {
 	c := &d.driver.convolver
 	err = d.inContext(func() error {
 		if err := c.open(d.driver); err != nil {
@@ -110,7 +110,19 @@ func (d *Device) planFor(p problem) (found *plan, err error) {
 			limit = maxAlgorithms
 		}
 		found = new(plan)
-		found.algorithms = append(p.algorithms(&found.descriptors, c.handle, d.tf32, limit), Algorithm{Name: sharedKernels})
+		if d.SuitsWinograd(op) {
+			found.algorithms = append(found.algorithms, Algorithm{Name: winogradName})
+		}
+		found.algorithms = append(found.algorithms, p.algorithms(&found.descriptors, c.handle, d.tf32, limit)...)
+		// The tensor cores want channels last, which can repay our own transposes.
+		if turned := p; limit > 1 && p.dtype.IsHalf() && !p.channelsLast {
+			turned.channelsLast, found.err = true, nil
+			found.algorithms = append(found.algorithms, turned.algorithms(&found.descriptors, c.handle, d.tf32, limit/3)...)
+		}
+		if _, ok := lower.AsGemm(op); op.Pass != device.BackwardFilter && ok {
+			found.algorithms = append(found.algorithms, Algorithm{Name: productName})
+		}
+		found.algorithms = append(found.algorithms, Algorithm{Name: directName})
 		c.plans.Add(p, found)
 		return nil
 	})
@@ -121,28 +133,28 @@ func (d *Device) planFor(p problem) (found *plan, err error) {
 func (d *Device) choose(plan *plan, p problem, op *device.ConvOp) {
 	pinned := d.driver.convolver.pins[p.String()]
 	for i := 0; d.autotune && pinned == "" && i < len(plan.algorithms); i++ {
-		plan.algorithms[i].Time = d.timeAlgorithm(&plan.algorithms[i], p, op)
+		plan.algorithms[i].Time = d.timeAlgorithm(&plan.algorithms[i], op)
 	}
 	slices.SortStableFunc(plan.algorithms, func(a, b Algorithm) int {
 		return cmp.Compare(cmp.Or(a.Time, math.MaxInt64), cmp.Or(b.Time, math.MaxInt64))
 	})
 	i := slices.IndexFunc(plan.algorithms, func(a Algorithm) bool { return a.Name == pinned })
 	if i < 0 {
-		i = slices.IndexFunc(plan.algorithms, func(a Algorithm) bool { return !a.Transforms })
+		i = slices.IndexFunc(plan.algorithms, func(a Algorithm) bool { return !a.Unguarded })
 	}
 	plan.chosen = &plan.algorithms[i]
 }
 
 // timeAlgorithm returns 0 for one that fails. It writes to the destination, which is new.
-func (d *Device) timeAlgorithm(a *Algorithm, p problem, op *device.ConvOp) (each time.Duration) {
+func (d *Device) timeAlgorithm(a *Algorithm, op *device.ConvOp) (each time.Duration) {
 	// The first batch warms up, and the last is skipped by a slow algorithm.
-	for _, runs := range []int{1, 1, 10} {
+	for _, runs := range []int{1, 1, 20} {
 		if runs > 1 && each > time.Millisecond {
 			break
 		}
 		err, start := d.Sync(), time.Now()
 		for i := 0; i < runs && err == nil; i++ {
-			err = d.runAlgorithm(a, p, op)
+			err = d.runAlgorithm(a, op)
 		}
 		if cmp.Or(err, d.Sync()) != nil {
 			return 0
@@ -152,18 +164,41 @@ func (d *Device) timeAlgorithm(a *Algorithm, p problem, op *device.ConvOp) (each
 	return each
 }
 
-// runAlgorithm copies whatever is not packed and aligned as the plan was told.
-func (d *Device) runAlgorithm(a *Algorithm, p problem, op *device.ConvOp) error {
-	if a.Name == sharedKernels {
-		return d.Engine.Conv(op)
+func (d *Device) runAlgorithm(a *Algorithm, op *device.ConvOp) error {
+	switch a.Name {
+	case winogradName:
+		return d.Winograd(d, op)
+	case productName:
+		return d.convAsProduct(op)
+	case directName:
+		return d.Direct(op)
 	}
+	return d.runCUDNN(a, op)
+}
+
+func (d *Device) convAsProduct(op *device.ConvOp) error {
+	if op.Pass == device.BackwardData {
+		return lower.DataGradient(d, op, d.convAsProduct)
+	}
+	product, ok := lower.AsGemm(op)
+	if !ok {
+		return d.Direct(op)
+	}
+	if err := d.Gemm(product); err != nil || !lower.HasEpilogue(op) {
+		return err
+	}
+	return lower.FinishConv(d, op, op.Y)
+}
+
+// runCUDNN copies whatever is not packed and aligned as the plan was told.
+func (d *Device) runCUDNN(a *Algorithm, op *device.ConvOp) error {
 	scratch := lower.Scratch{Device: d}
 	defer scratch.Free()
 	dst, _ := op.Destination()
 	var sums device.Operand
 	tensors := make([]uintptr, 3)
 	for i, o := range [...]*device.Operand{&op.X, &op.W, &op.Y} {
-		shape, order := [...][device.ConvRank]int{op.XShape(), op.WShape(), op.YShape()}[i], p.order(o == &op.W)
+		shape, order := [...][device.ConvRank]int{op.XShape(), op.WShape(), op.YShape()}[i], a.order(o == &op.W)
 		packed := *o
 		if want := lower.Packed(nil, o.DType, shape[:], order...); !lower.SameLayout(shape[:], o, &want) || o.Offset*o.DType.Size()%tensorAlignment != 0 {
 			if packed = scratch.Packed(o.DType, shape[:], order...); o != dst && scratch.Err == nil {

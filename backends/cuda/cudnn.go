@@ -70,7 +70,9 @@ const (
 	noteReducedPrecisionReduction = 2
 	noteFFT                       = 3
 	noteNondeterministic          = 4
-	noteWinograd                  = 5
+	// noteWinograd is followed by a note for each of its tile sizes.
+	noteWinograd          = 5
+	noteWinogradTile13x13 = 8
 
 	cudnnStatusDeviceAllocationFailed = 4004
 )

@@ -16,18 +16,21 @@ type problem struct {
 	channelsLast bool
 }
 
-func (p problem) String() string {
-	format := "channels-first"
+func (p problem) format() string {
 	if p.channelsLast {
-		format = "channels-last"
+		return "channels-last"
 	}
-	return fmt.Sprintf("%v %v %s %+v", p.pass, p.dtype, format, p.ConvShape)
+	return "channels-first"
+}
+
+func (p problem) String() string {
+	return fmt.Sprintf("%v %v %s %+v", p.pass, p.dtype, p.format(), p.ConvShape)
 }
 
 // order lists an operand's axes from the outermost, or is nil for row-major.
-func (p problem) order(isFilter bool) []int {
+func (a *Algorithm) order(isFilter bool) []int {
 	switch {
-	case !p.channelsLast:
+	case !a.channelsLast:
 		return nil
 	case isFilter:
 		return []int{0, 1, 3, 4, 5, 2}
@@ -88,21 +91,23 @@ func (p problem) graph(d *descriptors, handle uintptr) uintptr {
 
 // Algorithm is one way to run a convolution.
 type Algorithm struct {
-	// Name is "orthant" for the shared kernels, or names a cuDNN engine and configuration.
+	// Name is "direct" or "winograd" for this library's kernels, "cublas" for a matrix
+	// product, or names a cuDNN engine and configuration.
 	Name string
 	// Workspace is the scratch memory that cuDNN asks for, in bytes.
 	Workspace int
 	// Time is that of one run, or 0 if it was not timed.
 	Time time.Duration
-	// Transforms marks Winograd and FFT algorithms, which spread Inf, NaN and large
+	// Unguarded marks cuDNN's Winograd and FFT algorithms, which spread Inf, NaN and large
 	// rounding errors to neighbouring outputs. They run only if pinned.
-	Transforms bool
+	Unguarded bool
 
-	plan uintptr
+	plan         uintptr
+	channelsLast bool
 }
 
 const (
-	sharedKernels = "orthant"
+	directName, winogradName, productName = "direct", "winograd", "cublas"
 	// maxConfigs bounds what is taken from each of cuDNN's heuristics.
 	maxConfigs   = 64
 	maxWorkspace = 1 << 30
@@ -137,8 +142,9 @@ func (p problem) algorithms(d *descriptors, handle uintptr, tf32 bool, limit int
 			get(d, engine[0], attrEngineGlobalIndex, typeInt64, index...)
 			notes := get(d, engine[0], attrEngineNumericalNote, typeNumericalNote, make([]int32, 16)...)
 			configsOf[index[0]]++
-			a := Algorithm{Name: fmt.Sprintf("cudnn-%d.%d", index[0], configsOf[index[0]]), Transforms: slices.Contains(notes, noteWinograd) || slices.Contains(notes, noteFFT)}
-			if slices.ContainsFunc(notes, func(note int32) bool { return slices.Contains(refused, note) }) || a.Transforms && limit == 1 {
+			a := Algorithm{Name: fmt.Sprintf("cudnn-%s-%d.%d", p.format(), index[0], configsOf[index[0]]), channelsLast: p.channelsLast}
+			a.Unguarded = slices.ContainsFunc(notes, func(note int32) bool { return note == noteFFT || note >= noteWinograd && note <= noteWinogradTile13x13 })
+			if slices.ContainsFunc(notes, func(note int32) bool { return slices.Contains(refused, note) }) || a.Unguarded && limit == 1 {
 				continue
 			}
 			a.plan = d.build(executionPlanDescriptor, attr(attrPlanHandle, typeHandle, handle), attr(attrPlanEngineConfig, typeDescriptor, config))

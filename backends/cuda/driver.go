@@ -16,17 +16,18 @@ type driver struct {
 	hardware
 	context, stream uintptr
 	ownsStream      bool
-	// arguments is Launch's list of pointers, kept here to spare an allocation.
-	arguments []unsafe.Pointer
+	// pointers and launch are Launch's arguments, kept here to spare allocations.
+	pointers  []unsafe.Pointer
+	launch    [11]uintptr
 	blas      blas
 	convolver convolver
 
-	mu      sync.Mutex
-	modules []uintptr
+	mu        sync.Mutex
+	libraries map[uintptr][]byte
 }
 
 func newDriver(h hardware, stream *uintptr) (*driver, error) {
-	d := &driver{hardware: h, ownsStream: stream == nil}
+	d := &driver{hardware: h, ownsStream: stream == nil, libraries: make(map[uintptr][]byte)}
 	if err := call(cu.DevicePrimaryCtxRetain, uintptr(unsafe.Pointer(&d.context)), d.id); err != nil {
 		return nil, err
 	}
@@ -91,31 +92,37 @@ func (d *driver) Compile(spec *kernels.Spec) (uintptr, error) {
 	if err != nil {
 		return 0, err
 	}
-	var module, function uintptr
-	if err := d.call(cu.ModuleLoadData, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(&image[0]))); err != nil {
+	var library, kernel uintptr
+	if err := d.call(cu.LibraryLoadData, uintptr(unsafe.Pointer(&library)), uintptr(unsafe.Pointer(&image[0])), 0, 0, 0, 0, 0, 0); err != nil {
 		return 0, err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.modules = append(d.modules, module)
-	err = d.call(cu.ModuleGetFunction, uintptr(unsafe.Pointer(&function)), module, uintptr(unsafe.Pointer(dl.CString(string(spec.Kernel)))))
-	return function, err
+	// The driver may load the code only when it is first launched.
+	d.libraries[library] = image
+	err = d.call(cu.LibraryGetKernel, uintptr(unsafe.Pointer(&kernel)), library, uintptr(unsafe.Pointer(dl.CString(string(spec.Kernel)))))
+	return kernel, err
 }
 
 func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, buffers []uintptr) error {
-	d.arguments = append(d.arguments[:0], unsafe.Pointer(&params[0]))
+	d.pointers = append(d.pointers[:0], unsafe.Pointer(&params[0]))
 	for i := range buffers {
-		d.arguments = append(d.arguments, unsafe.Pointer(&buffers[i]))
+		d.pointers = append(d.pointers, unsafe.Pointer(&buffers[i]))
 	}
-	return d.call(cu.LaunchKernel, kernel, uintptr(groups), 1, 1, uintptr(groupSize), 1, 1, 0, d.stream, uintptr(unsafe.Pointer(&d.arguments[0])), 0)
+	d.launch = [...]uintptr{kernel, uintptr(groups), 1, 1, uintptr(groupSize), 1, 1, 0, d.stream, uintptr(unsafe.Pointer(&d.pointers[0])), 0}
+	if !d.ownsStream {
+		return d.call(cu.LaunchKernel, d.launch[:]...)
+	}
+	// A library's kernel takes its context from the stream, unless that is a default one.
+	return call(cu.LaunchKernel, d.launch[:]...)
 }
 
 func (d *driver) Sync() error { return d.call(cu.StreamSynchronize, d.stream) }
 
 func (d *driver) Close() error {
 	err := errors.Join(d.inContext(d.blas.close), d.inContext(d.convolver.close))
-	for _, module := range d.modules {
-		err = errors.Join(err, d.call(cu.ModuleUnload, module))
+	for library := range d.libraries {
+		err = errors.Join(err, d.call(cu.LibraryUnload, library))
 	}
 	if d.ownsStream {
 		err = errors.Join(err, d.call(cu.StreamDestroy, d.stream))

@@ -34,7 +34,7 @@ func callNVRTC(f dl.Func, args ...uintptr) error {
 	return nil
 }
 
-// compile returns an image for cuModuleLoadData, from the disk cache if it can.
+// compile returns an image for cuLibraryLoadData, from the disk cache if it can.
 func compile(source string, architecture int) ([]byte, error) {
 	var major, minor, count int32
 	nvrtc.Version.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))

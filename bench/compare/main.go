@@ -139,6 +139,9 @@ func measure(runners []runner, sharesCores bool) ([]float64, error) {
 	samples, counts := make([][]float64, len(runners)), make([]int, len(runners))
 	for range *rounds {
 		for i, r := range runners {
+			if sharesCores && i == 0 {
+				time.Sleep(8 * *batchTime) // the peers' threads spin for up to 200 ms after a call
+			}
 			// Growing the batch to length, and one batch on each later turn, warm up.
 			for n := max(counts[i], 1); ; {
 				elapsed, err := r.Time(n)
@@ -156,9 +159,6 @@ func measure(runners []runner, sharesCores bool) ([]float64, error) {
 					return nil, err
 				}
 				samples[i] = append(samples[i], elapsed.Seconds()/float64(counts[i]))
-			}
-			if sharesCores && i > 0 {
-				time.Sleep(8 * *batchTime) // the peers' threads spin for up to 200 ms
 			}
 		}
 	}

@@ -32,6 +32,8 @@ type script struct {
 
 func (s *script) start() error {
 	process := exec.Command(*python, "-c", source)
+	// Otherwise glibc may unmap each large result, and the peer spends its time on page faults.
+	process.Env = append(os.Environ(), "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=4000000000")
 	process.Stderr = os.Stderr
 	input, inputErr := process.StdinPipe()
 	output, outputErr := process.StdoutPipe()

@@ -189,19 +189,42 @@ func testAdjoint(s *suite) {
 
 // testConvExtremes gives a many-channel 3x3 convolution what a fast algorithm would get wrong.
 func testConvExtremes(s *suite) {
-	c := plainConv([]int{2, 64, 18, 18}, []int{64, 64, 3, 3}, 1, 1, 1)
-	dy := s.operand(device.Float32, packed, c.outputShape(), nil).tensor
-	check := func(x, w tensor, context note) {
-		y, _, _ := c.passes(x, w, dy, device.Float32)
-		s.expect(array.Conv(s.upload(x), s.upload(w), c.Geometry, device.Float32, array.Epilogue{}), y, context)
+	const side = 18
+	batch := 2
+	if s.dev.Info().GPU {
+		batch = 88
 	}
-	x, w := s.operand(device.Float32, packed, c.x, s.plain(device.Float32)).tensor, s.operand(device.Float32, packed, c.w, s.plain(device.Float32)).tensor
+	// Images repeat, so that the oracle needs only two.
+	c, whole := plainConv([]int{2, 64, side, side}, []int{64, 64, 3, 3}, 1, 1, 1), []int{batch, 64, side, side}
+	repeat := func(t tensor) tensor { return tensor{t.dtype, whole, slices.Repeat(t.values, batch/2)} }
+	random := func(shape []int) tensor {
+		return s.operand(device.Float32, packed, shape, s.plain(device.Float32)).tensor
+	}
+	check := func(x, w, dy tensor, context note) {
+		y, dx, dw := c.passes(x, w, dy, device.Float32)
+		for i := range dw.values {
+			dw.values[i].f, dw.values[i].slack = dw.values[i].f*float64(batch/2), dw.values[i].slack*float64(batch/2)
+		}
+		images, filters, gradient := s.upload(repeat(x)), s.upload(w), s.upload(repeat(dy))
+		s.expect(array.Conv(images, filters, c.Geometry, device.Float32, array.Epilogue{}), repeat(y), context)
+		s.expect(array.ConvBackwardData(gradient, filters, whole, c.Geometry), repeat(dx), context, note("data"))
+		s.expect(array.ConvBackwardFilter(images, gradient, c.w, c.Geometry), dw, context, note("filter"))
+	}
+	x, w, dy := random(c.x), random(c.w), random(c.x)
+	check(x, w, dy, "ordinary inputs")
 	for _, extreme := range []float64{math.Inf(1), math.NaN(), 0x1p40}[:min(s.cases(9), 3)] {
-		x.values[5*18*18+7*18+8].f = extreme
-		check(x, w, notef("one input of %v", extreme))
+		x.values[(5*side+7)*side+8].f, dy.values[(9*side+3)*side+12].f = extreme, extreme
+		check(x, w, dy, notef("one input of %v", extreme))
 	}
-	x = tabulate(device.Float32, c.x, func(i []int) value { return value{f: math.Ldexp(1024.5, -40*(i[3]%2))} })
-	check(x, tabulate(device.Float32, c.w, func(i []int) value { return truth(i[0] == i[1] && i[2] == 1 && i[3] == 1) }), "the identity")
+	x, dy = random(c.x), random(c.x)
+	for i := range x.values {
+		x.values[i].f = math.Ldexp(x.values[i].f, 30*min(i%side/9, 1))
+	}
+	check(x, w, dy, "a tiny half and a huge one")
+	x = tabulate(device.Float32, c.x, func(i []int) value {
+		return value{f: math.Ldexp(s.rand.NormFloat64(), -40*(i[3]%2))}.rounded(device.Float32)
+	})
+	check(x, tabulate(device.Float32, c.w, func(i []int) value { return truth(i[0] == i[1] && i[2] == 1 && i[3] == 1) }), dy, "the identity")
 }
 
 // testGeneratedConv uses every option at once, on inputs that never came from the host.

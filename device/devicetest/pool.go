@@ -33,14 +33,17 @@ func (s *suite) checkPool(c convCase, dtype device.DType, kind layoutKind) {
 		sums[y].add(x.values[i].f/taps, 0)
 		shares[i].add(dy.values[y].f/taps, 0)
 	})
-	s.expect(p.Max(x.view), tabulate(dtype, shape, func(i []int) value { return x.values[winners[flatIndex(shape, i)]] }), note("max"), c, x)
+	want := tabulate(dtype, shape, func(i []int) value { return x.values[winners[flatIndex(shape, i)]] })
+	s.expect(p.Max(x.view), want, note("max"), c, x)
 	if !dtype.Is(device.Floating) {
 		return
 	}
 	for y, i := range winners {
 		wins[i].add(dy.values[y].f, 0)
 	}
-	s.expect(p.MaxBackward(x.view, dy.view), totalsAs(dtype, c.x, wins), note("max gradient"), c, x, dy)
+	y, record := p.MaxWithWinners(x.view)
+	s.expect(y, want, note("max with winners"), c, x)
+	s.expect(p.MaxBackward(dy.view, record, c.x), totalsAs(dtype, c.x, wins), note("max gradient"), c, x, dy)
 	s.expect(p.Average(x.view), totalsAs(dtype, shape, sums), note("mean"), c, x)
 	s.expect(p.AverageBackward(dy.view, c.x), totalsAs(dtype, c.x, shares), note("mean gradient"), c, dy)
 }
@@ -65,7 +68,9 @@ func testPooling(s *suite) {
 		x, pairs := literal[float32](s, []float64{0, math.NaN(), low, low}, 1, 1, 4), nn.PoolOptions{Window: []int{2}}
 		holds(s, nn.MaxPool(x, pairs), math.NaN(), low)
 		lows, padded := matrix.Full(s.dev, float32(low), 1, 1, 2), nn.PoolOptions{Window: []int{2}, Padding: []int{1}}
-		holds(s, nn.MaxPoolBackward(lows, matrix.OnesLike(lows), padded), 1, 1)
-		holds(s, nn.MaxPoolBackward(matrix.Ones[float32](s.dev, 1, 1, 2, 2), matrix.Ones[float32](s.dev, 1, 1, 1, 1), pairs), 1, 0, 0, 0)
+		_, winners := nn.MaxPoolTrain(lows, padded)
+		holds(s, nn.MaxPoolBackward(matrix.OnesLike(lows), winners), 1, 1)
+		one, winners := nn.MaxPoolTrain(matrix.Ones[float32](s.dev, 1, 1, 2, 2), pairs)
+		holds(s, nn.MaxPoolBackward(one, winners), 1, 0, 0, 0)
 	})
 }

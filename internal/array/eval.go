@@ -1,12 +1,43 @@
 package array
 
-import "github.com/orthant-go/orthant/device"
+import (
+	"slices"
+
+	"github.com/orthant-go/orthant/device"
+)
 
 // Eager evaluates one op.
 func Eager(op device.Op, args ...Expr) *Array {
 	l := newLaunch()
 	defer l.release()
-	return l.eval(l.root.apply(op, args))
+	if !isSimple(op, args) {
+		return l.eval(l.root.apply(op, args))
+	}
+	first := args[0].array
+	out := first.adopt(allocate(first.Device(), op.Result(first.dtype), first.layout))
+	if count := first.Count(); out.err == nil && count > 0 {
+		l.Rank, l.Shape[0] = 1, count
+		l.operand(out).Strides[0] = 1
+		for i := range args {
+			l.operand(args[i].array).Strides[0] = 1
+			l.step(device.OpInput, first.dtype, uint8(i+1), 0, 0)
+		}
+		if l.step(op, out.dtype, 0, uint8(len(args)-1), 0); l.err == nil {
+			l.err = first.Device().Map(&l.MapOp)
+		}
+	}
+	return out.orFail(l.err, args...)
+}
+
+// isSimple reports an op on packed arrays of one shape that needs no checks or
+// conversions. On small arrays, compiling it as an expression would double its time.
+func isSimple(op device.Op, args []Expr) bool {
+	first := args[0].array
+	if first == nil || !first.isPlain(first.dtype.Compute()) || !op.Accepts(first.dtype) || op.IsCostly() && first.dtype.Is(device.Integer) {
+		return false
+	}
+	other := args[len(args)-1].array
+	return other == first || other != nil && other.Err() == nil && other.Device() == first.Device() && slices.Equal(other.Shape(), first.Shape()) && other.layout.IsPacked()
 }
 
 // Eval computes x into a new packed array.

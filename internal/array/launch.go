@@ -43,7 +43,9 @@ func (l *launch) release() {
 	clear(l.compiled)
 	l.pinned, l.bound, l.compiled = l.pinned[:0], l.bound[:0], l.compiled[:0]
 	l.Operands, l.Steps, l.Scalars = l.Operands[:0], l.Steps[:0], l.Scalars[:0]
-	l.root, l.err = node{}, nil
+	if l.err = nil; l.root.op != device.OpInput {
+		l.root = node{}
+	}
 	launches.Put(l)
 }
 
@@ -66,36 +68,44 @@ func (l *launch) pin(a *Array) *device.Memory {
 
 func (l *launch) setShape(shape []int) { l.Rank = copy(l.Shape[:], shape) }
 
-// bind adds a as an operand, broadcast to the launch's shape.
-func (l *launch) bind(a *Array) {
+// operand adds a as an operand, whose strides the caller sets.
+func (l *launch) operand(a *Array) *device.Operand {
 	l.bound = append(l.bound, a)
 	l.Operands = slices.Grow(l.Operands, 1)[:len(l.bound)]
 	o := &l.Operands[len(l.bound)-1]
 	o.Mem, o.DType, o.Offset = l.pin(a), a.dtype, a.layout.Offset
-	a.layout.StretchStrides(o.Strides[:l.Rank])
+	return o
 }
+
+// bind adds a as an operand, broadcast to the launch's shape.
+func (l *launch) bind(a *Array) { a.layout.StretchStrides(l.operand(a).Strides[:l.Rank]) }
 
 // compile appends the steps that compute x as a value of exactly dtype.
 func (l *launch) compile(x Expr, dtype device.DType) { l.convert(l.value(x), dtype) }
 
-func (l *launch) step(op device.Op, dtype device.DType, args [3]uint8) uint8 {
-	l.Steps = append(l.Steps, device.Step{Op: op, DType: dtype, Args: args})
+// step fills its entry in place: copying bytes just written stalls the processor.
+func (l *launch) step(op device.Op, dtype device.DType, a, b, c uint8) uint8 {
+	l.Steps = append(l.Steps, device.Step{})
+	s := &l.Steps[len(l.Steps)-1]
+	s.Op, s.DType, s.Args[0], s.Args[1], s.Args[2] = op, dtype, a, b, c
 	return uint8(len(l.Steps) - 1)
 }
 
 // sharedStep is step, unless the program already has the same one.
 func (l *launch) sharedStep(op device.Op, dtype device.DType, arg uint8) uint8 {
-	if i := slices.Index(l.Steps, device.Step{Op: op, DType: dtype, Args: [3]uint8{arg}}); i >= 0 {
-		return uint8(i)
+	for i := range l.Steps {
+		if s := &l.Steps[i]; s.Op == op && s.DType == dtype && s.Args[0] == arg {
+			return uint8(i)
+		}
 	}
-	return l.step(op, dtype, [3]uint8{arg})
+	return l.step(op, dtype, arg, 0, 0)
 }
 
 func (l *launch) value(x Expr) uint8 {
 	switch {
 	case x.constant:
 		l.Scalars = append(l.Scalars, x.bits)
-		return l.step(device.OpScalar, x.dtype.Compute(), [3]uint8{uint8(len(l.Scalars) - 1)})
+		return l.step(device.OpScalar, x.dtype.Compute(), uint8(len(l.Scalars)-1), 0, 0)
 	case x.node == nil:
 		operand := 1 + slices.Index(l.bound[1:], x.array)
 		if operand == 0 {
@@ -125,7 +135,7 @@ func (l *launch) nodeValue(n *node) uint8 {
 			args[i] = l.sharedStep(device.OpCast, device.Float32, args[i])
 		}
 	}
-	return l.step(n.op, n.dtype.Compute(), args)
+	return l.step(n.op, n.dtype.Compute(), args[0], args[1], args[2])
 }
 
 // convert goes through float32 where OpCast has no direct form.
@@ -135,7 +145,7 @@ func (l *launch) convert(step uint8, to device.DType) uint8 {
 		return step
 	}
 	if from.IsHalf() && to != device.Float32 || to.IsHalf() && from != device.Float32 && from != device.Float64 {
-		step = l.step(device.OpCast, device.Float32, [3]uint8{step})
+		step = l.step(device.OpCast, device.Float32, step, 0, 0)
 	}
-	return l.step(device.OpCast, to, [3]uint8{step})
+	return l.step(device.OpCast, to, step, 0, 0)
 }

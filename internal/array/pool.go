@@ -48,7 +48,17 @@ func (p Pooling) Max(x *Array) *Array {
 		return Of(x).Reduce(device.Max, Over{axes, true})
 	}
 	y := x.newLike(x.dtype, shape)
-	return y.orFail(maxPool(s, x, y, nil), Of(x))
+	return y.orFail(maxPool(s, x, y, nil, false), Of(x))
+}
+
+// MaxWithWinners also returns what MaxBackward needs.
+func (p Pooling) MaxWithWinners(x *Array) (y, winners *Array) {
+	s, shape, err := p.resolve(x.Shape())
+	if err = cmp.Or(x.Err(), err); err == nil {
+		y, winners = x.newLike(x.dtype, shape), x.newLike(device.Int32, shape)
+		err = maxPool(s, x, y, winners, false)
+	}
+	return y.orFail(err, Of(x)), winners.orFail(err, Of(x))
 }
 
 // wholeAxes lists the spatial axes if one window is all of the input.
@@ -60,25 +70,26 @@ func wholeAxes(s *device.ConvShape, rank int) []int {
 }
 
 // MaxBackward sends each element of dy to where its window's maximum was.
-func (p Pooling) MaxBackward(x, dy *Array) *Array {
-	s, shape, err := p.resolve(x.Shape())
-	if err = cmp.Or(usable(x, dy), Require(Of(x), device.Floating), err, checkShapeIs("dy", dy, shape)); err != nil {
-		return Fail(err, Of(x), Of(dy))
+func (p Pooling) MaxBackward(dy, winners *Array, xShape []int) *Array {
+	s, shape, err := p.resolve(xShape)
+	if err = cmp.Or(usable(dy, winners), Require(Of(dy), device.Floating), err, checkShapeIs("dy", dy, shape)); err != nil {
+		return Fail(err, Of(dy))
 	}
+	wide := dy.alias()
 	if dy.dtype.IsHalf() {
-		dy = Of(dy).Wide().Eval()
-		defer dy.Free()
+		wide = Of(dy).Wide().Eval()
 	}
-	dx := x.newLike(x.dtype.Compute(), x.Shape())
-	return dx.orFail(maxPool(s, x, dy, dx), Of(x), Of(dy)).Narrow(x.dtype)
+	defer wide.Free()
+	dx := dy.newLike(dy.dtype.Compute(), xShape)
+	return dx.orFail(maxPool(s, dx, wide, winners, true), Of(dy)).Narrow(dy.dtype)
 }
 
-func maxPool(s device.ConvShape, x, y, gradient *Array) error {
+func maxPool(s device.ConvShape, x, y, winners *Array, backward bool) error {
 	l := newLaunch()
 	defer l.release()
-	op := device.MaxPoolOp{ConvShape: s, X: l.grouped(x, 1, 1), Y: l.grouped(y, 1, 1)}
-	if gradient != nil {
-		op.Gradient = l.grouped(gradient, 1, 1)
+	op := device.MaxPoolOp{ConvShape: s, X: l.grouped(x, 1, 1), Y: l.grouped(y, 1, 1), Backward: backward}
+	if winners != nil {
+		op.Winners = l.grouped(winners, 1, 1)
 	}
 	if l.err != nil || y.Count() == 0 {
 		return l.err

@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"errors"
+
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/kernels"
@@ -22,18 +24,34 @@ func IsDepthwise(op *device.ConvOp) bool {
 
 // Conv implements device.Device.
 func (e *Engine) Conv(op *device.ConvOp) error {
+	if e.SuitsWinograd(op) {
+		if err := e.Winograd(e, op); !errors.Is(err, device.ErrOutOfMemory) {
+			return err
+		}
+	}
+	return e.Direct(op)
+}
+
+func (e *Engine) planConv(op *device.ConvOp) productPlan {
+	return e.planProduct(op.Groups, op.Filters, op.Batch*device.Count(op.Out[:]), op.Channels*op.Taps(), op.X.DType.Accumulator())
+}
+
+// Direct is Conv by the plain sum.
+func (e *Engine) Direct(op *device.ConvOp) error {
 	switch {
 	case op.Pass == device.BackwardData:
-		return lower.DataGradient(e, op)
+		return lower.DataGradient(e, op, e.Direct)
 	case op.Pass == device.BackwardFilter:
 		op = lower.FilterGradientAsForward(op)
 	case IsDepthwise(op):
-		return e.launchWindow(op, false, false)
+		return e.launchWindow(op, false, nil)
 	}
-	sum, pixels := op.X.DType.Accumulator(), op.Batch*device.Count(op.Out[:])
-	p := e.planProduct(op.Groups, op.Filters, pixels, op.Channels*op.Taps(), sum)
+	if product, ok := lower.AsGemm(op); ok && !lower.HasEpilogue(op) && min(product.M, product.N) >= 32 && product.N%4 == 0 {
+		return e.Gemm(product)
+	}
+	sum, pixels, p := op.X.DType.Accumulator(), op.Batch*device.Count(op.Out[:]), e.planConv(op)
 	if p.parts == 1 {
-		return e.launchConv(op, p)
+		return e.launchConv(op, p, nil)
 	}
 	scratch, shape := lower.Scratch{Device: e}, op.YShape()
 	defer scratch.Free()
@@ -43,7 +61,7 @@ func (e *Engine) Conv(op *device.ConvOp) error {
 		return scratch.Err
 	}
 	inParts.Y.Strides[1] *= p.parts
-	if err := e.launchConv(&inParts, p); err != nil {
+	if err := e.launchConv(&inParts, p, nil); err != nil {
 		return err
 	}
 	if err := lower.SumParts(e, sums.Mem, inParts.Y.Mem, sum, op.Groups, p.parts, op.Filters*pixels); err != nil {
@@ -70,14 +88,15 @@ func outputSpace(op *device.ConvOp, axes []int) device.Space {
 	return s
 }
 
-// windowed adds the Space and the Scalars, with the epilogue of sums of the given type.
-func (l *launch) windowed(op *device.ConvOp, s *device.Space, sums device.DType) {
+// windowed adds the Space and the epilogue's Scalars, and the buffers, the last of which holds Int32.
+func (l *launch) windowed(op *device.ConvOp, s *device.Space, last *device.Memory) {
 	l.space(s, 0, 1)
 	m := lower.NewMap(nil, op.Y)
-	m.Epilogue(op, device.Operand{DType: sums}, op.Bias)
+	m.Epilogue(op, device.Operand{DType: op.X.DType.Accumulator()}, op.Bias)
 	l.program(&m.Finish().Space, &m.Program, 0, 1)
 	l.Flag("HAS_BIAS", op.Bias.Mem != nil)
 	l.operands(s.Operands[:firstCounter])
+	l.memory(4, last)
 	// Positions in the padding are formed, though never read.
 	for axis := range device.Spatial {
 		l.reaches(4 * (abs(op.Pad[axis]) + abs(op.PadAfter(axis)) + op.In[axis]) * max(abs(op.X.Strides[device.FirstSpatial+axis]), 1))
@@ -129,7 +148,8 @@ func steps(s *device.Space, operand, from, to int) (flat, inFours bool) {
 	return true, misaligned%4 == 0
 }
 
-func (e *Engine) launchConv(op *device.ConvOp, p productPlan) error {
+// launchConv takes a flag that says whether to run at all, or nil.
+func (e *Engine) launchConv(op *device.ConvOp, p productPlan, wanted *device.Memory) error {
 	var checked []int
 	var sizes [device.Spatial]int
 	for axis := range device.Spatial {
@@ -149,7 +169,8 @@ func (e *Engine) launchConv(op *device.ConvOp, p productPlan) error {
 	alongTerms := run(s.Rank-1) > run(terms-1)
 
 	l := e.begin(kernels.Conv)
-	l.windowed(op, &s, op.X.DType.Accumulator())
+	l.windowed(op, &s, wanted)
+	l.Flag("OPTIONAL", wanted != nil)
 	l.product(p, op.X.DType, op.Y.DType)
 	l.Define("TERMS", terms)
 	l.Define("CHECKS", len(checked))

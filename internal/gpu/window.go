@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/orthant-go/orthant/device"
-	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
 	"github.com/orthant-go/orthant/kernels"
 )
@@ -13,7 +12,8 @@ import (
 const maxFixedTaps = 49
 
 // launchWindow runs window.cl on a convolution of one channel, or takes maxima in place of sums.
-func (e *Engine) launchWindow(op *device.ConvOp, maximum, locate bool) error {
+// winners, if not nil, is laid out like Y.
+func (e *Engine) launchWindow(op *device.ConvOp, maximum bool, winners *device.Memory) error {
 	const row = device.FirstSpatial + 1
 	fixed, rows := op.Window[1]*op.Window[2] <= maxFixedTaps, 1
 	if shape := op.YShape(); fixed && op.Dilation[1] == 1 && op.Stride[1] <= op.Window[1] && device.Count(shape[:]) >= vectorFrom*e.limits.Units {
@@ -28,19 +28,17 @@ func (e *Engine) launchWindow(op *device.ConvOp, maximum, locate bool) error {
 	}
 	s.Simplify()
 
-	sum, results := op.X.DType.Accumulator(), op.X.DType.Accumulator()
-	if locate {
-		results = device.Int32
-	} else if !maximum {
+	sum := op.X.DType.Accumulator()
+	if !maximum {
 		sum = wrapping(sum)
 	}
 	l := e.begin(kernels.Window)
-	l.windowed(op, &s, results)
+	l.windowed(op, &s, winners)
 	l.Type("sum", sum)
 	l.Type("input", op.X.DType)
 	l.Flag("FLOATING", sum.Is(device.Floating))
 	l.Flag("MAXIMUM", maximum)
-	l.Flag("LOCATE", locate)
+	l.Flag("LOCATE", winners != nil)
 	l.Flag("DEEP", op.Window[0] > 1)
 	l.Define("ROWS", rows)
 	l.Define("STEP", min(rows-1, 1)*op.Stride[1])
@@ -60,24 +58,11 @@ func (e *Engine) launchWindow(op *device.ConvOp, maximum, locate bool) error {
 
 // MaxPool implements device.Device.
 func (e *Engine) MaxPool(op *device.MaxPoolOp) error {
-	pool := &device.ConvOp{ConvShape: op.ConvShape, X: op.X, Y: op.Y}
-	if op.Gradient.Mem == nil {
-		return e.launchWindow(pool, true, false)
+	if !op.Backward {
+		return e.launchWindow(&device.ConvOp{ConvShape: op.ConvShape, X: op.X, Y: op.Y}, true, op.Winners.Mem)
 	}
-	scratch, yShape, xShape := lower.Scratch{Device: e}, op.YShape(), op.XShape()
-	defer scratch.Free()
-	var order []int
-	if op.X.Strides[1] == 1 {
-		order = []int{0, 3, 4, 5, 1, 2}
-	}
-	if pool.Y = scratch.Packed(device.Int32, yShape[:], order...); scratch.Err != nil {
-		return scratch.Err
-	}
-	if err := e.launchWindow(pool, true, true); err != nil {
-		return err
-	}
-
-	s := device.Space{Rank: device.ConvRank, Operands: []device.Operand{op.Gradient, op.Y, pool.Y, {}, {}, {}}}
+	xShape := op.XShape()
+	s := device.Space{Rank: device.ConvRank, Operands: []device.Operand{op.X, op.Y, op.Winners, {}, {}, {}}}
 	copy(s.Shape[:], xShape[:])
 	for axis := range device.Spatial {
 		s.Operands[1].Strides[device.FirstSpatial+axis], s.Operands[2].Strides[device.FirstSpatial+axis] = 0, 0
@@ -85,11 +70,11 @@ func (e *Engine) MaxPool(op *device.MaxPoolOp) error {
 	}
 	s.Simplify()
 	l := e.begin(kernels.Unpool)
-	l.Type("element", op.Gradient.DType)
+	l.Type("element", op.X.DType)
 	l.space(&s, 0, 1)
 	for axis := range device.Spatial {
 		l.divisors(op.Stride[axis])
-		l.ints(op.Window[axis], op.Out[axis], op.Y.Strides[device.FirstSpatial+axis], pool.Y.Strides[device.FirstSpatial+axis])
+		l.ints(op.Window[axis], op.Out[axis], op.Y.Strides[device.FirstSpatial+axis], op.Winners.Strides[device.FirstSpatial+axis])
 		l.reaches(op.Stride[axis], op.Taps())
 	}
 	l.ints(device.Count(xShape[:]))

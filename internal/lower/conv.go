@@ -81,7 +81,7 @@ func leading(o device.Operand, a, b, c int) device.Operand {
 // DataGradient runs the backward-data pass as forward ones. The inputs that are
 // alike modulo the stride are reached by the same taps, and so form a
 // convolution of Y at stride 1 with those taps reversed.
-func DataGradient(dev device.Device, op *device.ConvOp) error {
+func DataGradient(dev device.Device, op *device.ConvOp, forward func(*device.ConvOp) error) error {
 	f := *op
 	f.Pass, f.Channels, f.Filters, f.In = device.Forward, op.Filters, op.Channels, op.Out
 	f.X, f.W, f.Y = op.Y, leading(op.W, 0, 2, 1), op.X
@@ -96,7 +96,7 @@ func DataGradient(dev device.Device, op *device.ConvOp) error {
 		err = Zero(dev, shape[:], op.X)
 	}
 	for i := 0; i < len(phases) && err == nil; i++ {
-		err = dev.Conv(&phases[i])
+		err = forward(&phases[i])
 	}
 	return err
 }

@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"slices"
+
 	"github.com/orthant-go/orthant/internal/array"
 	"github.com/orthant-go/orthant/matrix"
 )
@@ -25,9 +27,26 @@ func MaxPool[T matrix.Element](x *matrix.Matrix[T], o PoolOptions) *matrix.Matri
 	return out[T](array.Pooling(o).Max(in(x)))
 }
 
+// Winners records where a max pool found its results.
+type Winners struct {
+	taps    *array.Array
+	pooling array.Pooling
+	xShape  []int
+}
+
+// Free is like a matrix's. The record also joins its input's scope.
+func (w Winners) Free() { w.taps.Free() }
+
+// MaxPoolTrain is MaxPool, with the record that its gradient needs.
+func MaxPoolTrain[T matrix.Element](x *matrix.Matrix[T], o PoolOptions) (*matrix.Matrix[T], Winners) {
+	p := array.Pooling{Window: slices.Clone(o.Window), Stride: slices.Clone(o.Stride), Padding: slices.Clone(o.Padding)}
+	y, taps := p.MaxWithWinners(in(x))
+	return out[T](y), Winners{taps, p, x.Shape()}
+}
+
 // MaxPoolBackward gives each window's gradient to its first NaN, else its first maximum.
-func MaxPoolBackward[T matrix.Element](x, dy *matrix.Matrix[T], o PoolOptions) *matrix.Matrix[T] {
-	return out[T](array.Pooling(o).MaxBackward(in(x), in(dy)))
+func MaxPoolBackward[T matrix.Element](dy *matrix.Matrix[T], w Winners) *matrix.Matrix[T] {
+	return out[T](w.pooling.MaxBackward(in(dy), w.taps, w.xShape))
 }
 
 // AvgPool returns the mean of each window, counting padding as zeros.

@@ -15,12 +15,11 @@ func (t *Table) addAssembly() {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
 		return
 	}
-	portable := *t
 	t.ISA = "AVX2"
 	t.addAVX2()
 	for fold := range t.Folds {
 		for dtype := range device.NumDTypes {
-			f, twin := &t.Folds[fold][dtype], portable.Folds[fold][dtype]
+			f, twin := &t.Folds[fold][dtype], Portable.Folds[fold][dtype]
 			f.Rows, f.LocateRows = exceptShortRows(f.Rows, twin.Rows, dtype), exceptShortRows(f.LocateRows, twin.LocateRows, dtype)
 		}
 	}
@@ -50,8 +49,8 @@ func exceptShortRows(fold, twin FoldFunc, dtype device.DType) FoldFunc {
 // angles that are too large for its argument reduction.
 func finishHugeAngles[T float](t *Table, op device.Op, dtype device.DType, exact func(float64) float64) {
 	vector := t.Ops[op][dtype].Run
-	t.Ops[op][dtype].Run = func(dst, src, _, _ unsafe.Pointer, n int) {
-		vector(dst, src, nil, nil, n)
+	t.Ops[op][dtype].Run = func(dst, src, ahead, _ unsafe.Pointer, n int) {
+		vector(dst, src, ahead, nil, n)
 		if !anyBeyondTwo(dst, n*dtype.Size(), dtype) {
 			return
 		}

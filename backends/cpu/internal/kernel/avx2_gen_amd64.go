@@ -515,6 +515,16 @@ func (t *Table) addAVX2() {
 	t.Winograd[device.Float64].Input = winogradInputFloat64AVX2
 	t.Winograd[device.Float64].Filter = winogradFilterFloat64AVX2
 	t.Winograd[device.Float64].Output = winogradOutputFloat64AVX2
+	t.Windows[device.Float32].Depthwise = depthwiseFloat32AVX2
+	t.Windows[device.Float32].Dot = planeDotFloat32AVX2
+	t.Windows[device.Float64].Depthwise = depthwiseFloat64AVX2
+	t.Windows[device.Float64].Dot = planeDotFloat64AVX2
+	t.Windows[device.Int32].Max = windowMaxInt32AVX2
+	t.Windows[device.Int64].Max = windowMaxInt64AVX2
+	t.Windows[device.Uint32].Max = windowMaxUint32AVX2
+	t.Windows[device.Uint64].Max = windowMaxUint64AVX2
+	t.Windows[device.Float32].Max = windowMaxFloat32AVX2
+	t.Windows[device.Float64].Max = windowMaxFloat64AVX2
 	t.copyRows = copyRowsAVX2
 	t.fill = fillAVX2
 	t.transposers[2] = transposer{transpose2AVX2, 8, 16}
@@ -2023,6 +2033,36 @@ func winogradFilterFloat64AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n i
 
 //go:noescape
 func winogradOutputFloat64AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)
+
+//go:noescape
+func depthwiseFloat32AVX2(s *Strip)
+
+//go:noescape
+func planeDotFloat32AVX2(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
+
+//go:noescape
+func depthwiseFloat64AVX2(s *Strip)
+
+//go:noescape
+func planeDotFloat64AVX2(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
+
+//go:noescape
+func windowMaxInt32AVX2(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+
+//go:noescape
+func windowMaxInt64AVX2(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+
+//go:noescape
+func windowMaxUint32AVX2(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+
+//go:noescape
+func windowMaxUint64AVX2(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+
+//go:noescape
+func windowMaxFloat32AVX2(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+
+//go:noescape
+func windowMaxFloat64AVX2(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
 
 //go:noescape
 func copyRowsAVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)

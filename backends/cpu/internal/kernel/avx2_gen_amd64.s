@@ -5454,95 +5454,180 @@ loop1:
 	RET
 
 // func opSqrtFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSqrtFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
-	VMOVDQU (BX)(AX*4), Y0
-	VSQRTPS Y0, Y0
-	VMOVDQU Y0, (DX)(AX*4)
-	ADDQ    $0x08, AX
-	CMPQ    AX, CX
-	JL      loop1
+loop2:
+	PREFETCHT1 (DI)(AX*4)
+	PREFETCHT1 (R8)(AX*4)
+	PREFETCHT1 (R9)(AX*4)
+	PREFETCHT1 (R10)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VSQRTPS    Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop2
 	VZEROUPPER
 	RET
 
 // func opSqrtFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSqrtFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
-	VMOVDQU (BX)(AX*8), Y0
-	VSQRTPD Y0, Y0
-	VMOVDQU Y0, (DX)(AX*8)
-	ADDQ    $0x04, AX
-	CMPQ    AX, CX
-	JL      loop1
+loop2:
+	PREFETCHT1 (DI)(AX*8)
+	PREFETCHT1 (R8)(AX*8)
+	PREFETCHT1 (R9)(AX*8)
+	PREFETCHT1 (R10)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VSQRTPD    Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	ADDQ       $0x04, AX
+	CMPQ       AX, CX
+	JL         loop2
 	VZEROUPPER
 	RET
 
 // func opRsqrtFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opRsqrtFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
-	VMOVDQU (BX)(AX*4), Y0
-	VSQRTPS Y0, Y0
-	VMOVDQU constant5<>+0(SB), Y1
-	VDIVPS  Y0, Y1, Y0
-	VMOVDQU Y0, (DX)(AX*4)
-	ADDQ    $0x08, AX
-	CMPQ    AX, CX
-	JL      loop1
+loop2:
+	PREFETCHT1 (DI)(AX*4)
+	PREFETCHT1 (R8)(AX*4)
+	PREFETCHT1 (R9)(AX*4)
+	PREFETCHT1 (R10)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VSQRTPS    Y0, Y0
+	VMOVDQU    constant5<>+0(SB), Y1
+	VDIVPS     Y0, Y1, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop2
 	VZEROUPPER
 	RET
 
 // func opRsqrtFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opRsqrtFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
-	VMOVDQU (BX)(AX*8), Y0
-	VSQRTPD Y0, Y0
-	VMOVDQU constant32<>+0(SB), Y1
-	VDIVPD  Y0, Y1, Y0
-	VMOVDQU Y0, (DX)(AX*8)
-	ADDQ    $0x04, AX
-	CMPQ    AX, CX
-	JL      loop1
+loop2:
+	PREFETCHT1 (DI)(AX*8)
+	PREFETCHT1 (R8)(AX*8)
+	PREFETCHT1 (R9)(AX*8)
+	PREFETCHT1 (R10)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VSQRTPD    Y0, Y0
+	VMOVDQU    constant32<>+0(SB), Y1
+	VDIVPD     Y0, Y1, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	ADDQ       $0x04, AX
+	CMPQ       AX, CX
+	JL         loop2
 	VZEROUPPER
 	RET
 
 // func opExpFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opExpFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      constant20<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
@@ -5575,20 +5660,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opExpFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opExpFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      constant51<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
@@ -5629,20 +5731,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opExpm1Float32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opExpm1Float32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      constant76<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y1
@@ -5676,7 +5795,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -5699,15 +5818,32 @@ DATA constant78<>+24(SB)/8, $0x2180000021800000
 GLOBL constant78<>(SB), RODATA|NOPTR, $32
 
 // func opExpm1Float64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opExpm1Float64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      constant79<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
@@ -5749,7 +5885,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -5772,15 +5908,32 @@ DATA constant81<>+24(SB)/8, $0x3c30000000000000
 GLOBL constant81<>(SB), RODATA|NOPTR, $32
 
 // func opLogFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x11, constant2<>+0(SB), Y0, Y1
 	VMULPS       constant3<>+0(SB), Y0, Y2
@@ -5821,20 +5974,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opLogFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x11, constant29<>+0(SB), Y0, Y1
 	VMULPD       constant30<>+0(SB), Y0, Y2
@@ -5881,20 +6051,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opLog1pFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·opLog1pFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VADDPS       constant5<>+0(SB), Y0, Y1
 	VSUBPS       constant5<>+0(SB), Y1, Y2
@@ -5944,20 +6131,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opLog1pFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·opLog1pFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VADDPD       constant32<>+0(SB), Y0, Y1
 	VSUBPD       constant32<>+0(SB), Y1, Y2
@@ -6013,20 +6217,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opSinFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSinFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      constant1<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -6064,7 +6285,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -6147,15 +6368,32 @@ DATA constant94<>+24(SB)/8, $0xbf800000bf800000
 GLOBL constant94<>(SB), RODATA|NOPTR, $32
 
 // func opSinFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSinFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      constant28<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -6199,7 +6437,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -6300,15 +6538,32 @@ DATA constant110<>+24(SB)/8, $0xbff0000000000000
 GLOBL constant110<>(SB), RODATA|NOPTR, $32
 
 // func opCosFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opCosFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      constant1<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -6344,20 +6599,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opCosFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opCosFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      constant28<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -6399,20 +6671,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opTanhFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opTanhFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      constant1<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -6447,7 +6736,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -6458,15 +6747,32 @@ DATA constant111<>+24(SB)/8, $0x41a0000041a00000
 GLOBL constant111<>(SB), RODATA|NOPTR, $32
 
 // func opTanhFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opTanhFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      constant28<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -6509,7 +6815,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -6520,15 +6826,32 @@ DATA constant112<>+24(SB)/8, $0x4034000000000000
 GLOBL constant112<>(SB), RODATA|NOPTR, $32
 
 // func opErfFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opErfFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      constant1<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -6597,7 +6920,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -6698,15 +7021,32 @@ DATA constant128<>+24(SB)/8, $0x3e0375d43e0375d4
 GLOBL constant128<>(SB), RODATA|NOPTR, $32
 
 // func opErfFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opErfFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      constant28<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -6800,7 +7140,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -6991,15 +7331,32 @@ DATA constant159<>+24(SB)/8, $0x3fc06eba8214db69
 GLOBL constant159<>(SB), RODATA|NOPTR, $32
 
 // func opSigmoidFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSigmoidFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VPOR         constant1<>+0(SB), Y0, Y1
 	VMOVDQU      constant20<>+0(SB), Y2
@@ -7037,20 +7394,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opSigmoidFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSigmoidFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VPOR         constant28<>+0(SB), Y0, Y1
 	VMOVDQU      constant51<>+0(SB), Y2
@@ -7096,20 +7470,37 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
 // func opGELUFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opGELUFloat32AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      constant1<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -7173,7 +7564,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -7250,15 +7641,32 @@ DATA constant171<>+24(SB)/8, $0xbf000000bf000000
 GLOBL constant171<>(SB), RODATA|NOPTR, $32
 
 // func opGELUFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opGELUFloat64AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
+	XORQ  AX, AX
+	MOVQ  n+32(FP), CX
+	MOVQ  dst+0(FP), DX
+	MOVQ  a+8(FP), BX
+	MOVQ  b+16(FP), SI
+	MOVQ  BX, DI
+	MOVQ  BX, R8
+	MOVQ  BX, R9
+	MOVQ  BX, R10
+	TESTQ SI, SI
+	JZ    ready1
+	MOVQ  (SI), DI
+	MOVQ  8(SI), R8
+	MOVQ  16(SI), R9
+	MOVQ  24(SI), R10
+
+ready1:
 	PCALIGN $0x20
 
-loop1:
+loop2:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      constant28<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
@@ -7343,7 +7751,7 @@ loop1:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop2
 	VZEROUPPER
 	RET
 
@@ -42871,6 +43279,956 @@ loop1:
 	ADDQ       $0x04, DI
 	CMPQ       DI, SI
 	JL         loop1
+	VZEROUPPER
+	RET
+
+// func depthwiseFloat32AVX2(s uintptr)
+// Requires: AVX, AVX2
+TEXT ·depthwiseFloat32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x08, SI
+	JL   done1
+
+loop2:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  (AX), DI
+	MOVQ  56(AX), R8
+	MOVQ  72(AX), R9
+
+loop3:
+	VBROADCASTSS (DI), Y8
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VFMADD231PS  (R10), Y8, Y0
+	VFMADD231PS  (R10)(BX*1), Y8, Y1
+	VFMADD231PS  (R10)(BX*2), Y8, Y2
+	VFMADD231PS  (R11), Y8, Y3
+	VFMADD231PS  (R11)(BX*1), Y8, Y4
+	VFMADD231PS  (R11)(BX*2), Y8, Y5
+	VFMADD231PS  (R12), Y8, Y6
+	VFMADD231PS  (R12)(BX*1), Y8, Y7
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop3
+	MOVQ         DX, DI
+	VMOVDQU      Y0, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y1, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y2, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y3, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y4, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y5, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y6, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y7, (DI)
+	ADDQ         48(AX), DI
+	ADDQ         $0x20, CX
+	ADDQ         $0x20, DX
+	SUBQ         $0x08, SI
+	JGE          loop2
+
+done1:
+	ADDQ    $0x08, SI
+	JZ      done4
+	LEAQ    constant224<>+64(SB), DI
+	NEGQ    SI
+	LEAQ    (DI)(SI*4), SI
+	VMOVDQU (SI), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	VPXOR   Y7, Y7, Y7
+	VPXOR   Y8, Y8, Y8
+	MOVQ    (AX), SI
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop5:
+	VBROADCASTSS (SI), Y9
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VFMADD231PS  (R9), Y9, Y1
+	VFMADD231PS  (R9)(BX*1), Y9, Y2
+	VFMADD231PS  (R9)(BX*2), Y9, Y3
+	VFMADD231PS  (R10), Y9, Y4
+	VFMADD231PS  (R10)(BX*1), Y9, Y5
+	VFMADD231PS  (R10)(BX*2), Y9, Y6
+	VFMADD231PS  (R11), Y9, Y7
+	VFMADD231PS  (R11)(BX*1), Y9, Y8
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop5
+	MOVQ         DX, CX
+	VMASKMOVPS   Y1, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y2, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y3, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y4, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y5, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y6, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y7, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y8, Y0, (CX)
+	ADDQ         48(AX), CX
+
+done4:
+	VZEROUPPER
+	RET
+
+// func planeDotFloat32AVX2(total uintptr, x uintptr, y uintptr, rows int, cols int, xPitch int, yPitch int)
+// Requires: AVX, AVX2
+TEXT ·planeDotFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ  x+8(FP), AX
+	MOVQ  y+16(FP), CX
+	MOVQ  rows+24(FP), DX
+	MOVQ  xPitch+40(FP), BX
+	MOVQ  yPitch+48(FP), SI
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	SUBQ  $0x06, DX
+	JL    done1
+
+loop2:
+	MOVQ AX, DI
+	LEAQ (DI)(BX*2), R8
+	ADDQ BX, R8
+	MOVQ CX, R9
+	LEAQ (R9)(SI*2), R10
+	ADDQ SI, R10
+	MOVQ cols+32(FP), R11
+	SUBQ $0x08, R11
+	JL   done3
+
+loop4:
+	VMOVDQU     (DI), Y6
+	VMOVDQU     (R9), Y7
+	VFMADD231PS Y7, Y6, Y0
+	VMOVDQU     (DI)(BX*1), Y6
+	VMOVDQU     (R9)(SI*1), Y7
+	VFMADD231PS Y7, Y6, Y1
+	VMOVDQU     (DI)(BX*2), Y6
+	VMOVDQU     (R9)(SI*2), Y7
+	VFMADD231PS Y7, Y6, Y2
+	VMOVDQU     (R8), Y6
+	VMOVDQU     (R10), Y7
+	VFMADD231PS Y7, Y6, Y3
+	VMOVDQU     (R8)(BX*1), Y6
+	VMOVDQU     (R10)(SI*1), Y7
+	VFMADD231PS Y7, Y6, Y4
+	VMOVDQU     (R8)(BX*2), Y6
+	VMOVDQU     (R10)(SI*2), Y7
+	VFMADD231PS Y7, Y6, Y5
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	ADDQ        $0x20, R9
+	ADDQ        $0x20, R10
+	SUBQ        $0x08, R11
+	JGE         loop4
+
+done3:
+	ADDQ        $0x08, R11
+	JZ          done5
+	LEAQ        constant224<>+64(SB), R12
+	NEGQ        R11
+	LEAQ        (R12)(R11*4), R11
+	VMOVDQU     (R11), Y6
+	VMASKMOVPS  (DI), Y6, Y7
+	VMASKMOVPS  (R9), Y6, Y8
+	VFMADD231PS Y8, Y7, Y0
+	VMASKMOVPS  (DI)(BX*1), Y6, Y7
+	VMASKMOVPS  (R9)(SI*1), Y6, Y8
+	VFMADD231PS Y8, Y7, Y1
+	VMASKMOVPS  (DI)(BX*2), Y6, Y7
+	VMASKMOVPS  (R9)(SI*2), Y6, Y8
+	VFMADD231PS Y8, Y7, Y2
+	VMASKMOVPS  (R8), Y6, Y7
+	VMASKMOVPS  (R10), Y6, Y8
+	VFMADD231PS Y8, Y7, Y3
+	VMASKMOVPS  (R8)(BX*1), Y6, Y7
+	VMASKMOVPS  (R10)(SI*1), Y6, Y8
+	VFMADD231PS Y8, Y7, Y4
+	VMASKMOVPS  (R8)(BX*2), Y6, Y7
+	VMASKMOVPS  (R10)(SI*2), Y6, Y6
+	VFMADD231PS Y6, Y7, Y5
+
+done5:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x06, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x06, DX
+	SUBQ $0x02, DX
+	JL   done6
+
+loop7:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ cols+32(FP), R9
+	SUBQ $0x08, R9
+	JL   done8
+
+loop9:
+	VMOVDQU     (DI), Y6
+	VMOVDQU     (R8), Y7
+	VFMADD231PS Y7, Y6, Y0
+	VMOVDQU     (DI)(BX*1), Y6
+	VMOVDQU     (R8)(SI*1), Y7
+	VFMADD231PS Y7, Y6, Y1
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	SUBQ        $0x08, R9
+	JGE         loop9
+
+done8:
+	ADDQ        $0x08, R9
+	JZ          done10
+	LEAQ        constant224<>+64(SB), R10
+	NEGQ        R9
+	LEAQ        (R10)(R9*4), R9
+	VMOVDQU     (R9), Y6
+	VMASKMOVPS  (DI), Y6, Y7
+	VMASKMOVPS  (R8), Y6, Y8
+	VFMADD231PS Y8, Y7, Y0
+	VMASKMOVPS  (DI)(BX*1), Y6, Y7
+	VMASKMOVPS  (R8)(SI*1), Y6, Y6
+	VFMADD231PS Y6, Y7, Y1
+
+done10:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x02, DX
+	JGE  loop7
+
+done6:
+	ADDQ $0x02, DX
+	SUBQ $0x01, DX
+	JL   done11
+
+loop12:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ cols+32(FP), R9
+	SUBQ $0x08, R9
+	JL   done13
+
+loop14:
+	VMOVDQU     (DI), Y6
+	VMOVDQU     (R8), Y7
+	VFMADD231PS Y7, Y6, Y0
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	SUBQ        $0x08, R9
+	JGE         loop14
+
+done13:
+	ADDQ        $0x08, R9
+	JZ          done15
+	LEAQ        constant224<>+64(SB), R10
+	NEGQ        R9
+	LEAQ        (R10)(R9*4), R9
+	VMOVDQU     (R9), Y6
+	VMASKMOVPS  (DI), Y6, Y7
+	VMASKMOVPS  (R8), Y6, Y6
+	VFMADD231PS Y6, Y7, Y0
+
+done15:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x01, DX
+	JGE  loop12
+
+done11:
+	ADDQ         $0x01, DX
+	MOVQ         total+0(FP), AX
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y3, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y5, Y4, Y1
+	VADDPS       Y1, Y0, Y0
+	VPERM2I128   $0x01, Y0, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VPSHUFD      $0x4e, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VPSHUFD      $0xb1, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS (AX), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVD        X0, (AX)
+	VZEROUPPER
+	RET
+
+// func depthwiseFloat64AVX2(s uintptr)
+// Requires: AVX, AVX2
+TEXT ·depthwiseFloat64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x04, SI
+	JL   done1
+
+loop2:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  (AX), DI
+	MOVQ  56(AX), R8
+	MOVQ  72(AX), R9
+
+loop3:
+	VBROADCASTSD (DI), Y8
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VFMADD231PD  (R10), Y8, Y0
+	VFMADD231PD  (R10)(BX*1), Y8, Y1
+	VFMADD231PD  (R10)(BX*2), Y8, Y2
+	VFMADD231PD  (R11), Y8, Y3
+	VFMADD231PD  (R11)(BX*1), Y8, Y4
+	VFMADD231PD  (R11)(BX*2), Y8, Y5
+	VFMADD231PD  (R12), Y8, Y6
+	VFMADD231PD  (R12)(BX*1), Y8, Y7
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop3
+	MOVQ         DX, DI
+	VMOVDQU      Y0, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y1, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y2, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y3, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y4, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y5, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y6, (DI)
+	ADDQ         48(AX), DI
+	VMOVDQU      Y7, (DI)
+	ADDQ         48(AX), DI
+	ADDQ         $0x20, CX
+	ADDQ         $0x20, DX
+	SUBQ         $0x04, SI
+	JGE          loop2
+
+done1:
+	ADDQ    $0x04, SI
+	JZ      done4
+	LEAQ    constant224<>+64(SB), DI
+	NEGQ    SI
+	LEAQ    (DI)(SI*8), SI
+	VMOVDQU (SI), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	VPXOR   Y7, Y7, Y7
+	VPXOR   Y8, Y8, Y8
+	MOVQ    (AX), SI
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop5:
+	VBROADCASTSD (SI), Y9
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VFMADD231PD  (R9), Y9, Y1
+	VFMADD231PD  (R9)(BX*1), Y9, Y2
+	VFMADD231PD  (R9)(BX*2), Y9, Y3
+	VFMADD231PD  (R10), Y9, Y4
+	VFMADD231PD  (R10)(BX*1), Y9, Y5
+	VFMADD231PD  (R10)(BX*2), Y9, Y6
+	VFMADD231PD  (R11), Y9, Y7
+	VFMADD231PD  (R11)(BX*1), Y9, Y8
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop5
+	MOVQ         DX, CX
+	VMASKMOVPS   Y1, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y2, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y3, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y4, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y5, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y6, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y7, Y0, (CX)
+	ADDQ         48(AX), CX
+	VMASKMOVPS   Y8, Y0, (CX)
+	ADDQ         48(AX), CX
+
+done4:
+	VZEROUPPER
+	RET
+
+// func planeDotFloat64AVX2(total uintptr, x uintptr, y uintptr, rows int, cols int, xPitch int, yPitch int)
+// Requires: AVX, AVX2
+TEXT ·planeDotFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ  x+8(FP), AX
+	MOVQ  y+16(FP), CX
+	MOVQ  rows+24(FP), DX
+	MOVQ  xPitch+40(FP), BX
+	MOVQ  yPitch+48(FP), SI
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	SUBQ  $0x06, DX
+	JL    done1
+
+loop2:
+	MOVQ AX, DI
+	LEAQ (DI)(BX*2), R8
+	ADDQ BX, R8
+	MOVQ CX, R9
+	LEAQ (R9)(SI*2), R10
+	ADDQ SI, R10
+	MOVQ cols+32(FP), R11
+	SUBQ $0x04, R11
+	JL   done3
+
+loop4:
+	VMOVDQU     (DI), Y6
+	VMOVDQU     (R9), Y7
+	VFMADD231PD Y7, Y6, Y0
+	VMOVDQU     (DI)(BX*1), Y6
+	VMOVDQU     (R9)(SI*1), Y7
+	VFMADD231PD Y7, Y6, Y1
+	VMOVDQU     (DI)(BX*2), Y6
+	VMOVDQU     (R9)(SI*2), Y7
+	VFMADD231PD Y7, Y6, Y2
+	VMOVDQU     (R8), Y6
+	VMOVDQU     (R10), Y7
+	VFMADD231PD Y7, Y6, Y3
+	VMOVDQU     (R8)(BX*1), Y6
+	VMOVDQU     (R10)(SI*1), Y7
+	VFMADD231PD Y7, Y6, Y4
+	VMOVDQU     (R8)(BX*2), Y6
+	VMOVDQU     (R10)(SI*2), Y7
+	VFMADD231PD Y7, Y6, Y5
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	ADDQ        $0x20, R9
+	ADDQ        $0x20, R10
+	SUBQ        $0x04, R11
+	JGE         loop4
+
+done3:
+	ADDQ        $0x04, R11
+	JZ          done5
+	LEAQ        constant224<>+64(SB), R12
+	NEGQ        R11
+	LEAQ        (R12)(R11*8), R11
+	VMOVDQU     (R11), Y6
+	VMASKMOVPS  (DI), Y6, Y7
+	VMASKMOVPS  (R9), Y6, Y8
+	VFMADD231PD Y8, Y7, Y0
+	VMASKMOVPS  (DI)(BX*1), Y6, Y7
+	VMASKMOVPS  (R9)(SI*1), Y6, Y8
+	VFMADD231PD Y8, Y7, Y1
+	VMASKMOVPS  (DI)(BX*2), Y6, Y7
+	VMASKMOVPS  (R9)(SI*2), Y6, Y8
+	VFMADD231PD Y8, Y7, Y2
+	VMASKMOVPS  (R8), Y6, Y7
+	VMASKMOVPS  (R10), Y6, Y8
+	VFMADD231PD Y8, Y7, Y3
+	VMASKMOVPS  (R8)(BX*1), Y6, Y7
+	VMASKMOVPS  (R10)(SI*1), Y6, Y8
+	VFMADD231PD Y8, Y7, Y4
+	VMASKMOVPS  (R8)(BX*2), Y6, Y7
+	VMASKMOVPS  (R10)(SI*2), Y6, Y6
+	VFMADD231PD Y6, Y7, Y5
+
+done5:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x06, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x06, DX
+	SUBQ $0x02, DX
+	JL   done6
+
+loop7:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ cols+32(FP), R9
+	SUBQ $0x04, R9
+	JL   done8
+
+loop9:
+	VMOVDQU     (DI), Y6
+	VMOVDQU     (R8), Y7
+	VFMADD231PD Y7, Y6, Y0
+	VMOVDQU     (DI)(BX*1), Y6
+	VMOVDQU     (R8)(SI*1), Y7
+	VFMADD231PD Y7, Y6, Y1
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	SUBQ        $0x04, R9
+	JGE         loop9
+
+done8:
+	ADDQ        $0x04, R9
+	JZ          done10
+	LEAQ        constant224<>+64(SB), R10
+	NEGQ        R9
+	LEAQ        (R10)(R9*8), R9
+	VMOVDQU     (R9), Y6
+	VMASKMOVPS  (DI), Y6, Y7
+	VMASKMOVPS  (R8), Y6, Y8
+	VFMADD231PD Y8, Y7, Y0
+	VMASKMOVPS  (DI)(BX*1), Y6, Y7
+	VMASKMOVPS  (R8)(SI*1), Y6, Y6
+	VFMADD231PD Y6, Y7, Y1
+
+done10:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x02, DX
+	JGE  loop7
+
+done6:
+	ADDQ $0x02, DX
+	SUBQ $0x01, DX
+	JL   done11
+
+loop12:
+	MOVQ AX, DI
+	MOVQ CX, R8
+	MOVQ cols+32(FP), R9
+	SUBQ $0x04, R9
+	JL   done13
+
+loop14:
+	VMOVDQU     (DI), Y6
+	VMOVDQU     (R8), Y7
+	VFMADD231PD Y7, Y6, Y0
+	ADDQ        $0x20, DI
+	ADDQ        $0x20, R8
+	SUBQ        $0x04, R9
+	JGE         loop14
+
+done13:
+	ADDQ        $0x04, R9
+	JZ          done15
+	LEAQ        constant224<>+64(SB), R10
+	NEGQ        R9
+	LEAQ        (R10)(R9*8), R9
+	VMOVDQU     (R9), Y6
+	VMASKMOVPS  (DI), Y6, Y7
+	VMASKMOVPS  (R8), Y6, Y6
+	VFMADD231PD Y6, Y7, Y0
+
+done15:
+	ADDQ BX, AX
+	ADDQ SI, CX
+	SUBQ $0x01, DX
+	JGE  loop12
+
+done11:
+	ADDQ         $0x01, DX
+	MOVQ         total+0(FP), AX
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y3, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y5, Y4, Y1
+	VADDPD       Y1, Y0, Y0
+	VPERM2I128   $0x01, Y0, Y0, Y1
+	VADDPD       Y1, Y0, Y0
+	VPSHUFD      $0x4e, Y0, Y1
+	VADDPD       Y1, Y0, Y0
+	VBROADCASTSD (AX), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVQ        X0, (AX)
+	VZEROUPPER
+	RET
+
+// func windowMaxInt32AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX, AVX2
+TEXT ·windowMaxInt32AVX2(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	MOVQ    offsets+24(FP), SI
+	MOVQ    (SI), DI
+	VMOVDQU (DX)(DI*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    taps+32(FP), DI
+
+loop3:
+	MOVQ     (SI), R8
+	VMOVDQU  (DX)(R8*1), Y3
+	VPCMPGTD Y0, Y3, Y4
+	VPAND    Y2, Y4, Y4
+	VPMAXSD  Y4, Y1, Y1
+	VMOVDQU  Y1, Y1
+	VPMAXSD  Y0, Y3, Y0
+	VMOVDQU  Y0, Y0
+	VPADDD   constant222<>+0(SB), Y2, Y2
+	VMOVDQU  Y2, Y2
+	ADDQ     $0x08, SI
+	DECQ     DI
+	JNZ      loop3
+	VMOVDQU  Y0, (AX)
+	VMOVDQU  Y1, (CX)
+	ADDQ     $0x20, AX
+	ADDQ     $0x20, DX
+	ADDQ     $0x20, CX
+	SUBQ     $0x08, BX
+	JGE      loop2
+
+done1:
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func windowMaxInt64AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX, AVX2
+TEXT ·windowMaxInt64AVX2(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x04, BX
+	JL   done1
+
+loop2:
+	MOVQ    offsets+24(FP), SI
+	MOVQ    (SI), DI
+	VMOVDQU (DX)(DI*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    taps+32(FP), DI
+
+loop3:
+	MOVQ         (SI), R8
+	VMOVDQU      (DX)(R8*1), Y3
+	VPCMPGTQ     Y0, Y3, Y4
+	VPAND        Y2, Y4, Y4
+	VPCMPGTQ     Y4, Y1, Y5
+	VBLENDVPD    Y5, Y1, Y4, Y1
+	VMOVDQU      Y1, Y1
+	VPCMPGTQ     Y0, Y3, Y4
+	VBLENDVPD    Y4, Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPADDQ       constant65<>+0(SB), Y2, Y2
+	VMOVDQU      Y2, Y2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU      Y0, (AX)
+	VPSHUFB      constant199<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (CX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, DX
+	ADDQ         $0x10, CX
+	SUBQ         $0x04, BX
+	JGE          loop2
+
+done1:
+	ADDQ $0x04, BX
+	VZEROUPPER
+	RET
+
+// func windowMaxUint32AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX, AVX2
+TEXT ·windowMaxUint32AVX2(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	MOVQ    offsets+24(FP), SI
+	MOVQ    (SI), DI
+	VMOVDQU (DX)(DI*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    taps+32(FP), DI
+
+loop3:
+	MOVQ     (SI), R8
+	VMOVDQU  (DX)(R8*1), Y3
+	VPXOR    constant1<>+0(SB), Y0, Y4
+	VPXOR    constant1<>+0(SB), Y3, Y5
+	VPCMPGTD Y4, Y5, Y4
+	VPAND    Y2, Y4, Y4
+	VPMAXSD  Y4, Y1, Y1
+	VMOVDQU  Y1, Y1
+	VPMAXUD  Y0, Y3, Y0
+	VMOVDQU  Y0, Y0
+	VPADDD   constant222<>+0(SB), Y2, Y2
+	VMOVDQU  Y2, Y2
+	ADDQ     $0x08, SI
+	DECQ     DI
+	JNZ      loop3
+	VMOVDQU  Y0, (AX)
+	VMOVDQU  Y1, (CX)
+	ADDQ     $0x20, AX
+	ADDQ     $0x20, DX
+	ADDQ     $0x20, CX
+	SUBQ     $0x08, BX
+	JGE      loop2
+
+done1:
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func windowMaxUint64AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX, AVX2
+TEXT ·windowMaxUint64AVX2(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x04, BX
+	JL   done1
+
+loop2:
+	MOVQ    offsets+24(FP), SI
+	MOVQ    (SI), DI
+	VMOVDQU (DX)(DI*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    taps+32(FP), DI
+
+loop3:
+	MOVQ         (SI), R8
+	VMOVDQU      (DX)(R8*1), Y3
+	VPXOR        constant28<>+0(SB), Y0, Y4
+	VPXOR        constant28<>+0(SB), Y3, Y5
+	VPCMPGTQ     Y4, Y5, Y4
+	VPAND        Y2, Y4, Y4
+	VPCMPGTQ     Y4, Y1, Y5
+	VBLENDVPD    Y5, Y1, Y4, Y1
+	VMOVDQU      Y1, Y1
+	VPXOR        constant28<>+0(SB), Y0, Y4
+	VPXOR        constant28<>+0(SB), Y3, Y5
+	VPCMPGTQ     Y4, Y5, Y4
+	VBLENDVPD    Y4, Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPADDQ       constant65<>+0(SB), Y2, Y2
+	VMOVDQU      Y2, Y2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU      Y0, (AX)
+	VPSHUFB      constant199<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (CX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, DX
+	ADDQ         $0x10, CX
+	SUBQ         $0x04, BX
+	JGE          loop2
+
+done1:
+	ADDQ $0x04, BX
+	VZEROUPPER
+	RET
+
+// func windowMaxFloat32AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX, AVX2
+TEXT ·windowMaxFloat32AVX2(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	MOVQ    offsets+24(FP), SI
+	MOVQ    (SI), DI
+	VMOVDQU (DX)(DI*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    taps+32(FP), DI
+
+loop3:
+	MOVQ    (SI), R8
+	VMOVDQU (DX)(R8*1), Y3
+	VCMPPS  $0x03, Y0, Y0, Y4
+	VCMPPS  $0x16, Y0, Y3, Y5
+	VPANDN  Y5, Y4, Y4
+	VPAND   Y2, Y4, Y4
+	VPMAXSD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMAXPS  Y0, Y3, Y0
+	VCMPPS  $0x03, Y3, Y3, Y3
+	VPOR    Y3, Y0, Y0
+	VMOVDQU Y0, Y0
+	VPADDD  constant222<>+0(SB), Y2, Y2
+	VMOVDQU Y2, Y2
+	ADDQ    $0x08, SI
+	DECQ    DI
+	JNZ     loop3
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, (CX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, BX
+	JGE     loop2
+
+done1:
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func windowMaxFloat64AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX, AVX2
+TEXT ·windowMaxFloat64AVX2(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x04, BX
+	JL   done1
+
+loop2:
+	MOVQ    offsets+24(FP), SI
+	MOVQ    (SI), DI
+	VMOVDQU (DX)(DI*1), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    taps+32(FP), DI
+
+loop3:
+	MOVQ         (SI), R8
+	VMOVDQU      (DX)(R8*1), Y3
+	VCMPPD       $0x03, Y0, Y0, Y4
+	VCMPPD       $0x16, Y0, Y3, Y5
+	VPANDN       Y5, Y4, Y4
+	VPAND        Y2, Y4, Y4
+	VPCMPGTQ     Y4, Y1, Y5
+	VBLENDVPD    Y5, Y1, Y4, Y1
+	VMOVDQU      Y1, Y1
+	VMAXPD       Y0, Y3, Y0
+	VCMPPD       $0x03, Y3, Y3, Y3
+	VPOR         Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPADDQ       constant65<>+0(SB), Y2, Y2
+	VMOVDQU      Y2, Y2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU      Y0, (AX)
+	VPSHUFB      constant199<>+0(SB), Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (CX)
+	ADDQ         $0x20, AX
+	ADDQ         $0x20, DX
+	ADDQ         $0x10, CX
+	SUBQ         $0x04, BX
+	JGE          loop2
+
+done1:
+	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
 

@@ -24,6 +24,7 @@ func addFolds[T Real](t *Table, dtype device.DType) {
 			}
 		}
 	}
+	t.Windows[dtype].Max = windowMax[T]
 	t.Folds[device.Sum][dtype].Columns = sumColumns[T]
 	t.Folds[device.Sum][dtype].Rows = eachRow(pairwiseSum[T])
 	t.Folds[device.Prod][dtype].Rows = eachRow(product[T])
@@ -113,4 +114,15 @@ func leader[T Real](row []T, largest bool) int {
 		}
 	}
 	return at
+}
+
+func windowMax[T Real](values, winners, src unsafe.Pointer, offsets *int, taps, n int) {
+	best, winner := Slice[T](values, n), Slice[int32](winners, n)
+	for tap, offset := range unsafe.Slice(offsets, taps) {
+		for i, v := range Slice[T](unsafe.Add(src, offset), n) {
+			if tap == 0 || beats(v, best[i], true) {
+				best[i], winner[i] = v, int32(tap)
+			}
+		}
+	}
 }

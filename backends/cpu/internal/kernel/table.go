@@ -10,8 +10,11 @@ import (
 	"github.com/orthant-go/orthant/device"
 )
 
-// Active is the best table for this processor.
-var Active = newTable()
+// Portable has no assembly, and Active is the best table for this processor.
+var (
+	Portable = newPortable()
+	Active   = Portable.withAssembly()
+)
 
 // Table holds one kernel for each job and element type.
 type Table struct {
@@ -21,9 +24,10 @@ type Table struct {
 	Ops [device.NumOps][device.NumDTypes]Elementwise
 	// Casts is indexed by source, then destination.
 	Casts [device.NumDTypes][device.NumDTypes]Elementwise
-	// Folds and Gemm exist for the Accumulator types.
-	Folds [device.NumFolds][device.NumDTypes]Fold
-	Gemm  [device.NumDTypes]Gemm
+	// Folds, Gemm and Windows exist for the Accumulator types.
+	Folds   [device.NumFolds][device.NumDTypes]Fold
+	Gemm    [device.NumDTypes]Gemm
+	Windows [device.NumDTypes]Windows
 	// Winograd exists for the float types, where there is assembly for it.
 	Winograd [device.NumDTypes]Winograd
 
@@ -37,23 +41,40 @@ type Table struct {
 	transposers [9]transposer
 }
 
-func newTable() *Table {
+func newPortable() *Table {
 	t := &Table{ISA: "portable"}
 	t.addPortableOps()
 	t.addPortableStructure()
 	t.addPortableFolds()
 	t.addPortableGemm()
-	t.addAssembly()
 	return t
 }
 
+func (t Table) withAssembly() *Table {
+	t.addAssembly()
+	return &t
+}
+
+// Step finds the kernel of a step whose last argument has the given type.
+func (t *Table) Step(step *device.Step, last device.DType) *Elementwise {
+	if step.Op == device.OpCast {
+		return &t.Casts[last][step.DType]
+	}
+	return &t.Ops[step.Op][last]
+}
+
 // Elementwise computes n adjacent results from up to three arguments. dst may be
-// an argument of the same width.
+// an argument of the same width. For a costly op of one argument, b is nil or
+// points to a Prefetch.
 type Elementwise struct {
 	Run func(dst, a, b, c unsafe.Pointer, n int)
 	// Lanes, if not 0, is a power of two that divides n, and n is positive.
 	Lanes int
 }
+
+// Prefetch holds addresses whose next n elements to start loading. A kernel that
+// computes for long can so hide the memory traffic of the steps round it.
+type Prefetch [4]uintptr
 
 // MaxVectorBytes bounds Lanes times the size of any argument.
 const MaxVectorBytes = 64
@@ -99,6 +120,21 @@ type Gemm struct {
 	Strips, IndirectStrips [MaxStripRows + 1]func(s *Strip)
 	// Dots stores the dot products of DotRows rows with a vector of k elements.
 	Dots func(dst, rows, vector unsafe.Pointer, pitch, k int)
+}
+
+// DepthwiseRows is the number of rows that Depthwise computes.
+const DepthwiseRows = 8
+
+// Windows holds the kernels for one channel. Those but Max are shortcuts, which may be nil.
+type Windows struct {
+	// Max stores the first NaN, else the first maximum, of src + offsets[tap] at each
+	// of n positions, a multiple of the vector length, and the Int32 winning tap.
+	Max func(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+	// Depthwise sets row r of c to the sum over k of A[k] times the N elements at
+	// B + BOffsets[k] + r*BPitch. It may read up to a vector more.
+	Depthwise func(s *Strip)
+	// Dot adds the products of two blocks' elements to total.
+	Dot func(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
 }
 
 // Transform maps a small square of values at each of n positions, a multiple of

@@ -6,29 +6,61 @@ import (
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
+
+func startLoop(name, slot string, count int) (i, n reg.Register) {
+	register("t.%s = Elementwise{%s, %d}", slot, function(name, "func(dst, a, b, c pointer, n int)"), count)
+	return zeroed(), param("n")
+}
 
 // loop emits a kernel.Elementwise. body gets the destination and arguments, whose
 // element sizes are given in that order, and handles count elements.
 func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem)) {
-	name = function(name, "func(dst, a, b, c pointer, n int)")
-	register("t.%s = Elementwise{%s, %d}", slot, name, count)
-	i, n := zeroed(), param("n")
+	i, n := startLoop(name, slot, count)
 	var m []operand.Mem
 	for arg, size := range sizes {
 		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
 	}
-	alignLoop()
-	repeat(func() {
-		body(m)
-		build.ADDQ(imm(count), i)
-		build.CMPQ(i, n)
-	}, build.JL)
+	indexLoop(i, n, count, func() { body(m) })
 	finish()
 }
 
+func indexLoop(i, n reg.Register, count int, body func()) {
+	alignLoop()
+	repeat(func() {
+		body()
+		build.ADDQ(imm(count), i)
+		build.CMPQ(i, n)
+	}, build.JL)
+}
+
+// costlyOp is unaryOp with a kernel.Prefetch.
+func costlyOp(op string, f func(t lanes, a vec) vec) {
+	for _, t := range floats {
+		i, n := startLoop("op"+op+t.name, opSlot(op, t), t.count())
+		dst, src, ahead, ready := param("dst"), param("a"), param("b"), newLabel("ready")
+		streams := []reg.Register{copyOf(src), copyOf(src), copyOf(src), copyOf(src)}
+		build.TESTQ(ahead, ahead)
+		build.JZ(ready)
+		for s, stream := range streams {
+			build.MOVQ(at(ahead).Offset(8*s), stream)
+		}
+		place(ready)
+		indexLoop(i, n, t.count(), func() {
+			for _, stream := range streams {
+				build.PREFETCHT1(at(stream).Idx(i, uint8(t.size)))
+			}
+			assign(at(dst).Idx(i, uint8(t.size)), f(t, fresh(at(src).Idx(i, uint8(t.size)))))
+		})
+		finish()
+	}
+}
+
+func opSlot(op string, t lanes) string { return fmt.Sprintf("Ops[device.Op%s][device.%s]", op, t.name) }
+
 func opLoop(op string, t lanes, count int, sizes []int, body func(m []operand.Mem)) {
-	loop("op"+op+t.name, fmt.Sprintf("Ops[device.Op%s][device.%s]", op, t.name), count, sizes, body)
+	loop("op"+op+t.name, opSlot(op, t), count, sizes, body)
 }
 
 func unaryOp(op string, types []lanes, f func(t lanes, a vec) vec) {
@@ -90,18 +122,18 @@ func elementwiseKernels() {
 	unaryOp("Floor", floats, func(t lanes, a vec) vec { return t.round(a, down) })
 	unaryOp("Ceil", floats, func(t lanes, a vec) vec { return t.round(a, up) })
 	unaryOp("Round", floats, func(t lanes, a vec) vec { return t.round(a, toNearest) })
-	unaryOp("Sqrt", floats, func(t lanes, a vec) vec { return emit("VSQRT"+t.packed(), a) })
-	unaryOp("Rsqrt", floats, func(t lanes, a vec) vec { return t.div(t.of(1), emit("VSQRT"+t.packed(), a)) })
-	unaryOp("Exp", floats, func(t lanes, a vec) vec { return t.exp(a, nil) })
-	unaryOp("Expm1", floats, lanes.expm1)
-	unaryOp("Log", floats, lanes.log)
-	unaryOp("Log1p", floats, lanes.log1p)
-	unaryOp("Sin", floats, func(t lanes, a vec) vec { return t.sine(a, false) })
-	unaryOp("Cos", floats, func(t lanes, a vec) vec { return t.sine(a, true) })
-	unaryOp("Tanh", floats, lanes.tanh)
-	unaryOp("Erf", floats, lanes.erf)
-	unaryOp("Sigmoid", floats, lanes.sigmoid)
-	unaryOp("GELU", floats, lanes.gelu)
+	costlyOp("Sqrt", func(t lanes, a vec) vec { return emit("VSQRT"+t.packed(), a) })
+	costlyOp("Rsqrt", func(t lanes, a vec) vec { return t.div(t.of(1), emit("VSQRT"+t.packed(), a)) })
+	costlyOp("Exp", func(t lanes, a vec) vec { return t.exp(a, nil) })
+	costlyOp("Expm1", lanes.expm1)
+	costlyOp("Log", lanes.log)
+	costlyOp("Log1p", lanes.log1p)
+	costlyOp("Sin", func(t lanes, a vec) vec { return t.sine(a, false) })
+	costlyOp("Cos", func(t lanes, a vec) vec { return t.sine(a, true) })
+	costlyOp("Tanh", lanes.tanh)
+	costlyOp("Erf", lanes.erf)
+	costlyOp("Sigmoid", lanes.sigmoid)
+	costlyOp("GELU", lanes.gelu)
 
 	for _, t := range floats {
 		opLoop("IsNaN", t, t.count(), []int{1, t.size}, func(m []operand.Mem) { storeBool(m[0], t.isNaN(m[1]), t.size) })

@@ -35,6 +35,7 @@ func main() {
 	foldKernels()
 	gemmKernels()
 	winogradKernels()
+	windowKernels()
 	moveKernels()
 	build.Generate()
 
