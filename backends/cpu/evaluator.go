@@ -77,7 +77,9 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 		default:
 			e.calls = append(e.calls, call{})
 			e.calls[len(e.calls)-1].prepare(p, i)
-			e.values[i] = e.register(runSize)
+			if i < len(p.Steps)-1 {
+				e.values[i] = e.register(runSize)
+			}
 			for j, arg := range step.Args[:step.Op.Arity()] {
 				if int(lastUse[arg]) == i && p.Steps[arg].Op.Arity() > 0 && !slices.Contains(step.Args[:j], arg) {
 					e.spare = append(e.spare, e.values[arg])

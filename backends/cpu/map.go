@@ -34,7 +34,21 @@ func tileMap(op *device.MapOp) (t tiling, panels int) {
 		op.InsertAxis(0)
 	}
 	t = newTiling(&op.Space, rowAxisFor(&op.Space), op.Rank-1, widestType(&op.Program))
+	if needsNoScratch(op) && !t.flat {
+		// Setting up a panel takes as long as streaming a few kilobytes.
+		t.cols = evenPiece(op.Shape[t.colAxis], min(max(op.Count(0, op.Rank)/64, t.cols), 1<<16), 32)
+	}
 	return t, t.panels(&op.Space, op.Rank)
+}
+
+// needsNoScratch reports at most one kernel call, on operands that are read and written in place.
+func needsNoScratch(op *device.MapOp) bool {
+	for i := range op.Operands {
+		if o := &op.Operands[i]; o.Mem == nil || o.Strides[op.Rank-1] != 1 {
+			return false
+		}
+	}
+	return len(op.Scalars) == 0 && len(op.Steps) <= len(op.Operands)
 }
 
 func mapPanels(op *device.MapOp, t tiling, from, to int) {

@@ -14,8 +14,8 @@ const (
 	// into parts, by shape alone, and the parts folded again. So sums neither drift
 	// nor depend on the thread count.
 	maxRunning = 128
-	// partsAtOnce is how many parts of a long row one kernel call folds.
-	partsAtOnce = 8
+	// partsAtOnce is the most parts of a long row that one kernel call folds.
+	partsAtOnce = 32
 )
 
 // reduction is one pass of a ReduceOp. Part p of result i goes to element
@@ -80,17 +80,21 @@ func (r *reduction) readsInPlace(colAxis int) bool {
 }
 
 func (r *reduction) planAlongRows() {
-	last, size := r.Rank-1, r.Result().Size()
+	last, size, folds := r.Rank-1, r.Result().Size(), &kernel.Active.Folds[r.Fold][r.Result()]
+	if r.fold = folds.Rows; r.Indices != nil {
+		r.fold = folds.LocateRows
+	}
+	// Distances, norms and variances end in a square, which then needs no pass of its own.
+	if top := len(r.Steps) - 1; r.Steps[top].Op == device.OpSquare && int(r.Steps[top].Args[0]) == top-1 && folds.SquareRows != nil {
+		r.fold, r.Steps = folds.SquareRows, r.Steps[:top]
+	}
 	r.tiling = newTiling(&r.Space, rowAxisFor(&r.Space), last, widestType(&r.Program))
 	if r.readsInPlace(last) {
 		r.cols = evenPiece(r.Shape[last], 4*runBytes/size, 32)
 		r.rows = min(max(4*runBytes/size/r.cols, 4), r.Shape[r.rowAxis])
 	}
-	if r.lineLen, r.partLen = r.Shape[last], r.cols; r.readsInPlace(last) && r.lineLen > partsAtOnce*r.partLen {
-		r.rows, r.cols = 1, partsAtOnce*r.partLen
-	}
-	if r.fold = kernel.Active.Folds[r.Fold][r.Result()].Rows; r.Indices != nil {
-		r.fold = kernel.Active.Folds[r.Fold][r.Result()].LocateRows
+	if r.lineLen, r.partLen = r.Shape[last], r.cols; r.readsInPlace(last) && r.lineLen > 8*r.partLen {
+		r.rows, r.cols = 1, min(max(r.lineLen/r.partLen/32, 4), partsAtOnce)*r.partLen
 	}
 }
 

@@ -21,6 +21,7 @@ func (t *Table) addAssembly() {
 		for dtype := range device.NumDTypes {
 			f, twin := &t.Folds[fold][dtype], Portable.Folds[fold][dtype]
 			f.Rows, f.LocateRows = exceptShortRows(f.Rows, twin.Rows, dtype), exceptShortRows(f.LocateRows, twin.LocateRows, dtype)
+			f.SquareRows = exceptShortRows(f.SquareRows, twin.SquareRows, dtype)
 		}
 	}
 	for op, exact := range map[device.Op]func(float64) float64{device.OpSin: math.Sin, device.OpCos: math.Cos} {

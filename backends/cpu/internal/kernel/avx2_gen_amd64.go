@@ -444,6 +444,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Uint64].LocateColumns = foldMinLocateColumnsUint64AVX2
 	t.Folds[device.Sum][device.Float32].Rows = foldSumRowsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX2
+	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX2
 	t.Folds[device.Prod][device.Float32].Rows = foldProdRowsFloat32AVX2
 	t.Folds[device.Prod][device.Float32].Columns = foldProdColumnsFloat32AVX2
 	t.Folds[device.Max][device.Float32].Rows = foldMaxRowsFloat32AVX2
@@ -456,6 +457,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Float32].LocateColumns = foldMinLocateColumnsFloat32AVX2
 	t.Folds[device.Sum][device.Float64].Rows = foldSumRowsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].Columns = foldSumColumnsFloat64AVX2
+	t.Folds[device.Sum][device.Float64].SquareRows = foldSumSquareRowsFloat64AVX2
 	t.Folds[device.Prod][device.Float64].Rows = foldProdRowsFloat64AVX2
 	t.Folds[device.Prod][device.Float64].Columns = foldProdColumnsFloat64AVX2
 	t.Folds[device.Max][device.Float64].Rows = foldMaxRowsFloat64AVX2
@@ -1834,6 +1836,9 @@ func foldSumRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, p
 func foldSumColumnsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func foldSumSquareRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
 func foldProdRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -1868,6 +1873,9 @@ func foldSumRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, p
 
 //go:noescape
 func foldSumColumnsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumSquareRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
 func foldProdRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

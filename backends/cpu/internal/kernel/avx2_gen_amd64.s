@@ -172,15 +172,42 @@ TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*4), Y0
+	VADDPS  (SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, (DX)(AX*4)
+	VMOVDQU 32(BX)(AX*4), Y0
+	VADDPS  32(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 32(DX)(AX*4)
+	VMOVDQU 64(BX)(AX*4), Y0
+	VADDPS  64(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 64(DX)(AX*4)
+	VMOVDQU 96(BX)(AX*4), Y0
+	VADDPS  96(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 96(DX)(AX*4)
+	ADDQ    $0x20, AX
+	CMPQ    AX, DI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VADDPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -192,15 +219,42 @@ TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*8), Y0
+	VADDPD  (SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, (DX)(AX*8)
+	VMOVDQU 32(BX)(AX*8), Y0
+	VADDPD  32(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 32(DX)(AX*8)
+	VMOVDQU 64(BX)(AX*8), Y0
+	VADDPD  64(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 64(DX)(AX*8)
+	VMOVDQU 96(BX)(AX*8), Y0
+	VADDPD  96(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 96(DX)(AX*8)
+	ADDQ    $0x10, AX
+	CMPQ    AX, DI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VADDPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -372,15 +426,42 @@ TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*4), Y0
+	VSUBPS  (SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, (DX)(AX*4)
+	VMOVDQU 32(BX)(AX*4), Y0
+	VSUBPS  32(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 32(DX)(AX*4)
+	VMOVDQU 64(BX)(AX*4), Y0
+	VSUBPS  64(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 64(DX)(AX*4)
+	VMOVDQU 96(BX)(AX*4), Y0
+	VSUBPS  96(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 96(DX)(AX*4)
+	ADDQ    $0x20, AX
+	CMPQ    AX, DI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VSUBPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -392,15 +473,42 @@ TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*8), Y0
+	VSUBPD  (SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, (DX)(AX*8)
+	VMOVDQU 32(BX)(AX*8), Y0
+	VSUBPD  32(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 32(DX)(AX*8)
+	VMOVDQU 64(BX)(AX*8), Y0
+	VSUBPD  64(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 64(DX)(AX*8)
+	VMOVDQU 96(BX)(AX*8), Y0
+	VSUBPD  96(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 96(DX)(AX*8)
+	ADDQ    $0x10, AX
+	CMPQ    AX, DI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VSUBPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -608,15 +716,42 @@ TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*4), Y0
+	VMULPS  (SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, (DX)(AX*4)
+	VMOVDQU 32(BX)(AX*4), Y0
+	VMULPS  32(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 32(DX)(AX*4)
+	VMOVDQU 64(BX)(AX*4), Y0
+	VMULPS  64(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 64(DX)(AX*4)
+	VMOVDQU 96(BX)(AX*4), Y0
+	VMULPS  96(SI)(AX*4), Y0, Y0
+	VMOVDQU Y0, 96(DX)(AX*4)
+	ADDQ    $0x20, AX
+	CMPQ    AX, DI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VMULPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -628,15 +763,42 @@ TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*8), Y0
+	VMULPD  (SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, (DX)(AX*8)
+	VMOVDQU 32(BX)(AX*8), Y0
+	VMULPD  32(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 32(DX)(AX*8)
+	VMOVDQU 64(BX)(AX*8), Y0
+	VMULPD  64(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 64(DX)(AX*8)
+	VMOVDQU 96(BX)(AX*8), Y0
+	VMULPD  96(SI)(AX*8), Y0, Y0
+	VMOVDQU Y0, 96(DX)(AX*8)
+	ADDQ    $0x10, AX
+	CMPQ    AX, DI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VMULPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -4614,16 +4776,47 @@ TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*4), Y0
+	VMOVDQU constant1<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, (DX)(AX*4)
+	VMOVDQU 32(BX)(AX*4), Y0
+	VMOVDQU constant1<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 32(DX)(AX*4)
+	VMOVDQU 64(BX)(AX*4), Y0
+	VMOVDQU constant1<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 64(DX)(AX*4)
+	VMOVDQU 96(BX)(AX*4), Y0
+	VMOVDQU constant1<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 96(DX)(AX*4)
+	ADDQ    $0x20, AX
+	CMPQ    AX, SI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VMOVDQU constant1<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -4634,16 +4827,47 @@ TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*8), Y0
+	VMOVDQU constant28<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, (DX)(AX*8)
+	VMOVDQU 32(BX)(AX*8), Y0
+	VMOVDQU constant28<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 32(DX)(AX*8)
+	VMOVDQU 64(BX)(AX*8), Y0
+	VMOVDQU constant28<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 64(DX)(AX*8)
+	VMOVDQU 96(BX)(AX*8), Y0
+	VMOVDQU constant28<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 96(DX)(AX*8)
+	ADDQ    $0x10, AX
+	CMPQ    AX, SI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VMOVDQU constant28<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -5082,15 +5306,42 @@ TEXT ·opSquareFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*4), Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVDQU Y0, (DX)(AX*4)
+	VMOVDQU 32(BX)(AX*4), Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVDQU Y0, 32(DX)(AX*4)
+	VMOVDQU 64(BX)(AX*4), Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVDQU Y0, 64(DX)(AX*4)
+	VMOVDQU 96(BX)(AX*4), Y0
+	VMULPS  Y0, Y0, Y0
+	VMOVDQU Y0, 96(DX)(AX*4)
+	ADDQ    $0x20, AX
+	CMPQ    AX, SI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VMULPS  Y0, Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -5101,15 +5352,42 @@ TEXT ·opSquareFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest1
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU (BX)(AX*8), Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVDQU Y0, (DX)(AX*8)
+	VMOVDQU 32(BX)(AX*8), Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVDQU Y0, 32(DX)(AX*8)
+	VMOVDQU 64(BX)(AX*8), Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVDQU Y0, 64(DX)(AX*8)
+	VMOVDQU 96(BX)(AX*8), Y0
+	VMULPD  Y0, Y0, Y0
+	VMOVDQU Y0, 96(DX)(AX*8)
+	ADDQ    $0x10, AX
+	CMPQ    AX, SI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VMULPD  Y0, Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -15623,6 +15901,143 @@ done7:
 	VZEROUPPER
 	RET
 
+// func foldSumSquareRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldSumSquareRowsFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ      -1(BX), DI
+	MOVQ      CX, R8
+	VMOVDQU   -32(CX)(BX*4), Y0
+	VMULPS    Y0, Y0, Y0
+	MOVQ      BX, R9
+	NEGQ      R9
+	ANDQ      $0x07, R9
+	LEAQ      constant224<>+64(SB), R10
+	NEGQ      R9
+	LEAQ      (R10)(R9*4), R9
+	VMOVDQU   (R9), Y1
+	VBLENDVPS Y1, constant83<>+0(SB), Y0, Y0
+	VMOVDQU   Y0, Y0
+	VMOVDQU   constant83<>+0(SB), Y1
+	VMOVDQU   constant83<>+0(SB), Y2
+	VMOVDQU   constant83<>+0(SB), Y3
+	SUBQ      $+128, DI
+	JL        done2
+
+loop3:
+	VMOVDQU     (R8), Y4
+	VMULPS      Y4, Y4, Y4
+	VMOVDQU     32(R8), Y5
+	VFMADD231PS Y5, Y5, Y4
+	VMOVDQU     64(R8), Y5
+	VMULPS      Y5, Y5, Y5
+	VMOVDQU     96(R8), Y6
+	VFMADD231PS Y6, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y0, Y0
+	VMOVDQU     Y0, Y0
+	VMOVDQU     128(R8), Y4
+	VMULPS      Y4, Y4, Y4
+	VMOVDQU     160(R8), Y5
+	VFMADD231PS Y5, Y5, Y4
+	VMOVDQU     192(R8), Y5
+	VMULPS      Y5, Y5, Y5
+	VMOVDQU     224(R8), Y6
+	VFMADD231PS Y6, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y1, Y1
+	VMOVDQU     Y1, Y1
+	VMOVDQU     256(R8), Y4
+	VMULPS      Y4, Y4, Y4
+	VMOVDQU     288(R8), Y5
+	VFMADD231PS Y5, Y5, Y4
+	VMOVDQU     320(R8), Y5
+	VMULPS      Y5, Y5, Y5
+	VMOVDQU     352(R8), Y6
+	VFMADD231PS Y6, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y2, Y2
+	VMOVDQU     Y2, Y2
+	VMOVDQU     384(R8), Y4
+	VMULPS      Y4, Y4, Y4
+	VMOVDQU     416(R8), Y5
+	VFMADD231PS Y5, Y5, Y4
+	VMOVDQU     448(R8), Y5
+	VMULPS      Y5, Y5, Y5
+	VMOVDQU     480(R8), Y6
+	VFMADD231PS Y6, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVDQU     Y3, Y3
+	ADDQ        $+512, R8
+	SUBQ        $+128, DI
+	JGE         loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU 32(R8), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 64(R8), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 96(R8), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	ADDQ    $+128, R8
+	SUBQ    $0x20, DI
+	JGE     loop5
+
+done4:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done6
+
+loop7:
+	VMOVDQU (R8), Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $0x20, R8
+	SUBQ    $0x08, DI
+	JGE     loop7
+
+done6:
+	ADDQ       $0x08, DI
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func foldProdRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldProdRowsFloat32AVX2(SB), NOSPLIT, $0-56
@@ -16786,6 +17201,141 @@ done10:
 	VMASKMOVPS Y1, Y0, (AX)
 
 done7:
+	VZEROUPPER
+	RET
+
+// func foldSumSquareRowsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldSumSquareRowsFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ      -1(BX), DI
+	MOVQ      CX, R8
+	VMOVDQU   -32(CX)(BX*8), Y0
+	VMULPD    Y0, Y0, Y0
+	MOVQ      BX, R9
+	NEGQ      R9
+	ANDQ      $0x03, R9
+	LEAQ      constant224<>+64(SB), R10
+	NEGQ      R9
+	LEAQ      (R10)(R9*8), R9
+	VMOVDQU   (R9), Y1
+	VBLENDVPD Y1, constant83<>+0(SB), Y0, Y0
+	VMOVDQU   Y0, Y0
+	VMOVDQU   constant83<>+0(SB), Y1
+	VMOVDQU   constant83<>+0(SB), Y2
+	VMOVDQU   constant83<>+0(SB), Y3
+	SUBQ      $0x40, DI
+	JL        done2
+
+loop3:
+	VMOVDQU     (R8), Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVDQU     32(R8), Y5
+	VFMADD231PD Y5, Y5, Y4
+	VMOVDQU     64(R8), Y5
+	VMULPD      Y5, Y5, Y5
+	VMOVDQU     96(R8), Y6
+	VFMADD231PD Y6, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y0, Y0
+	VMOVDQU     Y0, Y0
+	VMOVDQU     128(R8), Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVDQU     160(R8), Y5
+	VFMADD231PD Y5, Y5, Y4
+	VMOVDQU     192(R8), Y5
+	VMULPD      Y5, Y5, Y5
+	VMOVDQU     224(R8), Y6
+	VFMADD231PD Y6, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y1, Y1
+	VMOVDQU     Y1, Y1
+	VMOVDQU     256(R8), Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVDQU     288(R8), Y5
+	VFMADD231PD Y5, Y5, Y4
+	VMOVDQU     320(R8), Y5
+	VMULPD      Y5, Y5, Y5
+	VMOVDQU     352(R8), Y6
+	VFMADD231PD Y6, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y2, Y2
+	VMOVDQU     Y2, Y2
+	VMOVDQU     384(R8), Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVDQU     416(R8), Y5
+	VFMADD231PD Y5, Y5, Y4
+	VMOVDQU     448(R8), Y5
+	VMULPD      Y5, Y5, Y5
+	VMOVDQU     480(R8), Y6
+	VFMADD231PD Y6, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y3, Y3
+	VMOVDQU     Y3, Y3
+	ADDQ        $+512, R8
+	SUBQ        $0x40, DI
+	JGE         loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU 32(R8), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 64(R8), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 96(R8), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	ADDQ    $+128, R8
+	SUBQ    $0x10, DI
+	JGE     loop5
+
+done4:
+	ADDQ $0x10, DI
+	SUBQ $0x04, DI
+	JL   done6
+
+loop7:
+	VMOVDQU (R8), Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $0x20, R8
+	SUBQ    $0x04, DI
+	JGE     loop7
+
+done6:
+	ADDQ       $0x04, DI
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
 	VZEROUPPER
 	RET
 

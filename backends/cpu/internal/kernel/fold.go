@@ -27,6 +27,9 @@ func addFolds[T Real](t *Table, dtype device.DType) {
 	t.Windows[dtype].Max = windowMax[T]
 	t.Folds[device.Sum][dtype].Columns = sumColumns[T]
 	t.Folds[device.Sum][dtype].Rows = eachRow(pairwiseSum[T])
+	if dtype.Is(device.Floating) {
+		t.Folds[device.Sum][dtype].SquareRows = eachRow(sumOfSquares[T])
+	}
 	t.Folds[device.Prod][dtype].Rows = eachRow(product[T])
 	for fold, largest := range map[device.Fold]bool{device.Max: true, device.Min: false} {
 		f := &t.Folds[fold][dtype]
@@ -72,6 +75,16 @@ func pairwiseSum[T Real](row []T) T {
 		a += v
 	}
 	return (a + b) + (c + d)
+}
+
+func sumOfSquares[T Real](row []T) (sum T) {
+	if len(row) > 32 {
+		return sumOfSquares(row[:len(row)/2]) + sumOfSquares(row[len(row)/2:])
+	}
+	for _, v := range row {
+		sum += v * v
+	}
+	return sum
 }
 
 // sumColumns adds rows in fours first, which quarters the roundings at the size of the total.

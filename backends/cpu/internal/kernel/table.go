@@ -87,6 +87,8 @@ type Fold struct {
 	// Rows folds each row into an element of values. LocateRows also stores the
 	// column of the first NaN, else of the first extreme.
 	Rows, LocateRows FoldFunc
+	// SquareRows, if not nil, is Rows of the squares.
+	SquareRows FoldFunc
 	// Columns folds every row into values. LocateColumns also stores
 	// firstRow + row wherever a row takes the lead.
 	Columns, LocateColumns FoldFunc

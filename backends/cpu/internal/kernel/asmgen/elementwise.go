@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -14,6 +15,9 @@ func startLoop(name, slot string, count int) (i, n reg.Register) {
 	return zeroed(), param("n")
 }
 
+// unrolled lists the float kernels that are so short and so common that the loop itself counts.
+var unrolled = map[string]bool{"opAdd": true, "opSub": true, "opMul": true, "opSquare": true, "opAbs": true}
+
 // loop emits a kernel.Elementwise. body gets the destination and arguments, whose
 // element sizes are given in that order, and handles count elements.
 func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem)) {
@@ -22,7 +26,29 @@ func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem))
 	for arg, size := range sizes {
 		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
 	}
-	indexLoop(i, n, count, func() { body(m) })
+	if unrolled[strings.TrimSuffix(strings.TrimSuffix(name, f32.name), f64.name)] {
+		const times = 4
+		rest, done := newLabel("rest"), newLabel("done")
+		whole := copyOf(n)
+		build.ANDQ(imm(-times*count), whole)
+		build.JZ(rest)
+		indexLoop(i, whole, times*count, func() {
+			for k := range times {
+				shifted := slices.Clone(m)
+				for arg := range shifted {
+					shifted[arg] = m[arg].Offset(k * count * sizes[arg])
+				}
+				body(shifted)
+			}
+		})
+		build.CMPQ(i, n)
+		build.JE(done)
+		place(rest)
+		indexLoop(i, n, count, func() { body(m) })
+		place(done)
+	} else {
+		indexLoop(i, n, count, func() { body(m) })
+	}
 	finish()
 }
 

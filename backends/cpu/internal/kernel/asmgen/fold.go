@@ -12,6 +12,8 @@ import (
 type fold struct {
 	lanes
 	op string
+	// squares folds the squares of the elements.
+	squares bool
 }
 
 func (f fold) isExtreme() bool { return f.op == "Max" || f.op == "Min" }
@@ -39,9 +41,12 @@ func (f fold) start(form string) {
 func foldKernels() {
 	for _, t := range []lanes{i32, i64, u32, u64, f32, f64} {
 		for _, op := range []string{"Sum", "Prod", "Max", "Min"} {
-			f := fold{t, op}
+			f := fold{t, op, false}
 			f.rows(false)
 			f.columns(false)
+			if f.roundsSums() {
+				fold{t, op, true}.rows(false)
+			}
 			if f.isExtreme() {
 				f.rows(true)
 				f.columns(true)
@@ -59,7 +64,7 @@ func form(name string, locate bool) string {
 
 // rows needs at least one vector in a row.
 func (f fold) rows(locate bool) {
-	f.start(form("Rows", locate))
+	f.start(form(map[bool]string{false: "Rows", true: "SquareRows"}[f.squares], locate))
 	values, row, rows, cols, pitch := param("values"), param("src"), param("rows"), param("cols"), param("pitch")
 	var positions reg.Register
 	if locate {
@@ -80,6 +85,14 @@ func (f fold) rows(locate bool) {
 	finish()
 }
 
+func (f fold) term(m operand.Mem) vec {
+	v := fresh(m)
+	if f.squares {
+		return f.mul(v, v)
+	}
+	return v
+}
+
 func (f fold) lastVector(row, cols reg.Register) operand.Mem {
 	return at(row).Idx(cols, uint8(f.size)).Offset(-vectorBytes)
 }
@@ -88,7 +101,7 @@ func (f fold) lastVector(row, cols reg.Register) operand.Mem {
 // vector, less the lanes that the loops will reach.
 func (f fold) wholeRow(row, cols reg.Register) vec {
 	left, p := address(at(cols).Offset(-1)), copyOf(row)
-	first := fresh(f.lastVector(row, cols))
+	first := f.term(f.lastVector(row, cols))
 	neutral, tracksNaN := first, f.isExtreme() && f.isFloat()
 	if !f.isExtreme() {
 		repeated := copyOf(cols)
@@ -107,7 +120,13 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 		whileLeft(left, len(totals)*group*f.count(), func() {
 			for i, total := range totals {
 				pair := func(j int) vec {
-					return f.add(at(p).Offset((i*group+j)*vectorBytes), at(p).Offset((i*group+j+1)*vectorBytes))
+					first, second := f.term(at(p).Offset((i*group+j)*vectorBytes)), at(p).Offset((i*group+j+1)*vectorBytes)
+					if !f.squares {
+						return f.add(first, second)
+					}
+					v := fresh(second)
+					f.accumulate(first, v, v)
+					return first
 				}
 				assign(total, f.add(total, f.add(pair(0), pair(2))))
 			}
@@ -118,7 +137,7 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 		whileLeft(left, unroll*f.count(), func() {
 			var loaded []vec
 			for i := range unroll {
-				loaded = append(loaded, fresh(at(p).Offset(i*vectorBytes)))
+				loaded = append(loaded, f.term(at(p).Offset(i*vectorBytes)))
 				assign(totals[i], f.combine(totals[i], loaded[i]))
 			}
 			for i := 0; tracksNaN && i < unroll; i += 2 {

@@ -14,7 +14,7 @@ func windowKernels() {
 		planeDotKernel(t)
 	}
 	for _, t := range []lanes{i32, i64, u32, u64, f32, f64} {
-		windowMaxKernel(fold{t, "Max"})
+		windowMaxKernel(fold{lanes: t, op: "Max"})
 	}
 }
 
