@@ -1,12 +1,9 @@
 package cuda
 
 import (
-	"cmp"
 	"errors"
 	"math"
-	"slices"
 	"sync"
-	"time"
 	"unsafe"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -105,7 +102,7 @@ func (d *Device) planFor(p problem, op *device.ConvOp) (found *plan, err error) 
 		if found, _ = c.plans.Get(p); found != nil {
 			return nil
 		}
-		limit := 1
+		limit := 3
 		if d.autotune || c.pins[p.String()] != "" {
 			limit = maxAlgorithms
 		}
@@ -115,7 +112,7 @@ func (d *Device) planFor(p problem, op *device.ConvOp) (found *plan, err error) 
 		}
 		found.algorithms = append(found.algorithms, p.algorithms(&found.descriptors, c.handle, d.tf32, limit)...)
 		// The tensor cores want channels last, which can repay our own transposes.
-		if turned := p; limit > 1 && p.dtype.IsHalf() && !p.channelsLast {
+		if turned := p; limit == maxAlgorithms && p.dtype.IsHalf() && !p.channelsLast {
 			turned.channelsLast, found.err = true, nil
 			found.algorithms = append(found.algorithms, turned.algorithms(&found.descriptors, c.handle, d.tf32, limit/3)...)
 		}
@@ -129,45 +126,10 @@ func (d *Device) planFor(p problem, op *device.ConvOp) (found *plan, err error) 
 	return found, err
 }
 
-// choose takes the pinned algorithm, else the fastest if they are timed, else the first.
-func (d *Device) choose(plan *plan, p problem, op *device.ConvOp) {
-	pinned := d.driver.convolver.pins[p.String()]
-	for i := 0; d.autotune && pinned == "" && i < len(plan.algorithms); i++ {
-		plan.algorithms[i].Time = d.timeAlgorithm(&plan.algorithms[i], op)
-	}
-	slices.SortStableFunc(plan.algorithms, func(a, b Algorithm) int {
-		return cmp.Compare(cmp.Or(a.Time, math.MaxInt64), cmp.Or(b.Time, math.MaxInt64))
-	})
-	i := slices.IndexFunc(plan.algorithms, func(a Algorithm) bool { return a.Name == pinned })
-	if i < 0 {
-		i = slices.IndexFunc(plan.algorithms, func(a Algorithm) bool { return !a.Unguarded })
-	}
-	plan.chosen = &plan.algorithms[i]
-}
-
-// timeAlgorithm returns 0 for one that fails. It writes to the destination, which is new.
-func (d *Device) timeAlgorithm(a *Algorithm, op *device.ConvOp) (each time.Duration) {
-	// The first batch warms up, and the last is skipped by a slow algorithm.
-	for _, runs := range []int{1, 1, 20} {
-		if runs > 1 && each > time.Millisecond {
-			break
-		}
-		err, start := d.Sync(), time.Now()
-		for i := 0; i < runs && err == nil; i++ {
-			err = d.runAlgorithm(a, op)
-		}
-		if cmp.Or(err, d.Sync()) != nil {
-			return 0
-		}
-		each = time.Since(start) / time.Duration(runs)
-	}
-	return each
-}
-
 func (d *Device) runAlgorithm(a *Algorithm, op *device.ConvOp) error {
 	switch a.Name {
 	case winogradName:
-		return d.Winograd(d, op)
+		return d.Winograd(op)
 	case productName:
 		return d.convAsProduct(op)
 	case directName:
@@ -221,48 +183,4 @@ func (d *Device) runCUDNN(a *Algorithm, op *device.ConvOp) error {
 		return err
 	}
 	return lower.FinishConv(d, op, sums)
-}
-
-// Convolution is one pass of one geometry that the device has planned.
-type Convolution struct {
-	// Problem names the pass, type, layout and geometry.
-	Problem string
-	// Algorithms are those considered. With WithAutotune they are timed, and the fastest is first.
-	Algorithms []Algorithm
-	Chosen     string
-}
-
-// Convolutions lists the convolutions run lately that cuDNN was considered for.
-func (d *Device) Convolutions() (all []Convolution) {
-	c := &d.driver.convolver
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	_ = d.Do(func() error { // a closed device has none
-		for _, p := range c.problems() {
-			plan, _ := c.plans.Peek(p)
-			all = append(all, Convolution{p.String(), slices.Clone(plan.algorithms), plan.chosen.Name})
-		}
-		return nil
-	})
-	return all
-}
-
-// Pin makes a Convolution's Problem use the algorithm of the given name, without
-// timing, if this GPU and cuDNN offer it. An empty name removes the pin.
-func (d *Device) Pin(problem, algorithm string) error {
-	c := &d.driver.convolver
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.pins == nil {
-		c.pins = make(map[string]string)
-	}
-	c.pins[problem] = algorithm
-	return d.inContext(func() error {
-		for _, p := range c.problems() {
-			if p.String() == problem {
-				c.plans.Remove(p)
-			}
-		}
-		return nil
-	})
 }

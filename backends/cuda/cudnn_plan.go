@@ -99,7 +99,8 @@ type Algorithm struct {
 	// Time is that of one run, or 0 if it was not timed.
 	Time time.Duration
 	// Unguarded marks cuDNN's Winograd and FFT algorithms, which spread Inf, NaN and large
-	// rounding errors to neighbouring outputs. They run only if pinned.
+	// rounding errors to neighbouring outputs. They run only if pinned. Some are
+	// found out only when they are about to be chosen.
 	Unguarded bool
 
 	plan         uintptr
@@ -144,7 +145,7 @@ func (p problem) algorithms(d *descriptors, handle uintptr, tf32 bool, limit int
 			configsOf[index[0]]++
 			a := Algorithm{Name: fmt.Sprintf("cudnn-%s-%d.%d", p.format(), index[0], configsOf[index[0]]), channelsLast: p.channelsLast}
 			a.Unguarded = slices.ContainsFunc(notes, func(note int32) bool { return note == noteFFT || note >= noteWinograd && note <= noteWinogradTile13x13 })
-			if slices.ContainsFunc(notes, func(note int32) bool { return slices.Contains(refused, note) }) || a.Unguarded && limit == 1 {
+			if slices.ContainsFunc(notes, func(note int32) bool { return slices.Contains(refused, note) }) || a.Unguarded && limit < maxAlgorithms {
 				continue
 			}
 			a.plan = d.build(executionPlanDescriptor, attr(attrPlanHandle, typeHandle, handle), attr(attrPlanEngineConfig, typeDescriptor, config))

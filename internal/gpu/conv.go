@@ -25,15 +25,11 @@ func IsDepthwise(op *device.ConvOp) bool {
 // Conv implements device.Device.
 func (e *Engine) Conv(op *device.ConvOp) error {
 	if e.SuitsWinograd(op) {
-		if err := e.Winograd(e, op); !errors.Is(err, device.ErrOutOfMemory) {
+		if err := e.Winograd(op); !errors.Is(err, device.ErrOutOfMemory) {
 			return err
 		}
 	}
 	return e.Direct(op)
-}
-
-func (e *Engine) planConv(op *device.ConvOp) productPlan {
-	return e.planProduct(op.Groups, op.Filters, op.Batch*device.Count(op.Out[:]), op.Channels*op.Taps(), op.X.DType.Accumulator())
 }
 
 // Direct is Conv by the plain sum.
@@ -49,9 +45,15 @@ func (e *Engine) Direct(op *device.ConvOp) error {
 	if product, ok := lower.AsGemm(op); ok && !lower.HasEpilogue(op) && min(product.M, product.N) >= 32 && product.N%4 == 0 {
 		return e.Gemm(product)
 	}
-	sum, pixels, p := op.X.DType.Accumulator(), op.Batch*device.Count(op.Out[:]), e.planConv(op)
+	return e.implicitGemm(op, nil)
+}
+
+// implicitGemm takes a flag that says whether to change Y at all, or nil.
+func (e *Engine) implicitGemm(op *device.ConvOp, wanted *device.Memory) error {
+	sum, pixels := op.X.DType.Accumulator(), op.Batch*device.Count(op.Out[:])
+	p := e.planProduct(op.Groups, op.Filters, pixels, op.Channels*op.Taps(), sum)
 	if p.parts == 1 {
-		return e.launchConv(op, p, nil)
+		return e.launchConv(op, p, wanted)
 	}
 	scratch, shape := lower.Scratch{Device: e}, op.YShape()
 	defer scratch.Free()
@@ -61,13 +63,18 @@ func (e *Engine) Direct(op *device.ConvOp) error {
 		return scratch.Err
 	}
 	inParts.Y.Strides[1] *= p.parts
-	if err := e.launchConv(&inParts, p, nil); err != nil {
+	if err := e.launchConv(&inParts, p, wanted); err != nil {
 		return err
 	}
 	if err := lower.SumParts(e, sums.Mem, inParts.Y.Mem, sum, op.Groups, p.parts, op.Filters*pixels); err != nil {
 		return err
 	}
-	return lower.FinishConv(e, op, sums)
+	if wanted == nil {
+		return lower.FinishConv(e, op, sums)
+	}
+	m := lower.NewMap(shape[:], op.Y)
+	m.Apply(device.OpWhere, m.Input(device.Operand{Mem: wanted, DType: device.Int32}, device.Bool), m.Input(sums, sum), m.Input(op.Y, sum))
+	return e.Map(m.Finish())
 }
 
 // outputSpace has the axes of Y, and a counter for the position of the first tap along each of axes.
@@ -148,7 +155,6 @@ func steps(s *device.Space, operand, from, to int) (flat, inFours bool) {
 	return true, misaligned%4 == 0
 }
 
-// launchConv takes a flag that says whether to run at all, or nil.
 func (e *Engine) launchConv(op *device.ConvOp, p productPlan, wanted *device.Memory) error {
 	var checked []int
 	var sizes [device.Spatial]int

@@ -10,6 +10,7 @@ const (
 	vectorFrom = 1 << 14
 	// From splitTailFrom elements, a second launch for a ragged end costs less than doing without vectors.
 	splitTailFrom = 1 << 22
+	tile          = 32
 	minTiledSide  = 16
 )
 
@@ -64,14 +65,10 @@ func (e *Engine) mapTiled(op *device.MapOp) error {
 	budget, cellBytes := min(e.limits.LocalBytes, 32<<10), 0
 	for i := range l.Access {
 		in := &op.Operands[i+1]
-		if in.Mem != nil && in.Strides[row] == 1 && abs(in.Strides[col]) > 1 && (cellBytes+in.DType.Size())*32*33 <= budget {
+		if in.Mem != nil && in.Strides[row] == 1 && abs(in.Strides[col]) > 1 && (cellBytes+in.DType.Size())*tile*(tile+1) <= budget {
 			l.Access[i] = kernels.Tiled
 			cellBytes += in.DType.Size()
 		}
-	}
-	tile := 32
-	if cellBytes*64*65 <= budget && min(op.Shape[row], op.Shape[col]) >= 128 && op.Count(0, op.Rank) >= 64*64*8*e.limits.Units {
-		tile = 64
 	}
 	down, across := ceilDiv(op.Shape[row], tile), ceilDiv(op.Shape[col], tile)
 	l.Define("TILE", tile)

@@ -69,7 +69,7 @@ func (e *Engine) planReduce(op *device.ReduceOp, isSecondPass bool) reducePlan {
 	} else {
 		p.results /= p.vec
 	}
-	if p.vec == 1 && p.terms > 4 {
+	if (p.vec == 1 || p.along) && p.terms > 4 {
 		p.depth = 8
 	}
 
@@ -83,7 +83,11 @@ func (e *Engine) planReduce(op *device.ReduceOp, isSecondPass bool) reducePlan {
 	}
 	perLane := ceilDiv(p.terms, p.lanes)
 	if !isSecondPass && perLane > 4*p.depth {
-		p.parts = min(ceilDiv(4*wanted, p.results*p.lanes), perLane/(2*p.depth))
+		// Across the results, every part is a whole row of partial results to write and read again.
+		if !p.along {
+			wanted /= 4
+		}
+		p.parts = min(2*wanted/(p.results*p.lanes), perLane/(2*p.depth))
 	}
 	batch := p.lanes * p.depth
 	p.termsInPart = ceilDiv(ceilDiv(p.terms, max(p.parts, 1)), batch) * batch

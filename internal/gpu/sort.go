@@ -14,11 +14,11 @@ type sortedRuns struct {
 
 // Sort implements device.Device. It sorts short runs, then merges them in pairs.
 func (e *Engine) Sort(op *device.SortOp) error {
-	tile, size := 4*e.group, op.DType.Size()
+	capacity, size := 4*e.group, op.DType.Size()
 	shape := func(length int) sortedRuns {
 		return sortedRuns{length: length, count: ceilDiv(op.Len, length), slots: min(op.Keep, length)}
 	}
-	first, most := min(ceilPowerOfTwo(op.Len), tile), 0
+	first, most := min(ceilPowerOfTwo(op.Len), capacity), 0
 	for runs := shape(first); runs.count > 1; runs = shape(2 * runs.length) {
 		most = max(most, op.Rows*runs.count*runs.slots)
 	}
@@ -42,12 +42,12 @@ func (e *Engine) Sort(op *device.SortOp) error {
 
 	runs := output(first)
 	l := e.begin(kernels.SortRuns)
-	l.Define("TILE", tile)
+	l.Define("TILE", capacity)
 	l.divisors(runs.count)
 	l.ints(op.Rows*runs.count, op.Len, log2(runs.length))
 	l.sortOutput(runs, op.DType)
 	l.memory(size, op.Keys)
-	err := l.run(ceilDiv(op.Rows*runs.count, tile/runs.length))
+	err := l.run(ceilDiv(op.Rows*runs.count, capacity/runs.length))
 	for err == nil && runs.count > 1 {
 		merged, items := output(2*runs.length), op.Rows*runs.count*runs.slots
 		l := e.begin(kernels.SortMerge)

@@ -62,7 +62,7 @@ func tileCount(op *device.ConvOp) int {
 // SuitsWinograd reports a convolution that Winograd is expected to speed up.
 func (e *Engine) SuitsWinograd(op *device.ConvOp) bool {
 	tiles := tileCount(op)
-	return (op.X.DType == device.Float32 || op.X.DType == device.Float64) && op.Groups == 1 && min(op.Channels, op.Filters) >= 64 &&
+	return op.X.DType == device.Float32 && op.Groups == 1 && min(op.Channels, op.Filters) >= 64 &&
 		op.Window == [...]int{1, taps, taps} && op.Stride == [...]int{1, 1, 1} && op.Dilation[1] == 1 && op.Dilation[2] == 1 &&
 		op.In[0] == 1 && op.Out[0] == 1 && max(op.Pad[1], op.Pad[2], op.PadAfter(1), op.PadAfter(2)) <= 1 && min(op.Out[1], op.Out[2]) >= 7 &&
 		tiles >= 2*e.limits.Units && tiles*op.Channels*op.Filters >= e.limits.Units<<16 &&
@@ -85,10 +85,10 @@ type tiled struct {
 
 func (t *tiled) tiles(axis int) int { return ceilDiv(t.outputs[axis], tileOut) }
 
-// Winograd runs a convolution that suits it, with dev for the products.
-func (e *Engine) Winograd(dev device.Device, op *device.ConvOp) error {
+// Winograd runs a convolution that suits it.
+func (e *Engine) Winograd(op *device.ConvOp) error {
 	if op.Pass == device.BackwardData {
-		return lower.DataGradient(e, op, func(forward *device.ConvOp) error { return e.Winograd(dev, forward) })
+		return lower.DataGradient(e, op, e.Winograd)
 	}
 	dtype, out, window := op.X.DType, [2]int(op.Out[1:]), [2]int{taps, taps}
 	filters := op.W
@@ -116,22 +116,21 @@ func (e *Engine) Winograd(dev device.Device, op *device.ConvOp) error {
 	product.A, product.C = device.MatrixStrides{Row: other.pitch, Col: 1}, device.MatrixStrides{Row: result.pitch, Col: 1}
 	product.Batch = device.Space{Rank: 1, Shape: [device.MaxAxes]int{tileIn * tileIn}, Operands: []device.Operand{result.points, other.points, x.points}}
 
-	err := cmp.Or(lower.Zero(e, nil, objection),
+	err := cmp.Or(lower.Fill(e, nil, objection, 0),
 		e.guard(&scratch, x, false, objection), e.transform(x, false),
 		e.guard(&scratch, other, other == w, objection), e.transform(other, false),
-		dev.Gemm(&product), e.transform(result, true))
-	if err == nil && lower.HasEpilogue(op) {
-		err = lower.FinishConv(e, op, op.Y)
+		e.Gemm(&product), e.transform(result, true))
+	plain := device.ConvOp{ConvShape: op.ConvShape, X: op.X, W: op.W, Y: op.Y}
+	if op.Pass == device.BackwardFilter {
+		plain = *lower.FilterGradientAsForward(op)
 	}
-	if err != nil {
+	if err == nil {
+		err = e.implicitGemm(&plain, objection.Mem)
+	}
+	if err != nil || !lower.HasEpilogue(op) {
 		return err
 	}
-	if op.Pass == device.BackwardFilter {
-		op = lower.FilterGradientAsForward(op)
-	}
-	p := e.planConv(op)
-	p.parts, p.partK = 1, op.Channels*op.Taps()
-	return e.launchConv(op, p, objection.Mem)
+	return lower.FinishConv(e, op, op.Y)
 }
 
 // tileSpace is the Space of winograd.cl, from t's planes to its points.

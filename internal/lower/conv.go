@@ -93,7 +93,7 @@ func DataGradient(dev device.Device, op *device.ConvOp, forward func(*device.Con
 	})
 	var err error
 	if shape := op.XShape(); covered < device.Count(op.In[:]) {
-		err = Zero(dev, shape[:], op.X)
+		err = Fill(dev, shape[:], op.X, 0)
 	}
 	for i := 0; i < len(phases) && err == nil; i++ {
 		err = forward(&phases[i])

@@ -43,9 +43,9 @@ func (m *Map) Number(dtype device.DType, v float64) uint8 {
 	return m.step(device.OpScalar, dtype, uint8(len(m.Scalars)-1))
 }
 
-// Apply is an arithmetic op.
+// Apply is an arithmetic op, or OpWhere.
 func (m *Map) Apply(op device.Op, args ...uint8) uint8 {
-	return m.step(op, op.Result(m.Steps[args[0]].DType), args...)
+	return m.step(op, op.Result(m.Steps[args[len(args)-1]].DType), args...)
 }
 
 // Cast converts a value.
@@ -70,10 +70,10 @@ func Copy(dev device.Device, shape []int, dst, src device.Operand) error {
 	return dev.Map(m.Finish())
 }
 
-// Zero clears dst.
-func Zero(dev device.Device, shape []int, dst device.Operand) error {
+// Fill stores v in dst.
+func Fill(dev device.Device, shape []int, dst device.Operand, v float64) error {
 	m := NewMap(shape, dst)
-	m.Number(dst.DType.Compute(), 0)
+	m.Number(dst.DType.Compute(), v)
 	return dev.Map(m.Finish())
 }
 
