@@ -189,17 +189,10 @@ func (e *evaluator) load(in *input, rows, cols int, wholeRun bool) {
 		kernel.Active.Copy(in.rows, src, rows, cols, size)
 	default:
 		for r := range rows {
-			count(kernel.Slice[int64](in.rows.At(r, 0), cols), int64(id.position+r*o.Strides[e.rowAxis]), int64(o.Strides[e.colAxis]))
+			kernel.Active.Count(kernel.Slice[int64](in.rows.At(r, 0), cols), int64(id.position+r*o.Strides[e.rowAxis]), int64(o.Strides[e.colAxis]))
 		}
 	}
 	in.copied = id
-}
-
-func count(dst []int64, start, step int64) {
-	for i := range dst {
-		dst[i] = start
-		start += step
-	}
 }
 
 // value returns the current panel of the program's value, as rows of adjacent elements.

@@ -20,7 +20,7 @@ var gemmWorkers recycler[gemmWorker]
 
 func (w *gemmWorker) start(p *gemmPlan) {
 	w.gemmPlan, w.a, w.b, w.c, w.dotRows = *p, nil, nil, nil, nil
-	w.converter.reset()
+	w.reset()
 }
 
 // scratch is a block of wide elements, with rows that fall in different cache sets.

@@ -92,6 +92,17 @@ func replace[T kernel.Real](d *Device, op *device.ScatterOp) {
 func addAt[T kernel.Real](d *Device, op *device.ScatterOp) {
 	dst, src := kernel.Slice[T](op.Dst.Host, op.Outer*op.Len*op.Inner), kernel.Slice[T](op.Src.Host, op.Outer*op.Count*op.Inner)
 	indices := kernel.Slice[int64](op.Indices.Host, op.Count)
+	if op.Inner == 1 && (op.Count <= stretch || !op.DType.Is(device.Floating) || op.Outer > 1 && mostRepeats(indices, op.Len) <= stretch) {
+		d.split(op.Outer, 16*op.Count, func(from, to int) {
+			for outer := from; outer < to; outer++ {
+				totals := dst[outer*op.Len:]
+				for i, v := range src[outer*op.Count:][:op.Count] {
+					totals[indices[i]] += v
+				}
+			}
+		})
+		return
+	}
 	d.eachLaneBlock(op.Outer, op.Count, op.Inner, op.DType.Size(), func(scratch *arena, outer, first, width int) {
 		add, hits := newAdder[T](scratch, op.DType), kernel.Slice[uint8](scratch.take(op.Len), op.Len)
 		clear(hits)
@@ -118,4 +129,14 @@ func addAt[T kernel.Real](d *Device, op *device.ScatterOp) {
 			}
 		}
 	})
+}
+
+// mostRepeats counts how often the commonest index occurs, up to 255.
+func mostRepeats(indices []int64, length int) (most int) {
+	counts := make([]uint8, length)
+	for i := 0; i < len(indices) && most < 255; i++ {
+		counts[indices[i]]++
+		most = max(most, int(counts[indices[i]]))
+	}
+	return most
 }

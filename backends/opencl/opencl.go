@@ -69,6 +69,7 @@ type hardware struct {
 
 // discover runs once, since some platforms cannot start from two threads.
 var discover = sync.OnceValues(func() ([]hardware, error) {
+	defer guardSignals()()
 	if err := loadAPI(); err != nil {
 		return nil, err
 	}

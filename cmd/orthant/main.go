@@ -64,7 +64,7 @@ func try(name string) (report string, err error) {
 		err, runs = errors.Join(err, dev.Sync()), runs+batch
 	}
 	seconds := time.Since(start).Seconds() / float64(runs)
-	return fmt.Sprintf("%dx%[1]d float32 product: correct, %.3g ms, %.0f GFLOP/s", side, seconds*1e3, 2*math.Pow(side, 3)/seconds/1e9), err
+	return fmt.Sprintf("%dx%[1]d float32 product: correct, %.3g ms, %.0f GFLOP/s", side, seconds*1e3, 2*side*side*side/seconds/1e9), err
 }
 
 // check compares the row sums of c with a times the row sums of b, in plain Go.

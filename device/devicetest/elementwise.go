@@ -51,13 +51,20 @@ func testOps(s *suite) {
 	s.eachType(anyClass, func(s *suite, dtype device.DType) {
 		for _, op := range arithmeticOps(dtype) {
 			drawA, drawB := s.awkward(dtype), s.awkward(dtype)
-			if op == device.OpPow {
+			switch op {
+			case device.OpPow:
 				drawA = nonzero(dtype, drawA)
-			} else if op == device.OpDiv || op == device.OpMod {
+			case device.OpDiv, device.OpMod:
 				drawB = nonzero(dtype, drawB)
 			}
 			a, b := s.operand(dtype, offset, shape, drawA), s.operand(dtype, packed, shape, drawB)
 			s.expect(array.Eager(op, []array.Expr{a.expr(), b.expr()}[:op.Arity()]...), mapOp(op, shape, a.tensor, b.tensor), op)
+			if op == device.OpMod && dtype.Is(device.Floating) {
+				// Tenths have quotients just either side of whole numbers.
+				tenths := func() value { return value{f: float64(s.rand.IntN(60)+1) / choose(s, 10.0, -10)} }
+				a, b = s.operand(dtype, offset, shape, tenths), s.operand(dtype, packed, shape, tenths)
+				s.expect(array.Eager(op, a.expr(), b.expr()), mapOp(op, shape, a.tensor, b.tensor), op)
+			}
 		}
 		condition := s.operand(device.Bool, packed, shape, s.plain(device.Bool))
 		a, b := s.operand(dtype, packed, shape, s.awkward(dtype)), s.operand(dtype, packed, shape, s.awkward(dtype))

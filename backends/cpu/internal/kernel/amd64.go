@@ -24,6 +24,8 @@ func (t *Table) addAssembly() {
 			f.SquareRows = exceptShortRows(f.SquareRows, twin.SquareRows, dtype)
 		}
 	}
+	t.finishMod(device.Float32)
+	t.finishMod(device.Float64)
 	for op, exact := range map[device.Op]func(float64) float64{device.OpSin: math.Sin, device.OpCos: math.Cos} {
 		finishHugeAngles[float32](t, op, device.Float32, exact)
 		finishHugeAngles[float64](t, op, device.Float64, exact)
@@ -42,6 +44,19 @@ func exceptShortRows(fold, twin FoldFunc, dtype device.DType) FoldFunc {
 			twin(values, positions, src, rows, cols, pitch, firstRow)
 		} else {
 			fold(values, positions, src, rows, cols, pitch, firstRow)
+		}
+	}
+}
+
+// finishMod gives the portable loop each vector that the assembly stops at.
+func (t *Table) finishMod(dtype device.DType) {
+	vector, size := t.Ops[device.OpMod][dtype], dtype.Size()
+	t.Ops[device.OpMod][dtype].Run = func(dst, a, b, _ unsafe.Pointer, n int) {
+		for i, done := 0, 0; i < n; i += vector.Lanes {
+			vector.Run(unsafe.Add(dst, i*size), unsafe.Add(a, i*size), unsafe.Add(b, i*size), unsafe.Pointer(&done), n-i)
+			if i += done; i < n {
+				Portable.Ops[device.OpMod][dtype].Run(unsafe.Add(dst, i*size), unsafe.Add(a, i*size), unsafe.Add(b, i*size), nil, vector.Lanes)
+			}
 		}
 	}
 }

@@ -250,7 +250,9 @@ func (t *Table) addAVX2() {
 	t.Ops[device.OpSigmoid][device.Float64] = Elementwise{opSigmoidFloat64AVX2, 4}
 	t.Ops[device.OpGELU][device.Float32] = Elementwise{opGELUFloat32AVX2, 8}
 	t.Ops[device.OpGELU][device.Float64] = Elementwise{opGELUFloat64AVX2, 4}
+	t.Ops[device.OpMod][device.Float32] = Elementwise{opModFloat32AVX2, 8}
 	t.Ops[device.OpIsNaN][device.Float32] = Elementwise{opIsNaNFloat32AVX2, 8}
+	t.Ops[device.OpMod][device.Float64] = Elementwise{opModFloat64AVX2, 4}
 	t.Ops[device.OpIsNaN][device.Float64] = Elementwise{opIsNaNFloat64AVX2, 4}
 	t.Ops[device.OpWhere][device.Bool] = Elementwise{opWhereBoolAVX2, 32}
 	t.Ops[device.OpWhere][device.Int8] = Elementwise{opWhereInt8AVX2, 32}
@@ -529,6 +531,7 @@ func (t *Table) addAVX2() {
 	t.Windows[device.Float64].Max = windowMaxFloat64AVX2
 	t.copyRows = copyRowsAVX2
 	t.fill = fillAVX2
+	t.ramp = rampAVX2
 	t.transposers[2] = transposer{transpose2AVX2, 8, 16}
 	t.transposers[4] = transposer{transpose4AVX2, 4, 8}
 	t.transposers[8] = transposer{transpose8AVX2, 2, 4}
@@ -1254,7 +1257,13 @@ func opGELUFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
 func opGELUFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opModFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opIsNaNFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opModFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opIsNaNFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
@@ -2077,6 +2086,9 @@ func copyRowsAVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func fillAVX2(dst unsafe.Pointer, pattern uint64, bytes int)
+
+//go:noescape
+func rampAVX2(dst unsafe.Pointer, start, step int64, n int)
 
 //go:noescape
 func anyBitsAVX2(src unsafe.Pointer, pattern uint64, bytes int) bool

@@ -8189,6 +8189,59 @@ DATA constant197<>+16(SB)/8, $0xbfe0000000000000
 DATA constant197<>+24(SB)/8, $0xbfe0000000000000
 GLOBL constant197<>(SB), RODATA|NOPTR, $32
 
+// func opModFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·opModFloat32AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	PCALIGN $0x20
+
+loop2:
+	VMOVDQU      (BX)(AX*4), Y0
+	VMOVDQU      (SI)(AX*4), Y1
+	VDIVPS       Y1, Y0, Y2
+	VROUNDPS     $0x0b, Y2, Y2
+	VMOVDQU      Y0, Y3
+	VFNMADD231PS Y1, Y2, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VMOVDQU      constant1<>+0(SB), Y5
+	VPANDN       Y2, Y5, Y5
+	VCMPPS       $0x15, constant198<>+0(SB), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPTEST       Y4, Y4
+	JNZ          done1
+	VPXOR        Y1, Y3, Y4
+	VADDPS       Y1, Y3, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VMOVDQU      Y0, Y0
+	VFNMADD231PS Y1, Y2, Y0
+	VPXOR        Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VMOVDQU      constant1<>+0(SB), Y2
+	VPANDN       Y3, Y2, Y2
+	VPANDN       Y2, Y0, Y0
+	VPAND        constant1<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      Y0, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop2
+
+done1:
+	MOVQ c+24(FP), CX
+	MOVQ AX, (CX)
+	VZEROUPPER
+	RET
+
+DATA constant198<>+0(SB)/8, $0x4ac000004ac00000
+DATA constant198<>+8(SB)/8, $0x4ac000004ac00000
+DATA constant198<>+16(SB)/8, $0x4ac000004ac00000
+DATA constant198<>+24(SB)/8, $0x4ac000004ac00000
+GLOBL constant198<>(SB), RODATA|NOPTR, $32
+
 // func opIsNaNFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opIsNaNFloat32AVX2(SB), NOSPLIT, $0-40
@@ -8211,6 +8264,59 @@ loop1:
 	JL           loop1
 	VZEROUPPER
 	RET
+
+// func opModFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·opModFloat64AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	PCALIGN $0x20
+
+loop2:
+	VMOVDQU      (BX)(AX*8), Y0
+	VMOVDQU      (SI)(AX*8), Y1
+	VDIVPD       Y1, Y0, Y2
+	VROUNDPD     $0x0b, Y2, Y2
+	VMOVDQU      Y0, Y3
+	VFNMADD231PD Y1, Y2, Y3
+	VCMPPD       $0x03, Y3, Y3, Y4
+	VMOVDQU      constant28<>+0(SB), Y5
+	VPANDN       Y2, Y5, Y5
+	VCMPPD       $0x15, constant199<>+0(SB), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPTEST       Y4, Y4
+	JNZ          done1
+	VPXOR        Y1, Y3, Y4
+	VADDPD       Y1, Y3, Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VMOVDQU      Y0, Y0
+	VFNMADD231PD Y1, Y2, Y0
+	VPXOR        Y2, Y2, Y2
+	VCMPPD       $0x00, Y2, Y0, Y0
+	VMOVDQU      constant28<>+0(SB), Y2
+	VPANDN       Y3, Y2, Y2
+	VPANDN       Y2, Y0, Y0
+	VPAND        constant28<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      Y0, (DX)(AX*8)
+	ADDQ         $0x04, AX
+	CMPQ         AX, CX
+	JL           loop2
+
+done1:
+	MOVQ c+24(FP), CX
+	MOVQ AX, (CX)
+	VZEROUPPER
+	RET
+
+DATA constant199<>+0(SB)/8, $0x4328000000000000
+DATA constant199<>+8(SB)/8, $0x4328000000000000
+DATA constant199<>+16(SB)/8, $0x4328000000000000
+DATA constant199<>+24(SB)/8, $0x4328000000000000
+GLOBL constant199<>(SB), RODATA|NOPTR, $32
 
 // func opIsNaNFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -8618,7 +8724,7 @@ loop1:
 	VPMOVSXWD    (BX)(AX*2), Y0
 	VPMOVSXWD    (SI)(AX*2), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -8628,11 +8734,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant198<>+0(SB)/8, $0x0d0c090805040100
-DATA constant198<>+8(SB)/8, $0x0d0c090805040100
-DATA constant198<>+16(SB)/8, $0x0d0c090805040100
-DATA constant198<>+24(SB)/8, $0x0d0c090805040100
-GLOBL constant198<>(SB), RODATA|NOPTR, $32
+DATA constant200<>+0(SB)/8, $0x0d0c090805040100
+DATA constant200<>+8(SB)/8, $0x0d0c090805040100
+DATA constant200<>+16(SB)/8, $0x0d0c090805040100
+DATA constant200<>+24(SB)/8, $0x0d0c090805040100
+GLOBL constant200<>(SB), RODATA|NOPTR, $32
 
 // func opShiftRightInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -8648,7 +8754,7 @@ loop1:
 	VPMOVSXWD    (BX)(AX*2), Y0
 	VPMOVSXWD    (SI)(AX*2), Y1
 	VPSRAVD      Y1, Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -8675,7 +8781,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -8705,7 +8811,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -8773,7 +8879,7 @@ loop1:
 	VDIVPD       Y1, Y0, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant199<>+0(SB), Y0, Y0
+	VPSHUFB      constant201<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -8783,11 +8889,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant199<>+0(SB)/8, $0x0b0a090803020100
-DATA constant199<>+8(SB)/8, $0x0b0a090803020100
-DATA constant199<>+16(SB)/8, $0x0b0a090803020100
-DATA constant199<>+24(SB)/8, $0x0b0a090803020100
-GLOBL constant199<>(SB), RODATA|NOPTR, $32
+DATA constant201<>+0(SB)/8, $0x0b0a090803020100
+DATA constant201<>+8(SB)/8, $0x0b0a090803020100
+DATA constant201<>+16(SB)/8, $0x0b0a090803020100
+DATA constant201<>+24(SB)/8, $0x0b0a090803020100
+GLOBL constant201<>(SB), RODATA|NOPTR, $32
 
 // func opModInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -8808,7 +8914,7 @@ loop1:
 	VFNMADD231PD Y1, Y2, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant199<>+0(SB), Y0, Y0
+	VPSHUFB      constant201<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -8983,7 +9089,7 @@ loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -9007,7 +9113,7 @@ loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSRLVD      Y1, Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -9034,7 +9140,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -9064,7 +9170,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -9950,7 +10056,7 @@ TEXT ·castInt32ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -10010,7 +10116,7 @@ TEXT ·castInt32ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -10125,7 +10231,7 @@ TEXT ·castInt64ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant202<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -10135,11 +10241,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant200<>+0(SB)/8, $0x0000000009080100
-DATA constant200<>+8(SB)/8, $0x0000000009080100
-DATA constant200<>+16(SB)/8, $0x0000000009080100
-DATA constant200<>+24(SB)/8, $0x0000000009080100
-GLOBL constant200<>(SB), RODATA|NOPTR, $32
+DATA constant202<>+0(SB)/8, $0x0000000009080100
+DATA constant202<>+8(SB)/8, $0x0000000009080100
+DATA constant202<>+16(SB)/8, $0x0000000009080100
+DATA constant202<>+24(SB)/8, $0x0000000009080100
+GLOBL constant202<>(SB), RODATA|NOPTR, $32
 
 // func castInt64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -10152,7 +10258,7 @@ TEXT ·castInt64ToInt32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant199<>+0(SB), Y0, Y0
+	VPSHUFB      constant201<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -10194,7 +10300,7 @@ TEXT ·castInt64ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant202<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -10215,7 +10321,7 @@ TEXT ·castInt64ToUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant199<>+0(SB), Y0, Y0
+	VPSHUFB      constant201<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -10255,9 +10361,9 @@ TEXT ·castInt64ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
 	VPSRLQ  $0x20, Y0, Y1
-	VPXOR   constant201<>+0(SB), Y1, Y1
-	VSUBPD  constant202<>+0(SB), Y1, Y1
-	VPAND   constant203<>+0(SB), Y0, Y0
+	VPXOR   constant203<>+0(SB), Y1, Y1
+	VSUBPD  constant204<>+0(SB), Y1, Y1
+	VPAND   constant205<>+0(SB), Y0, Y0
 	VPOR    constant33<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
@@ -10267,23 +10373,23 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant201<>+0(SB)/8, $0x4530000080000000
-DATA constant201<>+8(SB)/8, $0x4530000080000000
-DATA constant201<>+16(SB)/8, $0x4530000080000000
-DATA constant201<>+24(SB)/8, $0x4530000080000000
-GLOBL constant201<>(SB), RODATA|NOPTR, $32
-
-DATA constant202<>+0(SB)/8, $0x4530000080100000
-DATA constant202<>+8(SB)/8, $0x4530000080100000
-DATA constant202<>+16(SB)/8, $0x4530000080100000
-DATA constant202<>+24(SB)/8, $0x4530000080100000
-GLOBL constant202<>(SB), RODATA|NOPTR, $32
-
-DATA constant203<>+0(SB)/8, $0x00000000ffffffff
-DATA constant203<>+8(SB)/8, $0x00000000ffffffff
-DATA constant203<>+16(SB)/8, $0x00000000ffffffff
-DATA constant203<>+24(SB)/8, $0x00000000ffffffff
+DATA constant203<>+0(SB)/8, $0x4530000080000000
+DATA constant203<>+8(SB)/8, $0x4530000080000000
+DATA constant203<>+16(SB)/8, $0x4530000080000000
+DATA constant203<>+24(SB)/8, $0x4530000080000000
 GLOBL constant203<>(SB), RODATA|NOPTR, $32
+
+DATA constant204<>+0(SB)/8, $0x4530000080100000
+DATA constant204<>+8(SB)/8, $0x4530000080100000
+DATA constant204<>+16(SB)/8, $0x4530000080100000
+DATA constant204<>+24(SB)/8, $0x4530000080100000
+GLOBL constant204<>(SB), RODATA|NOPTR, $32
+
+DATA constant205<>+0(SB)/8, $0x00000000ffffffff
+DATA constant205<>+8(SB)/8, $0x00000000ffffffff
+DATA constant205<>+16(SB)/8, $0x00000000ffffffff
+DATA constant205<>+24(SB)/8, $0x00000000ffffffff
+GLOBL constant205<>(SB), RODATA|NOPTR, $32
 
 // func castUint8ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -10651,7 +10757,7 @@ TEXT ·castUint32ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -10729,7 +10835,7 @@ TEXT ·castUint32ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -10769,9 +10875,9 @@ TEXT ·castUint32ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VPMOVZXDQ (BX)(AX*4), Y0
 	VPSRLQ    $0x20, Y0, Y1
-	VPXOR     constant204<>+0(SB), Y1, Y1
-	VSUBPD    constant205<>+0(SB), Y1, Y1
-	VPAND     constant203<>+0(SB), Y0, Y0
+	VPXOR     constant206<>+0(SB), Y1, Y1
+	VSUBPD    constant207<>+0(SB), Y1, Y1
+	VPAND     constant205<>+0(SB), Y0, Y0
 	VPOR      constant33<>+0(SB), Y0, Y0
 	VADDPD    Y0, Y1, Y0
 	VMOVDQU   Y0, (DX)(AX*8)
@@ -10781,17 +10887,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant204<>+0(SB)/8, $0x4530000000000000
-DATA constant204<>+8(SB)/8, $0x4530000000000000
-DATA constant204<>+16(SB)/8, $0x4530000000000000
-DATA constant204<>+24(SB)/8, $0x4530000000000000
-GLOBL constant204<>(SB), RODATA|NOPTR, $32
+DATA constant206<>+0(SB)/8, $0x4530000000000000
+DATA constant206<>+8(SB)/8, $0x4530000000000000
+DATA constant206<>+16(SB)/8, $0x4530000000000000
+DATA constant206<>+24(SB)/8, $0x4530000000000000
+GLOBL constant206<>(SB), RODATA|NOPTR, $32
 
-DATA constant205<>+0(SB)/8, $0x4530000000100000
-DATA constant205<>+8(SB)/8, $0x4530000000100000
-DATA constant205<>+16(SB)/8, $0x4530000000100000
-DATA constant205<>+24(SB)/8, $0x4530000000100000
-GLOBL constant205<>(SB), RODATA|NOPTR, $32
+DATA constant207<>+0(SB)/8, $0x4530000000100000
+DATA constant207<>+8(SB)/8, $0x4530000000100000
+DATA constant207<>+16(SB)/8, $0x4530000000100000
+DATA constant207<>+24(SB)/8, $0x4530000000100000
+GLOBL constant207<>(SB), RODATA|NOPTR, $32
 
 // func castUint64ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -10825,7 +10931,7 @@ TEXT ·castUint64ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant202<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -10846,7 +10952,7 @@ TEXT ·castUint64ToInt32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant199<>+0(SB), Y0, Y0
+	VPSHUFB      constant201<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -10906,7 +11012,7 @@ TEXT ·castUint64ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant202<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -10927,7 +11033,7 @@ TEXT ·castUint64ToUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant199<>+0(SB), Y0, Y0
+	VPSHUFB      constant201<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -10949,9 +11055,9 @@ TEXT ·castUint64ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
 	VPSRLQ  $0x20, Y0, Y1
-	VPXOR   constant204<>+0(SB), Y1, Y1
-	VSUBPD  constant205<>+0(SB), Y1, Y1
-	VPAND   constant203<>+0(SB), Y0, Y0
+	VPXOR   constant206<>+0(SB), Y1, Y1
+	VSUBPD  constant207<>+0(SB), Y1, Y1
+	VPAND   constant205<>+0(SB), Y0, Y0
 	VPOR    constant33<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
@@ -10974,9 +11080,9 @@ loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant206<>+0(SB), Y1
+	VMOVDQU      constant208<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant207<>+0(SB), Y1
+	VMOVDQU      constant209<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constant71<>+0(SB), Y0, Y0
@@ -10989,17 +11095,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant206<>+0(SB)/8, $0xc3000000c3000000
-DATA constant206<>+8(SB)/8, $0xc3000000c3000000
-DATA constant206<>+16(SB)/8, $0xc3000000c3000000
-DATA constant206<>+24(SB)/8, $0xc3000000c3000000
-GLOBL constant206<>(SB), RODATA|NOPTR, $32
+DATA constant208<>+0(SB)/8, $0xc3000000c3000000
+DATA constant208<>+8(SB)/8, $0xc3000000c3000000
+DATA constant208<>+16(SB)/8, $0xc3000000c3000000
+DATA constant208<>+24(SB)/8, $0xc3000000c3000000
+GLOBL constant208<>(SB), RODATA|NOPTR, $32
 
-DATA constant207<>+0(SB)/8, $0x42fe000042fe0000
-DATA constant207<>+8(SB)/8, $0x42fe000042fe0000
-DATA constant207<>+16(SB)/8, $0x42fe000042fe0000
-DATA constant207<>+24(SB)/8, $0x42fe000042fe0000
-GLOBL constant207<>(SB), RODATA|NOPTR, $32
+DATA constant209<>+0(SB)/8, $0x42fe000042fe0000
+DATA constant209<>+8(SB)/8, $0x42fe000042fe0000
+DATA constant209<>+16(SB)/8, $0x42fe000042fe0000
+DATA constant209<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL constant209<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11014,12 +11120,12 @@ loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant208<>+0(SB), Y1
+	VMOVDQU      constant210<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant209<>+0(SB), Y1
+	VMOVDQU      constant211<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -11029,17 +11135,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant208<>+0(SB)/8, $0xc7000000c7000000
-DATA constant208<>+8(SB)/8, $0xc7000000c7000000
-DATA constant208<>+16(SB)/8, $0xc7000000c7000000
-DATA constant208<>+24(SB)/8, $0xc7000000c7000000
-GLOBL constant208<>(SB), RODATA|NOPTR, $32
+DATA constant210<>+0(SB)/8, $0xc7000000c7000000
+DATA constant210<>+8(SB)/8, $0xc7000000c7000000
+DATA constant210<>+16(SB)/8, $0xc7000000c7000000
+DATA constant210<>+24(SB)/8, $0xc7000000c7000000
+GLOBL constant210<>(SB), RODATA|NOPTR, $32
 
-DATA constant209<>+0(SB)/8, $0x46fffe0046fffe00
-DATA constant209<>+8(SB)/8, $0x46fffe0046fffe00
-DATA constant209<>+16(SB)/8, $0x46fffe0046fffe00
-DATA constant209<>+24(SB)/8, $0x46fffe0046fffe00
-GLOBL constant209<>(SB), RODATA|NOPTR, $32
+DATA constant211<>+0(SB)/8, $0x46fffe0046fffe00
+DATA constant211<>+8(SB)/8, $0x46fffe0046fffe00
+DATA constant211<>+16(SB)/8, $0x46fffe0046fffe00
+DATA constant211<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL constant211<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11055,7 +11161,7 @@ loop1:
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VPANDN     Y0, Y1, Y0
 	VCVTTPS2DQ Y0, Y1
-	VMOVDQU    constant210<>+0(SB), Y2
+	VMOVDQU    constant212<>+0(SB), Y2
 	VCMPPS     $0x12, Y0, Y2, Y0
 	VPXOR      Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -11065,11 +11171,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant210<>+0(SB)/8, $0x4f0000004f000000
-DATA constant210<>+8(SB)/8, $0x4f0000004f000000
-DATA constant210<>+16(SB)/8, $0x4f0000004f000000
-DATA constant210<>+24(SB)/8, $0x4f0000004f000000
-GLOBL constant210<>(SB), RODATA|NOPTR, $32
+DATA constant212<>+0(SB)/8, $0x4f0000004f000000
+DATA constant212<>+8(SB)/8, $0x4f0000004f000000
+DATA constant212<>+16(SB)/8, $0x4f0000004f000000
+DATA constant212<>+24(SB)/8, $0x4f0000004f000000
+GLOBL constant212<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11086,7 +11192,7 @@ loop1:
 	VPANDN       Y0, Y1, Y0
 	VMOVDQU      constant83<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant211<>+0(SB), Y1
+	VMOVDQU      constant213<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constant71<>+0(SB), Y0, Y0
@@ -11099,11 +11205,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant211<>+0(SB)/8, $0x437f0000437f0000
-DATA constant211<>+8(SB)/8, $0x437f0000437f0000
-DATA constant211<>+16(SB)/8, $0x437f0000437f0000
-DATA constant211<>+24(SB)/8, $0x437f0000437f0000
-GLOBL constant211<>(SB), RODATA|NOPTR, $32
+DATA constant213<>+0(SB)/8, $0x437f0000437f0000
+DATA constant213<>+8(SB)/8, $0x437f0000437f0000
+DATA constant213<>+16(SB)/8, $0x437f0000437f0000
+DATA constant213<>+24(SB)/8, $0x437f0000437f0000
+GLOBL constant213<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11120,10 +11226,10 @@ loop1:
 	VPANDN       Y0, Y1, Y0
 	VMOVDQU      constant83<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant212<>+0(SB), Y1
+	VMOVDQU      constant214<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -11133,56 +11239,15 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant212<>+0(SB)/8, $0x477fff00477fff00
-DATA constant212<>+8(SB)/8, $0x477fff00477fff00
-DATA constant212<>+16(SB)/8, $0x477fff00477fff00
-DATA constant212<>+24(SB)/8, $0x477fff00477fff00
-GLOBL constant212<>(SB), RODATA|NOPTR, $32
+DATA constant214<>+0(SB)/8, $0x477fff00477fff00
+DATA constant214<>+8(SB)/8, $0x477fff00477fff00
+DATA constant214<>+16(SB)/8, $0x477fff00477fff00
+DATA constant214<>+24(SB)/8, $0x477fff00477fff00
+GLOBL constant214<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·castFloat64ToInt8AVX2(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	PCALIGN $0x20
-
-loop1:
-	VMOVDQU      (BX)(AX*8), Y0
-	VCMPPD       $0x03, Y0, Y0, Y1
-	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant213<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant214<>+0(SB), Y1
-	VMINPD       Y0, Y1, Y0
-	VCVTTPD2DQY  Y0, X0
-	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPUNPCKLWD   X1, X0, X0
-	VMOVD        X0, (DX)(AX*1)
-	ADDQ         $0x04, AX
-	CMPQ         AX, CX
-	JL           loop1
-	VZEROUPPER
-	RET
-
-DATA constant213<>+0(SB)/8, $0xc060000000000000
-DATA constant213<>+8(SB)/8, $0xc060000000000000
-DATA constant213<>+16(SB)/8, $0xc060000000000000
-DATA constant213<>+24(SB)/8, $0xc060000000000000
-GLOBL constant213<>(SB), RODATA|NOPTR, $32
-
-DATA constant214<>+0(SB)/8, $0x405fc00000000000
-DATA constant214<>+8(SB)/8, $0x405fc00000000000
-DATA constant214<>+16(SB)/8, $0x405fc00000000000
-DATA constant214<>+24(SB)/8, $0x405fc00000000000
-GLOBL constant214<>(SB), RODATA|NOPTR, $32
-
-// func castFloat64ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
-TEXT ·castFloat64ToInt16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
@@ -11199,31 +11264,31 @@ loop1:
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant72<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
-	VPUNPCKLDQ   X1, X0, X0
-	VMOVQ        X0, (DX)(AX*2)
+	VPUNPCKLWD   X1, X0, X0
+	VMOVD        X0, (DX)(AX*1)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
 	JL           loop1
 	VZEROUPPER
 	RET
 
-DATA constant215<>+0(SB)/8, $0xc0e0000000000000
-DATA constant215<>+8(SB)/8, $0xc0e0000000000000
-DATA constant215<>+16(SB)/8, $0xc0e0000000000000
-DATA constant215<>+24(SB)/8, $0xc0e0000000000000
+DATA constant215<>+0(SB)/8, $0xc060000000000000
+DATA constant215<>+8(SB)/8, $0xc060000000000000
+DATA constant215<>+16(SB)/8, $0xc060000000000000
+DATA constant215<>+24(SB)/8, $0xc060000000000000
 GLOBL constant215<>(SB), RODATA|NOPTR, $32
 
-DATA constant216<>+0(SB)/8, $0x40dfffc000000000
-DATA constant216<>+8(SB)/8, $0x40dfffc000000000
-DATA constant216<>+16(SB)/8, $0x40dfffc000000000
-DATA constant216<>+24(SB)/8, $0x40dfffc000000000
+DATA constant216<>+0(SB)/8, $0x405fc00000000000
+DATA constant216<>+8(SB)/8, $0x405fc00000000000
+DATA constant216<>+16(SB)/8, $0x405fc00000000000
+DATA constant216<>+24(SB)/8, $0x405fc00000000000
 GLOBL constant216<>(SB), RODATA|NOPTR, $32
 
-// func castFloat64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// func castFloat64ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
-TEXT ·castFloat64ToInt32AVX2(SB), NOSPLIT, $0-40
+TEXT ·castFloat64ToInt16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
@@ -11240,7 +11305,48 @@ loop1:
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant199<>+0(SB), Y0, Y0
+	VPSHUFB      constant202<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLDQ   X1, X0, X0
+	VMOVQ        X0, (DX)(AX*2)
+	ADDQ         $0x04, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+DATA constant217<>+0(SB)/8, $0xc0e0000000000000
+DATA constant217<>+8(SB)/8, $0xc0e0000000000000
+DATA constant217<>+16(SB)/8, $0xc0e0000000000000
+DATA constant217<>+24(SB)/8, $0xc0e0000000000000
+GLOBL constant217<>(SB), RODATA|NOPTR, $32
+
+DATA constant218<>+0(SB)/8, $0x40dfffc000000000
+DATA constant218<>+8(SB)/8, $0x40dfffc000000000
+DATA constant218<>+16(SB)/8, $0x40dfffc000000000
+DATA constant218<>+24(SB)/8, $0x40dfffc000000000
+GLOBL constant218<>(SB), RODATA|NOPTR, $32
+
+// func castFloat64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat64ToInt32AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU      (BX)(AX*8), Y0
+	VCMPPD       $0x03, Y0, Y0, Y1
+	VPANDN       Y0, Y1, Y0
+	VMOVDQU      constant219<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVDQU      constant220<>+0(SB), Y1
+	VMINPD       Y0, Y1, Y0
+	VCVTTPD2DQY  Y0, X0
+	VPMOVSXDQ    X0, Y0
+	VPSHUFB      constant201<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -11250,17 +11356,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant217<>+0(SB)/8, $0xc1e0000000000000
-DATA constant217<>+8(SB)/8, $0xc1e0000000000000
-DATA constant217<>+16(SB)/8, $0xc1e0000000000000
-DATA constant217<>+24(SB)/8, $0xc1e0000000000000
-GLOBL constant217<>(SB), RODATA|NOPTR, $32
+DATA constant219<>+0(SB)/8, $0xc1e0000000000000
+DATA constant219<>+8(SB)/8, $0xc1e0000000000000
+DATA constant219<>+16(SB)/8, $0xc1e0000000000000
+DATA constant219<>+24(SB)/8, $0xc1e0000000000000
+GLOBL constant219<>(SB), RODATA|NOPTR, $32
 
-DATA constant218<>+0(SB)/8, $0x41dfffffffc00000
-DATA constant218<>+8(SB)/8, $0x41dfffffffc00000
-DATA constant218<>+16(SB)/8, $0x41dfffffffc00000
-DATA constant218<>+24(SB)/8, $0x41dfffffffc00000
-GLOBL constant218<>(SB), RODATA|NOPTR, $32
+DATA constant220<>+0(SB)/8, $0x41dfffffffc00000
+DATA constant220<>+8(SB)/8, $0x41dfffffffc00000
+DATA constant220<>+16(SB)/8, $0x41dfffffffc00000
+DATA constant220<>+24(SB)/8, $0x41dfffffffc00000
+GLOBL constant220<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11277,7 +11383,7 @@ loop1:
 	VPANDN       Y0, Y1, Y0
 	VMOVDQU      constant83<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant219<>+0(SB), Y1
+	VMOVDQU      constant221<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
@@ -11291,11 +11397,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant219<>+0(SB)/8, $0x406fe00000000000
-DATA constant219<>+8(SB)/8, $0x406fe00000000000
-DATA constant219<>+16(SB)/8, $0x406fe00000000000
-DATA constant219<>+24(SB)/8, $0x406fe00000000000
-GLOBL constant219<>(SB), RODATA|NOPTR, $32
+DATA constant221<>+0(SB)/8, $0x406fe00000000000
+DATA constant221<>+8(SB)/8, $0x406fe00000000000
+DATA constant221<>+16(SB)/8, $0x406fe00000000000
+DATA constant221<>+24(SB)/8, $0x406fe00000000000
+GLOBL constant221<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11312,11 +11418,11 @@ loop1:
 	VPANDN       Y0, Y1, Y0
 	VMOVDQU      constant83<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant220<>+0(SB), Y1
+	VMOVDQU      constant222<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant202<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -11326,11 +11432,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant220<>+0(SB)/8, $0x40efffe000000000
-DATA constant220<>+8(SB)/8, $0x40efffe000000000
-DATA constant220<>+16(SB)/8, $0x40efffe000000000
-DATA constant220<>+24(SB)/8, $0x40efffe000000000
-GLOBL constant220<>(SB), RODATA|NOPTR, $32
+DATA constant222<>+0(SB)/8, $0x40efffe000000000
+DATA constant222<>+8(SB)/8, $0x40efffe000000000
+DATA constant222<>+16(SB)/8, $0x40efffe000000000
+DATA constant222<>+24(SB)/8, $0x40efffe000000000
+GLOBL constant222<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11434,15 +11540,15 @@ TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPADDD       constant221<>+0(SB), Y0, Y1
+	VPADDD       constant223<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant222<>+0(SB), Y2, Y2
+	VPAND        constant224<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant223<>+0(SB), Y0, Y0
+	VPOR         constant225<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant198<>+0(SB), Y0, Y0
+	VPSHUFB      constant200<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -11452,23 +11558,23 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant221<>+0(SB)/8, $0x00007fff00007fff
-DATA constant221<>+8(SB)/8, $0x00007fff00007fff
-DATA constant221<>+16(SB)/8, $0x00007fff00007fff
-DATA constant221<>+24(SB)/8, $0x00007fff00007fff
-GLOBL constant221<>(SB), RODATA|NOPTR, $32
-
-DATA constant222<>+0(SB)/8, $0x0000000100000001
-DATA constant222<>+8(SB)/8, $0x0000000100000001
-DATA constant222<>+16(SB)/8, $0x0000000100000001
-DATA constant222<>+24(SB)/8, $0x0000000100000001
-GLOBL constant222<>(SB), RODATA|NOPTR, $32
-
-DATA constant223<>+0(SB)/8, $0x0040000000400000
-DATA constant223<>+8(SB)/8, $0x0040000000400000
-DATA constant223<>+16(SB)/8, $0x0040000000400000
-DATA constant223<>+24(SB)/8, $0x0040000000400000
+DATA constant223<>+0(SB)/8, $0x00007fff00007fff
+DATA constant223<>+8(SB)/8, $0x00007fff00007fff
+DATA constant223<>+16(SB)/8, $0x00007fff00007fff
+DATA constant223<>+24(SB)/8, $0x00007fff00007fff
 GLOBL constant223<>(SB), RODATA|NOPTR, $32
+
+DATA constant224<>+0(SB)/8, $0x0000000100000001
+DATA constant224<>+8(SB)/8, $0x0000000100000001
+DATA constant224<>+16(SB)/8, $0x0000000100000001
+DATA constant224<>+24(SB)/8, $0x0000000100000001
+GLOBL constant224<>(SB), RODATA|NOPTR, $32
+
+DATA constant225<>+0(SB)/8, $0x0040000000400000
+DATA constant225<>+8(SB)/8, $0x0040000000400000
+DATA constant225<>+16(SB)/8, $0x0040000000400000
+DATA constant225<>+24(SB)/8, $0x0040000000400000
+GLOBL constant225<>(SB), RODATA|NOPTR, $32
 
 // func foldSumRowsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
@@ -11486,7 +11592,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
@@ -11547,23 +11653,23 @@ done4:
 	VZEROUPPER
 	RET
 
-DATA constant224<>+0(SB)/8, $0xffffffffffffffff
-DATA constant224<>+8(SB)/8, $0xffffffffffffffff
-DATA constant224<>+16(SB)/8, $0xffffffffffffffff
-DATA constant224<>+24(SB)/8, $0xffffffffffffffff
-DATA constant224<>+32(SB)/8, $0xffffffffffffffff
-DATA constant224<>+40(SB)/8, $0xffffffffffffffff
-DATA constant224<>+48(SB)/8, $0xffffffffffffffff
-DATA constant224<>+56(SB)/8, $0xffffffffffffffff
-DATA constant224<>+64(SB)/8, $0x0000000000000000
-DATA constant224<>+72(SB)/8, $0x0000000000000000
-DATA constant224<>+80(SB)/8, $0x0000000000000000
-DATA constant224<>+88(SB)/8, $0x0000000000000000
-DATA constant224<>+96(SB)/8, $0x0000000000000000
-DATA constant224<>+104(SB)/8, $0x0000000000000000
-DATA constant224<>+112(SB)/8, $0x0000000000000000
-DATA constant224<>+120(SB)/8, $0x0000000000000000
-GLOBL constant224<>(SB), RODATA|NOPTR, $128
+DATA constant226<>+0(SB)/8, $0xffffffffffffffff
+DATA constant226<>+8(SB)/8, $0xffffffffffffffff
+DATA constant226<>+16(SB)/8, $0xffffffffffffffff
+DATA constant226<>+24(SB)/8, $0xffffffffffffffff
+DATA constant226<>+32(SB)/8, $0xffffffffffffffff
+DATA constant226<>+40(SB)/8, $0xffffffffffffffff
+DATA constant226<>+48(SB)/8, $0xffffffffffffffff
+DATA constant226<>+56(SB)/8, $0xffffffffffffffff
+DATA constant226<>+64(SB)/8, $0x0000000000000000
+DATA constant226<>+72(SB)/8, $0x0000000000000000
+DATA constant226<>+80(SB)/8, $0x0000000000000000
+DATA constant226<>+88(SB)/8, $0x0000000000000000
+DATA constant226<>+96(SB)/8, $0x0000000000000000
+DATA constant226<>+104(SB)/8, $0x0000000000000000
+DATA constant226<>+112(SB)/8, $0x0000000000000000
+DATA constant226<>+120(SB)/8, $0x0000000000000000
+GLOBL constant226<>(SB), RODATA|NOPTR, $128
 
 // func foldSumColumnsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
@@ -11602,7 +11708,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -11643,15 +11749,15 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant222<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant224<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant222<>+0(SB), Y1
-	VMOVDQU   constant222<>+0(SB), Y2
-	VMOVDQU   constant222<>+0(SB), Y3
+	VMOVDQU   constant224<>+0(SB), Y1
+	VMOVDQU   constant224<>+0(SB), Y2
+	VMOVDQU   constant224<>+0(SB), Y3
 	SUBQ      $0x20, DI
 	JL        done2
 
@@ -11741,7 +11847,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -11872,7 +11978,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -12040,7 +12146,7 @@ loop4:
 	VPCMPGTD  Y1, Y4, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant222<>+0(SB), Y3, Y3
+	VPADDD    constant224<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMAXSD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -12071,7 +12177,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -12086,7 +12192,7 @@ loop7:
 	VPCMPGTD   Y2, Y5, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant222<>+0(SB), Y4, Y4
+	VPADDD     constant224<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMAXSD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -12222,7 +12328,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -12390,7 +12496,7 @@ loop4:
 	VPCMPGTD  Y4, Y1, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant222<>+0(SB), Y3, Y3
+	VPADDD    constant224<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMINSD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -12421,7 +12527,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -12436,7 +12542,7 @@ loop7:
 	VPCMPGTD   Y5, Y2, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant222<>+0(SB), Y4, Y4
+	VPADDD     constant224<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMINSD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -12482,7 +12588,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
@@ -12578,7 +12684,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -12619,7 +12725,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
@@ -12792,7 +12898,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -12939,7 +13045,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -13141,7 +13247,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -13292,7 +13398,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -13494,7 +13600,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -13546,7 +13652,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
@@ -13644,7 +13750,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -13685,15 +13791,15 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant222<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant224<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant222<>+0(SB), Y1
-	VMOVDQU   constant222<>+0(SB), Y2
-	VMOVDQU   constant222<>+0(SB), Y3
+	VMOVDQU   constant224<>+0(SB), Y1
+	VMOVDQU   constant224<>+0(SB), Y2
+	VMOVDQU   constant224<>+0(SB), Y3
 	SUBQ      $0x20, DI
 	JL        done2
 
@@ -13783,7 +13889,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -13914,7 +14020,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -14084,7 +14190,7 @@ loop4:
 	VPCMPGTD  Y5, Y6, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant222<>+0(SB), Y3, Y3
+	VPADDD    constant224<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMAXUD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -14115,7 +14221,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -14132,7 +14238,7 @@ loop7:
 	VPCMPGTD   Y6, Y7, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant222<>+0(SB), Y4, Y4
+	VPADDD     constant224<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMAXUD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -14268,7 +14374,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -14438,7 +14544,7 @@ loop4:
 	VPCMPGTD  Y5, Y6, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant222<>+0(SB), Y3, Y3
+	VPADDD    constant224<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMINUD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -14469,7 +14575,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -14486,7 +14592,7 @@ loop7:
 	VPCMPGTD   Y6, Y7, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant222<>+0(SB), Y4, Y4
+	VPADDD     constant224<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMINUD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -14532,7 +14638,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
@@ -14628,7 +14734,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -14669,7 +14775,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
@@ -14842,7 +14948,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -15011,7 +15117,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -15239,7 +15345,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -15416,7 +15522,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -15644,7 +15750,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -15700,7 +15806,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
@@ -15856,7 +15962,7 @@ done5:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done7
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -15918,7 +16024,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
@@ -16054,7 +16160,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
@@ -16152,7 +16258,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -16297,7 +16403,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -16501,7 +16607,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant222<>+0(SB), Y3, Y3
+	VPADDD    constant224<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMAXPS    Y1, Y4, Y1
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -16534,7 +16640,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -16551,7 +16657,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant222<>+0(SB), Y4, Y4
+	VPADDD     constant224<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMAXPS     Y2, Y5, Y2
 	VCMPPS     $0x03, Y5, Y5, Y5
@@ -16703,7 +16809,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -16907,7 +17013,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant222<>+0(SB), Y3, Y3
+	VPADDD    constant224<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMINPS    Y1, Y4, Y1
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -16940,7 +17046,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -16957,7 +17063,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant222<>+0(SB), Y4, Y4
+	VPADDD     constant224<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMINPS     Y2, Y5, Y2
 	VCMPPS     $0x03, Y5, Y5, Y5
@@ -17005,7 +17111,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
@@ -17159,7 +17265,7 @@ done5:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done7
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -17221,7 +17327,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
@@ -17355,7 +17461,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant224<>+64(SB), R10
+	LEAQ      constant226<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
@@ -17451,7 +17557,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -17594,7 +17700,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -17822,7 +17928,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -17979,7 +18085,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -18207,7 +18313,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -18355,7 +18461,7 @@ store7:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -18949,7 +19055,7 @@ store14:
 done8:
 	ADDQ       $0x10, BX
 	JZ         done15
-	LEAQ       constant224<>+64(SB), SI
+	LEAQ       constant226<>+64(SB), SI
 	MOVQ       BX, DI
 	NEGQ       DI
 	LEAQ       (SI)(DI*4), SI
@@ -19362,7 +19468,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -20081,7 +20187,7 @@ store14:
 done8:
 	ADDQ       $0x10, SI
 	JZ         done15
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -20630,7 +20736,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -21505,7 +21611,7 @@ store14:
 done8:
 	ADDQ       $0x10, SI
 	JZ         done15
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -22194,7 +22300,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -22981,7 +23087,7 @@ store7:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -23818,7 +23924,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -24741,7 +24847,7 @@ store7:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -25714,7 +25820,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -26773,7 +26879,7 @@ store7:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -27604,7 +27710,7 @@ loop4:
 done3:
 	ADDQ       $0x08, SI
 	JZ         done5
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU    (SI), Y8
@@ -27759,7 +27865,7 @@ store7:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -28269,7 +28375,7 @@ store14:
 done8:
 	ADDQ       $0x10, BX
 	JZ         done15
-	LEAQ       constant224<>+64(SB), SI
+	LEAQ       constant226<>+64(SB), SI
 	MOVQ       BX, DI
 	NEGQ       DI
 	LEAQ       (SI)(DI*4), SI
@@ -28634,7 +28740,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -29233,7 +29339,7 @@ store14:
 done8:
 	ADDQ       $0x10, SI
 	JZ         done15
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -29698,7 +29804,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -30411,7 +30517,7 @@ store14:
 done8:
 	ADDQ       $0x10, SI
 	JZ         done15
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -30980,7 +31086,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -31623,7 +31729,7 @@ store7:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -32304,7 +32410,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -33047,7 +33153,7 @@ store7:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -33828,7 +33934,7 @@ store7:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
@@ -34671,7 +34777,7 @@ store7:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
@@ -35346,7 +35452,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant224<>+64(SB), DI
+	LEAQ        constant226<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU     (SI), Y8
@@ -35497,7 +35603,7 @@ store7:
 done1:
 	ADDQ       $0x08, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
@@ -36007,7 +36113,7 @@ store14:
 done8:
 	ADDQ       $0x08, BX
 	JZ         done15
-	LEAQ       constant224<>+64(SB), SI
+	LEAQ       constant226<>+64(SB), SI
 	MOVQ       BX, DI
 	NEGQ       DI
 	LEAQ       (SI)(DI*8), SI
@@ -36372,7 +36478,7 @@ store7:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
@@ -36971,7 +37077,7 @@ store14:
 done8:
 	ADDQ       $0x08, SI
 	JZ         done15
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
@@ -37436,7 +37542,7 @@ store7:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
@@ -38149,7 +38255,7 @@ store14:
 done8:
 	ADDQ       $0x08, SI
 	JZ         done15
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
@@ -38718,7 +38824,7 @@ store7:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
@@ -39361,7 +39467,7 @@ store7:
 done1:
 	ADDQ       $0x08, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
@@ -40042,7 +40148,7 @@ store7:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
@@ -40785,7 +40891,7 @@ store7:
 done1:
 	ADDQ       $0x08, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
@@ -41566,7 +41672,7 @@ store7:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), R8
+	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
@@ -42409,7 +42515,7 @@ store7:
 done1:
 	ADDQ       $0x08, SI
 	JZ         done8
-	LEAQ       constant224<>+64(SB), DI
+	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
@@ -43084,7 +43190,7 @@ loop4:
 done3:
 	ADDQ        $0x04, SI
 	JZ          done5
-	LEAQ        constant224<>+64(SB), DI
+	LEAQ        constant226<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU     (SI), Y8
@@ -43901,7 +44007,7 @@ loop3:
 done1:
 	ADDQ    $0x08, SI
 	JZ      done4
-	LEAQ    constant224<>+64(SB), DI
+	LEAQ    constant226<>+64(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*4), SI
 	VMOVDQU (SI), Y0
@@ -44016,7 +44122,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant224<>+64(SB), R12
+	LEAQ        constant226<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU     (R11), Y6
@@ -44082,7 +44188,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant224<>+64(SB), R10
+	LEAQ        constant226<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU     (R9), Y6
@@ -44125,7 +44231,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant224<>+64(SB), R10
+	LEAQ        constant226<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU     (R9), Y6
@@ -44228,7 +44334,7 @@ loop3:
 done1:
 	ADDQ    $0x04, SI
 	JZ      done4
-	LEAQ    constant224<>+64(SB), DI
+	LEAQ    constant226<>+64(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*8), SI
 	VMOVDQU (SI), Y0
@@ -44343,7 +44449,7 @@ loop4:
 done3:
 	ADDQ        $0x04, R11
 	JZ          done5
-	LEAQ        constant224<>+64(SB), R12
+	LEAQ        constant226<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU     (R11), Y6
@@ -44409,7 +44515,7 @@ loop9:
 done8:
 	ADDQ        $0x04, R9
 	JZ          done10
-	LEAQ        constant224<>+64(SB), R10
+	LEAQ        constant226<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU     (R9), Y6
@@ -44452,7 +44558,7 @@ loop14:
 done13:
 	ADDQ        $0x04, R9
 	JZ          done15
-	LEAQ        constant224<>+64(SB), R10
+	LEAQ        constant226<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU     (R9), Y6
@@ -44511,7 +44617,7 @@ loop3:
 	VMOVDQU  Y1, Y1
 	VPMAXSD  Y0, Y3, Y0
 	VMOVDQU  Y0, Y0
-	VPADDD   constant222<>+0(SB), Y2, Y2
+	VPADDD   constant224<>+0(SB), Y2, Y2
 	VMOVDQU  Y2, Y2
 	ADDQ     $0x08, SI
 	DECQ     DI
@@ -44564,7 +44670,7 @@ loop3:
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant199<>+0(SB), Y1, Y0
+	VPSHUFB      constant201<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)
@@ -44608,7 +44714,7 @@ loop3:
 	VMOVDQU  Y1, Y1
 	VPMAXUD  Y0, Y3, Y0
 	VMOVDQU  Y0, Y0
-	VPADDD   constant222<>+0(SB), Y2, Y2
+	VPADDD   constant224<>+0(SB), Y2, Y2
 	VMOVDQU  Y2, Y2
 	ADDQ     $0x08, SI
 	DECQ     DI
@@ -44665,7 +44771,7 @@ loop3:
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant199<>+0(SB), Y1, Y0
+	VPSHUFB      constant201<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)
@@ -44711,7 +44817,7 @@ loop3:
 	VCMPPS  $0x03, Y3, Y3, Y3
 	VPOR    Y3, Y0, Y0
 	VMOVDQU Y0, Y0
-	VPADDD  constant222<>+0(SB), Y2, Y2
+	VPADDD  constant224<>+0(SB), Y2, Y2
 	VMOVDQU Y2, Y2
 	ADDQ    $0x08, SI
 	DECQ    DI
@@ -44767,7 +44873,7 @@ loop3:
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant199<>+0(SB), Y1, Y0
+	VPSHUFB      constant201<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)
@@ -44838,6 +44944,46 @@ tail1:
 	VMOVDQU Y0, (AX)(CX*1)
 	VZEROUPPER
 	RET
+
+// func rampAVX2(dst uintptr, start int64, step int64, n int)
+// Requires: AVX
+TEXT ·rampAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         step+16(FP), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	XORQ         CX, CX
+	MOVQ         start+8(FP), DX
+	VMOVQ        DX, X1
+	VBROADCASTSD X1, Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     constant227<>+0(SB), Y2, Y2
+	VMOVDQU      constant227<>+0(SB), Y3
+	VPSRLQ       $0x20, Y3, Y3
+	VPMULUDQ     Y0, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     constant227<>+0(SB), Y0, Y3
+	VPSLLQ       $0x20, Y2, Y2
+	VPADDQ       Y2, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPSLLQ       $0x02, Y0, Y0
+	MOVQ         n+24(FP), DX
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU Y1, (AX)(CX*8)
+	VPADDQ  Y0, Y1, Y1
+	ADDQ    $0x04, CX
+	CMPQ    CX, DX
+	JL      loop1
+	VZEROUPPER
+	RET
+
+DATA constant227<>+0(SB)/8, $0x0000000000000000
+DATA constant227<>+8(SB)/8, $0x0000000000000001
+DATA constant227<>+16(SB)/8, $0x0000000000000002
+DATA constant227<>+24(SB)/8, $0x0000000000000003
+GLOBL constant227<>(SB), RODATA|NOPTR, $32
 
 // func anyBitsAVX2(src uintptr, pattern uint64, bytes int) bool
 // Requires: AVX, AVX2

@@ -92,3 +92,15 @@ func move[T unsigned](dst, src unsafe.Pointer, n, dstStride, srcStride int) {
 		*(*T)(unsafe.Add(dst, to)) = *(*T)(unsafe.Add(src, from))
 	}
 }
+
+// Count fills dst with start, start + step, and so on.
+func (t *Table) Count(dst []int64, start, step int64) {
+	done := 0
+	if t.ramp != nil && len(dst) >= 4 {
+		done = len(dst) &^ 3
+		t.ramp(unsafe.Pointer(&dst[0]), start, step, done)
+	}
+	for i := done; i < len(dst); i++ {
+		dst[i] = start + int64(i)*step
+	}
+}

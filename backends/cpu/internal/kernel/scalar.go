@@ -16,7 +16,7 @@ func pick[T Real](condition bool, a, b T) T {
 
 func bit(b bool) uint8 { return pick[uint8](b, 1, 0) }
 
-func isNaN[T Real](a T) bool { return a != a } //nolint:gocritic,staticcheck // true of NaN
+func isNaN[T Real](a T) bool { return a != a } //nolint:gocritic // true of NaN
 
 func nonzero[T integer](a T) T { return pick(a == 0, 1, a) }
 

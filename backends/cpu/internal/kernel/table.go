@@ -36,7 +36,9 @@ type Table struct {
 	copyRows func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// evens, by element size, is copyRows from every second element.
 	evens [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
-	fill  func(dst unsafe.Pointer, pattern uint64, bytes int)
+	// ramp takes a positive multiple of four elements.
+	ramp func(dst unsafe.Pointer, start, step int64, n int)
+	fill func(dst unsafe.Pointer, pattern uint64, bytes int)
 	// transposers is indexed by element size.
 	transposers [9]transposer
 }

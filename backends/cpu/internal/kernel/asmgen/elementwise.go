@@ -162,6 +162,7 @@ func elementwiseKernels() {
 	costlyOp("GELU", lanes.gelu)
 
 	for _, t := range floats {
+		floatMod(t)
 		opLoop("IsNaN", t, t.count(), []int{1, t.size}, func(m []operand.Mem) { storeBool(m[0], t.isNaN(m[1]), t.size) })
 	}
 	for _, t := range all {
@@ -176,6 +177,28 @@ func elementwiseKernels() {
 			integerDivision(t)
 		}
 	}
+}
+
+// floatMod stops at the first vector with a quotient too large to be exact, and
+// leaves in the int at c how many elements it has done.
+func floatMod(t lanes) {
+	i, n := startLoop("opMod"+t.name, opSlot("Mod", t), t.count())
+	element := func(name string) operand.Mem { return at(param(name)).Idx(i, uint8(t.size)) }
+	dst, x, y, done := element("dst"), element("a"), element("b"), newLabel("done")
+	indexLoop(i, n, t.count(), func() {
+		a, b := fresh(x), fresh(y)
+		quotient := t.round(t.div(a, b), towardZero)
+		r := t.subMul(a, quotient, b)
+		hard := or(t.isNaN(r), t.compare(notLess, t.abs(quotient), t.of(t.shifter()/2)))
+		build.VPTEST(hard, hard)
+		build.JNZ(done)
+		// A quotient rounded up to a whole number leaves r on the wrong side, which this mends too.
+		r = t.pick(xor(r, b), t.add(r, b), r)
+		assign(dst, or(unless(t.equal(t.subMul(a, quotient, b), zero()), t.abs(r)), and(b, t.signBit())))
+	})
+	place(done)
+	build.MOVQ(i, at(param("c")))
+	finish()
 }
 
 func splitMix(t lanes, index, state vec) vec {

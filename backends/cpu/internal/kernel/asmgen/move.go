@@ -11,6 +11,7 @@ import (
 func moveKernels() {
 	copyRowsKernel()
 	fillKernel()
+	rampKernel()
 	anyBitsKernel()
 	for _, t := range []lanes{u16, u32, u64} {
 		transposeKernel(t)
@@ -55,6 +56,18 @@ func eachRowVector(move func(dst operand.Mem, src, offset reg.Register)) {
 		eachVector(bytes, func(offset reg.Register) { move(at(dst).Idx(offset, 1), src, offset) })
 		build.ADDQ(dstPitch, dst)
 		build.ADDQ(srcPitch, src)
+	})
+	finish()
+}
+
+func rampKernel() {
+	register("t.ramp = %s", function("ramp", "func(dst pointer, start, step int64, n int)"))
+	dst, step, i := param("dst"), i64.broadcast(emitHalf("VMOVQ", param("step"))), zeroed()
+	next := i64.add(i64.broadcast(emitHalf("VMOVQ", param("start"))), i64.mul(step, constant(0, 1, 2, 3)))
+	step = i64.shiftLeft(step, 2)
+	indexLoop(i, param("n"), i64.count(), func() {
+		assign(at(dst).Idx(i, 8), next)
+		emitTo(next, "VPADDQ", step, next)
 	})
 	finish()
 }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package opencl
+
+func guardSignals() (restore func()) { return func() {} }
