@@ -8,6 +8,7 @@ import (
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/matrix"
+	"github.com/orthant-go/orthant/matrix/nn"
 )
 
 // sweep collects cases whose shapes nothing was tuned to.
@@ -84,6 +85,8 @@ func sweepOps[T matrix.Element]() []sweepOp[T] {
 		unary("torch.zeros_like(a)", numeric, matrix.ZerosLike[T]),
 		unary("torch.rand_like(a)", floating, func(a *m) *m { return matrix.Uniform[T](a.Device(), 1, a.Shape()...) }),
 		unary("torch.randn_like(a)", floating, func(a *m) *m { return matrix.Normal[T](a.Device(), 1, a.Shape()...) }),
+		unary("F.layer_norm(a, a.shape[1:])", floating, func(a *m) *m { return nn.LayerNorm(a, nil, nil, nn.NormOptions{}) }),
+		unary("F.dropout(a, 0.3)", floating, func(a *m) *m { return nn.Dropout(a, 0.3, 1) }),
 		{"a < b", numeric, func(a, b *m) Result { return a.Less(b) }},
 		{"torch.where(a < b, a, b)", numeric, func(a, b *m) Result { return matrix.LazyWhere[T](a.Lazy().Less(b), a, b).Eval() }},
 		{"a.to(torch.int16)", numeric, func(a, _ *m) Result { return matrix.Cast[int16](a) }},
@@ -99,6 +102,7 @@ func sweepOps[T matrix.Element]() []sweepOp[T] {
 			unary(along("a.var(%d, correction=0)"), floating, func(a *m) *m { return a.Var(axis) }),
 			unary(along("torch.linalg.vector_norm(a, 2, %d)"), floating, func(a *m) *m { return a.Norm(2, axis) }),
 			unary(along("a.logsumexp(%d)"), floating, func(a *m) *m { return a.LogSumExp(axis) }),
+			unary(along("a.softmax(%d)"), floating, func(a *m) *m { return nn.Softmax(a, axis) }),
 			unary(along("a.cumsum(%d, dtype=a.dtype)"), numeric, func(a *m) *m { return a.CumSum(axis) }),
 			sweepOp[T]{along("a.argmin(%d)"), numeric, func(a, _ *m) Result { return a.ArgMin(axis) }},
 			sweepOp[T]{along("a.any(%d)"), numeric, func(a, _ *m) Result { return a.Any(axis) }},

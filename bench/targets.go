@@ -31,6 +31,7 @@ func Cases(info device.Info) []Case {
 	c.elementwise()
 	c.reductions()
 	c.convolutions()
+	c.layers()
 	return c.cases
 }
 

@@ -71,12 +71,8 @@ type ConvOp struct {
 	Pass ConvPass
 	ConvShape
 	X, W, Y Operand
-	// Each sum is divided by Divisor, unless that is 0. In the forward pass, Bias,
-	// broadcast over Y, is then added if it has memory, and Activation applied
-	// unless it is OpInput.
-	Divisor    int
-	Bias       Operand
-	Activation Op
+	// Only the forward pass has a bias, which is broadcast over Y, or an activation.
+	Epilogue
 }
 
 // Destination is the operand that the pass computes, with its shape.

@@ -50,6 +50,20 @@ type MatrixStrides struct{ Row, Col int }
 // T returns the strides of the transpose.
 func (s MatrixStrides) T() MatrixStrides { return MatrixStrides{s.Col, s.Row} }
 
+// Epilogue is what happens to sums of products before they are stored. Each is
+// divided by Divisor, unless that is 0; Bias, of the destination's type, is added
+// if it has memory; and Activation is applied unless it is OpInput.
+type Epilogue struct {
+	Divisor    int
+	Bias       Operand
+	Activation Op
+}
+
+// HasEpilogue reports whether anything happens.
+func (e *Epilogue) HasEpilogue() bool {
+	return e.Divisor != 0 || e.Bias.Mem != nil || e.Activation != OpInput
+}
+
 // GemmOp computes c = Alpha*a*b + Beta*c at every point of Batch, whose
 // operands are c, a and b and whose rank may be 0. With Beta 0, c is not read.
 // a and b share a type, and c has that type or its Accumulator. For integers,
@@ -59,11 +73,14 @@ type GemmOp struct {
 	M, N, K     int
 	A, B, C     MatrixStrides
 	Alpha, Beta float64
+	// The bias is one matrix for the whole batch, with two strides.
+	Epilogue
 }
 
 // Transpose restates op as cᵀ = bᵀ*aᵀ.
 func (op *GemmOp) Transpose() {
 	op.M, op.N = op.N, op.M
+	op.Bias.Strides[0], op.Bias.Strides[1] = op.Bias.Strides[1], op.Bias.Strides[0]
 	op.A, op.B, op.C = op.B.T(), op.A.T(), op.C.T()
 	op.Batch.Operands[1], op.Batch.Operands[2] = op.Batch.Operands[2], op.Batch.Operands[1]
 }
@@ -75,7 +92,7 @@ func (op *GemmOp) StackBatchOnRows() {
 	}
 	last := op.Batch.Rank - 1
 	c, a, b := op.Batch.Operands[0].Strides[last], op.Batch.Operands[1].Strides[last], op.Batch.Operands[2].Strides[last]
-	if b != 0 {
+	if b != 0 || op.Bias.Strides[0] != 0 {
 		return
 	}
 	if op.M == 1 {
@@ -85,6 +102,15 @@ func (op *GemmOp) StackBatchOnRows() {
 		op.M *= op.Batch.Shape[last]
 		op.Batch.Rank--
 	}
+}
+
+// SoftmaxOp stores the softmax, or its logarithm, along the middle axis of Src in
+// Dst. Both are packed [Outer, Len, Inner] floats of one type, whatever their
+// Strides say, and Dst is new.
+type SoftmaxOp struct {
+	Dst, Src          Operand
+	Outer, Len, Inner int
+	Log               bool
 }
 
 // ScanOp stores the running sums along the middle axis of Src in Dst. Both are

@@ -34,6 +34,7 @@ type Device interface {
 	Gemm(op *GemmOp) error
 	Conv(op *ConvOp) error
 	MaxPool(op *MaxPoolOp) error
+	Softmax(op *SoftmaxOp) error
 	Scan(op *ScanOp) error
 	Sort(op *SortOp) error
 	Gather(op *GatherOp) error

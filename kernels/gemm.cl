@@ -1,7 +1,7 @@
 // c = alpha*a*b + beta*c. When k is cut into parts, c has one matrix for each,
 // which a reduction adds up.
 
-LARGE_KERNEL gemm(const Params p, GLOBAL output_t *c, GLOBAL const input_t *a, GLOBAL const input_t *b) {
+LARGE_KERNEL gemm(const Params p, GLOBAL output_t *c, GLOBAL const input_t *a, GLOBAL const input_t *b, GLOBAL const output_t *bias) {
   SHARED ALIGNED(16) sum_t tiles[LOCAL_SIZE];
   index_t batch = GROUP_ID, left = peel(&batch, p.across) * TILE_N, top = peel(&batch, p.down) * TILE_M;
   index_t part = peel(&batch, p.parts), m = p.m, n = p.n, k_start = part * (index_t)p.part_k;
@@ -18,7 +18,8 @@ LARGE_KERNEL gemm(const Params p, GLOBAL output_t *c, GLOBAL const input_t *a, G
     if (p.beta != 0) LOAD_VECTOR(output_t, VEC_c, GLOBAL, values, cell)
     EACH(l, VEC_c) {
       sum_t scaled = alpha * sum[i][j * VEC_c + l];
-      values[l] = sum_to_output(p.beta != 0 ? scaled + beta * output_to_sum(values[l]) : scaled);
+      if (p.beta != 0) scaled += beta * output_to_sum(values[l]);
+      values[l] = FINISH(p, scaled, (index_t)p.bias + row * (index_t)p.bias_row + (col + l) * (index_t)p.bias_col);
     }
     STORE_VECTOR(output_t, VEC_c, GLOBAL, cell, values)
   }

@@ -3,6 +3,8 @@
 typedef struct { i64 line, k; } Strides;
 typedef struct {
   Space batch;
+  Scalars scalars;
+  i64 bias, bias_row, bias_col;
   Strides a, b;
   Divisor down, across, parts;
   i64 m, n, k, part_k, c_row, c_col, alpha, beta;

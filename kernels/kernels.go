@@ -42,6 +42,7 @@ const (
 	Unpool        Kernel = "unpool"
 	Winograd      Kernel = "winograd"
 	WinogradGuard Kernel = "winograd_guard"
+	Softmax       Kernel = "softmax"
 	Scan          Kernel = "scan"
 	SortRuns      Kernel = "sort_runs"
 	SortMerge     Kernel = "sort_merge"
@@ -54,14 +55,14 @@ var includes = map[Kernel][]string{
 	Map:           {"space", "inputs"},
 	MapTiled:      {"space", "inputs"},
 	Reduce:        {"space", "inputs"},
-	Gemm:          {"space", "gemm_operands", "product"},
-	Conv:          {"space", "windows", "conv_operands", "product"},
-	Window:        {"space", "windows"},
+	Gemm:          {"space", "epilogue", "gemm_operands", "product"},
+	Conv:          {"space", "epilogue", "windows", "conv_operands", "product"},
+	Window:        {"space", "epilogue", "windows"},
 	Unpool:        {"space"},
 	Winograd:      {"space", "tiles"},
 	WinogradGuard: {"space", "tiles"},
 	Gather:        {"space"},
-	Scan:          nil, SortRuns: nil, SortMerge: nil, Scatter: nil,
+	Scan:          nil, SortRuns: nil, SortMerge: nil, Scatter: nil, Softmax: nil,
 }
 
 // All lists the kernels.

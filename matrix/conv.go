@@ -1,7 +1,6 @@
 package matrix
 
 import (
-	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/array"
 )
 
@@ -40,7 +39,7 @@ func (o ConvOptions) OutputShape(xShape, wShape []int) ([]int, error) {
 	return o.geometry().OutputShape(xShape, wShape)
 }
 
-// Activation is a function that [Matrix.ConvBias] applies to its results.
+// Activation is a function that [Matrix.ConvBias] and nn.Linear apply to their results.
 type Activation uint8
 
 // The activations are the methods of the same names.
@@ -52,17 +51,12 @@ const (
 	GELU
 )
 
-var activationOps = [...]device.Op{Identity: device.OpInput, ReLU: device.OpReLU, Sigmoid: device.OpSigmoid, Tanh: device.OpTanh, GELU: device.OpGELU}
-
 // Conv convolves x with the filters w.
 func (x *Matrix[T]) Conv(w *Matrix[T], o ConvOptions) *Matrix[T] { return ConvWide[T](x, w, o) }
 
 // ConvBias is Conv, plus a bias [K], through an activation. bias may be nil.
 func (x *Matrix[T]) ConvBias(w, bias *Matrix[T], activation Activation, o ConvOptions) *Matrix[T] {
-	if int(activation) >= len(activationOps) {
-		return Fail[T](device.Errorf(device.ErrArgument, "unknown activation %d", activation))
-	}
-	return of[T](array.Conv(x.array(), w.array(), o.geometry(), DTypeOf[T](), array.Epilogue{Bias: bias.array(), Activation: activationOps[activation]}))
+	return of[T](array.Conv(x.array(), w.array(), o.geometry(), DTypeOf[T](), array.Epilogue{Bias: bias.array(), Activation: array.ActivationOp(uint8(activation))}))
 }
 
 // ConvWide is Conv into the wide type of [MatMulWide], such as int32 for int8.

@@ -20,7 +20,7 @@ func (d *Device) Conv(op *device.ConvOp) error {
 	case device.BackwardFilter:
 		return d.filterGradient(op)
 	}
-	if product, ok := lower.AsGemm(op); ok && !lower.HasEpilogue(op) {
+	if product, ok := lower.AsGemm(op); ok {
 		return d.Gemm(product)
 	}
 	scratch, shape := lower.Scratch{Device: d}, op.WShape()
@@ -119,7 +119,7 @@ type item struct {
 func (w *convWorker) finish(op *device.ConvOp, it item, filterPitch, rowPitch int) {
 	sums := device.Operand{Mem: &w.sums, DType: op.X.DType.Accumulator(), Strides: [device.MaxAxes]int{it.filters * filterPitch, filterPitch, rowPitch, 1}}
 	w.epilogue.Restart([]int{it.groups, it.filters, it.rows, it.cols}, underTile(op.Y, it.batch, it.group, it.filter, it.tile))
-	w.epilogue.Epilogue(op, sums, underTile(op.Bias, it.batch, it.group, it.filter, it.tile))
+	w.epilogue.Epilogue(&op.Epilogue, w.epilogue.Sums(sums), underTile(op.Bias, it.batch, it.group, it.filter, it.tile))
 	mapAlone(w.epilogue.Finish())
 }
 
@@ -146,7 +146,7 @@ func (c *direct) run(scratch unsafe.Pointer, from, to int) {
 // writesInPlace reports a depthwise item that needs no sums in scratch.
 func (c *direct) writesInPlace(it item) bool {
 	op := c.op
-	return op.Channels == 1 && op.Filters == 1 && op.Y.DType == c.wide && op.Y.Strides[device.ConvRank-1] == 1 && !lower.HasEpilogue(op) &&
+	return op.Channels == 1 && op.Filters == 1 && op.Y.DType == c.wide && op.Y.Strides[device.ConvRank-1] == 1 && !op.HasEpilogue() &&
 		it.rows >= kernel.DepthwiseRows && kernel.Active.Windows[c.wide].Depthwise != nil
 }
 

@@ -14,6 +14,11 @@ type typedBlock struct {
 
 func (b typedBlock) from(row, col int) typedBlock { return typedBlock{b.From(row, col), b.dtype} }
 
+func (b typedBlock) operand() device.Operand {
+	size := b.dtype.Size()
+	return device.Operand{Mem: &device.Memory{Host: b.Ptr}, DType: b.dtype, Strides: [device.MaxAxes]int{b.Row / size, b.Col / size}}
+}
+
 // converter copies between blocks of any strides, casting on the way.
 type converter struct {
 	arena

@@ -80,7 +80,7 @@ func (d *Device) split(items, itemBytes int, do func(from, to int)) {
 		threads := d.team.Threads()
 		tasks = min(tasks, threads*min(ceilDiv(tasks, 32*threads), 16))
 	}
-	if tasks <= 1 {
+	if tasks <= 1 || d.team.Busy() {
 		do(0, items)
 		return
 	}
@@ -93,15 +93,23 @@ func (d *Device) split(items, itemBytes int, do func(from, to int)) {
 // splitWithScratch is split for scratch that grows with the input, and so must
 // count against the memory limit.
 func (d *Device) splitWithScratch(items, itemBytes, scratchBytes int, do func(scratch unsafe.Pointer, from, to int)) error {
+	return d.splitFallible(items, itemBytes, func(from, to int) error {
+		scratch, err := d.Alloc(scratchBytes)
+		if err == nil {
+			defer d.Free(scratch)
+			do(scratch.Host, from, to)
+		}
+		return err
+	})
+}
+
+// splitFallible is split, and returns one of the failures.
+func (d *Device) splitFallible(items, itemBytes int, do func(from, to int) error) error {
 	var failure atomic.Pointer[error]
 	d.split(items, itemBytes, func(from, to int) {
-		scratch, err := d.Alloc(scratchBytes)
-		if err != nil {
+		if err := do(from, to); err != nil {
 			failure.Store(&err)
-			return
 		}
-		defer d.Free(scratch)
-		do(scratch.Host, from, to)
 	})
 	if err := failure.Load(); err != nil {
 		return *err

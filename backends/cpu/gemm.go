@@ -129,7 +129,7 @@ func (p *gemmPlan) run(from, to int) {
 	for i := from; i < to; i++ {
 		batch, row, col := i/blocks, i%blocks/across*p.rows, i%across*p.cols
 		w.block(p.matrix(1, batch, p.A).from(row, 0), p.matrix(2, batch, p.B).from(0, col), p.matrix(0, batch, p.C).from(row, col),
-			min(p.rows, p.M-row), min(p.cols, p.N-col))
+			row, col, min(p.rows, p.M-row), min(p.cols, p.N-col))
 	}
 	w.gemmPlan, w.strip = gemmPlan{}, kernel.Strip{}
 }

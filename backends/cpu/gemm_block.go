@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
 )
 
@@ -42,7 +43,8 @@ func (w *gemmWorker) readable(src typedBlock, rows, cols int, memory *unsafe.Poi
 	return dst
 }
 
-func (w *gemmWorker) block(a, b, c typedBlock, m, n int) {
+// block computes the m by n elements of c at (row, col).
+func (w *gemmWorker) block(a, b, c typedBlock, row, col, m, n int) {
 	sums := c
 	if !w.writesInPlace() {
 		if sums = w.scratch(&w.c, w.rows, w.cols); w.beta != 0 {
@@ -59,7 +61,14 @@ func (w *gemmWorker) block(a, b, c typedBlock, m, n int) {
 		}
 		w.strip.Beta = w.one
 	}
-	if sums != c {
+	switch {
+	case w.HasEpilogue():
+		bias := w.Bias
+		bias.Offset += row*bias.Strides[0] + col*bias.Strides[1]
+		finish := lower.NewMap([]int{m, n}, c.operand())
+		finish.Epilogue(&w.Epilogue, finish.Sums(sums.operand()), bias)
+		mapAlone(finish.Finish())
+	case sums != c:
 		w.convert(c, sums, m, n)
 	}
 }

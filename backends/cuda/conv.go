@@ -146,10 +146,7 @@ func (d *Device) convAsProduct(op *device.ConvOp) error {
 	if !ok {
 		return d.Direct(op)
 	}
-	if err := d.Gemm(product); err != nil || !lower.HasEpilogue(op) {
-		return err
-	}
-	return lower.FinishConv(d, op, op.Y)
+	return d.Gemm(product)
 }
 
 // runCUDNN copies whatever is not packed and aligned as the plan was told.
@@ -179,7 +176,7 @@ func (d *Device) runCUDNN(a *Algorithm, op *device.ConvOp) error {
 		return scratch.Err
 	}
 	err := d.inContext(func() error { return a.execute(d.driver.convolver.handle, tensors, workspace.Handle) })
-	if err != nil || sums.Mem == dst.Mem && !lower.HasEpilogue(op) {
+	if err != nil || sums.Mem == dst.Mem && !op.HasEpilogue() {
 		return err
 	}
 	return lower.FinishConv(d, op, sums)

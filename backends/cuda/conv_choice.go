@@ -50,7 +50,7 @@ func (d *Device) makesNaN(a *Algorithm, op device.ConvOp) bool {
 			scratch.Err, value = lower.Fill(d, shape[:], *o, value), 1
 		}
 	}
-	op.Bias, op.Activation = device.Operand{}, device.OpInput
+	op.Epilogue = device.Epilogue{}
 	largest := scratch.Packed(dst.DType.Accumulator(), nil)
 	if scratch.Err != nil || d.runCUDNN(a, &op) != nil {
 		return true
@@ -58,7 +58,7 @@ func (d *Device) makesNaN(a *Algorithm, op device.ConvOp) bool {
 	m := lower.NewMap([]int{1, device.Count(shape[:])}, largest)
 	m.Input(device.Operand{Mem: dst.Mem, DType: dst.DType, Strides: [device.MaxAxes]int{0, 1}}, largest.DType)
 	var result [8]byte
-	if d.Reduce(&device.ReduceOp{Space: m.Space, Program: m.Program, Fold: device.Max, Kept: 1}) != nil || d.Read(result[:largest.DType.Size()], largest.Mem, 0) != nil {
+	if d.Reduce(m.Fold(device.Max)) != nil || d.Read(result[:largest.DType.Size()], largest.Mem, 0) != nil {
 		return true
 	}
 	return math.IsNaN(number.Load(largest.DType, unsafe.Pointer(&result)))

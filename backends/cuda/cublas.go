@@ -8,6 +8,7 @@ import (
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/dl"
+	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
 )
 
@@ -129,7 +130,13 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 	if failure, ok := errors.AsType[*device.Error](err); ok && failure.Code == cublasStatusNotSupported {
 		return d.Engine.Gemm(op)
 	}
-	return err
+	if err != nil || !op.HasEpilogue() {
+		return err
+	}
+	shape, sums, bias := lower.GemmResult(op)
+	m := lower.NewMap(shape, sums)
+	m.Epilogue(&op.Epilogue, m.Sums(sums), bias)
+	return d.Map(m.Finish())
 }
 
 func suitsCUBLAS(op *device.GemmOp) bool {

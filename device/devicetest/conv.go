@@ -103,15 +103,7 @@ func (s *suite) checkConv(c convCase, dtype device.DType, images, filters layout
 
 	bias := s.operand(result, stepped, c.w[:1], s.plain(result))
 	s.expect(array.Conv(x.view, w.view, c.Geometry, result, array.Epilogue{Bias: bias.view, Activation: device.OpReLU}),
-		tabulate(result, y.shape, func(i []int) value {
-			v, b := y.at(i), bias.values[i[1]]
-			sum := value{f: v.f + b.f, i: v.i + b.i}
-			if !result.Is(device.Floating) {
-				return applyOp(device.OpReLU, result, sum.rounded(result), value{})
-			}
-			// A half may be rounded before the bias is added.
-			return value{f: max(sum.f, 0), slack: v.slack + ulp(result, v.f) + ulp(result.Compute(), sum.f)}
-		}), note("bias and ReLU"), c, x, w)
+		tabulate(result, y.shape, func(i []int) value { return biasedReLU(result, y.at(i), bias.values[i[1]]) }), note("bias and ReLU"), c, x, w)
 }
 
 // typicalConvs reach the paths for many channels, one tap, few channels, one

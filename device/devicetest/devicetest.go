@@ -35,6 +35,7 @@ func Run(t *testing.T, dev device.Device) {
 		{"Gemm", testGemm},
 		{"Conv", testConv},
 		{"Pooling", testPooling},
+		{"Layers", testLayers},
 		{"Indexing", testIndexing},
 		{"Sorting", testSorting},
 		{"Joining", testJoining},

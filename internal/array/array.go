@@ -97,6 +97,12 @@ func (a *Array) adopt(result *Array) *Array {
 	return result
 }
 
+// Filled is NewResult with x, converted, stored in it.
+func (a *Array) Filled(shape []int, x Expr) *Array {
+	dtype := Of(a).DType()
+	return a.NewResult(dtype, shape).fill(x.Cast(dtype))
+}
+
 // orFail returns the new array a, unless filling it failed with err.
 func (a *Array) orFail(err error, operands ...Expr) *Array {
 	if err == nil {
@@ -155,6 +161,14 @@ func (a *Array) Free() {
 	if a != nil && a.owner {
 		a.buf.Free()
 	}
+}
+
+// Scope receives the results of operations on a. It may be nil.
+func (a *Array) Scope() *buffer.Scope {
+	if a == nil {
+		return nil
+	}
+	return a.scope.Load()
 }
 
 // In returns a view whose results belong to s.

@@ -35,13 +35,6 @@ func (g Geometry) OutputShape(x, w []int) ([]int, error) {
 	return y, nil
 }
 
-// Epilogue is what follows a convolution's sums, as in device.ConvOp. Bias may be nil.
-type Epilogue struct {
-	Divisor    int
-	Bias       *Array
-	Activation device.Op
-}
-
 func checkConvInputs(a, b *Array, dtype device.DType) error {
 	return cmp.Or(usable(a, b), Require(Of(a), device.Numeric), a.checkAccumulates(dtype))
 }
@@ -49,11 +42,8 @@ func checkConvInputs(a, b *Array, dtype device.DType) error {
 // Conv is the forward pass, into x's type or its Accumulator.
 func Conv(x, w *Array, g Geometry, dtype device.DType, e Epilogue) *Array {
 	s, shape, err := g.convShape(x.Shape(), w.Shape())
-	if err = cmp.Or(checkConvInputs(x, w, dtype), err); err == nil && e.Bias != nil {
-		err = cmp.Or(usable(x, e.Bias), checkShapeIs("the bias", e.Bias, shape[1:2]))
-	}
-	if err == nil && e.Activation != device.OpInput && !e.Activation.Accepts(dtype) {
-		err = undefinedOn(dtype)
+	if err = cmp.Or(checkConvInputs(x, w, dtype), err, e.check(x, dtype)); err == nil && e.Bias != nil {
+		err = CheckShapeIs("the bias", e.Bias, shape[1:2])
 	}
 	if err != nil {
 		return Fail(err, Of(x), Of(w))
@@ -65,7 +55,7 @@ func Conv(x, w *Array, g Geometry, dtype device.DType, e Epilogue) *Array {
 // ConvBackwardData is the gradient for the input.
 func ConvBackwardData(dy, w *Array, xShape []int, g Geometry) *Array {
 	s, shape, err := g.convShape(xShape, w.Shape())
-	if err = cmp.Or(checkConvInputs(dy, w, Of(dy).DType()), err, checkShapeIs("dy", dy, shape)); err != nil {
+	if err = cmp.Or(checkConvInputs(dy, w, Of(dy).DType()), err, CheckShapeIs("dy", dy, shape)); err != nil {
 		return Fail(err, Of(dy), Of(w))
 	}
 	dx := dy.newLike(dy.dtype, xShape)
@@ -75,7 +65,7 @@ func ConvBackwardData(dy, w *Array, xShape []int, g Geometry) *Array {
 // ConvBackwardFilter is the gradient for the filters.
 func ConvBackwardFilter(x, dy *Array, wShape []int, g Geometry) *Array {
 	s, shape, err := g.convShape(x.Shape(), wShape)
-	if err = cmp.Or(checkConvInputs(x, dy, Of(x).DType()), err, checkShapeIs("dy", dy, shape)); err != nil {
+	if err = cmp.Or(checkConvInputs(x, dy, Of(x).DType()), err, CheckShapeIs("dy", dy, shape)); err != nil {
 		return Fail(err, Of(x), Of(dy))
 	}
 	dw := x.NewResult(x.dtype, wShape)
@@ -126,14 +116,7 @@ func convolve(pass device.ConvPass, s device.ConvShape, flip bool, x, w, y *Arra
 		bias = e.Bias.Reshape(append([]int{-1}, slices.Repeat([]int{1}, y.Rank()-2)...)...).BroadcastTo(y.Shape())
 	}
 	if min(x.Count(), w.Count(), y.Count()) == 0 {
-		value := Number(dst.dtype, 0)
-		if bias != nil {
-			value = Of(bias)
-		}
-		if e.Activation != device.OpInput {
-			value = value.Op(e.Activation)
-		}
-		return dst.Assign(value)
+		return dst.Assign(e.after(Number(dst.dtype.Accumulator(), 0), bias, dst.dtype))
 	}
 	for axis := 2; flip && axis < w.Rank(); axis++ {
 		w = w.Step(axis, -1)
@@ -141,7 +124,7 @@ func convolve(pass device.ConvPass, s device.ConvShape, flip bool, x, w, y *Arra
 	l := newLaunch()
 	defer l.release()
 	op := device.ConvOp{
-		Pass: pass, ConvShape: s, Divisor: e.Divisor, Activation: e.Activation,
+		Pass: pass, ConvShape: s, Epilogue: device.Epilogue{Divisor: e.Divisor, Activation: e.Activation},
 		X: l.grouped(x, 1, s.Channels), W: l.grouped(w, 0, s.Filters), Y: l.grouped(y, 1, s.Filters),
 	}
 	if bias != nil {

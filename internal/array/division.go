@@ -34,7 +34,7 @@ func (n *node) checkDivision() error {
 		fault = n.args[0].With(device.OpEqual, 0).Op(device.OpAnd, n.args[1].With(device.OpLess, 0))
 		detail = "0 is raised to a negative power"
 	}
-	found, err := fault.anyTrue()
+	found, err := fault.AnyTrue()
 	if found {
 		return device.Errorf(device.ErrDivideByZero, "%s", detail)
 	}

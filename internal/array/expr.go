@@ -100,6 +100,23 @@ func (x Expr) Op(op device.Op, args ...Expr) Expr {
 	return Apply(op, all[:1+copy(all[1:], args)]...)
 }
 
+// Add is x + y.
+func (x Expr) Add(y Expr) Expr { return Apply(device.OpAdd, x, y) }
+
+// Sub is x - y.
+func (x Expr) Sub(y Expr) Expr { return Apply(device.OpSub, x, y) }
+
+// Mul is x * y.
+func (x Expr) Mul(y Expr) Expr { return Apply(device.OpMul, x, y) }
+
+// Div is x / y.
+func (x Expr) Div(y Expr) Expr { return Apply(device.OpDiv, x, y) }
+
+// Where is x where condition holds, and otherwise elsewhere.
+func (x Expr) Where(condition, otherwise Expr) Expr {
+	return Apply(device.OpWhere, condition, x, otherwise)
+}
+
 // With is Apply with x and a number of x's type.
 func (x Expr) With(op device.Op, v float64) Expr { return Apply(op, x, Number(x.DType(), v)) }
 
@@ -182,7 +199,7 @@ func (x Expr) PowScalar(power Expr) Expr {
 	case Number(dtype, 2):
 		return x.Op(device.OpSquare)
 	case Number(dtype, 3):
-		return x.Op(device.OpSquare).Op(device.OpMul, x)
+		return x.Op(device.OpSquare).Mul(x)
 	}
 	return x.Op(device.OpPow, power)
 }

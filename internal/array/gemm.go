@@ -33,8 +33,15 @@ func productShape(a, b *Array, dtype device.DType) ([]int, error) {
 }
 
 // MatMul is the matrix product, as a's type or its Accumulator.
-func MatMul(a, b *Array, dtype device.DType) *Array {
+func MatMul(a, b *Array, dtype device.DType) *Array { return MatMulThen(a, b, dtype, Epilogue{}) }
+
+// MatMulThen is MatMul with an epilogue, whose bias the caller has checked to
+// broadcast over the result's last two axes.
+func MatMulThen(a, b *Array, dtype device.DType, e Epilogue) *Array {
 	shape, err := productShape(a, b, dtype)
+	if err == nil {
+		err = e.check(a, dtype)
+	}
 	if err != nil {
 		return Fail(err, Of(a), Of(b))
 	}
@@ -42,7 +49,7 @@ func MatMul(a, b *Array, dtype device.DType) *Array {
 	if c.err != nil {
 		return c
 	}
-	return c.orFail(multiply(1, a, b, 0, c), Of(a), Of(b))
+	return c.orFail(multiply(1, a, b, 0, c, e), Of(a), Of(b))
 }
 
 // Gemm stores alpha*a*b + beta*c in c.
@@ -69,14 +76,14 @@ func checkedGemm(alpha float64, a, b *Array, beta float64, c *Array) error {
 			return err
 		}
 	}
-	return multiply(alpha, a, b, beta, c)
+	return multiply(alpha, a, b, beta, c, Epilogue{})
 }
 
 // longDot is the length from which a product of two vectors runs as a reduction,
 // which spreads over the whole device and does not drift.
 const longDot = 1024
 
-func multiply(alpha float64, a, b *Array, beta float64, c *Array) error {
+func multiply(alpha float64, a, b *Array, beta float64, c *Array, e Epilogue) error {
 	if b.Rank() == 1 {
 		b, c = b.Unsqueeze(-1), c.Unsqueeze(-1)
 	}
@@ -93,12 +100,17 @@ func multiply(alpha float64, a, b *Array, beta float64, c *Array) error {
 	batch := c.Rank() - 2
 	op.M, op.N, op.K = c.Shape()[batch], c.Shape()[batch+1], a.Shape()[a.Rank()-1]
 	if op.K == 0 || op.M == 1 && op.N == 1 && op.K >= longDot {
-		return multiplyByReducing(alpha, a, b, beta, c)
+		return multiplyByReducing(alpha, a, b, beta, c, e)
 	}
 	l.setShape(c.Shape())
 	for i, strides := range [...]*device.MatrixStrides{&op.C, &op.A, &op.B} {
 		l.bind([...]*Array{c, a, b}[i])
 		strides.Row, strides.Col = l.Operands[i].Strides[batch], l.Operands[i].Strides[batch+1]
+	}
+	if op.Activation = e.Activation; e.Bias != nil {
+		op.Bias = device.Operand{Mem: l.pin(e.Bias), DType: e.Bias.dtype, Offset: e.Bias.layout.Offset}
+		e.Bias.layout.StretchStrides(op.Bias.Strides[:2])
+		defer func() { op.Bias = device.Operand{} }()
 	}
 	if l.err != nil {
 		return l.err
@@ -113,15 +125,15 @@ func multiply(alpha float64, a, b *Array, beta float64, c *Array) error {
 }
 
 // multiplyByReducing serves products of vectors, and empty sums.
-func multiplyByReducing(alpha float64, a, b *Array, beta float64, c *Array) error {
+func multiplyByReducing(alpha float64, a, b *Array, beta float64, c *Array, e Epilogue) error {
 	result := Number(c.dtype.Accumulator(), 0)
 	if a.Count() > 0 {
-		dot := Of(a).Wide().Op(device.OpMul, Of(b.T()).Wide()).Reduce(device.Sum, Over{[]int{-1}, true})
+		dot := Of(a).Wide().Mul(Of(b.T()).Wide()).Reduce(device.Sum, Over{[]int{-1}, true})
 		defer dot.Free()
 		result = Of(dot).Scale(alpha)
 	}
 	if beta != 0 {
-		result = result.Op(device.OpAdd, Of(c).Wide().Scale(beta))
+		result = result.Add(Of(c).Wide().Scale(beta))
 	}
-	return c.Assign(result.Cast(c.dtype))
+	return c.Assign(e.after(result, e.Bias, c.dtype))
 }

@@ -126,7 +126,7 @@ func (a *Array) scatter(axis int, indices, src *Array, add bool) *Array {
 	op.Outer, op.Len, op.Inner = aroundAxis(a.Shape(), axis)
 	// The clamp keeps writes in bounds even if a data race changed the checked indices.
 	i := Of(indices)
-	fromStart := Apply(device.OpWhere, i.With(device.OpLess, 0), i.Op(device.OpAdd, Int(op.Len)), i)
+	fromStart := Apply(device.OpWhere, i.With(device.OpLess, 0), i.Add(Int(op.Len)), i)
 	positions := fromStart.Op(device.OpReLU).Op(device.OpMinimum, Int(op.Len-1)).Eval()
 	defer positions.Free()
 	values := src.packedAs(op.DType)

@@ -72,7 +72,7 @@ func wholeAxes(s *device.ConvShape, rank int) []int {
 // MaxBackward sends each element of dy to where its window's maximum was.
 func (p Pooling) MaxBackward(dy, winners *Array, xShape []int) *Array {
 	s, shape, err := p.resolve(xShape)
-	if err = cmp.Or(usable(dy, winners), Require(Of(dy), device.Floating), err, checkShapeIs("dy", dy, shape)); err != nil {
+	if err = cmp.Or(usable(dy, winners), Require(Of(dy), device.Floating), err, CheckShapeIs("dy", dy, shape)); err != nil {
 		return Fail(err, Of(dy))
 	}
 	wide := dy.alias()
@@ -121,7 +121,7 @@ func (p Pooling) Average(x *Array) *Array {
 // AverageBackward shares each element of dy over its window.
 func (p Pooling) AverageBackward(dy *Array, xShape []int) *Array {
 	s, shape, err := p.resolve(xShape)
-	if err = cmp.Or(Require(Of(dy), device.Floating), err, checkShapeIs("dy", dy, shape)); err != nil {
+	if err = cmp.Or(Require(Of(dy), device.Floating), err, CheckShapeIs("dy", dy, shape)); err != nil {
 		return Fail(err, Of(dy))
 	}
 	dx := dy.newLike(dy.dtype, xShape)

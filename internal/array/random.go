@@ -44,13 +44,23 @@ func Normal(dev device.Device, dtype device.DType, seed uint64, shape []int) *Ar
 		}
 		positive := fraction(first, count, dtype).With(device.OpAdd, math.Ldexp(1, -count-1))
 		radius := positive.Op(device.OpLog).Scale(-2).Op(device.OpSqrt)
-		return radius.Op(device.OpMul, fraction(second, count, dtype).Scale(2*math.Pi).Op(device.OpCos))
+		return radius.Mul(fraction(second, count, dtype).Scale(2 * math.Pi).Op(device.OpCos))
 	})
 }
 
 // RandInt returns integers in [low, low+span), which wraps like the type.
 func RandInt(dev device.Device, low Expr, span, seed uint64, shape []int) *Array {
 	return generate(dev, low.DType(), device.Integer, shape, func(i Expr) Expr {
-		return randomBits(i, seed, 3).Op(device.OpMulHigh, Constant(device.Uint64, span)).Cast(low.DType()).Op(device.OpAdd, low)
+		return randomBits(i, seed, 3).Op(device.OpMulHigh, Constant(device.Uint64, span)).Cast(low.DType()).Add(low)
 	})
+}
+
+// Survives is true with probability 1-p at each point of a's shape, alike on every device.
+func (a *Array) Survives(p float64, seed uint64) Expr {
+	if err := a.Err(); err != nil {
+		return failed(err)
+	}
+	layout, _ := device.Packed(a.Shape()) // a has this shape already
+	draws := randomBits(Counter(a.Device(), layout), seed, 4).With(device.OpShiftRight, 2)
+	return draws.With(device.OpGreaterEqual, math.Ldexp(p, 62))
 }

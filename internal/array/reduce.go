@@ -168,7 +168,7 @@ func (x Expr) SumTo(shape []int) *Array {
 	if axes == nil {
 		return x.Eval()
 	}
-	return x.Reduce(device.Sum, Over{Axes: axes}).relabel(shape)
+	return x.Reduce(device.Sum, Over{Axes: axes}).Relabel(shape)
 }
 
 // CumSum is the running sum along an axis.

@@ -31,7 +31,7 @@ func (x Expr) Spread(over Over, root bool) *Array {
 	}
 	mean := x.Wide().Mean(Over{over.Axes, true})
 	defer mean.Free()
-	return x.Wide().Op(device.OpSub, Of(mean)).Op(device.OpSquare).sumThen(over, func(sum Expr, n float64) Expr {
+	return x.Wide().Sub(Of(mean)).Op(device.OpSquare).sumThen(over, func(sum Expr, n float64) Expr {
 		spread := sum.With(device.OpDiv, n)
 		if root {
 			spread = spread.Op(device.OpSqrt)
@@ -82,8 +82,8 @@ func (x Expr) LogSumExp(over Over) *Array {
 	finite := Of(top).Op(device.OpAbs).With(device.OpLess, math.Inf(1))
 	shift := Apply(device.OpWhere, finite, Of(top), Number(top.dtype, 0)).Eval()
 	defer shift.Free()
-	return x.Wide().Op(device.OpSub, Of(shift)).Op(device.OpExp).sumThen(over, func(sum Expr, _ float64) Expr {
-		return sum.Op(device.OpLog).Op(device.OpAdd, Of(shift.Reshape(r.shape...))).Cast(x.DType())
+	return x.Wide().Sub(Of(shift)).Op(device.OpExp).sumThen(over, func(sum Expr, _ float64) Expr {
+		return sum.Op(device.OpLog).Add(Of(shift.Reshape(r.shape...))).Cast(x.DType())
 	})
 }
 
@@ -111,8 +111,8 @@ func (x Expr) logical(fold, emptyFold device.Fold, over Over) *Array {
 	return values.Narrow(device.Bool)
 }
 
-// anyTrue waits for the device.
-func (x Expr) anyTrue() (bool, error) {
+// AnyTrue is Any, read back from the device.
+func (x Expr) AnyTrue() (bool, error) {
 	count, err := x.Cast(device.Int64).Reduce(device.Sum, Over{}).readInt64()
 	return count > 0, err
 }
@@ -121,7 +121,7 @@ func (x Expr) anyTrue() (bool, error) {
 func AllClose(x, y Expr, relative, absolute float64) (bool, error) {
 	near := x.Op(device.OpEqual, y)
 	if dtype := x.DType(); near.Err() == nil && dtype != device.Bool {
-		distance := x.Op(device.OpMaximum, y).Op(device.OpSub, x.Op(device.OpMinimum, y))
+		distance := x.Op(device.OpMaximum, y).Sub(x.Op(device.OpMinimum, y))
 		if dtype.Is(device.Integer) {
 			// Unsigned, the distance between any two integers is exact.
 			distance, y = distance.Cast(dtype.Bits()).Cast(device.Float32), y.Cast(device.Float32)
@@ -130,6 +130,6 @@ func AllClose(x, y Expr, relative, absolute float64) (bool, error) {
 		within := distance.Op(device.OpLessEqual, bound).Op(device.OpAnd, distance.With(device.OpLess, math.Inf(1)))
 		near = near.Op(device.OpOr, within)
 	}
-	far, err := near.Op(device.OpNot).anyTrue()
+	far, err := near.Op(device.OpNot).AnyTrue()
 	return err == nil && !far, err
 }

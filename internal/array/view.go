@@ -93,8 +93,8 @@ func (a *Array) Reshape(shape ...int) *Array {
 	return c
 }
 
-// relabel gives a new, packed result another shape with the same count.
-func (a *Array) relabel(shape []int) *Array {
+// Relabel gives a new, packed result another shape with the same count.
+func (a *Array) Relabel(shape []int) *Array {
 	if a.err != nil {
 		return a
 	}

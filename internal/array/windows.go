@@ -105,7 +105,11 @@ func (l *launch) grouped(a *Array, axis, size int) device.Operand {
 	return o
 }
 
-func checkShapeIs(name string, a *Array, want []int) error {
+// CheckShapeIs reports an array that failed or has another shape.
+func CheckShapeIs(name string, a *Array, want []int) error {
+	if err := a.Err(); err != nil {
+		return err
+	}
 	if !slices.Equal(a.Shape(), want) {
 		return device.Errorf(device.ErrShape, "%s has shape %v, and should have %v", name, a.Shape(), want)
 	}

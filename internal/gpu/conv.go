@@ -42,7 +42,7 @@ func (e *Engine) Direct(op *device.ConvOp) error {
 	case IsDepthwise(op):
 		return e.launchWindow(op, false, nil)
 	}
-	if product, ok := lower.AsGemm(op); ok && !lower.HasEpilogue(op) && min(product.M, product.N) >= 32 && product.N%4 == 0 {
+	if product, ok := lower.AsGemm(op); ok && min(product.M, product.N) >= 32 && product.N%4 == 0 {
 		return e.Gemm(product)
 	}
 	return e.implicitGemm(op, nil)
@@ -98,10 +98,7 @@ func outputSpace(op *device.ConvOp, axes []int) device.Space {
 // windowed adds the Space and the epilogue's Scalars, and the buffers, the last of which holds Int32.
 func (l *launch) windowed(op *device.ConvOp, s *device.Space, last *device.Memory) {
 	l.space(s, 0, 1)
-	m := lower.NewMap(nil, op.Y)
-	m.Epilogue(op, device.Operand{DType: op.X.DType.Accumulator()}, op.Bias)
-	l.program(&m.Finish().Space, &m.Program, 0, 1)
-	l.Flag("HAS_BIAS", op.Bias.Mem != nil)
+	l.epilogue(&op.Epilogue, op.X.DType, op.Y)
 	l.operands(s.Operands[:firstCounter])
 	l.memory(4, last)
 	// Positions in the padding are formed, though never read.

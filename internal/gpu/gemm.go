@@ -32,6 +32,7 @@ func (e *Engine) Gemm(op *device.GemmOp) error {
 	}
 	inParts := *op
 	inParts.Alpha, inParts.Beta, inParts.C = 1, 0, device.MatrixStrides{Row: op.N, Col: 1}
+	inParts.Epilogue = device.Epilogue{}
 	inParts.Batch.Operands = slices.Clone(op.Batch.Operands)
 	inParts.Batch.Operands[0] = lower.Packed(partial, sum, slices.Concat(op.Batch.Shape[:op.Batch.Rank], []int{p.parts * count}))
 	if err := e.launchGemm(&inParts, p); err != nil {
@@ -45,14 +46,13 @@ func (e *Engine) Gemm(op *device.GemmOp) error {
 
 // scaleInto is the map c = Alpha*sums + Beta*c, for packed matrices of sums.
 func scaleInto(op *device.GemmOp, sums *device.Memory, dtype device.DType) *device.MapOp {
-	c, rank := op.Batch.Operands[0], op.Batch.Rank
-	c.Strides[rank], c.Strides[rank+1] = op.C.Row, op.C.Col
-	shape := slices.Concat(op.Batch.Shape[:rank], []int{op.M, op.N})
+	shape, c, bias := lower.GemmResult(op)
 	m := lower.NewMap(shape, c)
 	scaled := m.Apply(device.OpMul, m.Input(lower.Packed(sums, dtype, shape), dtype), m.Number(dtype, op.Alpha))
 	if op.Beta != 0 {
-		m.Apply(device.OpAdd, scaled, m.Apply(device.OpMul, m.Input(c, dtype), m.Number(dtype, op.Beta)))
+		scaled = m.Apply(device.OpAdd, scaled, m.Apply(device.OpMul, m.Input(c, dtype), m.Number(dtype, op.Beta)))
 	}
+	m.Epilogue(&op.Epilogue, scaled, bias)
 	return m.Finish()
 }
 
@@ -60,6 +60,8 @@ func (e *Engine) launchGemm(op *device.GemmOp, p productPlan) error {
 	c, a, b := &op.Batch.Operands[0], &op.Batch.Operands[1], &op.Batch.Operands[2]
 	l := e.begin(kernels.Gemm)
 	l.space(&op.Batch, 0, 1)
+	l.epilogue(&op.Epilogue, a.DType, *c)
+	l.ints(op.Bias.Offset, op.Bias.Strides[0], op.Bias.Strides[1])
 	l.gemmOperand("ALONG_K_a", "VEC_a", op, a, op.A, op.M)
 	l.gemmOperand("ALONG_K_b", "VEC_b", op, b, op.B.T(), op.N)
 	l.product(p, a.DType, c.DType)
@@ -71,6 +73,7 @@ func (e *Engine) launchGemm(op *device.GemmOp, p productPlan) error {
 	}
 	l.reaches(op.M, op.N, op.K)
 	l.operands(op.Batch.Operands)
+	l.memory(c.DType.Size(), op.Bias.Mem)
 	return l.run(op.Batch.Count(0, op.Batch.Rank) * p.parts * p.down * p.across)
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/kernels"
 )
 
@@ -20,6 +21,7 @@ type launch struct {
 	params  []int64
 	buffers []uintptr
 	key     []byte
+	finish  lower.Map
 	// reach is the largest index that the kernel will form.
 	reach int
 }

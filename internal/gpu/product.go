@@ -76,3 +76,13 @@ func (l *launch) product(p productPlan, input, output device.DType) {
 	l.Type("output", output)
 	l.divisors(p.down, p.across, p.parts)
 }
+
+// epilogue adds the program and the Scalars that take sums of input to dst.
+func (l *launch) epilogue(e *device.Epilogue, input device.DType, dst device.Operand) {
+	l.Flag("HAS_BIAS", e.Bias.Mem != nil)
+	m := &l.finish
+	m.Restart(nil, dst)
+	m.Epilogue(e, m.Sums(device.Operand{DType: input.Accumulator()}), e.Bias)
+	l.program(&m.Finish().Space, &m.Program, 0, 1)
+	clear(m.Operands)
+}

@@ -127,7 +127,7 @@ func (e *Engine) Winograd(op *device.ConvOp) error {
 	if err == nil {
 		err = e.implicitGemm(&plain, objection.Mem)
 	}
-	if err != nil || !lower.HasEpilogue(op) {
+	if err != nil || !op.HasEpilogue() {
 		return err
 	}
 	return lower.FinishConv(e, op, op.Y)
@@ -197,9 +197,7 @@ func (e *Engine) guard(scratch *lower.Scratch, t *tiled, isFilter bool, objectio
 	source.Strides = [device.MaxAxes]int{from[kept], from[4], from[5], from[folded]}
 	m := lower.NewMap([]int{summed.outer, t.size[0], t.size[1], t.outer * t.inner / summed.outer}, sums)
 	m.Apply(device.OpAbs, m.Input(source, dtype))
-	sum := device.ReduceOp{Kept: m.MergeAxes(0, 3)}
-	sum.Space, sum.Program = m.Space, m.Program
-	if err := e.Reduce(&sum); err != nil {
+	if err := e.Reduce(m.Fold(device.Sum)); err != nil {
 		return err
 	}
 

@@ -2,37 +2,16 @@ package lower
 
 import "github.com/orthant-go/orthant/device"
 
-// HasEpilogue reports whether anything follows a convolution's sums.
-func HasEpilogue(op *device.ConvOp) bool {
-	return op.Divisor != 0 || op.Bias.Mem != nil || op.Activation != device.OpInput
-}
-
-// Epilogue appends what follows a convolution's sums. bias is op's, over m's axes.
-func (m *Map) Epilogue(op *device.ConvOp, sums, bias device.Operand) {
-	wide := sums.DType.Accumulator()
-	value := m.Input(sums, wide)
-	if op.Divisor != 0 {
-		value = m.Apply(device.OpDiv, value, m.Number(wide, float64(op.Divisor)))
-	}
-	if bias.Mem != nil {
-		value = m.Apply(device.OpAdd, value, m.Input(bias, wide))
-	}
-	if op.Activation != device.OpInput {
-		// An integer wraps to its own width first, as it would in separate calls.
-		m.Apply(op.Activation, m.Cast(value, m.Operands[0].DType.Compute()))
-	}
-}
-
 // FinishConv stores the epilogue of sums in op's destination, which they may be.
 func FinishConv(dev device.Device, op *device.ConvOp, sums device.Operand) error {
 	dst, shape := op.Destination()
 	m := NewMap(shape[:], *dst)
-	m.Epilogue(op, sums, op.Bias)
+	m.Epilogue(&op.Epilogue, m.Sums(sums), op.Bias)
 	return dev.Map(m.Finish())
 }
 
 // AsGemm restates a forward pass with one tap as a product, if the pixels of X
-// and Y each lie at one stride. The epilogue is left out.
+// and Y each lie at one stride. It fails for a bias that differs between groups.
 func AsGemm(op *device.ConvOp) (*device.GemmOp, bool) {
 	pixels := device.Space{Rank: device.Spatial, Operands: make([]device.Operand, 2)}
 	for axis := range device.Spatial {
@@ -43,7 +22,7 @@ func AsGemm(op *device.ConvOp) (*device.GemmOp, bool) {
 		pixels.Operands[0].Strides[axis] = op.Y.Strides[device.FirstSpatial+axis]
 		pixels.Operands[1].Strides[axis] = op.X.Strides[device.FirstSpatial+axis] * op.Stride[axis]
 	}
-	if pixels.Simplify(); pixels.Rank > 1 || op.Channels == 1 {
+	if pixels.Simplify(); pixels.Rank > 1 || op.Channels == 1 || op.Bias.Mem != nil && op.Groups > 1 {
 		return nil, false
 	}
 	w := op.W
@@ -55,6 +34,8 @@ func AsGemm(op *device.ConvOp) (*device.GemmOp, bool) {
 		B: device.MatrixStrides{Row: op.X.Strides[2], Col: pixels.Operands[1].Strides[0]},
 		C: device.MatrixStrides{Row: op.Y.Strides[2], Col: pixels.Operands[0].Strides[0]},
 	}
+	g.Epilogue = op.Epilogue
+	g.Bias.Strides = [device.MaxAxes]int{op.Bias.Strides[2]}
 	g.Batch.MergeAxes(0, 2)
 	if g.C.Row == 1 {
 		g.Transpose()

@@ -63,6 +63,16 @@ func (m *Map) Finish() *device.MapOp {
 	return &m.MapOp
 }
 
+// Fold makes the latest value the terms of a reduction over the last axis. The destination has the others.
+func (m *Map) Fold(fold device.Fold) *device.ReduceOp {
+	kept := m.MergeAxes(0, m.Rank-1)
+	if kept == 0 {
+		m.InsertAxis(0)
+		kept = 1
+	}
+	return &device.ReduceOp{Space: m.Space, Program: m.Program, Fold: fold, Kept: kept}
+}
+
 // Copy converts src into dst.
 func Copy(dev device.Device, shape []int, dst, src device.Operand) error {
 	m := NewMap(shape, dst)
@@ -103,17 +113,9 @@ func SameLayout(shape []int, a, b *device.Operand) bool {
 
 // SumParts adds up packed [batch, parts, count] elements into packed [batch, count].
 func SumParts(dev device.Device, dst, partial *device.Memory, dtype device.DType, batch, parts, count int) error {
-	op := &device.ReduceOp{Program: device.Identity(dtype), Space: device.Space{
-		Rank: 3, Shape: [device.MaxAxes]int{batch, count, parts}, Operands: []device.Operand{
-			{Mem: dst, DType: dtype, Strides: [device.MaxAxes]int{count, 1, 0}},
-			{Mem: partial, DType: dtype, Strides: [device.MaxAxes]int{parts * count, 1, count}},
-		},
-	}}
-	if op.Kept = op.MergeAxes(0, 2); op.Kept == 0 {
-		op.InsertAxis(0)
-		op.Kept = 1
-	}
-	return dev.Reduce(op)
+	m := NewMap([]int{batch, count, parts}, device.Operand{Mem: dst, DType: dtype, Strides: [device.MaxAxes]int{count, 1, 0}})
+	m.Input(device.Operand{Mem: partial, DType: dtype, Strides: [device.MaxAxes]int{parts * count, 1, count}}, dtype)
+	return dev.Reduce(m.Fold(device.Sum))
 }
 
 // Scratch is memory for the length of one operation. The first failure sticks.

@@ -39,6 +39,9 @@ func (t *Team) Threads() int {
 	return runtime.GOMAXPROCS(0)
 }
 
+// Busy reports whether a job is under way, so that another would run alone.
+func (t *Team) Busy() bool { return t.job.Load() != nil }
+
 // Run calls do for each task in [0, tasks) and waits. A caller that finds the
 // team busy works alone, so concurrent callers do not oversubscribe the machine.
 func (t *Team) Run(tasks int, do func(task int)) {

@@ -1,0 +1,5 @@
+//go:build cuda
+
+package main
+
+func init() { devices = append(devices, "cuda") }
