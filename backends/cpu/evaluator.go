@@ -6,7 +6,6 @@ import (
 
 	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
 	"github.com/orthant-go/orthant/device"
-	"github.com/orthant-go/orthant/internal/number"
 )
 
 // evaluator computes a program one panel at a time, with one kernel call for
@@ -23,13 +22,6 @@ type evaluator struct {
 	spare      []unsafe.Pointer
 	tails      tails
 	ahead      kernel.Prefetch
-}
-
-// call is a step with its kernel. Element 0 of steps and sizes is the result.
-type call struct {
-	kernel.Elementwise
-	steps, sizes [4]uint8
-	prefetches   bool
 }
 
 // input is an operand, with the copy made of it when it cannot be read in place.
@@ -103,52 +95,6 @@ func (e *evaluator) release() {
 	clear(e.inputs)
 	e.space = nil
 	evaluators.put(e)
-}
-
-func fill(dst unsafe.Pointer, bits uint64, count, size int) {
-	number.StoreBits(size, dst, bits)
-	kernel.Active.Copy(kernel.Block{Ptr: dst, Col: size}, kernel.Block{Ptr: dst}, 1, count, size)
-}
-
-func (c *call) prepare(p *device.Program, index int) {
-	step, last := &p.Steps[index], device.Bool
-	c.steps[0], c.sizes[0] = uint8(index), uint8(step.DType.Size())
-	for i := range step.Op.Arity() {
-		last = p.Steps[step.Args[i]].DType
-		c.steps[1+i], c.sizes[1+i] = step.Args[i], uint8(last.Size())
-	}
-	c.Elementwise, c.prefetches = *kernel.Active.Step(step, last), step.Op.IsCostly() && step.Op.Arity() == 1
-}
-
-// tails pads the last few elements of a run to a whole vector, so that they get
-// the same arithmetic as the rest.
-type tails [4][kernel.MaxVectorBytes / 8]uint64
-
-func (t *tails) run(c *call, dst, a, b, third unsafe.Pointer, n int) {
-	if n&max(c.Lanes-1, 0) == 0 {
-		c.Run(dst, a, b, third, n)
-	} else {
-		t.runRagged(c, [4]unsafe.Pointer{dst, a, b, third}, n)
-	}
-}
-
-func (t *tails) runRagged(c *call, args [4]unsafe.Pointer, n int) {
-	whole := n & -c.Lanes
-	if whole > 0 {
-		c.Run(args[0], args[1], args[2], args[3], whole)
-	}
-	rest := func(i int) []byte {
-		return kernel.Slice[uint8](unsafe.Add(args[i], whole*int(c.sizes[i])), (n-whole)*int(c.sizes[i]))
-	}
-	padded := func(i int) unsafe.Pointer { return unsafe.Pointer(&t[i]) }
-	for i := 1; i < len(args) && c.sizes[i] > 0; i++ {
-		copy(kernel.Slice[uint8](padded(i), kernel.MaxVectorBytes), rest(i))
-	}
-	if c.sizes[2] > 0 {
-		args[2] = padded(2)
-	}
-	c.Run(padded(0), padded(1), args[2], padded(3), c.Lanes)
-	copy(rest(0), kernel.Slice[uint8](padded(0), kernel.MaxVectorBytes))
 }
 
 // isRuns reports whether a panel of b can be read or written in place.

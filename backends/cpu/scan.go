@@ -53,11 +53,7 @@ type adder[T kernel.Real] struct {
 }
 
 func newAdder[T kernel.Real](scratch *arena, dtype device.DType) *adder[T] {
-	size := uint8(dtype.Size())
-	return &adder[T]{
-		call{Elementwise: kernel.Active.Ops[device.OpAdd][dtype], sizes: [4]uint8{size, size, size}},
-		(*tails)(scratch.take(int(unsafe.Sizeof(tails{})))),
-	}
+	return &adder[T]{callOf(device.OpAdd, dtype), scratch.newTails()}
 }
 
 func (a *adder[T]) run(dst, x, y []T) {
