@@ -134,20 +134,21 @@ func (c *direct) run(scratch unsafe.Pointer, from, to int) {
 		rest := i / filterBlocks / groupBlocks
 		it.batch, it.tile = rest%op.Batch, c.tile(rest/op.Batch)
 		it.groups, it.filters = min(c.groups, op.Groups-it.group), min(c.filters, op.Filters-it.filter)
-		if c.writesInPlace(it) {
+		switch direct := c.writesInPlace(); {
+		case direct && op.Channels == 1 && op.Filters == 1 && it.rows >= kernel.DepthwiseRows && kernel.Active.Windows[c.wide].Depthwise != nil:
 			c.depthwise(w, it)
-			continue
+		case direct && it.cols%kernel.Active.Gemm[c.wide].Cols == 0 && it.cols*op.Channels*c.Taps() >= 2048:
+			c.compute(w, it, true)
+		default:
+			c.compute(w, it, false)
+			w.finish(op, it, c.sumPitch, c.pitch)
 		}
-		c.compute(w, it)
-		w.finish(op, it, c.sumPitch, c.pitch)
 	}
 }
 
-// writesInPlace reports a depthwise item that needs no sums in scratch.
-func (c *direct) writesInPlace(it item) bool {
-	op := c.op
-	return op.Channels == 1 && op.Filters == 1 && op.Y.DType == c.wide && op.Y.Strides[device.ConvRank-1] == 1 && !op.HasEpilogue() &&
-		it.rows >= kernel.DepthwiseRows && kernel.Active.Windows[c.wide].Depthwise != nil
+// writesInPlace reports whether sums can go straight to rows of Y.
+func (c *direct) writesInPlace() bool {
+	return c.op.Y.DType == c.wide && c.op.Y.Strides[device.ConvRank-1] == 1 && !c.op.HasEpilogue()
 }
 
 func (c *direct) depthwise(w *convWorker, it item) {
@@ -165,12 +166,18 @@ func (c *direct) depthwise(w *convWorker, it item) {
 	}
 }
 
-func (c *direct) compute(w *convWorker, it item) {
+// compute leaves the sums in scratch, or with byRows in Y, which spares the unused outputs too.
+func (c *direct) compute(w *convWorker, it item, byRows bool) {
 	op, size, gemm, s := c.op, c.wide.Size(), &kernel.Active.Gemm[c.wide], &w.strip
 	*s = kernel.Strip{
-		APitch: op.W.Strides[1] * size, BPanel: gemm.Cols * size, CPitch: c.sumPitch * size,
+		APitch: op.W.Strides[1] * size, BPanel: gemm.Cols * size,
 		BOffsets: &c.offsets[0], N: c.patches.run(it.rows, it.cols), Alpha: number.Factor(c.wide, 1),
 	}
+	sums, rows := device.Operand{Mem: &w.sums, DType: c.wide, Strides: [device.MaxAxes]int{it.filters * c.sumPitch, c.sumPitch}}, 1
+	if byRows {
+		sums, rows, s.N = underTile(op.Y, it.batch, it.group, it.filter, it.tile), it.rows, it.cols
+	}
+	s.CPitch = sums.Strides[1] * size
 	for first := 0; first < op.Channels; first += c.channels {
 		channels, stride := min(c.channels, op.Channels-first), op.X.Strides[2]
 		if c.groups > 1 {
@@ -179,12 +186,14 @@ func (c *direct) compute(w *convWorker, it item) {
 		w.load(c.patches, it.tile, op.X.Offset+it.batch*op.X.Strides[0]+it.group*op.X.Strides[1]+first*op.X.Strides[2], it.groups*channels, stride)
 		s.K = channels * c.Taps()
 		for g := range it.groups {
-			s.B = unsafe.Add(w.planes, g*c.channel)
 			for f, height := 0, 0; f < it.filters; f += height {
 				height = stripHeight(it.filters-f, gemm.Rows)
 				s.A = element(&op.W, op.W.Offset+(it.group+g)*op.W.Strides[0]+(it.filter+f)*op.W.Strides[1]+first*op.W.Strides[2])
-				s.C = unsafe.Add(w.sums.Host, (g*it.filters+f)*s.CPitch)
-				gemm.IndirectStrips[height](s)
+				for row := range rows {
+					s.B = unsafe.Add(w.planes, g*c.channel+row*c.pitch*size)
+					s.C = element(&sums, sums.Offset+g*sums.Strides[0]+f*sums.Strides[1]+row*sums.Strides[2])
+					gemm.IndirectStrips[height](s)
+				}
 			}
 		}
 		s.Beta = s.Alpha

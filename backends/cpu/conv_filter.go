@@ -23,7 +23,7 @@ func (d *Device) filterGradient(op *device.ConvOp) error {
 	const enoughItems = 16
 	wide := op.X.DType.Accumulator()
 	g := &filterGradient{op: op, channels: evenPiece(op.Channels, max(blockDepth*5/4/op.Taps(), 1), 1)}
-	outputs := min(max(blockBytes/4/wide.Size()/max(g.channels*op.Taps(), op.Filters), blockDepth), runBytes)
+	outputs := min(max(blockBytes/4/wide.Size()/max(g.channels*op.Taps(), op.Filters), 2*blockDepth), runBytes)
 	if op.Filters == 1 && op.Channels == 1 {
 		outputs = runBytes
 	}

@@ -24,14 +24,14 @@ type lines struct {
 
 func planLines(window, stride, dilation, tile int) lines {
 	l := lines{line: make([]int, window), shift: make([]int, window)}
+	latest := make(map[int]int)
 	for tap := range window {
 		// A tap shares the latest line of its phase, if that saves copying.
-		position, line := tap*dilation, len(l.starts)-1
-		for line >= 0 && (position-l.starts[line])%stride != 0 {
-			line--
-		}
-		if line < 0 || tile == 1 || (position-l.starts[line])/stride > max(tile, window) {
+		position := tap * dilation
+		line, found := latest[position%stride]
+		if !found || tile == 1 || (position-l.starts[line])/stride > max(tile, window) {
 			line, l.starts = len(l.starts), append(l.starts, position)
+			latest[position%stride] = line
 		}
 		l.line[tap], l.shift[tap] = line, (position-l.starts[line])/stride
 		l.halo = max(l.halo, l.shift[tap])

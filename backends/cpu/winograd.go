@@ -17,7 +17,7 @@ import (
 const (
 	winogradPoints = 16
 	// winogradRun is how many squares of four outputs are transformed at once.
-	winogradRun = 48
+	winogradRun = 32
 	// maxInputRatio bounds the largest magnitude under a tile over the mean one.
 	maxInputRatio = 512
 	// maxTapRatio bounds a filter's largest tap over its smallest, summed over channels.
@@ -51,7 +51,7 @@ func (d *Device) winograd(op *device.ConvOp) (done bool, err error) {
 		squares.Out[axis], squares.Window[axis], squares.Stride[axis] = ceilDiv(op.Out[axis], 2), 4, 2
 	}
 	v := &winograd{op: op, Winograd: kernel.Active.Winograd[op.W.DType], filters: evenPiece(op.Filters, 256, kernel.MaxStripRows)}
-	v.patches = newPatches(squares, &op.X, max(blockBytes/2/(4*size)/op.Channels, 2*winogradRun))
+	v.patches = newPatches(squares, &op.X, max(blockBytes/(4*size)/op.Channels, 3*winogradRun))
 	v.planOffsets(1)
 	v.sumPitch = 4*v.run(v.rows, v.cols) + cacheLine/size
 

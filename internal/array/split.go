@@ -168,3 +168,24 @@ func (t *temporaries) resolve(x Expr, isPart bool) Expr {
 	}
 	return root
 }
+
+// Replace returns x with with in place of every use of old within x's own kernel.
+func (x Expr) Replace(old, with Expr) Expr {
+	if x == old {
+		return with
+	}
+	if x.node == nil || x.node.cut {
+		return x
+	}
+	args := x.node.args
+	for i := range x.node.operands() {
+		args[i] = args[i].Replace(old, with)
+	}
+	if args == x.node.args {
+		return x
+	}
+	n := *x.node
+	n.args = args
+	n.fitOneKernel()
+	return Expr{node: &n}
+}

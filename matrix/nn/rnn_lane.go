@@ -60,8 +60,12 @@ const launchBound = 1 << 17
 // the cost, one kernel computes every value at each point and picks one.
 func (l *lane) store(dst *array.Array, values exprs) {
 	if dst.Count() > launchBound || !dst.Device().Info().GPU {
-		for i, value := range values {
-			l.check(dst.Slice(0, i*l.hidden, (i+1)*l.hidden).Assign(value))
+		// An LSTM's output, which is first, is then read off its stored memory.
+		for i, value := range slices.Backward(values) {
+			row := dst.Slice(0, i*l.hidden, (i+1)*l.hidden)
+			if l.check(row.Assign(value)); i == 1 && len(values) == 2 {
+				values[0] = values[0].Replace(value, array.Of(row))
+			}
 		}
 		return
 	}

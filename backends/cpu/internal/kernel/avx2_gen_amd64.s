@@ -18433,11 +18433,16 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -18448,7 +18453,7 @@ done5:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -18460,14 +18465,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -18476,9 +18481,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VPMULLD      Y1, Y2, Y1
@@ -18501,14 +18506,14 @@ loop12:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VPMULLD      Y1, Y2, Y1
@@ -18516,14 +18521,19 @@ loop14:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
@@ -18531,13 +18541,13 @@ done13:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -18546,9 +18556,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (DI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (SI), Y2
@@ -18575,14 +18585,14 @@ loop17:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, R8
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (DI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (SI), Y2
@@ -18591,14 +18601,19 @@ loop19:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R8
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y2
@@ -18607,14 +18622,14 @@ done18:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -18624,9 +18639,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (SI), Y3
 	VPMULLD      Y2, Y3, Y2
@@ -18665,14 +18680,14 @@ loop22:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, R8
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (SI), Y3
 	VPMULLD      Y2, Y3, Y2
@@ -18684,15 +18699,20 @@ loop24:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -18704,14 +18724,14 @@ done23:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -18895,6 +18915,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, SI
+	CMPQ         80(AX), SI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
@@ -18904,8 +18927,10 @@ done5:
 	VPMULLD      Y8, Y5, Y5
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -18934,7 +18959,7 @@ done5:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), SI
 
-store7:
+store8:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -18953,9 +18978,9 @@ store7:
 done1:
 	ADDQ $0x40, BX
 	SUBQ $0x10, BX
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -18966,9 +18991,9 @@ loop9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -19004,14 +19029,14 @@ loop11:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -19023,15 +19048,20 @@ loop13:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, SI
+	CMPQ         80(AX), SI
+	JE           scaled15
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -19042,7 +19072,7 @@ done12:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), SI
 
-store14:
+store16:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -19050,18 +19080,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, BX
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x10, BX
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), SI
 	MOVQ       BX, DI
 	NEGQ       DI
 	LEAQ       (SI)(DI*4), SI
 	CMPQ       BX, $0x08
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VPXOR      Y0, Y0, Y0
@@ -19071,9 +19101,9 @@ done8:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSS (BX), Y2
@@ -19097,14 +19127,14 @@ loop19:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSS (BX), Y2
@@ -19113,14 +19143,19 @@ loop21:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, SI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
@@ -19128,13 +19163,13 @@ done20:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VPXOR      Y0, Y0, Y0
@@ -19144,9 +19179,9 @@ narrow16:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R8), R9
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -19174,14 +19209,14 @@ loop24:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R8), R9
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -19191,14 +19226,19 @@ loop26:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -19207,14 +19247,14 @@ done25:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, BX
 	PREFETCHT0 63(BX)
 	VPXOR      Y0, Y0, Y0
@@ -19225,9 +19265,9 @@ wide17:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (BX), Y3
@@ -19267,14 +19307,14 @@ loop29:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (BX), Y3
@@ -19287,15 +19327,20 @@ loop31:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -19307,14 +19352,14 @@ done30:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -19428,13 +19473,18 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -19452,7 +19502,7 @@ done5:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -19467,14 +19517,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -19486,9 +19536,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y3
@@ -19523,14 +19573,14 @@ loop12:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y3
@@ -19541,15 +19591,20 @@ loop14:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -19561,15 +19616,15 @@ done13:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -19581,9 +19636,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (DI), Y3
@@ -19622,14 +19677,14 @@ loop17:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (DI), Y3
@@ -19641,15 +19696,20 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y3
@@ -19663,7 +19723,7 @@ done18:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -19671,9 +19731,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -19687,9 +19747,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y6
@@ -19748,14 +19808,14 @@ loop22:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y6
@@ -19772,17 +19832,22 @@ loop24:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -19802,7 +19867,7 @@ done23:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -19813,7 +19878,7 @@ store25:
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -19984,6 +20049,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
@@ -19993,8 +20061,10 @@ done5:
 	VPMULLD      Y8, Y5, Y5
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -20024,7 +20094,7 @@ done5:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -20044,9 +20114,9 @@ store7:
 done1:
 	ADDQ $0x20, SI
 	SUBQ $0x10, SI
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -20061,9 +20131,9 @@ loop9:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -20119,14 +20189,14 @@ loop11:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -20143,17 +20213,22 @@ loop13:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled15
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -20171,7 +20246,7 @@ done12:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), DI
 
-store14:
+store16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -20182,18 +20257,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, SI
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x10, SI
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -20206,9 +20281,9 @@ done8:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -20244,14 +20319,14 @@ loop19:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -20263,15 +20338,20 @@ loop21:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -20283,15 +20363,15 @@ done20:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -20304,9 +20384,9 @@ narrow16:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -20346,14 +20426,14 @@ loop24:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -20366,15 +20446,20 @@ loop26:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -20388,7 +20473,7 @@ done25:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -20396,9 +20481,9 @@ store27:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -20413,9 +20498,9 @@ wide17:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -20475,14 +20560,14 @@ loop29:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -20500,17 +20585,22 @@ loop31:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -20530,7 +20620,7 @@ done30:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -20541,7 +20631,7 @@ store32:
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -20684,6 +20774,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -20691,8 +20784,10 @@ done5:
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -20717,7 +20812,7 @@ done5:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -20735,14 +20830,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -20757,9 +20852,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VPMULLD      Y3, Y4, Y4
@@ -20806,14 +20901,14 @@ loop12:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VPMULLD      Y3, Y4, Y4
@@ -20827,16 +20922,21 @@ loop14:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VPMULLD      Y3, Y1, Y1
 	VPMULLD      Y3, Y2, Y2
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -20852,7 +20952,7 @@ done13:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -20860,9 +20960,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -20877,9 +20977,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (DI), Y4
@@ -20930,14 +21030,14 @@ loop17:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (DI), Y4
@@ -20952,16 +21052,21 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VPMULLD      Y3, Y1, Y1
 	VPMULLD      Y3, Y2, Y2
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y4
@@ -20980,7 +21085,7 @@ done18:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -20991,9 +21096,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -21011,9 +21116,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y8
@@ -21092,14 +21197,14 @@ loop22:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y8
@@ -21121,10 +21226,13 @@ loop24:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -21132,8 +21240,10 @@ done23:
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -21161,7 +21271,7 @@ done23:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -21176,7 +21286,7 @@ store25:
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -21360,6 +21470,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y9
 	VPMULLD      Y9, Y0, Y0
 	VPMULLD      Y9, Y1, Y1
@@ -21370,8 +21483,10 @@ done5:
 	VPMULLD      Y9, Y6, Y6
 	VPMULLD      Y9, Y7, Y7
 	VPMULLD      Y9, Y8, Y8
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -21405,7 +21520,7 @@ done5:
 	VPADDD       Y9, Y8, Y8
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -21427,9 +21542,9 @@ store7:
 done1:
 	ADDQ $0x18, SI
 	SUBQ $0x10, SI
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -21448,9 +21563,9 @@ loop9:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -21526,14 +21641,14 @@ loop11:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -21555,10 +21670,13 @@ loop13:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled15
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -21566,8 +21684,10 @@ done12:
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -21592,7 +21712,7 @@ done12:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), DI
 
-store14:
+store16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -21606,18 +21726,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, SI
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x10, SI
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -21633,9 +21753,9 @@ done8:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSS (SI), Y4
@@ -21683,14 +21803,14 @@ loop19:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSS (SI), Y4
@@ -21705,16 +21825,21 @@ loop21:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VPMULLD      Y3, Y1, Y1
 	VPMULLD      Y3, Y2, Y2
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -21730,7 +21855,7 @@ done20:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -21738,9 +21863,9 @@ store22:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -21756,9 +21881,9 @@ narrow16:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -21810,14 +21935,14 @@ loop24:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -21833,16 +21958,21 @@ loop26:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VPMULLD      Y3, Y1, Y1
 	VPMULLD      Y3, Y2, Y2
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -21861,7 +21991,7 @@ done25:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -21872,9 +22002,9 @@ store27:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -21893,9 +22023,9 @@ wide17:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -21975,14 +22105,14 @@ loop29:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -22005,10 +22135,13 @@ loop31:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -22016,8 +22149,10 @@ done30:
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -22045,7 +22180,7 @@ done30:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -22060,7 +22195,7 @@ store32:
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -22236,6 +22371,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
@@ -22245,8 +22383,10 @@ done5:
 	VPMULLD      Y8, Y5, Y5
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -22278,7 +22418,7 @@ done5:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -22299,14 +22439,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -22325,9 +22465,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y5
@@ -22387,14 +22527,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y5
@@ -22412,17 +22552,22 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -22442,7 +22587,7 @@ done13:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -22452,9 +22597,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -22473,9 +22618,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (DI), Y5
@@ -22539,14 +22684,14 @@ loop17:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (DI), Y5
@@ -22565,17 +22710,22 @@ loop19:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y5
@@ -22599,7 +22749,7 @@ done18:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -22613,9 +22763,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -22638,9 +22788,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (DI), Y9
 	VPMULLD      Y8, Y9, Y10
@@ -22740,14 +22890,14 @@ loop22:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (DI), Y9
 	VPMULLD      Y8, Y9, Y10
@@ -22775,10 +22925,13 @@ loop24:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
@@ -22788,8 +22941,10 @@ done23:
 	VPMULLD      Y8, Y5, Y5
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -22825,7 +22980,7 @@ done23:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -22844,7 +22999,7 @@ store25:
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -23023,6 +23178,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
@@ -23032,8 +23190,10 @@ done5:
 	VPMULLD      Y8, Y5, Y5
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -23065,7 +23225,7 @@ done5:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -23086,14 +23246,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -23114,9 +23274,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -23177,14 +23337,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -23203,17 +23363,22 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -23233,7 +23398,7 @@ done13:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -23243,9 +23408,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -23266,9 +23431,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -23333,14 +23498,14 @@ loop17:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -23360,17 +23525,22 @@ loop19:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -23394,7 +23564,7 @@ done18:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -23408,9 +23578,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -23435,9 +23605,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (SI), Y9
@@ -23538,14 +23708,14 @@ loop22:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (SI), Y9
@@ -23574,10 +23744,13 @@ loop24:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
@@ -23587,8 +23760,10 @@ done23:
 	VPMULLD      Y8, Y5, Y5
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -23624,7 +23799,7 @@ done23:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -23643,7 +23818,7 @@ store25:
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -23848,6 +24023,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VPMULLD      Y10, Y1, Y1
@@ -23859,8 +24037,10 @@ done5:
 	VPMULLD      Y10, Y7, Y7
 	VPMULLD      Y10, Y8, Y8
 	VPMULLD      Y10, Y9, Y9
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -23899,7 +24079,7 @@ done5:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -23923,14 +24103,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -23952,9 +24132,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VPMULLD      Y5, Y6, Y6
@@ -24026,14 +24206,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VPMULLD      Y5, Y6, Y6
@@ -24054,18 +24234,23 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VPMULLD      Y5, Y1, Y1
 	VPMULLD      Y5, Y2, Y2
 	VPMULLD      Y5, Y3, Y3
 	VPMULLD      Y5, Y4, Y4
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -24089,7 +24274,7 @@ done13:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -24101,9 +24286,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -24125,9 +24310,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (DI), Y6
@@ -24203,14 +24388,14 @@ loop17:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (DI), Y6
@@ -24232,18 +24417,23 @@ loop19:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VPMULLD      Y5, Y1, Y1
 	VPMULLD      Y5, Y2, Y2
 	VPMULLD      Y5, Y3, Y3
 	VPMULLD      Y5, Y4, Y4
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y6
@@ -24272,7 +24462,7 @@ done18:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -24289,9 +24479,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -24318,9 +24508,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (DI), Y11
 	VPMULLD      Y10, Y11, Y12
@@ -24440,14 +24630,14 @@ loop22:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (DI), Y11
 	VPMULLD      Y10, Y11, Y12
@@ -24480,10 +24670,13 @@ loop24:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VPMULLD      Y10, Y1, Y1
@@ -24495,8 +24688,10 @@ done23:
 	VPMULLD      Y10, Y7, Y7
 	VPMULLD      Y10, Y8, Y8
 	VPMULLD      Y10, Y9, Y9
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -24540,7 +24735,7 @@ done23:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -24563,7 +24758,7 @@ store25:
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -24771,6 +24966,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VPMULLD      Y10, Y1, Y1
@@ -24782,8 +24980,10 @@ done5:
 	VPMULLD      Y10, Y7, Y7
 	VPMULLD      Y10, Y8, Y8
 	VPMULLD      Y10, Y9, Y9
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -24822,7 +25022,7 @@ done5:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -24846,14 +25046,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -24877,9 +25077,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSS (SI), Y6
@@ -24952,14 +25152,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSS (SI), Y6
@@ -24981,18 +25181,23 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VPMULLD      Y5, Y1, Y1
 	VPMULLD      Y5, Y2, Y2
 	VPMULLD      Y5, Y3, Y3
 	VPMULLD      Y5, Y4, Y4
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -25016,7 +25221,7 @@ done13:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -25028,9 +25233,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -25054,9 +25259,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -25133,14 +25338,14 @@ loop17:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -25163,18 +25368,23 @@ loop19:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VPMULLD      Y5, Y1, Y1
 	VPMULLD      Y5, Y2, Y2
 	VPMULLD      Y5, Y3, Y3
 	VPMULLD      Y5, Y4, Y4
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -25203,7 +25413,7 @@ done18:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -25220,9 +25430,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -25251,9 +25461,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (SI), Y11
@@ -25374,14 +25584,14 @@ loop22:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (SI), Y11
@@ -25415,10 +25625,13 @@ loop24:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VPMULLD      Y10, Y1, Y1
@@ -25430,8 +25643,10 @@ done23:
 	VPMULLD      Y10, Y7, Y7
 	VPMULLD      Y10, Y8, Y8
 	VPMULLD      Y10, Y9, Y9
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -25475,7 +25690,7 @@ done23:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -25498,7 +25713,7 @@ store25:
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -25732,6 +25947,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPMULLD      Y12, Y1, Y1
@@ -25745,8 +25963,10 @@ done5:
 	VPMULLD      Y12, Y9, Y9
 	VPMULLD      Y12, Y10, Y10
 	VPMULLD      Y12, Y11, Y11
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -25792,7 +26012,7 @@ done5:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -25819,14 +26039,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -25851,9 +26071,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y7
@@ -25937,14 +26157,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y7
@@ -25968,10 +26188,13 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -25979,8 +26202,10 @@ done13:
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -26008,7 +26233,7 @@ done13:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -26022,9 +26247,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -26049,9 +26274,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (DI), Y7
@@ -26139,14 +26364,14 @@ loop17:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (DI), Y7
@@ -26171,10 +26396,13 @@ loop19:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -26182,8 +26410,10 @@ done18:
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y7
@@ -26217,7 +26447,7 @@ done18:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -26237,9 +26467,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -26270,9 +26500,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (DI), Y13
 	VPMULLD      Y12, Y13, Y14
@@ -26412,14 +26642,14 @@ loop22:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (DI), Y13
 	VPMULLD      Y12, Y13, Y14
@@ -26457,10 +26687,13 @@ loop24:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPMULLD      Y12, Y1, Y1
@@ -26474,8 +26707,10 @@ done23:
 	VPMULLD      Y12, Y9, Y9
 	VPMULLD      Y12, Y10, Y10
 	VPMULLD      Y12, Y11, Y11
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -26527,7 +26762,7 @@ done23:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -26554,7 +26789,7 @@ store25:
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -26791,6 +27026,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPMULLD      Y12, Y1, Y1
@@ -26804,8 +27042,10 @@ done5:
 	VPMULLD      Y12, Y9, Y9
 	VPMULLD      Y12, Y10, Y10
 	VPMULLD      Y12, Y11, Y11
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -26851,7 +27091,7 @@ done5:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -26878,14 +27118,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -26912,9 +27152,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -26999,14 +27239,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -27031,10 +27271,13 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -27042,8 +27285,10 @@ done13:
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -27071,7 +27316,7 @@ done13:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -27085,9 +27330,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -27114,9 +27359,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -27205,14 +27450,14 @@ loop17:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -27238,10 +27483,13 @@ loop19:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -27249,8 +27497,10 @@ done18:
 	VPMULLD      Y6, Y3, Y3
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -27284,7 +27534,7 @@ done18:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -27304,9 +27554,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -27339,9 +27589,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (SI), Y13
@@ -27482,14 +27732,14 @@ loop22:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (SI), Y13
@@ -27528,10 +27778,13 @@ loop24:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPMULLD      Y12, Y1, Y1
@@ -27545,8 +27798,10 @@ done23:
 	VPMULLD      Y12, Y9, Y9
 	VPMULLD      Y12, Y10, Y10
 	VPMULLD      Y12, Y11, Y11
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -27598,7 +27853,7 @@ done23:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -27625,7 +27880,7 @@ store25:
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -27839,11 +28094,16 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -27852,7 +28112,7 @@ done5:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -27864,14 +28124,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -27880,9 +28140,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
@@ -27901,41 +28161,46 @@ loop12:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -27944,9 +28209,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (DI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (SI), Y2
@@ -27969,14 +28234,14 @@ loop17:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, R8
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (DI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (SI), Y2
@@ -27984,14 +28249,19 @@ loop19:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R8
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y2
@@ -27999,14 +28269,14 @@ done18:
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -28016,9 +28286,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -28049,14 +28319,14 @@ loop22:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, R8
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -28066,15 +28336,20 @@ loop24:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -28084,14 +28359,14 @@ done23:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -28235,6 +28510,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, SI
+	CMPQ         80(AX), SI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -28244,8 +28522,10 @@ done5:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -28266,7 +28546,7 @@ done5:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), SI
 
-store7:
+store8:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -28285,9 +28565,9 @@ store7:
 done1:
 	ADDQ $0x40, BX
 	SUBQ $0x10, BX
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -28298,9 +28578,9 @@ loop9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -28328,14 +28608,14 @@ loop11:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -28345,15 +28625,20 @@ loop13:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, SI
+	CMPQ         80(AX), SI
+	JE           scaled15
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -28362,7 +28647,7 @@ done12:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), SI
 
-store14:
+store16:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -28370,18 +28655,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, BX
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x10, BX
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), SI
 	MOVQ       BX, DI
 	NEGQ       DI
 	LEAQ       (SI)(DI*4), SI
 	CMPQ       BX, $0x08
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VPXOR      Y0, Y0, Y0
@@ -28391,9 +28676,9 @@ done8:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSS (BX), Y2
@@ -28413,14 +28698,14 @@ loop19:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSS (BX), Y2
@@ -28428,27 +28713,32 @@ loop21:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, SI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VPXOR      Y0, Y0, Y0
@@ -28458,9 +28748,9 @@ narrow16:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R8), R9
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -28484,14 +28774,14 @@ loop24:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R8), R9
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -28500,14 +28790,19 @@ loop26:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -28515,14 +28810,14 @@ done25:
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, BX
 	PREFETCHT0 63(BX)
 	VPXOR      Y0, Y0, Y0
@@ -28533,9 +28828,9 @@ wide17:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (BX), Y3
@@ -28567,14 +28862,14 @@ loop29:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (BX), Y3
@@ -28585,15 +28880,20 @@ loop31:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -28603,14 +28903,14 @@ done30:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -28704,13 +29004,18 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -28724,7 +29029,7 @@ done5:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -28739,14 +29044,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -28758,9 +29063,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -28787,14 +29092,14 @@ loop12:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -28803,15 +29108,20 @@ loop14:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -28821,15 +29131,15 @@ done13:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -28841,9 +29151,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (DI), Y3
@@ -28874,14 +29184,14 @@ loop17:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (DI), Y3
@@ -28891,15 +29201,20 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y3
@@ -28911,7 +29226,7 @@ done18:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -28919,9 +29234,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -28935,9 +29250,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -28980,14 +29295,14 @@ loop22:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -29000,17 +29315,22 @@ loop24:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -29026,7 +29346,7 @@ done23:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -29037,7 +29357,7 @@ store25:
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -29168,6 +29488,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -29177,8 +29500,10 @@ done5:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -29200,7 +29525,7 @@ done5:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -29220,9 +29545,9 @@ store7:
 done1:
 	ADDQ $0x20, SI
 	SUBQ $0x10, SI
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -29237,9 +29562,9 @@ loop9:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -29279,14 +29604,14 @@ loop11:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -29299,17 +29624,22 @@ loop13:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled15
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -29323,7 +29653,7 @@ done12:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), DI
 
-store14:
+store16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -29334,18 +29664,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, SI
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x10, SI
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -29358,9 +29688,9 @@ done8:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -29388,14 +29718,14 @@ loop19:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -29405,15 +29735,20 @@ loop21:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -29423,15 +29758,15 @@ done20:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -29444,9 +29779,9 @@ narrow16:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -29478,14 +29813,14 @@ loop24:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -29496,15 +29831,20 @@ loop26:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -29516,7 +29856,7 @@ done25:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -29524,9 +29864,9 @@ store27:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -29541,9 +29881,9 @@ wide17:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -29587,14 +29927,14 @@ loop29:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -29608,17 +29948,22 @@ loop31:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -29634,7 +29979,7 @@ done30:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -29645,7 +29990,7 @@ store32:
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -29758,6 +30103,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -29765,8 +30113,10 @@ done5:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -29785,7 +30135,7 @@ done5:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -29803,14 +30153,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -29825,9 +30175,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -29862,14 +30212,14 @@ loop12:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -29880,16 +30230,21 @@ loop14:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -29902,7 +30257,7 @@ done13:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -29910,9 +30265,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -29927,9 +30282,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (DI), Y4
@@ -29968,14 +30323,14 @@ loop17:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (DI), Y4
@@ -29987,16 +30342,21 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y4
@@ -30012,7 +30372,7 @@ done18:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -30023,9 +30383,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -30043,9 +30403,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -30100,14 +30460,14 @@ loop22:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -30123,10 +30483,13 @@ loop24:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -30134,8 +30497,10 @@ done23:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -30157,7 +30522,7 @@ done23:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -30172,7 +30537,7 @@ store25:
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -30311,6 +30676,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y9
 	VMULPS       Y9, Y0, Y0
 	VMULPS       Y9, Y1, Y1
@@ -30321,8 +30689,10 @@ done5:
 	VMULPS       Y9, Y6, Y6
 	VMULPS       Y9, Y7, Y7
 	VMULPS       Y9, Y8, Y8
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -30347,7 +30717,7 @@ done5:
 	VFMADD231PS  Y10, Y9, Y8
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -30369,9 +30739,9 @@ store7:
 done1:
 	ADDQ $0x18, SI
 	SUBQ $0x10, SI
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -30390,9 +30760,9 @@ loop9:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -30444,14 +30814,14 @@ loop11:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -30467,10 +30837,13 @@ loop13:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled15
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -30478,8 +30851,10 @@ done12:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -30498,7 +30873,7 @@ done12:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), DI
 
-store14:
+store16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -30512,18 +30887,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, SI
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x10, SI
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -30539,9 +30914,9 @@ done8:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSS (SI), Y4
@@ -30577,14 +30952,14 @@ loop19:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSS (SI), Y4
@@ -30596,16 +30971,21 @@ loop21:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -30618,7 +30998,7 @@ done20:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -30626,9 +31006,9 @@ store22:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -30644,9 +31024,9 @@ narrow16:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -30686,14 +31066,14 @@ loop24:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -30706,16 +31086,21 @@ loop26:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMULPS       Y3, Y1, Y1
 	VMULPS       Y3, Y2, Y2
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -30731,7 +31116,7 @@ done25:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -30742,9 +31127,9 @@ store27:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -30763,9 +31148,9 @@ wide17:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -30821,14 +31206,14 @@ loop29:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -30845,10 +31230,13 @@ loop31:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -30856,8 +31244,10 @@ done30:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -30879,7 +31269,7 @@ done30:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -30894,7 +31284,7 @@ store32:
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -31030,6 +31420,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -31039,8 +31432,10 @@ done5:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -31064,7 +31459,7 @@ done5:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -31085,14 +31480,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -31111,9 +31506,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -31157,14 +31552,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -31178,17 +31573,22 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -31204,7 +31604,7 @@ done13:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -31214,9 +31614,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -31235,9 +31635,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (DI), Y5
@@ -31285,14 +31685,14 @@ loop17:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (DI), Y5
@@ -31307,17 +31707,22 @@ loop19:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y5
@@ -31337,7 +31742,7 @@ done18:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -31351,9 +31756,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -31376,9 +31781,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (DI), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -31446,14 +31851,14 @@ loop22:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (DI), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -31473,10 +31878,13 @@ loop24:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -31486,8 +31894,10 @@ done23:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -31515,7 +31925,7 @@ done23:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -31534,7 +31944,7 @@ store25:
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -31673,6 +32083,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -31682,8 +32095,10 @@ done5:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -31707,7 +32122,7 @@ done5:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -31728,14 +32143,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -31756,9 +32171,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -31803,14 +32218,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -31825,17 +32240,22 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -31851,7 +32271,7 @@ done13:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -31861,9 +32281,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -31884,9 +32304,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -31935,14 +32355,14 @@ loop17:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -31958,17 +32378,22 @@ loop19:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -31988,7 +32413,7 @@ done18:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -32002,9 +32427,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -32029,9 +32454,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (SI), Y9
@@ -32100,14 +32525,14 @@ loop22:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (SI), Y9
@@ -32128,10 +32553,13 @@ loop24:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -32141,8 +32569,10 @@ done23:
 	VMULPS       Y8, Y5, Y5
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -32170,7 +32600,7 @@ done23:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -32189,7 +32619,7 @@ store25:
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -32344,6 +32774,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMULPS       Y10, Y1, Y1
@@ -32355,8 +32788,10 @@ done5:
 	VMULPS       Y10, Y7, Y7
 	VMULPS       Y10, Y8, Y8
 	VMULPS       Y10, Y9, Y9
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -32385,7 +32820,7 @@ done5:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -32409,14 +32844,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -32438,9 +32873,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -32492,14 +32927,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -32515,18 +32950,23 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -32545,7 +32985,7 @@ done13:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -32557,9 +32997,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -32581,9 +33021,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (DI), Y6
@@ -32639,14 +33079,14 @@ loop17:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (DI), Y6
@@ -32663,18 +33103,23 @@ loop19:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y6
@@ -32698,7 +33143,7 @@ done18:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -32715,9 +33160,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -32744,9 +33189,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (DI), Y11
 	VFMADD231PS  Y10, Y11, Y0
@@ -32826,14 +33271,14 @@ loop22:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (DI), Y11
 	VFMADD231PS  Y10, Y11, Y0
@@ -32856,10 +33301,13 @@ loop24:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMULPS       Y10, Y1, Y1
@@ -32871,8 +33319,10 @@ done23:
 	VMULPS       Y10, Y7, Y7
 	VMULPS       Y10, Y8, Y8
 	VMULPS       Y10, Y9, Y9
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -32906,7 +33356,7 @@ done23:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -32929,7 +33379,7 @@ store25:
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -33087,6 +33537,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMULPS       Y10, Y1, Y1
@@ -33098,8 +33551,10 @@ done5:
 	VMULPS       Y10, Y7, Y7
 	VMULPS       Y10, Y8, Y8
 	VMULPS       Y10, Y9, Y9
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -33128,7 +33583,7 @@ done5:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -33152,14 +33607,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -33183,9 +33638,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSS (SI), Y6
@@ -33238,14 +33693,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSS (SI), Y6
@@ -33262,18 +33717,23 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -33292,7 +33752,7 @@ done13:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -33304,9 +33764,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -33330,9 +33790,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -33389,14 +33849,14 @@ loop17:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -33414,18 +33874,23 @@ loop19:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMULPS       Y5, Y1, Y1
 	VMULPS       Y5, Y2, Y2
 	VMULPS       Y5, Y3, Y3
 	VMULPS       Y5, Y4, Y4
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -33449,7 +33914,7 @@ done18:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -33466,9 +33931,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -33497,9 +33962,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (SI), Y11
@@ -33580,14 +34045,14 @@ loop22:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (SI), Y11
@@ -33611,10 +34076,13 @@ loop24:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMULPS       Y10, Y1, Y1
@@ -33626,8 +34094,10 @@ done23:
 	VMULPS       Y10, Y7, Y7
 	VMULPS       Y10, Y8, Y8
 	VMULPS       Y10, Y9, Y9
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -33661,7 +34131,7 @@ done23:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -33684,7 +34154,7 @@ store25:
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -33858,6 +34328,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -33871,8 +34344,10 @@ done5:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -33906,7 +34381,7 @@ done5:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -33933,14 +34408,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -33965,9 +34440,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -34027,14 +34502,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -34052,10 +34527,13 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -34063,8 +34541,10 @@ done13:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -34086,7 +34566,7 @@ done13:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -34100,9 +34580,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -34127,9 +34607,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (DI), Y7
@@ -34193,14 +34673,14 @@ loop17:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (DI), Y7
@@ -34219,10 +34699,13 @@ loop19:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -34230,8 +34713,10 @@ done18:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y7
@@ -34259,7 +34744,7 @@ done18:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -34279,9 +34764,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -34312,9 +34797,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (DI), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -34406,14 +34891,14 @@ loop22:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (DI), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -34439,10 +34924,13 @@ loop24:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -34456,8 +34944,10 @@ done23:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -34497,7 +34987,7 @@ done23:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -34524,7 +35014,7 @@ store25:
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -34701,6 +35191,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -34714,8 +35207,10 @@ done5:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -34749,7 +35244,7 @@ done5:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -34776,14 +35271,14 @@ store7:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -34810,9 +35305,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -34873,14 +35368,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -34899,10 +35394,13 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -34910,8 +35408,10 @@ done13:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -34933,7 +35433,7 @@ done13:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -34947,9 +35447,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -34976,9 +35476,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -35043,14 +35543,14 @@ loop17:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -35070,10 +35570,13 @@ loop19:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -35081,8 +35584,10 @@ done18:
 	VMULPS       Y6, Y3, Y3
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -35110,7 +35615,7 @@ done18:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -35130,9 +35635,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -35165,9 +35670,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (SI), Y13
@@ -35260,14 +35765,14 @@ loop22:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (SI), Y13
@@ -35294,10 +35799,13 @@ loop24:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -35311,8 +35819,10 @@ done23:
 	VMULPS       Y12, Y9, Y9
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -35352,7 +35862,7 @@ done23:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -35379,7 +35889,7 @@ store25:
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -35577,11 +36087,16 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -35590,7 +36105,7 @@ done5:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -35602,14 +36117,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -35618,9 +36133,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
@@ -35639,41 +36154,46 @@ loop12:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -35682,9 +36202,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (DI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSD (SI), Y2
@@ -35707,14 +36227,14 @@ loop17:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, R8
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (DI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSD (SI), Y2
@@ -35722,14 +36242,19 @@ loop19:
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R8
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y2
@@ -35737,14 +36262,14 @@ done18:
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -35754,9 +36279,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -35787,14 +36312,14 @@ loop22:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, R8
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -35804,15 +36329,20 @@ loop24:
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -35822,14 +36352,14 @@ done23:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -35973,6 +36503,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, DI
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         80(AX), SI
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -35982,8 +36515,10 @@ done5:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -36004,7 +36539,7 @@ done5:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), SI
 
-store7:
+store8:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -36023,9 +36558,9 @@ store7:
 done1:
 	ADDQ $0x20, BX
 	SUBQ $0x08, BX
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -36036,9 +36571,9 @@ loop9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -36066,14 +36601,14 @@ loop11:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -36083,15 +36618,20 @@ loop13:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, DI
+	MOVQ         $0x3ff0000000000000, SI
+	CMPQ         80(AX), SI
+	JE           scaled15
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -36100,7 +36640,7 @@ done12:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), SI
 
-store14:
+store16:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -36108,18 +36648,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, BX
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x08, BX
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), SI
 	MOVQ       BX, DI
 	NEGQ       DI
 	LEAQ       (SI)(DI*8), SI
 	CMPQ       BX, $0x04
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VPXOR      Y0, Y0, Y0
@@ -36129,9 +36669,9 @@ done8:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSD (BX), Y2
@@ -36151,14 +36691,14 @@ loop19:
 	ADDQ         $0x20, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSD (BX), Y2
@@ -36166,27 +36706,32 @@ loop21:
 	ADDQ         $0x08, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, SI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VPXOR      Y0, Y0, Y0
@@ -36196,9 +36741,9 @@ narrow16:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R8), R9
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -36222,14 +36767,14 @@ loop24:
 	ADDQ         $0x20, BX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R8), R9
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -36238,14 +36783,19 @@ loop26:
 	ADDQ         $0x08, BX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -36253,14 +36803,14 @@ done25:
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, BX
 	PREFETCHT0 63(BX)
 	VPXOR      Y0, Y0, Y0
@@ -36271,9 +36821,9 @@ wide17:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (BX), Y3
@@ -36305,14 +36855,14 @@ loop29:
 	ADDQ         $0x20, BX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (BX), Y3
@@ -36323,15 +36873,20 @@ loop31:
 	ADDQ         $0x08, BX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -36341,14 +36896,14 @@ done30:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -36442,13 +36997,18 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -36462,7 +37022,7 @@ done5:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -36477,14 +37037,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -36496,9 +37056,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -36525,14 +37085,14 @@ loop12:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -36541,15 +37101,20 @@ loop14:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -36559,15 +37124,15 @@ done13:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -36579,9 +37144,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSD (DI), Y3
@@ -36612,14 +37177,14 @@ loop17:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSD (DI), Y3
@@ -36629,15 +37194,20 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y3
@@ -36649,7 +37219,7 @@ done18:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -36657,9 +37227,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -36673,9 +37243,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -36718,14 +37288,14 @@ loop22:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -36738,17 +37308,22 @@ loop24:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -36764,7 +37339,7 @@ done23:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -36775,7 +37350,7 @@ store25:
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -36906,6 +37481,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -36915,8 +37493,10 @@ done5:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -36938,7 +37518,7 @@ done5:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -36958,9 +37538,9 @@ store7:
 done1:
 	ADDQ $0x10, SI
 	SUBQ $0x08, SI
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -36975,9 +37555,9 @@ loop9:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (DI), Y5
@@ -37017,14 +37597,14 @@ loop11:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (DI), Y5
@@ -37037,17 +37617,22 @@ loop13:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         80(AX), DI
+	JE           scaled15
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -37061,7 +37646,7 @@ done12:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), DI
 
-store14:
+store16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -37072,18 +37657,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, SI
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x08, SI
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -37096,9 +37681,9 @@ done8:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -37126,14 +37711,14 @@ loop19:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -37143,15 +37728,20 @@ loop21:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -37161,15 +37751,15 @@ done20:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -37182,9 +37772,9 @@ narrow16:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -37216,14 +37806,14 @@ loop24:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -37234,15 +37824,20 @@ loop26:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -37254,7 +37849,7 @@ done25:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -37262,9 +37857,9 @@ store27:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -37279,9 +37874,9 @@ wide17:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (SI), Y5
@@ -37325,14 +37920,14 @@ loop29:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (SI), Y5
@@ -37346,17 +37941,22 @@ loop31:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -37372,7 +37972,7 @@ done30:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -37383,7 +37983,7 @@ store32:
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -37496,6 +38096,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R10
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -37503,8 +38106,10 @@ done5:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -37523,7 +38128,7 @@ done5:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -37541,14 +38146,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -37563,9 +38168,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -37600,14 +38205,14 @@ loop12:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -37618,16 +38223,21 @@ loop14:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -37640,7 +38250,7 @@ done13:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -37648,9 +38258,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -37665,9 +38275,9 @@ narrow9:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSD (DI), Y4
@@ -37706,14 +38316,14 @@ loop17:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSD (DI), Y4
@@ -37725,16 +38335,21 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y4
@@ -37750,7 +38365,7 @@ done18:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -37761,9 +38376,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -37781,9 +38396,9 @@ wide10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -37838,14 +38453,14 @@ loop22:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -37861,10 +38476,13 @@ loop24:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -37872,8 +38490,10 @@ done23:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -37895,7 +38515,7 @@ done23:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -37910,7 +38530,7 @@ store25:
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -38049,6 +38669,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y9
 	VMULPD       Y9, Y0, Y0
 	VMULPD       Y9, Y1, Y1
@@ -38059,8 +38682,10 @@ done5:
 	VMULPD       Y9, Y6, Y6
 	VMULPD       Y9, Y7, Y7
 	VMULPD       Y9, Y8, Y8
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -38085,7 +38710,7 @@ done5:
 	VFMADD231PD  Y10, Y9, Y8
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -38107,9 +38732,9 @@ store7:
 done1:
 	ADDQ $0x0c, SI
 	SUBQ $0x08, SI
-	JL   done8
+	JL   done9
 
-loop9:
+loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -38128,9 +38753,9 @@ loop9:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done10
+	JL         done11
 
-loop11:
+loop12:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (DI), Y7
@@ -38182,14 +38807,14 @@ loop11:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop11
+	JGE          loop12
 
-done10:
+done11:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done12
+	JL   done13
 
-loop13:
+loop14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (DI), Y7
@@ -38205,10 +38830,13 @@ loop13:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         80(AX), DI
+	JE           scaled15
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -38216,8 +38844,10 @@ done12:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
+
+scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store14
+	JE           store16
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -38236,7 +38866,7 @@ done12:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), DI
 
-store14:
+store16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -38250,18 +38880,18 @@ store14:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, SI
-	JGE     loop9
+	JGE     loop10
 
-done8:
+done9:
 	ADDQ       $0x08, SI
-	JZ         done15
+	JZ         done17
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow16
-	JG         wide17
+	JL         narrow18
+	JG         wide19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -38277,9 +38907,9 @@ done8:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSD (SI), Y4
@@ -38315,14 +38945,14 @@ loop19:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done20
+	JL   done22
 
-loop21:
+loop23:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSD (SI), Y4
@@ -38334,16 +38964,21 @@ loop21:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ         $0x01, DI
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled24
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
+
+scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store22
+	JE           store25
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -38356,7 +38991,7 @@ done20:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store22:
+store25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -38364,9 +38999,9 @@ store22:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done15
+	JMP     done17
 
-narrow16:
+narrow18:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -38382,9 +39017,9 @@ narrow16:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done23
+	JL         done26
 
-loop24:
+loop27:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -38424,14 +39059,14 @@ loop24:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done25
+	JL   done28
 
-loop26:
+loop29:
 	MOVQ         (R9), R10
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -38444,16 +39079,21 @@ loop26:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop26
+	JGE          loop29
 
-done25:
+done28:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y3, Y2, Y2
+
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store27
+	JE           store31
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -38469,7 +39109,7 @@ done25:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store27:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -38480,9 +39120,9 @@ store27:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done15
+	JMP        done17
 
-wide17:
+wide19:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -38501,9 +39141,9 @@ wide17:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (SI), Y7
@@ -38559,14 +39199,14 @@ loop29:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (SI), Y7
@@ -38583,10 +39223,13 @@ loop31:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -38594,8 +39237,10 @@ done30:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
+
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           store32
+	JE           store37
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -38617,7 +39262,7 @@ done30:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store32:
+store37:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -38632,7 +39277,7 @@ store32:
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done15:
+done17:
 	VZEROUPPER
 	RET
 
@@ -38768,6 +39413,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -38777,8 +39425,10 @@ done5:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -38802,7 +39452,7 @@ done5:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -38823,14 +39473,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -38849,9 +39499,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -38895,14 +39545,14 @@ loop12:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -38916,17 +39566,22 @@ loop14:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -38942,7 +39597,7 @@ done13:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -38952,9 +39607,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -38973,9 +39628,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSD (DI), Y5
@@ -39023,14 +39678,14 @@ loop17:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSD (DI), Y5
@@ -39045,17 +39700,22 @@ loop19:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y5
@@ -39075,7 +39735,7 @@ done18:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -39089,9 +39749,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -39114,9 +39774,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y8, Y9, Y0
@@ -39184,14 +39844,14 @@ loop22:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y8, Y9, Y0
@@ -39211,10 +39871,13 @@ loop24:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -39224,8 +39887,10 @@ done23:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -39253,7 +39918,7 @@ done23:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -39272,7 +39937,7 @@ store25:
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -39411,6 +40076,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -39420,8 +40088,10 @@ done5:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -39445,7 +40115,7 @@ done5:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -39466,14 +40136,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -39494,9 +40164,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (SI), Y5
@@ -39541,14 +40211,14 @@ loop12:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (SI), Y5
@@ -39563,17 +40233,22 @@ loop14:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -39589,7 +40264,7 @@ done13:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -39599,9 +40274,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -39622,9 +40297,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -39673,14 +40348,14 @@ loop17:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -39696,17 +40371,22 @@ loop19:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -39726,7 +40406,7 @@ done18:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -39740,9 +40420,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -39767,9 +40447,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSD (SI), Y9
@@ -39838,14 +40518,14 @@ loop22:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSD (SI), Y9
@@ -39866,10 +40546,13 @@ loop24:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -39879,8 +40562,10 @@ done23:
 	VMULPD       Y8, Y5, Y5
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -39908,7 +40593,7 @@ done23:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -39927,7 +40612,7 @@ store25:
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -40082,6 +40767,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
@@ -40093,8 +40781,10 @@ done5:
 	VMULPD       Y10, Y7, Y7
 	VMULPD       Y10, Y8, Y8
 	VMULPD       Y10, Y9, Y9
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -40123,7 +40813,7 @@ done5:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -40147,14 +40837,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -40176,9 +40866,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -40230,14 +40920,14 @@ loop12:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -40253,18 +40943,23 @@ loop14:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -40283,7 +40978,7 @@ done13:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -40295,9 +40990,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -40319,9 +41014,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSD (DI), Y6
@@ -40377,14 +41072,14 @@ loop17:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSD (DI), Y6
@@ -40401,18 +41096,23 @@ loop19:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y6
@@ -40436,7 +41136,7 @@ done18:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -40453,9 +41153,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -40482,9 +41182,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSD (DI), Y11
 	VFMADD231PD  Y10, Y11, Y0
@@ -40564,14 +41264,14 @@ loop22:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSD (DI), Y11
 	VFMADD231PD  Y10, Y11, Y0
@@ -40594,10 +41294,13 @@ loop24:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
@@ -40609,8 +41312,10 @@ done23:
 	VMULPD       Y10, Y7, Y7
 	VMULPD       Y10, Y8, Y8
 	VMULPD       Y10, Y9, Y9
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -40644,7 +41349,7 @@ done23:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -40667,7 +41372,7 @@ store25:
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -40825,6 +41530,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
@@ -40836,8 +41544,10 @@ done5:
 	VMULPD       Y10, Y7, Y7
 	VMULPD       Y10, Y8, Y8
 	VMULPD       Y10, Y9, Y9
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -40866,7 +41576,7 @@ done5:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -40890,14 +41600,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -40921,9 +41631,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSD (SI), Y6
@@ -40976,14 +41686,14 @@ loop12:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSD (SI), Y6
@@ -41000,18 +41710,23 @@ loop14:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -41030,7 +41745,7 @@ done13:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -41042,9 +41757,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -41068,9 +41783,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -41127,14 +41842,14 @@ loop17:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -41152,18 +41867,23 @@ loop19:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMULPD       Y5, Y1, Y1
 	VMULPD       Y5, Y2, Y2
 	VMULPD       Y5, Y3, Y3
 	VMULPD       Y5, Y4, Y4
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -41187,7 +41907,7 @@ done18:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -41204,9 +41924,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -41235,9 +41955,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSD (SI), Y11
@@ -41318,14 +42038,14 @@ loop22:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSD (SI), Y11
@@ -41349,10 +42069,13 @@ loop24:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
@@ -41364,8 +42087,10 @@ done23:
 	VMULPD       Y10, Y7, Y7
 	VMULPD       Y10, Y8, Y8
 	VMULPD       Y10, Y9, Y9
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -41399,7 +42124,7 @@ done23:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -41422,7 +42147,7 @@ store25:
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -41596,6 +42321,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R11
+	MOVQ         $0x3ff0000000000000, R8
+	CMPQ         80(AX), R8
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -41609,8 +42337,10 @@ done5:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -41644,7 +42374,7 @@ done5:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), R8
 
-store7:
+store8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -41671,14 +42401,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), R8
 	MOVQ       DI, R9
 	NEGQ       R9
 	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -41703,9 +42433,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -41765,14 +42495,14 @@ loop12:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -41790,10 +42520,13 @@ loop14:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -41801,8 +42534,10 @@ done13:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -41824,7 +42559,7 @@ done13:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -41838,9 +42573,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VPXOR      Y0, Y0, Y0
@@ -41865,9 +42600,9 @@ narrow9:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSD (DI), Y7
@@ -41931,14 +42666,14 @@ loop17:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	VMOVDQU      (R8), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSD (DI), Y7
@@ -41957,10 +42692,13 @@ loop19:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -41968,8 +42706,10 @@ done18:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (R8), Y7
@@ -41997,7 +42737,7 @@ done18:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (R8), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -42017,9 +42757,9 @@ store20:
 	VMOVDQU    (R8), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VPXOR      Y0, Y0, Y0
@@ -42050,9 +42790,9 @@ wide10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSD (DI), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -42144,14 +42884,14 @@ loop22:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSD (DI), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -42177,10 +42917,13 @@ loop24:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R10
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -42194,8 +42937,10 @@ done23:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -42235,7 +42980,7 @@ done23:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(R8), Y0
@@ -42262,7 +43007,7 @@ store25:
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 
@@ -42439,6 +43184,9 @@ loop6:
 
 done5:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, DI
+	CMPQ         80(AX), DI
+	JE           scaled7
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -42452,8 +43200,10 @@ done5:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
+
+scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           store8
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -42487,7 +43237,7 @@ done5:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), DI
 
-store7:
+store8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -42514,14 +43264,14 @@ store7:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done8
+	JZ         done9
 	LEAQ       constant226<>+64(SB), DI
 	MOVQ       SI, R8
 	NEGQ       R8
 	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow9
-	JG         wide10
+	JL         narrow10
+	JG         wide11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -42548,9 +43298,9 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (SI), Y7
@@ -42611,14 +43361,14 @@ loop12:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done14
 
-loop14:
+loop15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (SI), Y7
@@ -42637,10 +43387,13 @@ loop14:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop15
 
-done13:
+done14:
 	ADDQ         $0x01, R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -42648,8 +43401,10 @@ done13:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
+
+scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store15
+	JE           store17
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -42671,7 +43426,7 @@ done13:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store15:
+store17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -42685,9 +43440,9 @@ store15:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done8
+	JMP     done9
 
-narrow9:
+narrow10:
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VPXOR      Y0, Y0, Y0
@@ -42714,9 +43469,9 @@ narrow9:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done16
+	JL         done18
 
-loop17:
+loop19:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -42781,14 +43536,14 @@ loop17:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop17
+	JGE          loop19
 
-done16:
+done18:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done18
+	JL   done20
 
-loop19:
+loop21:
 	MOVQ         (R10), R11
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -42808,10 +43563,13 @@ loop19:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -42819,8 +43577,10 @@ done18:
 	VMULPD       Y6, Y3, Y3
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
+
+scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store20
+	JE           store23
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -42848,7 +43608,7 @@ done18:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store20:
+store23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -42868,9 +43628,9 @@ store20:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done8
+	JMP        done9
 
-wide10:
+wide11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VPXOR      Y0, Y0, Y0
@@ -42903,9 +43663,9 @@ wide10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done21
+	JL         done24
 
-loop22:
+loop25:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSD (SI), Y13
@@ -42998,14 +43758,14 @@ loop22:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop22
+	JGE          loop25
 
-done21:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done23
+	JL   done26
 
-loop24:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSD (SI), Y13
@@ -43032,10 +43792,13 @@ loop24:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop24
+	JGE          loop27
 
-done23:
+done26:
 	ADDQ         $0x01, R9
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         80(AX), CX
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -43049,8 +43812,10 @@ done23:
 	VMULPD       Y12, Y9, Y9
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
+
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           store29
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -43090,7 +43855,7 @@ done23:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store25:
+store29:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    32(DI), Y0
@@ -43117,7 +43882,7 @@ store25:
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
 
-done8:
+done9:
 	VZEROUPPER
 	RET
 

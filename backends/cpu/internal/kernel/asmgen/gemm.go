@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -140,12 +141,17 @@ func (s strip) step(columns []access, sums [][]vec, a rowsAt, k int, b operand.M
 }
 
 func (s strip) update(columns []access, sums [][]vec) {
+	scaled, one := newLabel("scaled"), build.GP64()
+	build.MOVQ(operand.U64(map[lanes]uint64{i32: 1, f32: uint64(math.Float32bits(1)), f64: math.Float64bits(1)}[s.lanes]), one)
+	build.CMPQ(s.field("Alpha"), one)
+	build.JE(scaled)
 	alpha := s.broadcast(s.field("Alpha"))
 	for _, row := range sums {
 		for _, sum := range row {
 			emitTo(sum, s.opcode("MUL", "MULL"), alpha, sum)
 		}
 	}
+	place(scaled)
 	store := newLabel("store")
 	build.CMPQ(s.field("Beta"), imm(0))
 	build.JE(store)
