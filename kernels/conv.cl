@@ -4,6 +4,7 @@
 
 LARGE_KERNEL conv(const Params p, GLOBAL result_t *y, GLOBAL const input_t *x, GLOBAL const input_t *w, GLOBAL const result_t *bias,
                   GLOBAL const int *wanted) {
+  AWAIT_EARLIER_KERNELS();
   SHARED ALIGNED(16) sum_t tiles[LOCAL_SIZE];
   if (OPTIONAL && !*wanted) return;
   // Neighbouring work-groups take the same pixels, which they then find in cache.

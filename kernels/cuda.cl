@@ -15,6 +15,14 @@ typedef unsigned long long u64;
 #define LOCAL_ID ((int)threadIdx.x)
 #define BARRIER() __syncthreads()
 
+// From compute capability 9 on, a kernel is launched while the one before still
+// runs, which hides the gap between them. So every kernel must start with this.
+#if __CUDA_ARCH__ >= 900
+#define AWAIT_EARLIER_KERNELS() asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory")
+#else
+#define AWAIT_EARLIER_KERNELS()
+#endif
+
 #define mul_high32 __umulhi
 #define mul_high64 __umul64hi
 #define as_float __uint_as_float

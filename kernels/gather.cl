@@ -3,6 +3,7 @@
 typedef struct { Space space; i64 count, length, stride; } Params;
 
 KERNEL gather(const Params p, GLOBAL element_t *out, GLOBAL const element_t *source, GLOBAL const i64 *indices) {
+  AWAIT_EARLIER_KERNELS();
   index_t item = (index_t)GROUP_ID * GROUP + LOCAL_ID, at[OPERANDS];
   if (item >= p.count) return;
   start_at_origin(&p.space, at);

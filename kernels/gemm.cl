@@ -2,6 +2,7 @@
 // which a reduction adds up.
 
 LARGE_KERNEL gemm(const Params p, GLOBAL output_t *c, GLOBAL const input_t *a, GLOBAL const input_t *b, GLOBAL const output_t *bias) {
+  AWAIT_EARLIER_KERNELS();
   SHARED ALIGNED(16) sum_t tiles[LOCAL_SIZE];
   index_t batch = GROUP_ID, left = peel(&batch, p.across) * TILE_N, top = peel(&batch, p.down) * TILE_M;
   index_t part = peel(&batch, p.parts), m = p.m, n = p.n, k_start = part * (index_t)p.part_k;

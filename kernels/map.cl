@@ -4,6 +4,7 @@
 typedef struct { Space space; Scalars scalars; i64 count; } Params;
 
 KERNEL map(const Params p, GLOBAL result_t *out INPUTS(INPUT_PARAMETER)) {
+  AWAIT_EARLIER_KERNELS();
   index_t first = (index_t)GROUP_ID * (GROUP * DEPTH) + LOCAL_ID, count = p.count;
   if (first >= count) return;
   result_t result[DEPTH][VEC];

@@ -23,6 +23,7 @@ DEVICE void locate(const Space *s, const index_t *corner, int row, int col, inde
 }
 
 KERNEL map_tiled(const Params p, GLOBAL result_t *out INPUTS(INPUT_PARAMETER)) {
+  AWAIT_EARLIER_KERNELS();
   INPUTS(DECLARE_TILE)
   index_t group = GROUP_ID, corner[OPERANDS], at[OPERANDS];
   index_t left = peel(&group, p.across) * TILE, top = peel(&group, p.down) * TILE;

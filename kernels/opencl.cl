@@ -18,6 +18,7 @@ typedef ulong u64;
 #define GROUP_ID get_group_id(0)
 #define LOCAL_ID ((int)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define AWAIT_EARLIER_KERNELS()
 
 #define mul_high32(a, b) mul_hi((uint)(a), (uint)(b))
 #define mul_high64(a, b) mul_hi((ulong)(a), (ulong)(b))

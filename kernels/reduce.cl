@@ -40,6 +40,7 @@ DEVICE void add_compensated(result_t *total, result_t *lost, result_t term) {
 }
 
 KERNEL reduce(const Params p, GLOBAL result_t *out, GLOBAL i64 *indices, GLOBAL const i64 *earlier INPUTS(INPUT_PARAMETER)) {
+  AWAIT_EARLIER_KERNELS();
   int lanes = 1 << p.lanes_log2, slots = GROUP >> p.lanes_log2, slots_log2 = GROUP_LOG2 - p.lanes_log2;
   int lane = ALONG ? LOCAL_ID & (lanes - 1) : LOCAL_ID >> slots_log2;
   int slot = ALONG ? LOCAL_ID >> p.lanes_log2 : LOCAL_ID & (slots - 1);

@@ -11,6 +11,7 @@ typedef struct { Divisor inner, chunks; i64 items, length, totals_only; } Params
 #define CELL(i) cells[(i) + (i) / DEPTH]
 
 KERNEL scan(const Params p, GLOBAL element_t *out, GLOBAL const element_t *in, GLOBAL const element_t *carried) {
+  AWAIT_EARLIER_KERNELS();
   SHARED element_t cells[CHUNK + GROUP], sums[2][GROUP];
   index_t group = GROUP_ID, outer = group, chunk = peel(&outer, p.chunks), start = outer * p.length + chunk * CHUNK;
   int count = lesser(CHUNK, p.length - chunk * CHUNK), side = 0;
@@ -44,6 +45,7 @@ KERNEL scan(const Params p, GLOBAL element_t *out, GLOBAL const element_t *in, G
 #define DEPTH 8
 
 KERNEL scan(const Params p, GLOBAL element_t *out, GLOBAL const element_t *in, GLOBAL const element_t *carried) {
+  AWAIT_EARLIER_KERNELS();
   index_t item = (index_t)GROUP_ID * GROUP + LOCAL_ID, outer = item, inner = p.inner.size;
   if (item >= p.items) return;
   index_t lane = peel(&outer, p.inner), chunk = peel(&outer, p.chunks), start = (outer * p.length + chunk * CHUNK) * inner + lane;

@@ -9,6 +9,7 @@ typedef struct { Divisor inner, count; i64 items, length, span; } Params;
 
 KERNEL scatter(const Params p, GLOBAL element_t *out, GLOBAL const element_t *source, GLOBAL const i64 *indices,
                GLOBAL const i64 *order, GLOBAL element_t *partial) {
+  AWAIT_EARLIER_KERNELS();
   index_t item = (index_t)GROUP_ID * GROUP + LOCAL_ID, outer = item;
   if (item >= p.items) return;
   index_t inner = p.inner.size, count = p.count.size, lane = peel(&outer, p.inner), place = peel(&outer, p.count);

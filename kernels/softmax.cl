@@ -19,6 +19,7 @@ DEVICE sum_t over_slot(LOCAL sum_t *cells, sum_t value, bool maximum, int lane, 
 }
 
 KERNEL softmax(const Params p, GLOBAL element_t *out, GLOBAL const element_t *in) {
+  AWAIT_EARLIER_KERNELS();
   SHARED sum_t tops[GROUP], sums[GROUP];
   index_t inner = p.inner.size;
   int lanes = 1 << p.lanes_log2, slots = GROUP >> p.lanes_log2, apart = inner == 1 ? 1 : slots;

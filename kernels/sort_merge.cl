@@ -9,6 +9,7 @@ DEVICE index_t filled(const Params *p, index_t run) {
 }
 
 KERNEL sort_merge(const Params p, GLOBAL key_t *out_keys, GLOBAL i64 *out_positions, GLOBAL const key_t *keys, GLOBAL const i64 *positions) {
+  AWAIT_EARLIER_KERNELS();
   index_t item = (index_t)GROUP_ID * GROUP + LOCAL_ID, row = item;
   if (item >= p.items) return;
   index_t slot = peel(&row, p.slots), run = peel(&row, p.runs), runs = p.runs.size;

@@ -4,6 +4,7 @@
 typedef struct { Divisor runs; i64 total_runs, length, run_log2, slots, keeps_keys; } Params;
 
 KERNEL sort_runs(const Params p, GLOBAL key_t *out_keys, GLOBAL i64 *out_positions, GLOBAL const key_t *in) {
+  AWAIT_EARLIER_KERNELS();
   SHARED key_t keys[TILE];
   SHARED u16 places[TILE];
   int run_length = 1 << p.run_log2;

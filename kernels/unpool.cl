@@ -9,6 +9,7 @@ typedef struct {
 } Params;
 
 KERNEL unpool(const Params p, GLOBAL element_t *dx, GLOBAL const element_t *dy, GLOBAL const int *winners) {
+  AWAIT_EARLIER_KERNELS();
   index_t item = (index_t)GROUP_ID * GROUP + LOCAL_ID, at[OPERANDS], first[3], last[3];
   if (item >= p.count) return;
   start_at_origin(&p.space, at);

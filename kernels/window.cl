@@ -23,6 +23,7 @@ typedef struct {
 
 KERNEL window(const Params p, GLOBAL result_t *y, GLOBAL const input_t *x, GLOBAL const input_t *w, GLOBAL const result_t *bias,
               GLOBAL int *winners) {
+  AWAIT_EARLIER_KERNELS();
   index_t item = (index_t)GROUP_ID * GROUP + LOCAL_ID, at[OPERANDS];
   if (item >= p.count) return;
   start_at_origin(&p.space, at);

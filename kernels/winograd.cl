@@ -4,6 +4,7 @@
 typedef struct { Tiles tiles; i64 matrix[OUT][IN]; } Params;
 
 KERNEL winograd(const Params p, GLOBAL sum_t *out, GLOBAL const sum_t *in) {
+  AWAIT_EARLIER_KERNELS();
   index_t at[OPERANDS];
   sum_t tile[IN][IN];
   if (!read_tile(&p.tiles, in, at, tile)) return;

@@ -5,6 +5,7 @@
 typedef struct { Tiles tiles; i64 ratio; } Params;
 
 KERNEL winograd_guard(const Params p, GLOBAL int *flag, GLOBAL const sum_t *in) {
+  AWAIT_EARLIER_KERNELS();
   index_t at[OPERANDS];
   sum_t tile[IN][IN];
   if (!read_tile(&p.tiles, in, at, tile)) return;

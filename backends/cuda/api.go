@@ -19,14 +19,31 @@ const (
 	cuAttributeMultiprocessorCount     = 16
 	cuAttributeComputeCapabilityMajor  = 75
 	cuAttributeComputeCapabilityMinor  = 76
+
+	cuLaunchAttributeProgrammaticStreamSerialization = 6
+)
+
+// launchConfig is CUlaunchConfig, and launchAttribute CUlaunchAttribute.
+type (
+	launchConfig struct {
+		grid, block [3]uint32
+		_           uint32 // bytes of dynamic shared memory
+		stream      uintptr
+		attributes  *launchAttribute
+		count       uint32
+	}
+	launchAttribute struct {
+		id, _ int32
+		value [16]int32
+	}
 )
 
 var cu struct {
-	Init, DriverGetVersion, GetErrorString                         dl.Func
-	DeviceGetCount, DeviceGet, DeviceGetName, DeviceGetAttribute   dl.Func
-	DevicePrimaryCtxRetain, CtxSetCurrent                          dl.Func
-	StreamCreate, StreamSynchronize                                dl.Func
-	LibraryLoadData, LibraryGetKernel, LibraryUnload, LaunchKernel dl.Func
+	Init, DriverGetVersion, GetErrorString                           dl.Func
+	DeviceGetCount, DeviceGet, DeviceGetName, DeviceGetAttribute     dl.Func
+	DevicePrimaryCtxRetain, CtxSetCurrent                            dl.Func
+	StreamCreate, StreamSynchronize                                  dl.Func
+	LibraryLoadData, LibraryGetKernel, LibraryUnload, LaunchKernelEx dl.Func
 
 	DeviceTotalMem, DevicePrimaryCtxRelease, StreamDestroy dl.Func `suffix:"_v2"`
 	MemAlloc, MemFree, MemcpyHtoDAsync, MemcpyDtoHAsync    dl.Func `suffix:"_v2"`

@@ -16,9 +16,10 @@ type driver struct {
 	hardware
 	context, stream uintptr
 	ownsStream      bool
-	// pointers and launch are Launch's arguments, kept here to spare allocations.
+	// pointers, config and launch are Launch's arguments, kept here to spare allocations.
 	pointers  []unsafe.Pointer
-	launch    [11]uintptr
+	config    launchConfig
+	launch    [4]uintptr
 	blas      blas
 	convolver convolver
 
@@ -36,6 +37,11 @@ func newDriver(h hardware, stream *uintptr) (*driver, error) {
 	} else if err := d.call(cu.StreamCreate, uintptr(unsafe.Pointer(&d.stream)), cuStreamNonBlocking); err != nil {
 		cu.DevicePrimaryCtxRelease.Call(d.id)
 		return nil, err
+	}
+	d.config = launchConfig{grid: [3]uint32{1, 1, 1}, block: [3]uint32{1, 1, 1}, stream: d.stream}
+	if d.architecture >= 90 {
+		// See AWAIT_EARLIER_KERNELS in kernels/cuda.cl.
+		d.config.attributes, d.config.count = &launchAttribute{id: cuLaunchAttributeProgrammaticStreamSerialization, value: [16]int32{1}}, 1
 	}
 	return d, nil
 }
@@ -109,12 +115,13 @@ func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, b
 	for i := range buffers {
 		d.pointers = append(d.pointers, unsafe.Pointer(&buffers[i]))
 	}
-	d.launch = [...]uintptr{kernel, uintptr(groups), 1, 1, uintptr(groupSize), 1, 1, 0, d.stream, uintptr(unsafe.Pointer(&d.pointers[0])), 0}
+	d.config.grid[0], d.config.block[0] = uint32(groups), uint32(groupSize)
+	d.launch = [...]uintptr{uintptr(unsafe.Pointer(&d.config)), kernel, uintptr(unsafe.Pointer(&d.pointers[0])), 0}
 	if !d.ownsStream {
-		return d.call(cu.LaunchKernel, d.launch[:]...)
+		return d.call(cu.LaunchKernelEx, d.launch[:]...)
 	}
 	// A library's kernel takes its context from the stream, unless that is a default one.
-	return call(cu.LaunchKernel, d.launch[:]...)
+	return call(cu.LaunchKernelEx, d.launch[:]...)
 }
 
 func (d *driver) Sync() error { return d.call(cu.StreamSynchronize, d.stream) }

@@ -20,11 +20,14 @@ type Team struct {
 	limit   int
 	job     atomic.Pointer[job]
 	helpers atomic.Int32
+	jobs    atomic.Uint32
 }
 
 type job struct {
-	do         func(task int)
-	tasks      int64
+	do    func(task int)
+	tasks int64
+	// Every other job runs backwards, and so starts with the data that the last one left in the cache.
+	backwards  bool
 	next, done atomic.Int64
 }
 
@@ -45,7 +48,7 @@ func (t *Team) Busy() bool { return t.job.Load() != nil }
 // Run calls do for each task in [0, tasks) and waits. A caller that finds the
 // team busy works alone, so concurrent callers do not oversubscribe the machine.
 func (t *Team) Run(tasks int, do func(task int)) {
-	j := &job{do: do, tasks: int64(tasks)}
+	j := &job{do: do, tasks: int64(tasks), backwards: t.jobs.Add(1)%2 == 0}
 	if wanted := int32(min(t.Threads(), tasks) - 1); wanted > 0 && t.job.CompareAndSwap(nil, j) {
 		defer t.job.Store(nil)
 		for t.helpers.Load() < wanted {
@@ -65,6 +68,9 @@ func (t *Team) Run(tasks int, do func(task int)) {
 
 func (j *job) work() {
 	for task := j.next.Add(1) - 1; task < j.tasks; task = j.next.Add(1) - 1 {
+		if j.backwards {
+			task = j.tasks - 1 - task
+		}
 		j.do(int(task))
 		j.done.Add(1)
 	}
