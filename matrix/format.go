@@ -10,20 +10,20 @@ import (
 )
 
 // String is what %v prints.
-func (x *Matrix[T]) String() string { return x.text(pretty.DefaultPrecision) }
+func (x *Matrix[T]) String() string { return x.text('v', pretty.DefaultPrecision) }
 
 // Format prints x as NumPy does, eliding the middle of each axis above 1000
-// elements, and then its shape, type and device. A precision, as in %.3f, limits
-// the decimal places. A matrix that failed prints its error.
-func (x *Matrix[T]) Format(f fmt.State, _ rune) {
+// elements, and then its shape, type and device. %f and %e choose the notation, and a
+// precision, as in %.3f, limits the decimal places. A matrix that failed prints its error.
+func (x *Matrix[T]) Format(f fmt.State, verb rune) {
 	precision, ok := f.Precision()
 	if !ok {
 		precision = pretty.DefaultPrecision
 	}
-	_, _ = io.WriteString(f, x.text(precision)) // fmt's buffer does not fail
+	_, _ = io.WriteString(f, x.text(verb, precision)) // fmt's buffer does not fail
 }
 
-func (x *Matrix[T]) text(precision int) string {
+func (x *Matrix[T]) text(verb rune, precision int) string {
 	edge := pretty.Edge(x.Shape())
 	values, err := x.appendShown(nil, edge)
 	if err != nil {
@@ -34,7 +34,7 @@ func (x *Matrix[T]) text(precision int) string {
 		cells[i], floats[i] = fmt.Sprint(v), shortest(v)
 	}
 	if x.DType().Is(device.Floating) {
-		cells = pretty.Floats(floats, precision)
+		cells = pretty.Floats(floats, verb, precision)
 	}
 	return fmt.Sprintf("%s\nshape=%v dtype=%v device=%s", pretty.Nest(cells, x.Shape(), edge), x.Shape(), x.DType(), x.Device().Info().ID)
 }

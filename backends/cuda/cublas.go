@@ -112,7 +112,7 @@ func asColumnMajor(s device.MatrixStrides, rows, cols int) (m columnMajor, ok bo
 
 // smallProduct is the most multiplications for which cuBLAS takes longer to
 // choose a kernel than ours takes to finish.
-const smallProduct = 64 * 64 * 64
+const smallProduct = 1 << 23
 
 // Gemm implements device.Device. Floats go to cuBLAS. The shared kernel takes
 // integers, small products, and strides that cuBLAS cannot describe.
@@ -148,7 +148,7 @@ func suitsCUBLAS(op *device.GemmOp) bool {
 	}
 	work := float64(op.M) * float64(op.N) * float64(op.K)
 	if batch.Rank == 0 {
-		return work > smallProduct || op.K > 128
+		return work > smallProduct || op.K > 256
 	}
 	last := batch.Rank - 1
 	for i := range batch.Operands {
@@ -157,7 +157,7 @@ func suitsCUBLAS(op *device.GemmOp) bool {
 		}
 	}
 	// Each outer batch is a call of its own, and must be worth one.
-	return work*float64(batch.Shape[last]) > smallProduct*float64(1+64*min(last, 1))
+	return work*float64(batch.Shape[last]) > smallProduct || last == 0 && op.K > 256
 }
 
 func (b *blas) gemm(op *device.GemmOp, lhs, rhs, out columnMajor, tf32 bool) error {

@@ -132,7 +132,7 @@ func knownDrift(s *suite) {
 
 func knownGemm[T matrix.Element](s *suite) {
 	nan := matrix.Scalar[T](math.NaN())
-	for _, k := range []int{3, 200} {
+	for _, k := range []int{3, 512} {
 		a, b, c := matrix.Ones[T](s.dev, 17, k), matrix.Ones[T](s.dev, k, 19), matrix.Full(s.dev, nan, 17, 19)
 		s.must(matrix.Gemm(1, a, b, 0, c))
 		allNear(s, c, float64(k), 0, 17, 19)

@@ -1,4 +1,5 @@
 // Filter blurs a PNG or JPEG and finds its edges, and writes the two side by side as a PNG.
+// Pixels are taken as stored; a JPEG's EXIF orientation is not applied.
 package main
 
 import (

@@ -69,9 +69,14 @@ func checkedGemm(alpha float64, a, b *Array, beta float64, c *Array) error {
 		return device.Errorf(device.ErrShape, "the product has shape %v and the destination %v", shape, c.Shape())
 	}
 	if a.Count() > 0 && b.Count() > 0 {
-		a, b = a.apartFrom(c), b.apartFrom(c)
-		defer a.Free()
-		defer b.Free()
+		if apart := a.apartFrom(c); apart != a {
+			defer apart.Free()
+			a = apart
+		}
+		if apart := b.apartFrom(c); apart != b {
+			defer apart.Free()
+			b = apart
+		}
 		if err := usable(a, b); err != nil {
 			return err
 		}

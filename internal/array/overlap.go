@@ -56,7 +56,7 @@ func (l *launch) readsWhatItOverwrites() bool {
 	return false
 }
 
-// apartFrom returns a view of a, or a copy if a overlaps dst. Neither is empty.
+// apartFrom returns a, or a copy if it overlaps dst. Neither is empty.
 func (a *Array) apartFrom(dst *Array) *Array {
 	l := newLaunch()
 	defer l.release()
@@ -64,5 +64,5 @@ func (a *Array) apartFrom(dst *Array) *Array {
 	if l.err == nil && a.extentOf(read).overlaps(dst.extentOf(written)) {
 		return a.Clone()
 	}
-	return a.alias()
+	return a
 }

@@ -39,9 +39,13 @@ func Edge(shape []int) int {
 // Elided reports whether an axis loses its middle.
 func Elided(size, edge int) bool { return edge > 0 && size > 2*edge }
 
-// Floats formats values in one notation, with their points aligned.
-func Floats(values []float64, precision int) []string {
+// Floats formats values in one notation, with their points aligned. The verbs e and
+// f name the notation; for any other it suits the values.
+func Floats(values []float64, verb rune, precision int) []string {
 	notation := notationFor(values)
+	if verb == 'e' || verb == 'f' {
+		notation = byte(verb)
+	}
 	heads, fractions, exponents := make([]string, len(values)), make([]string, len(values)), make([]string, len(values))
 	places := 0
 	for i, v := range values {

@@ -59,7 +59,7 @@ const launchBound = 1 << 17
 // store puts values in the rows of dst, as rows splits it. Where launches are
 // the cost, one kernel computes every value at each point and picks one.
 func (l *lane) store(dst *array.Array, values exprs) {
-	if dst.Count() > launchBound || !dst.Device().Info().GPU {
+	if dst.Count() > launchBound || !l.onGPU {
 		// An LSTM's output, which is first, is then read off its stored memory.
 		for i, value := range slices.Backward(values) {
 			row := dst.Slice(0, i*l.hidden, (i+1)*l.hidden)
