@@ -1,11 +1,14 @@
 package bench_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/orthant-go/orthant/backends"
 	"github.com/orthant-go/orthant/bench"
+	"github.com/orthant-go/orthant/device/devicetest"
+	"github.com/orthant-go/orthant/matrix"
 )
 
 // devices grows with the build tags cuda and opencl.
@@ -35,5 +38,33 @@ func BenchmarkCases(b *testing.B) {
 				})
 			}
 		})
+	}
+}
+
+// BenchmarkDropping compares leaving 64 MiB results to the collector with freeing them.
+func BenchmarkDropping(b *testing.B) {
+	for _, name := range devices {
+		for _, way := range []string{"free", "drop"} {
+			b.Run(name+"/"+way, func(b *testing.B) {
+				dev, err := backends.Open(name)
+				if err != nil {
+					b.Fatal(err)
+				}
+				x := matrix.Uniform[float32](dev, 1, 1<<24)
+				b.ResetTimer()
+				for range b.N {
+					if y := x.Add(x); way == "free" {
+						y.Free()
+					}
+				}
+				err = dev.Sync()
+				b.StopTimer()
+				pool, _ := dev.(devicetest.Pooled)
+				b.ReportMetric(float64(pool.Stats().Peak>>20), "peak-MiB")
+				if err = errors.Join(err, x.Err(), dev.Close()); err != nil {
+					b.Fatal(err)
+				}
+			})
+		}
 	}
 }

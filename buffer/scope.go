@@ -11,6 +11,7 @@ type Scope struct {
 	mu      sync.Mutex
 	members map[*Buffer]struct{}
 	closed  bool
+	err     error
 }
 
 // NewScope returns an empty scope.
@@ -29,6 +30,29 @@ func (s *Scope) Close() {
 		if b.scope.CompareAndSwap(s, nil) {
 			b.free(freedByScope)
 		}
+	}
+}
+
+// Err is the first error of any operation on a matrix in s, so that one
+// ignored, such as Assign's, can still be found. It outlasts Close.
+func (s *Scope) Err() error {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
+// Record notes err, unless s is closed or has an earlier one.
+func (s *Scope) Record(err error) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err == nil && !s.closed {
+		s.err = err
 	}
 }
 

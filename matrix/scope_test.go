@@ -1,6 +1,7 @@
 package matrix_test
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -67,4 +68,22 @@ func TestCompositeOpsFreeTheirTemporaries(t *testing.T) {
 		t.Errorf("began with %d bytes live, and ended with %+v", before, stats)
 	}
 	check(t, m.Slice(1, 0, 0).TakeAlong(0, index.Slice(1, 0, 0)), []int{3, 0, 3})
+}
+
+func TestScopeRecordsItsFirstError(t *testing.T) {
+	for sentinel, mistake := range map[error]func(x *floats){
+		device.ErrShape:       func(x *floats) { _ = x.Assign(count(3)) },
+		device.ErrOutOfMemory: func(x *floats) { x.BroadcastTo(1<<40, 2).Neg() },
+		io.EOF:                func(x *floats) { x.Neg().Add(matrix.Fail[float32](io.EOF)) },
+	} {
+		s, w := buffer.NewScope(), count(2)
+		w.Index(0, 7)
+		if w.In(s).Neg(); s.Err() != nil {
+			t.Errorf("got %v before any mistake", s.Err())
+		}
+		mistake(w.In(s))
+		w.In(s).Index(0, 7)
+		s.Close()
+		checkError(t, s.Err(), sentinel)
+	}
 }

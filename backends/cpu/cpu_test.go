@@ -12,10 +12,9 @@ import (
 
 func TestConformance(t *testing.T) { devicetest.Run(t, cpu.New()) }
 
-func TestPoolSettles(t *testing.T) {
-	dev := cpu.New()
-	devicetest.PoolSettles(t, dev, dev.Stats)
-}
+func TestPoolSettles(t *testing.T) { devicetest.PoolSettles(t, cpu.New()) }
+
+func TestStress(t *testing.T) { devicetest.Stress(t, cpu.New()) }
 
 func TestSameBitsAtAnyThreadCount(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(16))

@@ -5,11 +5,15 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"regexp"
 	"testing"
 	"unsafe"
 
+	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/device/devicetest"
+	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/matrix"
 )
 
@@ -29,10 +33,7 @@ func open(t *testing.T, options ...Option) *Device {
 
 func TestConformance(t *testing.T) { devicetest.Run(t, open(t)) }
 
-func TestPoolSettles(t *testing.T) {
-	dev := open(t)
-	devicetest.PoolSettles(t, dev, dev.Stats)
-}
+func TestPoolSettles(t *testing.T) { devicetest.PoolSettles(t, open(t)) }
 
 func TestCallersStream(t *testing.T) {
 	owner := open(t).driver
@@ -101,6 +102,35 @@ func TestListAndPinAlgorithms(t *testing.T) {
 		near, closeErr := matrix.AllClose(x.Conv(w, o), matrix.Full[float32](dev, 288), 1e-5, 0)
 		if chosen := dev.Convolutions()[2].Chosen; !near || chosen != a.Name || errors.Join(err, closeErr) != nil {
 			t.Errorf("pinned %s, ran %s: right is %v, %v, %v", a.Name, chosen, near, err, closeErr)
+		}
+	}
+}
+
+func TestStress(t *testing.T) { devicetest.Stress(t, open(t)) }
+
+// TestDeadContext runs in a process of its own, as the fault kills the primary context for good.
+func TestDeadContext(t *testing.T) {
+	if os.Getenv("ORTHANT_SYNC") != "1" {
+		child := exec.Command(os.Args[0], "-test.run=^TestDeadContext$")
+		child.Env = append(os.Environ(), "ORTHANT_SYNC=1")
+		if output, err := child.CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, output)
+		}
+		return
+	}
+	dev, err := Open(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	x, nowhere := matrix.Ones[float32](dev, 1, 4, 512, 512), &device.Memory{Handle: 256, Size: 4}
+	w := matrix.Ones[float32](dev, 8, 4, 3, 3)
+	if err := lower.Fill(dev, nil, device.Operand{Mem: nowhere, DType: device.Float32}, 1); !errors.Is(err, device.ErrDriver) {
+		t.Errorf("the faulting call: got %v", err)
+	}
+	_, readErr := x.Read()
+	for i, err := range []error{x.Neg().Err(), x.MatMul(x).Err(), x.Conv(w, matrix.ConvOptions{}).Err(), matrix.Ones[int8](dev, 1<<28).Err(), readErr, dev.Sync(), dev.Close()} {
+		if err == nil {
+			t.Errorf("call %d after the fault succeeded", i)
 		}
 	}
 }

@@ -24,11 +24,11 @@ type driver struct {
 	convolver convolver
 
 	mu        sync.Mutex
-	libraries map[uintptr][]byte
+	libraries map[uintptr]loadedLibrary
 }
 
 func newDriver(h hardware, stream *uintptr) (*driver, error) {
-	d := &driver{hardware: h, ownsStream: stream == nil, libraries: make(map[uintptr][]byte)}
+	d := &driver{hardware: h, ownsStream: stream == nil, libraries: make(map[uintptr]loadedLibrary)}
 	if err := call(cu.DevicePrimaryCtxRetain, uintptr(unsafe.Pointer(&d.context)), d.id); err != nil {
 		return nil, err
 	}
@@ -102,12 +102,26 @@ func (d *driver) Compile(spec *kernels.Spec) (uintptr, error) {
 	if err := d.call(cu.LibraryLoadData, uintptr(unsafe.Pointer(&library)), uintptr(unsafe.Pointer(&image[0])), 0, 0, 0, 0, 0, 0); err != nil {
 		return 0, err
 	}
+	if err := d.call(cu.LibraryGetKernel, uintptr(unsafe.Pointer(&kernel)), library, uintptr(unsafe.Pointer(dl.CString(string(spec.Kernel))))); err != nil {
+		return 0, errors.Join(err, d.call(cu.LibraryUnload, library))
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// The driver may load the code only when it is first launched.
-	d.libraries[library] = image
-	err = d.call(cu.LibraryGetKernel, uintptr(unsafe.Pointer(&kernel)), library, uintptr(unsafe.Pointer(dl.CString(string(spec.Kernel)))))
-	return kernel, err
+	d.libraries[kernel] = loadedLibrary{library, image}
+	return kernel, nil
+}
+
+// loadedLibrary keeps its image, which the driver may read as late as the first launch.
+type loadedLibrary struct {
+	handle uintptr
+	image  []byte
+}
+
+func (d *driver) Unload(kernel uintptr) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_ = d.call(cu.LibraryUnload, d.libraries[kernel].handle) // as in Release
+	delete(d.libraries, kernel)
 }
 
 func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, buffers []uintptr) error {
@@ -128,9 +142,6 @@ func (d *driver) Sync() error { return d.call(cu.StreamSynchronize, d.stream) }
 
 func (d *driver) Close() error {
 	err := errors.Join(d.inContext(d.blas.close), d.inContext(d.convolver.close))
-	for library := range d.libraries {
-		err = errors.Join(err, d.call(cu.LibraryUnload, library))
-	}
 	if d.ownsStream {
 		err = errors.Join(err, d.call(cu.StreamDestroy, d.stream))
 	}

@@ -25,6 +25,7 @@ func (*compiler) Reserve(size int) (device.Memory, error) {
 func (*compiler) Release(device.Memory)            {}
 func (*compiler) Write(uintptr, int, []byte) error { return nil }
 func (*compiler) Read([]byte, uintptr, int) error  { return nil }
+func (*compiler) Unload(uintptr)                   {}
 func (*compiler) Sync() error                      { return nil }
 
 func (*compiler) Launch(uintptr, int, int, []int64, []uintptr) error { return nil }

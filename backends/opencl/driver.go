@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"errors"
-	"sync"
 	"unsafe"
 
 	"github.com/orthant-go/orthant/device"
@@ -16,9 +15,6 @@ type driver struct {
 	context, queue uintptr
 	// sizes is Launch's global and local size, kept here to spare an allocation.
 	sizes [2]uintptr
-
-	mu      sync.Mutex
-	kernels []uintptr
 }
 
 func newDriver(h hardware) (d *driver, err error) {
@@ -76,14 +72,10 @@ func (d *driver) Compile(spec *kernels.Spec) (uintptr, error) {
 		failure.Log = d.buildLog(program)
 		return 0, failure
 	}
-	kernel, err := create(cl.CreateKernel, program, uintptr(unsafe.Pointer(dl.CString(string(spec.Kernel)))))
-	if err == nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.kernels = append(d.kernels, kernel)
-	}
-	return kernel, err
+	return create(cl.CreateKernel, program, uintptr(unsafe.Pointer(dl.CString(string(spec.Kernel)))))
 }
+
+func (d *driver) Unload(kernel uintptr) { cl.ReleaseKernel.Call(kernel) }
 
 func (d *driver) buildLog(program uintptr) string {
 	var size uintptr
@@ -108,8 +100,5 @@ func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, b
 func (d *driver) Sync() error { return call(cl.Finish, d.queue) }
 
 func (d *driver) Close() error {
-	for _, kernel := range d.kernels {
-		cl.ReleaseKernel.Call(kernel)
-	}
 	return errors.Join(call(cl.ReleaseCommandQueue, d.queue), call(cl.ReleaseContext, d.context))
 }

@@ -118,15 +118,20 @@ func testSorting(s *suite) {
 			if n > 1 {
 				axis = s.rand.IntN(len(shape))
 			}
-			values, positions := sorted(a.tensor, axis, shape[axis], 1)
-			s.expect(a.view.Sort(axis), values, a)
-			s.expect(a.view.ArgSort(axis), positions, a)
-			for _, k := range []int{min(10, shape[axis]), s.rand.IntN(shape[axis] + 1)} {
-				values, positions = sorted(a.tensor, axis, k, -1)
-				top, where := a.view.TopK(axis, k)
-				s.expect(top, values, a)
-				s.expect(where, positions, a)
-			}
+			s.checkSort(a, axis)
 		}
 	})
+}
+
+func (s *suite) checkSort(a operand, axis int) {
+	shape := a.shape
+	values, positions := sorted(a.tensor, axis, shape[axis], 1)
+	s.expect(a.view.Sort(axis), values, a)
+	s.expect(a.view.ArgSort(axis), positions, a)
+	for _, k := range []int{min(10, shape[axis]), s.rand.IntN(shape[axis] + 1)} {
+		values, positions = sorted(a.tensor, axis, k, -1)
+		top, where := a.view.TopK(axis, k)
+		s.expect(top, values, a)
+		s.expect(where, positions, a)
+	}
 }

@@ -69,23 +69,7 @@ func testSoftmax(s *suite, dtype device.DType) {
 	}
 	for _, shape := range shapes {
 		a := s.operand(dtype, choose(s, allKinds...), shape, s.plain(dtype))
-		for axis := range shape {
-			sums := reduced(a.tensor, array.Over{Axes: []int{axis}, Keep: true}, dtype, func(terms []value) value {
-				var t total
-				for _, v := range terms {
-					t.add(math.Exp(v.f), 0)
-				}
-				return t.value(dtype)
-			})
-			slack := 2 * sumEpsilons * epsilon(dtype.Compute())
-			s.expect(a.view.Softmax(axis, false), tabulate(dtype, shape, func(i []int) value {
-				p := math.Exp(a.at(i).f) / sums.at(i).f
-				return value{f: p, slack: slack * p}
-			}), a)
-			s.expect(a.view.Softmax(axis, true), tabulate(dtype, shape, func(i []int) value {
-				return value{f: a.at(i).f - math.Log(sums.at(i).f), slack: slack}
-			}), a)
-		}
+		s.checkSoftmax(a)
 	}
 }
 
@@ -108,4 +92,25 @@ func biasedReLU(dtype device.DType, sum, bias value) value {
 	}
 	// A half may be rounded before the bias is added.
 	return value{f: max(biased.f, 0), slack: sum.slack + ulp(dtype, sum.f) + ulp(dtype.Compute(), biased.f)}
+}
+
+func (s *suite) checkSoftmax(a operand) {
+	dtype, shape := a.dtype, a.shape
+	for axis := range shape {
+		sums := reduced(a.tensor, array.Over{Axes: []int{axis}, Keep: true}, dtype, func(terms []value) value {
+			var t total
+			for _, v := range terms {
+				t.add(math.Exp(v.f), 0)
+			}
+			return t.value(dtype)
+		})
+		slack := 2 * sumEpsilons * epsilon(dtype.Compute())
+		s.expect(a.view.Softmax(axis, false), tabulate(dtype, shape, func(i []int) value {
+			p := math.Exp(a.at(i).f) / sums.at(i).f
+			return value{f: p, slack: slack * p}
+		}), a)
+		s.expect(a.view.Softmax(axis, true), tabulate(dtype, shape, func(i []int) value {
+			return value{f: a.at(i).f - math.Log(sums.at(i).f), slack: slack}
+		}), a)
+	}
 }

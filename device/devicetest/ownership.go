@@ -99,27 +99,3 @@ func testSize(s *suite) {
 		holds(s, twice.Slice(0, edge-1, matrix.End), 2, 18, 2, 2, 2, 2)
 	})
 }
-
-// PoolSettles checks that repeating work whose results are freed takes no more
-// memory than doing it once. Nothing else may be using dev.
-func PoolSettles(t *testing.T, dev device.Device, stats func() buffer.Stats) {
-	t.Helper()
-	s := &suite{T: t, dev: dev}
-	for _, count := range []int{4, 100_000} {
-		a := matrix.Ones[float32](dev, count)
-		var first buffer.Stats
-		for i := range 500 {
-			for _, result := range []*matrix.Matrix[float32]{a.Add(a), a.Sub(a), a.Mul(a)} {
-				s.must(result.Err())
-				result.Free()
-			}
-			if i == 0 {
-				first = stats()
-			}
-		}
-		if last := stats(); last != first {
-			t.Errorf("the pool went from %+v to %+v", first, last)
-		}
-		a.Free()
-	}
-}

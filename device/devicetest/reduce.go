@@ -221,16 +221,21 @@ func testCumSum(s *suite) {
 		}
 		for _, shape := range shapes {
 			a := s.operand(dtype, choose(s, allKinds...), shape, s.plain(dtype))
-			for axis := range shape {
-				outer, inner := device.Count(shape[:axis]), device.Count(shape[axis+1:])
-				totals, want := make([]total, outer*inner), tensor{dtype, shape, make([]value, len(a.values))}
-				for flat, v := range a.values {
-					t := &totals[flat/(shape[axis]*inner)*inner+flat%inner]
-					t.add(v.f, v.i)
-					want.values[flat] = t.value(dtype)
-				}
-				s.expect(a.expr().CumSum(axis), want, a, notef("axis %d", axis))
-			}
+			s.checkCumSum(a)
 		}
 	})
+}
+
+func (s *suite) checkCumSum(a operand) {
+	dtype, shape := a.dtype, a.shape
+	for axis := range shape {
+		outer, inner := device.Count(shape[:axis]), device.Count(shape[axis+1:])
+		totals, want := make([]total, outer*inner), tensor{dtype, shape, make([]value, len(a.values))}
+		for flat, v := range a.values {
+			t := &totals[flat/(shape[axis]*inner)*inner+flat%inner]
+			t.add(v.f, v.i)
+			want.values[flat] = t.value(dtype)
+		}
+		s.expect(a.expr().CumSum(axis), want, a, notef("axis %d", axis))
+	}
 }

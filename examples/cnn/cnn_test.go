@@ -5,6 +5,7 @@ import (
 
 	"github.com/orthant-go/orthant/backends"
 	"github.com/orthant-go/orthant/buffer"
+	"github.com/orthant-go/orthant/device/devicetest"
 	"github.com/orthant-go/orthant/examples/internal/fashion"
 	"github.com/orthant-go/orthant/matrix"
 )
@@ -26,7 +27,7 @@ func TestLearnsInFlatMemory(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		pool, _ := dev.(interface{ Stats() buffer.Stats })
+		pool, _ := dev.(devicetest.Pooled)
 		data, net, all := upload(dev, set), newNetwork(dev), matrix.Arange[int64](dev, 0, batch, 1)
 		optimiser := newAdam(net)
 		var second buffer.Stats

@@ -88,7 +88,9 @@ func (a *Array) NewResult(dtype device.DType, shape []int) *Array {
 
 // adopt puts a new result in a's scope.
 func (a *Array) adopt(result *Array) *Array {
-	if s := a.scope.Load(); s != nil && result.err == nil {
+	if s := a.scope.Load(); result.err != nil {
+		s.Record(result.err)
+	} else if s != nil {
 		if err := s.Add(result.buf); err != nil {
 			return result.orFail(err, Of(a))
 		}

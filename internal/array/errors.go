@@ -16,10 +16,19 @@ func Fail(err error, operands ...Expr) *Array { return &Array{err: Describe(err,
 
 // Describe adds the public call, its place in the user's program and its
 // operands to a library error that has none yet. Other errors pass unchanged.
+// The operands' scopes record it.
 func Describe(err error, operands ...Expr) error {
 	if err == nil {
 		return nil
 	}
+	err = withCall(err, operands)
+	for _, x := range operands {
+		x.anchor().Scope().Record(err)
+	}
+	return err
+}
+
+func withCall(err error, operands []Expr) error {
 	var cause *device.Error
 	if !errors.As(err, &cause) || cause.Op != "" || error(cause) != err { //nolint:errorlint // a user's wrapper must survive
 		return err

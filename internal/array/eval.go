@@ -75,7 +75,7 @@ func (a *Array) Narrow(dtype device.DType) *Array {
 
 func (l *launch) eval(x Expr) *Array {
 	if err := x.Err(); err != nil {
-		return Fail(err)
+		return Fail(err, x)
 	}
 	out := x.anchor().NewResult(x.DType(), x.Shape())
 	if out.err != nil {

@@ -140,7 +140,7 @@ func (n *node) build(op device.Op, dtype device.DType, args []Expr) Expr {
 	for i, arg := range args {
 		err := arg.Err()
 		if err != nil {
-			return failed(err)
+			return failed(err, args...)
 		}
 		switch anchor := arg.anchor(); {
 		case anchor == nil:

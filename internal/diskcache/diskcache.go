@@ -9,7 +9,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 )
+
+// maxEntries keeps the cache to some tens of megabytes.
+const maxEntries = 4096
 
 // Get returns the data stored for key, or else builds and stores it.
 func Get(key string, build func() ([]byte, error)) ([]byte, error) {
@@ -24,6 +28,7 @@ func Get(key string, build func() ([]byte, error)) ([]byte, error) {
 	data, err := build()
 	if err == nil {
 		_ = store(path, append(digest(data), data...))
+		prune(filepath.Dir(path), maxEntries)
 	}
 	return data, err
 }
@@ -48,4 +53,22 @@ func store(path string, entry []byte) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+// prune removes the older half of a folder that has more than limit files.
+func prune(dir string, limit int) {
+	entries, _ := os.ReadDir(dir)
+	if len(entries) <= limit {
+		return
+	}
+	var files []os.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b os.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, file := range files[:len(files)/2] {
+		_ = os.Remove(filepath.Join(dir, file.Name())) // another process may be pruning too
+	}
 }

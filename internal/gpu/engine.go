@@ -4,6 +4,7 @@ package gpu
 
 import (
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/orthant-go/orthant/buffer"
@@ -18,8 +19,9 @@ type Driver interface {
 	// Write and Read have finished with the Go memory when they return.
 	Write(dst uintptr, offset int, src []byte) error
 	Read(dst []byte, src uintptr, offset int) error
-	// Compile returns the handle of a kernel, which lives until Close.
+	// Compile returns the handle of a kernel, or 0 and an error, and Unload frees one that is no longer queued.
 	Compile(spec *kernels.Spec) (uintptr, error)
+	Unload(kernel uintptr)
 	// Launch passes params as one struct, then the buffers, of which any may be 0.
 	Launch(kernel uintptr, groups, groupSize int, params []int64, buffers []uintptr) error
 	Sync() error
@@ -34,6 +36,9 @@ type Limits struct {
 	Units int
 }
 
+// localBytesPerItem is the most local memory that a kernel takes for each work-item, tiles aside.
+const localBytesPerItem = 64
+
 // Engine is a device.Device. A backend embeds it, and may replace methods with a vendor's library.
 type Engine struct {
 	*buffer.Pool
@@ -42,6 +47,9 @@ type Engine struct {
 	limits Limits
 	// group is the usual work-group size, a power of two.
 	group int
+
+	// waits makes every call wait for the device, so that a fault is reported by its cause.
+	waits bool
 
 	// life is held for reading by every call, and for writing by Close.
 	life   sync.RWMutex
@@ -56,11 +64,14 @@ func New(driver Driver, info device.Info, limits Limits, memoryLimit int) *Engin
 	if memoryLimit <= 0 {
 		memoryLimit = int(info.Memory)
 	}
-	return &Engine{
+	e := &Engine{
 		Pool:   buffer.NewPool(driver, min(memoryLimit, int(info.Memory))),
 		driver: driver, info: info, limits: limits,
-		group: floorPowerOfTwo(min(limits.GroupSize, 256)),
+		group: floorPowerOfTwo(min(limits.GroupSize, limits.LocalBytes/localBytesPerItem, 256)),
+		waits: os.Getenv("ORTHANT_SYNC") == "1",
 	}
+	e.variants.open(driver, maxVariants)
+	return e
 }
 
 // Info implements device.Device.
@@ -73,7 +84,10 @@ func (e *Engine) Do(work func() error) error {
 	if e.closed {
 		return device.Errorf(device.ErrClosed, "%s is closed", e.info.ID)
 	}
-	return work()
+	if err := work(); err != nil || !e.waits {
+		return err
+	}
+	return e.driver.Sync()
 }
 
 // Sync implements device.Device.
@@ -89,6 +103,7 @@ func (e *Engine) Close() error {
 	e.closed = true
 	err := e.driver.Sync()
 	e.Drain()
+	e.variants.close()
 	return errors.Join(err, e.driver.Close())
 }
 

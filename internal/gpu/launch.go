@@ -177,14 +177,16 @@ func (l *launch) run(groups int) error {
 	} else {
 		l.Type("index", device.Int32)
 	}
+	if !e.info.Float64 && l.UsesFloat64() {
+		return device.Errorf(device.ErrDType, "%s has no float64", e.info.ID)
+	}
+	l.key = l.AppendKey(l.key[:0])
 	return e.Do(func() error {
-		kernel, err := e.variant(l)
-		if err != nil {
-			return err
-		}
-		e.launching.Lock()
-		defer e.launching.Unlock()
-		return e.driver.Launch(kernel, groups, l.group, l.params, l.buffers)
+		return e.variants.use(l.key, &l.Spec, func(kernel uintptr) error {
+			e.launching.Lock()
+			defer e.launching.Unlock()
+			return e.driver.Launch(kernel, groups, l.group, l.params, l.buffers)
+		})
 	})
 }
 

@@ -3,46 +3,67 @@ package gpu
 import (
 	"sync"
 
-	"github.com/orthant-go/orthant/device"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/orthant-go/orthant/kernels"
 )
 
-// variants holds the kernels compiled so far, by their Spec's key.
+const maxVariants = 2048
+
+// variants holds the kernels used most lately, by their Spec's key.
 type variants struct {
-	mu    sync.Mutex
-	byKey map[string]*variant
+	driver Driver
+	mu     sync.Mutex
+	byKey  *simplelru.LRU[string, *variant]
 }
 
 type variant struct {
+	// users counts the cache and the launches under way. variants.mu guards it.
+	users int
 	// mu lets one goroutine compile while others use other variants.
 	mu     sync.Mutex
 	kernel uintptr
 }
 
-// variant compiles on first use. A failure is not remembered, as it may pass.
-func (e *Engine) variant(l *launch) (uintptr, error) {
-	l.key = l.AppendKey(l.key[:0])
-	e.variants.mu.Lock()
-	v := e.variants.byKey[string(l.key)]
-	if v == nil {
-		if e.variants.byKey == nil {
-			e.variants.byKey = make(map[string]*variant)
-		}
-		v = new(variant)
-		e.variants.byKey[string(l.key)] = v
+func (vs *variants) open(driver Driver, capacity int) {
+	vs.driver = driver
+	vs.byKey, _ = simplelru.NewLRU(capacity, func(_ string, v *variant) { vs.drop(v) }) // it fails only for no capacity
+}
+
+func (vs *variants) close() { vs.byKey.Purge() }
+
+func (vs *variants) drop(v *variant) {
+	if v.users--; v.users == 0 && v.kernel != 0 {
+		_ = vs.driver.Sync() // queued work may use the kernel; the next call reports a failure
+		vs.driver.Unload(v.kernel)
 	}
-	e.variants.mu.Unlock()
+}
+
+// use calls launch with the kernel for spec, compiled if need be. A failure is
+// not remembered, as it may pass.
+func (vs *variants) use(key []byte, spec *kernels.Spec, launch func(kernel uintptr) error) (err error) {
+	vs.mu.Lock()
+	v, found := vs.byKey.Get(string(key))
+	if !found {
+		v = &variant{users: 1}
+		vs.byKey.Add(string(key), v)
+	}
+	v.users++
+	vs.mu.Unlock()
+	defer func() {
+		vs.mu.Lock()
+		defer vs.mu.Unlock()
+		vs.drop(v)
+	}()
 
 	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.kernel != 0 {
-		return v.kernel, nil
+	if v.kernel == 0 {
+		v.kernel, err = vs.driver.Compile(spec)
 	}
-	if l.UsesFloat64() && !e.info.Float64 {
-		return 0, device.Errorf(device.ErrDType, "%s has no float64", e.info.ID)
+	kernel := v.kernel
+	v.mu.Unlock()
+	if err != nil {
+		return err
 	}
-	kernel, err := e.driver.Compile(&l.Spec)
-	if err == nil {
-		v.kernel = kernel
-	}
-	return kernel, err
+	return launch(kernel)
 }
