@@ -68,17 +68,21 @@ func (d *Device) Close() error {
 	return nil
 }
 
-// taskBytes is the least memory traffic worth handing to another thread.
-const taskBytes = 48 << 10
+// taskBytes is the least memory traffic worth handing to another thread, and
+// longTaskBytes is enough to hide the cost of doing so.
+const (
+	taskBytes     = 48 << 10
+	longTaskBytes = 2 << 20
+)
 
 // split shares items, each of which moves itemBytes, among the threads. Results
 // must not depend on where the ranges begin.
 func (d *Device) split(items, itemBytes int, do func(from, to int)) {
 	tasks := items / ceilDiv(taskBytes, max(itemBytes, 1))
 	if tasks > 1 {
-		// Many tasks even out threads that start late, but few keep each one's data in its cache.
+		// Many tasks even out threads that run late, but each takes time to set up.
 		threads := d.team.Threads()
-		tasks = min(tasks, threads*min(ceilDiv(tasks, 32*threads), 16))
+		tasks = min(tasks, threads*int(min(max(float64(items)*float64(itemBytes)/float64(threads)/longTaskBytes, 1), 16)))
 	}
 	if tasks <= 1 || d.team.Busy() {
 		do(0, items)

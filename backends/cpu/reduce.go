@@ -89,6 +89,11 @@ func (r *reduction) planAlongRows() {
 		r.fold, r.Steps = folds.SquareRows, r.Steps[:top]
 	}
 	r.tiling = newTiling(&r.Space, rowAxisFor(&r.Space), last, widestType(&r.Program))
+	if len(r.Steps) == len(r.Operands) && !r.flat && !r.transposes {
+		// One step leaves room in L1 for longer runs.
+		r.cols = evenPiece(r.Shape[last], 2*runBytes/size, 32)
+		r.rows = min(max(4*runBytes/size/r.cols, 2), r.Shape[r.rowAxis])
+	}
 	if r.readsInPlace(last) {
 		r.cols = evenPiece(r.Shape[last], 4*runBytes/size, 32)
 		r.rows = min(max(4*runBytes/size/r.cols, 4), r.Shape[r.rowAxis])

@@ -134,3 +134,6 @@ func TestDeadContext(t *testing.T) {
 		}
 	}
 }
+
+// TestSample is for compute-sanitizer, which is too slow for the whole suite. It uses the default stream.
+func TestSample(t *testing.T) { devicetest.Sample(t, open(t, WithStream(0), WithoutCUDNN())) }

@@ -2,6 +2,7 @@ package opencl
 
 import (
 	"errors"
+	"sync"
 	"unsafe"
 
 	"github.com/orthant-go/orthant/device"
@@ -13,6 +14,9 @@ import (
 type driver struct {
 	hardware
 	context, queue uintptr
+	// mu lets one goroutine at a time use the queue. OpenCL allows more, but NVIDIA's
+	// driver 580 crashes when a migration meets commands from other threads.
+	mu sync.Mutex
 	// sizes is Launch's global and local size, kept here to spare an allocation.
 	sizes [2]uintptr
 }
@@ -31,6 +35,8 @@ func newDriver(h hardware) (d *driver, err error) {
 }
 
 func (d *driver) Reserve(size int) (device.Memory, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	if size > d.maxAllocation {
 		return device.Memory{}, device.Errorf(device.ErrOutOfMemory, "%d bytes requested, and %s allocates at most %d at once", size, d.info.ID, d.maxAllocation)
 	}
@@ -46,13 +52,21 @@ func (d *driver) Reserve(size int) (device.Memory, error) {
 	return device.Memory{Handle: handle, Size: size}, nil
 }
 
-func (d *driver) Release(m device.Memory) { cl.ReleaseMemObject.Call(m.Handle) }
+func (d *driver) Release(m device.Memory) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	cl.ReleaseMemObject.Call(m.Handle)
+}
 
 func (d *driver) Write(dst uintptr, offset int, src []byte) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	return call(cl.EnqueueWriteBuffer, d.queue, dst, clTrue, uintptr(offset), uintptr(len(src)), uintptr(unsafe.Pointer(&src[0])), 0, 0, 0)
 }
 
 func (d *driver) Read(dst []byte, src uintptr, offset int) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	return call(cl.EnqueueReadBuffer, d.queue, src, clTrue, uintptr(offset), uintptr(len(dst)), uintptr(unsafe.Pointer(&dst[0])), 0, 0, 0)
 }
 
@@ -86,6 +100,8 @@ func (d *driver) buildLog(program uintptr) string {
 }
 
 func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, buffers []uintptr) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	err := call(cl.SetKernelArg, kernel, 0, uintptr(8*len(params)), uintptr(unsafe.Pointer(&params[0])))
 	for i := 0; i < len(buffers) && err == nil; i++ {
 		err = call(cl.SetKernelArg, kernel, uintptr(1+i), unsafe.Sizeof(buffers[i]), uintptr(unsafe.Pointer(&buffers[i])))
@@ -97,7 +113,11 @@ func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, b
 	return call(cl.EnqueueNDRangeKernel, d.queue, kernel, 1, 0, uintptr(unsafe.Pointer(&d.sizes[0])), uintptr(unsafe.Pointer(&d.sizes[1])), 0, 0, 0)
 }
 
-func (d *driver) Sync() error { return call(cl.Finish, d.queue) }
+func (d *driver) Sync() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return call(cl.Finish, d.queue)
+}
 
 func (d *driver) Close() error {
 	return errors.Join(call(cl.ReleaseCommandQueue, d.queue), call(cl.ReleaseContext, d.context))

@@ -17,18 +17,27 @@ const (
 
 // Team runs one job at a time on the caller and some helper goroutines.
 type Team struct {
-	limit   int
-	job     atomic.Pointer[job]
-	helpers atomic.Int32
+	limit int
+	job   atomic.Pointer[job]
+	// helpers says which are running.
+	helpers [256]atomic.Bool
 	jobs    atomic.Uint32
 }
 
+// job gives each thread a share of its own, so that from job to job a thread
+// meets the data in its cache. A thread that finishes early takes from the others.
 type job struct {
-	do    func(task int)
-	tasks int64
-	// Every other job runs backwards, and so starts with the data that the last one left in the cache.
-	backwards  bool
-	next, done atomic.Int64
+	do     func(task int)
+	tasks  int
+	shares []share
+	// Every other job runs each share backwards, and so starts where the last one ended.
+	backwards bool
+	done      atomic.Int64
+}
+
+type share struct {
+	claimed atomic.Int64
+	_       [56]byte // the rest of a cache line
 }
 
 // NewTeam returns a team of at most limit threads; 0 leaves it to GOMAXPROCS.
@@ -48,43 +57,56 @@ func (t *Team) Busy() bool { return t.job.Load() != nil }
 // Run calls do for each task in [0, tasks) and waits. A caller that finds the
 // team busy works alone, so concurrent callers do not oversubscribe the machine.
 func (t *Team) Run(tasks int, do func(task int)) {
-	j := &job{do: do, tasks: int64(tasks), backwards: t.jobs.Add(1)%2 == 0}
-	if wanted := int32(min(t.Threads(), tasks) - 1); wanted > 0 && t.job.CompareAndSwap(nil, j) {
+	threads := min(t.Threads(), tasks)
+	j := &job{do: do, tasks: tasks, shares: make([]share, threads), backwards: t.jobs.Add(1)%2 == 0}
+	if threads > 1 && t.job.CompareAndSwap(nil, j) {
 		defer t.job.Store(nil)
-		for t.helpers.Load() < wanted {
-			t.helpers.Add(1)
-			go t.help()
-			// A new goroutine waits behind this one until it is stolen; yielding is quicker.
-			runtime.Gosched()
+		for i := 1; i < threads; i++ {
+			if present := &t.helpers[i%len(t.helpers)]; !present.Load() && present.CompareAndSwap(false, true) {
+				go t.help(i, present)
+				// A new goroutine waits behind this one until it is stolen; yielding is quicker.
+				runtime.Gosched()
+			}
 		}
 	}
-	j.work()
-	for spins := 1; j.done.Load() < j.tasks; spins++ {
+	j.work(0)
+	for spins := 1; j.done.Load() < int64(tasks); spins++ {
 		if spins%spinsPerYield == 0 {
 			runtime.Gosched()
 		}
 	}
 }
 
-func (j *job) work() {
-	for task := j.next.Add(1) - 1; task < j.tasks; task = j.next.Add(1) - 1 {
-		if j.backwards {
-			task = j.tasks - 1 - task
+func (j *job) work(own int) {
+	done := 0
+	for i := range j.shares {
+		s := (own + i) % len(j.shares)
+		first, end, claimed := s*j.tasks/len(j.shares), (s+1)*j.tasks/len(j.shares), &j.shares[s].claimed
+		for int(claimed.Load()) < end-first {
+			n := int(claimed.Add(1)) - 1
+			switch {
+			case n >= end-first:
+				continue
+			case j.backwards:
+				j.do(end - 1 - n)
+			default:
+				j.do(first + n)
+			}
+			done++
 		}
-		j.do(int(task))
-		j.done.Add(1)
 	}
+	j.done.Add(int64(done))
 }
 
-func (t *Team) help() {
-	defer t.helpers.Add(-1)
+func (t *Team) help(own int, present *atomic.Bool) {
+	defer present.Store(false)
 	var last *job
 	idleSince := time.Now()
 	for spins := 1; ; spins++ {
 		j := t.job.Load()
 		switch {
 		case j != nil && j != last:
-			j.work()
+			j.work(own)
 			last, idleSince = j, time.Now()
 		case spins%spinsPerYield != 0:
 		case time.Since(idleSince) > patience:
