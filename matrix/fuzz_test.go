@@ -100,12 +100,16 @@ func FuzzAPI(f *testing.F) {
 	for seed := range uint64(40) {
 		f.Add(seed)
 	}
-	functions := append(functionsOf[float32](), functionsOf[int64]()[:18]...)
+	functions := append(functionsOf[float32](), functionsOf[int64]()...)
+	functions = append(functions, reflect.ValueOf(buffer.NewScope), reflect.ValueOf((*buffer.Scope).Close))
 	f.Fuzz(func(t *testing.T, seed uint64) {
 		m := &monkey{rand.New(rand.NewPCG(seed, 0)), cpu.New(cpu.WithMemoryLimit(1 << 22)), make(map[reflect.Type][]reflect.Value)}
 		m.remember(t, reflect.ValueOf(m.dev))
 		m.remember(t, reflect.ValueOf(buffer.NewScope()))
-		for range 3000 {
+		for step := range 3000 {
+			if step == 2700 {
+				_ = m.dev.Close() // the CPU's never fails
+			}
 			function, name := pick(m, functions...), ""
 			if receiver := m.value(pick(m, reflect.TypeFor[*floats](), reflect.TypeFor[*floats](), reflect.TypeFor[*matrix.Matrix[int64]](), reflect.TypeFor[matrix.Expr[float32]]())); m.IntN(2) == 0 {
 				i := m.IntN(receiver.NumMethod())

@@ -13,9 +13,9 @@ import (
 	"github.com/orthant-go/orthant/matrix"
 )
 
-func open(t *testing.T, options ...Option) *Device {
+func open(t *testing.T) *Device {
 	t.Helper()
-	dev, err := Open(0, options...)
+	dev, err := Open(0)
 	if err != nil {
 		t.Fatal(err)
 	}
