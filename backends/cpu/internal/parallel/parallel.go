@@ -21,7 +21,6 @@ type Team struct {
 	job   atomic.Pointer[job]
 	// helpers says which are running.
 	helpers [256]atomic.Bool
-	jobs    atomic.Uint32
 }
 
 // job gives each thread a share of its own, so that from job to job a thread
@@ -30,9 +29,7 @@ type job struct {
 	do     func(task int)
 	tasks  int
 	shares []share
-	// Every other job runs each share backwards, and so starts where the last one ended.
-	backwards bool
-	done      atomic.Int64
+	done   atomic.Int64
 }
 
 type share struct {
@@ -58,7 +55,7 @@ func (t *Team) Busy() bool { return t.job.Load() != nil }
 // team busy works alone, so concurrent callers do not oversubscribe the machine.
 func (t *Team) Run(tasks int, do func(task int)) {
 	threads := min(t.Threads(), tasks)
-	j := &job{do: do, tasks: tasks, shares: make([]share, threads), backwards: t.jobs.Add(1)%2 == 0}
+	j := &job{do: do, tasks: tasks, shares: make([]share, threads)}
 	if threads > 1 && t.job.CompareAndSwap(nil, j) {
 		defer t.job.Store(nil)
 		for i := 1; i < threads; i++ {
@@ -83,16 +80,10 @@ func (j *job) work(own int) {
 		s := (own + i) % len(j.shares)
 		first, end, claimed := s*j.tasks/len(j.shares), (s+1)*j.tasks/len(j.shares), &j.shares[s].claimed
 		for int(claimed.Load()) < end-first {
-			n := int(claimed.Add(1)) - 1
-			switch {
-			case n >= end-first:
-				continue
-			case j.backwards:
-				j.do(end - 1 - n)
-			default:
-				j.do(first + n)
+			if task := first + int(claimed.Add(1)) - 1; task < end {
+				j.do(task)
+				done++
 			}
-			done++
 		}
 	}
 	j.done.Add(int64(done))
