@@ -141,7 +141,8 @@ func whileLeft(left reg.Register, step int, body func()) {
 	build.ADDQ(imm(step), left)
 }
 
-// alignLoop keeps a short loop within one fetch block.
+// alignLoop keeps a short loop within one fetch block. Some layouts of jumps
+// round the padding make Go 1.26's assembler spin; if a change does, suspect this.
 func alignLoop() {
 	build.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{imm(32)}})
 }
