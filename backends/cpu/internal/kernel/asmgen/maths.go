@@ -2,7 +2,8 @@ package main
 
 import (
 	"math"
-	"math/big"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel/fit"
 )
 
 func (t lanes) fractionBits() int { return byPrecision(t, 23, 52) }
@@ -40,13 +41,13 @@ func (t lanes) twoTo(n vec) vec {
 func (t lanes) expParts(x, low vec) (n, q vec) {
 	n = t.round(t.mul(x, t.of(math.Log2E)), toNearest)
 	r := x
-	for _, part := range t.parts(ln2, 2) {
+	for _, part := range fit.Ln2(t.size) {
 		r = t.subMul(r, n, t.of(part))
 	}
 	if low != nil {
 		r = t.add(r, low)
 	}
-	return n, t.mulAdd(t.mul(r, r), t.polynomial(r, fit(expTail, -0.347, 0.347, byPrecision(t, 4, 10))), r)
+	return n, t.mulAdd(t.mul(r, r), t.polynomial(r, fit.Exp(t.size)), r)
 }
 
 func (t lanes) expLimit() float64 { return byPrecision(t, 105.0, 747.0) }
@@ -96,7 +97,7 @@ func (t lanes) logParts(x vec) (n, f vec) {
 // logSeries is s²·P(s²), where log(1 + f) = 2s + s³·P(s²) and s = f / (2 + f).
 func (t lanes) logSeries(s vec) vec {
 	square := t.mul(s, s)
-	return t.mul(square, t.polynomial(square, fit(logTail, 0, 0.0295, byPrecision(t, 3, 7))))
+	return t.mul(square, t.polynomial(square, fit.Log(t.size)))
 }
 
 // logSpecials replaces result where x is not positive and finite.
@@ -109,7 +110,7 @@ func (t lanes) log(x vec) vec {
 	n, f := t.logParts(x)
 	s := t.div(f, t.add(f, t.of(2)))
 	// 2s is f - s·f, which lets the exact f lead.
-	result, parts := t.subMul(f, s, t.sub(f, t.logSeries(s))), t.parts(ln2, 2)
+	result, parts := t.subMul(f, s, t.sub(f, t.logSeries(s))), fit.Ln2(t.size)
 	return t.logSpecials(x, t.mulAdd(n, t.of(parts[0]), t.mulAdd(n, t.of(parts[1]), result)))
 }
 
@@ -132,7 +133,7 @@ func (t lanes) extendedLog(x vec) (high, low vec) {
 	divisor, divisorLow := t.twoSum(t.of(2), f)
 	s := t.div(f, divisor)
 	sLow := t.div(t.subMul(t.subMul(f, s, divisor), s, divisorLow), divisor)
-	parts := t.parts(ln2, 2)
+	parts := fit.Ln2(t.size)
 	whole := t.mul(n, t.of(parts[0]))
 	low = t.mulAdd(n, t.of(parts[1]), t.mulSub(n, t.of(parts[0]), whole))
 	low = t.mulAdd(s, t.logSeries(s), t.mulAdd(sLow, t.of(2), low))
@@ -164,11 +165,11 @@ func (t lanes) sine(x vec, cosine bool) vec {
 	}
 	shifted := t.add(t.mulAdd(a, t.of(1/math.Pi), t.of(offset)), t.of(t.shifter()))
 	n, r := t.sub(t.sub(shifted, t.of(t.shifter())), t.of(offset)), a
-	for _, part := range t.parts(pi, 3) {
+	for _, part := range fit.Pi(t.size) {
 		r = t.subMul(r, n, t.of(part))
 	}
 	square := t.mul(r, r)
-	result := t.mulAdd(t.mul(square, r), t.polynomial(square, fit(sineTail, 0, 2.56, byPrecision(t, 4, 8))), r)
+	result := t.mulAdd(t.mul(square, r), t.polynomial(square, fit.Sine(t.size)), r)
 	result = xor(result, t.asInteger().shiftLeft(shifted, 8*t.size-1))
 	if !cosine {
 		result = xor(result, and(x, t.signBit()))
@@ -176,37 +177,28 @@ func (t lanes) sine(x vec, cosine bool) vec {
 	return t.pick(t.less(t.of(byPrecision(t, 0x1p17, 0x1p40)), a), x, t.atMost(t.atLeast(result, -1), 1))
 }
 
-// erfc returns gain·erfc(a·√spread) for a in [low, high], as a factor times an
-// exponential. The factor is smooth in a/(a + pivot). spread is a power of two.
-func (t lanes) erfc(a vec, gain, spread, low, high float64, degree int) (factor, exponential vec) {
-	pivot := byPrecision(t, 3.0, 4.0)
-	first, last := low/(low+pivot), high/(high+pivot)
-	center := math.Round((first+last)/2*16) / 16
-	coefficients := fit(func(u *big.Float) *big.Float {
-		u = sum(u, exact(center))
-		x := quotient(product(u, exact(pivot)), difference(exact(1), u))
-		return product(exact(gain), scaledErfc(product(x, exact(0).Sqrt(exact(spread)))))
-	}, first-center, last-center, degree)
-	factor = t.polynomial(t.sub(t.div(a, t.add(a, t.of(pivot))), t.of(center)), coefficients)
-	scaled := t.mul(a, t.of(-spread))
+// erfc evaluates a tail as a factor times an exponential.
+func (t lanes) erfc(a vec, tail fit.Tail) (factor, exponential vec) {
+	factor = t.polynomial(t.sub(t.div(a, t.add(a, t.of(tail.Pivot))), t.of(tail.Center)), tail.P)
+	scaled := t.mul(a, t.of(-tail.Spread))
 	power := t.mul(scaled, a)
 	return factor, t.exp(power, t.mulSub(scaled, a, power))
 }
 
 func (t lanes) erf(x vec) vec {
-	limit := byPrecision(t, 4.0, 6.0)
-	a := t.atMost(t.abs(x), limit)
-	factor, exponential := t.erfc(a, 1, 1, 1, limit, byPrecision(t, 5, 14))
+	tail := fit.Erfc(t.size)
+	a := t.atMost(t.abs(x), tail.Limit)
+	factor, exponential := t.erfc(a, tail)
 	far := t.subMul(t.of(1), factor, exponential)
-	near := t.mulAdd(a, t.polynomial(t.mul(a, a), fit(erfTail, 0, 1, byPrecision(t, 6, 12))), a)
+	near := t.mulAdd(a, t.polynomial(t.mul(a, a), fit.Erf(t.size)), a)
 	return t.withSignOf(x, t.pick(t.less(a, t.of(1)), near, far))
 }
 
 // gelu is x·Φ(x), from the lower tail of Φ, so that it is accurate for negative x too.
 func (t lanes) gelu(x vec) vec {
-	limit := byPrecision(t, 15.0, 39.0)
-	a := t.atMost(t.abs(x), limit)
-	factor, exponential := t.erfc(a, 0.5, 0.5, 0, limit, byPrecision(t, 9, 22))
+	tail := fit.NormalTail(t.size)
+	a := t.atMost(t.abs(x), tail.Limit)
+	factor, exponential := t.erfc(a, tail)
 	lower := t.mul(t.mul(factor, or(a, t.signBit())), exponential)
 	return t.pick(x, lower, t.mul(x, t.subMul(t.of(1), factor, exponential)))
 }

@@ -1,4 +1,7 @@
-package main
+// Package fit computes the constants and polynomials behind the assembly's
+// elementary functions. Only the generators import it. size is the bytes in a
+// float, and coefficients come constant first.
+package fit
 
 import (
 	"math"
@@ -35,12 +38,65 @@ var (
 	ln2 = series(oneOver(1.5), oneOver(9), func(k float64) (float64, float64) { return 2*k + 1, 2*k + 3 })
 )
 
-// parts splits v into count floats of type t that add up to it, largest first.
-func (t lanes) parts(v *big.Float, count int) []float64 {
+// Ln2 is ln 2 as a sum of two floats, the larger first.
+func Ln2(size int) []float64 { return parts(ln2, size, 2) }
+
+// Pi is π as a sum of three floats, the largest first.
+func Pi(size int) []float64 { return parts(pi, size, 3) }
+
+// Exp is the P with exp(x) = 1 + x + x²·P(x), for |x| up to ln 2 / 2.
+func Exp(size int) []float64 { return fit(expTail, -0.347, 0.347, bySize(size, 4, 10)) }
+
+// Log is the P with 2 atanh(s) = 2s + s³·P(s²), for |s| up to (√2 - 1) / (√2 + 1).
+func Log(size int) []float64 { return fit(logTail, 0, 0.0295, bySize(size, 3, 7)) }
+
+// Sine is the P with sin(x) = x + x³·P(x²), for |x| up to 1.6.
+func Sine(size int) []float64 { return fit(sineTail, 0, 2.56, bySize(size, 4, 8)) }
+
+// Erf is the P with erf(x) = x + x·P(x²), for |x| up to 1.
+func Erf(size int) []float64 { return fit(erfTail, 0, 1, bySize(size, 6, 12)) }
+
+// Tail gives a multiple of erfc(a·√Spread), for a up to Limit, as
+// P(a/(a + Pivot) - Center) · exp(-Spread·a²). Spread is a power of two.
+type Tail struct {
+	Spread, Limit, Pivot, Center float64
+	P                            []float64
+}
+
+// Erfc is erfc(a), from 1 to where erf rounds to 1.
+func Erfc(size int) Tail {
+	return fitTail(size, 1, 1, 1, bySize(size, 4.0, 6.0), bySize(size, 5, 14))
+}
+
+// NormalTail is Φ(-a), from 0 to where a times it underflows.
+func NormalTail(size int) Tail {
+	return fitTail(size, 0.5, 0.5, 0, bySize(size, 15.0, 39.0), bySize(size, 9, 22))
+}
+
+func fitTail(size int, gain, spread, low, high float64, degree int) Tail {
+	pivot := bySize(size, 3.0, 4.0)
+	first, last := low/(low+pivot), high/(high+pivot)
+	center := math.Round((first+last)/2*16) / 16
+	return Tail{spread, high, pivot, center, fit(func(u *big.Float) *big.Float {
+		u = sum(u, exact(center))
+		x := quotient(product(u, exact(pivot)), difference(exact(1), u))
+		return product(exact(gain), scaledErfc(product(x, exact(0).Sqrt(exact(spread)))))
+	}, first-center, last-center, degree)}
+}
+
+func bySize[T int | float64](size int, single, double T) T {
+	if size == 4 {
+		return single
+	}
+	return double
+}
+
+// parts splits v into count floats that add up to it, largest first.
+func parts(v *big.Float, size, count int) []float64 {
 	parts := make([]float64, count)
 	for i := range parts {
 		parts[i], _ = v.Float64()
-		if t == f32 {
+		if size == 4 {
 			parts[i] = float64(float32(parts[i]))
 		}
 		v = difference(v, exact(parts[i]))
@@ -48,7 +104,7 @@ func (t lanes) parts(v *big.Float, count int) []float64 {
 	return parts
 }
 
-// fit returns the coefficients, constant first, of the polynomial that equals f
+// fit returns the coefficients of the polynomial that equals f
 // at the Chebyshev nodes of [low, high]. That is close to the best there is.
 func fit(f func(x *big.Float) *big.Float, low, high float64, degree int) []float64 {
 	nodes, c := make([]*big.Float, degree+1), make([]*big.Float, degree+1)
