@@ -22,6 +22,7 @@ import (
 var (
 	deviceName = flag.String("device", "cpu", "cpu, cuda[:N] or opencl[:N]")
 	filter     = flag.String("run", "", "only the cases whose name matches this regular expression")
+	skip       = flag.String("skip", "^$", "leave out the cases whose name matches this regular expression")
 	python     = flag.String("python", "python3", "an interpreter that has PyTorch")
 	seed       = flag.Uint64("sweep", 0, "run the wide sweep with this seed in place of the headline cases")
 	batchTime  = flag.Duration("batch", 30*time.Millisecond, "the length of a timed batch")
@@ -43,8 +44,9 @@ func main() {
 }
 
 func compare() error {
-	pattern, err := regexp.Compile(*filter)
-	if err != nil {
+	wanted, wantedErr := regexp.Compile(*filter)
+	unwanted, unwantedErr := regexp.Compile(*skip)
+	if err := errors.Join(wantedErr, unwantedErr); err != nil {
 		return err
 	}
 	dev, err := open(*deviceName)
@@ -62,7 +64,7 @@ func compare() error {
 	fmt.Printf("%s: %s\n\n| Case | µs | Rate | Peer | Peer µs | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|\n", dev.Info().ID, dev.Info().Name)
 	logs := make(map[bench.Peer][]float64)
 	for _, c := range cases {
-		if !pattern.MatchString(c.Name) {
+		if !wanted.MatchString(c.Name) || unwanted.MatchString(c.Name) {
 			continue
 		}
 		for _, peer := range slices.Sorted(maps.Keys(c.Targets)) {
@@ -134,6 +136,9 @@ func micros(seconds float64) string {
 	return fmt.Sprintf("%.*f", max(2-int(math.Floor(math.Log10(seconds*1e6))), 0), seconds*1e6)
 }
 
+// A run as long as slowRun batches is timed only once in each turn.
+const slowRun = 30
+
 // measure returns the median seconds of one run, for each runner.
 func measure(runners []runner, sharesCores bool) ([]float64, error) {
 	samples, counts := make([][]float64, len(runners)), make([]int, len(runners))
@@ -143,17 +148,21 @@ func measure(runners []runner, sharesCores bool) ([]float64, error) {
 				time.Sleep(8 * *batchTime) // the peers' threads spin for up to 200 ms after a call
 			}
 			// Growing the batch to length, and one batch on each later turn, warm up.
+			batches := 3
 			for n := max(counts[i], 1); ; {
 				elapsed, err := r.Time(n)
 				if err != nil {
 					return nil, err
+				}
+				if n == 1 && elapsed > slowRun**batchTime {
+					samples[i], batches = append(samples[i], elapsed.Seconds()), 0
 				}
 				if counts[i] = n; elapsed >= *batchTime/2 {
 					break
 				}
 				n = min(n*int(*batchTime/max(elapsed, 1)), 50*n)
 			}
-			for range 3 {
+			for range batches {
 				elapsed, err := r.Time(counts[i])
 				if err != nil {
 					return nil, err
