@@ -1,0 +1,5 @@
+//go:build cuda
+
+package arrayfile_test
+
+func init() { devices = append(devices, "cuda") }

@@ -1,0 +1,5 @@
+//go:build opencl
+
+package arrayfile_test
+
+func init() { devices = append(devices, "opencl") }
