@@ -1,21 +1,12 @@
 // Filter blurs a PNG or JPEG and finds its edges, and writes the two side by side as a PNG.
-// Pixels are taken as stored; a JPEG's EXIF orientation is not applied.
 package main
 
 import (
-	"bytes"
 	"flag"
-	"fmt"
-	"image"
-	"image/draw"
-	_ "image/jpeg"
-	"image/png"
 	"log"
 	"math"
-	"os"
 
 	"github.com/orthant-go/orthant/backends"
-	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/matrix"
 )
 
@@ -43,8 +34,15 @@ func run(name string, sigma float64, input, output string) error {
 	if err != nil {
 		return err
 	}
-	blurred := blur(picture, sigma)
-	return save(matrix.Concat(3, blurred, edges(blurred)), output)
+	// Weighting colours by alpha keeps transparent pixels from tinting their neighbours.
+	blurred := blur(picture.Mul(opacity(picture)), sigma)
+	return save(matrix.Concat(3, blurred.Div(opacity(blurred).MaximumScalar(1e-9)), edges(blurred)), output)
+}
+
+// opacity is alpha in each colour's place, and 1 in its own.
+func opacity(picture *floats) *floats {
+	alpha := picture.Slice(1, 3, 4)
+	return matrix.Concat(1, alpha, alpha, alpha, matrix.OnesLike(alpha))
 }
 
 // blur applies a Gaussian to each channel, along rows and then down columns.
@@ -62,33 +60,6 @@ func edges(picture *floats) *floats {
 	brightness := picture.Conv(matrix.FromSlice(dev, []float32{0.299, 0.587, 0.114, 0}, 1, 4, 1, 1), matrix.ConvOptions{})
 	sobel := matrix.FromSlice(dev, []float32{-1, 0, 1, -2, 0, 2, -1, 0, 1}, 1, 1, 3, 3)
 	grey := brightness.Pad(matrix.PadEdge, border, border).Conv(matrix.Concat(0, sobel, sobel.T()), matrix.ConvOptions{}).NormKeep(2, 1)
-	grey = grey.Div(grey.Max().MaximumScalar(1)).Scale(255)
-	return matrix.Concat(1, grey, grey, grey, matrix.FullLike(grey, 255))
-}
-
-// load returns premultiplied RGBA as [1, 4, height, width].
-func load(dev device.Device, path string) (*floats, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	decoded, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a whole PNG or JPEG: %w", path, err)
-	}
-	rgba := image.NewRGBA(decoded.Bounds())
-	draw.Draw(rgba, rgba.Rect, decoded, rgba.Rect.Min, draw.Src)
-	return matrix.Cast[float32](matrix.FromSlice(dev, rgba.Pix, 1, rgba.Rect.Dy(), rgba.Rect.Dx(), 4).Permute(0, 3, 1, 2)), nil
-}
-
-func save(picture *floats, path string) error {
-	rgba := image.NewRGBA(image.Rect(0, 0, picture.Dim(3), picture.Dim(2)))
-	if err := matrix.Cast[uint8](picture.Permute(0, 2, 3, 1).Round()).ReadInto(rgba.Pix); err != nil {
-		return err
-	}
-	var encoded bytes.Buffer
-	if err := png.Encode(&encoded, rgba); err != nil {
-		return err
-	}
-	return os.WriteFile(path, encoded.Bytes(), 0o666)
+	grey = grey.Div(grey.Max().MaximumScalar(1.0 / 255))
+	return matrix.Concat(1, grey, grey, grey, matrix.OnesLike(grey))
 }
