@@ -2,6 +2,7 @@ package backends_test
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -20,7 +21,8 @@ func TestUnknownDevices(t *testing.T) {
 func TestListAgreesWithOpen(t *testing.T) {
 	best := "cpu"
 	for _, backend := range backends.List() {
-		if len(backend.Devices) == 0 && (!errors.Is(backend.Err, device.ErrUnavailable) || !strings.Contains(backend.Err.Error(), "install")) {
+		curable := runtime.GOOS != "darwin" || backend.Name != "cuda"
+		if len(backend.Devices) == 0 && (!errors.Is(backend.Err, device.ErrUnavailable) || curable && !strings.Contains(backend.Err.Error(), "install")) {
 			t.Errorf("%s has no devices, and gives no remedy: %v", backend.Name, backend.Err)
 		}
 		for _, info := range backend.Devices {

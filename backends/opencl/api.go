@@ -26,6 +26,8 @@ const (
 	clDeviceGlobalMemSize              = 0x101F
 	clDeviceLocalMemSize               = 0x1023
 	clDeviceName                       = 0x102B
+	clDriverVersion                    = 0x102D
+	clDeviceVersion                    = 0x102F
 	clDeviceDoubleFPConfig             = 0x1032
 	clProgramBuildLog                  = 0x1183
 	clMigrateMemObjectContentUndefined = 1 << 1
@@ -51,7 +53,8 @@ const remedy = "install your GPU vendor's OpenCL driver, or PoCL for the CPU (on
 var loadAPI = sync.OnceValue(func() error {
 	return dl.Load(dl.Library{
 		Title: "the OpenCL loader", Remedy: remedy,
-		Unix: []string{"libOpenCL.so.1"}, Windows: []string{"OpenCL.dll"}, Darwin: []string{"/System/Library/Frameworks/OpenCL.framework/OpenCL"},
+		Unix: []string{"libOpenCL.so.1", "libOpenCL.so"}, Windows: []string{"OpenCL.dll"},
+		Darwin: []string{"/System/Library/Frameworks/OpenCL.framework/OpenCL", "libOpenCL.dylib"},
 	}, "cl", &cl)
 })
 

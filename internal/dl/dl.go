@@ -4,8 +4,6 @@ package dl
 import (
 	"cmp"
 	"reflect"
-	"runtime"
-	"strings"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -51,28 +49,6 @@ func Load[API any](l Library, prefix string, api *API) error {
 		value.Set(reflect.ValueOf(f))
 	}
 	return nil
-}
-
-func (l Library) open() (uintptr, error) {
-	files := l.Unix
-	switch runtime.GOOS {
-	case "windows":
-		files = l.Windows
-	case "darwin":
-		files = l.Darwin
-	}
-	if len(files) == 0 {
-		return 0, device.Errorf(device.ErrUnavailable, "%s does not exist for %s", l.Title, runtime.GOOS)
-	}
-	var reasons []string
-	for _, file := range files {
-		handle, err := open(file)
-		if err == nil {
-			return handle, nil
-		}
-		reasons = append(reasons, err.Error())
-	}
-	return 0, device.Errorf(device.ErrUnavailable, "%s was not found: %s (%s)", l.Title, l.Remedy, strings.Join(reasons, "; "))
 }
 
 // CString returns s with a terminating zero.
