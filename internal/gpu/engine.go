@@ -34,6 +34,10 @@ type Limits struct {
 	GroupSize, LocalBytes int
 	// Units counts multiprocessors or cores.
 	Units int
+	// Warpgroups is whether kernels may use the matrix instructions of CUDA's sm_90a.
+	Warpgroups bool
+	// Lanes is the floats in a vector register, on a device with no local memory of its own, and otherwise 0.
+	Lanes int
 }
 
 // localBytesPerItem is the most local memory that a kernel takes for each work-item, tiles aside.
