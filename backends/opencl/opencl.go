@@ -108,6 +108,10 @@ func describe(id uintptr) hardware {
 	}
 	number := func(name uintptr) int { return int(binary.LittleEndian.Uint64(property(name))) }
 	name, _, _ := bytes.Cut(property(clDeviceName), []byte{0})
+	var lanes int
+	if number(clDeviceLocalMemType) == clGlobal {
+		lanes = number(clDeviceNativeVectorWidthFloat)
+	}
 	return hardware{
 		id: id,
 		info: device.Info{
@@ -120,6 +124,7 @@ func describe(id uintptr) hardware {
 			GroupSize:  min(number(clDeviceMaxWorkGroupSize), number(clDeviceMaxWorkItemSizes)),
 			LocalBytes: number(clDeviceLocalMemSize),
 			Units:      max(number(clDeviceMaxComputeUnits), 1),
+			Lanes:      lanes,
 		},
 		maxAllocation:  number(clDeviceMaxMemAllocSize),
 		roundsDivision: number(clDeviceSingleFPConfig)&clFPCorrectlyRoundedDivideSqrt != 0,
