@@ -25,6 +25,7 @@ type Device struct {
 type config struct {
 	memoryLimit                  int
 	tf32, autotune, withoutCUDNN bool
+	withoutSplit                 bool
 	stream                       *uintptr
 }
 
@@ -69,6 +70,7 @@ func Open(index int, options ...Option) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.limits.Warpgroups = d.limits.Warpgroups && !c.withoutSplit
 	return &Device{Engine: gpu.New(d, d.info, d.limits, c.memoryLimit), driver: d, config: c}, nil
 }
 
@@ -137,5 +139,6 @@ func describe(index int) (hardware, error) {
 		},
 		architecture: 10*attribute(cuAttributeComputeCapabilityMajor) + attribute(cuAttributeComputeCapabilityMinor),
 	}
+	h.limits.Warpgroups = h.architecture == hopper
 	return h, err
 }

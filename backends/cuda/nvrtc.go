@@ -12,6 +12,9 @@ import (
 	"github.com/orthant-go/orthant/internal/dl"
 )
 
+// hopper is the compute capability whose tensor cores our kernels use.
+const hopper = 90
+
 var nvrtc struct {
 	Version, GetErrorString, GetNumSupportedArchs, GetSupportedArchs dl.Func
 	CreateProgram, CompileProgram, DestroyProgram                    dl.Func
@@ -46,6 +49,8 @@ func compile(source string, architecture int) ([]byte, error) {
 	target, size, output := fmt.Sprint("sm_", architecture), nvrtc.GetCUBINSize, nvrtc.GetCUBIN
 	if newest := int(slices.Max(known)); architecture > newest {
 		target, size, output = fmt.Sprint("compute_", newest), nvrtc.GetPTXSize, nvrtc.GetPTX
+	} else if architecture == hopper {
+		target += "a" // its own instructions too
 	}
 	// Without contraction, a fused expression gives the bits that its eager form does.
 	options := []string{"--gpu-architecture=" + target, "--fmad=false", "--disable-warnings"}
