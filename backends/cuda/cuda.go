@@ -139,6 +139,6 @@ func describe(index int) (hardware, error) {
 		},
 		architecture: 10*attribute(cuAttributeComputeCapabilityMajor) + attribute(cuAttributeComputeCapabilityMinor),
 	}
-	h.limits.Warpgroups = h.architecture == hopper
+	h.limits.Warpgroups = hasWarpgroups(h.architecture)
 	return h, err
 }

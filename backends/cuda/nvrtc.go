@@ -37,6 +37,13 @@ func callNVRTC(f dl.Func, args ...uintptr) error {
 	return nil
 }
 
+// hasWarpgroups also needs NVRTC 13, as older ones refuse the static shared memory that those kernels take.
+func hasWarpgroups(architecture int) bool {
+	var major, minor int32
+	nvrtc.Version.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
+	return architecture == hopper && major >= 13
+}
+
 // compile returns an image for cuLibraryLoadData, from the disk cache if it can.
 func compile(source string, architecture int) ([]byte, error) {
 	var major, minor, count int32
