@@ -129,6 +129,9 @@ func sweepType[T matrix.Element](s *sweep) {
 		if dtype.Is(device.Floating) || !s.gpu {
 			// Enough flops to fill the device, with one side anything down to 1.
 			side := min(int(math.Sqrt(float64(count))), 4096) / (1 + 3*(8/dtype.Size()/4))
+			if !s.gpu && dtype != device.Float32 && dtype != device.Float64 {
+				side = min(side, 256) // beyond this, one product takes PyTorch seconds
+			}
 			size := func() int { return side/2 + 1 + s.random.IntN(side+1) }
 			thin := func() int { return int(math.Pow(float64(side+1), s.random.Float64())) }
 			s.cases = append(s.cases, gemm[T](size(), size(), size()), gemm[T](thin(), size(), size()), gemm[T](size(), thin(), size()),

@@ -132,8 +132,9 @@ type SortOp struct {
 
 // GatherOp copies elements chosen by index. The operands of Space are the
 // destination, the source and the Int64 indices. Index i reads the source
-// i*Stride past its position; a negative one counts back from Len. Indices have
-// been checked, and one that a data race has since changed must stay in bounds.
+// i*Stride past its position; a negative one counts back from Len. Unless the
+// device ChecksIndices they have been checked, and one that a data race has since
+// changed must stay in bounds.
 type GatherOp struct {
 	Space
 	Len, Stride int
@@ -145,7 +146,8 @@ type ScatterOp struct {
 	Dst, Src                 *Memory
 	DType                    DType
 	Outer, Len, Count, Inner int
-	// Indices is packed Int64: [Count] if Add, else [Outer, Inner, Count].
+	// Indices is packed Int64: [Count] if Add, else [Outer, Inner, Count]. For a device
+	// that ChecksIndices it is [Count] or laid out like Src, and may count back from Len.
 	Indices *Memory
 	// Add sums into Dst, which has an Accumulator type. Otherwise the last
 	// element sent to a position replaces it.

@@ -56,13 +56,19 @@ func Packed(shape []int) (Layout, error) {
 	if err := CheckShape(shape); err != nil {
 		return Layout{}, err
 	}
-	l := newLayout(0, len(shape))
-	copy(l.Shape, shape)
-	for axis, stride := len(shape)-1, 1; axis >= 0; axis-- {
-		l.Strides[axis] = stride
+	var l Layout
+	l.Pack(make([]int, 2*len(shape)), shape)
+	return l, nil
+}
+
+// Pack makes l the row-major layout of a checked shape, kept in room for twice its length.
+func (l *Layout) Pack(room, shape []int) {
+	rank := len(shape)
+	l.Offset, l.Shape, l.Strides = 0, room[:rank:rank], room[rank:2*rank:2*rank]
+	for axis, stride := rank-1, 1; axis >= 0; axis-- {
+		room[axis], room[rank+axis] = shape[axis], stride
 		stride *= max(shape[axis], 1)
 	}
-	return l, nil
 }
 
 // Count is the number of elements in shape.
@@ -121,8 +127,9 @@ func Axis(axis, rank int) (int, error) {
 }
 
 // Axes applies Axis to a copy of axes, and refuses repeats.
-func Axes(axes []int, rank int) ([]int, error) {
-	checked := make([]int, 0, rank)
+func Axes(axes []int, rank int) ([]int, error) { return appendAxes(make([]int, 0, rank), axes, rank) }
+
+func appendAxes(checked, axes []int, rank int) ([]int, error) {
 	for _, given := range axes {
 		axis, err := Axis(given, rank)
 		if err != nil {
@@ -138,7 +145,12 @@ func Axes(axes []int, rank int) ([]int, error) {
 
 // AxesOrAll is Axes, where an empty list means every axis.
 func AxesOrAll(axes []int, rank int) ([]int, error) {
-	checked, err := Axes(axes, rank)
+	return AxesOrAllIn(make([]int, 0, rank), axes, rank)
+}
+
+// AxesOrAllIn is AxesOrAll in room's memory.
+func AxesOrAllIn(room, axes []int, rank int) ([]int, error) {
+	checked, err := appendAxes(room[:0], axes, rank)
 	if len(axes) == 0 {
 		for axis := range rank {
 			checked = append(checked, axis)

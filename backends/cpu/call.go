@@ -12,7 +12,11 @@ import (
 type call struct {
 	kernel.Elementwise
 	steps, sizes [4]uint8
-	prefetches   bool
+	// ragged masks the part of a length that is under a vector.
+	ragged     int
+	prefetches bool
+	// padded says that every operand has room up to a whole vector.
+	padded bool
 }
 
 func fill(dst unsafe.Pointer, bits uint64, count, size int) {
@@ -28,6 +32,7 @@ func (c *call) prepare(p *device.Program, index int) {
 		c.steps[1+i], c.sizes[1+i] = step.Args[i], uint8(last.Size())
 	}
 	c.Elementwise, c.prefetches = *kernel.Active.Step(step, last), step.Op.IsCostly() && step.Op.Arity() == 1
+	c.ragged = max(c.Lanes-1, 0)
 }
 
 // callOf is an op whose arguments and result have one type.
@@ -46,18 +51,28 @@ func (a *arena) newTails() *tails { return (*tails)(a.take(int(unsafe.Sizeof(tai
 type tails [4][kernel.MaxVectorBytes / 8]uint64
 
 func (t *tails) run(c *call, dst, a, b, third unsafe.Pointer, n int) {
-	if n&max(c.Lanes-1, 0) == 0 {
+	whole := n & -c.Lanes
+	switch {
+	case c.Lanes == 0 || whole == n:
 		c.Run(dst, a, b, third, n)
-	} else {
-		t.runRagged(c, [4]unsafe.Pointer{dst, a, b, third}, n)
+		return
+	case c.padded:
+		c.Run(dst, a, b, third, whole+c.Lanes)
+		return
+	case whole == 0:
+	case dst != a && (dst != b || c.sizes[2] == 0) && (dst != third || c.sizes[3] == 0):
+		// The last vector may overlap the others, since the arguments are unchanged.
+		last := n - c.Lanes
+		c.Run(dst, a, b, third, whole)
+		c.Run(unsafe.Add(dst, last*int(c.sizes[0])), unsafe.Add(a, last*int(c.sizes[1])), unsafe.Add(b, last*int(c.sizes[2])), unsafe.Add(third, last*int(c.sizes[3])), c.Lanes)
+		return
+	default:
+		c.Run(dst, a, b, third, whole)
 	}
+	t.runPadded(c, [4]unsafe.Pointer{dst, a, b, third}, whole, n)
 }
 
-func (t *tails) runRagged(c *call, args [4]unsafe.Pointer, n int) {
-	whole := n & -c.Lanes
-	if whole > 0 {
-		c.Run(args[0], args[1], args[2], args[3], whole)
-	}
+func (t *tails) runPadded(c *call, args [4]unsafe.Pointer, whole, n int) {
 	rest := func(i int) []byte {
 		return kernel.Slice[uint8](unsafe.Add(args[i], whole*int(c.sizes[i])), (n-whole)*int(c.sizes[i]))
 	}

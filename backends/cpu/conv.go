@@ -137,7 +137,7 @@ func (c *direct) run(scratch unsafe.Pointer, from, to int) {
 		switch direct := c.writesInPlace(); {
 		case direct && op.Channels == 1 && op.Filters == 1 && it.rows >= kernel.DepthwiseRows && kernel.Active.Windows[c.wide].Depthwise != nil:
 			c.depthwise(w, it)
-		case direct && it.cols%kernel.Active.Gemm[c.wide].Cols == 0 && it.cols*op.Channels*c.Taps() >= 2048:
+		case direct && it.cols*c.wide.Size()%cacheLine == 0 && it.cols*op.Channels*c.Taps() >= 2048:
 			c.compute(w, it, true)
 		default:
 			c.compute(w, it, false)

@@ -71,19 +71,26 @@ func (g *filterGradient) run(scratch unsafe.Pointer, from, to int) {
 		product.Beta = 0
 		for n := part * total / g.parts; n < (part+1)*total/g.parts; n++ {
 			batch, t := n%op.Batch, g.tile(n/op.Batch)
-			w.load(g.patches, t, op.X.Offset+batch*op.X.Strides[0]+group*op.X.Strides[1]+first*op.X.Strides[2], channels, op.X.Strides[2])
-			y, sums := underTile(op.Y, batch, group, 0, t), ((part*op.Groups+group)*op.Channels+first)*op.Taps()*op.Filters
+			x, y := underTile(op.X, batch, group, first, t), underTile(op.Y, batch, group, 0, t)
+			if !g.readsXInPlace() {
+				w.load(g.patches, t, op.X.Offset+batch*op.X.Strides[0]+group*op.X.Strides[1]+first*op.X.Strides[2], channels, op.X.Strides[2])
+			}
+			sums := ((part*op.Groups+group)*op.Channels + first) * op.Taps() * op.Filters
 			if g.takesDots() {
 				g.addDots(w, t, channels, &y, unsafe.Add(g.partial.Host, sums*g.wide.Size()), product.Beta == 0)
 				product.Beta = 1
 				continue
 			}
-			g.pack(w, t, channels, y)
+			if !g.readsXInPlace() {
+				x = g.packPatches(w, t, channels)
+			}
+			if !g.isOneRun(&op.Y) {
+				y = g.packY(w, t, &y)
+			}
 			product.M, product.N, product.K = channels*op.Taps(), op.Filters, t.rows*t.cols
-			product.A, product.B, product.C = device.MatrixStrides{Row: g.rowPitch(), Col: 1}, device.MatrixStrides{Row: 1, Col: g.rowPitch()}, device.MatrixStrides{Row: op.Filters, Col: 1}
-			product.Batch.Operands[0] = device.Operand{Mem: g.partial, DType: g.wide, Offset: sums}
-			product.Batch.Operands[1] = device.Operand{Mem: &w.sums, DType: g.wide, Offset: op.Filters * g.rowPitch()}
-			product.Batch.Operands[2] = device.Operand{Mem: &w.sums, DType: g.wide}
+			product.A, product.B = device.MatrixStrides{Row: x.Strides[1], Col: x.Strides[3]}, device.MatrixStrides{Row: y.Strides[3], Col: y.Strides[1]}
+			product.C = device.MatrixStrides{Row: op.Filters, Col: 1}
+			product.Batch.Operands[0], product.Batch.Operands[1], product.Batch.Operands[2] = device.Operand{Mem: g.partial, DType: g.wide, Offset: sums}, x, y
 			plan := newGemmPlan(product)
 			plan.runAlone()
 			product.Beta = 1
@@ -107,14 +114,38 @@ func (g *filterGradient) addDots(w *convWorker, t tile, channels int, y *device.
 	}
 }
 
-// pack copies a tile of y, then the patches without their unused outputs, into rows.
-func (g *filterGradient) pack(w *convWorker, t tile, channels int, y device.Operand) {
-	size, from := g.wide.Size(), y.DType.Size()
-	rows := func(first, step int) cuboid {
-		return cuboid{unsafe.Add(w.sums.Host, first*g.rowPitch()*size), [3]int{step * g.rowPitch() * size, t.cols * size, size}, g.wide}
-	}
-	w.convertCuboid(rows(0, 1), cuboid{element(&y, y.Offset), [3]int{y.Strides[1] * from, y.Strides[2] * from, y.Strides[3] * from}, y.DType}, [3]int{g.op.Filters, t.rows, t.cols})
+// isOneRun reports whether the pixels under a tile are wide elements at one stride.
+func (g *filterGradient) isOneRun(o *device.Operand) bool {
+	return o.DType == g.wide && (g.rows == 1 || g.cols == g.Out[2] && o.Strides[device.ConvRank-2] == g.cols*o.Strides[device.ConvRank-1])
+}
+
+// readsXInPlace reports that each patch is the pixel under its output.
+func (g *filterGradient) readsXInPlace() bool {
+	return g.Taps() == 1 && g.In == g.Out && g.Pad == [device.Spatial]int{} && g.Stride == [...]int{1, 1, 1} && g.isOneRun(&g.op.X) && !g.takesDots()
+}
+
+// packedRows is a [channel, row, column] view of the scratch rows first, first + step, and so on.
+func (g *filterGradient) packedRows(w *convWorker, t tile, first, step int) cuboid {
+	size := g.wide.Size()
+	return cuboid{unsafe.Add(w.sums.Host, first*g.rowPitch()*size), [3]int{step * g.rowPitch() * size, t.cols * size, size}, g.wide}
+}
+
+// packed is the scratch rows from first on, with the axes that underTile gives.
+func (g *filterGradient) packed(w *convWorker, first int) device.Operand {
+	return device.Operand{Mem: &w.sums, DType: g.wide, Offset: first * g.rowPitch(), Strides: [device.MaxAxes]int{1: g.rowPitch(), 3: 1}}
+}
+
+func (g *filterGradient) packY(w *convWorker, t tile, y *device.Operand) device.Operand {
+	size := y.DType.Size()
+	w.convertCuboid(g.packedRows(w, t, 0, 1), cuboid{element(y, y.Offset), [3]int{y.Strides[1] * size, y.Strides[2] * size, y.Strides[3] * size}, y.DType}, [3]int{g.op.Filters, t.rows, t.cols})
+	return g.packed(w, 0)
+}
+
+// packPatches leaves out their unused outputs.
+func (g *filterGradient) packPatches(w *convWorker, t tile, channels int) device.Operand {
+	size := g.wide.Size()
 	for tap, offset := range g.offsets[:g.Taps()] {
-		w.convertCuboid(rows(g.op.Filters+tap, g.Taps()), cuboid{unsafe.Add(w.planes, offset), [3]int{g.channel, g.pitch * size, size}, g.wide}, [3]int{channels, t.rows, t.cols})
+		w.convertCuboid(g.packedRows(w, t, g.op.Filters+tap, g.Taps()), cuboid{unsafe.Add(w.planes, offset), [3]int{g.channel, g.pitch * size, size}, g.wide}, [3]int{channels, t.rows, t.cols})
 	}
+	return g.packed(w, g.op.Filters)
 }

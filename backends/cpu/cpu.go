@@ -48,7 +48,7 @@ func New(options ...Option) *Device {
 
 // Info describes the device. Its name includes the instruction set in use.
 func (d *Device) Info() device.Info {
-	return device.Info{ID: "cpu", Name: name, SharesHostMemory: true, Float64: true, Memory: int64(d.limit)}
+	return device.Info{ID: "cpu", Name: name, SharesHostMemory: true, ChecksIndices: true, Float64: true, Memory: int64(d.limit)}
 }
 
 var name = runtime.GOARCH + " " + kernel.Active.ISA
@@ -78,33 +78,43 @@ const (
 // split shares items, each of which moves itemBytes, among the threads. Results
 // must not depend on where the ranges begin.
 func (d *Device) split(items, itemBytes int, do func(from, to int)) {
-	tasks := items / ceilDiv(taskBytes, max(itemBytes, 1))
-	if tasks > 1 {
-		// Many tasks even out threads that run late, but each takes time to set up.
-		threads := d.team.Threads()
-		tasks = min(tasks, threads*int(min(max(float64(items)*float64(itemBytes)/float64(threads)/longTaskBytes, 1), 16)))
+	d.splitWork(items, itemBytes, ranges(do))
+}
+
+type ranges func(from, to int)
+
+func (r ranges) Run(_, from, to int) { r(from, to) }
+
+// splitWork is split without a closure to allocate.
+func (d *Device) splitWork(items, itemBytes int, w parallel.Work) {
+	tasks, threads := d.tasks(items, itemBytes)
+	d.team.Run(w, items, tasks, threads)
+}
+
+func (d *Device) tasks(items, itemBytes int) (tasks, threads int) {
+	bytes := float64(items) * float64(itemBytes)
+	if items == 1 || bytes < 2*taskBytes {
+		return 1, 1
 	}
-	if tasks <= 1 || d.team.Busy() {
-		do(0, items)
-		return
-	}
-	share, extra := items/tasks, items%tasks
-	d.team.Run(tasks, func(task int) {
-		do(task*share+min(task, extra), (task+1)*share+min(task+1, extra))
-	})
+	// Many tasks even out threads that run late, but each takes time to set up.
+	threads = d.team.Threads()
+	tasks = threads * int(min(max(bytes/float64(threads)/longTaskBytes, 1), 16))
+	tasks = int(min(float64(min(tasks, items)), bytes/taskBytes))
+	return tasks, min(threads, tasks)
 }
 
 // splitWithScratch is split for scratch that grows with the input, and so must
 // count against the memory limit.
 func (d *Device) splitWithScratch(items, itemBytes, scratchBytes int, do func(scratch unsafe.Pointer, from, to int)) error {
-	return d.splitFallible(items, itemBytes, func(from, to int) error {
-		scratch, err := d.Alloc(scratchBytes)
-		if err == nil {
-			defer d.Free(scratch)
-			do(scratch.Host, from, to)
-		}
+	tasks, threads := d.tasks(items, itemBytes)
+	scratchBytes = roundUp(scratchBytes, cacheLine)
+	scratch, err := d.Alloc(threads * scratchBytes)
+	if err != nil {
 		return err
-	})
+	}
+	defer d.Free(scratch)
+	d.team.Run(parallel.Func(func(thread, from, to int) { do(unsafe.Add(scratch.Host, thread*scratchBytes), from, to) }), items, tasks, threads)
+	return nil
 }
 
 // splitFallible is split, and returns one of the failures.

@@ -53,11 +53,16 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 			lastUse[arg] = uint8(i)
 		}
 	}
-	run := t.cols
-	if t.flat {
-		run *= t.rows
+	if e.run == 0 {
+		if e.run = t.cols; t.flat {
+			e.run *= t.rows
+		}
 	}
+	run := e.run
 	runSize := run * widestType(p)
+	if t.streams {
+		e.result = e.take(runSize)
+	}
 	for i := range p.Steps {
 		step := &p.Steps[i]
 		switch step.Op {
@@ -68,11 +73,13 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 			fill(e.values[i], p.Scalars[step.Args[0]], run, step.DType.Size())
 		default:
 			e.calls = append(e.calls, call{})
-			e.calls[len(e.calls)-1].prepare(p, i)
-			if i < len(p.Steps)-1 {
+			c := &e.calls[len(e.calls)-1]
+			c.prepare(p, i)
+			if c.padded = i < len(p.Steps)-1; c.padded {
 				e.values[i] = e.register(runSize)
 			}
 			for j, arg := range step.Args[:step.Op.Arity()] {
+				c.padded = c.padded && p.Steps[arg].Op != device.OpInput
 				if int(lastUse[arg]) == i && p.Steps[arg].Op.Arity() > 0 && !slices.Contains(step.Args[:j], arg) {
 					e.spare = append(e.spare, e.values[arg])
 				}
@@ -176,19 +183,37 @@ func (e *evaluator) compute(dst kernel.Block, rows, cols int) {
 	if e.flat {
 		rows, cols = 1, rows*cols
 	}
-	values := e.values
 	for r := range rows {
-		for i := range e.inputs {
-			values[e.inputs[i].step] = e.inputs[i].rows.At(r, 0)
-		}
-		values[len(values)-1] = dst.At(r, 0)
-		for i := range e.calls {
-			c := &e.calls[i]
-			second := values[c.steps[2]]
-			if c.prefetches {
-				second = e.nextRuns(cols)
+		for col := 0; col < cols; col += e.run {
+			for i := range e.inputs {
+				in := &e.inputs[i]
+				e.values[in.step] = in.rows.At(r, col)
 			}
-			e.tails.run(c, values[c.steps[0]], values[c.steps[1]], second, values[c.steps[3]], cols)
+			out, n := dst.At(r, col), min(e.run, cols-col)
+			if bytes := n * e.resultSize; e.streams && (int(uintptr(out))|bytes)%kernel.MaxVectorBytes == 0 {
+				e.values[len(e.values)-1] = e.result
+				e.runCalls(n)
+				kernel.Active.Stream(out, e.result, bytes)
+			} else {
+				e.values[len(e.values)-1] = out
+				e.runCalls(n)
+			}
+		}
+	}
+}
+
+func (e *evaluator) runCalls(n int) {
+	values := e.values
+	for i := range e.calls {
+		c := &e.calls[i]
+		dst, a, b, third := values[c.steps[0]], values[c.steps[1]], values[c.steps[2]], values[c.steps[3]]
+		if c.prefetches {
+			b = e.nextRuns(n)
+		}
+		if n&c.ragged == 0 {
+			c.Run(dst, a, b, third, n)
+		} else {
+			e.tails.run(c, dst, a, b, third, n)
 		}
 	}
 }

@@ -40,8 +40,16 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 	if err := d.Sync(); err != nil {
 		return err
 	}
-	p := newGemmPlan(op)
 	batch := op.Batch.Count(0, op.Batch.Rank)
+	switch {
+	case !isSmall(op):
+	case inRows(op):
+		d.smallGemm(op, batch)
+		return nil
+	case batch >= 8 && max(op.M, op.N, op.K) <= 24 && batch <= 1<<12:
+		return d.repackedGemm(op, batch)
+	}
+	p := newGemmPlan(op)
 	// A short a leaves the product bound by memory, and slower for each flop.
 	work := float64(max(op.M, 4)) * float64(op.N) * float64(op.K) * float64(p.wide.Size()) / 2
 	threads := 1
@@ -86,9 +94,11 @@ func newGemmPlan(op *device.GemmOp) gemmPlan {
 		p.packsB, p.depth = !readable, min(op.K, streamedDepth)
 		p.cols = 2 * runBytes / size
 	default:
+		// Processors with longer vectors have larger caches.
+		scale := kernel.Active.VectorBytes / 32
 		// A narrow b leaves room for long rows of a, which stream better.
-		p.depth = evenPiece(op.K, min(max(blockDepth, blockBytes/size/roundUp(op.N, p.Cols)), 4096), 8)
-		p.cols = blockBytes / size / max(p.depth, 64)
+		p.depth = evenPiece(op.K, min(scale*max(blockDepth, blockBytes/size/roundUp(op.N, p.Cols)), 4096), 8)
+		p.cols = scale * blockBytes / size / max(p.depth, 64)
 	}
 	return p
 }

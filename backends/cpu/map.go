@@ -15,13 +15,24 @@ func (d *Device) Map(op *device.MapOp) error {
 	if op.Rank == 1 && mapInOneCall(op) {
 		return nil
 	}
-	if t, panels := tileMap(op); panels == 1 {
-		mapPanels(op, t, 0, 1)
-	} else {
-		d.split(panels, t.rows*t.cols*stepCost(&op.Program), func(from, to int) { mapPanels(op, t, from, to) })
-	}
+	m := mappings.get()
+	var panels int
+	m.op = op
+	m.tiling, panels = tileMap(op)
+	d.splitWork(panels, m.rows*m.cols*stepCost(&op.Program), m)
+	m.op = nil
+	mappings.put(m)
 	return nil
 }
+
+type mapping struct {
+	op *device.MapOp
+	tiling
+}
+
+var mappings recycler[mapping]
+
+func (m *mapping) Run(_, from, to int) { mapPanels(m.op, m.tiling, from, to) }
 
 // mapAlone is Map on the calling thread.
 func mapAlone(op *device.MapOp) {
@@ -34,21 +45,28 @@ func tileMap(op *device.MapOp) (t tiling, panels int) {
 		op.InsertAxis(0)
 	}
 	t = newTiling(&op.Space, rowAxisFor(&op.Space), op.Rank-1, widestType(&op.Program))
-	if needsNoScratch(op) && !t.flat {
+	if !t.flat && inPlace(op) {
 		// Setting up a panel takes as long as streaming a few kilobytes.
-		t.cols = evenPiece(op.Shape[t.colAxis], min(max(op.Count(0, op.Rank)/64, t.cols), 1<<16), 32)
+		t.streams = op.Count(0, op.Rank) >= streamedBytes/op.Result().Size() && kernel.Active.Stream != nil
+		if t.streams || len(op.Scalars) > 0 || len(op.Steps) > len(op.Operands) {
+			t.run = min(t.cols, runBytes/widestType(&op.Program))
+		}
+		t.cols = evenPiece(op.Shape[t.colAxis], min(max(op.Count(0, op.Rank)/32, t.cols), 1<<16), 64)
 	}
 	return t, t.panels(&op.Space, op.Rank)
 }
 
-// needsNoScratch reports at most one kernel call, on operands that are read and written in place.
-func needsNoScratch(op *device.MapOp) bool {
+// A result of streamedBytes would push itself out of the caches.
+const streamedBytes = 32 << 20
+
+// inPlace reports that no operand needs a copy.
+func inPlace(op *device.MapOp) bool {
 	for i := range op.Operands {
 		if o := &op.Operands[i]; o.Mem == nil || o.Strides[op.Rank-1] != 1 {
 			return false
 		}
 	}
-	return len(op.Scalars) == 0 && len(op.Steps) <= len(op.Operands)
+	return len(op.Steps) > 1 || len(op.Scalars) == 0
 }
 
 func mapPanels(op *device.MapOp, t tiling, from, to int) {
@@ -59,6 +77,9 @@ func mapPanels(op *device.MapOp, t tiling, from, to int) {
 		rows, cols := e.size()
 		e.store(e.block(&op.Operands[0]), rows, cols)
 		e.advance(op.Rank)
+	}
+	if t.streams {
+		kernel.Active.Stream(nil, nil, 0)
 	}
 }
 

@@ -14,6 +14,7 @@ const (
 	// and they do not count towards the memory limit.
 	smallBytes = 32 << 10
 	tinyBytes  = 32
+	slabBytes  = 2 << 10
 )
 
 // heap gives the pool Go memory, which is released by forgetting it.
@@ -42,15 +43,15 @@ func (d *Device) Alloc(size int) (*device.Memory, error) {
 	if m, ok := freedSmall[class].Get().(*device.Memory); ok {
 		return m, nil
 	}
-	if size <= tinyBytes {
-		tiny := new(struct {
-			data [tinyBytes / 8]uint64
-			device.Memory
-		})
-		tiny.Memory = device.Memory{Host: unsafe.Pointer(&tiny.data), Size: tinyBytes}
-		return &tiny.Memory, nil
+	// Tiny blocks are made several at a time, for results that are dropped and not freed.
+	count := min(max(slabBytes>>class, 1), 16)
+	blocks, data := make([]device.Memory, count), make([]byte, count<<class)
+	for i := range blocks {
+		if blocks[i] = (device.Memory{Host: unsafe.Pointer(&data[i<<class]), Size: 1 << class}); i > 0 {
+			freedSmall[class].Put(&blocks[i])
+		}
 	}
-	return &device.Memory{Host: unsafe.Pointer(&make([]byte, 1<<class)[0]), Size: 1 << class}, nil
+	return &blocks[0], nil
 }
 
 // Free implements device.Device.

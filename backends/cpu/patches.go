@@ -107,7 +107,9 @@ func (p *patches) tile(i int) tile {
 }
 
 // run is the number of outputs computed for a tile, rounded up to whole vectors.
-func (p *patches) run(rows, cols int) int { return roundUp((rows-1)*p.pitch+cols, 32/p.wide.Size()) }
+func (p *patches) run(rows, cols int) int {
+	return roundUp((rows-1)*p.pitch+cols, kernel.Active.VectorBytes/p.wide.Size())
+}
 
 // bytes is the scratch that channels need, with room for the last run to overshoot.
 func (p *patches) bytes(channels int) int { return channels*p.channel + kernel.MaxVectorBytes }

@@ -22,11 +22,7 @@ func (d *Device) MaxPool(op *device.MaxPoolOp) error {
 		return err
 	}
 	if op.Backward {
-		planes := unpool[float32]
-		if op.X.DType == device.Float64 {
-			planes = unpool[float64]
-		}
-		d.split(op.Batch*op.Groups, 8*device.Count(op.In[:]), func(from, to int) { planes(op, from, to) })
+		d.unpool(op)
 		return nil
 	}
 	p := &maxPool{op: op, patches: newPatches(op.Windows, &op.X, 1024)}
@@ -56,51 +52,5 @@ func (p *maxPool) run(scratch unsafe.Pointer, from, to int) {
 		if w.sums.Host = winners; op.Winners.Mem != nil {
 			w.finish(&device.ConvOp{X: op.Winners, Y: op.Winners}, it, p.resultPitch, p.pitch)
 		}
-	}
-}
-
-// unpool computes the gradient of some [batch, channel] planes.
-func unpool[T kernel.Real](op *device.MaxPoolOp, from, to int) {
-	const s = device.FirstSpatial
-	dx, dy, winners := kernel.Slice[T](op.X.Mem.Host, op.X.Mem.Size/op.X.DType.Size()), &op.Y, &op.Winners
-	strides, taps := op.X.Strides[s:], make([]int, op.Taps())
-	for tap := range taps {
-		taps[tap] = tap/op.Window[2]/op.Window[1]*strides[0] + tap/op.Window[2]%op.Window[1]*strides[1] + tap%op.Window[2]*strides[2]
-	}
-	for plane := from; plane < to; plane++ {
-		start := func(o *device.Operand) int {
-			return o.Offset + plane/op.Groups*o.Strides[0] + plane%op.Groups*o.Strides[1]
-		}
-		if pixels := dx[start(&op.X):]; strides[2] == 1 {
-			clear(pixels[:device.Count(op.In[:])])
-		} else {
-			for i := range device.Count(op.In[:]) {
-				pixels[i*strides[2]] = 0
-			}
-		}
-		for line := range op.Out[0] * op.Out[1] {
-			d, h := line/op.Out[1], line%op.Out[1]
-			front, top := d*op.Stride[0]-op.Pad[0], h*op.Stride[1]-op.Pad[1]
-			row := func(o *device.Operand) kernel.Block {
-				return kernel.Block{Ptr: element(o, start(o)+d*o.Strides[s]+h*o.Strides[s+1]), Col: o.Strides[s+2] * o.DType.Size()}
-			}
-			// Padding wins only as tap 0 of a window of -Inf, whose first true element is the nearest.
-			nearest := start(&op.X) + max(front, 0)*strides[0] + max(top, 0)*strides[1]
-			unpoolRow(dx, row(dy), row(winners), taps, op.Out[2], nearest, start(&op.X)+front*strides[0]+top*strides[1], -op.Pad[2]*strides[2], op.Stride[2]*strides[2])
-		}
-	}
-}
-
-func unpoolRow[T kernel.Real](dx []T, dy, winners kernel.Block, taps []int, count, nearest, corner, left, step int) {
-	col := 0
-	for ; col < count && (left < 0 || corner != nearest); col, left = col+1, left+step {
-		position := nearest + max(left, 0)
-		if tap := *(*int32)(winners.At(0, col)); tap != 0 {
-			position = corner + left + taps[tap]
-		}
-		dx[position] += *(*T)(dy.At(0, col))
-	}
-	for position := corner + left; col < count; col, position = col+1, position+step {
-		dx[position+taps[*(*int32)(winners.At(0, col))]] += *(*T)(dy.At(0, col))
 	}
 }

@@ -25,7 +25,10 @@ type reduction struct {
 	tiling
 	fold              kernel.FoldFunc
 	values, positions *device.Memory
-	outputs, parts    int
+	// other is what the fold first subtracts, if anything.
+	other          *device.Operand
+	outputs, parts int
+	byRows         bool
 	// The folded elements form lines of lineLen, each cut into parts of partLen.
 	lineLen, partLen int
 }
@@ -35,16 +38,16 @@ func (d *Device) Reduce(op *device.ReduceOp) error {
 	if err := d.Sync(); err != nil {
 		return err
 	}
-	r := &reduction{ReduceOp: op, values: op.Operands[0].Mem, positions: op.Indices, outputs: op.Count(0, op.Kept)}
-	pass := r.acrossRows
-	if r.prefersRows() {
+	r := reductions.get()
+	defer r.release()
+	r.ReduceOp, r.values, r.positions, r.outputs = op, op.Operands[0].Mem, op.Indices, op.Count(0, op.Kept)
+	if r.byRows = r.prefersRows(); r.byRows {
 		r.planAlongRows()
-		pass = r.alongRows
 	} else {
 		r.planAcrossRows()
 	}
 	if r.parts = op.Count(op.Kept, op.Rank) / r.lineLen * ceilDiv(r.lineLen, r.partLen); r.parts == 1 {
-		pass(d)
+		r.pass(d)
 		return nil
 	}
 	var err error
@@ -58,8 +61,33 @@ func (d *Device) Reduce(op *device.ReduceOp) error {
 		}
 		defer d.Free(r.positions)
 	}
-	pass(d)
+	r.pass(d)
 	return r.foldParts(d)
+}
+
+var reductions recycler[reduction]
+
+func (r *reduction) release() {
+	r.ReduceOp, r.values, r.positions, r.other = nil, nil, nil, nil
+	reductions.put(r)
+}
+
+func (r *reduction) pass(d *Device) {
+	if cost := r.cols * stepCost(&r.Program); r.byRows {
+		d.splitWork(r.panels(&r.Space, r.Rank), r.rows*cost, r)
+	} else {
+		d.splitWork(r.parts*r.panels(&r.Space, r.Kept), r.partLen*cost, r)
+	}
+}
+
+func (r *reduction) Run(_, from, to int) {
+	e := newEvaluator(&r.Space, &r.Program, r.tiling)
+	if r.byRows {
+		r.alongRows(e, from, to)
+	} else {
+		r.acrossRows(e, from, to)
+	}
+	e.release()
 }
 
 // prefersRows reports whether to run along the last folded axis, not along a kept one.
@@ -87,6 +115,10 @@ func (r *reduction) planAlongRows() {
 	// Distances, norms and variances end in a square, which then needs no pass of its own.
 	if top := len(r.Steps) - 1; r.Steps[top].Op == device.OpSquare && int(r.Steps[top].Args[0]) == top-1 && folds.SquareRows != nil {
 		r.fold, r.Steps = folds.SquareRows, r.Steps[:top]
+		if sub := r.Steps[top-1]; sub.Op == device.OpSub && folds.DistanceRows != nil &&
+			int(sub.Args[0]) == top-3 && int(sub.Args[1]) == top-2 && r.Steps[top-2].Op == device.OpInput {
+			r.fold, r.other, r.Steps = folds.DistanceRows, &r.Operands[r.Steps[top-2].Args[0]], r.Steps[:top-2]
+		}
 	}
 	r.tiling = newTiling(&r.Space, rowAxisFor(&r.Space), last, widestType(&r.Program))
 	if len(r.Steps) == len(r.Operands) && !r.flat && !r.transposes {
@@ -98,36 +130,38 @@ func (r *reduction) planAlongRows() {
 		r.cols = evenPiece(r.Shape[last], 4*runBytes/size, 32)
 		r.rows = min(max(4*runBytes/size/r.cols, 4), r.Shape[r.rowAxis])
 	}
-	if r.lineLen, r.partLen = r.Shape[last], r.cols; r.readsInPlace(last) && r.lineLen > 8*r.partLen {
+	if r.lineLen, r.partLen = r.Shape[last], r.cols; r.readsInPlace(last) && r.other == nil && r.lineLen > 8*r.partLen {
 		r.rows, r.cols = 1, min(max(r.lineLen/r.partLen/32, 4), partsAtOnce)*r.partLen
 	}
 }
 
 // alongRows makes a part of each row of each panel.
-func (r *reduction) alongRows(d *Device) {
+func (r *reduction) alongRows(e *evaluator, from, to int) {
 	last, size, dst := r.Rank-1, r.Result().Size(), r.Operands[0]
 	for axis, stride := last-1, r.outputs*ceilDiv(r.lineLen, r.partLen); axis >= r.Kept; axis-- {
 		dst.Strides[axis] = stride
 		stride *= r.Shape[axis]
 	}
-	d.split(r.panels(&r.Space, r.Rank), r.rows*r.cols*stepCost(&r.Program), func(from, to int) {
-		e := newEvaluator(&r.Space, &r.Program, r.tiling)
-		defer e.release()
-		values, positions := e.take(max(r.rows, partsAtOnce)*size), e.take(max(r.rows, partsAtOnce)*8)
-		e.seek(r.Rank, from)
-		for range to - from {
-			rows, cols := e.size()
-			src, first, stride := e.value(rows, cols), e.position(&dst)+e.index[last]/r.partLen*r.outputs, dst.Strides[r.rowAxis]
-			if parts := (cols - 1) / r.partLen; parts > 0 {
-				r.fold(values, positions, src.Ptr, parts, r.partLen, r.partLen*size, 0)
-				r.deliver(values, positions, parts, first, r.outputs)
-				src, first, cols = src.From(0, parts*r.partLen), first+parts*r.outputs, cols-parts*r.partLen
-			}
-			r.fold(values, positions, src.Ptr, rows, cols, src.Row, 0)
-			r.deliver(values, positions, rows, first, stride)
-			e.advance(r.Rank)
+	values, positions := e.take(max(r.rows, partsAtOnce)*size), e.take(max(r.rows, partsAtOnce)*8)
+	other := input{operand: r.other}
+	e.seek(r.Rank, from)
+	for range to - from {
+		rows, cols := e.size()
+		src, first, stride := e.value(rows, cols), e.position(&dst)+e.index[last]/r.partLen*r.outputs, dst.Strides[r.rowAxis]
+		if parts := (cols - 1) / r.partLen; parts > 0 {
+			r.fold(values, positions, src.Ptr, parts, r.partLen, r.partLen*size, 0)
+			r.deliver(values, positions, parts, first, r.outputs)
+			src, first, cols = src.From(0, parts*r.partLen), first+parts*r.outputs, cols-parts*r.partLen
 		}
-	})
+		if r.other != nil {
+			e.load(&other, rows, cols, false)
+			r.fold(values, other.rows.Ptr, src.Ptr, rows, cols, src.Row, other.rows.Row)
+		} else {
+			r.fold(values, positions, src.Ptr, rows, cols, src.Row, 0)
+		}
+		r.deliver(values, positions, rows, first, stride)
+		e.advance(r.Rank)
+	}
 }
 
 func (r *reduction) deliver(values, positions unsafe.Pointer, count, first, stride int) {
@@ -161,20 +195,16 @@ func (r *reduction) planAcrossRows() {
 }
 
 // acrossRows folds the rows of a part into a run of results.
-func (r *reduction) acrossRows(d *Device) {
+func (r *reduction) acrossRows(e *evaluator, from, to int) {
 	size, runs := r.Result().Size(), r.panels(&r.Space, r.Kept)
-	d.split(r.parts*runs, r.partLen*r.cols*stepCost(&r.Program), func(from, to int) {
-		e := newEvaluator(&r.Space, &r.Program, r.tiling)
-		defer e.release()
-		values, positions := e.take(r.cols*size), e.take(r.cols*8)
-		e.seek(r.Kept, from%runs)
-		for item := from; item < to; item++ {
-			part := item / runs
-			cols := r.foldPart(e, part, values, positions)
-			r.deliver(values, positions, cols, e.position(&r.Operands[0])+part*r.outputs, r.Operands[0].Strides[r.colAxis])
-			e.advance(r.Kept)
-		}
-	})
+	values, positions := e.take(r.cols*size), e.take(r.cols*8)
+	e.seek(r.Kept, from%runs)
+	for item := from; item < to; item++ {
+		part := item / runs
+		cols := r.foldPart(e, part, values, positions)
+		r.deliver(values, positions, cols, e.position(&r.Operands[0])+part*r.outputs, r.Operands[0].Strides[r.colAxis])
+		e.advance(r.Kept)
+	}
 }
 
 func (r *reduction) foldPart(e *evaluator, part int, values, positions unsafe.Pointer) (cols int) {

@@ -10,14 +10,15 @@ import (
 // laneBlock is how many neighbouring lanes of an axis one task walks together.
 const laneBlock = 512
 
-// eachLaneBlock shares out the [outer, inner] lanes of a middle axis of the given length.
-func (d *Device) eachLaneBlock(outer, length, inner, size int, do func(scratch *arena, outer, first, width int)) {
-	width := evenPiece(inner, laneBlock, 16)
+// eachLaneBlock shares out the [outer, inner] lanes of a middle axis of the given
+// length, up to widest at a time. cost is the bytes that an element moves.
+func (d *Device) eachLaneBlock(outer, length, inner, widest, cost int, do func(scratch *arena, outer, first, width int)) {
+	width := evenPiece(inner, widest, 16)
 	if outer == 1 {
 		width = min(width, roundUp(ceilDiv(inner, d.team.Threads()), 16))
 	}
 	blocks := ceilDiv(inner, width)
-	d.split(outer*blocks, 4*length*width*size, func(from, to int) {
+	d.split(outer*blocks, length*width*cost, func(from, to int) {
 		scratch := newArena()
 		defer arenas.put(scratch)
 		for i := from; i < to; i++ {
@@ -57,6 +58,12 @@ func newAdder[T kernel.Real](scratch *arena, dtype device.DType) *adder[T] {
 }
 
 func (a *adder[T]) run(dst, x, y []T) {
+	if x, y := x[:len(dst)], y[:len(dst)]; len(dst) < 24 {
+		for i := range dst {
+			dst[i] = x[i] + y[i]
+		}
+		return
+	}
 	a.tails.run(&a.call, unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[0]), unsafe.Pointer(&y[0]), nil, len(dst))
 }
 
@@ -89,7 +96,11 @@ const stretch = 32
 func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 	count, size := op.Outer*op.Len*op.Inner, op.DType.Size()
 	dst, src := kernel.Slice[T](op.Dst.Host, count), kernel.Slice[T](op.Src.Host, count)
-	d.eachLaneBlock(op.Outer, op.Len, op.Inner, size, func(scratch *arena, outer, first, width int) {
+	if op.Inner == 1 && (op.Len <= stretch || !op.DType.Is(device.Floating)) {
+		d.split(op.Outer, 4*op.Len*size, func(from, to int) { scanRows(dst[from*op.Len:to*op.Len], src[from*op.Len:], op.Len) })
+		return
+	}
+	d.eachLaneBlock(op.Outer, op.Len, op.Inner, laneBlock, 4*size, func(scratch *arena, outer, first, width int) {
 		start := outer*op.Len*op.Inner + first
 		if op.Inner < 8 {
 			for lane := range width {
@@ -124,5 +135,16 @@ func scanLane[T kernel.Real](dst, src []T, length, stride int) {
 			dst[i] = base + recent
 		}
 		before.add(recent)
+	}
+}
+
+// scanRows is for sums that cannot drift.
+func scanRows[T kernel.Real](dst, src []T, length int) {
+	for ; len(dst) > 0; dst, src = dst[length:], src[length:] {
+		out, total := dst[:length], T(0)
+		for i, v := range src[:len(out)] {
+			total += v
+			out[i] = total
+		}
 	}
 }

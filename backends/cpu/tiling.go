@@ -21,8 +21,12 @@ const (
 type tiling struct {
 	rowAxis, colAxis int
 	rows, cols       int
+	// run, if not 0, is how much of a row each step takes at once.
+	run int
 	// flat panels are computed as a single run of rows*cols elements.
 	flat bool
+	// streams marks a result too large for the caches, which is written past them.
+	streams bool
 	// transposes marks panels that turn an input round in scratch, where the
 	// strides cannot make rows collide in the cache.
 	transposes bool

@@ -6,7 +6,6 @@ package array
 import (
 	"math"
 	"reflect"
-	"slices"
 	"sync/atomic"
 
 	"github.com/orthant-go/orthant/buffer"
@@ -37,6 +36,32 @@ func newOwner(dtype device.DType, layout device.Layout) *Array {
 	return &w.Array
 }
 
+// withLayout adds the room for a shape and its strides. No other layout may
+// share them, or it would keep the memory from being found dropped.
+type withLayout[Room [4]int | [8]int] struct {
+	withBuffer
+	room Room
+}
+
+// newPacked takes one allocation up to rank 4. shape has been checked.
+func newPacked(dtype device.DType, shape []int) *Array {
+	var w *withBuffer
+	var room []int
+	switch {
+	case len(shape) <= 2:
+		all := new(withLayout[[4]int])
+		w, room = &all.withBuffer, all.room[:]
+	case len(shape) <= 4:
+		all := new(withLayout[[8]int])
+		w, room = &all.withBuffer, all.room[:]
+	default:
+		w, room = new(withBuffer), make([]int, 2*len(shape))
+	}
+	w.buf, w.dtype, w.owner = &w.storage, dtype, true
+	w.layout.Pack(room, shape)
+	return &w.Array
+}
+
 func checkDevice(dev device.Device) error {
 	if v := reflect.ValueOf(dev); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
 		return device.Errorf(device.ErrArgument, "the device is nil")
@@ -49,18 +74,17 @@ func New(dev device.Device, dtype device.DType, shape []int) *Array {
 	if err := checkDevice(dev); err != nil {
 		return Fail(err)
 	}
-	layout, err := device.Packed(shape)
-	if err != nil {
+	if err := device.CheckShape(shape); err != nil {
 		return Fail(err)
 	}
 	if dtype == device.Float64 && !dev.Info().Float64 {
 		return Fail(device.Errorf(device.ErrDType, "%s has no float64", dev.Info().ID))
 	}
-	return allocate(dev, dtype, layout)
+	return allocate(dev, dtype, shape)
 }
 
-func allocate(dev device.Device, dtype device.DType, layout device.Layout) *Array {
-	a := newOwner(dtype, layout)
+func allocate(dev device.Device, dtype device.DType, shape []int) *Array {
+	a := newPacked(dtype, shape)
 	count := a.Count()
 	if count > math.MaxInt/8 {
 		return Fail(device.Errorf(device.ErrOutOfMemory, "%d elements of %v", count, dtype))
@@ -76,14 +100,10 @@ func (a *Array) NewResult(dtype device.DType, shape []int) *Array {
 	if err := a.Err(); err != nil {
 		return Fail(err)
 	}
-	layout := a.layout
-	if layout.Offset != 0 || !slices.Equal(layout.Shape, shape) || !layout.IsPacked() {
-		var err error
-		if layout, err = device.Packed(shape); err != nil {
-			return Fail(err, Of(a))
-		}
+	if err := device.CheckShape(shape); err != nil {
+		return Fail(err, Of(a))
 	}
-	return a.adopt(allocate(a.Device(), dtype, layout))
+	return a.adopt(allocate(a.Device(), dtype, shape))
 }
 
 // adopt puts a new result in a's scope.

@@ -14,7 +14,7 @@ func Eager(op device.Op, args ...Expr) *Array {
 		return l.eval(l.root.apply(op, args))
 	}
 	first := args[0].array
-	out := first.adopt(allocate(first.Device(), op.Result(first.dtype), first.layout))
+	out := first.adopt(allocate(first.Device(), op.Result(first.dtype), first.Shape()))
 	if count := first.Count(); out.err == nil && count > 0 {
 		l.Rank, l.Shape[0] = 1, count
 		l.operand(out).Strides[0] = 1

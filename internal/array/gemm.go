@@ -33,7 +33,39 @@ func productShape(a, b *Array, dtype device.DType) ([]int, error) {
 }
 
 // MatMul is the matrix product, as a's type or its Accumulator.
-func MatMul(a, b *Array, dtype device.DType) *Array { return MatMulThen(a, b, dtype, Epilogue{}) }
+func MatMul(a, b *Array, dtype device.DType) *Array {
+	if !areMatrices(a, b) || dtype != a.dtype {
+		return MatMulThen(a, b, dtype, Epilogue{})
+	}
+	m, n := a.layout.Shape[0], b.layout.Shape[1]
+	c := a.NewResult(dtype, []int{m, n})
+	if c.err != nil {
+		return c
+	}
+	l := newLaunch()
+	op := &l.gemm
+	op.M, op.N, op.K, op.Alpha, op.Beta, op.Activation = m, n, b.layout.Shape[0], 1, 0, device.OpInput
+	op.C, op.A, op.B = l.matrix(c), l.matrix(a), l.matrix(b)
+	err := l.err
+	if err == nil {
+		op.Batch.Rank, op.Batch.Operands = 0, l.Operands
+		err = c.Device().Gemm(op)
+	}
+	l.release()
+	return c.orFail(err, Of(a), Of(b))
+}
+
+// areMatrices reports a plain product, which general checks would slow by half when it is small.
+func areMatrices(a, b *Array) bool {
+	left, right := a.Shape(), b.Shape()
+	return len(left) == 2 && len(right) == 2 && left[1] == right[0] && min(left[0], left[1], right[1]) > 1 &&
+		a.Device() == b.Device() && a.dtype != device.Bool
+}
+
+func (l *launch) matrix(a *Array) device.MatrixStrides {
+	l.operand(a)
+	return device.MatrixStrides{Row: a.layout.Strides[0], Col: a.layout.Strides[1]}
+}
 
 // MatMulThen is MatMul with an epilogue, whose bias the caller has checked to
 // broadcast over the result's last two axes.
@@ -124,9 +156,7 @@ func multiply(alpha float64, a, b *Array, beta float64, c *Array, e Epilogue) er
 	l.MergeAxes(0, batch)
 	op.Batch = l.Space
 	op.StackBatchOnRows()
-	err := c.Device().Gemm(op)
-	op.Batch.Operands = nil
-	return err
+	return c.Device().Gemm(op)
 }
 
 // multiplyByReducing serves products of vectors, and empty sums.

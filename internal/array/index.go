@@ -2,49 +2,66 @@ package array
 
 import (
 	"cmp"
-	"slices"
+	"errors"
 
 	"github.com/orthant-go/orthant/device"
 )
 
-// checkIndices resolves an axis of a and waits to learn that indices lie within it.
-func (a *Array) checkIndices(axis int, indices *Array) (int, error) {
-	axis, err := a.axis(axis)
+// indexed resolves an axis of a, and reports whether the device's own check of
+// the indices will do. Otherwise it waits to learn that they lie within the axis.
+func (a *Array) indexed(axis int, indices *Array) (_ int, deviceChecks bool, err error) {
+	axis, err = a.axis(axis)
 	if err = cmp.Or(err, usable(a, indices)); err != nil || indices.Count() == 0 {
-		return axis, err
+		return axis, false, err
 	}
+	if a.Count() > 0 && a.Device().Info().ChecksIndices {
+		return axis, true, nil
+	}
+	return axis, false, a.checkIndices(axis, indices)
+}
+
+func (a *Array) checkIndices(axis int, indices *Array) error {
 	// ^i is -i-1, which is below the size just when a negative i is in range.
 	reach := Of(indices).Op(device.OpMaximum, Of(indices).Op(device.OpNot))
-	farthest, err := reach.Reduce(device.Max, Over{}).readInt64()
+	farthest, err := reach.Reduce(device.Max, Over{}).readBits()
 	size := a.Shape()[axis]
-	if err != nil || farthest < int64(size) {
-		return axis, err
+	if err != nil || farthest < uint64(size) {
+		return err
 	}
-	if highest, _ := Of(indices).Reduce(device.Max, Over{}).readInt64(); highest != farthest {
+	if highest, _ := Of(indices).Reduce(device.Max, Over{}).readBits(); highest != farthest {
 		farthest = ^farthest
 	}
-	return axis, device.Errorf(device.ErrIndex, "index %d along axis %d, which has size %d", farthest, axis, size)
+	return device.Errorf(device.ErrIndex, "index %d along axis %d, which has size %d", int64(farthest), axis, size)
+}
+
+// nameIndex puts the index itself into a device's ErrIndex.
+func (a *Array) nameIndex(err error, axis int, indices *Array) error {
+	if errors.Is(err, device.ErrIndex) {
+		return cmp.Or(a.checkIndices(axis, indices), err)
+	}
+	return err
 }
 
 // Take replaces an axis with the axes of indices.
 func (a *Array) Take(axis int, indices *Array) *Array {
-	axis, err := a.checkIndices(axis, indices)
+	axis, _, err := a.indexed(axis, indices)
 	if err != nil {
 		return Fail(err, Of(a), Of(indices))
 	}
-	layout := a.layout
-	layout.Shape = slices.Concat(layout.Shape[:axis], indices.Shape(), layout.Shape[axis+1:])
-	layout.Strides = slices.Concat(layout.Strides[:axis], make([]int, indices.Rank()), layout.Strides[axis+1:])
-	trailing := make([]int, a.Rank()-axis-1)
-	for i := range trailing {
-		trailing[i] = indices.Rank() + i
-	}
-	return a.gather(axis, layout, indices.Unsqueeze(trailing...))
+	shape := append(make([]int, 0, 2*device.MaxRank), a.Shape()[:axis]...)
+	out := a.NewResult(a.dtype, append(append(shape, indices.Shape()...), a.Shape()[axis+1:]...))
+	return a.gather(out, axis, indices, func(src, picks []int) {
+		clear(src)
+		clear(picks)
+		copy(src, a.layout.Strides[:axis])
+		copy(src[axis+indices.Rank():], a.layout.Strides[axis+1:])
+		copy(picks[axis:], indices.layout.Strides)
+	})
 }
 
 // TakeAlong picks a[..., indices[..., i, ...], ...] along an axis.
 func (a *Array) TakeAlong(axis int, indices *Array) *Array {
-	axis, err := a.checkIndices(axis, indices)
+	axis, _, err := a.indexed(axis, indices)
 	if err != nil {
 		return Fail(err, Of(a), Of(indices))
 	}
@@ -67,35 +84,37 @@ func (a *Array) takeAlongUnchecked(axis int, indices *Array) *Array {
 	if err != nil {
 		return Fail(err, Of(a), Of(indices))
 	}
-	first := device.Layout{Offset: a.layout.Offset, Shape: shape, Strides: make([]int, a.Rank())}
-	a.layout.StretchStrides(first.Strides)
-	first.Strides[axis] = 0
-	return a.gather(axis, first, indices)
+	return a.gather(a.NewResult(a.dtype, shape), axis, indices, func(src, picks []int) {
+		a.layout.StretchStrides(src)
+		src[axis] = 0
+		indices.layout.StretchStrides(picks)
+	})
 }
 
-// gather takes the result's shape from first, the layout of what index 0 would pick.
-func (a *Array) gather(axis int, first device.Layout, indices *Array) *Array {
-	out := a.NewResult(a.dtype, first.Shape)
+// gather fills the new array out. place sets the strides, over out's axes, of
+// what index 0 would pick and of the indices.
+func (a *Array) gather(out *Array, axis int, indices *Array, place func(src, picks []int)) *Array {
 	if out.err != nil || out.Count() == 0 {
 		return out
 	}
 	l := newLaunch()
 	defer l.release()
-	l.setShape(first.Shape)
+	l.setShape(out.Shape())
 	l.bind(out)
-	l.bind(a.View(func(device.Layout) (device.Layout, error) { return first, nil }))
-	l.bind(indices)
+	l.operand(a)
+	l.operand(indices)
 	if l.err != nil {
 		return out.orFail(l.err)
 	}
+	place(l.Operands[1].Strides[:l.Rank], l.Operands[2].Strides[:l.Rank])
 	l.Simplify()
-	op := device.GatherOp{Space: l.Space, Len: a.Shape()[axis], Stride: a.layout.Strides[axis]}
-	return out.orFail(a.Device().Gather(&op), Of(a), Of(indices))
+	l.gather.Space, l.gather.Len, l.gather.Stride = l.Space, a.Shape()[axis], a.layout.Strides[axis]
+	return out.orFail(a.nameIndex(a.Device().Gather(&l.gather), axis, indices), Of(a), Of(indices))
 }
 
 // Scatter is a copy of a with src put where TakeAlong would read.
 func (a *Array) Scatter(axis int, indices, src *Array) *Array {
-	axis, err := a.checkIndices(axis, indices)
+	axis, raw, err := a.indexed(axis, indices)
 	if err == nil {
 		_, err = a.alongShape(axis, indices)
 	}
@@ -103,31 +122,37 @@ func (a *Array) Scatter(axis int, indices, src *Array) *Array {
 		return Fail(err, Of(a), Of(indices), Of(src))
 	}
 	shape := withSize(a.Shape(), axis, indices.Shape()[axis])
-	return a.scatter(axis, indices.BroadcastTo(shape).moveAxis(axis, a.Rank()-1), src.BroadcastTo(shape), false)
+	if indices = indices.BroadcastTo(shape); !raw {
+		indices = indices.moveAxis(axis, a.Rank()-1)
+	}
+	return a.scatter(axis, indices, src.BroadcastTo(shape), false, raw)
 }
 
 // IndexAdd is a copy of a with slice i of src added to slice indices[i].
 func (a *Array) IndexAdd(axis int, indices, src *Array) *Array {
-	axis, err := a.checkIndices(axis, indices)
+	axis, raw, err := a.indexed(axis, indices)
 	if err == nil && indices.Rank() != 1 {
 		err = device.Errorf(device.ErrShape, "the indices have rank %d, not 1", indices.Rank())
 	}
 	if err = cmp.Or(err, usable(a, src), Require(Of(a), device.Numeric)); err != nil {
 		return Fail(err, Of(a), Of(indices), Of(src))
 	}
-	return a.scatter(axis, indices, src.BroadcastTo(withSize(a.Shape(), axis, indices.Count())), true)
+	return a.scatter(axis, indices, src.BroadcastTo(withSize(a.Shape(), axis, indices.Count())), true, raw)
 }
 
-func (a *Array) scatter(axis int, indices, src *Array, add bool) *Array {
+func (a *Array) scatter(axis int, indices, src *Array, add, raw bool) *Array {
 	op := device.ScatterOp{DType: a.dtype, Add: add}
 	if add {
 		op.DType = a.dtype.Accumulator()
 	}
 	op.Outer, op.Len, op.Inner = aroundAxis(a.Shape(), axis)
-	// The clamp keeps writes in bounds even if a data race changed the checked indices.
-	i := Of(indices)
-	fromStart := Apply(device.OpWhere, i.With(device.OpLess, 0), i.Add(Int(op.Len)), i)
-	positions := fromStart.Op(device.OpReLU).Op(device.OpMinimum, Int(op.Len-1)).Eval()
+	var positions *Array
+	if i := Of(indices); raw {
+		positions = indices.packedAs(device.Int64)
+	} else {
+		// The clamp keeps writes in bounds even if a data race changed the checked indices.
+		positions = i.Add(Int(op.Len)).Where(i.With(device.OpLess, 0), i).Op(device.OpReLU).Op(device.OpMinimum, Int(op.Len-1)).Eval()
+	}
 	defer positions.Free()
 	values := src.packedAs(op.DType)
 	defer values.Free()
@@ -139,7 +164,7 @@ func (a *Array) scatter(axis int, indices, src *Array, add bool) *Array {
 	err := l.err
 	if err == nil && values.Count() > 0 {
 		op.Count = values.Shape()[axis]
-		err = a.Device().Scatter(&op)
+		err = a.nameIndex(a.Device().Scatter(&op), axis, indices)
 	}
 	return out.orFail(err, Of(a), Of(indices), Of(src)).Narrow(a.dtype)
 }

@@ -11,8 +11,12 @@ import (
 // pooled because whatever is passed to a Device escapes to the heap.
 type launch struct {
 	device.MapOp
-	reduce device.ReduceOp
-	gemm   device.GemmOp
+	reduce  device.ReduceOp
+	gemm    device.GemmOp
+	gather  device.GatherOp
+	folding reduction
+	// word receives one element from the device.
+	word uint64
 	// root is the one node of an eager op.
 	root     node
 	bound    []*Array
@@ -41,6 +45,7 @@ func (l *launch) release() {
 		l.bound[i], l.Operands[i].Mem = nil, nil
 	}
 	clear(l.compiled)
+	l.gemm.Batch.Operands, l.gather.Operands = nil, nil
 	l.pinned, l.bound, l.compiled = l.pinned[:0], l.bound[:0], l.compiled[:0]
 	l.Operands, l.Steps, l.Scalars = l.Operands[:0], l.Steps[:0], l.Scalars[:0]
 	if l.err = nil; l.root.op != device.OpInput {

@@ -21,14 +21,15 @@ type reduction struct {
 	length int
 }
 
-func (o Over) resolve(x Expr) (r reduction, err error) {
+// resolve reuses r's slices.
+func (r *reduction) resolve(x Expr, o Over) (err error) {
 	if err := x.Err(); err != nil {
-		return r, err
+		return err
 	}
-	if r.axes, err = device.AxesOrAll(o.Axes, len(x.Shape())); err != nil {
-		return r, err
+	if r.axes, err = device.AxesOrAllIn(r.axes, o.Axes, len(x.Shape())); err != nil {
+		return err
 	}
-	r.kept, r.length = slices.Clone(x.Shape()), 1
+	r.kept, r.shape, r.length = append(r.kept[:0], x.Shape()...), r.shape[:0], 1
 	for axis, size := range x.Shape() {
 		if slices.Contains(r.axes, axis) {
 			r.kept[axis], r.length = 1, r.length*size
@@ -37,14 +38,17 @@ func (o Over) resolve(x Expr) (r reduction, err error) {
 		}
 	}
 	if o.Keep {
-		r.shape = r.kept
+		r.shape = append(r.shape[:0], r.kept...)
 	}
-	return r, nil
+	return nil
 }
 
 // fold reduces x in its Accumulator type. indices is nil unless it is located.
 func (x Expr) fold(fold device.Fold, over Over, located bool) (values, indices *Array) {
-	r, err := over.resolve(x)
+	l := newLaunch()
+	defer l.release()
+	r := &l.folding
+	err := r.resolve(x, over)
 	if err == nil && r.length == 0 && fold >= device.Max {
 		err = device.Errorf(device.ErrShape, "there are no elements to take the extreme of")
 	}
@@ -53,14 +57,13 @@ func (x Expr) fold(fold device.Fold, over Over, located bool) (values, indices *
 		if located {
 			indices = x.anchor().NewResult(device.Int64, r.shape)
 		}
-		err = r.run(x.Wide(), fold, values, indices)
+		err = l.fold(x, fold, values, indices)
 	}
 	return values.orFail(err, x), indices.orFail(err, x)
 }
 
-func (r reduction) run(x Expr, fold device.Fold, values, indices *Array) error {
-	l := newLaunch()
-	defer l.release()
+func (l *launch) fold(x Expr, fold device.Fold, values, indices *Array) error {
+	r := &l.folding
 	var positions *device.Memory
 	if indices != nil {
 		positions = l.pin(indices)
@@ -93,7 +96,7 @@ func (r reduction) run(x Expr, fold device.Fold, values, indices *Array) error {
 		return l.err
 	}
 	kept := l.groupAxes(r.axes, indices != nil)
-	l.reduce = device.ReduceOp{Space: l.Space, Program: l.Program, Fold: fold, Kept: kept, Indices: positions}
+	l.reduce.Space, l.reduce.Program, l.reduce.Fold, l.reduce.Kept, l.reduce.Indices = l.Space, l.Program, fold, kept, positions
 	err := values.Device().Reduce(&l.reduce)
 	l.reduce.Indices, l.reduce.Operands = nil, nil
 	return err

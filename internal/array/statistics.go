@@ -10,9 +10,12 @@ import (
 // which is also told how many terms each has.
 func (x Expr) sumThen(over Over, finish func(sum Expr, terms float64) Expr) *Array {
 	sum, _ := x.fold(device.Sum, over, false)
+	result := finish(Of(sum), float64(device.Count(x.Shape())/max(sum.Count(), 1)))
+	if result.DType() == sum.dtype {
+		return sum.fill(result)
+	}
 	defer sum.Free()
-	terms := device.Count(x.Shape()) / max(sum.Count(), 1)
-	return finish(Of(sum), float64(terms)).Eval()
+	return result.Eval()
 }
 
 // Mean is the arithmetic mean.
@@ -67,7 +70,8 @@ func (x Expr) Norm(p float64, over Over) *Array {
 
 // LogSumExp subtracts the maximum first, so that no exponential overflows.
 func (x Expr) LogSumExp(over Over) *Array {
-	r, err := over.resolve(x)
+	var r reduction
+	err := r.resolve(x, over)
 	if err == nil {
 		err = Require(x, device.Floating)
 	}
@@ -113,8 +117,12 @@ func (x Expr) logical(fold, emptyFold device.Fold, over Over) *Array {
 
 // AnyTrue is Any, read back from the device.
 func (x Expr) AnyTrue() (bool, error) {
-	count, err := x.Cast(device.Int64).Reduce(device.Sum, Over{}).readInt64()
-	return count > 0, err
+	if device.Count(x.Shape()) == 0 {
+		return false, x.Err()
+	}
+	found, _ := x.fold(device.Max, Over{}, false)
+	bits, err := found.readBits()
+	return bits != 0, err
 }
 
 // AllClose reports whether |x - y| <= absolute + relative*|y| everywhere.

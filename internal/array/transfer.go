@@ -5,6 +5,7 @@ import (
 
 	"github.com/orthant-go/orthant/buffer"
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/number"
 )
 
 func dataLayout(dtype device.DType, data []byte, shape []int) (device.Layout, error) {
@@ -145,9 +146,11 @@ func (a *Array) copyAcross(out *Array) error {
 	return out.Write(staging)
 }
 
-// readInt64 fetches and frees a one-element result.
-func (a *Array) readInt64() (value int64, err error) {
+// readBits reads the one element of the new array a, and frees it.
+func (a *Array) readBits() (uint64, error) {
 	defer a.Free()
-	err = a.Read(unsafe.Slice((*byte)(unsafe.Pointer(&value)), 8))
-	return value, err
+	l := newLaunch()
+	defer l.release()
+	err := a.Read(unsafe.Slice((*byte)(unsafe.Pointer(&l.word)), a.dtype.Size()))
+	return number.LoadBits(a.dtype.Size(), unsafe.Pointer(&l.word)), err
 }

@@ -47,6 +47,9 @@ func (a *Array) Unsqueeze(axes ...int) *Array {
 
 // BroadcastTo stretches a to shape.
 func (a *Array) BroadcastTo(shape []int) *Array {
+	if slices.Equal(a.Shape(), shape) {
+		return a.alias()
+	}
 	return a.View(func(l device.Layout) (device.Layout, error) { return l.BroadcastTo(shape) })
 }
 

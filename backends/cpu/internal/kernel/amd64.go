@@ -15,14 +15,11 @@ func (t *Table) addAssembly() {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
 		return
 	}
-	t.ISA = "AVX2"
-	t.addAVX2()
-	for fold := range t.Folds {
-		for dtype := range device.NumDTypes {
-			f, twin := &t.Folds[fold][dtype], Portable.Folds[fold][dtype]
-			f.Rows, f.LocateRows = exceptShortRows(f.Rows, twin.Rows, dtype), exceptShortRows(f.LocateRows, twin.LocateRows, dtype)
-			f.SquareRows = exceptShortRows(f.SquareRows, twin.SquareRows, dtype)
-		}
+	t.Folds[device.Sum][device.Float32].DistanceRows = shortDistances[float32]
+	t.Folds[device.Sum][device.Float64].DistanceRows = shortDistances[float64]
+	t.widen((*Table).addAVX2)
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL {
+		t.widen((*Table).addAVX512)
 	}
 	t.finishMod(device.Float32)
 	t.finishMod(device.Float64)
@@ -32,19 +29,42 @@ func (t *Table) addAssembly() {
 	}
 }
 
+// widen adds the kernels of an instruction set with longer vectors than t has.
+func (t *Table) widen(add func(*Table)) {
+	narrower := t.Folds
+	add(t)
+	for fold := range t.Folds {
+		for dtype := range device.NumDTypes {
+			f, twin, lanes := &t.Folds[fold][dtype], narrower[fold][dtype], t.VectorBytes/dtype.Size()
+			f.Rows, f.LocateRows = exceptShortRows(f.Rows, twin.Rows, lanes), exceptShortRows(f.LocateRows, twin.LocateRows, lanes)
+			f.SquareRows = exceptShortRows(f.SquareRows, twin.SquareRows, lanes)
+			f.DistanceRows = exceptShortRows(f.DistanceRows, twin.DistanceRows, lanes)
+		}
+	}
+}
+
 // exceptShortRows keeps rows under one vector from assembly, which ends each row
 // with a whole vector.
-func exceptShortRows(fold, twin FoldFunc, dtype device.DType) FoldFunc {
+func exceptShortRows(fold, twin FoldFunc, lanes int) FoldFunc {
 	if fold == nil {
 		return nil
 	}
-	lanes := 32 / dtype.Size()
 	return func(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int) {
 		if cols < lanes {
 			twin(values, positions, src, rows, cols, pitch, firstRow)
 		} else {
 			fold(values, positions, src, rows, cols, pitch, firstRow)
 		}
+	}
+}
+
+func shortDistances[T float](values, other, src unsafe.Pointer, rows, cols, pitch, otherPitch int) {
+	for r := range rows {
+		from, sum := Slice[T](unsafe.Add(other, r*otherPitch), cols), T(0)
+		for i, v := range Slice[T](unsafe.Add(src, r*pitch), cols) {
+			sum += (v - from[i]) * (v - from[i])
+		}
+		Slice[T](values, rows)[r] = sum
 	}
 }
 

@@ -11,6 +11,20 @@ import (
 )
 
 func (t *Table) addAVX2() {
+	t.copyRows = copyRowsAVX2
+	t.fill = fillAVX2
+	t.ramp = rampAVX2
+	t.Stream = streamAVX2
+	t.reversers[1] = reverse1AVX2
+	t.transposers[2] = transposer{transpose2AVX2, 8, 16}
+	t.reversers[2] = reverse2AVX2
+	t.transposers[4] = transposer{transpose4AVX2, 4, 8}
+	t.reversers[4] = reverse4AVX2
+	t.transposers[8] = transposer{transpose8AVX2, 2, 4}
+	t.reversers[8] = reverse8AVX2
+	t.evens[4] = evens4AVX2
+	t.evens[8] = evens8AVX2
+	t.ISA, t.VectorBytes = "AVX2", 32
 	t.Ops[device.OpAdd][device.Int8] = Elementwise{opAddInt8AVX2, 32}
 	t.Ops[device.OpAdd][device.Int16] = Elementwise{opAddInt16AVX2, 16}
 	t.Ops[device.OpAdd][device.Int32] = Elementwise{opAddInt32AVX2, 8}
@@ -447,6 +461,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Sum][device.Float32].Rows = foldSumRowsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX2
+	t.Folds[device.Sum][device.Float32].DistanceRows = foldSumDistanceRowsFloat32AVX2
 	t.Folds[device.Prod][device.Float32].Rows = foldProdRowsFloat32AVX2
 	t.Folds[device.Prod][device.Float32].Columns = foldProdColumnsFloat32AVX2
 	t.Folds[device.Max][device.Float32].Rows = foldMaxRowsFloat32AVX2
@@ -460,6 +475,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Sum][device.Float64].Rows = foldSumRowsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].Columns = foldSumColumnsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].SquareRows = foldSumSquareRowsFloat64AVX2
+	t.Folds[device.Sum][device.Float64].DistanceRows = foldSumDistanceRowsFloat64AVX2
 	t.Folds[device.Prod][device.Float64].Rows = foldProdRowsFloat64AVX2
 	t.Folds[device.Prod][device.Float64].Columns = foldProdColumnsFloat64AVX2
 	t.Folds[device.Max][device.Float64].Rows = foldMaxRowsFloat64AVX2
@@ -529,15 +545,49 @@ func (t *Table) addAVX2() {
 	t.Windows[device.Uint64].Max = windowMaxUint64AVX2
 	t.Windows[device.Float32].Max = windowMaxFloat32AVX2
 	t.Windows[device.Float64].Max = windowMaxFloat64AVX2
-	t.copyRows = copyRowsAVX2
-	t.fill = fillAVX2
-	t.ramp = rampAVX2
-	t.transposers[2] = transposer{transpose2AVX2, 8, 16}
-	t.transposers[4] = transposer{transpose4AVX2, 4, 8}
-	t.transposers[8] = transposer{transpose8AVX2, 2, 4}
-	t.evens[4] = evens4AVX2
-	t.evens[8] = evens8AVX2
 }
+
+//go:noescape
+func copyRowsAVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func fillAVX2(dst unsafe.Pointer, pattern uint64, bytes int)
+
+//go:noescape
+func rampAVX2(dst unsafe.Pointer, start, step int64, n int)
+
+//go:noescape
+func anyBitsAVX2(src unsafe.Pointer, pattern uint64, bytes int) bool
+
+//go:noescape
+func streamAVX2(dst, src unsafe.Pointer, bytes int)
+
+//go:noescape
+func reverse1AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose2AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func reverse2AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose4AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func reverse4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose8AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func reverse8AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func evens4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func evens8AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func opAddInt8AVX2(dst, a, b, c unsafe.Pointer, n int)
@@ -1848,6 +1898,9 @@ func foldSumColumnsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols
 func foldSumSquareRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func foldSumDistanceRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
 func foldProdRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -1885,6 +1938,9 @@ func foldSumColumnsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols
 
 //go:noescape
 func foldSumSquareRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumDistanceRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
 func foldProdRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -2080,30 +2136,3 @@ func windowMaxFloat32AVX2(values, winners, src unsafe.Pointer, offsets *int, tap
 
 //go:noescape
 func windowMaxFloat64AVX2(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
-
-//go:noescape
-func copyRowsAVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
-
-//go:noescape
-func fillAVX2(dst unsafe.Pointer, pattern uint64, bytes int)
-
-//go:noescape
-func rampAVX2(dst unsafe.Pointer, start, step int64, n int)
-
-//go:noescape
-func anyBitsAVX2(src unsafe.Pointer, pattern uint64, bytes int) bool
-
-//go:noescape
-func transpose2AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
-
-//go:noescape
-func transpose4AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
-
-//go:noescape
-func transpose8AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
-
-//go:noescape
-func evens4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
-
-//go:noescape
-func evens8AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)

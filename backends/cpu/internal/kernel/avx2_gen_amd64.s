@@ -4,6 +4,655 @@
 
 #include "textflag.h"
 
+// func copyRowsAVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	VMOVDQU (CX)(R8*1), Y0
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU (CX)(R9*1), Y0
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func fillAVX2(dst uintptr, pattern uint64, bytes int)
+// Requires: AVX
+TEXT ·fillAVX2(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         pattern+8(FP), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         bytes+16(FP), CX
+	XORQ         DX, DX
+	LEAQ         -32(CX), CX
+	TESTQ        CX, CX
+	JZ           tail1
+
+loop2:
+	VMOVDQU Y0, (AX)(DX*1)
+	ADDQ    $0x20, DX
+	CMPQ    DX, CX
+	JL      loop2
+
+tail1:
+	VMOVDQU Y0, (AX)(CX*1)
+	VZEROUPPER
+	RET
+
+// func rampAVX2(dst uintptr, start int64, step int64, n int)
+// Requires: AVX
+TEXT ·rampAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         step+16(FP), CX
+	VMOVQ        CX, X0
+	VBROADCASTSD X0, Y0
+	XORQ         CX, CX
+	MOVQ         start+8(FP), DX
+	VMOVQ        DX, X1
+	VBROADCASTSD X1, Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     constant0<>+0(SB), Y2, Y2
+	VMOVDQU      constant0<>+0(SB), Y3
+	VPSRLQ       $0x20, Y3, Y3
+	VPMULUDQ     Y0, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     constant0<>+0(SB), Y0, Y3
+	VPSLLQ       $0x20, Y2, Y2
+	VPADDQ       Y2, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPSLLQ       $0x02, Y0, Y0
+	MOVQ         n+24(FP), DX
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU Y1, (AX)(CX*8)
+	VPADDQ  Y0, Y1, Y1
+	ADDQ    $0x04, CX
+	CMPQ    CX, DX
+	JL      loop1
+	VZEROUPPER
+	RET
+
+DATA constant0<>+0(SB)/8, $0x0000000000000000
+DATA constant0<>+8(SB)/8, $0x0000000000000001
+DATA constant0<>+16(SB)/8, $0x0000000000000002
+DATA constant0<>+24(SB)/8, $0x0000000000000003
+GLOBL constant0<>(SB), RODATA|NOPTR, $32
+
+// func anyBitsAVX2(src uintptr, pattern uint64, bytes int) bool
+// Requires: AVX
+TEXT ·anyBitsAVX2(SB), NOSPLIT, $0-25
+	MOVQ   src+0(FP), AX
+	VXORPS Y0, Y0, Y0
+	MOVQ   bytes+16(FP), CX
+	XORQ   DX, DX
+	LEAQ   -32(CX), CX
+	TESTQ  CX, CX
+	JZ     tail1
+
+loop2:
+	VPOR (AX)(DX*1), Y0, Y0
+	ADDQ $0x20, DX
+	CMPQ DX, CX
+	JL   loop2
+
+tail1:
+	VPOR         (AX)(CX*1), Y0, Y0
+	MOVQ         pattern+8(FP), AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	VPTEST       Y1, Y0
+	SETNE        AL
+	MOVB         AL, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func streamAVX2(dst uintptr, src uintptr, bytes int)
+// Requires: AVX, MMX+
+TEXT ·streamAVX2(SB), NOSPLIT, $0-24
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    bytes+16(FP), DX
+	TESTQ   DX, DX
+	JZ      fence1
+	XORQ    BX, BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop2:
+	VMOVDQU  (CX)(BX*1), Y0
+	VMOVNTDQ Y0, (AX)(BX*1)
+	VMOVDQU  32(CX)(BX*1), Y0
+	VMOVNTDQ Y0, 32(AX)(BX*1)
+	ADDQ     $0x40, BX
+	CMPQ     BX, DX
+	JL       loop2
+	VZEROUPPER
+	RET
+
+fence1:
+	SFENCE
+	RET
+
+// func reverse1AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·reverse1AVX2(SB), NOSPLIT, $0-48
+	VMOVDQU constant1<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    bytes+24(FP), DX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	MOVQ           CX, R10
+	SUBQ           R8, R10
+	VBROADCASTI128 -15(R10), Y1
+	VINSERTI128    $0x01, -31(R10), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        Y1, (AX)(R8*1)
+	ADDQ           $0x20, R8
+	CMPQ           R8, R9
+	JL             loop3
+
+tail2:
+	MOVQ           CX, R8
+	SUBQ           R9, R8
+	VBROADCASTI128 -15(R8), Y1
+	VINSERTI128    $0x01, -31(R8), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        Y1, (AX)(R9*1)
+	ADDQ           BX, AX
+	ADDQ           SI, CX
+	DECQ           DI
+	JNZ            loop1
+	VZEROUPPER
+	RET
+
+DATA constant1<>+0(SB)/8, $0x08090a0b0c0d0e0f
+DATA constant1<>+8(SB)/8, $0x0001020304050607
+DATA constant1<>+16(SB)/8, $0x08090a0b0c0d0e0f
+DATA constant1<>+24(SB)/8, $0x0001020304050607
+GLOBL constant1<>(SB), RODATA|NOPTR, $32
+
+// func transpose2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose2AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	SUBQ $0x10, DX
+	JL   done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x08, R9
+	JL   done3
+
+loop4:
+	MOVQ           DI, R10
+	VBROADCASTI128 (R10), Y0
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y1
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y2
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y3
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y4
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y5
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y6
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y7
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y0, Y0
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y1, Y1
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y2, Y2
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y3, Y3
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y4, Y4
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y5, Y5
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y6, Y6
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y7, Y7
+	ADDQ           SI, R10
+	VPUNPCKLWD     Y4, Y0, Y8
+	VPUNPCKHWD     Y4, Y0, Y0
+	VPUNPCKLWD     Y5, Y1, Y4
+	VPUNPCKHWD     Y5, Y1, Y1
+	VPUNPCKLWD     Y6, Y2, Y5
+	VPUNPCKHWD     Y6, Y2, Y2
+	VPUNPCKLWD     Y7, Y3, Y6
+	VPUNPCKHWD     Y7, Y3, Y3
+	VPUNPCKLWD     Y5, Y8, Y7
+	VPUNPCKHWD     Y5, Y8, Y5
+	VPUNPCKLWD     Y2, Y0, Y8
+	VPUNPCKHWD     Y2, Y0, Y0
+	VPUNPCKLWD     Y6, Y4, Y2
+	VPUNPCKHWD     Y6, Y4, Y4
+	VPUNPCKLWD     Y3, Y1, Y6
+	VPUNPCKHWD     Y3, Y1, Y1
+	VPUNPCKLWD     Y2, Y7, Y3
+	VPUNPCKHWD     Y2, Y7, Y2
+	VPUNPCKLWD     Y4, Y5, Y7
+	VPUNPCKHWD     Y4, Y5, Y4
+	VPUNPCKLWD     Y6, Y8, Y5
+	VPUNPCKHWD     Y6, Y8, Y6
+	VPUNPCKLWD     Y1, Y0, Y8
+	VPUNPCKHWD     Y1, Y0, Y0
+	VMOVDQU        Y3, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y2, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y7, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y4, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y5, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y6, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y8, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y0, (R8)
+	ADDQ           BX, R8
+	ADDQ           $0x10, DI
+	SUBQ           $0x08, R9
+	JGE            loop4
+
+done3:
+	ADDQ $0x08, R9
+	ADDQ $0x20, AX
+	LEAQ (CX)(SI*4), CX
+	LEAQ (CX)(SI*4), CX
+	LEAQ (CX)(SI*4), CX
+	LEAQ (CX)(SI*4), CX
+	SUBQ $0x10, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x10, DX
+	VZEROUPPER
+	RET
+
+// func reverse2AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·reverse2AVX2(SB), NOSPLIT, $0-48
+	VMOVDQU constant2<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    bytes+24(FP), DX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	MOVQ           CX, R10
+	SUBQ           R8, R10
+	VBROADCASTI128 -14(R10), Y1
+	VINSERTI128    $0x01, -30(R10), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        Y1, (AX)(R8*1)
+	ADDQ           $0x20, R8
+	CMPQ           R8, R9
+	JL             loop3
+
+tail2:
+	MOVQ           CX, R8
+	SUBQ           R9, R8
+	VBROADCASTI128 -14(R8), Y1
+	VINSERTI128    $0x01, -30(R8), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        Y1, (AX)(R9*1)
+	ADDQ           BX, AX
+	ADDQ           SI, CX
+	DECQ           DI
+	JNZ            loop1
+	VZEROUPPER
+	RET
+
+DATA constant2<>+0(SB)/8, $0x09080b0a0d0c0f0e
+DATA constant2<>+8(SB)/8, $0x0100030205040706
+DATA constant2<>+16(SB)/8, $0x09080b0a0d0c0f0e
+DATA constant2<>+24(SB)/8, $0x0100030205040706
+GLOBL constant2<>(SB), RODATA|NOPTR, $32
+
+// func transpose4AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose4AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	SUBQ $0x08, DX
+	JL   done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x04, R9
+	JL   done3
+
+loop4:
+	MOVQ           DI, R10
+	VBROADCASTI128 (R10), Y0
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y1
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y2
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y3
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y0, Y0
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y1, Y1
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y2, Y2
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y3, Y3
+	ADDQ           SI, R10
+	VPUNPCKLDQ     Y2, Y0, Y4
+	VPUNPCKHDQ     Y2, Y0, Y0
+	VPUNPCKLDQ     Y3, Y1, Y2
+	VPUNPCKHDQ     Y3, Y1, Y1
+	VPUNPCKLDQ     Y2, Y4, Y3
+	VPUNPCKHDQ     Y2, Y4, Y2
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VMOVDQU        Y3, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y2, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y4, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y0, (R8)
+	ADDQ           BX, R8
+	ADDQ           $0x10, DI
+	SUBQ           $0x04, R9
+	JGE            loop4
+
+done3:
+	ADDQ $0x04, R9
+	ADDQ $0x20, AX
+	LEAQ (CX)(SI*4), CX
+	LEAQ (CX)(SI*4), CX
+	SUBQ $0x08, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+// func reverse4AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·reverse4AVX2(SB), NOSPLIT, $0-48
+	VMOVDQU constant3<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    bytes+24(FP), DX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	MOVQ           CX, R10
+	SUBQ           R8, R10
+	VBROADCASTI128 -12(R10), Y1
+	VINSERTI128    $0x01, -28(R10), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        Y1, (AX)(R8*1)
+	ADDQ           $0x20, R8
+	CMPQ           R8, R9
+	JL             loop3
+
+tail2:
+	MOVQ           CX, R8
+	SUBQ           R9, R8
+	VBROADCASTI128 -12(R8), Y1
+	VINSERTI128    $0x01, -28(R8), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        Y1, (AX)(R9*1)
+	ADDQ           BX, AX
+	ADDQ           SI, CX
+	DECQ           DI
+	JNZ            loop1
+	VZEROUPPER
+	RET
+
+DATA constant3<>+0(SB)/8, $0x0b0a09080f0e0d0c
+DATA constant3<>+8(SB)/8, $0x0302010007060504
+DATA constant3<>+16(SB)/8, $0x0b0a09080f0e0d0c
+DATA constant3<>+24(SB)/8, $0x0302010007060504
+GLOBL constant3<>(SB), RODATA|NOPTR, $32
+
+// func transpose8AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	SUBQ $0x04, DX
+	JL   done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x02, R9
+	JL   done3
+
+loop4:
+	MOVQ           DI, R10
+	VBROADCASTI128 (R10), Y0
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y1
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y0, Y0
+	ADDQ           SI, R10
+	VINSERTI128    $0x01, (R10), Y1, Y1
+	ADDQ           SI, R10
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VPUNPCKHQDQ    Y1, Y0, Y0
+	VMOVDQU        Y2, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        Y0, (R8)
+	ADDQ           BX, R8
+	ADDQ           $0x10, DI
+	SUBQ           $0x02, R9
+	JGE            loop4
+
+done3:
+	ADDQ $0x02, R9
+	ADDQ $0x20, AX
+	LEAQ (CX)(SI*4), CX
+	SUBQ $0x04, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func reverse8AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·reverse8AVX2(SB), NOSPLIT, $0-48
+	VMOVDQU constant4<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    bytes+24(FP), DX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	MOVQ           CX, R10
+	SUBQ           R8, R10
+	VBROADCASTI128 -8(R10), Y1
+	VINSERTI128    $0x01, -24(R10), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        Y1, (AX)(R8*1)
+	ADDQ           $0x20, R8
+	CMPQ           R8, R9
+	JL             loop3
+
+tail2:
+	MOVQ           CX, R8
+	SUBQ           R9, R8
+	VBROADCASTI128 -8(R8), Y1
+	VINSERTI128    $0x01, -24(R8), Y1, Y1
+	VPSHUFB        Y0, Y1, Y1
+	VMOVDQU        Y1, (AX)(R9*1)
+	ADDQ           BX, AX
+	ADDQ           SI, CX
+	DECQ           DI
+	JNZ            loop1
+	VZEROUPPER
+	RET
+
+DATA constant4<>+0(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constant4<>+8(SB)/8, $0x0706050403020100
+DATA constant4<>+16(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constant4<>+24(SB)/8, $0x0706050403020100
+GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+// func evens4AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·evens4AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	VMOVDQU (CX)(R8*2), Y0
+	VSHUFPS $0xd8, 28(CX)(R8*2), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU (CX)(R9*2), Y0
+	VSHUFPS $0xd8, 28(CX)(R9*2), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func evens8AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·evens8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	XORQ  R8, R8
+	LEAQ  -32(DX), R9
+	TESTQ R9, R9
+	JZ    tail2
+
+loop3:
+	VMOVDQU (CX)(R8*2), Y0
+	VSHUFPD $0x0a, 24(CX)(R8*2), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU (CX)(R9*2), Y0
+	VSHUFPD $0x0a, 24(CX)(R9*2), Y0, Y0
+	VPERMQ  $0xd8, Y0, Y0
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
 // func opAddInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opAddInt8AVX2(SB), NOSPLIT, $0-40
@@ -12,6 +661,7 @@ TEXT ·opAddInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -32,6 +682,7 @@ TEXT ·opAddInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -52,6 +703,7 @@ TEXT ·opAddInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -72,6 +724,7 @@ TEXT ·opAddInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -92,6 +745,7 @@ TEXT ·opAddUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -112,6 +766,7 @@ TEXT ·opAddUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -132,6 +787,7 @@ TEXT ·opAddUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -152,6 +808,7 @@ TEXT ·opAddUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -175,6 +832,7 @@ TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
@@ -197,6 +855,7 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
@@ -222,6 +881,7 @@ TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
@@ -244,6 +904,7 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
@@ -266,6 +927,7 @@ TEXT ·opSubInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -286,6 +948,7 @@ TEXT ·opSubInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -306,6 +969,7 @@ TEXT ·opSubInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -326,6 +990,7 @@ TEXT ·opSubInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -346,6 +1011,7 @@ TEXT ·opSubUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -366,6 +1032,7 @@ TEXT ·opSubUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -386,6 +1053,7 @@ TEXT ·opSubUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -406,6 +1074,7 @@ TEXT ·opSubUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -429,6 +1098,7 @@ TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
@@ -451,6 +1121,7 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
@@ -476,6 +1147,7 @@ TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
@@ -498,6 +1170,7 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
@@ -520,6 +1193,7 @@ TEXT ·opMulInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -530,7 +1204,7 @@ loop1:
 	VPMULLW Y2, Y1, Y1
 	VPSLLW  $0x08, Y1, Y1
 	VPMULLW (SI)(AX*1), Y0, Y0
-	VPAND   constant0<>+0(SB), Y0, Y0
+	VPAND   constant5<>+0(SB), Y0, Y0
 	VPOR    Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -539,11 +1213,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant0<>+0(SB)/8, $0x00ff00ff00ff00ff
-DATA constant0<>+8(SB)/8, $0x00ff00ff00ff00ff
-DATA constant0<>+16(SB)/8, $0x00ff00ff00ff00ff
-DATA constant0<>+24(SB)/8, $0x00ff00ff00ff00ff
-GLOBL constant0<>(SB), RODATA|NOPTR, $32
+DATA constant5<>+0(SB)/8, $0x00ff00ff00ff00ff
+DATA constant5<>+8(SB)/8, $0x00ff00ff00ff00ff
+DATA constant5<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA constant5<>+24(SB)/8, $0x00ff00ff00ff00ff
+GLOBL constant5<>(SB), RODATA|NOPTR, $32
 
 // func opMulInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -553,6 +1227,7 @@ TEXT ·opMulInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -573,6 +1248,7 @@ TEXT ·opMulInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -593,6 +1269,7 @@ TEXT ·opMulInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -621,6 +1298,7 @@ TEXT ·opMulUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -631,7 +1309,7 @@ loop1:
 	VPMULLW Y2, Y1, Y1
 	VPSLLW  $0x08, Y1, Y1
 	VPMULLW (SI)(AX*1), Y0, Y0
-	VPAND   constant0<>+0(SB), Y0, Y0
+	VPAND   constant5<>+0(SB), Y0, Y0
 	VPOR    Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -648,6 +1326,7 @@ TEXT ·opMulUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -668,6 +1347,7 @@ TEXT ·opMulUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -688,6 +1368,7 @@ TEXT ·opMulUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -719,6 +1400,7 @@ TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
@@ -741,6 +1423,7 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
@@ -766,6 +1449,7 @@ TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
@@ -788,6 +1472,7 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
@@ -810,6 +1495,7 @@ TEXT ·opDivFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -830,6 +1516,7 @@ TEXT ·opDivFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -843,35 +1530,36 @@ loop1:
 	RET
 
 // func opPowFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opPowFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant1<>+0(SB), Y1
+	VMOVDQU      constant6<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VCMPPS       $0x11, constant2<>+0(SB), Y1, Y2
-	VMULPS       constant3<>+0(SB), Y1, Y3
+	VCMPPS       $0x11, constant7<>+0(SB), Y1, Y2
+	VMULPS       constant8<>+0(SB), Y1, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y3
-	VPSUBD       constant4<>+0(SB), Y3, Y3
-	VPADDD       constant5<>+0(SB), Y3, Y3
+	VPSUBD       constant9<>+0(SB), Y3, Y3
+	VPADDD       constant10<>+0(SB), Y3, Y3
 	VPSRLD       $0x17, Y3, Y4
-	VPOR         constant6<>+0(SB), Y4, Y4
-	VSUBPS       constant7<>+0(SB), Y4, Y4
-	VPAND        constant8<>+0(SB), Y3, Y3
-	VPADDD       constant4<>+0(SB), Y3, Y3
-	VPAND        constant9<>+0(SB), Y2, Y2
+	VPOR         constant11<>+0(SB), Y4, Y4
+	VSUBPS       constant12<>+0(SB), Y4, Y4
+	VPAND        constant13<>+0(SB), Y3, Y3
+	VPADDD       constant9<>+0(SB), Y3, Y3
+	VPAND        constant14<>+0(SB), Y2, Y2
 	VSUBPS       Y2, Y4, Y2
-	VSUBPS       constant5<>+0(SB), Y3, Y3
-	VMOVDQU      constant10<>+0(SB), Y4
+	VSUBPS       constant10<>+0(SB), Y3, Y3
+	VMOVDQU      constant15<>+0(SB), Y4
 	VADDPS       Y3, Y4, Y4
-	VMOVDQU      constant10<>+0(SB), Y5
+	VMOVDQU      constant15<>+0(SB), Y5
 	VSUBPS       Y4, Y5, Y5
 	VADDPS       Y3, Y5, Y5
 	VDIVPS       Y4, Y3, Y6
@@ -880,19 +1568,19 @@ loop1:
 	VMOVDQU      Y3, Y3
 	VFNMADD231PS Y5, Y6, Y3
 	VDIVPS       Y4, Y3, Y3
-	VMULPS       constant11<>+0(SB), Y2, Y4
+	VMULPS       constant16<>+0(SB), Y2, Y4
 	VMOVDQU      Y4, Y5
-	VFMSUB231PS  constant11<>+0(SB), Y2, Y5
+	VFMSUB231PS  constant16<>+0(SB), Y2, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant12<>+0(SB), Y2, Y5
+	VFMADD231PS  constant17<>+0(SB), Y2, Y5
 	VMULPS       Y6, Y6, Y2
-	VMOVDQU      constant13<>+0(SB), Y7
-	VFMADD213PS  constant14<>+0(SB), Y2, Y7
-	VFMADD213PS  constant15<>+0(SB), Y2, Y7
-	VFMADD213PS  constant16<>+0(SB), Y2, Y7
+	VMOVDQU      constant18<>+0(SB), Y7
+	VFMADD213PS  constant19<>+0(SB), Y2, Y7
+	VFMADD213PS  constant20<>+0(SB), Y2, Y7
+	VFMADD213PS  constant21<>+0(SB), Y2, Y7
 	VMULPS       Y7, Y2, Y2
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant10<>+0(SB), Y3, Y5
+	VFMADD231PS  constant15<>+0(SB), Y3, Y5
 	VMOVDQU      Y5, Y3
 	VFMADD231PS  Y2, Y6, Y3
 	VADDPS       Y6, Y6, Y2
@@ -903,74 +1591,76 @@ loop1:
 	VADDPS       Y2, Y5, Y3
 	VSUBPS       Y3, Y5, Y4
 	VADDPS       Y2, Y4, Y2
-	VCMPPS       $0x15, constant17<>+0(SB), Y1, Y4
+	VCMPPS       $0x15, constant22<>+0(SB), Y1, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y3
-	VPXOR        Y4, Y4, Y4
+	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x00, Y4, Y1, Y4
-	VBLENDVPS    Y4, constant18<>+0(SB), Y3, Y3
-	VPXOR        Y4, Y4, Y4
+	VBLENDVPS    Y4, constant23<>+0(SB), Y3, Y3
+	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VPOR         Y4, Y3, Y3
 	VMULPS       (SI)(AX*4), Y3, Y4
-	VMOVDQU      constant1<>+0(SB), Y5
+	VMOVDQU      constant6<>+0(SB), Y5
 	VPANDN       Y4, Y5, Y5
-	VCMPPS       $0x11, constant19<>+0(SB), Y5, Y5
+	VCMPPS       $0x11, constant24<>+0(SB), Y5, Y5
 	VMOVDQU      Y4, Y6
 	VFMSUB231PS  (SI)(AX*4), Y3, Y6
 	VMOVDQU      Y6, Y3
 	VFMADD231PS  (SI)(AX*4), Y2, Y3
 	VPAND        Y3, Y5, Y2
-	VMOVDQU      constant20<>+0(SB), Y3
+	VMOVDQU      constant25<>+0(SB), Y3
 	VMAXPS       Y4, Y3, Y3
-	VMOVDQU      constant19<>+0(SB), Y4
+	VMOVDQU      constant24<>+0(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VMULPS       constant21<>+0(SB), Y3, Y4
-	VROUNDPS     $0x08, Y4, Y4
+	VMOVDQU      constant26<>+0(SB), Y4
+	VFMADD231PS  constant27<>+0(SB), Y3, Y4
+	VSUBPS       constant26<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y4, Y4
 	VMOVDQU      Y3, Y3
-	VFNMADD231PS constant11<>+0(SB), Y4, Y3
+	VFNMADD231PS constant16<>+0(SB), Y5, Y3
 	VMOVDQU      Y3, Y3
-	VFNMADD231PS constant12<>+0(SB), Y4, Y3
+	VFNMADD231PS constant17<>+0(SB), Y5, Y3
 	VADDPS       Y2, Y3, Y2
 	VMULPS       Y2, Y2, Y3
-	VMOVDQU      constant22<>+0(SB), Y5
-	VFMADD213PS  constant23<>+0(SB), Y2, Y5
-	VFMADD213PS  constant24<>+0(SB), Y2, Y5
-	VFMADD213PS  constant25<>+0(SB), Y2, Y5
-	VFMADD213PS  constant26<>+0(SB), Y2, Y5
+	VMOVDQU      constant28<>+0(SB), Y4
+	VFMADD213PS  constant29<>+0(SB), Y2, Y4
+	VFMADD213PS  constant30<>+0(SB), Y2, Y4
+	VFMADD213PS  constant31<>+0(SB), Y2, Y4
+	VFMADD213PS  constant32<>+0(SB), Y2, Y4
 	VMOVDQU      Y2, Y2
-	VFMADD231PS  Y5, Y3, Y2
-	VMULPS       constant26<>+0(SB), Y4, Y3
+	VFMADD231PS  Y4, Y3, Y2
+	VMULPS       constant32<>+0(SB), Y5, Y3
 	VROUNDPS     $0x09, Y3, Y3
-	VADDPS       constant27<>+0(SB), Y3, Y5
-	VPSLLD       $0x17, Y5, Y5
-	VMOVDQU      Y5, Y6
-	VFMADD231PS  Y5, Y2, Y6
-	VSUBPS       Y3, Y4, Y2
-	VADDPS       constant27<>+0(SB), Y2, Y2
+	VADDPS       constant26<>+0(SB), Y3, Y4
+	VPSLLD       $0x17, Y4, Y4
+	VMOVDQU      Y4, Y6
+	VFMADD231PS  Y4, Y2, Y6
+	VSUBPS       Y3, Y5, Y2
+	VADDPS       constant26<>+0(SB), Y2, Y2
 	VPSLLD       $0x17, Y2, Y2
 	VMULPS       Y2, Y6, Y2
 	VROUNDPS     $0x08, (SI)(AX*4), Y3
 	VCMPPS       $0x00, (SI)(AX*4), Y3, Y3
-	VMOVDQU      constant26<>+0(SB), Y4
+	VMOVDQU      constant32<>+0(SB), Y4
 	VMULPS       (SI)(AX*4), Y4, Y4
 	VROUNDPS     $0x08, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
 	VPANDN       Y3, Y4, Y4
-	VPXOR        Y5, Y5, Y5
+	VXORPS       Y5, Y5, Y5
 	VMOVDQU      (SI)(AX*4), Y6
 	VCMPPS       $0x00, Y5, Y6, Y5
-	VCMPPS       $0x00, constant5<>+0(SB), Y0, Y6
-	VCMPPS       $0x00, constant5<>+0(SB), Y1, Y1
+	VCMPPS       $0x00, constant10<>+0(SB), Y0, Y6
+	VCMPPS       $0x00, constant10<>+0(SB), Y1, Y1
 	VPAND        Y3, Y1, Y1
 	VPOR         Y1, Y6, Y1
 	VPOR         Y1, Y5, Y1
-	VBLENDVPS    Y1, constant5<>+0(SB), Y2, Y1
+	VBLENDVPS    Y1, constant10<>+0(SB), Y2, Y1
 	VPAND        Y4, Y0, Y2
-	VPAND        constant1<>+0(SB), Y2, Y2
+	VPAND        constant6<>+0(SB), Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VPXOR        Y2, Y2, Y2
+	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
-	VMOVDQU      constant18<>+0(SB), Y4
+	VMOVDQU      constant23<>+0(SB), Y4
 	VCMPPS       $0x11, Y0, Y4, Y0
 	VPAND        Y0, Y2, Y0
 	VPANDN       Y0, Y3, Y0
@@ -982,198 +1672,199 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant1<>+0(SB)/8, $0x8000000080000000
-DATA constant1<>+8(SB)/8, $0x8000000080000000
-DATA constant1<>+16(SB)/8, $0x8000000080000000
-DATA constant1<>+24(SB)/8, $0x8000000080000000
-GLOBL constant1<>(SB), RODATA|NOPTR, $32
-
-DATA constant2<>+0(SB)/8, $0x0080000000800000
-DATA constant2<>+8(SB)/8, $0x0080000000800000
-DATA constant2<>+16(SB)/8, $0x0080000000800000
-DATA constant2<>+24(SB)/8, $0x0080000000800000
-GLOBL constant2<>(SB), RODATA|NOPTR, $32
-
-DATA constant3<>+0(SB)/8, $0x5f8000005f800000
-DATA constant3<>+8(SB)/8, $0x5f8000005f800000
-DATA constant3<>+16(SB)/8, $0x5f8000005f800000
-DATA constant3<>+24(SB)/8, $0x5f8000005f800000
-GLOBL constant3<>(SB), RODATA|NOPTR, $32
-
-DATA constant4<>+0(SB)/8, $0x3f3504f33f3504f3
-DATA constant4<>+8(SB)/8, $0x3f3504f33f3504f3
-DATA constant4<>+16(SB)/8, $0x3f3504f33f3504f3
-DATA constant4<>+24(SB)/8, $0x3f3504f33f3504f3
-GLOBL constant4<>(SB), RODATA|NOPTR, $32
-
-DATA constant5<>+0(SB)/8, $0x3f8000003f800000
-DATA constant5<>+8(SB)/8, $0x3f8000003f800000
-DATA constant5<>+16(SB)/8, $0x3f8000003f800000
-DATA constant5<>+24(SB)/8, $0x3f8000003f800000
-GLOBL constant5<>(SB), RODATA|NOPTR, $32
-
-DATA constant6<>+0(SB)/8, $0x4b0000004b000000
-DATA constant6<>+8(SB)/8, $0x4b0000004b000000
-DATA constant6<>+16(SB)/8, $0x4b0000004b000000
-DATA constant6<>+24(SB)/8, $0x4b0000004b000000
+DATA constant6<>+0(SB)/8, $0x8000000080000000
+DATA constant6<>+8(SB)/8, $0x8000000080000000
+DATA constant6<>+16(SB)/8, $0x8000000080000000
+DATA constant6<>+24(SB)/8, $0x8000000080000000
 GLOBL constant6<>(SB), RODATA|NOPTR, $32
 
-DATA constant7<>+0(SB)/8, $0x4b00007f4b00007f
-DATA constant7<>+8(SB)/8, $0x4b00007f4b00007f
-DATA constant7<>+16(SB)/8, $0x4b00007f4b00007f
-DATA constant7<>+24(SB)/8, $0x4b00007f4b00007f
+DATA constant7<>+0(SB)/8, $0x0080000000800000
+DATA constant7<>+8(SB)/8, $0x0080000000800000
+DATA constant7<>+16(SB)/8, $0x0080000000800000
+DATA constant7<>+24(SB)/8, $0x0080000000800000
 GLOBL constant7<>(SB), RODATA|NOPTR, $32
 
-DATA constant8<>+0(SB)/8, $0x007fffff007fffff
-DATA constant8<>+8(SB)/8, $0x007fffff007fffff
-DATA constant8<>+16(SB)/8, $0x007fffff007fffff
-DATA constant8<>+24(SB)/8, $0x007fffff007fffff
+DATA constant8<>+0(SB)/8, $0x5f8000005f800000
+DATA constant8<>+8(SB)/8, $0x5f8000005f800000
+DATA constant8<>+16(SB)/8, $0x5f8000005f800000
+DATA constant8<>+24(SB)/8, $0x5f8000005f800000
 GLOBL constant8<>(SB), RODATA|NOPTR, $32
 
-DATA constant9<>+0(SB)/8, $0x4280000042800000
-DATA constant9<>+8(SB)/8, $0x4280000042800000
-DATA constant9<>+16(SB)/8, $0x4280000042800000
-DATA constant9<>+24(SB)/8, $0x4280000042800000
+DATA constant9<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA constant9<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA constant9<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA constant9<>+24(SB)/8, $0x3f3504f33f3504f3
 GLOBL constant9<>(SB), RODATA|NOPTR, $32
 
-DATA constant10<>+0(SB)/8, $0x4000000040000000
-DATA constant10<>+8(SB)/8, $0x4000000040000000
-DATA constant10<>+16(SB)/8, $0x4000000040000000
-DATA constant10<>+24(SB)/8, $0x4000000040000000
+DATA constant10<>+0(SB)/8, $0x3f8000003f800000
+DATA constant10<>+8(SB)/8, $0x3f8000003f800000
+DATA constant10<>+16(SB)/8, $0x3f8000003f800000
+DATA constant10<>+24(SB)/8, $0x3f8000003f800000
 GLOBL constant10<>(SB), RODATA|NOPTR, $32
 
-DATA constant11<>+0(SB)/8, $0x3f3172183f317218
-DATA constant11<>+8(SB)/8, $0x3f3172183f317218
-DATA constant11<>+16(SB)/8, $0x3f3172183f317218
-DATA constant11<>+24(SB)/8, $0x3f3172183f317218
+DATA constant11<>+0(SB)/8, $0x4b0000004b000000
+DATA constant11<>+8(SB)/8, $0x4b0000004b000000
+DATA constant11<>+16(SB)/8, $0x4b0000004b000000
+DATA constant11<>+24(SB)/8, $0x4b0000004b000000
 GLOBL constant11<>(SB), RODATA|NOPTR, $32
 
-DATA constant12<>+0(SB)/8, $0xb102e308b102e308
-DATA constant12<>+8(SB)/8, $0xb102e308b102e308
-DATA constant12<>+16(SB)/8, $0xb102e308b102e308
-DATA constant12<>+24(SB)/8, $0xb102e308b102e308
+DATA constant12<>+0(SB)/8, $0x4b00007f4b00007f
+DATA constant12<>+8(SB)/8, $0x4b00007f4b00007f
+DATA constant12<>+16(SB)/8, $0x4b00007f4b00007f
+DATA constant12<>+24(SB)/8, $0x4b00007f4b00007f
 GLOBL constant12<>(SB), RODATA|NOPTR, $32
 
-DATA constant13<>+0(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant13<>+8(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant13<>+16(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant13<>+24(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant13<>+0(SB)/8, $0x007fffff007fffff
+DATA constant13<>+8(SB)/8, $0x007fffff007fffff
+DATA constant13<>+16(SB)/8, $0x007fffff007fffff
+DATA constant13<>+24(SB)/8, $0x007fffff007fffff
 GLOBL constant13<>(SB), RODATA|NOPTR, $32
 
-DATA constant14<>+0(SB)/8, $0x3e922e043e922e04
-DATA constant14<>+8(SB)/8, $0x3e922e043e922e04
-DATA constant14<>+16(SB)/8, $0x3e922e043e922e04
-DATA constant14<>+24(SB)/8, $0x3e922e043e922e04
+DATA constant14<>+0(SB)/8, $0x4280000042800000
+DATA constant14<>+8(SB)/8, $0x4280000042800000
+DATA constant14<>+16(SB)/8, $0x4280000042800000
+DATA constant14<>+24(SB)/8, $0x4280000042800000
 GLOBL constant14<>(SB), RODATA|NOPTR, $32
 
-DATA constant15<>+0(SB)/8, $0x3eccccf63eccccf6
-DATA constant15<>+8(SB)/8, $0x3eccccf63eccccf6
-DATA constant15<>+16(SB)/8, $0x3eccccf63eccccf6
-DATA constant15<>+24(SB)/8, $0x3eccccf63eccccf6
+DATA constant15<>+0(SB)/8, $0x4000000040000000
+DATA constant15<>+8(SB)/8, $0x4000000040000000
+DATA constant15<>+16(SB)/8, $0x4000000040000000
+DATA constant15<>+24(SB)/8, $0x4000000040000000
 GLOBL constant15<>(SB), RODATA|NOPTR, $32
 
-DATA constant16<>+0(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant16<>+8(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant16<>+16(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant16<>+24(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant16<>+0(SB)/8, $0x3f3172183f317218
+DATA constant16<>+8(SB)/8, $0x3f3172183f317218
+DATA constant16<>+16(SB)/8, $0x3f3172183f317218
+DATA constant16<>+24(SB)/8, $0x3f3172183f317218
 GLOBL constant16<>(SB), RODATA|NOPTR, $32
 
-DATA constant17<>+0(SB)/8, $0x7f8000007f800000
-DATA constant17<>+8(SB)/8, $0x7f8000007f800000
-DATA constant17<>+16(SB)/8, $0x7f8000007f800000
-DATA constant17<>+24(SB)/8, $0x7f8000007f800000
+DATA constant17<>+0(SB)/8, $0xb102e308b102e308
+DATA constant17<>+8(SB)/8, $0xb102e308b102e308
+DATA constant17<>+16(SB)/8, $0xb102e308b102e308
+DATA constant17<>+24(SB)/8, $0xb102e308b102e308
 GLOBL constant17<>(SB), RODATA|NOPTR, $32
 
-DATA constant18<>+0(SB)/8, $0xff800000ff800000
-DATA constant18<>+8(SB)/8, $0xff800000ff800000
-DATA constant18<>+16(SB)/8, $0xff800000ff800000
-DATA constant18<>+24(SB)/8, $0xff800000ff800000
+DATA constant18<>+0(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant18<>+8(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant18<>+16(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant18<>+24(SB)/8, $0x3e6eedd53e6eedd5
 GLOBL constant18<>(SB), RODATA|NOPTR, $32
 
-DATA constant19<>+0(SB)/8, $0x42d2000042d20000
-DATA constant19<>+8(SB)/8, $0x42d2000042d20000
-DATA constant19<>+16(SB)/8, $0x42d2000042d20000
-DATA constant19<>+24(SB)/8, $0x42d2000042d20000
+DATA constant19<>+0(SB)/8, $0x3e922e043e922e04
+DATA constant19<>+8(SB)/8, $0x3e922e043e922e04
+DATA constant19<>+16(SB)/8, $0x3e922e043e922e04
+DATA constant19<>+24(SB)/8, $0x3e922e043e922e04
 GLOBL constant19<>(SB), RODATA|NOPTR, $32
 
-DATA constant20<>+0(SB)/8, $0xc2d20000c2d20000
-DATA constant20<>+8(SB)/8, $0xc2d20000c2d20000
-DATA constant20<>+16(SB)/8, $0xc2d20000c2d20000
-DATA constant20<>+24(SB)/8, $0xc2d20000c2d20000
+DATA constant20<>+0(SB)/8, $0x3eccccf63eccccf6
+DATA constant20<>+8(SB)/8, $0x3eccccf63eccccf6
+DATA constant20<>+16(SB)/8, $0x3eccccf63eccccf6
+DATA constant20<>+24(SB)/8, $0x3eccccf63eccccf6
 GLOBL constant20<>(SB), RODATA|NOPTR, $32
 
-DATA constant21<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant21<>+0(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant21<>+8(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant21<>+16(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant21<>+24(SB)/8, $0x3f2aaaab3f2aaaab
 GLOBL constant21<>(SB), RODATA|NOPTR, $32
 
-DATA constant22<>+0(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+8(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+16(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+24(SB)/8, $0x3ab688cd3ab688cd
+DATA constant22<>+0(SB)/8, $0x7f8000007f800000
+DATA constant22<>+8(SB)/8, $0x7f8000007f800000
+DATA constant22<>+16(SB)/8, $0x7f8000007f800000
+DATA constant22<>+24(SB)/8, $0x7f8000007f800000
 GLOBL constant22<>(SB), RODATA|NOPTR, $32
 
-DATA constant23<>+0(SB)/8, $0x3c0906003c090600
-DATA constant23<>+8(SB)/8, $0x3c0906003c090600
-DATA constant23<>+16(SB)/8, $0x3c0906003c090600
-DATA constant23<>+24(SB)/8, $0x3c0906003c090600
+DATA constant23<>+0(SB)/8, $0xff800000ff800000
+DATA constant23<>+8(SB)/8, $0xff800000ff800000
+DATA constant23<>+16(SB)/8, $0xff800000ff800000
+DATA constant23<>+24(SB)/8, $0xff800000ff800000
 GLOBL constant23<>(SB), RODATA|NOPTR, $32
 
-DATA constant24<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+8(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+16(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+24(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant24<>+0(SB)/8, $0x42d2000042d20000
+DATA constant24<>+8(SB)/8, $0x42d2000042d20000
+DATA constant24<>+16(SB)/8, $0x42d2000042d20000
+DATA constant24<>+24(SB)/8, $0x42d2000042d20000
 GLOBL constant24<>(SB), RODATA|NOPTR, $32
 
-DATA constant25<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+8(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+16(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+24(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant25<>+0(SB)/8, $0xc2d20000c2d20000
+DATA constant25<>+8(SB)/8, $0xc2d20000c2d20000
+DATA constant25<>+16(SB)/8, $0xc2d20000c2d20000
+DATA constant25<>+24(SB)/8, $0xc2d20000c2d20000
 GLOBL constant25<>(SB), RODATA|NOPTR, $32
 
-DATA constant26<>+0(SB)/8, $0x3f0000003f000000
-DATA constant26<>+8(SB)/8, $0x3f0000003f000000
-DATA constant26<>+16(SB)/8, $0x3f0000003f000000
-DATA constant26<>+24(SB)/8, $0x3f0000003f000000
+DATA constant26<>+0(SB)/8, $0x4b40007f4b40007f
+DATA constant26<>+8(SB)/8, $0x4b40007f4b40007f
+DATA constant26<>+16(SB)/8, $0x4b40007f4b40007f
+DATA constant26<>+24(SB)/8, $0x4b40007f4b40007f
 GLOBL constant26<>(SB), RODATA|NOPTR, $32
 
-DATA constant27<>+0(SB)/8, $0x4b40007f4b40007f
-DATA constant27<>+8(SB)/8, $0x4b40007f4b40007f
-DATA constant27<>+16(SB)/8, $0x4b40007f4b40007f
-DATA constant27<>+24(SB)/8, $0x4b40007f4b40007f
+DATA constant27<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant27<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant27<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant27<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL constant27<>(SB), RODATA|NOPTR, $32
 
+DATA constant28<>+0(SB)/8, $0x3ab688cd3ab688cd
+DATA constant28<>+8(SB)/8, $0x3ab688cd3ab688cd
+DATA constant28<>+16(SB)/8, $0x3ab688cd3ab688cd
+DATA constant28<>+24(SB)/8, $0x3ab688cd3ab688cd
+GLOBL constant28<>(SB), RODATA|NOPTR, $32
+
+DATA constant29<>+0(SB)/8, $0x3c0906003c090600
+DATA constant29<>+8(SB)/8, $0x3c0906003c090600
+DATA constant29<>+16(SB)/8, $0x3c0906003c090600
+DATA constant29<>+24(SB)/8, $0x3c0906003c090600
+GLOBL constant29<>(SB), RODATA|NOPTR, $32
+
+DATA constant30<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant30<>+8(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant30<>+16(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant30<>+24(SB)/8, $0x3d2aaa8c3d2aaa8c
+GLOBL constant30<>(SB), RODATA|NOPTR, $32
+
+DATA constant31<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant31<>+8(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant31<>+16(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant31<>+24(SB)/8, $0x3e2aaa6e3e2aaa6e
+GLOBL constant31<>(SB), RODATA|NOPTR, $32
+
+DATA constant32<>+0(SB)/8, $0x3f0000003f000000
+DATA constant32<>+8(SB)/8, $0x3f0000003f000000
+DATA constant32<>+16(SB)/8, $0x3f0000003f000000
+DATA constant32<>+24(SB)/8, $0x3f0000003f000000
+GLOBL constant32<>(SB), RODATA|NOPTR, $32
+
 // func opPowFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opPowFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant28<>+0(SB), Y1
+	VMOVDQU      constant33<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VCMPPD       $0x11, constant29<>+0(SB), Y1, Y2
-	VMULPD       constant30<>+0(SB), Y1, Y3
+	VCMPPD       $0x11, constant34<>+0(SB), Y1, Y2
+	VMULPD       constant35<>+0(SB), Y1, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y3
-	VPSUBQ       constant31<>+0(SB), Y3, Y3
-	VPADDQ       constant32<>+0(SB), Y3, Y3
+	VPSUBQ       constant36<>+0(SB), Y3, Y3
+	VPADDQ       constant37<>+0(SB), Y3, Y3
 	VPSRLQ       $0x34, Y3, Y4
-	VPOR         constant33<>+0(SB), Y4, Y4
-	VSUBPD       constant34<>+0(SB), Y4, Y4
-	VPAND        constant35<>+0(SB), Y3, Y3
-	VPADDQ       constant31<>+0(SB), Y3, Y3
-	VPAND        constant36<>+0(SB), Y2, Y2
+	VPOR         constant38<>+0(SB), Y4, Y4
+	VSUBPD       constant39<>+0(SB), Y4, Y4
+	VPAND        constant40<>+0(SB), Y3, Y3
+	VPADDQ       constant36<>+0(SB), Y3, Y3
+	VPAND        constant41<>+0(SB), Y2, Y2
 	VSUBPD       Y2, Y4, Y2
-	VSUBPD       constant32<>+0(SB), Y3, Y3
-	VMOVDQU      constant37<>+0(SB), Y4
+	VSUBPD       constant37<>+0(SB), Y3, Y3
+	VMOVDQU      constant42<>+0(SB), Y4
 	VADDPD       Y3, Y4, Y4
-	VMOVDQU      constant37<>+0(SB), Y5
+	VMOVDQU      constant42<>+0(SB), Y5
 	VSUBPD       Y4, Y5, Y5
 	VADDPD       Y3, Y5, Y5
 	VDIVPD       Y4, Y3, Y6
@@ -1182,25 +1873,25 @@ loop1:
 	VMOVDQU      Y3, Y3
 	VFNMADD231PD Y5, Y6, Y3
 	VDIVPD       Y4, Y3, Y3
-	VMULPD       constant38<>+0(SB), Y2, Y4
+	VMULPD       constant43<>+0(SB), Y2, Y4
 	VMOVDQU      Y4, Y5
-	VFMSUB231PD  constant38<>+0(SB), Y2, Y5
+	VFMSUB231PD  constant43<>+0(SB), Y2, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant39<>+0(SB), Y2, Y5
+	VFMADD231PD  constant44<>+0(SB), Y2, Y5
 	VMULPD       Y6, Y6, Y2
 	VMULPD       Y2, Y2, Y7
-	VMOVDQU      constant40<>+0(SB), Y8
-	VFMADD213PD  constant41<>+0(SB), Y7, Y8
-	VFMADD213PD  constant42<>+0(SB), Y7, Y8
-	VFMADD213PD  constant43<>+0(SB), Y7, Y8
-	VMOVDQU      constant44<>+0(SB), Y9
-	VFMADD213PD  constant45<>+0(SB), Y7, Y9
-	VFMADD213PD  constant46<>+0(SB), Y7, Y9
-	VFMADD213PD  constant47<>+0(SB), Y7, Y9
+	VMOVDQU      constant45<>+0(SB), Y8
+	VFMADD213PD  constant46<>+0(SB), Y7, Y8
+	VFMADD213PD  constant47<>+0(SB), Y7, Y8
+	VFMADD213PD  constant48<>+0(SB), Y7, Y8
+	VMOVDQU      constant49<>+0(SB), Y9
+	VFMADD213PD  constant50<>+0(SB), Y7, Y9
+	VFMADD213PD  constant51<>+0(SB), Y7, Y9
+	VFMADD213PD  constant52<>+0(SB), Y7, Y9
 	VFMADD213PD  Y9, Y2, Y8
 	VMULPD       Y8, Y2, Y2
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant37<>+0(SB), Y3, Y5
+	VFMADD231PD  constant42<>+0(SB), Y3, Y5
 	VMOVDQU      Y5, Y3
 	VFMADD231PD  Y2, Y6, Y3
 	VADDPD       Y6, Y6, Y2
@@ -1211,82 +1902,84 @@ loop1:
 	VADDPD       Y2, Y5, Y3
 	VSUBPD       Y3, Y5, Y4
 	VADDPD       Y2, Y4, Y2
-	VCMPPD       $0x15, constant48<>+0(SB), Y1, Y4
+	VCMPPD       $0x15, constant53<>+0(SB), Y1, Y4
 	VBLENDVPD    Y4, Y1, Y3, Y3
-	VPXOR        Y4, Y4, Y4
+	VXORPS       Y4, Y4, Y4
 	VCMPPD       $0x00, Y4, Y1, Y4
-	VBLENDVPD    Y4, constant49<>+0(SB), Y3, Y3
-	VPXOR        Y4, Y4, Y4
+	VBLENDVPD    Y4, constant54<>+0(SB), Y3, Y3
+	VXORPS       Y4, Y4, Y4
 	VCMPPD       $0x11, Y4, Y1, Y4
 	VPOR         Y4, Y3, Y3
 	VMULPD       (SI)(AX*8), Y3, Y4
-	VMOVDQU      constant28<>+0(SB), Y5
+	VMOVDQU      constant33<>+0(SB), Y5
 	VPANDN       Y4, Y5, Y5
-	VCMPPD       $0x11, constant50<>+0(SB), Y5, Y5
+	VCMPPD       $0x11, constant55<>+0(SB), Y5, Y5
 	VMOVDQU      Y4, Y6
 	VFMSUB231PD  (SI)(AX*8), Y3, Y6
 	VMOVDQU      Y6, Y3
 	VFMADD231PD  (SI)(AX*8), Y2, Y3
 	VPAND        Y3, Y5, Y2
-	VMOVDQU      constant51<>+0(SB), Y3
+	VMOVDQU      constant56<>+0(SB), Y3
 	VMAXPD       Y4, Y3, Y3
-	VMOVDQU      constant50<>+0(SB), Y4
+	VMOVDQU      constant55<>+0(SB), Y4
 	VMINPD       Y3, Y4, Y3
-	VMULPD       constant52<>+0(SB), Y3, Y4
-	VROUNDPD     $0x08, Y4, Y4
+	VMOVDQU      constant57<>+0(SB), Y4
+	VFMADD231PD  constant58<>+0(SB), Y3, Y4
+	VSUBPD       constant57<>+0(SB), Y4, Y5
+	VPSLLQ       $0x34, Y4, Y4
 	VMOVDQU      Y3, Y3
-	VFNMADD231PD constant38<>+0(SB), Y4, Y3
+	VFNMADD231PD constant43<>+0(SB), Y5, Y3
 	VMOVDQU      Y3, Y3
-	VFNMADD231PD constant39<>+0(SB), Y4, Y3
+	VFNMADD231PD constant44<>+0(SB), Y5, Y3
 	VADDPD       Y2, Y3, Y2
 	VMULPD       Y2, Y2, Y3
-	VMULPD       Y2, Y2, Y5
-	VMOVDQU      constant53<>+0(SB), Y6
-	VFMADD213PD  constant54<>+0(SB), Y5, Y6
-	VFMADD213PD  constant55<>+0(SB), Y5, Y6
-	VFMADD213PD  constant56<>+0(SB), Y5, Y6
-	VFMADD213PD  constant57<>+0(SB), Y5, Y6
-	VMOVDQU      constant58<>+0(SB), Y7
-	VFMADD213PD  constant59<>+0(SB), Y5, Y7
-	VFMADD213PD  constant60<>+0(SB), Y5, Y7
-	VFMADD213PD  constant61<>+0(SB), Y5, Y7
-	VFMADD213PD  constant62<>+0(SB), Y5, Y7
-	VFMADD213PD  constant63<>+0(SB), Y5, Y7
+	VMULPD       Y2, Y2, Y4
+	VMOVDQU      constant59<>+0(SB), Y6
+	VFMADD213PD  constant60<>+0(SB), Y4, Y6
+	VFMADD213PD  constant61<>+0(SB), Y4, Y6
+	VFMADD213PD  constant62<>+0(SB), Y4, Y6
+	VFMADD213PD  constant63<>+0(SB), Y4, Y6
+	VMOVDQU      constant64<>+0(SB), Y7
+	VFMADD213PD  constant65<>+0(SB), Y4, Y7
+	VFMADD213PD  constant66<>+0(SB), Y4, Y7
+	VFMADD213PD  constant67<>+0(SB), Y4, Y7
+	VFMADD213PD  constant68<>+0(SB), Y4, Y7
+	VFMADD213PD  constant69<>+0(SB), Y4, Y7
 	VFMADD213PD  Y7, Y2, Y6
 	VMOVDQU      Y2, Y2
 	VFMADD231PD  Y6, Y3, Y2
-	VMULPD       constant63<>+0(SB), Y4, Y3
+	VMULPD       constant69<>+0(SB), Y5, Y3
 	VROUNDPD     $0x09, Y3, Y3
-	VADDPD       constant64<>+0(SB), Y3, Y5
-	VPSLLQ       $0x34, Y5, Y5
-	VMOVDQU      Y5, Y6
-	VFMADD231PD  Y5, Y2, Y6
-	VSUBPD       Y3, Y4, Y2
-	VADDPD       constant64<>+0(SB), Y2, Y2
+	VADDPD       constant57<>+0(SB), Y3, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMOVDQU      Y4, Y6
+	VFMADD231PD  Y4, Y2, Y6
+	VSUBPD       Y3, Y5, Y2
+	VADDPD       constant57<>+0(SB), Y2, Y2
 	VPSLLQ       $0x34, Y2, Y2
 	VMULPD       Y2, Y6, Y2
 	VROUNDPD     $0x08, (SI)(AX*8), Y3
 	VCMPPD       $0x00, (SI)(AX*8), Y3, Y3
-	VMOVDQU      constant63<>+0(SB), Y4
+	VMOVDQU      constant69<>+0(SB), Y4
 	VMULPD       (SI)(AX*8), Y4, Y4
 	VROUNDPD     $0x08, Y4, Y5
 	VCMPPD       $0x00, Y4, Y5, Y4
 	VPANDN       Y3, Y4, Y4
-	VPXOR        Y5, Y5, Y5
+	VXORPS       Y5, Y5, Y5
 	VMOVDQU      (SI)(AX*8), Y6
 	VCMPPD       $0x00, Y5, Y6, Y5
-	VCMPPD       $0x00, constant32<>+0(SB), Y0, Y6
-	VCMPPD       $0x00, constant32<>+0(SB), Y1, Y1
+	VCMPPD       $0x00, constant37<>+0(SB), Y0, Y6
+	VCMPPD       $0x00, constant37<>+0(SB), Y1, Y1
 	VPAND        Y3, Y1, Y1
 	VPOR         Y1, Y6, Y1
 	VPOR         Y1, Y5, Y1
-	VBLENDVPD    Y1, constant32<>+0(SB), Y2, Y1
+	VBLENDVPD    Y1, constant37<>+0(SB), Y2, Y1
 	VPAND        Y4, Y0, Y2
-	VPAND        constant28<>+0(SB), Y2, Y2
+	VPAND        constant33<>+0(SB), Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VPXOR        Y2, Y2, Y2
+	VXORPS       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
-	VMOVDQU      constant49<>+0(SB), Y4
+	VMOVDQU      constant54<>+0(SB), Y4
 	VCMPPD       $0x11, Y0, Y4, Y0
 	VPAND        Y0, Y2, Y0
 	VPANDN       Y0, Y3, Y0
@@ -1298,227 +1991,227 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant28<>+0(SB)/8, $0x8000000000000000
-DATA constant28<>+8(SB)/8, $0x8000000000000000
-DATA constant28<>+16(SB)/8, $0x8000000000000000
-DATA constant28<>+24(SB)/8, $0x8000000000000000
-GLOBL constant28<>(SB), RODATA|NOPTR, $32
-
-DATA constant29<>+0(SB)/8, $0x0010000000000000
-DATA constant29<>+8(SB)/8, $0x0010000000000000
-DATA constant29<>+16(SB)/8, $0x0010000000000000
-DATA constant29<>+24(SB)/8, $0x0010000000000000
-GLOBL constant29<>(SB), RODATA|NOPTR, $32
-
-DATA constant30<>+0(SB)/8, $0x43f0000000000000
-DATA constant30<>+8(SB)/8, $0x43f0000000000000
-DATA constant30<>+16(SB)/8, $0x43f0000000000000
-DATA constant30<>+24(SB)/8, $0x43f0000000000000
-GLOBL constant30<>(SB), RODATA|NOPTR, $32
-
-DATA constant31<>+0(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant31<>+8(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant31<>+16(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant31<>+24(SB)/8, $0x3fe6a09e667f3bcd
-GLOBL constant31<>(SB), RODATA|NOPTR, $32
-
-DATA constant32<>+0(SB)/8, $0x3ff0000000000000
-DATA constant32<>+8(SB)/8, $0x3ff0000000000000
-DATA constant32<>+16(SB)/8, $0x3ff0000000000000
-DATA constant32<>+24(SB)/8, $0x3ff0000000000000
-GLOBL constant32<>(SB), RODATA|NOPTR, $32
-
-DATA constant33<>+0(SB)/8, $0x4330000000000000
-DATA constant33<>+8(SB)/8, $0x4330000000000000
-DATA constant33<>+16(SB)/8, $0x4330000000000000
-DATA constant33<>+24(SB)/8, $0x4330000000000000
+DATA constant33<>+0(SB)/8, $0x8000000000000000
+DATA constant33<>+8(SB)/8, $0x8000000000000000
+DATA constant33<>+16(SB)/8, $0x8000000000000000
+DATA constant33<>+24(SB)/8, $0x8000000000000000
 GLOBL constant33<>(SB), RODATA|NOPTR, $32
 
-DATA constant34<>+0(SB)/8, $0x43300000000003ff
-DATA constant34<>+8(SB)/8, $0x43300000000003ff
-DATA constant34<>+16(SB)/8, $0x43300000000003ff
-DATA constant34<>+24(SB)/8, $0x43300000000003ff
+DATA constant34<>+0(SB)/8, $0x0010000000000000
+DATA constant34<>+8(SB)/8, $0x0010000000000000
+DATA constant34<>+16(SB)/8, $0x0010000000000000
+DATA constant34<>+24(SB)/8, $0x0010000000000000
 GLOBL constant34<>(SB), RODATA|NOPTR, $32
 
-DATA constant35<>+0(SB)/8, $0x000fffffffffffff
-DATA constant35<>+8(SB)/8, $0x000fffffffffffff
-DATA constant35<>+16(SB)/8, $0x000fffffffffffff
-DATA constant35<>+24(SB)/8, $0x000fffffffffffff
+DATA constant35<>+0(SB)/8, $0x43f0000000000000
+DATA constant35<>+8(SB)/8, $0x43f0000000000000
+DATA constant35<>+16(SB)/8, $0x43f0000000000000
+DATA constant35<>+24(SB)/8, $0x43f0000000000000
 GLOBL constant35<>(SB), RODATA|NOPTR, $32
 
-DATA constant36<>+0(SB)/8, $0x4050000000000000
-DATA constant36<>+8(SB)/8, $0x4050000000000000
-DATA constant36<>+16(SB)/8, $0x4050000000000000
-DATA constant36<>+24(SB)/8, $0x4050000000000000
+DATA constant36<>+0(SB)/8, $0x3fe6a09e667f3bcd
+DATA constant36<>+8(SB)/8, $0x3fe6a09e667f3bcd
+DATA constant36<>+16(SB)/8, $0x3fe6a09e667f3bcd
+DATA constant36<>+24(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL constant36<>(SB), RODATA|NOPTR, $32
 
-DATA constant37<>+0(SB)/8, $0x4000000000000000
-DATA constant37<>+8(SB)/8, $0x4000000000000000
-DATA constant37<>+16(SB)/8, $0x4000000000000000
-DATA constant37<>+24(SB)/8, $0x4000000000000000
+DATA constant37<>+0(SB)/8, $0x3ff0000000000000
+DATA constant37<>+8(SB)/8, $0x3ff0000000000000
+DATA constant37<>+16(SB)/8, $0x3ff0000000000000
+DATA constant37<>+24(SB)/8, $0x3ff0000000000000
 GLOBL constant37<>(SB), RODATA|NOPTR, $32
 
-DATA constant38<>+0(SB)/8, $0x3fe62e42fefa39ef
-DATA constant38<>+8(SB)/8, $0x3fe62e42fefa39ef
-DATA constant38<>+16(SB)/8, $0x3fe62e42fefa39ef
-DATA constant38<>+24(SB)/8, $0x3fe62e42fefa39ef
+DATA constant38<>+0(SB)/8, $0x4330000000000000
+DATA constant38<>+8(SB)/8, $0x4330000000000000
+DATA constant38<>+16(SB)/8, $0x4330000000000000
+DATA constant38<>+24(SB)/8, $0x4330000000000000
 GLOBL constant38<>(SB), RODATA|NOPTR, $32
 
-DATA constant39<>+0(SB)/8, $0x3c7abc9e3b39803f
-DATA constant39<>+8(SB)/8, $0x3c7abc9e3b39803f
-DATA constant39<>+16(SB)/8, $0x3c7abc9e3b39803f
-DATA constant39<>+24(SB)/8, $0x3c7abc9e3b39803f
+DATA constant39<>+0(SB)/8, $0x43300000000003ff
+DATA constant39<>+8(SB)/8, $0x43300000000003ff
+DATA constant39<>+16(SB)/8, $0x43300000000003ff
+DATA constant39<>+24(SB)/8, $0x43300000000003ff
 GLOBL constant39<>(SB), RODATA|NOPTR, $32
 
-DATA constant40<>+0(SB)/8, $0x3fc0c135add50859
-DATA constant40<>+8(SB)/8, $0x3fc0c135add50859
-DATA constant40<>+16(SB)/8, $0x3fc0c135add50859
-DATA constant40<>+24(SB)/8, $0x3fc0c135add50859
+DATA constant40<>+0(SB)/8, $0x000fffffffffffff
+DATA constant40<>+8(SB)/8, $0x000fffffffffffff
+DATA constant40<>+16(SB)/8, $0x000fffffffffffff
+DATA constant40<>+24(SB)/8, $0x000fffffffffffff
 GLOBL constant40<>(SB), RODATA|NOPTR, $32
 
-DATA constant41<>+0(SB)/8, $0x3fc3b1c43c686189
-DATA constant41<>+8(SB)/8, $0x3fc3b1c43c686189
-DATA constant41<>+16(SB)/8, $0x3fc3b1c43c686189
-DATA constant41<>+24(SB)/8, $0x3fc3b1c43c686189
+DATA constant41<>+0(SB)/8, $0x4050000000000000
+DATA constant41<>+8(SB)/8, $0x4050000000000000
+DATA constant41<>+16(SB)/8, $0x4050000000000000
+DATA constant41<>+24(SB)/8, $0x4050000000000000
 GLOBL constant41<>(SB), RODATA|NOPTR, $32
 
-DATA constant42<>+0(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant42<>+8(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant42<>+16(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant42<>+24(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant42<>+0(SB)/8, $0x4000000000000000
+DATA constant42<>+8(SB)/8, $0x4000000000000000
+DATA constant42<>+16(SB)/8, $0x4000000000000000
+DATA constant42<>+24(SB)/8, $0x4000000000000000
 GLOBL constant42<>(SB), RODATA|NOPTR, $32
 
-DATA constant43<>+0(SB)/8, $0x3fd9999999999a3a
-DATA constant43<>+8(SB)/8, $0x3fd9999999999a3a
-DATA constant43<>+16(SB)/8, $0x3fd9999999999a3a
-DATA constant43<>+24(SB)/8, $0x3fd9999999999a3a
+DATA constant43<>+0(SB)/8, $0x3fe62e42fefa39ef
+DATA constant43<>+8(SB)/8, $0x3fe62e42fefa39ef
+DATA constant43<>+16(SB)/8, $0x3fe62e42fefa39ef
+DATA constant43<>+24(SB)/8, $0x3fe62e42fefa39ef
 GLOBL constant43<>(SB), RODATA|NOPTR, $32
 
-DATA constant44<>+0(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant44<>+8(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant44<>+16(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant44<>+24(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant44<>+0(SB)/8, $0x3c7abc9e3b39803f
+DATA constant44<>+8(SB)/8, $0x3c7abc9e3b39803f
+DATA constant44<>+16(SB)/8, $0x3c7abc9e3b39803f
+DATA constant44<>+24(SB)/8, $0x3c7abc9e3b39803f
 GLOBL constant44<>(SB), RODATA|NOPTR, $32
 
-DATA constant45<>+0(SB)/8, $0x3fc745cf8c09ae79
-DATA constant45<>+8(SB)/8, $0x3fc745cf8c09ae79
-DATA constant45<>+16(SB)/8, $0x3fc745cf8c09ae79
-DATA constant45<>+24(SB)/8, $0x3fc745cf8c09ae79
+DATA constant45<>+0(SB)/8, $0x3fc0c135add50859
+DATA constant45<>+8(SB)/8, $0x3fc0c135add50859
+DATA constant45<>+16(SB)/8, $0x3fc0c135add50859
+DATA constant45<>+24(SB)/8, $0x3fc0c135add50859
 GLOBL constant45<>(SB), RODATA|NOPTR, $32
 
-DATA constant46<>+0(SB)/8, $0x3fd249249247670a
-DATA constant46<>+8(SB)/8, $0x3fd249249247670a
-DATA constant46<>+16(SB)/8, $0x3fd249249247670a
-DATA constant46<>+24(SB)/8, $0x3fd249249247670a
+DATA constant46<>+0(SB)/8, $0x3fc3b1c43c686189
+DATA constant46<>+8(SB)/8, $0x3fc3b1c43c686189
+DATA constant46<>+16(SB)/8, $0x3fc3b1c43c686189
+DATA constant46<>+24(SB)/8, $0x3fc3b1c43c686189
 GLOBL constant46<>(SB), RODATA|NOPTR, $32
 
-DATA constant47<>+0(SB)/8, $0x3fe5555555555555
-DATA constant47<>+8(SB)/8, $0x3fe5555555555555
-DATA constant47<>+16(SB)/8, $0x3fe5555555555555
-DATA constant47<>+24(SB)/8, $0x3fe5555555555555
+DATA constant47<>+0(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant47<>+8(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant47<>+16(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant47<>+24(SB)/8, $0x3fcc71c7201fc0d3
 GLOBL constant47<>(SB), RODATA|NOPTR, $32
 
-DATA constant48<>+0(SB)/8, $0x7ff0000000000000
-DATA constant48<>+8(SB)/8, $0x7ff0000000000000
-DATA constant48<>+16(SB)/8, $0x7ff0000000000000
-DATA constant48<>+24(SB)/8, $0x7ff0000000000000
+DATA constant48<>+0(SB)/8, $0x3fd9999999999a3a
+DATA constant48<>+8(SB)/8, $0x3fd9999999999a3a
+DATA constant48<>+16(SB)/8, $0x3fd9999999999a3a
+DATA constant48<>+24(SB)/8, $0x3fd9999999999a3a
 GLOBL constant48<>(SB), RODATA|NOPTR, $32
 
-DATA constant49<>+0(SB)/8, $0xfff0000000000000
-DATA constant49<>+8(SB)/8, $0xfff0000000000000
-DATA constant49<>+16(SB)/8, $0xfff0000000000000
-DATA constant49<>+24(SB)/8, $0xfff0000000000000
+DATA constant49<>+0(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant49<>+8(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant49<>+16(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant49<>+24(SB)/8, $0x3fc0fbd1405a0e93
 GLOBL constant49<>(SB), RODATA|NOPTR, $32
 
-DATA constant50<>+0(SB)/8, $0x4087580000000000
-DATA constant50<>+8(SB)/8, $0x4087580000000000
-DATA constant50<>+16(SB)/8, $0x4087580000000000
-DATA constant50<>+24(SB)/8, $0x4087580000000000
+DATA constant50<>+0(SB)/8, $0x3fc745cf8c09ae79
+DATA constant50<>+8(SB)/8, $0x3fc745cf8c09ae79
+DATA constant50<>+16(SB)/8, $0x3fc745cf8c09ae79
+DATA constant50<>+24(SB)/8, $0x3fc745cf8c09ae79
 GLOBL constant50<>(SB), RODATA|NOPTR, $32
 
-DATA constant51<>+0(SB)/8, $0xc087580000000000
-DATA constant51<>+8(SB)/8, $0xc087580000000000
-DATA constant51<>+16(SB)/8, $0xc087580000000000
-DATA constant51<>+24(SB)/8, $0xc087580000000000
+DATA constant51<>+0(SB)/8, $0x3fd249249247670a
+DATA constant51<>+8(SB)/8, $0x3fd249249247670a
+DATA constant51<>+16(SB)/8, $0x3fd249249247670a
+DATA constant51<>+24(SB)/8, $0x3fd249249247670a
 GLOBL constant51<>(SB), RODATA|NOPTR, $32
 
-DATA constant52<>+0(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+8(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+16(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+24(SB)/8, $0x3ff71547652b82fe
+DATA constant52<>+0(SB)/8, $0x3fe5555555555555
+DATA constant52<>+8(SB)/8, $0x3fe5555555555555
+DATA constant52<>+16(SB)/8, $0x3fe5555555555555
+DATA constant52<>+24(SB)/8, $0x3fe5555555555555
 GLOBL constant52<>(SB), RODATA|NOPTR, $32
 
-DATA constant53<>+0(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+8(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+16(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+24(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant53<>+0(SB)/8, $0x7ff0000000000000
+DATA constant53<>+8(SB)/8, $0x7ff0000000000000
+DATA constant53<>+16(SB)/8, $0x7ff0000000000000
+DATA constant53<>+24(SB)/8, $0x7ff0000000000000
 GLOBL constant53<>(SB), RODATA|NOPTR, $32
 
-DATA constant54<>+0(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+8(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+16(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+24(SB)/8, $0x3ec71de01f075e4f
+DATA constant54<>+0(SB)/8, $0xfff0000000000000
+DATA constant54<>+8(SB)/8, $0xfff0000000000000
+DATA constant54<>+16(SB)/8, $0xfff0000000000000
+DATA constant54<>+24(SB)/8, $0xfff0000000000000
 GLOBL constant54<>(SB), RODATA|NOPTR, $32
 
-DATA constant55<>+0(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+8(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+16(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+24(SB)/8, $0x3f2a01a01abfc8da
+DATA constant55<>+0(SB)/8, $0x4087580000000000
+DATA constant55<>+8(SB)/8, $0x4087580000000000
+DATA constant55<>+16(SB)/8, $0x4087580000000000
+DATA constant55<>+24(SB)/8, $0x4087580000000000
 GLOBL constant55<>(SB), RODATA|NOPTR, $32
 
-DATA constant56<>+0(SB)/8, $0x3f811111111100b6
-DATA constant56<>+8(SB)/8, $0x3f811111111100b6
-DATA constant56<>+16(SB)/8, $0x3f811111111100b6
-DATA constant56<>+24(SB)/8, $0x3f811111111100b6
+DATA constant56<>+0(SB)/8, $0xc087580000000000
+DATA constant56<>+8(SB)/8, $0xc087580000000000
+DATA constant56<>+16(SB)/8, $0xc087580000000000
+DATA constant56<>+24(SB)/8, $0xc087580000000000
 GLOBL constant56<>(SB), RODATA|NOPTR, $32
 
-DATA constant57<>+0(SB)/8, $0x3fc5555555555557
-DATA constant57<>+8(SB)/8, $0x3fc5555555555557
-DATA constant57<>+16(SB)/8, $0x3fc5555555555557
-DATA constant57<>+24(SB)/8, $0x3fc5555555555557
+DATA constant57<>+0(SB)/8, $0x43380000000003ff
+DATA constant57<>+8(SB)/8, $0x43380000000003ff
+DATA constant57<>+16(SB)/8, $0x43380000000003ff
+DATA constant57<>+24(SB)/8, $0x43380000000003ff
 GLOBL constant57<>(SB), RODATA|NOPTR, $32
 
-DATA constant58<>+0(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+8(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+16(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+24(SB)/8, $0x3e21f73509f86df8
+DATA constant58<>+0(SB)/8, $0x3ff71547652b82fe
+DATA constant58<>+8(SB)/8, $0x3ff71547652b82fe
+DATA constant58<>+16(SB)/8, $0x3ff71547652b82fe
+DATA constant58<>+24(SB)/8, $0x3ff71547652b82fe
 GLOBL constant58<>(SB), RODATA|NOPTR, $32
 
-DATA constant59<>+0(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+8(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+16(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+24(SB)/8, $0x3e927e4db3f36820
+DATA constant59<>+0(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant59<>+8(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant59<>+16(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant59<>+24(SB)/8, $0x3e5af4e70dbd2ec6
 GLOBL constant59<>(SB), RODATA|NOPTR, $32
 
-DATA constant60<>+0(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+8(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+16(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+24(SB)/8, $0x3efa01a01a6e448c
+DATA constant60<>+0(SB)/8, $0x3ec71de01f075e4f
+DATA constant60<>+8(SB)/8, $0x3ec71de01f075e4f
+DATA constant60<>+16(SB)/8, $0x3ec71de01f075e4f
+DATA constant60<>+24(SB)/8, $0x3ec71de01f075e4f
 GLOBL constant60<>(SB), RODATA|NOPTR, $32
 
-DATA constant61<>+0(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+8(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+16(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+24(SB)/8, $0x3f56c16c16c162bf
+DATA constant61<>+0(SB)/8, $0x3f2a01a01abfc8da
+DATA constant61<>+8(SB)/8, $0x3f2a01a01abfc8da
+DATA constant61<>+16(SB)/8, $0x3f2a01a01abfc8da
+DATA constant61<>+24(SB)/8, $0x3f2a01a01abfc8da
 GLOBL constant61<>(SB), RODATA|NOPTR, $32
 
-DATA constant62<>+0(SB)/8, $0x3fa5555555555556
-DATA constant62<>+8(SB)/8, $0x3fa5555555555556
-DATA constant62<>+16(SB)/8, $0x3fa5555555555556
-DATA constant62<>+24(SB)/8, $0x3fa5555555555556
+DATA constant62<>+0(SB)/8, $0x3f811111111100b6
+DATA constant62<>+8(SB)/8, $0x3f811111111100b6
+DATA constant62<>+16(SB)/8, $0x3f811111111100b6
+DATA constant62<>+24(SB)/8, $0x3f811111111100b6
 GLOBL constant62<>(SB), RODATA|NOPTR, $32
 
-DATA constant63<>+0(SB)/8, $0x3fe0000000000000
-DATA constant63<>+8(SB)/8, $0x3fe0000000000000
-DATA constant63<>+16(SB)/8, $0x3fe0000000000000
-DATA constant63<>+24(SB)/8, $0x3fe0000000000000
+DATA constant63<>+0(SB)/8, $0x3fc5555555555557
+DATA constant63<>+8(SB)/8, $0x3fc5555555555557
+DATA constant63<>+16(SB)/8, $0x3fc5555555555557
+DATA constant63<>+24(SB)/8, $0x3fc5555555555557
 GLOBL constant63<>(SB), RODATA|NOPTR, $32
 
-DATA constant64<>+0(SB)/8, $0x43380000000003ff
-DATA constant64<>+8(SB)/8, $0x43380000000003ff
-DATA constant64<>+16(SB)/8, $0x43380000000003ff
-DATA constant64<>+24(SB)/8, $0x43380000000003ff
+DATA constant64<>+0(SB)/8, $0x3e21f73509f86df8
+DATA constant64<>+8(SB)/8, $0x3e21f73509f86df8
+DATA constant64<>+16(SB)/8, $0x3e21f73509f86df8
+DATA constant64<>+24(SB)/8, $0x3e21f73509f86df8
 GLOBL constant64<>(SB), RODATA|NOPTR, $32
+
+DATA constant65<>+0(SB)/8, $0x3e927e4db3f36820
+DATA constant65<>+8(SB)/8, $0x3e927e4db3f36820
+DATA constant65<>+16(SB)/8, $0x3e927e4db3f36820
+DATA constant65<>+24(SB)/8, $0x3e927e4db3f36820
+GLOBL constant65<>(SB), RODATA|NOPTR, $32
+
+DATA constant66<>+0(SB)/8, $0x3efa01a01a6e448c
+DATA constant66<>+8(SB)/8, $0x3efa01a01a6e448c
+DATA constant66<>+16(SB)/8, $0x3efa01a01a6e448c
+DATA constant66<>+24(SB)/8, $0x3efa01a01a6e448c
+GLOBL constant66<>(SB), RODATA|NOPTR, $32
+
+DATA constant67<>+0(SB)/8, $0x3f56c16c16c162bf
+DATA constant67<>+8(SB)/8, $0x3f56c16c16c162bf
+DATA constant67<>+16(SB)/8, $0x3f56c16c16c162bf
+DATA constant67<>+24(SB)/8, $0x3f56c16c16c162bf
+GLOBL constant67<>(SB), RODATA|NOPTR, $32
+
+DATA constant68<>+0(SB)/8, $0x3fa5555555555556
+DATA constant68<>+8(SB)/8, $0x3fa5555555555556
+DATA constant68<>+16(SB)/8, $0x3fa5555555555556
+DATA constant68<>+24(SB)/8, $0x3fa5555555555556
+GLOBL constant68<>(SB), RODATA|NOPTR, $32
+
+DATA constant69<>+0(SB)/8, $0x3fe0000000000000
+DATA constant69<>+8(SB)/8, $0x3fe0000000000000
+DATA constant69<>+16(SB)/8, $0x3fe0000000000000
+DATA constant69<>+24(SB)/8, $0x3fe0000000000000
+GLOBL constant69<>(SB), RODATA|NOPTR, $32
 
 // func opMaximumBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -1528,6 +2221,7 @@ TEXT ·opMaximumBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1548,6 +2242,7 @@ TEXT ·opMaximumInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1568,6 +2263,7 @@ TEXT ·opMaximumInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1588,6 +2284,7 @@ TEXT ·opMaximumInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1608,6 +2305,7 @@ TEXT ·opMaximumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1630,6 +2328,7 @@ TEXT ·opMaximumUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1650,6 +2349,7 @@ TEXT ·opMaximumUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1670,6 +2370,7 @@ TEXT ·opMaximumUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1690,13 +2391,14 @@ TEXT ·opMaximumUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU   (BX)(AX*8), Y0
 	VMOVDQU   (SI)(AX*8), Y1
-	VPXOR     constant28<>+0(SB), Y1, Y1
-	VPXOR     constant28<>+0(SB), Y0, Y2
+	VPXOR     constant33<>+0(SB), Y1, Y1
+	VPXOR     constant33<>+0(SB), Y0, Y2
 	VPCMPGTQ  Y1, Y2, Y1
 	VMOVDQU   (SI)(AX*8), Y2
 	VBLENDVPD Y1, Y0, Y2, Y0
@@ -1715,9 +2417,44 @@ TEXT ·opMaximumFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU   (BX)(AX*4), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMAXPS    (SI)(AX*4), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VMOVDQU   32(BX)(AX*4), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMAXPS    32(SI)(AX*4), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VMOVDQU   64(BX)(AX*4), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMAXPS    64(SI)(AX*4), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VMOVDQU   96(BX)(AX*4), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMAXPS    96(SI)(AX*4), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, DI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMAXPS    (SI)(AX*4), Y0, Y2
@@ -1725,7 +2462,9 @@ loop1:
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -1737,9 +2476,44 @@ TEXT ·opMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU   (BX)(AX*8), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    (SI)(AX*8), Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, (DX)(AX*8)
+	VMOVDQU   32(BX)(AX*8), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    32(SI)(AX*8), Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 32(DX)(AX*8)
+	VMOVDQU   64(BX)(AX*8), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    64(SI)(AX*8), Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 64(DX)(AX*8)
+	VMOVDQU   96(BX)(AX*8), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMAXPD    96(SI)(AX*8), Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 96(DX)(AX*8)
+	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU   (BX)(AX*8), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SI)(AX*8), Y0, Y2
@@ -1747,7 +2521,9 @@ loop1:
 	VMOVDQU   Y0, (DX)(AX*8)
 	ADDQ      $0x04, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -1759,6 +2535,7 @@ TEXT ·opMinimumBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1779,6 +2556,7 @@ TEXT ·opMinimumInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1799,6 +2577,7 @@ TEXT ·opMinimumInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1819,6 +2598,7 @@ TEXT ·opMinimumInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1839,6 +2619,7 @@ TEXT ·opMinimumInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1862,6 +2643,7 @@ TEXT ·opMinimumUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1882,6 +2664,7 @@ TEXT ·opMinimumUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1902,6 +2685,7 @@ TEXT ·opMinimumUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -1922,13 +2706,14 @@ TEXT ·opMinimumUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU   (BX)(AX*8), Y0
-	VPXOR     constant28<>+0(SB), Y0, Y1
+	VPXOR     constant33<>+0(SB), Y0, Y1
 	VMOVDQU   (SI)(AX*8), Y2
-	VPXOR     constant28<>+0(SB), Y2, Y2
+	VPXOR     constant33<>+0(SB), Y2, Y2
 	VPCMPGTQ  Y1, Y2, Y1
 	VMOVDQU   (SI)(AX*8), Y2
 	VBLENDVPD Y1, Y0, Y2, Y0
@@ -1947,9 +2732,44 @@ TEXT ·opMinimumFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU   (BX)(AX*4), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMINPS    (SI)(AX*4), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VMOVDQU   32(BX)(AX*4), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMINPS    32(SI)(AX*4), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VMOVDQU   64(BX)(AX*4), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMINPS    64(SI)(AX*4), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VMOVDQU   96(BX)(AX*4), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMINPS    96(SI)(AX*4), Y0, Y2
+	VBLENDVPS Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, DI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMINPS    (SI)(AX*4), Y0, Y2
@@ -1957,7 +2777,9 @@ loop1:
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -1969,9 +2791,44 @@ TEXT ·opMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU   (BX)(AX*8), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    (SI)(AX*8), Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, (DX)(AX*8)
+	VMOVDQU   32(BX)(AX*8), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    32(SI)(AX*8), Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 32(DX)(AX*8)
+	VMOVDQU   64(BX)(AX*8), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    64(SI)(AX*8), Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 64(DX)(AX*8)
+	VMOVDQU   96(BX)(AX*8), Y0
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMINPD    96(SI)(AX*8), Y0, Y2
+	VBLENDVPD Y1, Y0, Y2, Y0
+	VMOVDQU   Y0, 96(DX)(AX*8)
+	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU   (BX)(AX*8), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMINPD    (SI)(AX*8), Y0, Y2
@@ -1979,7 +2836,9 @@ loop1:
 	VMOVDQU   Y0, (DX)(AX*8)
 	ADDQ      $0x04, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -1991,6 +2850,7 @@ TEXT ·opAndBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2011,6 +2871,7 @@ TEXT ·opAndInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2031,6 +2892,7 @@ TEXT ·opAndInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2051,6 +2913,7 @@ TEXT ·opAndInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2071,6 +2934,7 @@ TEXT ·opAndInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2091,6 +2955,7 @@ TEXT ·opAndUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2111,6 +2976,7 @@ TEXT ·opAndUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2131,6 +2997,7 @@ TEXT ·opAndUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2151,6 +3018,7 @@ TEXT ·opAndUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2171,6 +3039,7 @@ TEXT ·opOrBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2191,6 +3060,7 @@ TEXT ·opOrInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2211,6 +3081,7 @@ TEXT ·opOrInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2231,6 +3102,7 @@ TEXT ·opOrInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2251,6 +3123,7 @@ TEXT ·opOrInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2271,6 +3144,7 @@ TEXT ·opOrUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2291,6 +3165,7 @@ TEXT ·opOrUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2311,6 +3186,7 @@ TEXT ·opOrUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2331,6 +3207,7 @@ TEXT ·opOrUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2351,6 +3228,7 @@ TEXT ·opXorBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2371,6 +3249,7 @@ TEXT ·opXorInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2391,6 +3270,7 @@ TEXT ·opXorInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2411,6 +3291,7 @@ TEXT ·opXorInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2431,6 +3312,7 @@ TEXT ·opXorInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2451,6 +3333,7 @@ TEXT ·opXorUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2471,6 +3354,7 @@ TEXT ·opXorUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2491,6 +3375,7 @@ TEXT ·opXorUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2511,6 +3396,7 @@ TEXT ·opXorUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -2531,41 +3417,42 @@ TEXT ·opRandomUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
-	VPADDQ   constant65<>+0(SB), Y0, Y0
+	VPADDQ   constant70<>+0(SB), Y0, Y0
 	VPSRLQ   $0x20, Y0, Y1
-	VPMULUDQ constant66<>+0(SB), Y1, Y1
-	VMOVDQU  constant66<>+0(SB), Y2
+	VPMULUDQ constant71<>+0(SB), Y1, Y1
+	VMOVDQU  constant71<>+0(SB), Y2
 	VPSRLQ   $0x20, Y2, Y2
 	VPMULUDQ Y0, Y2, Y2
 	VPADDQ   Y2, Y1, Y1
-	VPMULUDQ constant66<>+0(SB), Y0, Y0
+	VPMULUDQ constant71<>+0(SB), Y0, Y0
 	VPSLLQ   $0x20, Y1, Y1
 	VPADDQ   Y1, Y0, Y0
 	VPADDQ   (SI)(AX*8), Y0, Y0
 	VPSRLQ   $0x1e, Y0, Y1
 	VPXOR    Y1, Y0, Y0
 	VPSRLQ   $0x20, Y0, Y1
-	VPMULUDQ constant67<>+0(SB), Y1, Y1
-	VMOVDQU  constant67<>+0(SB), Y2
+	VPMULUDQ constant72<>+0(SB), Y1, Y1
+	VMOVDQU  constant72<>+0(SB), Y2
 	VPSRLQ   $0x20, Y2, Y2
 	VPMULUDQ Y0, Y2, Y2
 	VPADDQ   Y2, Y1, Y1
-	VPMULUDQ constant67<>+0(SB), Y0, Y0
+	VPMULUDQ constant72<>+0(SB), Y0, Y0
 	VPSLLQ   $0x20, Y1, Y1
 	VPADDQ   Y1, Y0, Y0
 	VPSRLQ   $0x1b, Y0, Y1
 	VPXOR    Y1, Y0, Y0
 	VPSRLQ   $0x20, Y0, Y1
-	VPMULUDQ constant68<>+0(SB), Y1, Y1
-	VMOVDQU  constant68<>+0(SB), Y2
+	VPMULUDQ constant73<>+0(SB), Y1, Y1
+	VMOVDQU  constant73<>+0(SB), Y2
 	VPSRLQ   $0x20, Y2, Y2
 	VPMULUDQ Y0, Y2, Y2
 	VPADDQ   Y2, Y1, Y1
-	VPMULUDQ constant68<>+0(SB), Y0, Y0
+	VPMULUDQ constant73<>+0(SB), Y0, Y0
 	VPSLLQ   $0x20, Y1, Y1
 	VPADDQ   Y1, Y0, Y0
 	VPSRLQ   $0x1f, Y0, Y1
@@ -2577,29 +3464,29 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant65<>+0(SB)/8, $0x0000000000000001
-DATA constant65<>+8(SB)/8, $0x0000000000000001
-DATA constant65<>+16(SB)/8, $0x0000000000000001
-DATA constant65<>+24(SB)/8, $0x0000000000000001
-GLOBL constant65<>(SB), RODATA|NOPTR, $32
+DATA constant70<>+0(SB)/8, $0x0000000000000001
+DATA constant70<>+8(SB)/8, $0x0000000000000001
+DATA constant70<>+16(SB)/8, $0x0000000000000001
+DATA constant70<>+24(SB)/8, $0x0000000000000001
+GLOBL constant70<>(SB), RODATA|NOPTR, $32
 
-DATA constant66<>+0(SB)/8, $0x9e3779b97f4a7c15
-DATA constant66<>+8(SB)/8, $0x9e3779b97f4a7c15
-DATA constant66<>+16(SB)/8, $0x9e3779b97f4a7c15
-DATA constant66<>+24(SB)/8, $0x9e3779b97f4a7c15
-GLOBL constant66<>(SB), RODATA|NOPTR, $32
+DATA constant71<>+0(SB)/8, $0x9e3779b97f4a7c15
+DATA constant71<>+8(SB)/8, $0x9e3779b97f4a7c15
+DATA constant71<>+16(SB)/8, $0x9e3779b97f4a7c15
+DATA constant71<>+24(SB)/8, $0x9e3779b97f4a7c15
+GLOBL constant71<>(SB), RODATA|NOPTR, $32
 
-DATA constant67<>+0(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant67<>+8(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant67<>+16(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant67<>+24(SB)/8, $0xbf58476d1ce4e5b9
-GLOBL constant67<>(SB), RODATA|NOPTR, $32
+DATA constant72<>+0(SB)/8, $0xbf58476d1ce4e5b9
+DATA constant72<>+8(SB)/8, $0xbf58476d1ce4e5b9
+DATA constant72<>+16(SB)/8, $0xbf58476d1ce4e5b9
+DATA constant72<>+24(SB)/8, $0xbf58476d1ce4e5b9
+GLOBL constant72<>(SB), RODATA|NOPTR, $32
 
-DATA constant68<>+0(SB)/8, $0x94d049bb133111eb
-DATA constant68<>+8(SB)/8, $0x94d049bb133111eb
-DATA constant68<>+16(SB)/8, $0x94d049bb133111eb
-DATA constant68<>+24(SB)/8, $0x94d049bb133111eb
-GLOBL constant68<>(SB), RODATA|NOPTR, $32
+DATA constant73<>+0(SB)/8, $0x94d049bb133111eb
+DATA constant73<>+8(SB)/8, $0x94d049bb133111eb
+DATA constant73<>+16(SB)/8, $0x94d049bb133111eb
+DATA constant73<>+24(SB)/8, $0x94d049bb133111eb
+GLOBL constant73<>(SB), RODATA|NOPTR, $32
 
 // func opEqualBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2609,12 +3496,13 @@ TEXT ·opEqualBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -2622,11 +3510,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant69<>+0(SB)/8, $0x0101010101010101
-DATA constant69<>+8(SB)/8, $0x0101010101010101
-DATA constant69<>+16(SB)/8, $0x0101010101010101
-DATA constant69<>+24(SB)/8, $0x0101010101010101
-GLOBL constant69<>(SB), RODATA|NOPTR, $32
+DATA constant74<>+0(SB)/8, $0x0101010101010101
+DATA constant74<>+8(SB)/8, $0x0101010101010101
+DATA constant74<>+16(SB)/8, $0x0101010101010101
+DATA constant74<>+24(SB)/8, $0x0101010101010101
+GLOBL constant74<>(SB), RODATA|NOPTR, $32
 
 // func opEqualInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2636,12 +3524,13 @@ TEXT ·opEqualInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -2657,13 +3546,14 @@ TEXT ·opEqualInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPEQW     (SI)(AX*2), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -2673,11 +3563,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant70<>+0(SB)/8, $0x0e0c0a0806040200
-DATA constant70<>+8(SB)/8, $0x0e0c0a0806040200
-DATA constant70<>+16(SB)/8, $0x0e0c0a0806040200
-DATA constant70<>+24(SB)/8, $0x0e0c0a0806040200
-GLOBL constant70<>(SB), RODATA|NOPTR, $32
+DATA constant75<>+0(SB)/8, $0x0e0c0a0806040200
+DATA constant75<>+8(SB)/8, $0x0e0c0a0806040200
+DATA constant75<>+16(SB)/8, $0x0e0c0a0806040200
+DATA constant75<>+24(SB)/8, $0x0e0c0a0806040200
+GLOBL constant75<>(SB), RODATA|NOPTR, $32
 
 // func opEqualInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2687,13 +3577,14 @@ TEXT ·opEqualInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPEQD     (SI)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -2703,11 +3594,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant71<>+0(SB)/8, $0x000000000c080400
-DATA constant71<>+8(SB)/8, $0x000000000c080400
-DATA constant71<>+16(SB)/8, $0x000000000c080400
-DATA constant71<>+24(SB)/8, $0x000000000c080400
-GLOBL constant71<>(SB), RODATA|NOPTR, $32
+DATA constant76<>+0(SB)/8, $0x000000000c080400
+DATA constant76<>+8(SB)/8, $0x000000000c080400
+DATA constant76<>+16(SB)/8, $0x000000000c080400
+DATA constant76<>+24(SB)/8, $0x000000000c080400
+GLOBL constant76<>(SB), RODATA|NOPTR, $32
 
 // func opEqualInt64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2717,13 +3608,14 @@ TEXT ·opEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPEQQ     (SI)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -2733,11 +3625,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant72<>+0(SB)/8, $0x0000000000000800
-DATA constant72<>+8(SB)/8, $0x0000000000000800
-DATA constant72<>+16(SB)/8, $0x0000000000000800
-DATA constant72<>+24(SB)/8, $0x0000000000000800
-GLOBL constant72<>(SB), RODATA|NOPTR, $32
+DATA constant77<>+0(SB)/8, $0x0000000000000800
+DATA constant77<>+8(SB)/8, $0x0000000000000800
+DATA constant77<>+16(SB)/8, $0x0000000000000800
+DATA constant77<>+24(SB)/8, $0x0000000000000800
+GLOBL constant77<>(SB), RODATA|NOPTR, $32
 
 // func opEqualUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2747,12 +3639,13 @@ TEXT ·opEqualUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -2768,13 +3661,14 @@ TEXT ·opEqualUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPEQW     (SI)(AX*2), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -2792,13 +3686,14 @@ TEXT ·opEqualUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPEQD     (SI)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -2816,13 +3711,14 @@ TEXT ·opEqualUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPEQQ     (SI)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -2840,13 +3736,14 @@ TEXT ·opEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x00, (SI)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -2864,13 +3761,14 @@ TEXT ·opEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x00, (SI)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -2888,13 +3786,14 @@ TEXT ·opNotEqualBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -2902,11 +3801,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant73<>+0(SB)/8, $0xffffffffffffffff
-DATA constant73<>+8(SB)/8, $0xffffffffffffffff
-DATA constant73<>+16(SB)/8, $0xffffffffffffffff
-DATA constant73<>+24(SB)/8, $0xffffffffffffffff
-GLOBL constant73<>(SB), RODATA|NOPTR, $32
+DATA constant78<>+0(SB)/8, $0xffffffffffffffff
+DATA constant78<>+8(SB)/8, $0xffffffffffffffff
+DATA constant78<>+16(SB)/8, $0xffffffffffffffff
+DATA constant78<>+24(SB)/8, $0xffffffffffffffff
+GLOBL constant78<>(SB), RODATA|NOPTR, $32
 
 // func opNotEqualInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2916,13 +3815,14 @@ TEXT ·opNotEqualInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -2938,14 +3838,15 @@ TEXT ·opNotEqualInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPEQW     (SI)(AX*2), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -2963,14 +3864,15 @@ TEXT ·opNotEqualInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPEQD     (SI)(AX*4), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -2988,14 +3890,15 @@ TEXT ·opNotEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPEQQ     (SI)(AX*8), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3013,13 +3916,14 @@ TEXT ·opNotEqualUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3035,14 +3939,15 @@ TEXT ·opNotEqualUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPEQW     (SI)(AX*2), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -3060,14 +3965,15 @@ TEXT ·opNotEqualUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPEQD     (SI)(AX*4), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3085,14 +3991,15 @@ TEXT ·opNotEqualUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPEQQ     (SI)(AX*8), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3110,14 +4017,15 @@ TEXT ·opNotEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x00, (SI)(AX*4), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3135,14 +4043,15 @@ TEXT ·opNotEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x00, (SI)(AX*8), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3160,12 +4069,13 @@ TEXT ·opLessBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
 	VPCMPGTB (BX)(AX*1), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3181,12 +4091,13 @@ TEXT ·opLessInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
 	VPCMPGTB (BX)(AX*1), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3202,13 +4113,14 @@ TEXT ·opLessInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*2), Y0
 	VPCMPGTW     (BX)(AX*2), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -3226,13 +4138,14 @@ TEXT ·opLessInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
 	VPCMPGTD     (BX)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3250,13 +4163,14 @@ TEXT ·opLessInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
 	VPCMPGTQ     (BX)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3274,15 +4188,16 @@ TEXT ·opLessUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
-	VPXOR    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant79<>+0(SB), Y0, Y0
 	VMOVDQU  (SI)(AX*1), Y1
-	VPXOR    constant74<>+0(SB), Y1, Y1
+	VPXOR    constant79<>+0(SB), Y1, Y1
 	VPCMPGTB Y0, Y1, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3290,11 +4205,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant74<>+0(SB)/8, $0x8080808080808080
-DATA constant74<>+8(SB)/8, $0x8080808080808080
-DATA constant74<>+16(SB)/8, $0x8080808080808080
-DATA constant74<>+24(SB)/8, $0x8080808080808080
-GLOBL constant74<>(SB), RODATA|NOPTR, $32
+DATA constant79<>+0(SB)/8, $0x8080808080808080
+DATA constant79<>+8(SB)/8, $0x8080808080808080
+DATA constant79<>+16(SB)/8, $0x8080808080808080
+DATA constant79<>+24(SB)/8, $0x8080808080808080
+GLOBL constant79<>(SB), RODATA|NOPTR, $32
 
 // func opLessUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -3304,16 +4219,17 @@ TEXT ·opLessUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPXOR        constant75<>+0(SB), Y0, Y0
+	VPXOR        constant80<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*2), Y1
-	VPXOR        constant75<>+0(SB), Y1, Y1
+	VPXOR        constant80<>+0(SB), Y1, Y1
 	VPCMPGTW     Y0, Y1, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -3323,11 +4239,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant75<>+0(SB)/8, $0x8000800080008000
-DATA constant75<>+8(SB)/8, $0x8000800080008000
-DATA constant75<>+16(SB)/8, $0x8000800080008000
-DATA constant75<>+24(SB)/8, $0x8000800080008000
-GLOBL constant75<>(SB), RODATA|NOPTR, $32
+DATA constant80<>+0(SB)/8, $0x8000800080008000
+DATA constant80<>+8(SB)/8, $0x8000800080008000
+DATA constant80<>+16(SB)/8, $0x8000800080008000
+DATA constant80<>+24(SB)/8, $0x8000800080008000
+GLOBL constant80<>(SB), RODATA|NOPTR, $32
 
 // func opLessUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -3337,16 +4253,17 @@ TEXT ·opLessUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPXOR        constant1<>+0(SB), Y0, Y0
+	VPXOR        constant6<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*4), Y1
-	VPXOR        constant1<>+0(SB), Y1, Y1
+	VPXOR        constant6<>+0(SB), Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3364,16 +4281,17 @@ TEXT ·opLessUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPXOR        constant28<>+0(SB), Y0, Y0
+	VPXOR        constant33<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*8), Y1
-	VPXOR        constant28<>+0(SB), Y1, Y1
+	VPXOR        constant33<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y0, Y1, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3391,13 +4309,14 @@ TEXT ·opLessFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x11, (SI)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3415,13 +4334,14 @@ TEXT ·opLessFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x11, (SI)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3439,13 +4359,14 @@ TEXT ·opLessEqualBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPGTB (SI)(AX*1), Y0, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3461,13 +4382,14 @@ TEXT ·opLessEqualInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPGTB (SI)(AX*1), Y0, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3483,14 +4405,15 @@ TEXT ·opLessEqualInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPGTW     (SI)(AX*2), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -3508,14 +4431,15 @@ TEXT ·opLessEqualInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPGTD     (SI)(AX*4), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3533,14 +4457,15 @@ TEXT ·opLessEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPGTQ     (SI)(AX*8), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3558,16 +4483,17 @@ TEXT ·opLessEqualUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
-	VPXOR    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant79<>+0(SB), Y0, Y0
 	VMOVDQU  (BX)(AX*1), Y1
-	VPXOR    constant74<>+0(SB), Y1, Y1
+	VPXOR    constant79<>+0(SB), Y1, Y1
 	VPCMPGTB Y0, Y1, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3583,17 +4509,18 @@ TEXT ·opLessEqualUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*2), Y0
-	VPXOR        constant75<>+0(SB), Y0, Y0
+	VPXOR        constant80<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*2), Y1
-	VPXOR        constant75<>+0(SB), Y1, Y1
+	VPXOR        constant80<>+0(SB), Y1, Y1
 	VPCMPGTW     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -3611,17 +4538,18 @@ TEXT ·opLessEqualUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
-	VPXOR        constant1<>+0(SB), Y0, Y0
+	VPXOR        constant6<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
-	VPXOR        constant1<>+0(SB), Y1, Y1
+	VPXOR        constant6<>+0(SB), Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3639,17 +4567,18 @@ TEXT ·opLessEqualUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
-	VPXOR        constant28<>+0(SB), Y0, Y0
+	VPXOR        constant33<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
-	VPXOR        constant28<>+0(SB), Y1, Y1
+	VPXOR        constant33<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3667,13 +4596,14 @@ TEXT ·opLessEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x12, (SI)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3691,13 +4621,14 @@ TEXT ·opLessEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x12, (SI)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3715,12 +4646,13 @@ TEXT ·opGreaterBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPGTB (SI)(AX*1), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3736,12 +4668,13 @@ TEXT ·opGreaterInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPGTB (SI)(AX*1), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3757,13 +4690,14 @@ TEXT ·opGreaterInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPGTW     (SI)(AX*2), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -3781,13 +4715,14 @@ TEXT ·opGreaterInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPGTD     (SI)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3805,13 +4740,14 @@ TEXT ·opGreaterInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPGTQ     (SI)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3829,15 +4765,16 @@ TEXT ·opGreaterUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
-	VPXOR    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant79<>+0(SB), Y0, Y0
 	VMOVDQU  (BX)(AX*1), Y1
-	VPXOR    constant74<>+0(SB), Y1, Y1
+	VPXOR    constant79<>+0(SB), Y1, Y1
 	VPCMPGTB Y0, Y1, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -3853,16 +4790,17 @@ TEXT ·opGreaterUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*2), Y0
-	VPXOR        constant75<>+0(SB), Y0, Y0
+	VPXOR        constant80<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*2), Y1
-	VPXOR        constant75<>+0(SB), Y1, Y1
+	VPXOR        constant80<>+0(SB), Y1, Y1
 	VPCMPGTW     Y0, Y1, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -3880,16 +4818,17 @@ TEXT ·opGreaterUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
-	VPXOR        constant1<>+0(SB), Y0, Y0
+	VPXOR        constant6<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
-	VPXOR        constant1<>+0(SB), Y1, Y1
+	VPXOR        constant6<>+0(SB), Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3907,16 +4846,17 @@ TEXT ·opGreaterUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
-	VPXOR        constant28<>+0(SB), Y0, Y0
+	VPXOR        constant33<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
-	VPXOR        constant28<>+0(SB), Y1, Y1
+	VPXOR        constant33<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y0, Y1, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3934,13 +4874,14 @@ TEXT ·opGreaterFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
 	VCMPPS       $0x11, (BX)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -3958,13 +4899,14 @@ TEXT ·opGreaterFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
 	VCMPPD       $0x11, (BX)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -3982,13 +4924,14 @@ TEXT ·opGreaterEqualBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
 	VPCMPGTB (BX)(AX*1), Y0, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -4004,13 +4947,14 @@ TEXT ·opGreaterEqualInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
 	VPCMPGTB (BX)(AX*1), Y0, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -4026,14 +4970,15 @@ TEXT ·opGreaterEqualInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*2), Y0
 	VPCMPGTW     (BX)(AX*2), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -4051,14 +4996,15 @@ TEXT ·opGreaterEqualInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
 	VPCMPGTD     (BX)(AX*4), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -4076,14 +5022,15 @@ TEXT ·opGreaterEqualInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
 	VPCMPGTQ     (BX)(AX*8), Y0, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -4101,16 +5048,17 @@ TEXT ·opGreaterEqualUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
-	VPXOR    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant79<>+0(SB), Y0, Y0
 	VMOVDQU  (SI)(AX*1), Y1
-	VPXOR    constant74<>+0(SB), Y1, Y1
+	VPXOR    constant79<>+0(SB), Y1, Y1
 	VPCMPGTB Y0, Y1, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -4126,17 +5074,18 @@ TEXT ·opGreaterEqualUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPXOR        constant75<>+0(SB), Y0, Y0
+	VPXOR        constant80<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*2), Y1
-	VPXOR        constant75<>+0(SB), Y1, Y1
+	VPXOR        constant80<>+0(SB), Y1, Y1
 	VPCMPGTW     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -4154,17 +5103,18 @@ TEXT ·opGreaterEqualUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPXOR        constant1<>+0(SB), Y0, Y0
+	VPXOR        constant6<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*4), Y1
-	VPXOR        constant1<>+0(SB), Y1, Y1
+	VPXOR        constant6<>+0(SB), Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -4182,17 +5132,18 @@ TEXT ·opGreaterEqualUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPXOR        constant28<>+0(SB), Y0, Y0
+	VPXOR        constant33<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*8), Y1
-	VPXOR        constant28<>+0(SB), Y1, Y1
+	VPXOR        constant33<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -4210,13 +5161,14 @@ TEXT ·opGreaterEqualFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
 	VCMPPS       $0x12, (BX)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -4234,13 +5186,14 @@ TEXT ·opGreaterEqualFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
 	VCMPPD       $0x12, (BX)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -4257,11 +5210,12 @@ TEXT ·opNotBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*1), Y0
-	VPXOR   constant69<>+0(SB), Y0, Y0
+	VPXOR   constant74<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
 	CMPQ    AX, CX
@@ -4276,11 +5230,12 @@ TEXT ·opNotInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*1), Y0
-	VPXOR   constant73<>+0(SB), Y0, Y0
+	VPXOR   constant78<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
 	CMPQ    AX, CX
@@ -4295,11 +5250,12 @@ TEXT ·opNotInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VPXOR   constant73<>+0(SB), Y0, Y0
+	VPXOR   constant78<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
 	CMPQ    AX, CX
@@ -4314,11 +5270,12 @@ TEXT ·opNotInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   constant73<>+0(SB), Y0, Y0
+	VPXOR   constant78<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
@@ -4333,11 +5290,12 @@ TEXT ·opNotInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   constant73<>+0(SB), Y0, Y0
+	VPXOR   constant78<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
@@ -4352,11 +5310,12 @@ TEXT ·opNotUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*1), Y0
-	VPXOR   constant73<>+0(SB), Y0, Y0
+	VPXOR   constant78<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
 	CMPQ    AX, CX
@@ -4371,11 +5330,12 @@ TEXT ·opNotUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VPXOR   constant73<>+0(SB), Y0, Y0
+	VPXOR   constant78<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
 	CMPQ    AX, CX
@@ -4390,11 +5350,12 @@ TEXT ·opNotUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   constant73<>+0(SB), Y0, Y0
+	VPXOR   constant78<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
@@ -4409,11 +5370,12 @@ TEXT ·opNotUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   constant73<>+0(SB), Y0, Y0
+	VPXOR   constant78<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
@@ -4422,17 +5384,18 @@ loop1:
 	RET
 
 // func opNegInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opNegInt8AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*1), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
 	VPSUBB  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -4442,17 +5405,18 @@ loop1:
 	RET
 
 // func opNegInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opNegInt16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
 	VPSUBW  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
@@ -4462,17 +5426,18 @@ loop1:
 	RET
 
 // func opNegInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opNegInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
 	VPSUBD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
@@ -4482,17 +5447,18 @@ loop1:
 	RET
 
 // func opNegInt64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opNegInt64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
 	VPSUBQ  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
@@ -4502,17 +5468,18 @@ loop1:
 	RET
 
 // func opNegUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opNegUint8AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*1), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
 	VPSUBB  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -4522,17 +5489,18 @@ loop1:
 	RET
 
 // func opNegUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opNegUint16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
 	VPSUBW  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
@@ -4542,17 +5510,18 @@ loop1:
 	RET
 
 // func opNegUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opNegUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
 	VPSUBD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
@@ -4562,17 +5531,18 @@ loop1:
 	RET
 
 // func opNegUint64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opNegUint64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
 	VPSUBQ  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
@@ -4588,11 +5558,12 @@ TEXT ·opNegFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   constant1<>+0(SB), Y0, Y0
+	VPXOR   constant6<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
@@ -4607,11 +5578,12 @@ TEXT ·opNegFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   constant28<>+0(SB), Y0, Y0
+	VPXOR   constant33<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
@@ -4626,6 +5598,7 @@ TEXT ·opAbsInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -4645,6 +5618,7 @@ TEXT ·opAbsInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -4664,6 +5638,7 @@ TEXT ·opAbsInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -4677,17 +5652,18 @@ loop1:
 	RET
 
 // func opAbsInt64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opAbsInt64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU   (BX)(AX*8), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPSUBQ    Y0, Y1, Y1
 	VBLENDVPD Y0, Y1, Y0, Y0
 	VMOVDQU   Y0, (DX)(AX*8)
@@ -4704,6 +5680,7 @@ TEXT ·opAbsUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -4722,6 +5699,7 @@ TEXT ·opAbsUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -4740,6 +5718,7 @@ TEXT ·opAbsUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -4758,6 +5737,7 @@ TEXT ·opAbsUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -4779,23 +5759,24 @@ TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, SI
 	ANDQ    $-32, SI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
 	VMOVDQU (BX)(AX*4), Y0
-	VMOVDQU constant1<>+0(SB), Y1
+	VMOVDQU constant6<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	VMOVDQU 32(BX)(AX*4), Y0
-	VMOVDQU constant1<>+0(SB), Y1
+	VMOVDQU constant6<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, 32(DX)(AX*4)
 	VMOVDQU 64(BX)(AX*4), Y0
-	VMOVDQU constant1<>+0(SB), Y1
+	VMOVDQU constant6<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, 64(DX)(AX*4)
 	VMOVDQU 96(BX)(AX*4), Y0
-	VMOVDQU constant1<>+0(SB), Y1
+	VMOVDQU constant6<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, 96(DX)(AX*4)
 	ADDQ    $0x20, AX
@@ -4805,11 +5786,12 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
 	VMOVDQU (BX)(AX*4), Y0
-	VMOVDQU constant1<>+0(SB), Y1
+	VMOVDQU constant6<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
@@ -4830,23 +5812,24 @@ TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, SI
 	ANDQ    $-16, SI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
 	VMOVDQU (BX)(AX*8), Y0
-	VMOVDQU constant28<>+0(SB), Y1
+	VMOVDQU constant33<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	VMOVDQU 32(BX)(AX*8), Y0
-	VMOVDQU constant28<>+0(SB), Y1
+	VMOVDQU constant33<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, 32(DX)(AX*8)
 	VMOVDQU 64(BX)(AX*8), Y0
-	VMOVDQU constant28<>+0(SB), Y1
+	VMOVDQU constant33<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, 64(DX)(AX*8)
 	VMOVDQU 96(BX)(AX*8), Y0
-	VMOVDQU constant28<>+0(SB), Y1
+	VMOVDQU constant33<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, 96(DX)(AX*8)
 	ADDQ    $0x10, AX
@@ -4856,11 +5839,12 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
 	VMOVDQU (BX)(AX*8), Y0
-	VMOVDQU constant28<>+0(SB), Y1
+	VMOVDQU constant33<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
@@ -4872,19 +5856,20 @@ done2:
 	RET
 
 // func opSignInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignInt8AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
-	VPXOR    Y1, Y1, Y1
+	VXORPS   Y1, Y1, Y1
 	VPCMPGTB Y0, Y1, Y1
-	VPXOR    Y2, Y2, Y2
+	VXORPS   Y2, Y2, Y2
 	VPCMPGTB Y2, Y0, Y0
 	VPSUBB   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
@@ -4895,19 +5880,20 @@ loop1:
 	RET
 
 // func opSignInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignInt16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*2), Y0
-	VPXOR    Y1, Y1, Y1
+	VXORPS   Y1, Y1, Y1
 	VPCMPGTW Y0, Y1, Y1
-	VPXOR    Y2, Y2, Y2
+	VXORPS   Y2, Y2, Y2
 	VPCMPGTW Y2, Y0, Y0
 	VPSUBW   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*2)
@@ -4918,19 +5904,20 @@ loop1:
 	RET
 
 // func opSignInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*4), Y0
-	VPXOR    Y1, Y1, Y1
+	VXORPS   Y1, Y1, Y1
 	VPCMPGTD Y0, Y1, Y1
-	VPXOR    Y2, Y2, Y2
+	VXORPS   Y2, Y2, Y2
 	VPCMPGTD Y2, Y0, Y0
 	VPSUBD   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*4)
@@ -4941,19 +5928,20 @@ loop1:
 	RET
 
 // func opSignInt64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignInt64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
-	VPXOR    Y1, Y1, Y1
+	VXORPS   Y1, Y1, Y1
 	VPCMPGTQ Y0, Y1, Y1
-	VPXOR    Y2, Y2, Y2
+	VXORPS   Y2, Y2, Y2
 	VPCMPGTQ Y2, Y0, Y0
 	VPSUBQ   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*8)
@@ -4964,23 +5952,24 @@ loop1:
 	RET
 
 // func opSignUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignUint8AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    constant74<>+0(SB), Y0, Y2
-	VPXOR    constant74<>+0(SB), Y1, Y1
+	VXORPS   Y1, Y1, Y1
+	VPXOR    constant79<>+0(SB), Y0, Y2
+	VPXOR    constant79<>+0(SB), Y1, Y1
 	VPCMPGTB Y2, Y1, Y1
-	VPXOR    Y2, Y2, Y2
-	VPXOR    constant74<>+0(SB), Y2, Y2
-	VPXOR    constant74<>+0(SB), Y0, Y0
+	VXORPS   Y2, Y2, Y2
+	VPXOR    constant79<>+0(SB), Y2, Y2
+	VPXOR    constant79<>+0(SB), Y0, Y0
 	VPCMPGTB Y2, Y0, Y0
 	VPSUBB   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
@@ -4991,23 +5980,24 @@ loop1:
 	RET
 
 // func opSignUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignUint16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*2), Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    constant75<>+0(SB), Y0, Y2
-	VPXOR    constant75<>+0(SB), Y1, Y1
+	VXORPS   Y1, Y1, Y1
+	VPXOR    constant80<>+0(SB), Y0, Y2
+	VPXOR    constant80<>+0(SB), Y1, Y1
 	VPCMPGTW Y2, Y1, Y1
-	VPXOR    Y2, Y2, Y2
-	VPXOR    constant75<>+0(SB), Y2, Y2
-	VPXOR    constant75<>+0(SB), Y0, Y0
+	VXORPS   Y2, Y2, Y2
+	VPXOR    constant80<>+0(SB), Y2, Y2
+	VPXOR    constant80<>+0(SB), Y0, Y0
 	VPCMPGTW Y2, Y0, Y0
 	VPSUBW   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*2)
@@ -5018,23 +6008,24 @@ loop1:
 	RET
 
 // func opSignUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*4), Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    constant1<>+0(SB), Y0, Y2
-	VPXOR    constant1<>+0(SB), Y1, Y1
+	VXORPS   Y1, Y1, Y1
+	VPXOR    constant6<>+0(SB), Y0, Y2
+	VPXOR    constant6<>+0(SB), Y1, Y1
 	VPCMPGTD Y2, Y1, Y1
-	VPXOR    Y2, Y2, Y2
-	VPXOR    constant1<>+0(SB), Y2, Y2
-	VPXOR    constant1<>+0(SB), Y0, Y0
+	VXORPS   Y2, Y2, Y2
+	VPXOR    constant6<>+0(SB), Y2, Y2
+	VPXOR    constant6<>+0(SB), Y0, Y0
 	VPCMPGTD Y2, Y0, Y0
 	VPSUBD   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*4)
@@ -5045,23 +6036,24 @@ loop1:
 	RET
 
 // func opSignUint64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignUint64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    constant28<>+0(SB), Y0, Y2
-	VPXOR    constant28<>+0(SB), Y1, Y1
+	VXORPS   Y1, Y1, Y1
+	VPXOR    constant33<>+0(SB), Y0, Y2
+	VPXOR    constant33<>+0(SB), Y1, Y1
 	VPCMPGTQ Y2, Y1, Y1
-	VPXOR    Y2, Y2, Y2
-	VPXOR    constant28<>+0(SB), Y2, Y2
-	VPXOR    constant28<>+0(SB), Y0, Y0
+	VXORPS   Y2, Y2, Y2
+	VPXOR    constant33<>+0(SB), Y2, Y2
+	VPXOR    constant33<>+0(SB), Y0, Y0
 	VPCMPGTQ Y2, Y0, Y0
 	VPSUBQ   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*8)
@@ -5072,21 +6064,22 @@ loop1:
 	RET
 
 // func opSignFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
-	VPXOR     Y2, Y2, Y2
+	VXORPS    Y2, Y2, Y2
 	VCMPPS    $0x04, Y2, Y0, Y2
-	VPAND     constant1<>+0(SB), Y0, Y3
-	VPOR      constant5<>+0(SB), Y3, Y3
+	VPAND     constant6<>+0(SB), Y0, Y3
+	VPOR      constant10<>+0(SB), Y3, Y3
 	VPAND     Y3, Y2, Y2
 	VBLENDVPS Y1, Y0, Y2, Y0
 	VMOVDQU   Y0, (DX)(AX*4)
@@ -5097,21 +6090,22 @@ loop1:
 	RET
 
 // func opSignFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opSignFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU   (BX)(AX*8), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
-	VPXOR     Y2, Y2, Y2
+	VXORPS    Y2, Y2, Y2
 	VCMPPD    $0x04, Y2, Y0, Y2
-	VPAND     constant28<>+0(SB), Y0, Y3
-	VPOR      constant32<>+0(SB), Y3, Y3
+	VPAND     constant33<>+0(SB), Y0, Y3
+	VPOR      constant37<>+0(SB), Y3, Y3
 	VPAND     Y3, Y2, Y2
 	VBLENDVPD Y1, Y0, Y2, Y0
 	VMOVDQU   Y0, (DX)(AX*8)
@@ -5128,6 +6122,7 @@ TEXT ·opSquareInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5137,7 +6132,7 @@ loop1:
 	VPMULLW Y2, Y1, Y1
 	VPSLLW  $0x08, Y1, Y1
 	VPMULLW Y0, Y0, Y0
-	VPAND   constant0<>+0(SB), Y0, Y0
+	VPAND   constant5<>+0(SB), Y0, Y0
 	VPOR    Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -5153,6 +6148,7 @@ TEXT ·opSquareInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5172,6 +6168,7 @@ TEXT ·opSquareInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5191,6 +6188,7 @@ TEXT ·opSquareInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5217,6 +6215,7 @@ TEXT ·opSquareUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5226,7 +6225,7 @@ loop1:
 	VPMULLW Y2, Y1, Y1
 	VPSLLW  $0x08, Y1, Y1
 	VPMULLW Y0, Y0, Y0
-	VPAND   constant0<>+0(SB), Y0, Y0
+	VPAND   constant5<>+0(SB), Y0, Y0
 	VPOR    Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -5242,6 +6241,7 @@ TEXT ·opSquareUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5261,6 +6261,7 @@ TEXT ·opSquareUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5280,6 +6281,7 @@ TEXT ·opSquareUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5309,6 +6311,7 @@ TEXT ·opSquareFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, SI
 	ANDQ    $-32, SI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
@@ -5331,6 +6334,7 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
@@ -5355,6 +6359,7 @@ TEXT ·opSquareFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    CX, SI
 	ANDQ    $-16, SI
 	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop3:
@@ -5377,6 +6382,7 @@ loop3:
 	JE      done2
 
 rest1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop4:
@@ -5392,19 +6398,20 @@ done2:
 	RET
 
 // func opReLUInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUInt8AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
-	VPXOR    Y1, Y1, Y1
+	VXORPS   Y1, Y1, Y1
 	VPCMPGTB Y1, Y0, Y1
-	VPXOR    constant73<>+0(SB), Y1, Y1
+	VPXOR    constant78<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
@@ -5414,19 +6421,20 @@ loop1:
 	RET
 
 // func opReLUInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUInt16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*2), Y0
-	VPXOR    Y1, Y1, Y1
+	VXORPS   Y1, Y1, Y1
 	VPCMPGTW Y1, Y0, Y1
-	VPXOR    constant73<>+0(SB), Y1, Y1
+	VPXOR    constant78<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*2)
 	ADDQ     $0x10, AX
@@ -5436,19 +6444,20 @@ loop1:
 	RET
 
 // func opReLUInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*4), Y0
-	VPXOR    Y1, Y1, Y1
+	VXORPS   Y1, Y1, Y1
 	VPCMPGTD Y1, Y0, Y1
-	VPXOR    constant73<>+0(SB), Y1, Y1
+	VPXOR    constant78<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*4)
 	ADDQ     $0x08, AX
@@ -5458,19 +6467,20 @@ loop1:
 	RET
 
 // func opReLUInt64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUInt64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
-	VPXOR    Y1, Y1, Y1
+	VXORPS   Y1, Y1, Y1
 	VPCMPGTQ Y1, Y0, Y1
-	VPXOR    constant73<>+0(SB), Y1, Y1
+	VPXOR    constant78<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*8)
 	ADDQ     $0x04, AX
@@ -5480,21 +6490,22 @@ loop1:
 	RET
 
 // func opReLUUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUUint8AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    constant74<>+0(SB), Y1, Y1
-	VPXOR    constant74<>+0(SB), Y0, Y2
+	VXORPS   Y1, Y1, Y1
+	VPXOR    constant79<>+0(SB), Y1, Y1
+	VPXOR    constant79<>+0(SB), Y0, Y2
 	VPCMPGTB Y1, Y2, Y1
-	VPXOR    constant73<>+0(SB), Y1, Y1
+	VPXOR    constant78<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
@@ -5504,21 +6515,22 @@ loop1:
 	RET
 
 // func opReLUUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUUint16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*2), Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    constant75<>+0(SB), Y1, Y1
-	VPXOR    constant75<>+0(SB), Y0, Y2
+	VXORPS   Y1, Y1, Y1
+	VPXOR    constant80<>+0(SB), Y1, Y1
+	VPXOR    constant80<>+0(SB), Y0, Y2
 	VPCMPGTW Y1, Y2, Y1
-	VPXOR    constant73<>+0(SB), Y1, Y1
+	VPXOR    constant78<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*2)
 	ADDQ     $0x10, AX
@@ -5528,21 +6540,22 @@ loop1:
 	RET
 
 // func opReLUUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*4), Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    constant1<>+0(SB), Y1, Y1
-	VPXOR    constant1<>+0(SB), Y0, Y2
+	VXORPS   Y1, Y1, Y1
+	VPXOR    constant6<>+0(SB), Y1, Y1
+	VPXOR    constant6<>+0(SB), Y0, Y2
 	VPCMPGTD Y1, Y2, Y1
-	VPXOR    constant73<>+0(SB), Y1, Y1
+	VPXOR    constant78<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*4)
 	ADDQ     $0x08, AX
@@ -5552,21 +6565,22 @@ loop1:
 	RET
 
 // func opReLUUint64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUUint64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    constant28<>+0(SB), Y1, Y1
-	VPXOR    constant28<>+0(SB), Y0, Y2
+	VXORPS   Y1, Y1, Y1
+	VPXOR    constant33<>+0(SB), Y1, Y1
+	VPXOR    constant33<>+0(SB), Y0, Y2
 	VPCMPGTQ Y1, Y2, Y1
-	VPXOR    constant73<>+0(SB), Y1, Y1
+	VPXOR    constant78<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*8)
 	ADDQ     $0x04, AX
@@ -5576,44 +6590,118 @@ loop1:
 	RET
 
 // func opReLUFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, (DX)(AX*4)
+	VMOVDQU 32(BX)(AX*4), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 32(DX)(AX*4)
+	VMOVDQU 64(BX)(AX*4), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 64(DX)(AX*4)
+	VMOVDQU 96(BX)(AX*4), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 96(DX)(AX*4)
+	ADDQ    $0x20, AX
+	CMPQ    AX, SI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU (BX)(AX*4), Y0
+	VXORPS  Y1, Y1, Y1
 	VCMPPS  $0x12, Y1, Y0, Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
 // func opReLUFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opReLUFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   Y1, Y1, Y1
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, (DX)(AX*8)
+	VMOVDQU 32(BX)(AX*8), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 32(DX)(AX*8)
+	VMOVDQU 64(BX)(AX*8), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 64(DX)(AX*8)
+	VMOVDQU 96(BX)(AX*8), Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, 96(DX)(AX*8)
+	ADDQ    $0x10, AX
+	CMPQ    AX, SI
+	JL      loop3
+	CMPQ    AX, CX
+	JE      done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU (BX)(AX*8), Y0
+	VXORPS  Y1, Y1, Y1
 	VCMPPD  $0x12, Y1, Y0, Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop1
+	JL      loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -5624,6 +6712,7 @@ TEXT ·opFloorFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5643,6 +6732,7 @@ TEXT ·opFloorFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5662,6 +6752,7 @@ TEXT ·opCeilFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5681,6 +6772,7 @@ TEXT ·opCeilFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5700,6 +6792,7 @@ TEXT ·opRoundFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5719,6 +6812,7 @@ TEXT ·opRoundFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -5751,6 +6845,7 @@ TEXT ·opSqrtFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -5787,6 +6882,7 @@ TEXT ·opSqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -5823,6 +6919,7 @@ TEXT ·opRsqrtFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -5832,7 +6929,7 @@ loop2:
 	PREFETCHT1 (R10)(AX*4)
 	VMOVDQU    (BX)(AX*4), Y0
 	VSQRTPS    Y0, Y0
-	VMOVDQU    constant5<>+0(SB), Y1
+	VMOVDQU    constant10<>+0(SB), Y1
 	VDIVPS     Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	ADDQ       $0x08, AX
@@ -5861,6 +6958,7 @@ TEXT ·opRsqrtFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -5870,7 +6968,7 @@ loop2:
 	PREFETCHT1 (R10)(AX*8)
 	VMOVDQU    (BX)(AX*8), Y0
 	VSQRTPD    Y0, Y0
-	VMOVDQU    constant32<>+0(SB), Y1
+	VMOVDQU    constant37<>+0(SB), Y1
 	VDIVPD     Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*8)
 	ADDQ       $0x04, AX
@@ -5899,6 +6997,7 @@ TEXT ·opExpFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -5907,32 +7006,34 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant20<>+0(SB), Y1
+	VMOVDQU      constant25<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant19<>+0(SB), Y1
+	VMOVDQU      constant24<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
-	VMULPS       constant21<>+0(SB), Y0, Y1
-	VROUNDPS     $0x08, Y1, Y1
+	VMOVDQU      constant26<>+0(SB), Y1
+	VFMADD231PS  constant27<>+0(SB), Y0, Y1
+	VSUBPS       constant26<>+0(SB), Y1, Y2
+	VPSLLD       $0x17, Y1, Y1
 	VMOVDQU      Y0, Y0
-	VFNMADD231PS constant11<>+0(SB), Y1, Y0
+	VFNMADD231PS constant16<>+0(SB), Y2, Y0
 	VMOVDQU      Y0, Y0
-	VFNMADD231PS constant12<>+0(SB), Y1, Y0
-	VMULPS       Y0, Y0, Y2
-	VMOVDQU      constant22<>+0(SB), Y3
-	VFMADD213PS  constant23<>+0(SB), Y0, Y3
-	VFMADD213PS  constant24<>+0(SB), Y0, Y3
-	VFMADD213PS  constant25<>+0(SB), Y0, Y3
-	VFMADD213PS  constant26<>+0(SB), Y0, Y3
+	VFNMADD231PS constant17<>+0(SB), Y2, Y0
+	VMULPS       Y0, Y0, Y1
+	VMOVDQU      constant28<>+0(SB), Y3
+	VFMADD213PS  constant29<>+0(SB), Y0, Y3
+	VFMADD213PS  constant30<>+0(SB), Y0, Y3
+	VFMADD213PS  constant31<>+0(SB), Y0, Y3
+	VFMADD213PS  constant32<>+0(SB), Y0, Y3
 	VMOVDQU      Y0, Y0
-	VFMADD231PS  Y3, Y2, Y0
-	VMULPS       constant26<>+0(SB), Y1, Y2
-	VROUNDPS     $0x09, Y2, Y2
-	VADDPS       constant27<>+0(SB), Y2, Y3
+	VFMADD231PS  Y3, Y1, Y0
+	VMULPS       constant32<>+0(SB), Y2, Y1
+	VROUNDPS     $0x09, Y1, Y1
+	VADDPS       constant26<>+0(SB), Y1, Y3
 	VPSLLD       $0x17, Y3, Y3
 	VMOVDQU      Y3, Y4
 	VFMADD231PS  Y3, Y0, Y4
-	VSUBPS       Y2, Y1, Y0
-	VADDPS       constant27<>+0(SB), Y0, Y0
+	VSUBPS       Y1, Y2, Y0
+	VADDPS       constant26<>+0(SB), Y0, Y0
 	VPSLLD       $0x17, Y0, Y0
 	VMULPS       Y0, Y4, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -5962,6 +7063,7 @@ TEXT ·opExpFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -5970,40 +7072,42 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant51<>+0(SB), Y1
+	VMOVDQU      constant56<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant50<>+0(SB), Y1
+	VMOVDQU      constant55<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
-	VMULPD       constant52<>+0(SB), Y0, Y1
-	VROUNDPD     $0x08, Y1, Y1
+	VMOVDQU      constant57<>+0(SB), Y1
+	VFMADD231PD  constant58<>+0(SB), Y0, Y1
+	VSUBPD       constant57<>+0(SB), Y1, Y2
+	VPSLLQ       $0x34, Y1, Y1
 	VMOVDQU      Y0, Y0
-	VFNMADD231PD constant38<>+0(SB), Y1, Y0
+	VFNMADD231PD constant43<>+0(SB), Y2, Y0
 	VMOVDQU      Y0, Y0
-	VFNMADD231PD constant39<>+0(SB), Y1, Y0
-	VMULPD       Y0, Y0, Y2
+	VFNMADD231PD constant44<>+0(SB), Y2, Y0
+	VMULPD       Y0, Y0, Y1
 	VMULPD       Y0, Y0, Y3
-	VMOVDQU      constant53<>+0(SB), Y4
-	VFMADD213PD  constant54<>+0(SB), Y3, Y4
-	VFMADD213PD  constant55<>+0(SB), Y3, Y4
-	VFMADD213PD  constant56<>+0(SB), Y3, Y4
-	VFMADD213PD  constant57<>+0(SB), Y3, Y4
-	VMOVDQU      constant58<>+0(SB), Y5
-	VFMADD213PD  constant59<>+0(SB), Y3, Y5
-	VFMADD213PD  constant60<>+0(SB), Y3, Y5
-	VFMADD213PD  constant61<>+0(SB), Y3, Y5
-	VFMADD213PD  constant62<>+0(SB), Y3, Y5
-	VFMADD213PD  constant63<>+0(SB), Y3, Y5
+	VMOVDQU      constant59<>+0(SB), Y4
+	VFMADD213PD  constant60<>+0(SB), Y3, Y4
+	VFMADD213PD  constant61<>+0(SB), Y3, Y4
+	VFMADD213PD  constant62<>+0(SB), Y3, Y4
+	VFMADD213PD  constant63<>+0(SB), Y3, Y4
+	VMOVDQU      constant64<>+0(SB), Y5
+	VFMADD213PD  constant65<>+0(SB), Y3, Y5
+	VFMADD213PD  constant66<>+0(SB), Y3, Y5
+	VFMADD213PD  constant67<>+0(SB), Y3, Y5
+	VFMADD213PD  constant68<>+0(SB), Y3, Y5
+	VFMADD213PD  constant69<>+0(SB), Y3, Y5
 	VFMADD213PD  Y5, Y0, Y4
 	VMOVDQU      Y0, Y0
-	VFMADD231PD  Y4, Y2, Y0
-	VMULPD       constant63<>+0(SB), Y1, Y2
-	VROUNDPD     $0x09, Y2, Y2
-	VADDPD       constant64<>+0(SB), Y2, Y3
+	VFMADD231PD  Y4, Y1, Y0
+	VMULPD       constant69<>+0(SB), Y2, Y1
+	VROUNDPD     $0x09, Y1, Y1
+	VADDPD       constant57<>+0(SB), Y1, Y3
 	VPSLLQ       $0x34, Y3, Y3
 	VMOVDQU      Y3, Y4
 	VFMADD231PD  Y3, Y0, Y4
-	VSUBPD       Y2, Y1, Y0
-	VADDPD       constant64<>+0(SB), Y0, Y0
+	VSUBPD       Y1, Y2, Y0
+	VADDPD       constant57<>+0(SB), Y0, Y0
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y4, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -6033,6 +7137,7 @@ TEXT ·opExpm1Float32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6041,33 +7146,32 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant76<>+0(SB), Y1
+	VMOVDQU      constant81<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y1
-	VMOVDQU      constant77<>+0(SB), Y2
+	VMOVDQU      constant82<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMULPS       constant21<>+0(SB), Y1, Y2
-	VROUNDPS     $0x08, Y2, Y2
+	VMOVDQU      constant83<>+0(SB), Y2
+	VFMADD231PS  constant27<>+0(SB), Y1, Y2
+	VSUBPS       constant83<>+0(SB), Y2, Y3
+	VPSLLD       $0x17, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant11<>+0(SB), Y2, Y1
+	VFNMADD231PS constant16<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant12<>+0(SB), Y2, Y1
+	VFNMADD231PS constant17<>+0(SB), Y3, Y1
 	VMULPS       Y1, Y1, Y3
-	VMOVDQU      constant22<>+0(SB), Y4
-	VFMADD213PS  constant23<>+0(SB), Y1, Y4
-	VFMADD213PS  constant24<>+0(SB), Y1, Y4
-	VFMADD213PS  constant25<>+0(SB), Y1, Y4
-	VFMADD213PS  constant26<>+0(SB), Y1, Y4
+	VMOVDQU      constant28<>+0(SB), Y4
+	VFMADD213PS  constant29<>+0(SB), Y1, Y4
+	VFMADD213PS  constant30<>+0(SB), Y1, Y4
+	VFMADD213PS  constant31<>+0(SB), Y1, Y4
+	VFMADD213PS  constant32<>+0(SB), Y1, Y4
 	VMOVDQU      Y1, Y1
 	VFMADD231PS  Y4, Y3, Y1
-	VSUBPS       constant5<>+0(SB), Y2, Y2
-	VADDPS       constant27<>+0(SB), Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VSUBPS       constant26<>+0(SB), Y2, Y3
+	VSUBPS       constant32<>+0(SB), Y2, Y3
 	VMOVDQU      Y3, Y3
 	VFMADD231PS  Y2, Y1, Y3
-	VMOVDQU      constant1<>+0(SB), Y1
+	VMOVDQU      constant6<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VCMPPS       $0x11, constant78<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, constant84<>+0(SB), Y1, Y1
 	VADDPS       Y3, Y3, Y2
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -6077,23 +7181,29 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant76<>+0(SB)/8, $0xc2200000c2200000
-DATA constant76<>+8(SB)/8, $0xc2200000c2200000
-DATA constant76<>+16(SB)/8, $0xc2200000c2200000
-DATA constant76<>+24(SB)/8, $0xc2200000c2200000
-GLOBL constant76<>(SB), RODATA|NOPTR, $32
+DATA constant81<>+0(SB)/8, $0xc2200000c2200000
+DATA constant81<>+8(SB)/8, $0xc2200000c2200000
+DATA constant81<>+16(SB)/8, $0xc2200000c2200000
+DATA constant81<>+24(SB)/8, $0xc2200000c2200000
+GLOBL constant81<>(SB), RODATA|NOPTR, $32
 
-DATA constant77<>+0(SB)/8, $0x42b2000042b20000
-DATA constant77<>+8(SB)/8, $0x42b2000042b20000
-DATA constant77<>+16(SB)/8, $0x42b2000042b20000
-DATA constant77<>+24(SB)/8, $0x42b2000042b20000
-GLOBL constant77<>(SB), RODATA|NOPTR, $32
+DATA constant82<>+0(SB)/8, $0x42b2000042b20000
+DATA constant82<>+8(SB)/8, $0x42b2000042b20000
+DATA constant82<>+16(SB)/8, $0x42b2000042b20000
+DATA constant82<>+24(SB)/8, $0x42b2000042b20000
+GLOBL constant82<>(SB), RODATA|NOPTR, $32
 
-DATA constant78<>+0(SB)/8, $0x2180000021800000
-DATA constant78<>+8(SB)/8, $0x2180000021800000
-DATA constant78<>+16(SB)/8, $0x2180000021800000
-DATA constant78<>+24(SB)/8, $0x2180000021800000
-GLOBL constant78<>(SB), RODATA|NOPTR, $32
+DATA constant83<>+0(SB)/8, $0x4b40007e4b40007e
+DATA constant83<>+8(SB)/8, $0x4b40007e4b40007e
+DATA constant83<>+16(SB)/8, $0x4b40007e4b40007e
+DATA constant83<>+24(SB)/8, $0x4b40007e4b40007e
+GLOBL constant83<>(SB), RODATA|NOPTR, $32
+
+DATA constant84<>+0(SB)/8, $0x2180000021800000
+DATA constant84<>+8(SB)/8, $0x2180000021800000
+DATA constant84<>+16(SB)/8, $0x2180000021800000
+DATA constant84<>+24(SB)/8, $0x2180000021800000
+GLOBL constant84<>(SB), RODATA|NOPTR, $32
 
 // func opExpm1Float64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -6115,6 +7225,7 @@ TEXT ·opExpm1Float64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6123,41 +7234,40 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant79<>+0(SB), Y1
+	VMOVDQU      constant85<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
-	VMOVDQU      constant80<>+0(SB), Y2
+	VMOVDQU      constant86<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
-	VMULPD       constant52<>+0(SB), Y1, Y2
-	VROUNDPD     $0x08, Y2, Y2
+	VMOVDQU      constant87<>+0(SB), Y2
+	VFMADD231PD  constant58<>+0(SB), Y1, Y2
+	VSUBPD       constant87<>+0(SB), Y2, Y3
+	VPSLLQ       $0x34, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant38<>+0(SB), Y2, Y1
+	VFNMADD231PD constant43<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant39<>+0(SB), Y2, Y1
+	VFNMADD231PD constant44<>+0(SB), Y3, Y1
 	VMULPD       Y1, Y1, Y3
 	VMULPD       Y1, Y1, Y4
-	VMOVDQU      constant53<>+0(SB), Y5
-	VFMADD213PD  constant54<>+0(SB), Y4, Y5
-	VFMADD213PD  constant55<>+0(SB), Y4, Y5
-	VFMADD213PD  constant56<>+0(SB), Y4, Y5
-	VFMADD213PD  constant57<>+0(SB), Y4, Y5
-	VMOVDQU      constant58<>+0(SB), Y6
-	VFMADD213PD  constant59<>+0(SB), Y4, Y6
-	VFMADD213PD  constant60<>+0(SB), Y4, Y6
-	VFMADD213PD  constant61<>+0(SB), Y4, Y6
-	VFMADD213PD  constant62<>+0(SB), Y4, Y6
-	VFMADD213PD  constant63<>+0(SB), Y4, Y6
+	VMOVDQU      constant59<>+0(SB), Y5
+	VFMADD213PD  constant60<>+0(SB), Y4, Y5
+	VFMADD213PD  constant61<>+0(SB), Y4, Y5
+	VFMADD213PD  constant62<>+0(SB), Y4, Y5
+	VFMADD213PD  constant63<>+0(SB), Y4, Y5
+	VMOVDQU      constant64<>+0(SB), Y6
+	VFMADD213PD  constant65<>+0(SB), Y4, Y6
+	VFMADD213PD  constant66<>+0(SB), Y4, Y6
+	VFMADD213PD  constant67<>+0(SB), Y4, Y6
+	VFMADD213PD  constant68<>+0(SB), Y4, Y6
+	VFMADD213PD  constant69<>+0(SB), Y4, Y6
 	VFMADD213PD  Y6, Y1, Y5
 	VMOVDQU      Y1, Y1
 	VFMADD231PD  Y5, Y3, Y1
-	VSUBPD       constant32<>+0(SB), Y2, Y2
-	VADDPD       constant64<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VSUBPD       constant63<>+0(SB), Y2, Y3
+	VSUBPD       constant69<>+0(SB), Y2, Y3
 	VMOVDQU      Y3, Y3
 	VFMADD231PD  Y2, Y1, Y3
-	VMOVDQU      constant28<>+0(SB), Y1
+	VMOVDQU      constant33<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VCMPPD       $0x11, constant81<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, constant88<>+0(SB), Y1, Y1
 	VADDPD       Y3, Y3, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -6167,26 +7277,32 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant79<>+0(SB)/8, $0xc044000000000000
-DATA constant79<>+8(SB)/8, $0xc044000000000000
-DATA constant79<>+16(SB)/8, $0xc044000000000000
-DATA constant79<>+24(SB)/8, $0xc044000000000000
-GLOBL constant79<>(SB), RODATA|NOPTR, $32
+DATA constant85<>+0(SB)/8, $0xc044000000000000
+DATA constant85<>+8(SB)/8, $0xc044000000000000
+DATA constant85<>+16(SB)/8, $0xc044000000000000
+DATA constant85<>+24(SB)/8, $0xc044000000000000
+GLOBL constant85<>(SB), RODATA|NOPTR, $32
 
-DATA constant80<>+0(SB)/8, $0x4086300000000000
-DATA constant80<>+8(SB)/8, $0x4086300000000000
-DATA constant80<>+16(SB)/8, $0x4086300000000000
-DATA constant80<>+24(SB)/8, $0x4086300000000000
-GLOBL constant80<>(SB), RODATA|NOPTR, $32
+DATA constant86<>+0(SB)/8, $0x4086300000000000
+DATA constant86<>+8(SB)/8, $0x4086300000000000
+DATA constant86<>+16(SB)/8, $0x4086300000000000
+DATA constant86<>+24(SB)/8, $0x4086300000000000
+GLOBL constant86<>(SB), RODATA|NOPTR, $32
 
-DATA constant81<>+0(SB)/8, $0x3c30000000000000
-DATA constant81<>+8(SB)/8, $0x3c30000000000000
-DATA constant81<>+16(SB)/8, $0x3c30000000000000
-DATA constant81<>+24(SB)/8, $0x3c30000000000000
-GLOBL constant81<>(SB), RODATA|NOPTR, $32
+DATA constant87<>+0(SB)/8, $0x43380000000003fe
+DATA constant87<>+8(SB)/8, $0x43380000000003fe
+DATA constant87<>+16(SB)/8, $0x43380000000003fe
+DATA constant87<>+24(SB)/8, $0x43380000000003fe
+GLOBL constant87<>(SB), RODATA|NOPTR, $32
+
+DATA constant88<>+0(SB)/8, $0x3c30000000000000
+DATA constant88<>+8(SB)/8, $0x3c30000000000000
+DATA constant88<>+16(SB)/8, $0x3c30000000000000
+DATA constant88<>+24(SB)/8, $0x3c30000000000000
+GLOBL constant88<>(SB), RODATA|NOPTR, $32
 
 // func opLogFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ  AX, AX
 	MOVQ  n+32(FP), CX
@@ -6205,6 +7321,7 @@ TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6213,40 +7330,40 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VCMPPS       $0x11, constant2<>+0(SB), Y0, Y1
-	VMULPS       constant3<>+0(SB), Y0, Y2
+	VCMPPS       $0x11, constant7<>+0(SB), Y0, Y1
+	VMULPS       constant8<>+0(SB), Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VPSUBD       constant4<>+0(SB), Y2, Y2
-	VPADDD       constant5<>+0(SB), Y2, Y2
+	VPSUBD       constant9<>+0(SB), Y2, Y2
+	VPADDD       constant10<>+0(SB), Y2, Y2
 	VPSRLD       $0x17, Y2, Y3
-	VPOR         constant6<>+0(SB), Y3, Y3
-	VSUBPS       constant7<>+0(SB), Y3, Y3
-	VPAND        constant8<>+0(SB), Y2, Y2
-	VPADDD       constant4<>+0(SB), Y2, Y2
-	VPAND        constant9<>+0(SB), Y1, Y1
+	VPOR         constant11<>+0(SB), Y3, Y3
+	VSUBPS       constant12<>+0(SB), Y3, Y3
+	VPAND        constant13<>+0(SB), Y2, Y2
+	VPADDD       constant9<>+0(SB), Y2, Y2
+	VPAND        constant14<>+0(SB), Y1, Y1
 	VSUBPS       Y1, Y3, Y1
-	VSUBPS       constant5<>+0(SB), Y2, Y2
-	VADDPS       constant10<>+0(SB), Y2, Y3
+	VSUBPS       constant10<>+0(SB), Y2, Y2
+	VADDPS       constant15<>+0(SB), Y2, Y3
 	VDIVPS       Y3, Y2, Y3
 	VMULPS       Y3, Y3, Y4
-	VMOVDQU      constant13<>+0(SB), Y5
-	VFMADD213PS  constant14<>+0(SB), Y4, Y5
-	VFMADD213PS  constant15<>+0(SB), Y4, Y5
-	VFMADD213PS  constant16<>+0(SB), Y4, Y5
+	VMOVDQU      constant18<>+0(SB), Y5
+	VFMADD213PS  constant19<>+0(SB), Y4, Y5
+	VFMADD213PS  constant20<>+0(SB), Y4, Y5
+	VFMADD213PS  constant21<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y4, Y4
 	VSUBPS       Y4, Y2, Y4
 	VMOVDQU      Y2, Y2
 	VFNMADD231PS Y4, Y3, Y2
 	VMOVDQU      Y2, Y2
-	VFMADD231PS  constant12<>+0(SB), Y1, Y2
+	VFMADD231PS  constant17<>+0(SB), Y1, Y2
 	VMOVDQU      Y2, Y2
-	VFMADD231PS  constant11<>+0(SB), Y1, Y2
-	VCMPPS       $0x15, constant17<>+0(SB), Y0, Y1
+	VFMADD231PS  constant16<>+0(SB), Y1, Y2
+	VCMPPS       $0x15, constant22<>+0(SB), Y0, Y1
 	VBLENDVPS    Y1, Y0, Y2, Y1
-	VPXOR        Y2, Y2, Y2
+	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBLENDVPS    Y2, constant18<>+0(SB), Y1, Y1
-	VPXOR        Y2, Y2, Y2
+	VBLENDVPS    Y2, constant23<>+0(SB), Y1, Y1
+	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -6257,7 +7374,7 @@ loop2:
 	RET
 
 // func opLogFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ  AX, AX
 	MOVQ  n+32(FP), CX
@@ -6276,6 +7393,7 @@ TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6284,46 +7402,46 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VCMPPD       $0x11, constant29<>+0(SB), Y0, Y1
-	VMULPD       constant30<>+0(SB), Y0, Y2
+	VCMPPD       $0x11, constant34<>+0(SB), Y0, Y1
+	VMULPD       constant35<>+0(SB), Y0, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y2
-	VPSUBQ       constant31<>+0(SB), Y2, Y2
-	VPADDQ       constant32<>+0(SB), Y2, Y2
+	VPSUBQ       constant36<>+0(SB), Y2, Y2
+	VPADDQ       constant37<>+0(SB), Y2, Y2
 	VPSRLQ       $0x34, Y2, Y3
-	VPOR         constant33<>+0(SB), Y3, Y3
-	VSUBPD       constant34<>+0(SB), Y3, Y3
-	VPAND        constant35<>+0(SB), Y2, Y2
-	VPADDQ       constant31<>+0(SB), Y2, Y2
-	VPAND        constant36<>+0(SB), Y1, Y1
+	VPOR         constant38<>+0(SB), Y3, Y3
+	VSUBPD       constant39<>+0(SB), Y3, Y3
+	VPAND        constant40<>+0(SB), Y2, Y2
+	VPADDQ       constant36<>+0(SB), Y2, Y2
+	VPAND        constant41<>+0(SB), Y1, Y1
 	VSUBPD       Y1, Y3, Y1
-	VSUBPD       constant32<>+0(SB), Y2, Y2
-	VADDPD       constant37<>+0(SB), Y2, Y3
+	VSUBPD       constant37<>+0(SB), Y2, Y2
+	VADDPD       constant42<>+0(SB), Y2, Y3
 	VDIVPD       Y3, Y2, Y3
 	VMULPD       Y3, Y3, Y4
 	VMULPD       Y4, Y4, Y5
-	VMOVDQU      constant40<>+0(SB), Y6
-	VFMADD213PD  constant41<>+0(SB), Y5, Y6
-	VFMADD213PD  constant42<>+0(SB), Y5, Y6
-	VFMADD213PD  constant43<>+0(SB), Y5, Y6
-	VMOVDQU      constant44<>+0(SB), Y7
-	VFMADD213PD  constant45<>+0(SB), Y5, Y7
-	VFMADD213PD  constant46<>+0(SB), Y5, Y7
-	VFMADD213PD  constant47<>+0(SB), Y5, Y7
+	VMOVDQU      constant45<>+0(SB), Y6
+	VFMADD213PD  constant46<>+0(SB), Y5, Y6
+	VFMADD213PD  constant47<>+0(SB), Y5, Y6
+	VFMADD213PD  constant48<>+0(SB), Y5, Y6
+	VMOVDQU      constant49<>+0(SB), Y7
+	VFMADD213PD  constant50<>+0(SB), Y5, Y7
+	VFMADD213PD  constant51<>+0(SB), Y5, Y7
+	VFMADD213PD  constant52<>+0(SB), Y5, Y7
 	VFMADD213PD  Y7, Y4, Y6
 	VMULPD       Y6, Y4, Y4
 	VSUBPD       Y4, Y2, Y4
 	VMOVDQU      Y2, Y2
 	VFNMADD231PD Y4, Y3, Y2
 	VMOVDQU      Y2, Y2
-	VFMADD231PD  constant39<>+0(SB), Y1, Y2
+	VFMADD231PD  constant44<>+0(SB), Y1, Y2
 	VMOVDQU      Y2, Y2
-	VFMADD231PD  constant38<>+0(SB), Y1, Y2
-	VCMPPD       $0x15, constant48<>+0(SB), Y0, Y1
+	VFMADD231PD  constant43<>+0(SB), Y1, Y2
+	VCMPPD       $0x15, constant53<>+0(SB), Y0, Y1
 	VBLENDVPD    Y1, Y0, Y2, Y1
-	VPXOR        Y2, Y2, Y2
+	VXORPS       Y2, Y2, Y2
 	VCMPPD       $0x00, Y2, Y0, Y2
-	VBLENDVPD    Y2, constant49<>+0(SB), Y1, Y1
-	VPXOR        Y2, Y2, Y2
+	VBLENDVPD    Y2, constant54<>+0(SB), Y1, Y1
+	VXORPS       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -6334,7 +7452,7 @@ loop2:
 	RET
 
 // func opLog1pFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·opLog1pFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ  AX, AX
 	MOVQ  n+32(FP), CX
@@ -6353,6 +7471,7 @@ TEXT ·opLog1pFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6361,45 +7480,45 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VADDPS       constant5<>+0(SB), Y0, Y1
-	VSUBPS       constant5<>+0(SB), Y1, Y2
+	VADDPS       constant10<>+0(SB), Y0, Y1
+	VSUBPS       constant10<>+0(SB), Y1, Y2
 	VSUBPS       Y2, Y0, Y2
 	VDIVPS       Y1, Y2, Y2
-	VCMPPS       $0x00, constant5<>+0(SB), Y1, Y3
-	VCMPPS       $0x11, constant2<>+0(SB), Y1, Y4
-	VMULPS       constant3<>+0(SB), Y1, Y5
+	VCMPPS       $0x00, constant10<>+0(SB), Y1, Y3
+	VCMPPS       $0x11, constant7<>+0(SB), Y1, Y4
+	VMULPS       constant8<>+0(SB), Y1, Y5
 	VBLENDVPS    Y4, Y5, Y1, Y5
-	VPSUBD       constant4<>+0(SB), Y5, Y5
-	VPADDD       constant5<>+0(SB), Y5, Y5
+	VPSUBD       constant9<>+0(SB), Y5, Y5
+	VPADDD       constant10<>+0(SB), Y5, Y5
 	VPSRLD       $0x17, Y5, Y6
-	VPOR         constant6<>+0(SB), Y6, Y6
-	VSUBPS       constant7<>+0(SB), Y6, Y6
-	VPAND        constant8<>+0(SB), Y5, Y5
-	VPADDD       constant4<>+0(SB), Y5, Y5
-	VPAND        constant9<>+0(SB), Y4, Y4
+	VPOR         constant11<>+0(SB), Y6, Y6
+	VSUBPS       constant12<>+0(SB), Y6, Y6
+	VPAND        constant13<>+0(SB), Y5, Y5
+	VPADDD       constant9<>+0(SB), Y5, Y5
+	VPAND        constant14<>+0(SB), Y4, Y4
 	VSUBPS       Y4, Y6, Y4
-	VSUBPS       constant5<>+0(SB), Y5, Y5
-	VADDPS       constant10<>+0(SB), Y5, Y6
+	VSUBPS       constant10<>+0(SB), Y5, Y5
+	VADDPS       constant15<>+0(SB), Y5, Y6
 	VDIVPS       Y6, Y5, Y6
 	VMULPS       Y6, Y6, Y7
-	VMOVDQU      constant13<>+0(SB), Y8
-	VFMADD213PS  constant14<>+0(SB), Y7, Y8
-	VFMADD213PS  constant15<>+0(SB), Y7, Y8
-	VFMADD213PS  constant16<>+0(SB), Y7, Y8
+	VMOVDQU      constant18<>+0(SB), Y8
+	VFMADD213PS  constant19<>+0(SB), Y7, Y8
+	VFMADD213PS  constant20<>+0(SB), Y7, Y8
+	VFMADD213PS  constant21<>+0(SB), Y7, Y8
 	VMULPS       Y8, Y7, Y7
 	VSUBPS       Y7, Y5, Y7
 	VMOVDQU      Y5, Y5
 	VFNMADD231PS Y7, Y6, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant12<>+0(SB), Y4, Y5
+	VFMADD231PS  constant17<>+0(SB), Y4, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant11<>+0(SB), Y4, Y5
-	VCMPPS       $0x15, constant17<>+0(SB), Y1, Y4
+	VFMADD231PS  constant16<>+0(SB), Y4, Y5
+	VCMPPS       $0x15, constant22<>+0(SB), Y1, Y4
 	VBLENDVPS    Y4, Y1, Y5, Y4
-	VPXOR        Y5, Y5, Y5
+	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x00, Y5, Y1, Y5
-	VBLENDVPS    Y5, constant18<>+0(SB), Y4, Y4
-	VPXOR        Y5, Y5, Y5
+	VBLENDVPS    Y5, constant23<>+0(SB), Y4, Y4
+	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x11, Y5, Y1, Y1
 	VPOR         Y1, Y4, Y1
 	VCMPPS       $0x03, Y2, Y2, Y4
@@ -6414,7 +7533,7 @@ loop2:
 	RET
 
 // func opLog1pFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·opLog1pFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ  AX, AX
 	MOVQ  n+32(FP), CX
@@ -6433,6 +7552,7 @@ TEXT ·opLog1pFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6441,51 +7561,51 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VADDPD       constant32<>+0(SB), Y0, Y1
-	VSUBPD       constant32<>+0(SB), Y1, Y2
+	VADDPD       constant37<>+0(SB), Y0, Y1
+	VSUBPD       constant37<>+0(SB), Y1, Y2
 	VSUBPD       Y2, Y0, Y2
 	VDIVPD       Y1, Y2, Y2
-	VCMPPD       $0x00, constant32<>+0(SB), Y1, Y3
-	VCMPPD       $0x11, constant29<>+0(SB), Y1, Y4
-	VMULPD       constant30<>+0(SB), Y1, Y5
+	VCMPPD       $0x00, constant37<>+0(SB), Y1, Y3
+	VCMPPD       $0x11, constant34<>+0(SB), Y1, Y4
+	VMULPD       constant35<>+0(SB), Y1, Y5
 	VBLENDVPD    Y4, Y5, Y1, Y5
-	VPSUBQ       constant31<>+0(SB), Y5, Y5
-	VPADDQ       constant32<>+0(SB), Y5, Y5
+	VPSUBQ       constant36<>+0(SB), Y5, Y5
+	VPADDQ       constant37<>+0(SB), Y5, Y5
 	VPSRLQ       $0x34, Y5, Y6
-	VPOR         constant33<>+0(SB), Y6, Y6
-	VSUBPD       constant34<>+0(SB), Y6, Y6
-	VPAND        constant35<>+0(SB), Y5, Y5
-	VPADDQ       constant31<>+0(SB), Y5, Y5
-	VPAND        constant36<>+0(SB), Y4, Y4
+	VPOR         constant38<>+0(SB), Y6, Y6
+	VSUBPD       constant39<>+0(SB), Y6, Y6
+	VPAND        constant40<>+0(SB), Y5, Y5
+	VPADDQ       constant36<>+0(SB), Y5, Y5
+	VPAND        constant41<>+0(SB), Y4, Y4
 	VSUBPD       Y4, Y6, Y4
-	VSUBPD       constant32<>+0(SB), Y5, Y5
-	VADDPD       constant37<>+0(SB), Y5, Y6
+	VSUBPD       constant37<>+0(SB), Y5, Y5
+	VADDPD       constant42<>+0(SB), Y5, Y6
 	VDIVPD       Y6, Y5, Y6
 	VMULPD       Y6, Y6, Y7
 	VMULPD       Y7, Y7, Y8
-	VMOVDQU      constant40<>+0(SB), Y9
-	VFMADD213PD  constant41<>+0(SB), Y8, Y9
-	VFMADD213PD  constant42<>+0(SB), Y8, Y9
-	VFMADD213PD  constant43<>+0(SB), Y8, Y9
-	VMOVDQU      constant44<>+0(SB), Y10
-	VFMADD213PD  constant45<>+0(SB), Y8, Y10
-	VFMADD213PD  constant46<>+0(SB), Y8, Y10
-	VFMADD213PD  constant47<>+0(SB), Y8, Y10
+	VMOVDQU      constant45<>+0(SB), Y9
+	VFMADD213PD  constant46<>+0(SB), Y8, Y9
+	VFMADD213PD  constant47<>+0(SB), Y8, Y9
+	VFMADD213PD  constant48<>+0(SB), Y8, Y9
+	VMOVDQU      constant49<>+0(SB), Y10
+	VFMADD213PD  constant50<>+0(SB), Y8, Y10
+	VFMADD213PD  constant51<>+0(SB), Y8, Y10
+	VFMADD213PD  constant52<>+0(SB), Y8, Y10
 	VFMADD213PD  Y10, Y7, Y9
 	VMULPD       Y9, Y7, Y7
 	VSUBPD       Y7, Y5, Y7
 	VMOVDQU      Y5, Y5
 	VFNMADD231PD Y7, Y6, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant39<>+0(SB), Y4, Y5
+	VFMADD231PD  constant44<>+0(SB), Y4, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant38<>+0(SB), Y4, Y5
-	VCMPPD       $0x15, constant48<>+0(SB), Y1, Y4
+	VFMADD231PD  constant43<>+0(SB), Y4, Y5
+	VCMPPD       $0x15, constant53<>+0(SB), Y1, Y4
 	VBLENDVPD    Y4, Y1, Y5, Y4
-	VPXOR        Y5, Y5, Y5
+	VXORPS       Y5, Y5, Y5
 	VCMPPD       $0x00, Y5, Y1, Y5
-	VBLENDVPD    Y5, constant49<>+0(SB), Y4, Y4
-	VPXOR        Y5, Y5, Y5
+	VBLENDVPD    Y5, constant54<>+0(SB), Y4, Y4
+	VXORPS       Y5, Y5, Y5
 	VCMPPD       $0x11, Y5, Y1, Y1
 	VPOR         Y1, Y4, Y1
 	VCMPPD       $0x03, Y2, Y2, Y4
@@ -6519,6 +7639,7 @@ TEXT ·opSinFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6527,37 +7648,37 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant1<>+0(SB), Y1
+	VMOVDQU      constant6<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant83<>+0(SB), Y2
-	VFMADD231PS  constant82<>+0(SB), Y1, Y2
-	VADDPS       constant84<>+0(SB), Y2, Y2
-	VSUBPS       constant84<>+0(SB), Y2, Y3
-	VSUBPS       constant83<>+0(SB), Y3, Y3
+	VMOVDQU      constant90<>+0(SB), Y2
+	VFMADD231PS  constant89<>+0(SB), Y1, Y2
+	VADDPS       constant91<>+0(SB), Y2, Y2
+	VSUBPS       constant91<>+0(SB), Y2, Y3
+	VSUBPS       constant90<>+0(SB), Y3, Y3
 	VMOVDQU      Y1, Y4
-	VFNMADD231PS constant85<>+0(SB), Y3, Y4
+	VFNMADD231PS constant92<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PS constant86<>+0(SB), Y3, Y4
+	VFNMADD231PS constant93<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PS constant87<>+0(SB), Y3, Y4
+	VFNMADD231PS constant94<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y4, Y3, Y5
-	VMOVDQU      constant88<>+0(SB), Y6
-	VFMADD213PS  constant89<>+0(SB), Y3, Y6
-	VFMADD213PS  constant90<>+0(SB), Y3, Y6
-	VFMADD213PS  constant91<>+0(SB), Y3, Y6
-	VFMADD213PS  constant92<>+0(SB), Y3, Y6
+	VMOVDQU      constant95<>+0(SB), Y6
+	VFMADD213PS  constant96<>+0(SB), Y3, Y6
+	VFMADD213PS  constant97<>+0(SB), Y3, Y6
+	VFMADD213PS  constant98<>+0(SB), Y3, Y6
+	VFMADD213PS  constant99<>+0(SB), Y3, Y6
 	VMOVDQU      Y4, Y3
 	VFMADD231PS  Y6, Y5, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VPXOR        Y2, Y3, Y2
-	VPAND        constant1<>+0(SB), Y0, Y3
+	VPAND        constant6<>+0(SB), Y0, Y3
 	VPXOR        Y3, Y2, Y2
-	VMOVDQU      constant93<>+0(SB), Y3
+	VMOVDQU      constant100<>+0(SB), Y3
 	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVDQU      constant94<>+0(SB), Y3
+	VMOVDQU      constant101<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VMOVDQU      constant5<>+0(SB), Y3
+	VMOVDQU      constant10<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -6567,83 +7688,83 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant82<>+0(SB)/8, $0x3ea2f9833ea2f983
-DATA constant82<>+8(SB)/8, $0x3ea2f9833ea2f983
-DATA constant82<>+16(SB)/8, $0x3ea2f9833ea2f983
-DATA constant82<>+24(SB)/8, $0x3ea2f9833ea2f983
-GLOBL constant82<>(SB), RODATA|NOPTR, $32
-
-DATA constant83<>+0(SB)/8, $0x0000000000000000
-DATA constant83<>+8(SB)/8, $0x0000000000000000
-DATA constant83<>+16(SB)/8, $0x0000000000000000
-DATA constant83<>+24(SB)/8, $0x0000000000000000
-GLOBL constant83<>(SB), RODATA|NOPTR, $32
-
-DATA constant84<>+0(SB)/8, $0x4b4000004b400000
-DATA constant84<>+8(SB)/8, $0x4b4000004b400000
-DATA constant84<>+16(SB)/8, $0x4b4000004b400000
-DATA constant84<>+24(SB)/8, $0x4b4000004b400000
-GLOBL constant84<>(SB), RODATA|NOPTR, $32
-
-DATA constant85<>+0(SB)/8, $0x40490fdb40490fdb
-DATA constant85<>+8(SB)/8, $0x40490fdb40490fdb
-DATA constant85<>+16(SB)/8, $0x40490fdb40490fdb
-DATA constant85<>+24(SB)/8, $0x40490fdb40490fdb
-GLOBL constant85<>(SB), RODATA|NOPTR, $32
-
-DATA constant86<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant86<>+8(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant86<>+16(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant86<>+24(SB)/8, $0xb3bbbd2eb3bbbd2e
-GLOBL constant86<>(SB), RODATA|NOPTR, $32
-
-DATA constant87<>+0(SB)/8, $0xa7772ceda7772ced
-DATA constant87<>+8(SB)/8, $0xa7772ceda7772ced
-DATA constant87<>+16(SB)/8, $0xa7772ceda7772ced
-DATA constant87<>+24(SB)/8, $0xa7772ceda7772ced
-GLOBL constant87<>(SB), RODATA|NOPTR, $32
-
-DATA constant88<>+0(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant88<>+8(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant88<>+16(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant88<>+24(SB)/8, $0xb2ce8a45b2ce8a45
-GLOBL constant88<>(SB), RODATA|NOPTR, $32
-
-DATA constant89<>+0(SB)/8, $0x3638c8953638c895
-DATA constant89<>+8(SB)/8, $0x3638c8953638c895
-DATA constant89<>+16(SB)/8, $0x3638c8953638c895
-DATA constant89<>+24(SB)/8, $0x3638c8953638c895
+DATA constant89<>+0(SB)/8, $0x3ea2f9833ea2f983
+DATA constant89<>+8(SB)/8, $0x3ea2f9833ea2f983
+DATA constant89<>+16(SB)/8, $0x3ea2f9833ea2f983
+DATA constant89<>+24(SB)/8, $0x3ea2f9833ea2f983
 GLOBL constant89<>(SB), RODATA|NOPTR, $32
 
-DATA constant90<>+0(SB)/8, $0xb9500c74b9500c74
-DATA constant90<>+8(SB)/8, $0xb9500c74b9500c74
-DATA constant90<>+16(SB)/8, $0xb9500c74b9500c74
-DATA constant90<>+24(SB)/8, $0xb9500c74b9500c74
+DATA constant90<>+0(SB)/8, $0x0000000000000000
+DATA constant90<>+8(SB)/8, $0x0000000000000000
+DATA constant90<>+16(SB)/8, $0x0000000000000000
+DATA constant90<>+24(SB)/8, $0x0000000000000000
 GLOBL constant90<>(SB), RODATA|NOPTR, $32
 
-DATA constant91<>+0(SB)/8, $0x3c0888883c088888
-DATA constant91<>+8(SB)/8, $0x3c0888883c088888
-DATA constant91<>+16(SB)/8, $0x3c0888883c088888
-DATA constant91<>+24(SB)/8, $0x3c0888883c088888
+DATA constant91<>+0(SB)/8, $0x4b4000004b400000
+DATA constant91<>+8(SB)/8, $0x4b4000004b400000
+DATA constant91<>+16(SB)/8, $0x4b4000004b400000
+DATA constant91<>+24(SB)/8, $0x4b4000004b400000
 GLOBL constant91<>(SB), RODATA|NOPTR, $32
 
-DATA constant92<>+0(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant92<>+8(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant92<>+16(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant92<>+24(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant92<>+0(SB)/8, $0x40490fdb40490fdb
+DATA constant92<>+8(SB)/8, $0x40490fdb40490fdb
+DATA constant92<>+16(SB)/8, $0x40490fdb40490fdb
+DATA constant92<>+24(SB)/8, $0x40490fdb40490fdb
 GLOBL constant92<>(SB), RODATA|NOPTR, $32
 
-DATA constant93<>+0(SB)/8, $0x4800000048000000
-DATA constant93<>+8(SB)/8, $0x4800000048000000
-DATA constant93<>+16(SB)/8, $0x4800000048000000
-DATA constant93<>+24(SB)/8, $0x4800000048000000
+DATA constant93<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
+DATA constant93<>+8(SB)/8, $0xb3bbbd2eb3bbbd2e
+DATA constant93<>+16(SB)/8, $0xb3bbbd2eb3bbbd2e
+DATA constant93<>+24(SB)/8, $0xb3bbbd2eb3bbbd2e
 GLOBL constant93<>(SB), RODATA|NOPTR, $32
 
-DATA constant94<>+0(SB)/8, $0xbf800000bf800000
-DATA constant94<>+8(SB)/8, $0xbf800000bf800000
-DATA constant94<>+16(SB)/8, $0xbf800000bf800000
-DATA constant94<>+24(SB)/8, $0xbf800000bf800000
+DATA constant94<>+0(SB)/8, $0xa7772ceda7772ced
+DATA constant94<>+8(SB)/8, $0xa7772ceda7772ced
+DATA constant94<>+16(SB)/8, $0xa7772ceda7772ced
+DATA constant94<>+24(SB)/8, $0xa7772ceda7772ced
 GLOBL constant94<>(SB), RODATA|NOPTR, $32
+
+DATA constant95<>+0(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant95<>+8(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant95<>+16(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant95<>+24(SB)/8, $0xb2ce8a45b2ce8a45
+GLOBL constant95<>(SB), RODATA|NOPTR, $32
+
+DATA constant96<>+0(SB)/8, $0x3638c8953638c895
+DATA constant96<>+8(SB)/8, $0x3638c8953638c895
+DATA constant96<>+16(SB)/8, $0x3638c8953638c895
+DATA constant96<>+24(SB)/8, $0x3638c8953638c895
+GLOBL constant96<>(SB), RODATA|NOPTR, $32
+
+DATA constant97<>+0(SB)/8, $0xb9500c74b9500c74
+DATA constant97<>+8(SB)/8, $0xb9500c74b9500c74
+DATA constant97<>+16(SB)/8, $0xb9500c74b9500c74
+DATA constant97<>+24(SB)/8, $0xb9500c74b9500c74
+GLOBL constant97<>(SB), RODATA|NOPTR, $32
+
+DATA constant98<>+0(SB)/8, $0x3c0888883c088888
+DATA constant98<>+8(SB)/8, $0x3c0888883c088888
+DATA constant98<>+16(SB)/8, $0x3c0888883c088888
+DATA constant98<>+24(SB)/8, $0x3c0888883c088888
+GLOBL constant98<>(SB), RODATA|NOPTR, $32
+
+DATA constant99<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant99<>+8(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant99<>+16(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant99<>+24(SB)/8, $0xbe2aaaabbe2aaaab
+GLOBL constant99<>(SB), RODATA|NOPTR, $32
+
+DATA constant100<>+0(SB)/8, $0x4800000048000000
+DATA constant100<>+8(SB)/8, $0x4800000048000000
+DATA constant100<>+16(SB)/8, $0x4800000048000000
+DATA constant100<>+24(SB)/8, $0x4800000048000000
+GLOBL constant100<>(SB), RODATA|NOPTR, $32
+
+DATA constant101<>+0(SB)/8, $0xbf800000bf800000
+DATA constant101<>+8(SB)/8, $0xbf800000bf800000
+DATA constant101<>+16(SB)/8, $0xbf800000bf800000
+DATA constant101<>+24(SB)/8, $0xbf800000bf800000
+GLOBL constant101<>(SB), RODATA|NOPTR, $32
 
 // func opSinFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -6665,6 +7786,7 @@ TEXT ·opSinFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6673,43 +7795,43 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant28<>+0(SB), Y1
+	VMOVDQU      constant33<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant83<>+0(SB), Y2
-	VFMADD231PD  constant95<>+0(SB), Y1, Y2
-	VADDPD       constant96<>+0(SB), Y2, Y2
-	VSUBPD       constant96<>+0(SB), Y2, Y3
-	VSUBPD       constant83<>+0(SB), Y3, Y3
+	VMOVDQU      constant90<>+0(SB), Y2
+	VFMADD231PD  constant102<>+0(SB), Y1, Y2
+	VADDPD       constant103<>+0(SB), Y2, Y2
+	VSUBPD       constant103<>+0(SB), Y2, Y3
+	VSUBPD       constant90<>+0(SB), Y3, Y3
 	VMOVDQU      Y1, Y4
-	VFNMADD231PD constant97<>+0(SB), Y3, Y4
+	VFNMADD231PD constant104<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PD constant98<>+0(SB), Y3, Y4
+	VFNMADD231PD constant105<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PD constant99<>+0(SB), Y3, Y4
+	VFNMADD231PD constant106<>+0(SB), Y3, Y4
 	VMULPD       Y4, Y4, Y3
 	VMULPD       Y4, Y3, Y5
 	VMULPD       Y3, Y3, Y6
-	VMOVDQU      constant100<>+0(SB), Y7
-	VFMADD213PD  constant101<>+0(SB), Y6, Y7
-	VFMADD213PD  constant102<>+0(SB), Y6, Y7
-	VFMADD213PD  constant103<>+0(SB), Y6, Y7
-	VMOVDQU      constant104<>+0(SB), Y8
-	VFMADD213PD  constant105<>+0(SB), Y6, Y8
-	VFMADD213PD  constant106<>+0(SB), Y6, Y8
-	VFMADD213PD  constant107<>+0(SB), Y6, Y8
-	VFMADD213PD  constant108<>+0(SB), Y6, Y8
+	VMOVDQU      constant107<>+0(SB), Y7
+	VFMADD213PD  constant108<>+0(SB), Y6, Y7
+	VFMADD213PD  constant109<>+0(SB), Y6, Y7
+	VFMADD213PD  constant110<>+0(SB), Y6, Y7
+	VMOVDQU      constant111<>+0(SB), Y8
+	VFMADD213PD  constant112<>+0(SB), Y6, Y8
+	VFMADD213PD  constant113<>+0(SB), Y6, Y8
+	VFMADD213PD  constant114<>+0(SB), Y6, Y8
+	VFMADD213PD  constant115<>+0(SB), Y6, Y8
 	VFMADD213PD  Y8, Y3, Y7
 	VMOVDQU      Y4, Y3
 	VFMADD231PD  Y7, Y5, Y3
 	VPSLLQ       $0x3f, Y2, Y2
 	VPXOR        Y2, Y3, Y2
-	VPAND        constant28<>+0(SB), Y0, Y3
+	VPAND        constant33<>+0(SB), Y0, Y3
 	VPXOR        Y3, Y2, Y2
-	VMOVDQU      constant109<>+0(SB), Y3
+	VMOVDQU      constant116<>+0(SB), Y3
 	VCMPPD       $0x11, Y1, Y3, Y1
-	VMOVDQU      constant110<>+0(SB), Y3
+	VMOVDQU      constant117<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
-	VMOVDQU      constant32<>+0(SB), Y3
+	VMOVDQU      constant37<>+0(SB), Y3
 	VMINPD       Y2, Y3, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -6719,101 +7841,101 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant95<>+0(SB)/8, $0x3fd45f306dc9c883
-DATA constant95<>+8(SB)/8, $0x3fd45f306dc9c883
-DATA constant95<>+16(SB)/8, $0x3fd45f306dc9c883
-DATA constant95<>+24(SB)/8, $0x3fd45f306dc9c883
-GLOBL constant95<>(SB), RODATA|NOPTR, $32
-
-DATA constant96<>+0(SB)/8, $0x4338000000000000
-DATA constant96<>+8(SB)/8, $0x4338000000000000
-DATA constant96<>+16(SB)/8, $0x4338000000000000
-DATA constant96<>+24(SB)/8, $0x4338000000000000
-GLOBL constant96<>(SB), RODATA|NOPTR, $32
-
-DATA constant97<>+0(SB)/8, $0x400921fb54442d18
-DATA constant97<>+8(SB)/8, $0x400921fb54442d18
-DATA constant97<>+16(SB)/8, $0x400921fb54442d18
-DATA constant97<>+24(SB)/8, $0x400921fb54442d18
-GLOBL constant97<>(SB), RODATA|NOPTR, $32
-
-DATA constant98<>+0(SB)/8, $0x3ca1a62633145c07
-DATA constant98<>+8(SB)/8, $0x3ca1a62633145c07
-DATA constant98<>+16(SB)/8, $0x3ca1a62633145c07
-DATA constant98<>+24(SB)/8, $0x3ca1a62633145c07
-GLOBL constant98<>(SB), RODATA|NOPTR, $32
-
-DATA constant99<>+0(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant99<>+8(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant99<>+16(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant99<>+24(SB)/8, $0xb92f1976b7ed8fbc
-GLOBL constant99<>(SB), RODATA|NOPTR, $32
-
-DATA constant100<>+0(SB)/8, $0x3ce95053ba32884b
-DATA constant100<>+8(SB)/8, $0x3ce95053ba32884b
-DATA constant100<>+16(SB)/8, $0x3ce95053ba32884b
-DATA constant100<>+24(SB)/8, $0x3ce95053ba32884b
-GLOBL constant100<>(SB), RODATA|NOPTR, $32
-
-DATA constant101<>+0(SB)/8, $0x3de612460a1d9171
-DATA constant101<>+8(SB)/8, $0x3de612460a1d9171
-DATA constant101<>+16(SB)/8, $0x3de612460a1d9171
-DATA constant101<>+24(SB)/8, $0x3de612460a1d9171
-GLOBL constant101<>(SB), RODATA|NOPTR, $32
-
-DATA constant102<>+0(SB)/8, $0x3ec71de3a556b663
-DATA constant102<>+8(SB)/8, $0x3ec71de3a556b663
-DATA constant102<>+16(SB)/8, $0x3ec71de3a556b663
-DATA constant102<>+24(SB)/8, $0x3ec71de3a556b663
+DATA constant102<>+0(SB)/8, $0x3fd45f306dc9c883
+DATA constant102<>+8(SB)/8, $0x3fd45f306dc9c883
+DATA constant102<>+16(SB)/8, $0x3fd45f306dc9c883
+DATA constant102<>+24(SB)/8, $0x3fd45f306dc9c883
 GLOBL constant102<>(SB), RODATA|NOPTR, $32
 
-DATA constant103<>+0(SB)/8, $0x3f81111111111111
-DATA constant103<>+8(SB)/8, $0x3f81111111111111
-DATA constant103<>+16(SB)/8, $0x3f81111111111111
-DATA constant103<>+24(SB)/8, $0x3f81111111111111
+DATA constant103<>+0(SB)/8, $0x4338000000000000
+DATA constant103<>+8(SB)/8, $0x4338000000000000
+DATA constant103<>+16(SB)/8, $0x4338000000000000
+DATA constant103<>+24(SB)/8, $0x4338000000000000
 GLOBL constant103<>(SB), RODATA|NOPTR, $32
 
-DATA constant104<>+0(SB)/8, $0xbc6271425336b815
-DATA constant104<>+8(SB)/8, $0xbc6271425336b815
-DATA constant104<>+16(SB)/8, $0xbc6271425336b815
-DATA constant104<>+24(SB)/8, $0xbc6271425336b815
+DATA constant104<>+0(SB)/8, $0x400921fb54442d18
+DATA constant104<>+8(SB)/8, $0x400921fb54442d18
+DATA constant104<>+16(SB)/8, $0x400921fb54442d18
+DATA constant104<>+24(SB)/8, $0x400921fb54442d18
 GLOBL constant104<>(SB), RODATA|NOPTR, $32
 
-DATA constant105<>+0(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant105<>+8(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant105<>+16(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant105<>+24(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant105<>+0(SB)/8, $0x3ca1a62633145c07
+DATA constant105<>+8(SB)/8, $0x3ca1a62633145c07
+DATA constant105<>+16(SB)/8, $0x3ca1a62633145c07
+DATA constant105<>+24(SB)/8, $0x3ca1a62633145c07
 GLOBL constant105<>(SB), RODATA|NOPTR, $32
 
-DATA constant106<>+0(SB)/8, $0xbe5ae64567e45eba
-DATA constant106<>+8(SB)/8, $0xbe5ae64567e45eba
-DATA constant106<>+16(SB)/8, $0xbe5ae64567e45eba
-DATA constant106<>+24(SB)/8, $0xbe5ae64567e45eba
+DATA constant106<>+0(SB)/8, $0xb92f1976b7ed8fbc
+DATA constant106<>+8(SB)/8, $0xb92f1976b7ed8fbc
+DATA constant106<>+16(SB)/8, $0xb92f1976b7ed8fbc
+DATA constant106<>+24(SB)/8, $0xb92f1976b7ed8fbc
 GLOBL constant106<>(SB), RODATA|NOPTR, $32
 
-DATA constant107<>+0(SB)/8, $0xbf2a01a01a01a009
-DATA constant107<>+8(SB)/8, $0xbf2a01a01a01a009
-DATA constant107<>+16(SB)/8, $0xbf2a01a01a01a009
-DATA constant107<>+24(SB)/8, $0xbf2a01a01a01a009
+DATA constant107<>+0(SB)/8, $0x3ce95053ba32884b
+DATA constant107<>+8(SB)/8, $0x3ce95053ba32884b
+DATA constant107<>+16(SB)/8, $0x3ce95053ba32884b
+DATA constant107<>+24(SB)/8, $0x3ce95053ba32884b
 GLOBL constant107<>(SB), RODATA|NOPTR, $32
 
-DATA constant108<>+0(SB)/8, $0xbfc5555555555555
-DATA constant108<>+8(SB)/8, $0xbfc5555555555555
-DATA constant108<>+16(SB)/8, $0xbfc5555555555555
-DATA constant108<>+24(SB)/8, $0xbfc5555555555555
+DATA constant108<>+0(SB)/8, $0x3de612460a1d9171
+DATA constant108<>+8(SB)/8, $0x3de612460a1d9171
+DATA constant108<>+16(SB)/8, $0x3de612460a1d9171
+DATA constant108<>+24(SB)/8, $0x3de612460a1d9171
 GLOBL constant108<>(SB), RODATA|NOPTR, $32
 
-DATA constant109<>+0(SB)/8, $0x4270000000000000
-DATA constant109<>+8(SB)/8, $0x4270000000000000
-DATA constant109<>+16(SB)/8, $0x4270000000000000
-DATA constant109<>+24(SB)/8, $0x4270000000000000
+DATA constant109<>+0(SB)/8, $0x3ec71de3a556b663
+DATA constant109<>+8(SB)/8, $0x3ec71de3a556b663
+DATA constant109<>+16(SB)/8, $0x3ec71de3a556b663
+DATA constant109<>+24(SB)/8, $0x3ec71de3a556b663
 GLOBL constant109<>(SB), RODATA|NOPTR, $32
 
-DATA constant110<>+0(SB)/8, $0xbff0000000000000
-DATA constant110<>+8(SB)/8, $0xbff0000000000000
-DATA constant110<>+16(SB)/8, $0xbff0000000000000
-DATA constant110<>+24(SB)/8, $0xbff0000000000000
+DATA constant110<>+0(SB)/8, $0x3f81111111111111
+DATA constant110<>+8(SB)/8, $0x3f81111111111111
+DATA constant110<>+16(SB)/8, $0x3f81111111111111
+DATA constant110<>+24(SB)/8, $0x3f81111111111111
 GLOBL constant110<>(SB), RODATA|NOPTR, $32
+
+DATA constant111<>+0(SB)/8, $0xbc6271425336b815
+DATA constant111<>+8(SB)/8, $0xbc6271425336b815
+DATA constant111<>+16(SB)/8, $0xbc6271425336b815
+DATA constant111<>+24(SB)/8, $0xbc6271425336b815
+GLOBL constant111<>(SB), RODATA|NOPTR, $32
+
+DATA constant112<>+0(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant112<>+8(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant112<>+16(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant112<>+24(SB)/8, $0xbd6ae7ed91e213c4
+GLOBL constant112<>(SB), RODATA|NOPTR, $32
+
+DATA constant113<>+0(SB)/8, $0xbe5ae64567e45eba
+DATA constant113<>+8(SB)/8, $0xbe5ae64567e45eba
+DATA constant113<>+16(SB)/8, $0xbe5ae64567e45eba
+DATA constant113<>+24(SB)/8, $0xbe5ae64567e45eba
+GLOBL constant113<>(SB), RODATA|NOPTR, $32
+
+DATA constant114<>+0(SB)/8, $0xbf2a01a01a01a009
+DATA constant114<>+8(SB)/8, $0xbf2a01a01a01a009
+DATA constant114<>+16(SB)/8, $0xbf2a01a01a01a009
+DATA constant114<>+24(SB)/8, $0xbf2a01a01a01a009
+GLOBL constant114<>(SB), RODATA|NOPTR, $32
+
+DATA constant115<>+0(SB)/8, $0xbfc5555555555555
+DATA constant115<>+8(SB)/8, $0xbfc5555555555555
+DATA constant115<>+16(SB)/8, $0xbfc5555555555555
+DATA constant115<>+24(SB)/8, $0xbfc5555555555555
+GLOBL constant115<>(SB), RODATA|NOPTR, $32
+
+DATA constant116<>+0(SB)/8, $0x4270000000000000
+DATA constant116<>+8(SB)/8, $0x4270000000000000
+DATA constant116<>+16(SB)/8, $0x4270000000000000
+DATA constant116<>+24(SB)/8, $0x4270000000000000
+GLOBL constant116<>(SB), RODATA|NOPTR, $32
+
+DATA constant117<>+0(SB)/8, $0xbff0000000000000
+DATA constant117<>+8(SB)/8, $0xbff0000000000000
+DATA constant117<>+16(SB)/8, $0xbff0000000000000
+DATA constant117<>+24(SB)/8, $0xbff0000000000000
+GLOBL constant117<>(SB), RODATA|NOPTR, $32
 
 // func opCosFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -6835,6 +7957,7 @@ TEXT ·opCosFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6843,35 +7966,35 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant1<>+0(SB), Y1
+	VMOVDQU      constant6<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant26<>+0(SB), Y2
-	VFMADD231PS  constant82<>+0(SB), Y1, Y2
-	VADDPS       constant84<>+0(SB), Y2, Y2
-	VSUBPS       constant84<>+0(SB), Y2, Y3
-	VSUBPS       constant26<>+0(SB), Y3, Y3
+	VMOVDQU      constant32<>+0(SB), Y2
+	VFMADD231PS  constant89<>+0(SB), Y1, Y2
+	VADDPS       constant91<>+0(SB), Y2, Y2
+	VSUBPS       constant91<>+0(SB), Y2, Y3
+	VSUBPS       constant32<>+0(SB), Y3, Y3
 	VMOVDQU      Y1, Y4
-	VFNMADD231PS constant85<>+0(SB), Y3, Y4
+	VFNMADD231PS constant92<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PS constant86<>+0(SB), Y3, Y4
+	VFNMADD231PS constant93<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PS constant87<>+0(SB), Y3, Y4
+	VFNMADD231PS constant94<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y4, Y3, Y5
-	VMOVDQU      constant88<>+0(SB), Y6
-	VFMADD213PS  constant89<>+0(SB), Y3, Y6
-	VFMADD213PS  constant90<>+0(SB), Y3, Y6
-	VFMADD213PS  constant91<>+0(SB), Y3, Y6
-	VFMADD213PS  constant92<>+0(SB), Y3, Y6
+	VMOVDQU      constant95<>+0(SB), Y6
+	VFMADD213PS  constant96<>+0(SB), Y3, Y6
+	VFMADD213PS  constant97<>+0(SB), Y3, Y6
+	VFMADD213PS  constant98<>+0(SB), Y3, Y6
+	VFMADD213PS  constant99<>+0(SB), Y3, Y6
 	VMOVDQU      Y4, Y3
 	VFMADD231PS  Y6, Y5, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VPXOR        Y2, Y3, Y2
-	VMOVDQU      constant93<>+0(SB), Y3
+	VMOVDQU      constant100<>+0(SB), Y3
 	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVDQU      constant94<>+0(SB), Y3
+	VMOVDQU      constant101<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VMOVDQU      constant5<>+0(SB), Y3
+	VMOVDQU      constant10<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -6901,6 +8024,7 @@ TEXT ·opCosFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6909,41 +8033,41 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant28<>+0(SB), Y1
+	VMOVDQU      constant33<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant63<>+0(SB), Y2
-	VFMADD231PD  constant95<>+0(SB), Y1, Y2
-	VADDPD       constant96<>+0(SB), Y2, Y2
-	VSUBPD       constant96<>+0(SB), Y2, Y3
-	VSUBPD       constant63<>+0(SB), Y3, Y3
+	VMOVDQU      constant69<>+0(SB), Y2
+	VFMADD231PD  constant102<>+0(SB), Y1, Y2
+	VADDPD       constant103<>+0(SB), Y2, Y2
+	VSUBPD       constant103<>+0(SB), Y2, Y3
+	VSUBPD       constant69<>+0(SB), Y3, Y3
 	VMOVDQU      Y1, Y4
-	VFNMADD231PD constant97<>+0(SB), Y3, Y4
+	VFNMADD231PD constant104<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PD constant98<>+0(SB), Y3, Y4
+	VFNMADD231PD constant105<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PD constant99<>+0(SB), Y3, Y4
+	VFNMADD231PD constant106<>+0(SB), Y3, Y4
 	VMULPD       Y4, Y4, Y3
 	VMULPD       Y4, Y3, Y5
 	VMULPD       Y3, Y3, Y6
-	VMOVDQU      constant100<>+0(SB), Y7
-	VFMADD213PD  constant101<>+0(SB), Y6, Y7
-	VFMADD213PD  constant102<>+0(SB), Y6, Y7
-	VFMADD213PD  constant103<>+0(SB), Y6, Y7
-	VMOVDQU      constant104<>+0(SB), Y8
-	VFMADD213PD  constant105<>+0(SB), Y6, Y8
-	VFMADD213PD  constant106<>+0(SB), Y6, Y8
-	VFMADD213PD  constant107<>+0(SB), Y6, Y8
-	VFMADD213PD  constant108<>+0(SB), Y6, Y8
+	VMOVDQU      constant107<>+0(SB), Y7
+	VFMADD213PD  constant108<>+0(SB), Y6, Y7
+	VFMADD213PD  constant109<>+0(SB), Y6, Y7
+	VFMADD213PD  constant110<>+0(SB), Y6, Y7
+	VMOVDQU      constant111<>+0(SB), Y8
+	VFMADD213PD  constant112<>+0(SB), Y6, Y8
+	VFMADD213PD  constant113<>+0(SB), Y6, Y8
+	VFMADD213PD  constant114<>+0(SB), Y6, Y8
+	VFMADD213PD  constant115<>+0(SB), Y6, Y8
 	VFMADD213PD  Y8, Y3, Y7
 	VMOVDQU      Y4, Y3
 	VFMADD231PD  Y7, Y5, Y3
 	VPSLLQ       $0x3f, Y2, Y2
 	VPXOR        Y2, Y3, Y2
-	VMOVDQU      constant109<>+0(SB), Y3
+	VMOVDQU      constant116<>+0(SB), Y3
 	VCMPPD       $0x11, Y1, Y3, Y1
-	VMOVDQU      constant110<>+0(SB), Y3
+	VMOVDQU      constant117<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
-	VMOVDQU      constant32<>+0(SB), Y3
+	VMOVDQU      constant37<>+0(SB), Y3
 	VMINPD       Y2, Y3, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -6973,6 +8097,7 @@ TEXT ·opTanhFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -6981,35 +8106,35 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant1<>+0(SB), Y1
+	VMOVDQU      constant6<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant111<>+0(SB), Y2
+	VMOVDQU      constant118<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VADDPS       Y1, Y1, Y1
-	VMULPS       constant21<>+0(SB), Y1, Y2
-	VROUNDPS     $0x08, Y2, Y2
+	VMOVDQU      constant26<>+0(SB), Y2
+	VFMADD231PS  constant27<>+0(SB), Y1, Y2
+	VSUBPS       constant26<>+0(SB), Y2, Y3
+	VPSLLD       $0x17, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant11<>+0(SB), Y2, Y1
+	VFNMADD231PS constant16<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant12<>+0(SB), Y2, Y1
+	VFNMADD231PS constant17<>+0(SB), Y3, Y1
 	VMULPS       Y1, Y1, Y3
-	VMOVDQU      constant22<>+0(SB), Y4
-	VFMADD213PS  constant23<>+0(SB), Y1, Y4
-	VFMADD213PS  constant24<>+0(SB), Y1, Y4
-	VFMADD213PS  constant25<>+0(SB), Y1, Y4
-	VFMADD213PS  constant26<>+0(SB), Y1, Y4
+	VMOVDQU      constant28<>+0(SB), Y4
+	VFMADD213PS  constant29<>+0(SB), Y1, Y4
+	VFMADD213PS  constant30<>+0(SB), Y1, Y4
+	VFMADD213PS  constant31<>+0(SB), Y1, Y4
+	VFMADD213PS  constant32<>+0(SB), Y1, Y4
 	VMOVDQU      Y1, Y1
 	VFMADD231PS  Y4, Y3, Y1
-	VADDPS       constant27<>+0(SB), Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VSUBPS       constant5<>+0(SB), Y2, Y3
+	VSUBPS       constant10<>+0(SB), Y2, Y3
 	VMOVDQU      Y3, Y3
 	VFMADD231PS  Y2, Y1, Y3
-	VADDPS       constant5<>+0(SB), Y2, Y4
+	VADDPS       constant10<>+0(SB), Y2, Y4
 	VMOVDQU      Y4, Y4
 	VFMADD231PS  Y2, Y1, Y4
 	VDIVPS       Y4, Y3, Y1
-	VPAND        constant1<>+0(SB), Y0, Y0
+	VPAND        constant6<>+0(SB), Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
@@ -7018,11 +8143,11 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant111<>+0(SB)/8, $0x41a0000041a00000
-DATA constant111<>+8(SB)/8, $0x41a0000041a00000
-DATA constant111<>+16(SB)/8, $0x41a0000041a00000
-DATA constant111<>+24(SB)/8, $0x41a0000041a00000
-GLOBL constant111<>(SB), RODATA|NOPTR, $32
+DATA constant118<>+0(SB)/8, $0x41a0000041a00000
+DATA constant118<>+8(SB)/8, $0x41a0000041a00000
+DATA constant118<>+16(SB)/8, $0x41a0000041a00000
+DATA constant118<>+24(SB)/8, $0x41a0000041a00000
+GLOBL constant118<>(SB), RODATA|NOPTR, $32
 
 // func opTanhFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -7044,6 +8169,7 @@ TEXT ·opTanhFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -7052,43 +8178,43 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant28<>+0(SB), Y1
+	VMOVDQU      constant33<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant112<>+0(SB), Y2
+	VMOVDQU      constant119<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
 	VADDPD       Y1, Y1, Y1
-	VMULPD       constant52<>+0(SB), Y1, Y2
-	VROUNDPD     $0x08, Y2, Y2
+	VMOVDQU      constant57<>+0(SB), Y2
+	VFMADD231PD  constant58<>+0(SB), Y1, Y2
+	VSUBPD       constant57<>+0(SB), Y2, Y3
+	VPSLLQ       $0x34, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant38<>+0(SB), Y2, Y1
+	VFNMADD231PD constant43<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant39<>+0(SB), Y2, Y1
+	VFNMADD231PD constant44<>+0(SB), Y3, Y1
 	VMULPD       Y1, Y1, Y3
 	VMULPD       Y1, Y1, Y4
-	VMOVDQU      constant53<>+0(SB), Y5
-	VFMADD213PD  constant54<>+0(SB), Y4, Y5
-	VFMADD213PD  constant55<>+0(SB), Y4, Y5
-	VFMADD213PD  constant56<>+0(SB), Y4, Y5
-	VFMADD213PD  constant57<>+0(SB), Y4, Y5
-	VMOVDQU      constant58<>+0(SB), Y6
-	VFMADD213PD  constant59<>+0(SB), Y4, Y6
-	VFMADD213PD  constant60<>+0(SB), Y4, Y6
-	VFMADD213PD  constant61<>+0(SB), Y4, Y6
-	VFMADD213PD  constant62<>+0(SB), Y4, Y6
-	VFMADD213PD  constant63<>+0(SB), Y4, Y6
+	VMOVDQU      constant59<>+0(SB), Y5
+	VFMADD213PD  constant60<>+0(SB), Y4, Y5
+	VFMADD213PD  constant61<>+0(SB), Y4, Y5
+	VFMADD213PD  constant62<>+0(SB), Y4, Y5
+	VFMADD213PD  constant63<>+0(SB), Y4, Y5
+	VMOVDQU      constant64<>+0(SB), Y6
+	VFMADD213PD  constant65<>+0(SB), Y4, Y6
+	VFMADD213PD  constant66<>+0(SB), Y4, Y6
+	VFMADD213PD  constant67<>+0(SB), Y4, Y6
+	VFMADD213PD  constant68<>+0(SB), Y4, Y6
+	VFMADD213PD  constant69<>+0(SB), Y4, Y6
 	VFMADD213PD  Y6, Y1, Y5
 	VMOVDQU      Y1, Y1
 	VFMADD231PD  Y5, Y3, Y1
-	VADDPD       constant64<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VSUBPD       constant32<>+0(SB), Y2, Y3
+	VSUBPD       constant37<>+0(SB), Y2, Y3
 	VMOVDQU      Y3, Y3
 	VFMADD231PD  Y2, Y1, Y3
-	VADDPD       constant32<>+0(SB), Y2, Y4
+	VADDPD       constant37<>+0(SB), Y2, Y4
 	VMOVDQU      Y4, Y4
 	VFMADD231PD  Y2, Y1, Y4
 	VDIVPD       Y4, Y3, Y1
-	VPAND        constant28<>+0(SB), Y0, Y0
+	VPAND        constant33<>+0(SB), Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
@@ -7097,11 +8223,11 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant112<>+0(SB)/8, $0x4034000000000000
-DATA constant112<>+8(SB)/8, $0x4034000000000000
-DATA constant112<>+16(SB)/8, $0x4034000000000000
-DATA constant112<>+24(SB)/8, $0x4034000000000000
-GLOBL constant112<>(SB), RODATA|NOPTR, $32
+DATA constant119<>+0(SB)/8, $0x4034000000000000
+DATA constant119<>+8(SB)/8, $0x4034000000000000
+DATA constant119<>+16(SB)/8, $0x4034000000000000
+DATA constant119<>+24(SB)/8, $0x4034000000000000
+GLOBL constant119<>(SB), RODATA|NOPTR, $32
 
 // func opErfFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -7123,6 +8249,7 @@ TEXT ·opErfFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -7131,69 +8258,62 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant1<>+0(SB), Y1
+	VMOVDQU      constant6<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant113<>+0(SB), Y2
+	VMOVDQU      constant120<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VADDPS       constant114<>+0(SB), Y1, Y2
+	VADDPS       constant121<>+0(SB), Y1, Y2
 	VDIVPS       Y2, Y1, Y2
-	VSUBPS       constant115<>+0(SB), Y2, Y2
-	VMOVDQU      constant116<>+0(SB), Y3
-	VFMADD213PS  constant117<>+0(SB), Y2, Y3
-	VFMADD213PS  constant118<>+0(SB), Y2, Y3
-	VFMADD213PS  constant119<>+0(SB), Y2, Y3
-	VFMADD213PS  constant120<>+0(SB), Y2, Y3
-	VFMADD213PS  constant121<>+0(SB), Y2, Y3
-	VMULPS       constant94<>+0(SB), Y1, Y2
+	VSUBPS       constant122<>+0(SB), Y2, Y2
+	VMOVDQU      constant123<>+0(SB), Y3
+	VFMADD213PS  constant124<>+0(SB), Y2, Y3
+	VFMADD213PS  constant125<>+0(SB), Y2, Y3
+	VFMADD213PS  constant126<>+0(SB), Y2, Y3
+	VFMADD213PS  constant127<>+0(SB), Y2, Y3
+	VFMADD213PS  constant128<>+0(SB), Y2, Y3
+	VMULPS       constant101<>+0(SB), Y1, Y2
 	VMULPS       Y1, Y2, Y4
 	VMOVDQU      Y4, Y5
 	VFMSUB231PS  Y1, Y2, Y5
-	VMOVDQU      constant20<>+0(SB), Y2
+	VMOVDQU      constant25<>+0(SB), Y2
 	VMAXPS       Y4, Y2, Y2
-	VMOVDQU      constant19<>+0(SB), Y4
-	VMINPS       Y2, Y4, Y2
-	VMULPS       constant21<>+0(SB), Y2, Y4
-	VROUNDPS     $0x08, Y4, Y4
+	VMOVDQU      constant129<>+0(SB), Y4
+	VFMADD231PS  constant27<>+0(SB), Y2, Y4
+	VSUBPS       constant129<>+0(SB), Y4, Y6
+	VPSLLD       $0x17, Y4, Y4
 	VMOVDQU      Y2, Y2
-	VFNMADD231PS constant11<>+0(SB), Y4, Y2
+	VFNMADD231PS constant16<>+0(SB), Y6, Y2
 	VMOVDQU      Y2, Y2
-	VFNMADD231PS constant12<>+0(SB), Y4, Y2
+	VFNMADD231PS constant17<>+0(SB), Y6, Y2
 	VADDPS       Y5, Y2, Y2
 	VMULPS       Y2, Y2, Y5
-	VMOVDQU      constant22<>+0(SB), Y6
-	VFMADD213PS  constant23<>+0(SB), Y2, Y6
-	VFMADD213PS  constant24<>+0(SB), Y2, Y6
-	VFMADD213PS  constant25<>+0(SB), Y2, Y6
-	VFMADD213PS  constant26<>+0(SB), Y2, Y6
+	VMOVDQU      constant28<>+0(SB), Y6
+	VFMADD213PS  constant29<>+0(SB), Y2, Y6
+	VFMADD213PS  constant30<>+0(SB), Y2, Y6
+	VFMADD213PS  constant31<>+0(SB), Y2, Y6
+	VFMADD213PS  constant32<>+0(SB), Y2, Y6
 	VMOVDQU      Y2, Y2
 	VFMADD231PS  Y6, Y5, Y2
-	VMULPS       constant26<>+0(SB), Y4, Y5
-	VROUNDPS     $0x09, Y5, Y5
-	VADDPS       constant27<>+0(SB), Y5, Y6
-	VPSLLD       $0x17, Y6, Y6
-	VMOVDQU      Y6, Y7
-	VFMADD231PS  Y6, Y2, Y7
-	VSUBPS       Y5, Y4, Y2
-	VADDPS       constant27<>+0(SB), Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y7, Y2
-	VMOVDQU      constant5<>+0(SB), Y4
+	VMOVDQU      Y4, Y5
+	VFMADD231PS  Y4, Y2, Y5
+	VMULPS       constant130<>+0(SB), Y5, Y2
+	VMOVDQU      constant10<>+0(SB), Y4
 	VFNMADD231PS Y2, Y3, Y4
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y2, Y2, Y3
-	VMOVDQU      constant122<>+0(SB), Y5
-	VFMADD213PS  constant123<>+0(SB), Y3, Y5
-	VFMADD213PS  constant124<>+0(SB), Y3, Y5
-	VMOVDQU      constant125<>+0(SB), Y6
-	VFMADD213PS  constant126<>+0(SB), Y3, Y6
-	VFMADD213PS  constant127<>+0(SB), Y3, Y6
-	VFMADD213PS  constant128<>+0(SB), Y3, Y6
+	VMOVDQU      constant131<>+0(SB), Y5
+	VFMADD213PS  constant132<>+0(SB), Y3, Y5
+	VFMADD213PS  constant133<>+0(SB), Y3, Y5
+	VMOVDQU      constant134<>+0(SB), Y6
+	VFMADD213PS  constant135<>+0(SB), Y3, Y6
+	VFMADD213PS  constant136<>+0(SB), Y3, Y6
+	VFMADD213PS  constant137<>+0(SB), Y3, Y6
 	VFMADD213PS  Y6, Y2, Y5
 	VMOVDQU      Y1, Y2
 	VFMADD231PS  Y5, Y1, Y2
-	VCMPPS       $0x11, constant5<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, constant10<>+0(SB), Y1, Y1
 	VBLENDVPS    Y1, Y2, Y4, Y1
-	VPAND        constant1<>+0(SB), Y0, Y0
+	VPAND        constant6<>+0(SB), Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
@@ -7202,101 +8322,113 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant113<>+0(SB)/8, $0x4080000040800000
-DATA constant113<>+8(SB)/8, $0x4080000040800000
-DATA constant113<>+16(SB)/8, $0x4080000040800000
-DATA constant113<>+24(SB)/8, $0x4080000040800000
-GLOBL constant113<>(SB), RODATA|NOPTR, $32
-
-DATA constant114<>+0(SB)/8, $0x4040000040400000
-DATA constant114<>+8(SB)/8, $0x4040000040400000
-DATA constant114<>+16(SB)/8, $0x4040000040400000
-DATA constant114<>+24(SB)/8, $0x4040000040400000
-GLOBL constant114<>(SB), RODATA|NOPTR, $32
-
-DATA constant115<>+0(SB)/8, $0x3ee000003ee00000
-DATA constant115<>+8(SB)/8, $0x3ee000003ee00000
-DATA constant115<>+16(SB)/8, $0x3ee000003ee00000
-DATA constant115<>+24(SB)/8, $0x3ee000003ee00000
-GLOBL constant115<>(SB), RODATA|NOPTR, $32
-
-DATA constant116<>+0(SB)/8, $0xbf65da8dbf65da8d
-DATA constant116<>+8(SB)/8, $0xbf65da8dbf65da8d
-DATA constant116<>+16(SB)/8, $0xbf65da8dbf65da8d
-DATA constant116<>+24(SB)/8, $0xbf65da8dbf65da8d
-GLOBL constant116<>(SB), RODATA|NOPTR, $32
-
-DATA constant117<>+0(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant117<>+8(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant117<>+16(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant117<>+24(SB)/8, $0x3fb4ab813fb4ab81
-GLOBL constant117<>(SB), RODATA|NOPTR, $32
-
-DATA constant118<>+0(SB)/8, $0xbfc26534bfc26534
-DATA constant118<>+8(SB)/8, $0xbfc26534bfc26534
-DATA constant118<>+16(SB)/8, $0xbfc26534bfc26534
-DATA constant118<>+24(SB)/8, $0xbfc26534bfc26534
-GLOBL constant118<>(SB), RODATA|NOPTR, $32
-
-DATA constant119<>+0(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant119<>+8(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant119<>+16(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant119<>+24(SB)/8, $0x3f9e41f13f9e41f1
-GLOBL constant119<>(SB), RODATA|NOPTR, $32
-
-DATA constant120<>+0(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant120<>+8(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant120<>+16(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant120<>+24(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant120<>+0(SB)/8, $0x4080000040800000
+DATA constant120<>+8(SB)/8, $0x4080000040800000
+DATA constant120<>+16(SB)/8, $0x4080000040800000
+DATA constant120<>+24(SB)/8, $0x4080000040800000
 GLOBL constant120<>(SB), RODATA|NOPTR, $32
 
-DATA constant121<>+0(SB)/8, $0x3e654dc03e654dc0
-DATA constant121<>+8(SB)/8, $0x3e654dc03e654dc0
-DATA constant121<>+16(SB)/8, $0x3e654dc03e654dc0
-DATA constant121<>+24(SB)/8, $0x3e654dc03e654dc0
+DATA constant121<>+0(SB)/8, $0x4040000040400000
+DATA constant121<>+8(SB)/8, $0x4040000040400000
+DATA constant121<>+16(SB)/8, $0x4040000040400000
+DATA constant121<>+24(SB)/8, $0x4040000040400000
 GLOBL constant121<>(SB), RODATA|NOPTR, $32
 
-DATA constant122<>+0(SB)/8, $0xba522844ba522844
-DATA constant122<>+8(SB)/8, $0xba522844ba522844
-DATA constant122<>+16(SB)/8, $0xba522844ba522844
-DATA constant122<>+24(SB)/8, $0xba522844ba522844
+DATA constant122<>+0(SB)/8, $0x3ee000003ee00000
+DATA constant122<>+8(SB)/8, $0x3ee000003ee00000
+DATA constant122<>+16(SB)/8, $0x3ee000003ee00000
+DATA constant122<>+24(SB)/8, $0x3ee000003ee00000
 GLOBL constant122<>(SB), RODATA|NOPTR, $32
 
-DATA constant123<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant123<>+8(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant123<>+16(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant123<>+24(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant123<>+0(SB)/8, $0xbf65da8dbf65da8d
+DATA constant123<>+8(SB)/8, $0xbf65da8dbf65da8d
+DATA constant123<>+16(SB)/8, $0xbf65da8dbf65da8d
+DATA constant123<>+24(SB)/8, $0xbf65da8dbf65da8d
 GLOBL constant123<>(SB), RODATA|NOPTR, $32
 
-DATA constant124<>+0(SB)/8, $0xbec0939fbec0939f
-DATA constant124<>+8(SB)/8, $0xbec0939fbec0939f
-DATA constant124<>+16(SB)/8, $0xbec0939fbec0939f
-DATA constant124<>+24(SB)/8, $0xbec0939fbec0939f
+DATA constant124<>+0(SB)/8, $0x3fb4ab813fb4ab81
+DATA constant124<>+8(SB)/8, $0x3fb4ab813fb4ab81
+DATA constant124<>+16(SB)/8, $0x3fb4ab813fb4ab81
+DATA constant124<>+24(SB)/8, $0x3fb4ab813fb4ab81
 GLOBL constant124<>(SB), RODATA|NOPTR, $32
 
-DATA constant125<>+0(SB)/8, $0x38a52b4838a52b48
-DATA constant125<>+8(SB)/8, $0x38a52b4838a52b48
-DATA constant125<>+16(SB)/8, $0x38a52b4838a52b48
-DATA constant125<>+24(SB)/8, $0x38a52b4838a52b48
+DATA constant125<>+0(SB)/8, $0xbfc26534bfc26534
+DATA constant125<>+8(SB)/8, $0xbfc26534bfc26534
+DATA constant125<>+16(SB)/8, $0xbfc26534bfc26534
+DATA constant125<>+24(SB)/8, $0xbfc26534bfc26534
 GLOBL constant125<>(SB), RODATA|NOPTR, $32
 
-DATA constant126<>+0(SB)/8, $0x3baa09383baa0938
-DATA constant126<>+8(SB)/8, $0x3baa09383baa0938
-DATA constant126<>+16(SB)/8, $0x3baa09383baa0938
-DATA constant126<>+24(SB)/8, $0x3baa09383baa0938
+DATA constant126<>+0(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant126<>+8(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant126<>+16(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant126<>+24(SB)/8, $0x3f9e41f13f9e41f1
 GLOBL constant126<>(SB), RODATA|NOPTR, $32
 
-DATA constant127<>+0(SB)/8, $0x3de716883de71688
-DATA constant127<>+8(SB)/8, $0x3de716883de71688
-DATA constant127<>+16(SB)/8, $0x3de716883de71688
-DATA constant127<>+24(SB)/8, $0x3de716883de71688
+DATA constant127<>+0(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant127<>+8(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant127<>+16(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant127<>+24(SB)/8, $0xbf4a5fefbf4a5fef
 GLOBL constant127<>(SB), RODATA|NOPTR, $32
 
-DATA constant128<>+0(SB)/8, $0x3e0375d43e0375d4
-DATA constant128<>+8(SB)/8, $0x3e0375d43e0375d4
-DATA constant128<>+16(SB)/8, $0x3e0375d43e0375d4
-DATA constant128<>+24(SB)/8, $0x3e0375d43e0375d4
+DATA constant128<>+0(SB)/8, $0x3e654dc03e654dc0
+DATA constant128<>+8(SB)/8, $0x3e654dc03e654dc0
+DATA constant128<>+16(SB)/8, $0x3e654dc03e654dc0
+DATA constant128<>+24(SB)/8, $0x3e654dc03e654dc0
 GLOBL constant128<>(SB), RODATA|NOPTR, $32
+
+DATA constant129<>+0(SB)/8, $0x4b4000bf4b4000bf
+DATA constant129<>+8(SB)/8, $0x4b4000bf4b4000bf
+DATA constant129<>+16(SB)/8, $0x4b4000bf4b4000bf
+DATA constant129<>+24(SB)/8, $0x4b4000bf4b4000bf
+GLOBL constant129<>(SB), RODATA|NOPTR, $32
+
+DATA constant130<>+0(SB)/8, $0x1f8000001f800000
+DATA constant130<>+8(SB)/8, $0x1f8000001f800000
+DATA constant130<>+16(SB)/8, $0x1f8000001f800000
+DATA constant130<>+24(SB)/8, $0x1f8000001f800000
+GLOBL constant130<>(SB), RODATA|NOPTR, $32
+
+DATA constant131<>+0(SB)/8, $0xba522844ba522844
+DATA constant131<>+8(SB)/8, $0xba522844ba522844
+DATA constant131<>+16(SB)/8, $0xba522844ba522844
+DATA constant131<>+24(SB)/8, $0xba522844ba522844
+GLOBL constant131<>(SB), RODATA|NOPTR, $32
+
+DATA constant132<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant132<>+8(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant132<>+16(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant132<>+24(SB)/8, $0xbcdbfd5dbcdbfd5d
+GLOBL constant132<>(SB), RODATA|NOPTR, $32
+
+DATA constant133<>+0(SB)/8, $0xbec0939fbec0939f
+DATA constant133<>+8(SB)/8, $0xbec0939fbec0939f
+DATA constant133<>+16(SB)/8, $0xbec0939fbec0939f
+DATA constant133<>+24(SB)/8, $0xbec0939fbec0939f
+GLOBL constant133<>(SB), RODATA|NOPTR, $32
+
+DATA constant134<>+0(SB)/8, $0x38a52b4838a52b48
+DATA constant134<>+8(SB)/8, $0x38a52b4838a52b48
+DATA constant134<>+16(SB)/8, $0x38a52b4838a52b48
+DATA constant134<>+24(SB)/8, $0x38a52b4838a52b48
+GLOBL constant134<>(SB), RODATA|NOPTR, $32
+
+DATA constant135<>+0(SB)/8, $0x3baa09383baa0938
+DATA constant135<>+8(SB)/8, $0x3baa09383baa0938
+DATA constant135<>+16(SB)/8, $0x3baa09383baa0938
+DATA constant135<>+24(SB)/8, $0x3baa09383baa0938
+GLOBL constant135<>(SB), RODATA|NOPTR, $32
+
+DATA constant136<>+0(SB)/8, $0x3de716883de71688
+DATA constant136<>+8(SB)/8, $0x3de716883de71688
+DATA constant136<>+16(SB)/8, $0x3de716883de71688
+DATA constant136<>+24(SB)/8, $0x3de716883de71688
+GLOBL constant136<>(SB), RODATA|NOPTR, $32
+
+DATA constant137<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA constant137<>+8(SB)/8, $0x3e0375d43e0375d4
+DATA constant137<>+16(SB)/8, $0x3e0375d43e0375d4
+DATA constant137<>+24(SB)/8, $0x3e0375d43e0375d4
+GLOBL constant137<>(SB), RODATA|NOPTR, $32
 
 // func opErfFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -7318,6 +8450,7 @@ TEXT ·opErfFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -7326,94 +8459,87 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant28<>+0(SB), Y1
+	VMOVDQU      constant33<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant129<>+0(SB), Y2
+	VMOVDQU      constant138<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
-	VADDPD       constant130<>+0(SB), Y1, Y2
+	VADDPD       constant139<>+0(SB), Y1, Y2
 	VDIVPD       Y2, Y1, Y2
-	VSUBPD       constant131<>+0(SB), Y2, Y2
+	VSUBPD       constant140<>+0(SB), Y2, Y2
 	VMULPD       Y2, Y2, Y3
-	VMOVDQU      constant132<>+0(SB), Y4
-	VFMADD213PD  constant133<>+0(SB), Y3, Y4
-	VFMADD213PD  constant134<>+0(SB), Y3, Y4
-	VFMADD213PD  constant135<>+0(SB), Y3, Y4
-	VFMADD213PD  constant136<>+0(SB), Y3, Y4
-	VFMADD213PD  constant137<>+0(SB), Y3, Y4
-	VFMADD213PD  constant138<>+0(SB), Y3, Y4
-	VMOVDQU      constant139<>+0(SB), Y5
-	VFMADD213PD  constant140<>+0(SB), Y3, Y5
-	VFMADD213PD  constant141<>+0(SB), Y3, Y5
-	VFMADD213PD  constant142<>+0(SB), Y3, Y5
-	VFMADD213PD  constant143<>+0(SB), Y3, Y5
-	VFMADD213PD  constant144<>+0(SB), Y3, Y5
-	VFMADD213PD  constant145<>+0(SB), Y3, Y5
-	VFMADD213PD  constant146<>+0(SB), Y3, Y5
+	VMOVDQU      constant141<>+0(SB), Y4
+	VFMADD213PD  constant142<>+0(SB), Y3, Y4
+	VFMADD213PD  constant143<>+0(SB), Y3, Y4
+	VFMADD213PD  constant144<>+0(SB), Y3, Y4
+	VFMADD213PD  constant145<>+0(SB), Y3, Y4
+	VFMADD213PD  constant146<>+0(SB), Y3, Y4
+	VFMADD213PD  constant147<>+0(SB), Y3, Y4
+	VMOVDQU      constant148<>+0(SB), Y5
+	VFMADD213PD  constant149<>+0(SB), Y3, Y5
+	VFMADD213PD  constant150<>+0(SB), Y3, Y5
+	VFMADD213PD  constant151<>+0(SB), Y3, Y5
+	VFMADD213PD  constant152<>+0(SB), Y3, Y5
+	VFMADD213PD  constant153<>+0(SB), Y3, Y5
+	VFMADD213PD  constant154<>+0(SB), Y3, Y5
+	VFMADD213PD  constant155<>+0(SB), Y3, Y5
 	VFMADD213PD  Y5, Y2, Y4
-	VMULPD       constant110<>+0(SB), Y1, Y2
+	VMULPD       constant117<>+0(SB), Y1, Y2
 	VMULPD       Y1, Y2, Y3
 	VMOVDQU      Y3, Y5
 	VFMSUB231PD  Y1, Y2, Y5
-	VMOVDQU      constant51<>+0(SB), Y2
+	VMOVDQU      constant56<>+0(SB), Y2
 	VMAXPD       Y3, Y2, Y2
-	VMOVDQU      constant50<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMULPD       constant52<>+0(SB), Y2, Y3
-	VROUNDPD     $0x08, Y3, Y3
+	VMOVDQU      constant156<>+0(SB), Y3
+	VFMADD231PD  constant58<>+0(SB), Y2, Y3
+	VSUBPD       constant156<>+0(SB), Y3, Y6
+	VPSLLQ       $0x34, Y3, Y3
 	VMOVDQU      Y2, Y2
-	VFNMADD231PD constant38<>+0(SB), Y3, Y2
+	VFNMADD231PD constant43<>+0(SB), Y6, Y2
 	VMOVDQU      Y2, Y2
-	VFNMADD231PD constant39<>+0(SB), Y3, Y2
+	VFNMADD231PD constant44<>+0(SB), Y6, Y2
 	VADDPD       Y5, Y2, Y2
 	VMULPD       Y2, Y2, Y5
 	VMULPD       Y2, Y2, Y6
-	VMOVDQU      constant53<>+0(SB), Y7
-	VFMADD213PD  constant54<>+0(SB), Y6, Y7
-	VFMADD213PD  constant55<>+0(SB), Y6, Y7
-	VFMADD213PD  constant56<>+0(SB), Y6, Y7
-	VFMADD213PD  constant57<>+0(SB), Y6, Y7
-	VMOVDQU      constant58<>+0(SB), Y8
-	VFMADD213PD  constant59<>+0(SB), Y6, Y8
-	VFMADD213PD  constant60<>+0(SB), Y6, Y8
-	VFMADD213PD  constant61<>+0(SB), Y6, Y8
-	VFMADD213PD  constant62<>+0(SB), Y6, Y8
-	VFMADD213PD  constant63<>+0(SB), Y6, Y8
+	VMOVDQU      constant59<>+0(SB), Y7
+	VFMADD213PD  constant60<>+0(SB), Y6, Y7
+	VFMADD213PD  constant61<>+0(SB), Y6, Y7
+	VFMADD213PD  constant62<>+0(SB), Y6, Y7
+	VFMADD213PD  constant63<>+0(SB), Y6, Y7
+	VMOVDQU      constant64<>+0(SB), Y8
+	VFMADD213PD  constant65<>+0(SB), Y6, Y8
+	VFMADD213PD  constant66<>+0(SB), Y6, Y8
+	VFMADD213PD  constant67<>+0(SB), Y6, Y8
+	VFMADD213PD  constant68<>+0(SB), Y6, Y8
+	VFMADD213PD  constant69<>+0(SB), Y6, Y8
 	VFMADD213PD  Y8, Y2, Y7
 	VMOVDQU      Y2, Y2
 	VFMADD231PD  Y7, Y5, Y2
-	VMULPD       constant63<>+0(SB), Y3, Y5
-	VROUNDPD     $0x09, Y5, Y5
-	VADDPD       constant64<>+0(SB), Y5, Y6
-	VPSLLQ       $0x34, Y6, Y6
-	VMOVDQU      Y6, Y7
-	VFMADD231PD  Y6, Y2, Y7
-	VSUBPD       Y5, Y3, Y2
-	VADDPD       constant64<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y7, Y2
-	VMOVDQU      constant32<>+0(SB), Y3
+	VMOVDQU      Y3, Y5
+	VFMADD231PD  Y3, Y2, Y5
+	VMULPD       constant157<>+0(SB), Y5, Y2
+	VMOVDQU      constant37<>+0(SB), Y3
 	VFNMADD231PD Y2, Y4, Y3
 	VMULPD       Y1, Y1, Y2
 	VMULPD       Y2, Y2, Y4
-	VMOVDQU      constant147<>+0(SB), Y5
-	VFMADD213PD  constant148<>+0(SB), Y4, Y5
-	VFMADD213PD  constant149<>+0(SB), Y4, Y5
-	VFMADD213PD  constant150<>+0(SB), Y4, Y5
-	VFMADD213PD  constant151<>+0(SB), Y4, Y5
-	VFMADD213PD  constant152<>+0(SB), Y4, Y5
-	VMOVDQU      constant153<>+0(SB), Y6
-	VFMADD213PD  constant154<>+0(SB), Y4, Y6
-	VFMADD213PD  constant155<>+0(SB), Y4, Y6
-	VFMADD213PD  constant156<>+0(SB), Y4, Y6
-	VFMADD213PD  constant157<>+0(SB), Y4, Y6
-	VFMADD213PD  constant158<>+0(SB), Y4, Y6
-	VFMADD213PD  constant159<>+0(SB), Y4, Y6
+	VMOVDQU      constant158<>+0(SB), Y5
+	VFMADD213PD  constant159<>+0(SB), Y4, Y5
+	VFMADD213PD  constant160<>+0(SB), Y4, Y5
+	VFMADD213PD  constant161<>+0(SB), Y4, Y5
+	VFMADD213PD  constant162<>+0(SB), Y4, Y5
+	VFMADD213PD  constant163<>+0(SB), Y4, Y5
+	VMOVDQU      constant164<>+0(SB), Y6
+	VFMADD213PD  constant165<>+0(SB), Y4, Y6
+	VFMADD213PD  constant166<>+0(SB), Y4, Y6
+	VFMADD213PD  constant167<>+0(SB), Y4, Y6
+	VFMADD213PD  constant168<>+0(SB), Y4, Y6
+	VFMADD213PD  constant169<>+0(SB), Y4, Y6
+	VFMADD213PD  constant170<>+0(SB), Y4, Y6
 	VFMADD213PD  Y6, Y2, Y5
 	VMOVDQU      Y1, Y2
 	VFMADD231PD  Y5, Y1, Y2
-	VCMPPD       $0x11, constant32<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, constant37<>+0(SB), Y1, Y1
 	VBLENDVPD    Y1, Y2, Y3, Y1
-	VPAND        constant28<>+0(SB), Y0, Y0
+	VPAND        constant33<>+0(SB), Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
@@ -7422,191 +8548,203 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant129<>+0(SB)/8, $0x4018000000000000
-DATA constant129<>+8(SB)/8, $0x4018000000000000
-DATA constant129<>+16(SB)/8, $0x4018000000000000
-DATA constant129<>+24(SB)/8, $0x4018000000000000
-GLOBL constant129<>(SB), RODATA|NOPTR, $32
-
-DATA constant130<>+0(SB)/8, $0x4010000000000000
-DATA constant130<>+8(SB)/8, $0x4010000000000000
-DATA constant130<>+16(SB)/8, $0x4010000000000000
-DATA constant130<>+24(SB)/8, $0x4010000000000000
-GLOBL constant130<>(SB), RODATA|NOPTR, $32
-
-DATA constant131<>+0(SB)/8, $0x3fd8000000000000
-DATA constant131<>+8(SB)/8, $0x3fd8000000000000
-DATA constant131<>+16(SB)/8, $0x3fd8000000000000
-DATA constant131<>+24(SB)/8, $0x3fd8000000000000
-GLOBL constant131<>(SB), RODATA|NOPTR, $32
-
-DATA constant132<>+0(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant132<>+8(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant132<>+16(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant132<>+24(SB)/8, $0xbfb7fb4bbd3310cc
-GLOBL constant132<>(SB), RODATA|NOPTR, $32
-
-DATA constant133<>+0(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant133<>+8(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant133<>+16(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant133<>+24(SB)/8, $0x3fcf6a29d1b25a3b
-GLOBL constant133<>(SB), RODATA|NOPTR, $32
-
-DATA constant134<>+0(SB)/8, $0xbfcaacb72960c716
-DATA constant134<>+8(SB)/8, $0xbfcaacb72960c716
-DATA constant134<>+16(SB)/8, $0xbfcaacb72960c716
-DATA constant134<>+24(SB)/8, $0xbfcaacb72960c716
-GLOBL constant134<>(SB), RODATA|NOPTR, $32
-
-DATA constant135<>+0(SB)/8, $0xc007257917f673c9
-DATA constant135<>+8(SB)/8, $0xc007257917f673c9
-DATA constant135<>+16(SB)/8, $0xc007257917f673c9
-DATA constant135<>+24(SB)/8, $0xc007257917f673c9
-GLOBL constant135<>(SB), RODATA|NOPTR, $32
-
-DATA constant136<>+0(SB)/8, $0xc010bf860b2b8b38
-DATA constant136<>+8(SB)/8, $0xc010bf860b2b8b38
-DATA constant136<>+16(SB)/8, $0xc010bf860b2b8b38
-DATA constant136<>+24(SB)/8, $0xc010bf860b2b8b38
-GLOBL constant136<>(SB), RODATA|NOPTR, $32
-
-DATA constant137<>+0(SB)/8, $0xc004c3994748848d
-DATA constant137<>+8(SB)/8, $0xc004c3994748848d
-DATA constant137<>+16(SB)/8, $0xc004c3994748848d
-DATA constant137<>+24(SB)/8, $0xc004c3994748848d
-GLOBL constant137<>(SB), RODATA|NOPTR, $32
-
-DATA constant138<>+0(SB)/8, $0xbfea14180b2421c6
-DATA constant138<>+8(SB)/8, $0xbfea14180b2421c6
-DATA constant138<>+16(SB)/8, $0xbfea14180b2421c6
-DATA constant138<>+24(SB)/8, $0xbfea14180b2421c6
+DATA constant138<>+0(SB)/8, $0x4018000000000000
+DATA constant138<>+8(SB)/8, $0x4018000000000000
+DATA constant138<>+16(SB)/8, $0x4018000000000000
+DATA constant138<>+24(SB)/8, $0x4018000000000000
 GLOBL constant138<>(SB), RODATA|NOPTR, $32
 
-DATA constant139<>+0(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant139<>+8(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant139<>+16(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant139<>+24(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant139<>+0(SB)/8, $0x4010000000000000
+DATA constant139<>+8(SB)/8, $0x4010000000000000
+DATA constant139<>+16(SB)/8, $0x4010000000000000
+DATA constant139<>+24(SB)/8, $0x4010000000000000
 GLOBL constant139<>(SB), RODATA|NOPTR, $32
 
-DATA constant140<>+0(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant140<>+8(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant140<>+16(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant140<>+24(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant140<>+0(SB)/8, $0x3fd8000000000000
+DATA constant140<>+8(SB)/8, $0x3fd8000000000000
+DATA constant140<>+16(SB)/8, $0x3fd8000000000000
+DATA constant140<>+24(SB)/8, $0x3fd8000000000000
 GLOBL constant140<>(SB), RODATA|NOPTR, $32
 
-DATA constant141<>+0(SB)/8, $0xbfd468567da336ca
-DATA constant141<>+8(SB)/8, $0xbfd468567da336ca
-DATA constant141<>+16(SB)/8, $0xbfd468567da336ca
-DATA constant141<>+24(SB)/8, $0xbfd468567da336ca
+DATA constant141<>+0(SB)/8, $0xbfb7fb4bbd3310cc
+DATA constant141<>+8(SB)/8, $0xbfb7fb4bbd3310cc
+DATA constant141<>+16(SB)/8, $0xbfb7fb4bbd3310cc
+DATA constant141<>+24(SB)/8, $0xbfb7fb4bbd3310cc
 GLOBL constant141<>(SB), RODATA|NOPTR, $32
 
-DATA constant142<>+0(SB)/8, $0x3ff6c04f7cffe761
-DATA constant142<>+8(SB)/8, $0x3ff6c04f7cffe761
-DATA constant142<>+16(SB)/8, $0x3ff6c04f7cffe761
-DATA constant142<>+24(SB)/8, $0x3ff6c04f7cffe761
+DATA constant142<>+0(SB)/8, $0x3fcf6a29d1b25a3b
+DATA constant142<>+8(SB)/8, $0x3fcf6a29d1b25a3b
+DATA constant142<>+16(SB)/8, $0x3fcf6a29d1b25a3b
+DATA constant142<>+24(SB)/8, $0x3fcf6a29d1b25a3b
 GLOBL constant142<>(SB), RODATA|NOPTR, $32
 
-DATA constant143<>+0(SB)/8, $0x400fadb13dd11d88
-DATA constant143<>+8(SB)/8, $0x400fadb13dd11d88
-DATA constant143<>+16(SB)/8, $0x400fadb13dd11d88
-DATA constant143<>+24(SB)/8, $0x400fadb13dd11d88
+DATA constant143<>+0(SB)/8, $0xbfcaacb72960c716
+DATA constant143<>+8(SB)/8, $0xbfcaacb72960c716
+DATA constant143<>+16(SB)/8, $0xbfcaacb72960c716
+DATA constant143<>+24(SB)/8, $0xbfcaacb72960c716
 GLOBL constant143<>(SB), RODATA|NOPTR, $32
 
-DATA constant144<>+0(SB)/8, $0x400cda9480cb4bc6
-DATA constant144<>+8(SB)/8, $0x400cda9480cb4bc6
-DATA constant144<>+16(SB)/8, $0x400cda9480cb4bc6
-DATA constant144<>+24(SB)/8, $0x400cda9480cb4bc6
+DATA constant144<>+0(SB)/8, $0xc007257917f673c9
+DATA constant144<>+8(SB)/8, $0xc007257917f673c9
+DATA constant144<>+16(SB)/8, $0xc007257917f673c9
+DATA constant144<>+24(SB)/8, $0xc007257917f673c9
 GLOBL constant144<>(SB), RODATA|NOPTR, $32
 
-DATA constant145<>+0(SB)/8, $0x3ff943c65174ec01
-DATA constant145<>+8(SB)/8, $0x3ff943c65174ec01
-DATA constant145<>+16(SB)/8, $0x3ff943c65174ec01
-DATA constant145<>+24(SB)/8, $0x3ff943c65174ec01
+DATA constant145<>+0(SB)/8, $0xc010bf860b2b8b38
+DATA constant145<>+8(SB)/8, $0xc010bf860b2b8b38
+DATA constant145<>+16(SB)/8, $0xc010bf860b2b8b38
+DATA constant145<>+24(SB)/8, $0xc010bf860b2b8b38
 GLOBL constant145<>(SB), RODATA|NOPTR, $32
 
-DATA constant146<>+0(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant146<>+8(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant146<>+16(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant146<>+24(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant146<>+0(SB)/8, $0xc004c3994748848d
+DATA constant146<>+8(SB)/8, $0xc004c3994748848d
+DATA constant146<>+16(SB)/8, $0xc004c3994748848d
+DATA constant146<>+24(SB)/8, $0xc004c3994748848d
 GLOBL constant146<>(SB), RODATA|NOPTR, $32
 
-DATA constant147<>+0(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+8(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+16(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+24(SB)/8, $0xbe1389d4f35a87f4
+DATA constant147<>+0(SB)/8, $0xbfea14180b2421c6
+DATA constant147<>+8(SB)/8, $0xbfea14180b2421c6
+DATA constant147<>+16(SB)/8, $0xbfea14180b2421c6
+DATA constant147<>+24(SB)/8, $0xbfea14180b2421c6
 GLOBL constant147<>(SB), RODATA|NOPTR, $32
 
-DATA constant148<>+0(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+8(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+16(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+24(SB)/8, $0xbe85f1ecb704b60d
+DATA constant148<>+0(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant148<>+8(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant148<>+16(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant148<>+24(SB)/8, $0x3fa2d837f8a1d5d4
 GLOBL constant148<>(SB), RODATA|NOPTR, $32
 
-DATA constant149<>+0(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+8(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+16(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+24(SB)/8, $0xbeef4d1e31844f66
+DATA constant149<>+0(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant149<>+8(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant149<>+16(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant149<>+24(SB)/8, $0x3f63d3a8902ab2d2
 GLOBL constant149<>(SB), RODATA|NOPTR, $32
 
-DATA constant150<>+0(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+8(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+16(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+24(SB)/8, $0xbf4c02db3dac43a1
+DATA constant150<>+0(SB)/8, $0xbfd468567da336ca
+DATA constant150<>+8(SB)/8, $0xbfd468567da336ca
+DATA constant150<>+16(SB)/8, $0xbfd468567da336ca
+DATA constant150<>+24(SB)/8, $0xbfd468567da336ca
 GLOBL constant150<>(SB), RODATA|NOPTR, $32
 
-DATA constant151<>+0(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+8(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+16(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+24(SB)/8, $0xbf9b82ce31284e00
+DATA constant151<>+0(SB)/8, $0x3ff6c04f7cffe761
+DATA constant151<>+8(SB)/8, $0x3ff6c04f7cffe761
+DATA constant151<>+16(SB)/8, $0x3ff6c04f7cffe761
+DATA constant151<>+24(SB)/8, $0x3ff6c04f7cffe761
 GLOBL constant151<>(SB), RODATA|NOPTR, $32
 
-DATA constant152<>+0(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+8(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+16(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+24(SB)/8, $0xbfd812746b0379e6
+DATA constant152<>+0(SB)/8, $0x400fadb13dd11d88
+DATA constant152<>+8(SB)/8, $0x400fadb13dd11d88
+DATA constant152<>+16(SB)/8, $0x400fadb13dd11d88
+DATA constant152<>+24(SB)/8, $0x400fadb13dd11d88
 GLOBL constant152<>(SB), RODATA|NOPTR, $32
 
-DATA constant153<>+0(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+8(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+16(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+24(SB)/8, $0x3dd05ffd743ac492
+DATA constant153<>+0(SB)/8, $0x400cda9480cb4bc6
+DATA constant153<>+8(SB)/8, $0x400cda9480cb4bc6
+DATA constant153<>+16(SB)/8, $0x400cda9480cb4bc6
+DATA constant153<>+24(SB)/8, $0x400cda9480cb4bc6
 GLOBL constant153<>(SB), RODATA|NOPTR, $32
 
-DATA constant154<>+0(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+8(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+16(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+24(SB)/8, $0x3e4f7b4bf4419572
+DATA constant154<>+0(SB)/8, $0x3ff943c65174ec01
+DATA constant154<>+8(SB)/8, $0x3ff943c65174ec01
+DATA constant154<>+16(SB)/8, $0x3ff943c65174ec01
+DATA constant154<>+24(SB)/8, $0x3ff943c65174ec01
 GLOBL constant154<>(SB), RODATA|NOPTR, $32
 
-DATA constant155<>+0(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+8(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+16(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+24(SB)/8, $0x3ebb9df224cd9c20
+DATA constant155<>+0(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant155<>+8(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant155<>+16(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant155<>+24(SB)/8, $0x3fcbf7c43b86e7a0
 GLOBL constant155<>(SB), RODATA|NOPTR, $32
 
-DATA constant156<>+0(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+8(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+16(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+24(SB)/8, $0x3f1f9a321d5b9406
+DATA constant156<>+0(SB)/8, $0x433800000000043f
+DATA constant156<>+8(SB)/8, $0x433800000000043f
+DATA constant156<>+16(SB)/8, $0x433800000000043f
+DATA constant156<>+24(SB)/8, $0x433800000000043f
 GLOBL constant156<>(SB), RODATA|NOPTR, $32
 
-DATA constant157<>+0(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+8(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+16(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+24(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant157<>+0(SB)/8, $0x3bf0000000000000
+DATA constant157<>+8(SB)/8, $0x3bf0000000000000
+DATA constant157<>+16(SB)/8, $0x3bf0000000000000
+DATA constant157<>+24(SB)/8, $0x3bf0000000000000
 GLOBL constant157<>(SB), RODATA|NOPTR, $32
 
-DATA constant158<>+0(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+8(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+16(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+24(SB)/8, $0x3fbce2f21a042b30
+DATA constant158<>+0(SB)/8, $0xbe1389d4f35a87f4
+DATA constant158<>+8(SB)/8, $0xbe1389d4f35a87f4
+DATA constant158<>+16(SB)/8, $0xbe1389d4f35a87f4
+DATA constant158<>+24(SB)/8, $0xbe1389d4f35a87f4
 GLOBL constant158<>(SB), RODATA|NOPTR, $32
 
-DATA constant159<>+0(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+8(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+16(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+24(SB)/8, $0x3fc06eba8214db69
+DATA constant159<>+0(SB)/8, $0xbe85f1ecb704b60d
+DATA constant159<>+8(SB)/8, $0xbe85f1ecb704b60d
+DATA constant159<>+16(SB)/8, $0xbe85f1ecb704b60d
+DATA constant159<>+24(SB)/8, $0xbe85f1ecb704b60d
 GLOBL constant159<>(SB), RODATA|NOPTR, $32
+
+DATA constant160<>+0(SB)/8, $0xbeef4d1e31844f66
+DATA constant160<>+8(SB)/8, $0xbeef4d1e31844f66
+DATA constant160<>+16(SB)/8, $0xbeef4d1e31844f66
+DATA constant160<>+24(SB)/8, $0xbeef4d1e31844f66
+GLOBL constant160<>(SB), RODATA|NOPTR, $32
+
+DATA constant161<>+0(SB)/8, $0xbf4c02db3dac43a1
+DATA constant161<>+8(SB)/8, $0xbf4c02db3dac43a1
+DATA constant161<>+16(SB)/8, $0xbf4c02db3dac43a1
+DATA constant161<>+24(SB)/8, $0xbf4c02db3dac43a1
+GLOBL constant161<>(SB), RODATA|NOPTR, $32
+
+DATA constant162<>+0(SB)/8, $0xbf9b82ce31284e00
+DATA constant162<>+8(SB)/8, $0xbf9b82ce31284e00
+DATA constant162<>+16(SB)/8, $0xbf9b82ce31284e00
+DATA constant162<>+24(SB)/8, $0xbf9b82ce31284e00
+GLOBL constant162<>(SB), RODATA|NOPTR, $32
+
+DATA constant163<>+0(SB)/8, $0xbfd812746b0379e6
+DATA constant163<>+8(SB)/8, $0xbfd812746b0379e6
+DATA constant163<>+16(SB)/8, $0xbfd812746b0379e6
+DATA constant163<>+24(SB)/8, $0xbfd812746b0379e6
+GLOBL constant163<>(SB), RODATA|NOPTR, $32
+
+DATA constant164<>+0(SB)/8, $0x3dd05ffd743ac492
+DATA constant164<>+8(SB)/8, $0x3dd05ffd743ac492
+DATA constant164<>+16(SB)/8, $0x3dd05ffd743ac492
+DATA constant164<>+24(SB)/8, $0x3dd05ffd743ac492
+GLOBL constant164<>(SB), RODATA|NOPTR, $32
+
+DATA constant165<>+0(SB)/8, $0x3e4f7b4bf4419572
+DATA constant165<>+8(SB)/8, $0x3e4f7b4bf4419572
+DATA constant165<>+16(SB)/8, $0x3e4f7b4bf4419572
+DATA constant165<>+24(SB)/8, $0x3e4f7b4bf4419572
+GLOBL constant165<>(SB), RODATA|NOPTR, $32
+
+DATA constant166<>+0(SB)/8, $0x3ebb9df224cd9c20
+DATA constant166<>+8(SB)/8, $0x3ebb9df224cd9c20
+DATA constant166<>+16(SB)/8, $0x3ebb9df224cd9c20
+DATA constant166<>+24(SB)/8, $0x3ebb9df224cd9c20
+GLOBL constant166<>(SB), RODATA|NOPTR, $32
+
+DATA constant167<>+0(SB)/8, $0x3f1f9a321d5b9406
+DATA constant167<>+8(SB)/8, $0x3f1f9a321d5b9406
+DATA constant167<>+16(SB)/8, $0x3f1f9a321d5b9406
+DATA constant167<>+24(SB)/8, $0x3f1f9a321d5b9406
+GLOBL constant167<>(SB), RODATA|NOPTR, $32
+
+DATA constant168<>+0(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant168<>+8(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant168<>+16(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant168<>+24(SB)/8, $0x3f7565bcd0dbaa3a
+GLOBL constant168<>(SB), RODATA|NOPTR, $32
+
+DATA constant169<>+0(SB)/8, $0x3fbce2f21a042b30
+DATA constant169<>+8(SB)/8, $0x3fbce2f21a042b30
+DATA constant169<>+16(SB)/8, $0x3fbce2f21a042b30
+DATA constant169<>+24(SB)/8, $0x3fbce2f21a042b30
+GLOBL constant169<>(SB), RODATA|NOPTR, $32
+
+DATA constant170<>+0(SB)/8, $0x3fc06eba8214db69
+DATA constant170<>+8(SB)/8, $0x3fc06eba8214db69
+DATA constant170<>+16(SB)/8, $0x3fc06eba8214db69
+DATA constant170<>+24(SB)/8, $0x3fc06eba8214db69
+GLOBL constant170<>(SB), RODATA|NOPTR, $32
 
 // func opSigmoidFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -7628,6 +8766,7 @@ TEXT ·opSigmoidFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -7636,38 +8775,31 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VPOR         constant1<>+0(SB), Y0, Y1
-	VMOVDQU      constant20<>+0(SB), Y2
+	VPOR         constant6<>+0(SB), Y0, Y1
+	VMOVDQU      constant25<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMOVDQU      constant19<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMULPS       constant21<>+0(SB), Y1, Y2
-	VROUNDPS     $0x08, Y2, Y2
+	VMOVDQU      constant129<>+0(SB), Y2
+	VFMADD231PS  constant27<>+0(SB), Y1, Y2
+	VSUBPS       constant129<>+0(SB), Y2, Y3
+	VPSLLD       $0x17, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant11<>+0(SB), Y2, Y1
+	VFNMADD231PS constant16<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant12<>+0(SB), Y2, Y1
+	VFNMADD231PS constant17<>+0(SB), Y3, Y1
 	VMULPS       Y1, Y1, Y3
-	VMOVDQU      constant22<>+0(SB), Y4
-	VFMADD213PS  constant23<>+0(SB), Y1, Y4
-	VFMADD213PS  constant24<>+0(SB), Y1, Y4
-	VFMADD213PS  constant25<>+0(SB), Y1, Y4
-	VFMADD213PS  constant26<>+0(SB), Y1, Y4
+	VMOVDQU      constant28<>+0(SB), Y4
+	VFMADD213PS  constant29<>+0(SB), Y1, Y4
+	VFMADD213PS  constant30<>+0(SB), Y1, Y4
+	VFMADD213PS  constant31<>+0(SB), Y1, Y4
+	VFMADD213PS  constant32<>+0(SB), Y1, Y4
 	VMOVDQU      Y1, Y1
 	VFMADD231PS  Y4, Y3, Y1
-	VMULPS       constant26<>+0(SB), Y2, Y3
-	VROUNDPS     $0x09, Y3, Y3
-	VADDPS       constant27<>+0(SB), Y3, Y4
-	VPSLLD       $0x17, Y4, Y4
-	VMOVDQU      Y4, Y5
-	VFMADD231PS  Y4, Y1, Y5
-	VSUBPS       Y3, Y2, Y1
-	VADDPS       constant27<>+0(SB), Y1, Y1
-	VPSLLD       $0x17, Y1, Y1
-	VMULPS       Y1, Y5, Y1
-	VMOVDQU      constant5<>+0(SB), Y2
+	VMOVDQU      Y2, Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMULPS       constant130<>+0(SB), Y3, Y1
+	VMOVDQU      constant10<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VADDPS       constant5<>+0(SB), Y1, Y1
+	VADDPS       constant10<>+0(SB), Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
@@ -7696,6 +8828,7 @@ TEXT ·opSigmoidFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -7704,46 +8837,39 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VPOR         constant28<>+0(SB), Y0, Y1
-	VMOVDQU      constant51<>+0(SB), Y2
+	VPOR         constant33<>+0(SB), Y0, Y1
+	VMOVDQU      constant56<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
-	VMOVDQU      constant50<>+0(SB), Y2
-	VMINPD       Y1, Y2, Y1
-	VMULPD       constant52<>+0(SB), Y1, Y2
-	VROUNDPD     $0x08, Y2, Y2
+	VMOVDQU      constant156<>+0(SB), Y2
+	VFMADD231PD  constant58<>+0(SB), Y1, Y2
+	VSUBPD       constant156<>+0(SB), Y2, Y3
+	VPSLLQ       $0x34, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant38<>+0(SB), Y2, Y1
+	VFNMADD231PD constant43<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant39<>+0(SB), Y2, Y1
+	VFNMADD231PD constant44<>+0(SB), Y3, Y1
 	VMULPD       Y1, Y1, Y3
 	VMULPD       Y1, Y1, Y4
-	VMOVDQU      constant53<>+0(SB), Y5
-	VFMADD213PD  constant54<>+0(SB), Y4, Y5
-	VFMADD213PD  constant55<>+0(SB), Y4, Y5
-	VFMADD213PD  constant56<>+0(SB), Y4, Y5
-	VFMADD213PD  constant57<>+0(SB), Y4, Y5
-	VMOVDQU      constant58<>+0(SB), Y6
-	VFMADD213PD  constant59<>+0(SB), Y4, Y6
-	VFMADD213PD  constant60<>+0(SB), Y4, Y6
-	VFMADD213PD  constant61<>+0(SB), Y4, Y6
-	VFMADD213PD  constant62<>+0(SB), Y4, Y6
-	VFMADD213PD  constant63<>+0(SB), Y4, Y6
+	VMOVDQU      constant59<>+0(SB), Y5
+	VFMADD213PD  constant60<>+0(SB), Y4, Y5
+	VFMADD213PD  constant61<>+0(SB), Y4, Y5
+	VFMADD213PD  constant62<>+0(SB), Y4, Y5
+	VFMADD213PD  constant63<>+0(SB), Y4, Y5
+	VMOVDQU      constant64<>+0(SB), Y6
+	VFMADD213PD  constant65<>+0(SB), Y4, Y6
+	VFMADD213PD  constant66<>+0(SB), Y4, Y6
+	VFMADD213PD  constant67<>+0(SB), Y4, Y6
+	VFMADD213PD  constant68<>+0(SB), Y4, Y6
+	VFMADD213PD  constant69<>+0(SB), Y4, Y6
 	VFMADD213PD  Y6, Y1, Y5
 	VMOVDQU      Y1, Y1
 	VFMADD231PD  Y5, Y3, Y1
-	VMULPD       constant63<>+0(SB), Y2, Y3
-	VROUNDPD     $0x09, Y3, Y3
-	VADDPD       constant64<>+0(SB), Y3, Y4
-	VPSLLQ       $0x34, Y4, Y4
-	VMOVDQU      Y4, Y5
-	VFMADD231PD  Y4, Y1, Y5
-	VSUBPD       Y3, Y2, Y1
-	VADDPD       constant64<>+0(SB), Y1, Y1
-	VPSLLQ       $0x34, Y1, Y1
-	VMULPD       Y1, Y5, Y1
-	VMOVDQU      constant32<>+0(SB), Y2
+	VMOVDQU      Y2, Y3
+	VFMADD231PD  Y2, Y1, Y3
+	VMULPD       constant157<>+0(SB), Y3, Y1
+	VMOVDQU      constant37<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
-	VADDPD       constant32<>+0(SB), Y1, Y1
+	VADDPD       constant37<>+0(SB), Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
@@ -7772,6 +8898,7 @@ TEXT ·opGELUFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -7780,62 +8907,55 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant1<>+0(SB), Y1
+	VMOVDQU      constant6<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant160<>+0(SB), Y2
+	VMOVDQU      constant171<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VADDPS       constant114<>+0(SB), Y1, Y2
+	VADDPS       constant121<>+0(SB), Y1, Y2
 	VDIVPS       Y2, Y1, Y2
-	VSUBPS       constant115<>+0(SB), Y2, Y2
+	VSUBPS       constant122<>+0(SB), Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VMOVDQU      constant161<>+0(SB), Y4
-	VFMADD213PS  constant162<>+0(SB), Y3, Y4
-	VFMADD213PS  constant163<>+0(SB), Y3, Y4
-	VFMADD213PS  constant164<>+0(SB), Y3, Y4
-	VFMADD213PS  constant165<>+0(SB), Y3, Y4
-	VMOVDQU      constant166<>+0(SB), Y5
-	VFMADD213PS  constant167<>+0(SB), Y3, Y5
-	VFMADD213PS  constant168<>+0(SB), Y3, Y5
-	VFMADD213PS  constant169<>+0(SB), Y3, Y5
-	VFMADD213PS  constant170<>+0(SB), Y3, Y5
+	VMOVDQU      constant172<>+0(SB), Y4
+	VFMADD213PS  constant173<>+0(SB), Y3, Y4
+	VFMADD213PS  constant174<>+0(SB), Y3, Y4
+	VFMADD213PS  constant175<>+0(SB), Y3, Y4
+	VFMADD213PS  constant176<>+0(SB), Y3, Y4
+	VMOVDQU      constant177<>+0(SB), Y5
+	VFMADD213PS  constant178<>+0(SB), Y3, Y5
+	VFMADD213PS  constant179<>+0(SB), Y3, Y5
+	VFMADD213PS  constant180<>+0(SB), Y3, Y5
+	VFMADD213PS  constant181<>+0(SB), Y3, Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VMULPS       constant171<>+0(SB), Y1, Y2
+	VMULPS       constant182<>+0(SB), Y1, Y2
 	VMULPS       Y1, Y2, Y3
 	VMOVDQU      Y3, Y5
 	VFMSUB231PS  Y1, Y2, Y5
-	VMOVDQU      constant20<>+0(SB), Y2
+	VMOVDQU      constant25<>+0(SB), Y2
 	VMAXPS       Y3, Y2, Y2
-	VMOVDQU      constant19<>+0(SB), Y3
-	VMINPS       Y2, Y3, Y2
-	VMULPS       constant21<>+0(SB), Y2, Y3
-	VROUNDPS     $0x08, Y3, Y3
+	VMOVDQU      constant129<>+0(SB), Y3
+	VFMADD231PS  constant27<>+0(SB), Y2, Y3
+	VSUBPS       constant129<>+0(SB), Y3, Y6
+	VPSLLD       $0x17, Y3, Y3
 	VMOVDQU      Y2, Y2
-	VFNMADD231PS constant11<>+0(SB), Y3, Y2
+	VFNMADD231PS constant16<>+0(SB), Y6, Y2
 	VMOVDQU      Y2, Y2
-	VFNMADD231PS constant12<>+0(SB), Y3, Y2
+	VFNMADD231PS constant17<>+0(SB), Y6, Y2
 	VADDPS       Y5, Y2, Y2
 	VMULPS       Y2, Y2, Y5
-	VMOVDQU      constant22<>+0(SB), Y6
-	VFMADD213PS  constant23<>+0(SB), Y2, Y6
-	VFMADD213PS  constant24<>+0(SB), Y2, Y6
-	VFMADD213PS  constant25<>+0(SB), Y2, Y6
-	VFMADD213PS  constant26<>+0(SB), Y2, Y6
+	VMOVDQU      constant28<>+0(SB), Y6
+	VFMADD213PS  constant29<>+0(SB), Y2, Y6
+	VFMADD213PS  constant30<>+0(SB), Y2, Y6
+	VFMADD213PS  constant31<>+0(SB), Y2, Y6
+	VFMADD213PS  constant32<>+0(SB), Y2, Y6
 	VMOVDQU      Y2, Y2
 	VFMADD231PS  Y6, Y5, Y2
-	VMULPS       constant26<>+0(SB), Y3, Y5
-	VROUNDPS     $0x09, Y5, Y5
-	VADDPS       constant27<>+0(SB), Y5, Y6
-	VPSLLD       $0x17, Y6, Y6
-	VMOVDQU      Y6, Y7
-	VFMADD231PS  Y6, Y2, Y7
-	VSUBPS       Y5, Y3, Y2
-	VADDPS       constant27<>+0(SB), Y2, Y2
-	VPSLLD       $0x17, Y2, Y2
-	VMULPS       Y2, Y7, Y2
-	VPOR         constant1<>+0(SB), Y1, Y1
+	VMOVDQU      Y3, Y5
+	VFMADD231PS  Y3, Y2, Y5
+	VMULPS       constant130<>+0(SB), Y5, Y2
+	VPOR         constant6<>+0(SB), Y1, Y1
 	VMULPS       Y1, Y4, Y1
 	VMULPS       Y2, Y1, Y1
-	VMOVDQU      constant5<>+0(SB), Y3
+	VMOVDQU      constant10<>+0(SB), Y3
 	VFNMADD231PS Y2, Y4, Y3
 	VMULPS       Y3, Y0, Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
@@ -7846,77 +8966,77 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant160<>+0(SB)/8, $0x4170000041700000
-DATA constant160<>+8(SB)/8, $0x4170000041700000
-DATA constant160<>+16(SB)/8, $0x4170000041700000
-DATA constant160<>+24(SB)/8, $0x4170000041700000
-GLOBL constant160<>(SB), RODATA|NOPTR, $32
-
-DATA constant161<>+0(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+8(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+16(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+24(SB)/8, $0x3ce341213ce34121
-GLOBL constant161<>(SB), RODATA|NOPTR, $32
-
-DATA constant162<>+0(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+8(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+16(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+24(SB)/8, $0xbd5f1d25bd5f1d25
-GLOBL constant162<>(SB), RODATA|NOPTR, $32
-
-DATA constant163<>+0(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+8(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+16(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+24(SB)/8, $0x3de6b5303de6b530
-GLOBL constant163<>(SB), RODATA|NOPTR, $32
-
-DATA constant164<>+0(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+8(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+16(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+24(SB)/8, $0xbec7d83abec7d83a
-GLOBL constant164<>(SB), RODATA|NOPTR, $32
-
-DATA constant165<>+0(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+8(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+16(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+24(SB)/8, $0xbef52a56bef52a56
-GLOBL constant165<>(SB), RODATA|NOPTR, $32
-
-DATA constant166<>+0(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+8(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+16(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+24(SB)/8, $0x3c67de8d3c67de8d
-GLOBL constant166<>(SB), RODATA|NOPTR, $32
-
-DATA constant167<>+0(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+8(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+16(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+24(SB)/8, $0xbd291e7cbd291e7c
-GLOBL constant167<>(SB), RODATA|NOPTR, $32
-
-DATA constant168<>+0(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+8(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+16(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+24(SB)/8, $0x3d86b7573d86b757
-GLOBL constant168<>(SB), RODATA|NOPTR, $32
-
-DATA constant169<>+0(SB)/8, $0x3f1074993f107499
-DATA constant169<>+8(SB)/8, $0x3f1074993f107499
-DATA constant169<>+16(SB)/8, $0x3f1074993f107499
-DATA constant169<>+24(SB)/8, $0x3f1074993f107499
-GLOBL constant169<>(SB), RODATA|NOPTR, $32
-
-DATA constant170<>+0(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+8(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+16(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+24(SB)/8, $0x3e18ea503e18ea50
-GLOBL constant170<>(SB), RODATA|NOPTR, $32
-
-DATA constant171<>+0(SB)/8, $0xbf000000bf000000
-DATA constant171<>+8(SB)/8, $0xbf000000bf000000
-DATA constant171<>+16(SB)/8, $0xbf000000bf000000
-DATA constant171<>+24(SB)/8, $0xbf000000bf000000
+DATA constant171<>+0(SB)/8, $0x4170000041700000
+DATA constant171<>+8(SB)/8, $0x4170000041700000
+DATA constant171<>+16(SB)/8, $0x4170000041700000
+DATA constant171<>+24(SB)/8, $0x4170000041700000
 GLOBL constant171<>(SB), RODATA|NOPTR, $32
+
+DATA constant172<>+0(SB)/8, $0x3ce341213ce34121
+DATA constant172<>+8(SB)/8, $0x3ce341213ce34121
+DATA constant172<>+16(SB)/8, $0x3ce341213ce34121
+DATA constant172<>+24(SB)/8, $0x3ce341213ce34121
+GLOBL constant172<>(SB), RODATA|NOPTR, $32
+
+DATA constant173<>+0(SB)/8, $0xbd5f1d25bd5f1d25
+DATA constant173<>+8(SB)/8, $0xbd5f1d25bd5f1d25
+DATA constant173<>+16(SB)/8, $0xbd5f1d25bd5f1d25
+DATA constant173<>+24(SB)/8, $0xbd5f1d25bd5f1d25
+GLOBL constant173<>(SB), RODATA|NOPTR, $32
+
+DATA constant174<>+0(SB)/8, $0x3de6b5303de6b530
+DATA constant174<>+8(SB)/8, $0x3de6b5303de6b530
+DATA constant174<>+16(SB)/8, $0x3de6b5303de6b530
+DATA constant174<>+24(SB)/8, $0x3de6b5303de6b530
+GLOBL constant174<>(SB), RODATA|NOPTR, $32
+
+DATA constant175<>+0(SB)/8, $0xbec7d83abec7d83a
+DATA constant175<>+8(SB)/8, $0xbec7d83abec7d83a
+DATA constant175<>+16(SB)/8, $0xbec7d83abec7d83a
+DATA constant175<>+24(SB)/8, $0xbec7d83abec7d83a
+GLOBL constant175<>(SB), RODATA|NOPTR, $32
+
+DATA constant176<>+0(SB)/8, $0xbef52a56bef52a56
+DATA constant176<>+8(SB)/8, $0xbef52a56bef52a56
+DATA constant176<>+16(SB)/8, $0xbef52a56bef52a56
+DATA constant176<>+24(SB)/8, $0xbef52a56bef52a56
+GLOBL constant176<>(SB), RODATA|NOPTR, $32
+
+DATA constant177<>+0(SB)/8, $0x3c67de8d3c67de8d
+DATA constant177<>+8(SB)/8, $0x3c67de8d3c67de8d
+DATA constant177<>+16(SB)/8, $0x3c67de8d3c67de8d
+DATA constant177<>+24(SB)/8, $0x3c67de8d3c67de8d
+GLOBL constant177<>(SB), RODATA|NOPTR, $32
+
+DATA constant178<>+0(SB)/8, $0xbd291e7cbd291e7c
+DATA constant178<>+8(SB)/8, $0xbd291e7cbd291e7c
+DATA constant178<>+16(SB)/8, $0xbd291e7cbd291e7c
+DATA constant178<>+24(SB)/8, $0xbd291e7cbd291e7c
+GLOBL constant178<>(SB), RODATA|NOPTR, $32
+
+DATA constant179<>+0(SB)/8, $0x3d86b7573d86b757
+DATA constant179<>+8(SB)/8, $0x3d86b7573d86b757
+DATA constant179<>+16(SB)/8, $0x3d86b7573d86b757
+DATA constant179<>+24(SB)/8, $0x3d86b7573d86b757
+GLOBL constant179<>(SB), RODATA|NOPTR, $32
+
+DATA constant180<>+0(SB)/8, $0x3f1074993f107499
+DATA constant180<>+8(SB)/8, $0x3f1074993f107499
+DATA constant180<>+16(SB)/8, $0x3f1074993f107499
+DATA constant180<>+24(SB)/8, $0x3f1074993f107499
+GLOBL constant180<>(SB), RODATA|NOPTR, $32
+
+DATA constant181<>+0(SB)/8, $0x3e18ea503e18ea50
+DATA constant181<>+8(SB)/8, $0x3e18ea503e18ea50
+DATA constant181<>+16(SB)/8, $0x3e18ea503e18ea50
+DATA constant181<>+24(SB)/8, $0x3e18ea503e18ea50
+GLOBL constant181<>(SB), RODATA|NOPTR, $32
+
+DATA constant182<>+0(SB)/8, $0xbf000000bf000000
+DATA constant182<>+8(SB)/8, $0xbf000000bf000000
+DATA constant182<>+16(SB)/8, $0xbf000000bf000000
+DATA constant182<>+24(SB)/8, $0xbf000000bf000000
+GLOBL constant182<>(SB), RODATA|NOPTR, $32
 
 // func opGELUFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -7938,6 +9058,7 @@ TEXT ·opGELUFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -7946,83 +9067,76 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant28<>+0(SB), Y1
+	VMOVDQU      constant33<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant172<>+0(SB), Y2
+	VMOVDQU      constant183<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
-	VADDPD       constant130<>+0(SB), Y1, Y2
+	VADDPD       constant139<>+0(SB), Y1, Y2
 	VDIVPD       Y2, Y1, Y2
-	VSUBPD       constant173<>+0(SB), Y2, Y2
+	VSUBPD       constant184<>+0(SB), Y2, Y2
 	VMULPD       Y2, Y2, Y3
-	VMOVDQU      constant174<>+0(SB), Y4
-	VFMADD213PD  constant175<>+0(SB), Y3, Y4
-	VFMADD213PD  constant176<>+0(SB), Y3, Y4
-	VFMADD213PD  constant177<>+0(SB), Y3, Y4
-	VFMADD213PD  constant178<>+0(SB), Y3, Y4
-	VFMADD213PD  constant179<>+0(SB), Y3, Y4
-	VFMADD213PD  constant180<>+0(SB), Y3, Y4
-	VFMADD213PD  constant181<>+0(SB), Y3, Y4
-	VFMADD213PD  constant182<>+0(SB), Y3, Y4
-	VFMADD213PD  constant183<>+0(SB), Y3, Y4
-	VFMADD213PD  constant184<>+0(SB), Y3, Y4
-	VMOVDQU      constant185<>+0(SB), Y5
-	VFMADD213PD  constant186<>+0(SB), Y3, Y5
-	VFMADD213PD  constant187<>+0(SB), Y3, Y5
-	VFMADD213PD  constant188<>+0(SB), Y3, Y5
-	VFMADD213PD  constant189<>+0(SB), Y3, Y5
-	VFMADD213PD  constant190<>+0(SB), Y3, Y5
-	VFMADD213PD  constant191<>+0(SB), Y3, Y5
-	VFMADD213PD  constant192<>+0(SB), Y3, Y5
-	VFMADD213PD  constant193<>+0(SB), Y3, Y5
-	VFMADD213PD  constant194<>+0(SB), Y3, Y5
-	VFMADD213PD  constant195<>+0(SB), Y3, Y5
-	VFMADD213PD  constant196<>+0(SB), Y3, Y5
+	VMOVDQU      constant185<>+0(SB), Y4
+	VFMADD213PD  constant186<>+0(SB), Y3, Y4
+	VFMADD213PD  constant187<>+0(SB), Y3, Y4
+	VFMADD213PD  constant188<>+0(SB), Y3, Y4
+	VFMADD213PD  constant189<>+0(SB), Y3, Y4
+	VFMADD213PD  constant190<>+0(SB), Y3, Y4
+	VFMADD213PD  constant191<>+0(SB), Y3, Y4
+	VFMADD213PD  constant192<>+0(SB), Y3, Y4
+	VFMADD213PD  constant193<>+0(SB), Y3, Y4
+	VFMADD213PD  constant194<>+0(SB), Y3, Y4
+	VFMADD213PD  constant195<>+0(SB), Y3, Y4
+	VMOVDQU      constant196<>+0(SB), Y5
+	VFMADD213PD  constant197<>+0(SB), Y3, Y5
+	VFMADD213PD  constant198<>+0(SB), Y3, Y5
+	VFMADD213PD  constant199<>+0(SB), Y3, Y5
+	VFMADD213PD  constant200<>+0(SB), Y3, Y5
+	VFMADD213PD  constant201<>+0(SB), Y3, Y5
+	VFMADD213PD  constant202<>+0(SB), Y3, Y5
+	VFMADD213PD  constant203<>+0(SB), Y3, Y5
+	VFMADD213PD  constant204<>+0(SB), Y3, Y5
+	VFMADD213PD  constant205<>+0(SB), Y3, Y5
+	VFMADD213PD  constant206<>+0(SB), Y3, Y5
+	VFMADD213PD  constant207<>+0(SB), Y3, Y5
 	VFMADD213PD  Y5, Y2, Y4
-	VMULPD       constant197<>+0(SB), Y1, Y2
+	VMULPD       constant208<>+0(SB), Y1, Y2
 	VMULPD       Y1, Y2, Y3
 	VMOVDQU      Y3, Y5
 	VFMSUB231PD  Y1, Y2, Y5
-	VMOVDQU      constant51<>+0(SB), Y2
+	VMOVDQU      constant56<>+0(SB), Y2
 	VMAXPD       Y3, Y2, Y2
-	VMOVDQU      constant50<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMULPD       constant52<>+0(SB), Y2, Y3
-	VROUNDPD     $0x08, Y3, Y3
+	VMOVDQU      constant156<>+0(SB), Y3
+	VFMADD231PD  constant58<>+0(SB), Y2, Y3
+	VSUBPD       constant156<>+0(SB), Y3, Y6
+	VPSLLQ       $0x34, Y3, Y3
 	VMOVDQU      Y2, Y2
-	VFNMADD231PD constant38<>+0(SB), Y3, Y2
+	VFNMADD231PD constant43<>+0(SB), Y6, Y2
 	VMOVDQU      Y2, Y2
-	VFNMADD231PD constant39<>+0(SB), Y3, Y2
+	VFNMADD231PD constant44<>+0(SB), Y6, Y2
 	VADDPD       Y5, Y2, Y2
 	VMULPD       Y2, Y2, Y5
 	VMULPD       Y2, Y2, Y6
-	VMOVDQU      constant53<>+0(SB), Y7
-	VFMADD213PD  constant54<>+0(SB), Y6, Y7
-	VFMADD213PD  constant55<>+0(SB), Y6, Y7
-	VFMADD213PD  constant56<>+0(SB), Y6, Y7
-	VFMADD213PD  constant57<>+0(SB), Y6, Y7
-	VMOVDQU      constant58<>+0(SB), Y8
-	VFMADD213PD  constant59<>+0(SB), Y6, Y8
-	VFMADD213PD  constant60<>+0(SB), Y6, Y8
-	VFMADD213PD  constant61<>+0(SB), Y6, Y8
-	VFMADD213PD  constant62<>+0(SB), Y6, Y8
-	VFMADD213PD  constant63<>+0(SB), Y6, Y8
+	VMOVDQU      constant59<>+0(SB), Y7
+	VFMADD213PD  constant60<>+0(SB), Y6, Y7
+	VFMADD213PD  constant61<>+0(SB), Y6, Y7
+	VFMADD213PD  constant62<>+0(SB), Y6, Y7
+	VFMADD213PD  constant63<>+0(SB), Y6, Y7
+	VMOVDQU      constant64<>+0(SB), Y8
+	VFMADD213PD  constant65<>+0(SB), Y6, Y8
+	VFMADD213PD  constant66<>+0(SB), Y6, Y8
+	VFMADD213PD  constant67<>+0(SB), Y6, Y8
+	VFMADD213PD  constant68<>+0(SB), Y6, Y8
+	VFMADD213PD  constant69<>+0(SB), Y6, Y8
 	VFMADD213PD  Y8, Y2, Y7
 	VMOVDQU      Y2, Y2
 	VFMADD231PD  Y7, Y5, Y2
-	VMULPD       constant63<>+0(SB), Y3, Y5
-	VROUNDPD     $0x09, Y5, Y5
-	VADDPD       constant64<>+0(SB), Y5, Y6
-	VPSLLQ       $0x34, Y6, Y6
-	VMOVDQU      Y6, Y7
-	VFMADD231PD  Y6, Y2, Y7
-	VSUBPD       Y5, Y3, Y2
-	VADDPD       constant64<>+0(SB), Y2, Y2
-	VPSLLQ       $0x34, Y2, Y2
-	VMULPD       Y2, Y7, Y2
-	VPOR         constant28<>+0(SB), Y1, Y1
+	VMOVDQU      Y3, Y5
+	VFMADD231PD  Y3, Y2, Y5
+	VMULPD       constant157<>+0(SB), Y5, Y2
+	VPOR         constant33<>+0(SB), Y1, Y1
 	VMULPD       Y1, Y4, Y1
 	VMULPD       Y2, Y1, Y1
-	VMOVDQU      constant32<>+0(SB), Y3
+	VMOVDQU      constant37<>+0(SB), Y3
 	VFNMADD231PD Y2, Y4, Y3
 	VMULPD       Y3, Y0, Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
@@ -8033,170 +9147,171 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant172<>+0(SB)/8, $0x4043800000000000
-DATA constant172<>+8(SB)/8, $0x4043800000000000
-DATA constant172<>+16(SB)/8, $0x4043800000000000
-DATA constant172<>+24(SB)/8, $0x4043800000000000
-GLOBL constant172<>(SB), RODATA|NOPTR, $32
-
-DATA constant173<>+0(SB)/8, $0x3fdc000000000000
-DATA constant173<>+8(SB)/8, $0x3fdc000000000000
-DATA constant173<>+16(SB)/8, $0x3fdc000000000000
-DATA constant173<>+24(SB)/8, $0x3fdc000000000000
-GLOBL constant173<>(SB), RODATA|NOPTR, $32
-
-DATA constant174<>+0(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+8(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+16(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+24(SB)/8, $0xbf489a9b1f6bdaf9
-GLOBL constant174<>(SB), RODATA|NOPTR, $32
-
-DATA constant175<>+0(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+8(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+16(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+24(SB)/8, $0x3f67969c31bb952c
-GLOBL constant175<>(SB), RODATA|NOPTR, $32
-
-DATA constant176<>+0(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+8(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+16(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+24(SB)/8, $0xbf780c13df5741e3
-GLOBL constant176<>(SB), RODATA|NOPTR, $32
-
-DATA constant177<>+0(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+8(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+16(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+24(SB)/8, $0x3f82a395be65fdb5
-GLOBL constant177<>(SB), RODATA|NOPTR, $32
-
-DATA constant178<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+8(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+16(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+24(SB)/8, $0xbf8a78ff0a3c2b1c
-GLOBL constant178<>(SB), RODATA|NOPTR, $32
-
-DATA constant179<>+0(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+8(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+16(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+24(SB)/8, $0x3f944f3e20a11f48
-GLOBL constant179<>(SB), RODATA|NOPTR, $32
-
-DATA constant180<>+0(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+8(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+16(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+24(SB)/8, $0xbfa3d94348d50f7c
-GLOBL constant180<>(SB), RODATA|NOPTR, $32
-
-DATA constant181<>+0(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+8(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+16(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+24(SB)/8, $0x3fba05a4b4c41323
-GLOBL constant181<>(SB), RODATA|NOPTR, $32
-
-DATA constant182<>+0(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+8(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+16(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+24(SB)/8, $0xbfd1b4199f9be0dc
-GLOBL constant182<>(SB), RODATA|NOPTR, $32
-
-DATA constant183<>+0(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+8(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+16(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+24(SB)/8, $0xbfe6a6ace21be34e
+DATA constant183<>+0(SB)/8, $0x4043800000000000
+DATA constant183<>+8(SB)/8, $0x4043800000000000
+DATA constant183<>+16(SB)/8, $0x4043800000000000
+DATA constant183<>+24(SB)/8, $0x4043800000000000
 GLOBL constant183<>(SB), RODATA|NOPTR, $32
 
-DATA constant184<>+0(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+8(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+16(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+24(SB)/8, $0xbfda40e4bd6079e6
+DATA constant184<>+0(SB)/8, $0x3fdc000000000000
+DATA constant184<>+8(SB)/8, $0x3fdc000000000000
+DATA constant184<>+16(SB)/8, $0x3fdc000000000000
+DATA constant184<>+24(SB)/8, $0x3fdc000000000000
 GLOBL constant184<>(SB), RODATA|NOPTR, $32
 
-DATA constant185<>+0(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+8(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+16(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+24(SB)/8, $0xbf5aa87f432968e2
+DATA constant185<>+0(SB)/8, $0xbf489a9b1f6bdaf9
+DATA constant185<>+8(SB)/8, $0xbf489a9b1f6bdaf9
+DATA constant185<>+16(SB)/8, $0xbf489a9b1f6bdaf9
+DATA constant185<>+24(SB)/8, $0xbf489a9b1f6bdaf9
 GLOBL constant185<>(SB), RODATA|NOPTR, $32
 
-DATA constant186<>+0(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+8(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+16(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+24(SB)/8, $0x3f6b7f62699e29fb
+DATA constant186<>+0(SB)/8, $0x3f67969c31bb952c
+DATA constant186<>+8(SB)/8, $0x3f67969c31bb952c
+DATA constant186<>+16(SB)/8, $0x3f67969c31bb952c
+DATA constant186<>+24(SB)/8, $0x3f67969c31bb952c
 GLOBL constant186<>(SB), RODATA|NOPTR, $32
 
-DATA constant187<>+0(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+8(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+16(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+24(SB)/8, $0xbf6b3b50e10445e2
+DATA constant187<>+0(SB)/8, $0xbf780c13df5741e3
+DATA constant187<>+8(SB)/8, $0xbf780c13df5741e3
+DATA constant187<>+16(SB)/8, $0xbf780c13df5741e3
+DATA constant187<>+24(SB)/8, $0xbf780c13df5741e3
 GLOBL constant187<>(SB), RODATA|NOPTR, $32
 
-DATA constant188<>+0(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+8(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+16(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+24(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant188<>+0(SB)/8, $0x3f82a395be65fdb5
+DATA constant188<>+8(SB)/8, $0x3f82a395be65fdb5
+DATA constant188<>+16(SB)/8, $0x3f82a395be65fdb5
+DATA constant188<>+24(SB)/8, $0x3f82a395be65fdb5
 GLOBL constant188<>(SB), RODATA|NOPTR, $32
 
-DATA constant189<>+0(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+8(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+16(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+24(SB)/8, $0x3f671a67c7201990
+DATA constant189<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant189<>+8(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant189<>+16(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant189<>+24(SB)/8, $0xbf8a78ff0a3c2b1c
 GLOBL constant189<>(SB), RODATA|NOPTR, $32
 
-DATA constant190<>+0(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+8(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+16(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+24(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant190<>+0(SB)/8, $0x3f944f3e20a11f48
+DATA constant190<>+8(SB)/8, $0x3f944f3e20a11f48
+DATA constant190<>+16(SB)/8, $0x3f944f3e20a11f48
+DATA constant190<>+24(SB)/8, $0x3f944f3e20a11f48
 GLOBL constant190<>(SB), RODATA|NOPTR, $32
 
-DATA constant191<>+0(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+8(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+16(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+24(SB)/8, $0x3f935777b02fa4c6
+DATA constant191<>+0(SB)/8, $0xbfa3d94348d50f7c
+DATA constant191<>+8(SB)/8, $0xbfa3d94348d50f7c
+DATA constant191<>+16(SB)/8, $0xbfa3d94348d50f7c
+DATA constant191<>+24(SB)/8, $0xbfa3d94348d50f7c
 GLOBL constant191<>(SB), RODATA|NOPTR, $32
 
-DATA constant192<>+0(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+8(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+16(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+24(SB)/8, $0xbf9edf10fd874f31
+DATA constant192<>+0(SB)/8, $0x3fba05a4b4c41323
+DATA constant192<>+8(SB)/8, $0x3fba05a4b4c41323
+DATA constant192<>+16(SB)/8, $0x3fba05a4b4c41323
+DATA constant192<>+24(SB)/8, $0x3fba05a4b4c41323
 GLOBL constant192<>(SB), RODATA|NOPTR, $32
 
-DATA constant193<>+0(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+8(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+16(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+24(SB)/8, $0xbf804f2f56c6ead9
+DATA constant193<>+0(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant193<>+8(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant193<>+16(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant193<>+24(SB)/8, $0xbfd1b4199f9be0dc
 GLOBL constant193<>(SB), RODATA|NOPTR, $32
 
-DATA constant194<>+0(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+8(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+16(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+24(SB)/8, $0x3fe28ea8bef91269
+DATA constant194<>+0(SB)/8, $0xbfe6a6ace21be34e
+DATA constant194<>+8(SB)/8, $0xbfe6a6ace21be34e
+DATA constant194<>+16(SB)/8, $0xbfe6a6ace21be34e
+DATA constant194<>+24(SB)/8, $0xbfe6a6ace21be34e
 GLOBL constant194<>(SB), RODATA|NOPTR, $32
 
-DATA constant195<>+0(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+8(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+16(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+24(SB)/8, $0x3fe3c1193a3d9993
+DATA constant195<>+0(SB)/8, $0xbfda40e4bd6079e6
+DATA constant195<>+8(SB)/8, $0xbfda40e4bd6079e6
+DATA constant195<>+16(SB)/8, $0xbfda40e4bd6079e6
+DATA constant195<>+24(SB)/8, $0xbfda40e4bd6079e6
 GLOBL constant195<>(SB), RODATA|NOPTR, $32
 
-DATA constant196<>+0(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+8(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+16(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+24(SB)/8, $0x3fbe283f6cf2da94
+DATA constant196<>+0(SB)/8, $0xbf5aa87f432968e2
+DATA constant196<>+8(SB)/8, $0xbf5aa87f432968e2
+DATA constant196<>+16(SB)/8, $0xbf5aa87f432968e2
+DATA constant196<>+24(SB)/8, $0xbf5aa87f432968e2
 GLOBL constant196<>(SB), RODATA|NOPTR, $32
 
-DATA constant197<>+0(SB)/8, $0xbfe0000000000000
-DATA constant197<>+8(SB)/8, $0xbfe0000000000000
-DATA constant197<>+16(SB)/8, $0xbfe0000000000000
-DATA constant197<>+24(SB)/8, $0xbfe0000000000000
+DATA constant197<>+0(SB)/8, $0x3f6b7f62699e29fb
+DATA constant197<>+8(SB)/8, $0x3f6b7f62699e29fb
+DATA constant197<>+16(SB)/8, $0x3f6b7f62699e29fb
+DATA constant197<>+24(SB)/8, $0x3f6b7f62699e29fb
 GLOBL constant197<>(SB), RODATA|NOPTR, $32
 
+DATA constant198<>+0(SB)/8, $0xbf6b3b50e10445e2
+DATA constant198<>+8(SB)/8, $0xbf6b3b50e10445e2
+DATA constant198<>+16(SB)/8, $0xbf6b3b50e10445e2
+DATA constant198<>+24(SB)/8, $0xbf6b3b50e10445e2
+GLOBL constant198<>(SB), RODATA|NOPTR, $32
+
+DATA constant199<>+0(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant199<>+8(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant199<>+16(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant199<>+24(SB)/8, $0x3f53d5bfa3fd2b00
+GLOBL constant199<>(SB), RODATA|NOPTR, $32
+
+DATA constant200<>+0(SB)/8, $0x3f671a67c7201990
+DATA constant200<>+8(SB)/8, $0x3f671a67c7201990
+DATA constant200<>+16(SB)/8, $0x3f671a67c7201990
+DATA constant200<>+24(SB)/8, $0x3f671a67c7201990
+GLOBL constant200<>(SB), RODATA|NOPTR, $32
+
+DATA constant201<>+0(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant201<>+8(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant201<>+16(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant201<>+24(SB)/8, $0xbf82b4a05fdfc64d
+GLOBL constant201<>(SB), RODATA|NOPTR, $32
+
+DATA constant202<>+0(SB)/8, $0x3f935777b02fa4c6
+DATA constant202<>+8(SB)/8, $0x3f935777b02fa4c6
+DATA constant202<>+16(SB)/8, $0x3f935777b02fa4c6
+DATA constant202<>+24(SB)/8, $0x3f935777b02fa4c6
+GLOBL constant202<>(SB), RODATA|NOPTR, $32
+
+DATA constant203<>+0(SB)/8, $0xbf9edf10fd874f31
+DATA constant203<>+8(SB)/8, $0xbf9edf10fd874f31
+DATA constant203<>+16(SB)/8, $0xbf9edf10fd874f31
+DATA constant203<>+24(SB)/8, $0xbf9edf10fd874f31
+GLOBL constant203<>(SB), RODATA|NOPTR, $32
+
+DATA constant204<>+0(SB)/8, $0xbf804f2f56c6ead9
+DATA constant204<>+8(SB)/8, $0xbf804f2f56c6ead9
+DATA constant204<>+16(SB)/8, $0xbf804f2f56c6ead9
+DATA constant204<>+24(SB)/8, $0xbf804f2f56c6ead9
+GLOBL constant204<>(SB), RODATA|NOPTR, $32
+
+DATA constant205<>+0(SB)/8, $0x3fe28ea8bef91269
+DATA constant205<>+8(SB)/8, $0x3fe28ea8bef91269
+DATA constant205<>+16(SB)/8, $0x3fe28ea8bef91269
+DATA constant205<>+24(SB)/8, $0x3fe28ea8bef91269
+GLOBL constant205<>(SB), RODATA|NOPTR, $32
+
+DATA constant206<>+0(SB)/8, $0x3fe3c1193a3d9993
+DATA constant206<>+8(SB)/8, $0x3fe3c1193a3d9993
+DATA constant206<>+16(SB)/8, $0x3fe3c1193a3d9993
+DATA constant206<>+24(SB)/8, $0x3fe3c1193a3d9993
+GLOBL constant206<>(SB), RODATA|NOPTR, $32
+
+DATA constant207<>+0(SB)/8, $0x3fbe283f6cf2da94
+DATA constant207<>+8(SB)/8, $0x3fbe283f6cf2da94
+DATA constant207<>+16(SB)/8, $0x3fbe283f6cf2da94
+DATA constant207<>+24(SB)/8, $0x3fbe283f6cf2da94
+GLOBL constant207<>(SB), RODATA|NOPTR, $32
+
+DATA constant208<>+0(SB)/8, $0xbfe0000000000000
+DATA constant208<>+8(SB)/8, $0xbfe0000000000000
+DATA constant208<>+16(SB)/8, $0xbfe0000000000000
+DATA constant208<>+24(SB)/8, $0xbfe0000000000000
+GLOBL constant208<>(SB), RODATA|NOPTR, $32
+
 // func opModFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opModFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -8207,23 +9322,24 @@ loop2:
 	VMOVDQU      Y0, Y3
 	VFNMADD231PS Y1, Y2, Y3
 	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVDQU      constant1<>+0(SB), Y5
+	VMOVDQU      constant6<>+0(SB), Y5
 	VPANDN       Y2, Y5, Y5
-	VCMPPS       $0x15, constant198<>+0(SB), Y5, Y5
+	VCMPPS       $0x15, constant209<>+0(SB), Y5, Y5
 	VPOR         Y5, Y4, Y4
-	VPTEST       Y4, Y4
+	VMOVMSKPS    Y4, DI
+	TESTL        DI, DI
 	JNZ          done1
 	VPXOR        Y1, Y3, Y4
 	VADDPS       Y1, Y3, Y5
 	VBLENDVPS    Y4, Y5, Y3, Y3
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
-	VPXOR        Y2, Y2, Y2
+	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y0
-	VMOVDQU      constant1<>+0(SB), Y2
+	VMOVDQU      constant6<>+0(SB), Y2
 	VPANDN       Y3, Y2, Y2
 	VPANDN       Y2, Y0, Y0
-	VPAND        constant1<>+0(SB), Y1, Y1
+	VPAND        constant6<>+0(SB), Y1, Y1
 	VPOR         Y1, Y0, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
@@ -8236,11 +9352,11 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant198<>+0(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+8(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+16(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+24(SB)/8, $0x4ac000004ac00000
-GLOBL constant198<>(SB), RODATA|NOPTR, $32
+DATA constant209<>+0(SB)/8, $0x4ac000004ac00000
+DATA constant209<>+8(SB)/8, $0x4ac000004ac00000
+DATA constant209<>+16(SB)/8, $0x4ac000004ac00000
+DATA constant209<>+24(SB)/8, $0x4ac000004ac00000
+GLOBL constant209<>(SB), RODATA|NOPTR, $32
 
 // func opIsNaNFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -8249,13 +9365,14 @@ TEXT ·opIsNaNFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, (BX)(AX*4), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -8266,13 +9383,14 @@ loop1:
 	RET
 
 // func opModFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opModFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
@@ -8283,23 +9401,24 @@ loop2:
 	VMOVDQU      Y0, Y3
 	VFNMADD231PD Y1, Y2, Y3
 	VCMPPD       $0x03, Y3, Y3, Y4
-	VMOVDQU      constant28<>+0(SB), Y5
+	VMOVDQU      constant33<>+0(SB), Y5
 	VPANDN       Y2, Y5, Y5
-	VCMPPD       $0x15, constant199<>+0(SB), Y5, Y5
+	VCMPPD       $0x15, constant210<>+0(SB), Y5, Y5
 	VPOR         Y5, Y4, Y4
-	VPTEST       Y4, Y4
+	VMOVMSKPD    Y4, DI
+	TESTL        DI, DI
 	JNZ          done1
 	VPXOR        Y1, Y3, Y4
 	VADDPD       Y1, Y3, Y5
 	VBLENDVPD    Y4, Y5, Y3, Y3
 	VMOVDQU      Y0, Y0
 	VFNMADD231PD Y1, Y2, Y0
-	VPXOR        Y2, Y2, Y2
+	VXORPS       Y2, Y2, Y2
 	VCMPPD       $0x00, Y2, Y0, Y0
-	VMOVDQU      constant28<>+0(SB), Y2
+	VMOVDQU      constant33<>+0(SB), Y2
 	VPANDN       Y3, Y2, Y2
 	VPANDN       Y2, Y0, Y0
-	VPAND        constant28<>+0(SB), Y1, Y1
+	VPAND        constant33<>+0(SB), Y1, Y1
 	VPOR         Y1, Y0, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
@@ -8312,11 +9431,11 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant199<>+0(SB)/8, $0x4328000000000000
-DATA constant199<>+8(SB)/8, $0x4328000000000000
-DATA constant199<>+16(SB)/8, $0x4328000000000000
-DATA constant199<>+24(SB)/8, $0x4328000000000000
-GLOBL constant199<>(SB), RODATA|NOPTR, $32
+DATA constant210<>+0(SB)/8, $0x4328000000000000
+DATA constant210<>+8(SB)/8, $0x4328000000000000
+DATA constant210<>+16(SB)/8, $0x4328000000000000
+DATA constant210<>+24(SB)/8, $0x4328000000000000
+GLOBL constant210<>(SB), RODATA|NOPTR, $32
 
 // func opIsNaNFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -8325,13 +9444,14 @@ TEXT ·opIsNaNFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, (BX)(AX*8), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -8342,7 +9462,7 @@ loop1:
 	RET
 
 // func opWhereBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8350,11 +9470,12 @@ TEXT ·opWhereBoolAVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU   (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQB  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*1), Y1
 	VPBLENDVB Y0, (DI)(AX*1), Y1, Y0
@@ -8366,7 +9487,7 @@ loop1:
 	RET
 
 // func opWhereInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereInt8AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8374,11 +9495,12 @@ TEXT ·opWhereInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU   (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQB  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*1), Y1
 	VPBLENDVB Y0, (DI)(AX*1), Y1, Y0
@@ -8390,7 +9512,7 @@ loop1:
 	RET
 
 // func opWhereInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereInt16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8398,11 +9520,12 @@ TEXT ·opWhereInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBW (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQW  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*2), Y1
 	VPBLENDVB Y0, (DI)(AX*2), Y1, Y0
@@ -8414,7 +9537,7 @@ loop1:
 	RET
 
 // func opWhereInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8422,11 +9545,12 @@ TEXT ·opWhereInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBD (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQD  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*4), Y1
 	VBLENDVPS Y0, (DI)(AX*4), Y1, Y0
@@ -8438,7 +9562,7 @@ loop1:
 	RET
 
 // func opWhereInt64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereInt64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8446,11 +9570,12 @@ TEXT ·opWhereInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBQ (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQQ  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*8), Y1
 	VBLENDVPD Y0, (DI)(AX*8), Y1, Y0
@@ -8462,7 +9587,7 @@ loop1:
 	RET
 
 // func opWhereUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereUint8AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8470,11 +9595,12 @@ TEXT ·opWhereUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU   (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQB  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*1), Y1
 	VPBLENDVB Y0, (DI)(AX*1), Y1, Y0
@@ -8486,7 +9612,7 @@ loop1:
 	RET
 
 // func opWhereUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereUint16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8494,11 +9620,12 @@ TEXT ·opWhereUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBW (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQW  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*2), Y1
 	VPBLENDVB Y0, (DI)(AX*2), Y1, Y0
@@ -8510,7 +9637,7 @@ loop1:
 	RET
 
 // func opWhereUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8518,11 +9645,12 @@ TEXT ·opWhereUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBD (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQD  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*4), Y1
 	VBLENDVPS Y0, (DI)(AX*4), Y1, Y0
@@ -8534,7 +9662,7 @@ loop1:
 	RET
 
 // func opWhereUint64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereUint64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8542,11 +9670,12 @@ TEXT ·opWhereUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBQ (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQQ  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*8), Y1
 	VBLENDVPD Y0, (DI)(AX*8), Y1, Y0
@@ -8558,7 +9687,7 @@ loop1:
 	RET
 
 // func opWhereFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8566,11 +9695,12 @@ TEXT ·opWhereFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBD (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQD  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*4), Y1
 	VBLENDVPS Y0, (DI)(AX*4), Y1, Y0
@@ -8582,7 +9712,7 @@ loop1:
 	RET
 
 // func opWhereFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opWhereFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8590,11 +9720,12 @@ TEXT ·opWhereFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
 	MOVQ    c+24(FP), DI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBQ (BX)(AX*1), Y0
-	VPXOR     Y1, Y1, Y1
+	VXORPS    Y1, Y1, Y1
 	VPCMPEQQ  Y1, Y0, Y0
 	VMOVDQU   (SI)(AX*8), Y1
 	VBLENDVPD Y0, (DI)(AX*8), Y1, Y0
@@ -8613,13 +9744,14 @@ TEXT ·opShiftLeftInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVSXBD    (BX)(AX*1), Y0
 	VPMOVSXBD    (SI)(AX*1), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -8637,13 +9769,14 @@ TEXT ·opShiftRightInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVSXBD    (BX)(AX*1), Y0
 	VPMOVSXBD    (SI)(AX*1), Y1
 	VPSRAVD      Y1, Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -8661,6 +9794,7 @@ TEXT ·opDivInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8670,7 +9804,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -8688,6 +9822,7 @@ TEXT ·opModInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8700,7 +9835,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -8718,13 +9853,14 @@ TEXT ·opShiftLeftInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVSXWD    (BX)(AX*2), Y0
 	VPMOVSXWD    (SI)(AX*2), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -8734,11 +9870,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant200<>+0(SB)/8, $0x0d0c090805040100
-DATA constant200<>+8(SB)/8, $0x0d0c090805040100
-DATA constant200<>+16(SB)/8, $0x0d0c090805040100
-DATA constant200<>+24(SB)/8, $0x0d0c090805040100
-GLOBL constant200<>(SB), RODATA|NOPTR, $32
+DATA constant211<>+0(SB)/8, $0x0d0c090805040100
+DATA constant211<>+8(SB)/8, $0x0d0c090805040100
+DATA constant211<>+16(SB)/8, $0x0d0c090805040100
+DATA constant211<>+24(SB)/8, $0x0d0c090805040100
+GLOBL constant211<>(SB), RODATA|NOPTR, $32
 
 // func opShiftRightInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -8748,13 +9884,14 @@ TEXT ·opShiftRightInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVSXWD    (BX)(AX*2), Y0
 	VPMOVSXWD    (SI)(AX*2), Y1
 	VPSRAVD      Y1, Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -8772,6 +9909,7 @@ TEXT ·opDivInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8781,7 +9919,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -8799,6 +9937,7 @@ TEXT ·opModInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8811,7 +9950,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -8829,6 +9968,7 @@ TEXT ·opShiftLeftInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8850,6 +9990,7 @@ TEXT ·opShiftRightInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8871,6 +10012,7 @@ TEXT ·opDivInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8879,7 +10021,7 @@ loop1:
 	VDIVPD       Y1, Y0, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant201<>+0(SB), Y0, Y0
+	VPSHUFB      constant212<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -8889,11 +10031,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant201<>+0(SB)/8, $0x0b0a090803020100
-DATA constant201<>+8(SB)/8, $0x0b0a090803020100
-DATA constant201<>+16(SB)/8, $0x0b0a090803020100
-DATA constant201<>+24(SB)/8, $0x0b0a090803020100
-GLOBL constant201<>(SB), RODATA|NOPTR, $32
+DATA constant212<>+0(SB)/8, $0x0b0a090803020100
+DATA constant212<>+8(SB)/8, $0x0b0a090803020100
+DATA constant212<>+16(SB)/8, $0x0b0a090803020100
+DATA constant212<>+24(SB)/8, $0x0b0a090803020100
+GLOBL constant212<>(SB), RODATA|NOPTR, $32
 
 // func opModInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -8903,6 +10045,7 @@ TEXT ·opModInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8914,7 +10057,7 @@ loop1:
 	VFNMADD231PD Y1, Y2, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant201<>+0(SB), Y0, Y0
+	VPSHUFB      constant212<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -8932,6 +10075,7 @@ TEXT ·opShiftLeftInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -8946,19 +10090,20 @@ loop1:
 	RET
 
 // func opShiftRightInt64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·opShiftRightInt64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
 	VMOVDQU  (SI)(AX*8), Y1
-	VPXOR    Y2, Y2, Y2
+	VXORPS   Y2, Y2, Y2
 	VPCMPGTQ Y0, Y2, Y2
 	VPXOR    Y2, Y0, Y0
 	VPSRLVQ  Y1, Y0, Y0
@@ -8978,13 +10123,14 @@ TEXT ·opShiftLeftUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBD    (BX)(AX*1), Y0
 	VPMOVZXBD    (SI)(AX*1), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -9002,13 +10148,14 @@ TEXT ·opShiftRightUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXBD    (BX)(AX*1), Y0
 	VPMOVZXBD    (SI)(AX*1), Y1
 	VPSRLVD      Y1, Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -9026,6 +10173,7 @@ TEXT ·opDivUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9035,7 +10183,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -9053,6 +10201,7 @@ TEXT ·opModUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9065,7 +10214,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -9083,13 +10232,14 @@ TEXT ·opShiftLeftUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -9107,13 +10257,14 @@ TEXT ·opShiftRightUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSRLVD      Y1, Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -9131,6 +10282,7 @@ TEXT ·opDivUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9140,7 +10292,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -9158,6 +10310,7 @@ TEXT ·opModUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9170,7 +10323,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -9188,6 +10341,7 @@ TEXT ·opShiftLeftUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9209,6 +10363,7 @@ TEXT ·opShiftRightUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9230,6 +10385,7 @@ TEXT ·opShiftLeftUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9251,6 +10407,7 @@ TEXT ·opShiftRightUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9265,20 +10422,21 @@ loop1:
 	RET
 
 // func castInt8ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castInt8ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR    Y0, Y0, Y0
+	VXORPS   Y0, Y0, Y0
 	VMOVDQU  (BX)(AX*1), Y1
 	VPCMPEQB Y0, Y1, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -9287,21 +10445,22 @@ loop1:
 	RET
 
 // func castInt16ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castInt16ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR        Y0, Y0, Y0
+	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*2), Y1
 	VPCMPEQW     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -9312,21 +10471,22 @@ loop1:
 	RET
 
 // func castInt32ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castInt32ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR        Y0, Y0, Y0
+	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
 	VPCMPEQD     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -9337,21 +10497,22 @@ loop1:
 	RET
 
 // func castInt64ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castInt64ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR        Y0, Y0, Y0
+	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
 	VPCMPEQQ     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -9362,20 +10523,21 @@ loop1:
 	RET
 
 // func castUint8ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castUint8ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR    Y0, Y0, Y0
+	VXORPS   Y0, Y0, Y0
 	VMOVDQU  (BX)(AX*1), Y1
 	VPCMPEQB Y0, Y1, Y0
-	VPXOR    constant73<>+0(SB), Y0, Y0
-	VPAND    constant69<>+0(SB), Y0, Y0
+	VPXOR    constant78<>+0(SB), Y0, Y0
+	VPAND    constant74<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -9384,21 +10546,22 @@ loop1:
 	RET
 
 // func castUint16ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castUint16ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR        Y0, Y0, Y0
+	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*2), Y1
 	VPCMPEQW     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -9409,21 +10572,22 @@ loop1:
 	RET
 
 // func castUint32ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castUint32ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR        Y0, Y0, Y0
+	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
 	VPCMPEQD     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -9434,21 +10598,22 @@ loop1:
 	RET
 
 // func castUint64ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castUint64ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR        Y0, Y0, Y0
+	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
 	VPCMPEQQ     Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -9459,21 +10624,22 @@ loop1:
 	RET
 
 // func castFloat32ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castFloat32ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR        Y0, Y0, Y0
+	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
 	VCMPPS       $0x00, Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -9484,21 +10650,22 @@ loop1:
 	RET
 
 // func castFloat64ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·castFloat64ToBoolAVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
-	VPXOR        Y0, Y0, Y0
+	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
 	VCMPPD       $0x00, Y0, Y1, Y0
-	VPXOR        constant73<>+0(SB), Y0, Y0
-	VPAND        constant69<>+0(SB), Y0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPXOR        constant78<>+0(SB), Y0, Y0
+	VPAND        constant74<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -9515,6 +10682,7 @@ TEXT ·castBoolToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9533,6 +10701,7 @@ TEXT ·castBoolToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9551,6 +10720,7 @@ TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9569,6 +10739,7 @@ TEXT ·castBoolToInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9587,6 +10758,7 @@ TEXT ·castBoolToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9605,6 +10777,7 @@ TEXT ·castBoolToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9623,6 +10796,7 @@ TEXT ·castBoolToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9641,6 +10815,7 @@ TEXT ·castBoolToUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9659,6 +10834,7 @@ TEXT ·castBoolToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9678,6 +10854,7 @@ TEXT ·castBoolToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9697,6 +10874,7 @@ TEXT ·castInt8ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9715,6 +10893,7 @@ TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9733,6 +10912,7 @@ TEXT ·castInt8ToInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9751,6 +10931,7 @@ TEXT ·castInt8ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9769,6 +10950,7 @@ TEXT ·castInt8ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9787,6 +10969,7 @@ TEXT ·castInt8ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9805,6 +10988,7 @@ TEXT ·castInt8ToUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9823,6 +11007,7 @@ TEXT ·castInt8ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9842,6 +11027,7 @@ TEXT ·castInt8ToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9861,11 +11047,12 @@ TEXT ·castInt16ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -9882,6 +11069,7 @@ TEXT ·castInt16ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9900,6 +11088,7 @@ TEXT ·castInt16ToInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9918,11 +11107,12 @@ TEXT ·castInt16ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -9939,6 +11129,7 @@ TEXT ·castInt16ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9957,6 +11148,7 @@ TEXT ·castInt16ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9975,6 +11167,7 @@ TEXT ·castInt16ToUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -9993,6 +11186,7 @@ TEXT ·castInt16ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10012,6 +11206,7 @@ TEXT ·castInt16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10031,11 +11226,12 @@ TEXT ·castInt32ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -10052,11 +11248,12 @@ TEXT ·castInt32ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -10073,6 +11270,7 @@ TEXT ·castInt32ToInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10091,11 +11289,12 @@ TEXT ·castInt32ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -10112,11 +11311,12 @@ TEXT ·castInt32ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -10133,6 +11333,7 @@ TEXT ·castInt32ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10151,6 +11352,7 @@ TEXT ·castInt32ToUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10169,6 +11371,7 @@ TEXT ·castInt32ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10187,6 +11390,7 @@ TEXT ·castInt32ToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10206,11 +11410,12 @@ TEXT ·castInt64ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -10227,11 +11432,12 @@ TEXT ·castInt64ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant202<>+0(SB), Y0, Y0
+	VPSHUFB      constant213<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -10241,11 +11447,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant202<>+0(SB)/8, $0x0000000009080100
-DATA constant202<>+8(SB)/8, $0x0000000009080100
-DATA constant202<>+16(SB)/8, $0x0000000009080100
-DATA constant202<>+24(SB)/8, $0x0000000009080100
-GLOBL constant202<>(SB), RODATA|NOPTR, $32
+DATA constant213<>+0(SB)/8, $0x0000000009080100
+DATA constant213<>+8(SB)/8, $0x0000000009080100
+DATA constant213<>+16(SB)/8, $0x0000000009080100
+DATA constant213<>+24(SB)/8, $0x0000000009080100
+GLOBL constant213<>(SB), RODATA|NOPTR, $32
 
 // func castInt64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -10254,11 +11460,12 @@ TEXT ·castInt64ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant201<>+0(SB), Y0, Y0
+	VPSHUFB      constant212<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -10275,11 +11482,12 @@ TEXT ·castInt64ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -10296,11 +11504,12 @@ TEXT ·castInt64ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant202<>+0(SB), Y0, Y0
+	VPSHUFB      constant213<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -10317,11 +11526,12 @@ TEXT ·castInt64ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant201<>+0(SB), Y0, Y0
+	VPSHUFB      constant212<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -10338,6 +11548,7 @@ TEXT ·castInt64ToUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10356,15 +11567,16 @@ TEXT ·castInt64ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
 	VPSRLQ  $0x20, Y0, Y1
-	VPXOR   constant203<>+0(SB), Y1, Y1
-	VSUBPD  constant204<>+0(SB), Y1, Y1
-	VPAND   constant205<>+0(SB), Y0, Y0
-	VPOR    constant33<>+0(SB), Y0, Y0
+	VPXOR   constant214<>+0(SB), Y1, Y1
+	VSUBPD  constant215<>+0(SB), Y1, Y1
+	VPAND   constant216<>+0(SB), Y0, Y0
+	VPOR    constant38<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
@@ -10373,23 +11585,23 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant203<>+0(SB)/8, $0x4530000080000000
-DATA constant203<>+8(SB)/8, $0x4530000080000000
-DATA constant203<>+16(SB)/8, $0x4530000080000000
-DATA constant203<>+24(SB)/8, $0x4530000080000000
-GLOBL constant203<>(SB), RODATA|NOPTR, $32
+DATA constant214<>+0(SB)/8, $0x4530000080000000
+DATA constant214<>+8(SB)/8, $0x4530000080000000
+DATA constant214<>+16(SB)/8, $0x4530000080000000
+DATA constant214<>+24(SB)/8, $0x4530000080000000
+GLOBL constant214<>(SB), RODATA|NOPTR, $32
 
-DATA constant204<>+0(SB)/8, $0x4530000080100000
-DATA constant204<>+8(SB)/8, $0x4530000080100000
-DATA constant204<>+16(SB)/8, $0x4530000080100000
-DATA constant204<>+24(SB)/8, $0x4530000080100000
-GLOBL constant204<>(SB), RODATA|NOPTR, $32
+DATA constant215<>+0(SB)/8, $0x4530000080100000
+DATA constant215<>+8(SB)/8, $0x4530000080100000
+DATA constant215<>+16(SB)/8, $0x4530000080100000
+DATA constant215<>+24(SB)/8, $0x4530000080100000
+GLOBL constant215<>(SB), RODATA|NOPTR, $32
 
-DATA constant205<>+0(SB)/8, $0x00000000ffffffff
-DATA constant205<>+8(SB)/8, $0x00000000ffffffff
-DATA constant205<>+16(SB)/8, $0x00000000ffffffff
-DATA constant205<>+24(SB)/8, $0x00000000ffffffff
-GLOBL constant205<>(SB), RODATA|NOPTR, $32
+DATA constant216<>+0(SB)/8, $0x00000000ffffffff
+DATA constant216<>+8(SB)/8, $0x00000000ffffffff
+DATA constant216<>+16(SB)/8, $0x00000000ffffffff
+DATA constant216<>+24(SB)/8, $0x00000000ffffffff
+GLOBL constant216<>(SB), RODATA|NOPTR, $32
 
 // func castUint8ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -10398,6 +11610,7 @@ TEXT ·castUint8ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10416,6 +11629,7 @@ TEXT ·castUint8ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10434,6 +11648,7 @@ TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10452,6 +11667,7 @@ TEXT ·castUint8ToInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10470,6 +11686,7 @@ TEXT ·castUint8ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10488,6 +11705,7 @@ TEXT ·castUint8ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10506,6 +11724,7 @@ TEXT ·castUint8ToUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10524,6 +11743,7 @@ TEXT ·castUint8ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10543,6 +11763,7 @@ TEXT ·castUint8ToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10562,11 +11783,12 @@ TEXT ·castUint16ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -10583,6 +11805,7 @@ TEXT ·castUint16ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10601,6 +11824,7 @@ TEXT ·castUint16ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10619,6 +11843,7 @@ TEXT ·castUint16ToInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10637,11 +11862,12 @@ TEXT ·castUint16ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPSHUFB      constant70<>+0(SB), Y0, Y0
+	VPSHUFB      constant75<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -10658,6 +11884,7 @@ TEXT ·castUint16ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10676,6 +11903,7 @@ TEXT ·castUint16ToUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10694,6 +11922,7 @@ TEXT ·castUint16ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10713,6 +11942,7 @@ TEXT ·castUint16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10732,11 +11962,12 @@ TEXT ·castUint32ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -10753,11 +11984,12 @@ TEXT ·castUint32ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -10774,6 +12006,7 @@ TEXT ·castUint32ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10792,6 +12025,7 @@ TEXT ·castUint32ToInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10810,11 +12044,12 @@ TEXT ·castUint32ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -10831,11 +12066,12 @@ TEXT ·castUint32ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -10852,6 +12088,7 @@ TEXT ·castUint32ToUint64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10870,15 +12107,16 @@ TEXT ·castUint32ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VPMOVZXDQ (BX)(AX*4), Y0
 	VPSRLQ    $0x20, Y0, Y1
-	VPXOR     constant206<>+0(SB), Y1, Y1
-	VSUBPD    constant207<>+0(SB), Y1, Y1
-	VPAND     constant205<>+0(SB), Y0, Y0
-	VPOR      constant33<>+0(SB), Y0, Y0
+	VPXOR     constant217<>+0(SB), Y1, Y1
+	VSUBPD    constant218<>+0(SB), Y1, Y1
+	VPAND     constant216<>+0(SB), Y0, Y0
+	VPOR      constant38<>+0(SB), Y0, Y0
 	VADDPD    Y0, Y1, Y0
 	VMOVDQU   Y0, (DX)(AX*8)
 	ADDQ      $0x04, AX
@@ -10887,17 +12125,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant206<>+0(SB)/8, $0x4530000000000000
-DATA constant206<>+8(SB)/8, $0x4530000000000000
-DATA constant206<>+16(SB)/8, $0x4530000000000000
-DATA constant206<>+24(SB)/8, $0x4530000000000000
-GLOBL constant206<>(SB), RODATA|NOPTR, $32
+DATA constant217<>+0(SB)/8, $0x4530000000000000
+DATA constant217<>+8(SB)/8, $0x4530000000000000
+DATA constant217<>+16(SB)/8, $0x4530000000000000
+DATA constant217<>+24(SB)/8, $0x4530000000000000
+GLOBL constant217<>(SB), RODATA|NOPTR, $32
 
-DATA constant207<>+0(SB)/8, $0x4530000000100000
-DATA constant207<>+8(SB)/8, $0x4530000000100000
-DATA constant207<>+16(SB)/8, $0x4530000000100000
-DATA constant207<>+24(SB)/8, $0x4530000000100000
-GLOBL constant207<>(SB), RODATA|NOPTR, $32
+DATA constant218<>+0(SB)/8, $0x4530000000100000
+DATA constant218<>+8(SB)/8, $0x4530000000100000
+DATA constant218<>+16(SB)/8, $0x4530000000100000
+DATA constant218<>+24(SB)/8, $0x4530000000100000
+GLOBL constant218<>(SB), RODATA|NOPTR, $32
 
 // func castUint64ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -10906,11 +12144,12 @@ TEXT ·castUint64ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -10927,11 +12166,12 @@ TEXT ·castUint64ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant202<>+0(SB), Y0, Y0
+	VPSHUFB      constant213<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -10948,11 +12188,12 @@ TEXT ·castUint64ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant201<>+0(SB), Y0, Y0
+	VPSHUFB      constant212<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -10969,6 +12210,7 @@ TEXT ·castUint64ToInt64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -10987,11 +12229,12 @@ TEXT ·castUint64ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -11008,11 +12251,12 @@ TEXT ·castUint64ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant202<>+0(SB), Y0, Y0
+	VPSHUFB      constant213<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -11029,11 +12273,12 @@ TEXT ·castUint64ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant201<>+0(SB), Y0, Y0
+	VPSHUFB      constant212<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -11050,15 +12295,16 @@ TEXT ·castUint64ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
 	VPSRLQ  $0x20, Y0, Y1
-	VPXOR   constant206<>+0(SB), Y1, Y1
-	VSUBPD  constant207<>+0(SB), Y1, Y1
-	VPAND   constant205<>+0(SB), Y0, Y0
-	VPOR    constant33<>+0(SB), Y0, Y0
+	VPXOR   constant217<>+0(SB), Y1, Y1
+	VSUBPD  constant218<>+0(SB), Y1, Y1
+	VPAND   constant216<>+0(SB), Y0, Y0
+	VPOR    constant38<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
@@ -11074,18 +12320,19 @@ TEXT ·castFloat32ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant208<>+0(SB), Y1
+	VMOVDQU      constant219<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant209<>+0(SB), Y1
+	VMOVDQU      constant220<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -11095,17 +12342,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant208<>+0(SB)/8, $0xc3000000c3000000
-DATA constant208<>+8(SB)/8, $0xc3000000c3000000
-DATA constant208<>+16(SB)/8, $0xc3000000c3000000
-DATA constant208<>+24(SB)/8, $0xc3000000c3000000
-GLOBL constant208<>(SB), RODATA|NOPTR, $32
+DATA constant219<>+0(SB)/8, $0xc3000000c3000000
+DATA constant219<>+8(SB)/8, $0xc3000000c3000000
+DATA constant219<>+16(SB)/8, $0xc3000000c3000000
+DATA constant219<>+24(SB)/8, $0xc3000000c3000000
+GLOBL constant219<>(SB), RODATA|NOPTR, $32
 
-DATA constant209<>+0(SB)/8, $0x42fe000042fe0000
-DATA constant209<>+8(SB)/8, $0x42fe000042fe0000
-DATA constant209<>+16(SB)/8, $0x42fe000042fe0000
-DATA constant209<>+24(SB)/8, $0x42fe000042fe0000
-GLOBL constant209<>(SB), RODATA|NOPTR, $32
+DATA constant220<>+0(SB)/8, $0x42fe000042fe0000
+DATA constant220<>+8(SB)/8, $0x42fe000042fe0000
+DATA constant220<>+16(SB)/8, $0x42fe000042fe0000
+DATA constant220<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL constant220<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11114,18 +12361,19 @@ TEXT ·castFloat32ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant210<>+0(SB), Y1
+	VMOVDQU      constant221<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant211<>+0(SB), Y1
+	VMOVDQU      constant222<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -11135,17 +12383,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant210<>+0(SB)/8, $0xc7000000c7000000
-DATA constant210<>+8(SB)/8, $0xc7000000c7000000
-DATA constant210<>+16(SB)/8, $0xc7000000c7000000
-DATA constant210<>+24(SB)/8, $0xc7000000c7000000
-GLOBL constant210<>(SB), RODATA|NOPTR, $32
+DATA constant221<>+0(SB)/8, $0xc7000000c7000000
+DATA constant221<>+8(SB)/8, $0xc7000000c7000000
+DATA constant221<>+16(SB)/8, $0xc7000000c7000000
+DATA constant221<>+24(SB)/8, $0xc7000000c7000000
+GLOBL constant221<>(SB), RODATA|NOPTR, $32
 
-DATA constant211<>+0(SB)/8, $0x46fffe0046fffe00
-DATA constant211<>+8(SB)/8, $0x46fffe0046fffe00
-DATA constant211<>+16(SB)/8, $0x46fffe0046fffe00
-DATA constant211<>+24(SB)/8, $0x46fffe0046fffe00
-GLOBL constant211<>(SB), RODATA|NOPTR, $32
+DATA constant222<>+0(SB)/8, $0x46fffe0046fffe00
+DATA constant222<>+8(SB)/8, $0x46fffe0046fffe00
+DATA constant222<>+16(SB)/8, $0x46fffe0046fffe00
+DATA constant222<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL constant222<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11154,6 +12402,7 @@ TEXT ·castFloat32ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -11161,7 +12410,7 @@ loop1:
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VPANDN     Y0, Y1, Y0
 	VCVTTPS2DQ Y0, Y1
-	VMOVDQU    constant212<>+0(SB), Y2
+	VMOVDQU    constant223<>+0(SB), Y2
 	VCMPPS     $0x12, Y0, Y2, Y0
 	VPXOR      Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -11171,11 +12420,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant212<>+0(SB)/8, $0x4f0000004f000000
-DATA constant212<>+8(SB)/8, $0x4f0000004f000000
-DATA constant212<>+16(SB)/8, $0x4f0000004f000000
-DATA constant212<>+24(SB)/8, $0x4f0000004f000000
-GLOBL constant212<>(SB), RODATA|NOPTR, $32
+DATA constant223<>+0(SB)/8, $0x4f0000004f000000
+DATA constant223<>+8(SB)/8, $0x4f0000004f000000
+DATA constant223<>+16(SB)/8, $0x4f0000004f000000
+DATA constant223<>+24(SB)/8, $0x4f0000004f000000
+GLOBL constant223<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11184,18 +12433,19 @@ TEXT ·castFloat32ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant83<>+0(SB), Y1
+	VMOVDQU      constant90<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant213<>+0(SB), Y1
+	VMOVDQU      constant224<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant71<>+0(SB), Y0, Y0
+	VPSHUFB      constant76<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -11205,11 +12455,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant213<>+0(SB)/8, $0x437f0000437f0000
-DATA constant213<>+8(SB)/8, $0x437f0000437f0000
-DATA constant213<>+16(SB)/8, $0x437f0000437f0000
-DATA constant213<>+24(SB)/8, $0x437f0000437f0000
-GLOBL constant213<>(SB), RODATA|NOPTR, $32
+DATA constant224<>+0(SB)/8, $0x437f0000437f0000
+DATA constant224<>+8(SB)/8, $0x437f0000437f0000
+DATA constant224<>+16(SB)/8, $0x437f0000437f0000
+DATA constant224<>+24(SB)/8, $0x437f0000437f0000
+GLOBL constant224<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11218,18 +12468,19 @@ TEXT ·castFloat32ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant83<>+0(SB), Y1
+	VMOVDQU      constant90<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant214<>+0(SB), Y1
+	VMOVDQU      constant225<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -11239,11 +12490,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant214<>+0(SB)/8, $0x477fff00477fff00
-DATA constant214<>+8(SB)/8, $0x477fff00477fff00
-DATA constant214<>+16(SB)/8, $0x477fff00477fff00
-DATA constant214<>+24(SB)/8, $0x477fff00477fff00
-GLOBL constant214<>(SB), RODATA|NOPTR, $32
+DATA constant225<>+0(SB)/8, $0x477fff00477fff00
+DATA constant225<>+8(SB)/8, $0x477fff00477fff00
+DATA constant225<>+16(SB)/8, $0x477fff00477fff00
+DATA constant225<>+24(SB)/8, $0x477fff00477fff00
+GLOBL constant225<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11252,19 +12503,20 @@ TEXT ·castFloat64ToInt8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant215<>+0(SB), Y1
+	VMOVDQU      constant226<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant216<>+0(SB), Y1
+	VMOVDQU      constant227<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -11274,17 +12526,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant215<>+0(SB)/8, $0xc060000000000000
-DATA constant215<>+8(SB)/8, $0xc060000000000000
-DATA constant215<>+16(SB)/8, $0xc060000000000000
-DATA constant215<>+24(SB)/8, $0xc060000000000000
-GLOBL constant215<>(SB), RODATA|NOPTR, $32
+DATA constant226<>+0(SB)/8, $0xc060000000000000
+DATA constant226<>+8(SB)/8, $0xc060000000000000
+DATA constant226<>+16(SB)/8, $0xc060000000000000
+DATA constant226<>+24(SB)/8, $0xc060000000000000
+GLOBL constant226<>(SB), RODATA|NOPTR, $32
 
-DATA constant216<>+0(SB)/8, $0x405fc00000000000
-DATA constant216<>+8(SB)/8, $0x405fc00000000000
-DATA constant216<>+16(SB)/8, $0x405fc00000000000
-DATA constant216<>+24(SB)/8, $0x405fc00000000000
-GLOBL constant216<>(SB), RODATA|NOPTR, $32
+DATA constant227<>+0(SB)/8, $0x405fc00000000000
+DATA constant227<>+8(SB)/8, $0x405fc00000000000
+DATA constant227<>+16(SB)/8, $0x405fc00000000000
+DATA constant227<>+24(SB)/8, $0x405fc00000000000
+GLOBL constant227<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11293,19 +12545,20 @@ TEXT ·castFloat64ToInt16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant217<>+0(SB), Y1
+	VMOVDQU      constant228<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant218<>+0(SB), Y1
+	VMOVDQU      constant229<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant202<>+0(SB), Y0, Y0
+	VPSHUFB      constant213<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -11315,17 +12568,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant217<>+0(SB)/8, $0xc0e0000000000000
-DATA constant217<>+8(SB)/8, $0xc0e0000000000000
-DATA constant217<>+16(SB)/8, $0xc0e0000000000000
-DATA constant217<>+24(SB)/8, $0xc0e0000000000000
-GLOBL constant217<>(SB), RODATA|NOPTR, $32
+DATA constant228<>+0(SB)/8, $0xc0e0000000000000
+DATA constant228<>+8(SB)/8, $0xc0e0000000000000
+DATA constant228<>+16(SB)/8, $0xc0e0000000000000
+DATA constant228<>+24(SB)/8, $0xc0e0000000000000
+GLOBL constant228<>(SB), RODATA|NOPTR, $32
 
-DATA constant218<>+0(SB)/8, $0x40dfffc000000000
-DATA constant218<>+8(SB)/8, $0x40dfffc000000000
-DATA constant218<>+16(SB)/8, $0x40dfffc000000000
-DATA constant218<>+24(SB)/8, $0x40dfffc000000000
-GLOBL constant218<>(SB), RODATA|NOPTR, $32
+DATA constant229<>+0(SB)/8, $0x40dfffc000000000
+DATA constant229<>+8(SB)/8, $0x40dfffc000000000
+DATA constant229<>+16(SB)/8, $0x40dfffc000000000
+DATA constant229<>+24(SB)/8, $0x40dfffc000000000
+GLOBL constant229<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11334,19 +12587,20 @@ TEXT ·castFloat64ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant219<>+0(SB), Y1
+	VMOVDQU      constant230<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant220<>+0(SB), Y1
+	VMOVDQU      constant231<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant201<>+0(SB), Y0, Y0
+	VPSHUFB      constant212<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -11356,17 +12610,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant219<>+0(SB)/8, $0xc1e0000000000000
-DATA constant219<>+8(SB)/8, $0xc1e0000000000000
-DATA constant219<>+16(SB)/8, $0xc1e0000000000000
-DATA constant219<>+24(SB)/8, $0xc1e0000000000000
-GLOBL constant219<>(SB), RODATA|NOPTR, $32
+DATA constant230<>+0(SB)/8, $0xc1e0000000000000
+DATA constant230<>+8(SB)/8, $0xc1e0000000000000
+DATA constant230<>+16(SB)/8, $0xc1e0000000000000
+DATA constant230<>+24(SB)/8, $0xc1e0000000000000
+GLOBL constant230<>(SB), RODATA|NOPTR, $32
 
-DATA constant220<>+0(SB)/8, $0x41dfffffffc00000
-DATA constant220<>+8(SB)/8, $0x41dfffffffc00000
-DATA constant220<>+16(SB)/8, $0x41dfffffffc00000
-DATA constant220<>+24(SB)/8, $0x41dfffffffc00000
-GLOBL constant220<>(SB), RODATA|NOPTR, $32
+DATA constant231<>+0(SB)/8, $0x41dfffffffc00000
+DATA constant231<>+8(SB)/8, $0x41dfffffffc00000
+DATA constant231<>+16(SB)/8, $0x41dfffffffc00000
+DATA constant231<>+24(SB)/8, $0x41dfffffffc00000
+GLOBL constant231<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11375,19 +12629,20 @@ TEXT ·castFloat64ToUint8AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant83<>+0(SB), Y1
+	VMOVDQU      constant90<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant221<>+0(SB), Y1
+	VMOVDQU      constant232<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant72<>+0(SB), Y0, Y0
+	VPSHUFB      constant77<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -11397,11 +12652,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant221<>+0(SB)/8, $0x406fe00000000000
-DATA constant221<>+8(SB)/8, $0x406fe00000000000
-DATA constant221<>+16(SB)/8, $0x406fe00000000000
-DATA constant221<>+24(SB)/8, $0x406fe00000000000
-GLOBL constant221<>(SB), RODATA|NOPTR, $32
+DATA constant232<>+0(SB)/8, $0x406fe00000000000
+DATA constant232<>+8(SB)/8, $0x406fe00000000000
+DATA constant232<>+16(SB)/8, $0x406fe00000000000
+DATA constant232<>+24(SB)/8, $0x406fe00000000000
+GLOBL constant232<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11410,19 +12665,20 @@ TEXT ·castFloat64ToUint16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant83<>+0(SB), Y1
+	VMOVDQU      constant90<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant222<>+0(SB), Y1
+	VMOVDQU      constant233<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant202<>+0(SB), Y0, Y0
+	VPSHUFB      constant213<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -11432,11 +12688,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant222<>+0(SB)/8, $0x40efffe000000000
-DATA constant222<>+8(SB)/8, $0x40efffe000000000
-DATA constant222<>+16(SB)/8, $0x40efffe000000000
-DATA constant222<>+24(SB)/8, $0x40efffe000000000
-GLOBL constant222<>(SB), RODATA|NOPTR, $32
+DATA constant233<>+0(SB)/8, $0x40efffe000000000
+DATA constant233<>+8(SB)/8, $0x40efffe000000000
+DATA constant233<>+16(SB)/8, $0x40efffe000000000
+DATA constant233<>+24(SB)/8, $0x40efffe000000000
+GLOBL constant233<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11445,6 +12701,7 @@ TEXT ·castFloat32ToFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -11463,6 +12720,7 @@ TEXT ·castFloat64ToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	BYTE    $0x90
 	PCALIGN $0x20
 
 loop1:
@@ -11481,14 +12739,39 @@ TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VCVTPH2PS 16(BX)(AX*2), Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VCVTPH2PS 32(BX)(AX*2), Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VCVTPH2PS 48(BX)(AX*2), Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VCVTPH2PS (BX)(AX*2), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -11499,14 +12782,39 @@ TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VMOVDQU   (BX)(AX*4), Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	VMOVDQU   32(BX)(AX*4), Y0
+	VCVTPS2PH $0x00, Y0, 16(DX)(AX*2)
+	VMOVDQU   64(BX)(AX*4), Y0
+	VCVTPS2PH $0x00, Y0, 32(DX)(AX*2)
+	VMOVDQU   96(BX)(AX*4), Y0
+	VCVTPS2PH $0x00, Y0, 48(DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -11517,15 +12825,44 @@ TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VPMOVZXWD (BX)(AX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VPMOVZXWD 16(BX)(AX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VPMOVZXWD 32(BX)(AX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VPMOVZXWD 48(BX)(AX*2), Y0
+	VPSLLD    $0x10, Y0, Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VPMOVZXWD (BX)(AX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -11536,45 +12873,114 @@ TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
+	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPADDD       constant223<>+0(SB), Y0, Y1
+	VPADDD       constant234<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant224<>+0(SB), Y2, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant225<>+0(SB), Y0, Y0
+	VPOR         constant236<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant200<>+0(SB), Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	VMOVDQU      32(BX)(AX*4), Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, 16(DX)(AX*2)
+	VMOVDQU      64(BX)(AX*4), Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, 32(DX)(AX*2)
+	VMOVDQU      96(BX)(AX*4), Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, 48(DX)(AX*2)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JE           done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU      (BX)(AX*4), Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop1
+	JL           loop4
+
+done2:
 	VZEROUPPER
 	RET
 
-DATA constant223<>+0(SB)/8, $0x00007fff00007fff
-DATA constant223<>+8(SB)/8, $0x00007fff00007fff
-DATA constant223<>+16(SB)/8, $0x00007fff00007fff
-DATA constant223<>+24(SB)/8, $0x00007fff00007fff
-GLOBL constant223<>(SB), RODATA|NOPTR, $32
+DATA constant234<>+0(SB)/8, $0x00007fff00007fff
+DATA constant234<>+8(SB)/8, $0x00007fff00007fff
+DATA constant234<>+16(SB)/8, $0x00007fff00007fff
+DATA constant234<>+24(SB)/8, $0x00007fff00007fff
+GLOBL constant234<>(SB), RODATA|NOPTR, $32
 
-DATA constant224<>+0(SB)/8, $0x0000000100000001
-DATA constant224<>+8(SB)/8, $0x0000000100000001
-DATA constant224<>+16(SB)/8, $0x0000000100000001
-DATA constant224<>+24(SB)/8, $0x0000000100000001
-GLOBL constant224<>(SB), RODATA|NOPTR, $32
+DATA constant235<>+0(SB)/8, $0x0000000100000001
+DATA constant235<>+8(SB)/8, $0x0000000100000001
+DATA constant235<>+16(SB)/8, $0x0000000100000001
+DATA constant235<>+24(SB)/8, $0x0000000100000001
+GLOBL constant235<>(SB), RODATA|NOPTR, $32
 
-DATA constant225<>+0(SB)/8, $0x0040000000400000
-DATA constant225<>+8(SB)/8, $0x0040000000400000
-DATA constant225<>+16(SB)/8, $0x0040000000400000
-DATA constant225<>+24(SB)/8, $0x0040000000400000
-GLOBL constant225<>(SB), RODATA|NOPTR, $32
+DATA constant236<>+0(SB)/8, $0x0040000000400000
+DATA constant236<>+8(SB)/8, $0x0040000000400000
+DATA constant236<>+16(SB)/8, $0x0040000000400000
+DATA constant236<>+24(SB)/8, $0x0040000000400000
+GLOBL constant236<>(SB), RODATA|NOPTR, $32
 
 // func foldSumRowsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
@@ -11588,19 +12994,20 @@ TEXT ·foldSumRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*4), Y0
+	LEAQ      (CX)(BX*4), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant83<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant83<>+0(SB), Y1
-	VMOVDQU   constant83<>+0(SB), Y2
-	VMOVDQU   constant83<>+0(SB), Y3
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
 	SUBQ      $0x20, DI
 	JL        done2
 
@@ -11653,23 +13060,15 @@ done4:
 	VZEROUPPER
 	RET
 
-DATA constant226<>+0(SB)/8, $0xffffffffffffffff
-DATA constant226<>+8(SB)/8, $0xffffffffffffffff
-DATA constant226<>+16(SB)/8, $0xffffffffffffffff
-DATA constant226<>+24(SB)/8, $0xffffffffffffffff
-DATA constant226<>+32(SB)/8, $0xffffffffffffffff
-DATA constant226<>+40(SB)/8, $0xffffffffffffffff
-DATA constant226<>+48(SB)/8, $0xffffffffffffffff
-DATA constant226<>+56(SB)/8, $0xffffffffffffffff
-DATA constant226<>+64(SB)/8, $0x0000000000000000
-DATA constant226<>+72(SB)/8, $0x0000000000000000
-DATA constant226<>+80(SB)/8, $0x0000000000000000
-DATA constant226<>+88(SB)/8, $0x0000000000000000
-DATA constant226<>+96(SB)/8, $0x0000000000000000
-DATA constant226<>+104(SB)/8, $0x0000000000000000
-DATA constant226<>+112(SB)/8, $0x0000000000000000
-DATA constant226<>+120(SB)/8, $0x0000000000000000
-GLOBL constant226<>(SB), RODATA|NOPTR, $128
+DATA constant237<>+0(SB)/8, $0xffffffffffffffff
+DATA constant237<>+8(SB)/8, $0xffffffffffffffff
+DATA constant237<>+16(SB)/8, $0xffffffffffffffff
+DATA constant237<>+24(SB)/8, $0xffffffffffffffff
+DATA constant237<>+32(SB)/8, $0x0000000000000000
+DATA constant237<>+40(SB)/8, $0x0000000000000000
+DATA constant237<>+48(SB)/8, $0x0000000000000000
+DATA constant237<>+56(SB)/8, $0x0000000000000000
+GLOBL constant237<>(SB), RODATA|NOPTR, $64
 
 // func foldSumColumnsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
@@ -11708,7 +13107,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -11745,19 +13144,20 @@ TEXT ·foldProdRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*4), Y0
+	LEAQ      (CX)(BX*4), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant224<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant235<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant224<>+0(SB), Y1
-	VMOVDQU   constant224<>+0(SB), Y2
-	VMOVDQU   constant224<>+0(SB), Y3
+	VMOVDQU   constant235<>+0(SB), Y1
+	VMOVDQU   constant235<>+0(SB), Y2
+	VMOVDQU   constant235<>+0(SB), Y3
 	SUBQ      $0x20, DI
 	JL        done2
 
@@ -11847,7 +13247,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -11884,7 +13284,8 @@ TEXT ·foldMaxRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R9
+	VMOVDQU -32(R9), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -11978,7 +13379,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -12016,7 +13417,8 @@ TEXT ·foldMaxLocateRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R10
+	VMOVDQU -32(R10), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -12067,8 +13469,8 @@ done4:
 	VPMAXSD    Y1, Y0, Y0
 	XORQ       R8, R8
 	LEAQ       -8(BX), R10
-	LEAQ       -1(BX), R11
-	SUBQ       $0x20, R11
+	LEAQ       -1(BX), R9
+	SUBQ       $0x20, R9
 	JL         done8
 
 loop9:
@@ -12079,15 +13481,15 @@ loop9:
 	VPCMPEQD  96(CX)(R8*4), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPS Y1, R11
+	TESTL     R11, R11
 	JNZ       near7
 	ADDQ      $0x20, R8
-	SUBQ      $0x20, R11
+	SUBQ      $0x20, R9
 	JGE       loop9
 
 done8:
-	ADDQ $0x20, R11
+	ADDQ $0x20, R9
 
 near7:
 loop10:
@@ -12118,7 +13520,7 @@ found6:
 	RET
 
 // func foldMaxLocateColumnsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMaxLocateColumnsInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -12135,8 +13537,8 @@ TEXT ·foldMaxLocateColumnsInt32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
@@ -12146,7 +13548,7 @@ loop4:
 	VPCMPGTD  Y1, Y4, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant224<>+0(SB), Y3, Y3
+	VPADDD    constant235<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMAXSD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -12177,13 +13579,13 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
@@ -12192,7 +13594,7 @@ loop7:
 	VPCMPGTD   Y2, Y5, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant224<>+0(SB), Y4, Y4
+	VPADDD     constant235<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMAXSD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -12234,7 +13636,8 @@ TEXT ·foldMinRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R9
+	VMOVDQU -32(R9), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -12328,7 +13731,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -12366,7 +13769,8 @@ TEXT ·foldMinLocateRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R10
+	VMOVDQU -32(R10), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -12417,8 +13821,8 @@ done4:
 	VPMINSD    Y1, Y0, Y0
 	XORQ       R8, R8
 	LEAQ       -8(BX), R10
-	LEAQ       -1(BX), R11
-	SUBQ       $0x20, R11
+	LEAQ       -1(BX), R9
+	SUBQ       $0x20, R9
 	JL         done8
 
 loop9:
@@ -12429,15 +13833,15 @@ loop9:
 	VPCMPEQD  96(CX)(R8*4), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPS Y1, R11
+	TESTL     R11, R11
 	JNZ       near7
 	ADDQ      $0x20, R8
-	SUBQ      $0x20, R11
+	SUBQ      $0x20, R9
 	JGE       loop9
 
 done8:
-	ADDQ $0x20, R11
+	ADDQ $0x20, R9
 
 near7:
 loop10:
@@ -12468,7 +13872,7 @@ found6:
 	RET
 
 // func foldMinLocateColumnsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMinLocateColumnsInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -12485,8 +13889,8 @@ TEXT ·foldMinLocateColumnsInt32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
@@ -12496,7 +13900,7 @@ loop4:
 	VPCMPGTD  Y4, Y1, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant224<>+0(SB), Y3, Y3
+	VPADDD    constant235<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMINSD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -12527,13 +13931,13 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
@@ -12542,7 +13946,7 @@ loop7:
 	VPCMPGTD   Y5, Y2, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant224<>+0(SB), Y4, Y4
+	VPADDD     constant235<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMINSD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -12584,19 +13988,20 @@ TEXT ·foldSumRowsInt64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*8), Y0
+	LEAQ      (CX)(BX*8), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant83<>+0(SB), Y0, Y0
+	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant83<>+0(SB), Y1
-	VMOVDQU   constant83<>+0(SB), Y2
-	VMOVDQU   constant83<>+0(SB), Y3
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
 	SUBQ      $0x10, DI
 	JL        done2
 
@@ -12684,7 +14089,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -12721,19 +14126,20 @@ TEXT ·foldProdRowsInt64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*8), Y0
+	LEAQ      (CX)(BX*8), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant65<>+0(SB), Y0, Y0
+	VBLENDVPD Y1, constant70<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant65<>+0(SB), Y1
-	VMOVDQU   constant65<>+0(SB), Y2
-	VMOVDQU   constant65<>+0(SB), Y3
+	VMOVDQU   constant70<>+0(SB), Y1
+	VMOVDQU   constant70<>+0(SB), Y2
+	VMOVDQU   constant70<>+0(SB), Y3
 	SUBQ      $0x10, DI
 	JL        done2
 
@@ -12898,7 +14304,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -12942,7 +14348,8 @@ TEXT ·foldMaxRowsInt64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R9
+	VMOVDQU -32(R9), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -13045,7 +14452,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -13084,7 +14491,8 @@ TEXT ·foldMaxLocateRowsInt64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R10
+	VMOVDQU -32(R10), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -13143,8 +14551,8 @@ done4:
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	XORQ       R8, R8
 	LEAQ       -4(BX), R10
-	LEAQ       -1(BX), R11
-	SUBQ       $0x10, R11
+	LEAQ       -1(BX), R9
+	SUBQ       $0x10, R9
 	JL         done8
 
 loop9:
@@ -13155,15 +14563,15 @@ loop9:
 	VPCMPEQQ  96(CX)(R8*8), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPD Y1, R11
+	TESTL     R11, R11
 	JNZ       near7
 	ADDQ      $0x10, R8
-	SUBQ      $0x10, R11
+	SUBQ      $0x10, R9
 	JGE       loop9
 
 done8:
-	ADDQ $0x10, R11
+	ADDQ $0x10, R9
 
 near7:
 loop10:
@@ -13194,7 +14602,7 @@ found6:
 	RET
 
 // func foldMaxLocateColumnsInt64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMaxLocateColumnsInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -13211,8 +14619,8 @@ TEXT ·foldMaxLocateColumnsInt64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
@@ -13222,7 +14630,7 @@ loop4:
 	VPCMPGTQ  Y1, Y4, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant65<>+0(SB), Y3, Y3
+	VPADDQ    constant70<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPCMPGTQ  Y1, Y4, Y5
 	VBLENDVPD Y5, Y4, Y1, Y1
@@ -13247,13 +14655,13 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
@@ -13262,7 +14670,7 @@ loop7:
 	VPCMPGTQ   Y2, Y5, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant65<>+0(SB), Y4, Y4
+	VPADDQ     constant70<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPCMPGTQ   Y2, Y5, Y6
 	VBLENDVPD  Y6, Y5, Y2, Y2
@@ -13295,7 +14703,8 @@ TEXT ·foldMinRowsInt64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R9
+	VMOVDQU -32(R9), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -13398,7 +14807,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -13437,7 +14846,8 @@ TEXT ·foldMinLocateRowsInt64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R10
+	VMOVDQU -32(R10), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -13496,8 +14906,8 @@ done4:
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	XORQ       R8, R8
 	LEAQ       -4(BX), R10
-	LEAQ       -1(BX), R11
-	SUBQ       $0x10, R11
+	LEAQ       -1(BX), R9
+	SUBQ       $0x10, R9
 	JL         done8
 
 loop9:
@@ -13508,15 +14918,15 @@ loop9:
 	VPCMPEQQ  96(CX)(R8*8), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPD Y1, R11
+	TESTL     R11, R11
 	JNZ       near7
 	ADDQ      $0x10, R8
-	SUBQ      $0x10, R11
+	SUBQ      $0x10, R9
 	JGE       loop9
 
 done8:
-	ADDQ $0x10, R11
+	ADDQ $0x10, R9
 
 near7:
 loop10:
@@ -13547,7 +14957,7 @@ found6:
 	RET
 
 // func foldMinLocateColumnsInt64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMinLocateColumnsInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -13564,8 +14974,8 @@ TEXT ·foldMinLocateColumnsInt64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
@@ -13575,7 +14985,7 @@ loop4:
 	VPCMPGTQ  Y4, Y1, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant65<>+0(SB), Y3, Y3
+	VPADDQ    constant70<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPCMPGTQ  Y4, Y1, Y5
 	VBLENDVPD Y5, Y4, Y1, Y1
@@ -13600,13 +15010,13 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
@@ -13615,7 +15025,7 @@ loop7:
 	VPCMPGTQ   Y5, Y2, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant65<>+0(SB), Y4, Y4
+	VPADDQ     constant70<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPCMPGTQ   Y5, Y2, Y6
 	VBLENDVPD  Y6, Y5, Y2, Y2
@@ -13648,19 +15058,20 @@ TEXT ·foldSumRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*4), Y0
+	LEAQ      (CX)(BX*4), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant83<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant83<>+0(SB), Y1
-	VMOVDQU   constant83<>+0(SB), Y2
-	VMOVDQU   constant83<>+0(SB), Y3
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
 	SUBQ      $0x20, DI
 	JL        done2
 
@@ -13750,7 +15161,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -13787,19 +15198,20 @@ TEXT ·foldProdRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*4), Y0
+	LEAQ      (CX)(BX*4), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant224<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant235<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant224<>+0(SB), Y1
-	VMOVDQU   constant224<>+0(SB), Y2
-	VMOVDQU   constant224<>+0(SB), Y3
+	VMOVDQU   constant235<>+0(SB), Y1
+	VMOVDQU   constant235<>+0(SB), Y2
+	VMOVDQU   constant235<>+0(SB), Y3
 	SUBQ      $0x20, DI
 	JL        done2
 
@@ -13889,7 +15301,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -13926,7 +15338,8 @@ TEXT ·foldMaxRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R9
+	VMOVDQU -32(R9), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -14020,7 +15433,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -14058,7 +15471,8 @@ TEXT ·foldMaxLocateRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R10
+	VMOVDQU -32(R10), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -14109,8 +15523,8 @@ done4:
 	VPMAXUD    Y1, Y0, Y0
 	XORQ       R8, R8
 	LEAQ       -8(BX), R10
-	LEAQ       -1(BX), R11
-	SUBQ       $0x20, R11
+	LEAQ       -1(BX), R9
+	SUBQ       $0x20, R9
 	JL         done8
 
 loop9:
@@ -14121,15 +15535,15 @@ loop9:
 	VPCMPEQD  96(CX)(R8*4), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPS Y1, R11
+	TESTL     R11, R11
 	JNZ       near7
 	ADDQ      $0x20, R8
-	SUBQ      $0x20, R11
+	SUBQ      $0x20, R9
 	JGE       loop9
 
 done8:
-	ADDQ $0x20, R11
+	ADDQ $0x20, R9
 
 near7:
 loop10:
@@ -14160,7 +15574,7 @@ found6:
 	RET
 
 // func foldMaxLocateColumnsUint32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMaxLocateColumnsUint32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -14177,20 +15591,20 @@ TEXT ·foldMaxLocateColumnsUint32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
 
 loop4:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant1<>+0(SB), Y1, Y5
-	VPXOR     constant1<>+0(SB), Y4, Y6
+	VPXOR     constant6<>+0(SB), Y1, Y5
+	VPXOR     constant6<>+0(SB), Y4, Y6
 	VPCMPGTD  Y5, Y6, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant224<>+0(SB), Y3, Y3
+	VPADDD    constant235<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMAXUD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -14221,24 +15635,24 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
 loop7:
 	VMASKMOVPS (CX), Y1, Y5
-	VPXOR      constant1<>+0(SB), Y2, Y6
-	VPXOR      constant1<>+0(SB), Y5, Y7
+	VPXOR      constant6<>+0(SB), Y2, Y6
+	VPXOR      constant6<>+0(SB), Y5, Y7
 	VPCMPGTD   Y6, Y7, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant224<>+0(SB), Y4, Y4
+	VPADDD     constant235<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMAXUD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -14280,7 +15694,8 @@ TEXT ·foldMinRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R9
+	VMOVDQU -32(R9), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -14374,7 +15789,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -14412,7 +15827,8 @@ TEXT ·foldMinLocateRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R10
+	VMOVDQU -32(R10), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -14463,8 +15879,8 @@ done4:
 	VPMINUD    Y1, Y0, Y0
 	XORQ       R8, R8
 	LEAQ       -8(BX), R10
-	LEAQ       -1(BX), R11
-	SUBQ       $0x20, R11
+	LEAQ       -1(BX), R9
+	SUBQ       $0x20, R9
 	JL         done8
 
 loop9:
@@ -14475,15 +15891,15 @@ loop9:
 	VPCMPEQD  96(CX)(R8*4), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPS Y1, R11
+	TESTL     R11, R11
 	JNZ       near7
 	ADDQ      $0x20, R8
-	SUBQ      $0x20, R11
+	SUBQ      $0x20, R9
 	JGE       loop9
 
 done8:
-	ADDQ $0x20, R11
+	ADDQ $0x20, R9
 
 near7:
 loop10:
@@ -14514,7 +15930,7 @@ found6:
 	RET
 
 // func foldMinLocateColumnsUint32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMinLocateColumnsUint32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -14531,20 +15947,20 @@ TEXT ·foldMinLocateColumnsUint32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
 
 loop4:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant1<>+0(SB), Y4, Y5
-	VPXOR     constant1<>+0(SB), Y1, Y6
+	VPXOR     constant6<>+0(SB), Y4, Y5
+	VPXOR     constant6<>+0(SB), Y1, Y6
 	VPCMPGTD  Y5, Y6, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant224<>+0(SB), Y3, Y3
+	VPADDD    constant235<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMINUD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -14575,24 +15991,24 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
 loop7:
 	VMASKMOVPS (CX), Y1, Y5
-	VPXOR      constant1<>+0(SB), Y5, Y6
-	VPXOR      constant1<>+0(SB), Y2, Y7
+	VPXOR      constant6<>+0(SB), Y5, Y6
+	VPXOR      constant6<>+0(SB), Y2, Y7
 	VPCMPGTD   Y6, Y7, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant224<>+0(SB), Y4, Y4
+	VPADDD     constant235<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMINUD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -14634,19 +16050,20 @@ TEXT ·foldSumRowsUint64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*8), Y0
+	LEAQ      (CX)(BX*8), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant83<>+0(SB), Y0, Y0
+	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant83<>+0(SB), Y1
-	VMOVDQU   constant83<>+0(SB), Y2
-	VMOVDQU   constant83<>+0(SB), Y3
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
 	SUBQ      $0x10, DI
 	JL        done2
 
@@ -14734,7 +16151,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -14771,19 +16188,20 @@ TEXT ·foldProdRowsUint64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*8), Y0
+	LEAQ      (CX)(BX*8), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant65<>+0(SB), Y0, Y0
+	VBLENDVPD Y1, constant70<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant65<>+0(SB), Y1
-	VMOVDQU   constant65<>+0(SB), Y2
-	VMOVDQU   constant65<>+0(SB), Y3
+	VMOVDQU   constant70<>+0(SB), Y1
+	VMOVDQU   constant70<>+0(SB), Y2
+	VMOVDQU   constant70<>+0(SB), Y3
 	SUBQ      $0x10, DI
 	JL        done2
 
@@ -14948,7 +16366,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -14992,7 +16410,8 @@ TEXT ·foldMaxRowsUint64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R9
+	VMOVDQU -32(R9), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15002,26 +16421,26 @@ loop1:
 
 loop3:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y1, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
 	VMOVDQU   32(R8), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y2, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y2, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y2, Y4, Y2
 	VMOVDQU   Y2, Y2
 	VMOVDQU   64(R8), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y3, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y3, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y3, Y4, Y3
 	VMOVDQU   Y3, Y3
 	VMOVDQU   96(R8), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y0, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y0, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y0, Y4, Y0
 	VMOVDQU   Y0, Y0
@@ -15036,8 +16455,8 @@ done2:
 
 loop5:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y1, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -15047,26 +16466,26 @@ loop5:
 
 done4:
 	ADDQ       $0x04, DI
-	VPXOR      constant28<>+0(SB), Y2, Y4
-	VPXOR      constant28<>+0(SB), Y1, Y5
+	VPXOR      constant33<>+0(SB), Y2, Y4
+	VPXOR      constant33<>+0(SB), Y1, Y5
 	VPCMPGTQ   Y4, Y5, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
-	VPXOR      constant28<>+0(SB), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y3, Y4
+	VPXOR      constant33<>+0(SB), Y0, Y2
+	VPXOR      constant33<>+0(SB), Y3, Y4
 	VPCMPGTQ   Y2, Y4, Y2
 	VBLENDVPD  Y2, Y3, Y0, Y0
-	VPXOR      constant28<>+0(SB), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y1, Y3
+	VPXOR      constant33<>+0(SB), Y0, Y2
+	VPXOR      constant33<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y1, Y0, Y0
 	VPERM2I128 $0x01, Y0, Y0, Y1
-	VPXOR      constant28<>+0(SB), Y1, Y2
-	VPXOR      constant28<>+0(SB), Y0, Y3
+	VPXOR      constant33<>+0(SB), Y1, Y2
+	VPXOR      constant33<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VPSHUFD    $0x4e, Y0, Y1
-	VPXOR      constant28<>+0(SB), Y1, Y2
-	VPXOR      constant28<>+0(SB), Y0, Y3
+	VPXOR      constant33<>+0(SB), Y1, Y2
+	VPXOR      constant33<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VMOVQ      X0, (AX)
@@ -15097,8 +16516,8 @@ loop2:
 
 loop4:
 	VMOVDQU   (DI), Y1
-	VPXOR     constant28<>+0(SB), Y0, Y2
-	VPXOR     constant28<>+0(SB), Y1, Y3
+	VPXOR     constant33<>+0(SB), Y0, Y2
+	VPXOR     constant33<>+0(SB), Y1, Y3
 	VPCMPGTQ  Y2, Y3, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	VMOVDQU   Y0, Y0
@@ -15117,7 +16536,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -15128,8 +16547,8 @@ done1:
 
 loop7:
 	VMASKMOVPS (CX), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y1, Y3
-	VPXOR      constant28<>+0(SB), Y2, Y4
+	VPXOR      constant33<>+0(SB), Y1, Y3
+	VPXOR      constant33<>+0(SB), Y2, Y4
 	VPCMPGTQ   Y3, Y4, Y3
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
@@ -15158,7 +16577,8 @@ TEXT ·foldMaxLocateRowsUint64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R10
+	VMOVDQU -32(R10), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15168,26 +16588,26 @@ loop1:
 
 loop3:
 	VMOVDQU   (R9), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y1, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
 	VMOVDQU   32(R9), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y2, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y2, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y2, Y4, Y2
 	VMOVDQU   Y2, Y2
 	VMOVDQU   64(R9), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y3, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y3, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y3, Y4, Y3
 	VMOVDQU   Y3, Y3
 	VMOVDQU   96(R9), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y0, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y0, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y0, Y4, Y0
 	VMOVDQU   Y0, Y0
@@ -15202,8 +16622,8 @@ done2:
 
 loop5:
 	VMOVDQU   (R9), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y1, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -15213,32 +16633,32 @@ loop5:
 
 done4:
 	ADDQ       $0x04, R8
-	VPXOR      constant28<>+0(SB), Y2, Y4
-	VPXOR      constant28<>+0(SB), Y1, Y5
+	VPXOR      constant33<>+0(SB), Y2, Y4
+	VPXOR      constant33<>+0(SB), Y1, Y5
 	VPCMPGTQ   Y4, Y5, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
-	VPXOR      constant28<>+0(SB), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y3, Y4
+	VPXOR      constant33<>+0(SB), Y0, Y2
+	VPXOR      constant33<>+0(SB), Y3, Y4
 	VPCMPGTQ   Y2, Y4, Y2
 	VBLENDVPD  Y2, Y3, Y0, Y0
-	VPXOR      constant28<>+0(SB), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y1, Y3
+	VPXOR      constant33<>+0(SB), Y0, Y2
+	VPXOR      constant33<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y1, Y0, Y0
 	VPERM2I128 $0x01, Y0, Y0, Y1
-	VPXOR      constant28<>+0(SB), Y1, Y2
-	VPXOR      constant28<>+0(SB), Y0, Y3
+	VPXOR      constant33<>+0(SB), Y1, Y2
+	VPXOR      constant33<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VPSHUFD    $0x4e, Y0, Y1
-	VPXOR      constant28<>+0(SB), Y1, Y2
-	VPXOR      constant28<>+0(SB), Y0, Y3
+	VPXOR      constant33<>+0(SB), Y1, Y2
+	VPXOR      constant33<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	XORQ       R8, R8
 	LEAQ       -4(BX), R10
-	LEAQ       -1(BX), R11
-	SUBQ       $0x10, R11
+	LEAQ       -1(BX), R9
+	SUBQ       $0x10, R9
 	JL         done8
 
 loop9:
@@ -15249,15 +16669,15 @@ loop9:
 	VPCMPEQQ  96(CX)(R8*8), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPD Y1, R11
+	TESTL     R11, R11
 	JNZ       near7
 	ADDQ      $0x10, R8
-	SUBQ      $0x10, R11
+	SUBQ      $0x10, R9
 	JGE       loop9
 
 done8:
-	ADDQ $0x10, R11
+	ADDQ $0x10, R9
 
 near7:
 loop10:
@@ -15288,7 +16708,7 @@ found6:
 	RET
 
 // func foldMaxLocateColumnsUint64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMaxLocateColumnsUint64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -15305,23 +16725,23 @@ TEXT ·foldMaxLocateColumnsUint64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
 
 loop4:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant28<>+0(SB), Y1, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y1, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant65<>+0(SB), Y3, Y3
+	VPADDQ    constant70<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
-	VPXOR     constant28<>+0(SB), Y1, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y1, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
@@ -15345,27 +16765,27 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
 loop7:
 	VMASKMOVPS (CX), Y1, Y5
-	VPXOR      constant28<>+0(SB), Y2, Y6
-	VPXOR      constant28<>+0(SB), Y5, Y7
+	VPXOR      constant33<>+0(SB), Y2, Y6
+	VPXOR      constant33<>+0(SB), Y5, Y7
 	VPCMPGTQ   Y6, Y7, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant65<>+0(SB), Y4, Y4
+	VPADDQ     constant70<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
-	VPXOR      constant28<>+0(SB), Y2, Y6
-	VPXOR      constant28<>+0(SB), Y5, Y7
+	VPXOR      constant33<>+0(SB), Y2, Y6
+	VPXOR      constant33<>+0(SB), Y5, Y7
 	VPCMPGTQ   Y6, Y7, Y6
 	VBLENDVPD  Y6, Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
@@ -15397,7 +16817,8 @@ TEXT ·foldMinRowsUint64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R9
+	VMOVDQU -32(R9), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15407,26 +16828,26 @@ loop1:
 
 loop3:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant28<>+0(SB), Y1, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y1, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
 	VMOVDQU   32(R8), Y4
-	VPXOR     constant28<>+0(SB), Y2, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y2, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y2, Y4, Y2
 	VMOVDQU   Y2, Y2
 	VMOVDQU   64(R8), Y4
-	VPXOR     constant28<>+0(SB), Y3, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y3, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y3, Y4, Y3
 	VMOVDQU   Y3, Y3
 	VMOVDQU   96(R8), Y4
-	VPXOR     constant28<>+0(SB), Y0, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y0, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y0, Y4, Y0
 	VMOVDQU   Y0, Y0
@@ -15441,8 +16862,8 @@ done2:
 
 loop5:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant28<>+0(SB), Y1, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y1, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -15452,26 +16873,26 @@ loop5:
 
 done4:
 	ADDQ       $0x04, DI
-	VPXOR      constant28<>+0(SB), Y1, Y4
-	VPXOR      constant28<>+0(SB), Y2, Y5
+	VPXOR      constant33<>+0(SB), Y1, Y4
+	VPXOR      constant33<>+0(SB), Y2, Y5
 	VPCMPGTQ   Y4, Y5, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
-	VPXOR      constant28<>+0(SB), Y3, Y2
-	VPXOR      constant28<>+0(SB), Y0, Y4
+	VPXOR      constant33<>+0(SB), Y3, Y2
+	VPXOR      constant33<>+0(SB), Y0, Y4
 	VPCMPGTQ   Y2, Y4, Y2
 	VBLENDVPD  Y2, Y3, Y0, Y0
-	VPXOR      constant28<>+0(SB), Y1, Y2
-	VPXOR      constant28<>+0(SB), Y0, Y3
+	VPXOR      constant33<>+0(SB), Y1, Y2
+	VPXOR      constant33<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y1, Y0, Y0
 	VPERM2I128 $0x01, Y0, Y0, Y1
-	VPXOR      constant28<>+0(SB), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y1, Y3
+	VPXOR      constant33<>+0(SB), Y0, Y2
+	VPXOR      constant33<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VPSHUFD    $0x4e, Y0, Y1
-	VPXOR      constant28<>+0(SB), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y1, Y3
+	VPXOR      constant33<>+0(SB), Y0, Y2
+	VPXOR      constant33<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VMOVQ      X0, (AX)
@@ -15502,8 +16923,8 @@ loop2:
 
 loop4:
 	VMOVDQU   (DI), Y1
-	VPXOR     constant28<>+0(SB), Y1, Y2
-	VPXOR     constant28<>+0(SB), Y0, Y3
+	VPXOR     constant33<>+0(SB), Y1, Y2
+	VPXOR     constant33<>+0(SB), Y0, Y3
 	VPCMPGTQ  Y2, Y3, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	VMOVDQU   Y0, Y0
@@ -15522,7 +16943,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -15533,8 +16954,8 @@ done1:
 
 loop7:
 	VMASKMOVPS (CX), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y2, Y3
-	VPXOR      constant28<>+0(SB), Y1, Y4
+	VPXOR      constant33<>+0(SB), Y2, Y3
+	VPXOR      constant33<>+0(SB), Y1, Y4
 	VPCMPGTQ   Y3, Y4, Y3
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
@@ -15563,7 +16984,8 @@ TEXT ·foldMinLocateRowsUint64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R10
+	VMOVDQU -32(R10), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15573,26 +16995,26 @@ loop1:
 
 loop3:
 	VMOVDQU   (R9), Y4
-	VPXOR     constant28<>+0(SB), Y1, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y1, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
 	VMOVDQU   32(R9), Y4
-	VPXOR     constant28<>+0(SB), Y2, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y2, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y2, Y4, Y2
 	VMOVDQU   Y2, Y2
 	VMOVDQU   64(R9), Y4
-	VPXOR     constant28<>+0(SB), Y3, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y3, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y3, Y4, Y3
 	VMOVDQU   Y3, Y3
 	VMOVDQU   96(R9), Y4
-	VPXOR     constant28<>+0(SB), Y0, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y0, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y0, Y4, Y0
 	VMOVDQU   Y0, Y0
@@ -15607,8 +17029,8 @@ done2:
 
 loop5:
 	VMOVDQU   (R9), Y4
-	VPXOR     constant28<>+0(SB), Y1, Y5
-	VPXOR     constant28<>+0(SB), Y4, Y6
+	VPXOR     constant33<>+0(SB), Y1, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -15618,32 +17040,32 @@ loop5:
 
 done4:
 	ADDQ       $0x04, R8
-	VPXOR      constant28<>+0(SB), Y1, Y4
-	VPXOR      constant28<>+0(SB), Y2, Y5
+	VPXOR      constant33<>+0(SB), Y1, Y4
+	VPXOR      constant33<>+0(SB), Y2, Y5
 	VPCMPGTQ   Y4, Y5, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
-	VPXOR      constant28<>+0(SB), Y3, Y2
-	VPXOR      constant28<>+0(SB), Y0, Y4
+	VPXOR      constant33<>+0(SB), Y3, Y2
+	VPXOR      constant33<>+0(SB), Y0, Y4
 	VPCMPGTQ   Y2, Y4, Y2
 	VBLENDVPD  Y2, Y3, Y0, Y0
-	VPXOR      constant28<>+0(SB), Y1, Y2
-	VPXOR      constant28<>+0(SB), Y0, Y3
+	VPXOR      constant33<>+0(SB), Y1, Y2
+	VPXOR      constant33<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y1, Y0, Y0
 	VPERM2I128 $0x01, Y0, Y0, Y1
-	VPXOR      constant28<>+0(SB), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y1, Y3
+	VPXOR      constant33<>+0(SB), Y0, Y2
+	VPXOR      constant33<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VPSHUFD    $0x4e, Y0, Y1
-	VPXOR      constant28<>+0(SB), Y0, Y2
-	VPXOR      constant28<>+0(SB), Y1, Y3
+	VPXOR      constant33<>+0(SB), Y0, Y2
+	VPXOR      constant33<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	XORQ       R8, R8
 	LEAQ       -4(BX), R10
-	LEAQ       -1(BX), R11
-	SUBQ       $0x10, R11
+	LEAQ       -1(BX), R9
+	SUBQ       $0x10, R9
 	JL         done8
 
 loop9:
@@ -15654,15 +17076,15 @@ loop9:
 	VPCMPEQQ  96(CX)(R8*8), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPD Y1, R11
+	TESTL     R11, R11
 	JNZ       near7
 	ADDQ      $0x10, R8
-	SUBQ      $0x10, R11
+	SUBQ      $0x10, R9
 	JGE       loop9
 
 done8:
-	ADDQ $0x10, R11
+	ADDQ $0x10, R9
 
 near7:
 loop10:
@@ -15693,7 +17115,7 @@ found6:
 	RET
 
 // func foldMinLocateColumnsUint64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMinLocateColumnsUint64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -15710,23 +17132,23 @@ TEXT ·foldMinLocateColumnsUint64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
 
 loop4:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y1, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant65<>+0(SB), Y3, Y3
+	VPADDQ    constant70<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
-	VPXOR     constant28<>+0(SB), Y4, Y5
-	VPXOR     constant28<>+0(SB), Y1, Y6
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
@@ -15750,27 +17172,27 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
 loop7:
 	VMASKMOVPS (CX), Y1, Y5
-	VPXOR      constant28<>+0(SB), Y5, Y6
-	VPXOR      constant28<>+0(SB), Y2, Y7
+	VPXOR      constant33<>+0(SB), Y5, Y6
+	VPXOR      constant33<>+0(SB), Y2, Y7
 	VPCMPGTQ   Y6, Y7, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant65<>+0(SB), Y4, Y4
+	VPADDQ     constant70<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
-	VPXOR      constant28<>+0(SB), Y5, Y6
-	VPXOR      constant28<>+0(SB), Y2, Y7
+	VPXOR      constant33<>+0(SB), Y5, Y6
+	VPXOR      constant33<>+0(SB), Y2, Y7
 	VPCMPGTQ   Y6, Y7, Y6
 	VBLENDVPD  Y6, Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
@@ -15802,19 +17224,20 @@ TEXT ·foldSumRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*4), Y0
+	LEAQ      (CX)(BX*4), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant83<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant83<>+0(SB), Y1
-	VMOVDQU   constant83<>+0(SB), Y2
-	VMOVDQU   constant83<>+0(SB), Y3
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
 	SUBQ      $+128, DI
 	JL        done2
 
@@ -15962,7 +17385,7 @@ done5:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done7
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -16019,20 +17442,21 @@ TEXT ·foldSumSquareRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*4), Y0
+	LEAQ      (CX)(BX*4), R9
+	VMOVDQU   -32(R9), Y0
 	VMULPS    Y0, Y0, Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant83<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant83<>+0(SB), Y1
-	VMOVDQU   constant83<>+0(SB), Y2
-	VMOVDQU   constant83<>+0(SB), Y3
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
 	SUBQ      $+128, DI
 	JL        done2
 
@@ -16144,6 +17568,171 @@ done6:
 	VZEROUPPER
 	RET
 
+// func foldSumDistanceRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldSumDistanceRowsFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ pitch+40(FP), DI
+	MOVQ positions+8(FP), R8
+
+loop1:
+	MOVQ      R8, AX
+	SUBQ      DX, AX
+	MOVQ      firstRow+48(FP), R9
+	ADDQ      R9, R8
+	LEAQ      -1(SI), R9
+	MOVQ      DX, R10
+	LEAQ      (DX)(SI*4), R11
+	VMOVDQU   -32(R11), Y0
+	VSUBPS    -32(R11)(AX*1), Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	MOVQ      SI, R11
+	NEGQ      R11
+	ANDQ      $0x07, R11
+	LEAQ      constant237<>+32(SB), R12
+	NEGQ      R11
+	LEAQ      (R12)(R11*4), R11
+	VMOVDQU   (R11), Y1
+	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
+	VMOVDQU   Y0, Y0
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
+	SUBQ      $+128, R9
+	JL        done2
+
+loop3:
+	VMOVDQU     (R10), Y4
+	VSUBPS      (R10)(AX*1), Y4, Y4
+	VMULPS      Y4, Y4, Y4
+	VMOVDQU     32(R10), Y5
+	VSUBPS      32(R10)(AX*1), Y5, Y5
+	VFMADD231PS Y5, Y5, Y4
+	VMOVDQU     64(R10), Y5
+	VSUBPS      64(R10)(AX*1), Y5, Y5
+	VMULPS      Y5, Y5, Y5
+	VMOVDQU     96(R10), Y6
+	VSUBPS      96(R10)(AX*1), Y6, Y6
+	VFMADD231PS Y6, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y0, Y0
+	VMOVDQU     Y0, Y0
+	VMOVDQU     128(R10), Y4
+	VSUBPS      128(R10)(AX*1), Y4, Y4
+	VMULPS      Y4, Y4, Y4
+	VMOVDQU     160(R10), Y5
+	VSUBPS      160(R10)(AX*1), Y5, Y5
+	VFMADD231PS Y5, Y5, Y4
+	VMOVDQU     192(R10), Y5
+	VSUBPS      192(R10)(AX*1), Y5, Y5
+	VMULPS      Y5, Y5, Y5
+	VMOVDQU     224(R10), Y6
+	VSUBPS      224(R10)(AX*1), Y6, Y6
+	VFMADD231PS Y6, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y1, Y1
+	VMOVDQU     Y1, Y1
+	VMOVDQU     256(R10), Y4
+	VSUBPS      256(R10)(AX*1), Y4, Y4
+	VMULPS      Y4, Y4, Y4
+	VMOVDQU     288(R10), Y5
+	VSUBPS      288(R10)(AX*1), Y5, Y5
+	VFMADD231PS Y5, Y5, Y4
+	VMOVDQU     320(R10), Y5
+	VSUBPS      320(R10)(AX*1), Y5, Y5
+	VMULPS      Y5, Y5, Y5
+	VMOVDQU     352(R10), Y6
+	VSUBPS      352(R10)(AX*1), Y6, Y6
+	VFMADD231PS Y6, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y2, Y2
+	VMOVDQU     Y2, Y2
+	VMOVDQU     384(R10), Y4
+	VSUBPS      384(R10)(AX*1), Y4, Y4
+	VMULPS      Y4, Y4, Y4
+	VMOVDQU     416(R10), Y5
+	VSUBPS      416(R10)(AX*1), Y5, Y5
+	VFMADD231PS Y5, Y5, Y4
+	VMOVDQU     448(R10), Y5
+	VSUBPS      448(R10)(AX*1), Y5, Y5
+	VMULPS      Y5, Y5, Y5
+	VMOVDQU     480(R10), Y6
+	VSUBPS      480(R10)(AX*1), Y6, Y6
+	VFMADD231PS Y6, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVDQU     Y3, Y3
+	ADDQ        $+512, R10
+	SUBQ        $+128, R9
+	JGE         loop3
+
+done2:
+	ADDQ $+128, R9
+	SUBQ $0x20, R9
+	JL   done4
+
+loop5:
+	VMOVDQU (R10), Y4
+	VSUBPS  (R10)(AX*1), Y4, Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU 32(R10), Y4
+	VSUBPS  32(R10)(AX*1), Y4, Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 64(R10), Y4
+	VSUBPS  64(R10)(AX*1), Y4, Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 96(R10), Y4
+	VSUBPS  96(R10)(AX*1), Y4, Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	ADDQ    $+128, R10
+	SUBQ    $0x20, R9
+	JGE     loop5
+
+done4:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   done6
+
+loop7:
+	VMOVDQU (R10), Y4
+	VSUBPS  (R10)(AX*1), Y4, Y4
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $0x20, R10
+	SUBQ    $0x08, R9
+	JGE     loop7
+
+done6:
+	ADDQ       $0x08, R9
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, (CX)
+	ADDQ       $0x04, CX
+	ADDQ       DI, DX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func foldProdRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldProdRowsFloat32AVX2(SB), NOSPLIT, $0-56
@@ -16156,19 +17745,20 @@ TEXT ·foldProdRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*4), Y0
+	LEAQ      (CX)(BX*4), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant5<>+0(SB), Y0, Y0
+	VBLENDVPS Y1, constant10<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant5<>+0(SB), Y1
-	VMOVDQU   constant5<>+0(SB), Y2
-	VMOVDQU   constant5<>+0(SB), Y3
+	VMOVDQU   constant10<>+0(SB), Y1
+	VMOVDQU   constant10<>+0(SB), Y2
+	VMOVDQU   constant10<>+0(SB), Y3
 	SUBQ      $0x20, DI
 	JL        done2
 
@@ -16258,7 +17848,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -16295,7 +17885,8 @@ TEXT ·foldMaxRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R9
+	VMOVDQU -32(R9), Y0
 	VCMPPS  $0x03, Y0, Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -16351,9 +17942,10 @@ done4:
 	VMAXPS     Y2, Y0, Y0
 	VPSHUFD    $0xb1, Y0, Y2
 	VMAXPS     Y2, Y0, Y0
-	VPTEST     Y1, Y1
+	VMOVMSKPS  Y1, DI
+	TESTL      DI, DI
 	JZ         clean6
-	VMOVDQU    constant73<>+0(SB), Y0
+	VMOVDQU    constant78<>+0(SB), Y0
 
 clean6:
 	VMOVD X0, (AX)
@@ -16403,7 +17995,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -16443,7 +18035,8 @@ TEXT ·foldMaxLocateRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R10
+	VMOVDQU -32(R10), Y0
 	VCMPPS  $0x03, Y0, Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -16499,16 +18092,18 @@ done4:
 	VMAXPS     Y2, Y0, Y0
 	VPSHUFD    $0xb1, Y0, Y2
 	VMAXPS     Y2, Y0, Y0
-	VPTEST     Y1, Y1
+	VMOVMSKPS  Y1, R8
+	TESTL      R8, R8
 	JZ         clean6
-	VMOVDQU    constant73<>+0(SB), Y0
+	VMOVDQU    constant78<>+0(SB), Y0
 
 clean6:
-	XORQ   R8, R8
-	LEAQ   -8(BX), R10
-	VCMPPS $0x03, Y0, Y0, Y1
-	VPTEST Y1, Y1
-	JZ     ordered8
+	XORQ      R8, R8
+	LEAQ      -8(BX), R10
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     R9, R9
+	JZ        ordered8
 
 loop9:
 	CMPQ      R8, R10
@@ -16526,8 +18121,8 @@ loop9:
 	JMP       found7
 
 ordered8:
-	LEAQ -1(BX), R11
-	SUBQ $0x20, R11
+	LEAQ -1(BX), R9
+	SUBQ $0x20, R9
 	JL   done11
 
 loop12:
@@ -16538,15 +18133,15 @@ loop12:
 	VCMPPS    $0x00, 96(CX)(R8*4), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPS Y1, R11
+	TESTL     R11, R11
 	JNZ       near10
 	ADDQ      $0x20, R8
-	SUBQ      $0x20, R11
+	SUBQ      $0x20, R9
 	JGE       loop12
 
 done11:
-	ADDQ $0x20, R11
+	ADDQ $0x20, R9
 
 near10:
 loop13:
@@ -16577,7 +18172,7 @@ found7:
 	RET
 
 // func foldMaxLocateColumnsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMaxLocateColumnsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -16594,8 +18189,8 @@ TEXT ·foldMaxLocateColumnsFloat32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
@@ -16607,7 +18202,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant224<>+0(SB), Y3, Y3
+	VPADDD    constant235<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMAXPS    Y1, Y4, Y1
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -16640,13 +18235,13 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
@@ -16657,7 +18252,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant224<>+0(SB), Y4, Y4
+	VPADDD     constant235<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMAXPS     Y2, Y5, Y2
 	VCMPPS     $0x03, Y5, Y5, Y5
@@ -16701,7 +18296,8 @@ TEXT ·foldMinRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R9
+	VMOVDQU -32(R9), Y0
 	VCMPPS  $0x03, Y0, Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -16757,9 +18353,10 @@ done4:
 	VMINPS     Y2, Y0, Y0
 	VPSHUFD    $0xb1, Y0, Y2
 	VMINPS     Y2, Y0, Y0
-	VPTEST     Y1, Y1
+	VMOVMSKPS  Y1, DI
+	TESTL      DI, DI
 	JZ         clean6
-	VMOVDQU    constant73<>+0(SB), Y0
+	VMOVDQU    constant78<>+0(SB), Y0
 
 clean6:
 	VMOVD X0, (AX)
@@ -16809,7 +18406,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -16849,7 +18446,8 @@ TEXT ·foldMinLocateRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*4), Y0
+	LEAQ    (CX)(BX*4), R10
+	VMOVDQU -32(R10), Y0
 	VCMPPS  $0x03, Y0, Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -16905,16 +18503,18 @@ done4:
 	VMINPS     Y2, Y0, Y0
 	VPSHUFD    $0xb1, Y0, Y2
 	VMINPS     Y2, Y0, Y0
-	VPTEST     Y1, Y1
+	VMOVMSKPS  Y1, R8
+	TESTL      R8, R8
 	JZ         clean6
-	VMOVDQU    constant73<>+0(SB), Y0
+	VMOVDQU    constant78<>+0(SB), Y0
 
 clean6:
-	XORQ   R8, R8
-	LEAQ   -8(BX), R10
-	VCMPPS $0x03, Y0, Y0, Y1
-	VPTEST Y1, Y1
-	JZ     ordered8
+	XORQ      R8, R8
+	LEAQ      -8(BX), R10
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VMOVMSKPS Y1, R9
+	TESTL     R9, R9
+	JZ        ordered8
 
 loop9:
 	CMPQ      R8, R10
@@ -16932,8 +18532,8 @@ loop9:
 	JMP       found7
 
 ordered8:
-	LEAQ -1(BX), R11
-	SUBQ $0x20, R11
+	LEAQ -1(BX), R9
+	SUBQ $0x20, R9
 	JL   done11
 
 loop12:
@@ -16944,15 +18544,15 @@ loop12:
 	VCMPPS    $0x00, 96(CX)(R8*4), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPS Y1, R11
+	TESTL     R11, R11
 	JNZ       near10
 	ADDQ      $0x20, R8
-	SUBQ      $0x20, R11
+	SUBQ      $0x20, R9
 	JGE       loop12
 
 done11:
-	ADDQ $0x20, R11
+	ADDQ $0x20, R9
 
 near10:
 loop13:
@@ -16983,7 +18583,7 @@ found7:
 	RET
 
 // func foldMinLocateColumnsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMinLocateColumnsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -17000,8 +18600,8 @@ TEXT ·foldMinLocateColumnsFloat32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
@@ -17013,7 +18613,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant224<>+0(SB), Y3, Y3
+	VPADDD    constant235<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMINPS    Y1, Y4, Y1
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -17046,13 +18646,13 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
@@ -17063,7 +18663,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant224<>+0(SB), Y4, Y4
+	VPADDD     constant235<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMINPS     Y2, Y5, Y2
 	VCMPPS     $0x03, Y5, Y5, Y5
@@ -17107,19 +18707,20 @@ TEXT ·foldSumRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*8), Y0
+	LEAQ      (CX)(BX*8), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant83<>+0(SB), Y0, Y0
+	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant83<>+0(SB), Y1
-	VMOVDQU   constant83<>+0(SB), Y2
-	VMOVDQU   constant83<>+0(SB), Y3
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
 	SUBQ      $0x40, DI
 	JL        done2
 
@@ -17265,7 +18866,7 @@ done5:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done7
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -17322,20 +18923,21 @@ TEXT ·foldSumSquareRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*8), Y0
+	LEAQ      (CX)(BX*8), R9
+	VMOVDQU   -32(R9), Y0
 	VMULPD    Y0, Y0, Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant83<>+0(SB), Y0, Y0
+	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant83<>+0(SB), Y1
-	VMOVDQU   constant83<>+0(SB), Y2
-	VMOVDQU   constant83<>+0(SB), Y3
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
 	SUBQ      $0x40, DI
 	JL        done2
 
@@ -17445,6 +19047,169 @@ done6:
 	VZEROUPPER
 	RET
 
+// func foldSumDistanceRowsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldSumDistanceRowsFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ pitch+40(FP), DI
+	MOVQ positions+8(FP), R8
+
+loop1:
+	MOVQ      R8, AX
+	SUBQ      DX, AX
+	MOVQ      firstRow+48(FP), R9
+	ADDQ      R9, R8
+	LEAQ      -1(SI), R9
+	MOVQ      DX, R10
+	LEAQ      (DX)(SI*8), R11
+	VMOVDQU   -32(R11), Y0
+	VSUBPD    -32(R11)(AX*1), Y0, Y0
+	VMULPD    Y0, Y0, Y0
+	MOVQ      SI, R11
+	NEGQ      R11
+	ANDQ      $0x03, R11
+	LEAQ      constant237<>+32(SB), R12
+	NEGQ      R11
+	LEAQ      (R12)(R11*8), R11
+	VMOVDQU   (R11), Y1
+	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
+	VMOVDQU   Y0, Y0
+	VMOVDQU   constant90<>+0(SB), Y1
+	VMOVDQU   constant90<>+0(SB), Y2
+	VMOVDQU   constant90<>+0(SB), Y3
+	SUBQ      $0x40, R9
+	JL        done2
+
+loop3:
+	VMOVDQU     (R10), Y4
+	VSUBPD      (R10)(AX*1), Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVDQU     32(R10), Y5
+	VSUBPD      32(R10)(AX*1), Y5, Y5
+	VFMADD231PD Y5, Y5, Y4
+	VMOVDQU     64(R10), Y5
+	VSUBPD      64(R10)(AX*1), Y5, Y5
+	VMULPD      Y5, Y5, Y5
+	VMOVDQU     96(R10), Y6
+	VSUBPD      96(R10)(AX*1), Y6, Y6
+	VFMADD231PD Y6, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y0, Y0
+	VMOVDQU     Y0, Y0
+	VMOVDQU     128(R10), Y4
+	VSUBPD      128(R10)(AX*1), Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVDQU     160(R10), Y5
+	VSUBPD      160(R10)(AX*1), Y5, Y5
+	VFMADD231PD Y5, Y5, Y4
+	VMOVDQU     192(R10), Y5
+	VSUBPD      192(R10)(AX*1), Y5, Y5
+	VMULPD      Y5, Y5, Y5
+	VMOVDQU     224(R10), Y6
+	VSUBPD      224(R10)(AX*1), Y6, Y6
+	VFMADD231PD Y6, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y1, Y1
+	VMOVDQU     Y1, Y1
+	VMOVDQU     256(R10), Y4
+	VSUBPD      256(R10)(AX*1), Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVDQU     288(R10), Y5
+	VSUBPD      288(R10)(AX*1), Y5, Y5
+	VFMADD231PD Y5, Y5, Y4
+	VMOVDQU     320(R10), Y5
+	VSUBPD      320(R10)(AX*1), Y5, Y5
+	VMULPD      Y5, Y5, Y5
+	VMOVDQU     352(R10), Y6
+	VSUBPD      352(R10)(AX*1), Y6, Y6
+	VFMADD231PD Y6, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y2, Y2
+	VMOVDQU     Y2, Y2
+	VMOVDQU     384(R10), Y4
+	VSUBPD      384(R10)(AX*1), Y4, Y4
+	VMULPD      Y4, Y4, Y4
+	VMOVDQU     416(R10), Y5
+	VSUBPD      416(R10)(AX*1), Y5, Y5
+	VFMADD231PD Y5, Y5, Y4
+	VMOVDQU     448(R10), Y5
+	VSUBPD      448(R10)(AX*1), Y5, Y5
+	VMULPD      Y5, Y5, Y5
+	VMOVDQU     480(R10), Y6
+	VSUBPD      480(R10)(AX*1), Y6, Y6
+	VFMADD231PD Y6, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y3, Y3
+	VMOVDQU     Y3, Y3
+	ADDQ        $+512, R10
+	SUBQ        $0x40, R9
+	JGE         loop3
+
+done2:
+	ADDQ $0x40, R9
+	SUBQ $0x10, R9
+	JL   done4
+
+loop5:
+	VMOVDQU (R10), Y4
+	VSUBPD  (R10)(AX*1), Y4, Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU 32(R10), Y4
+	VSUBPD  32(R10)(AX*1), Y4, Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 64(R10), Y4
+	VSUBPD  64(R10)(AX*1), Y4, Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 96(R10), Y4
+	VSUBPD  96(R10)(AX*1), Y4, Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	ADDQ    $+128, R10
+	SUBQ    $0x10, R9
+	JGE     loop5
+
+done4:
+	ADDQ $0x10, R9
+	SUBQ $0x04, R9
+	JL   done6
+
+loop7:
+	VMOVDQU (R10), Y4
+	VSUBPD  (R10)(AX*1), Y4, Y4
+	VMULPD  Y4, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $0x20, R10
+	SUBQ    $0x04, R9
+	JGE     loop7
+
+done6:
+	ADDQ       $0x04, R9
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVQ      X0, (CX)
+	ADDQ       $0x08, CX
+	ADDQ       DI, DX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func foldProdRowsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldProdRowsFloat64AVX2(SB), NOSPLIT, $0-56
@@ -17457,19 +19222,20 @@ TEXT ·foldProdRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ      -1(BX), DI
 	MOVQ      CX, R8
-	VMOVDQU   -32(CX)(BX*8), Y0
+	LEAQ      (CX)(BX*8), R9
+	VMOVDQU   -32(R9), Y0
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x03, R9
-	LEAQ      constant226<>+64(SB), R10
+	LEAQ      constant237<>+32(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant32<>+0(SB), Y0, Y0
+	VBLENDVPD Y1, constant37<>+0(SB), Y0, Y0
 	VMOVDQU   Y0, Y0
-	VMOVDQU   constant32<>+0(SB), Y1
-	VMOVDQU   constant32<>+0(SB), Y2
-	VMOVDQU   constant32<>+0(SB), Y3
+	VMOVDQU   constant37<>+0(SB), Y1
+	VMOVDQU   constant37<>+0(SB), Y2
+	VMOVDQU   constant37<>+0(SB), Y3
 	SUBQ      $0x10, DI
 	JL        done2
 
@@ -17557,7 +19323,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -17594,7 +19360,8 @@ TEXT ·foldMaxRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R9
+	VMOVDQU -32(R9), Y0
 	VCMPPD  $0x03, Y0, Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -17648,9 +19415,10 @@ done4:
 	VMAXPD     Y2, Y0, Y0
 	VPSHUFD    $0x4e, Y0, Y2
 	VMAXPD     Y2, Y0, Y0
-	VPTEST     Y1, Y1
+	VMOVMSKPD  Y1, DI
+	TESTL      DI, DI
 	JZ         clean6
-	VMOVDQU    constant73<>+0(SB), Y0
+	VMOVDQU    constant78<>+0(SB), Y0
 
 clean6:
 	VMOVQ X0, (AX)
@@ -17700,7 +19468,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -17740,7 +19508,8 @@ TEXT ·foldMaxLocateRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R10
+	VMOVDQU -32(R10), Y0
 	VCMPPD  $0x03, Y0, Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -17794,16 +19563,18 @@ done4:
 	VMAXPD     Y2, Y0, Y0
 	VPSHUFD    $0x4e, Y0, Y2
 	VMAXPD     Y2, Y0, Y0
-	VPTEST     Y1, Y1
+	VMOVMSKPD  Y1, R8
+	TESTL      R8, R8
 	JZ         clean6
-	VMOVDQU    constant73<>+0(SB), Y0
+	VMOVDQU    constant78<>+0(SB), Y0
 
 clean6:
-	XORQ   R8, R8
-	LEAQ   -4(BX), R10
-	VCMPPD $0x03, Y0, Y0, Y1
-	VPTEST Y1, Y1
-	JZ     ordered8
+	XORQ      R8, R8
+	LEAQ      -4(BX), R10
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMOVMSKPD Y1, R9
+	TESTL     R9, R9
+	JZ        ordered8
 
 loop9:
 	CMPQ      R8, R10
@@ -17821,8 +19592,8 @@ loop9:
 	JMP       found7
 
 ordered8:
-	LEAQ -1(BX), R11
-	SUBQ $0x10, R11
+	LEAQ -1(BX), R9
+	SUBQ $0x10, R9
 	JL   done11
 
 loop12:
@@ -17833,15 +19604,15 @@ loop12:
 	VCMPPD    $0x00, 96(CX)(R8*8), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPD Y1, R11
+	TESTL     R11, R11
 	JNZ       near10
 	ADDQ      $0x10, R8
-	SUBQ      $0x10, R11
+	SUBQ      $0x10, R9
 	JGE       loop12
 
 done11:
-	ADDQ $0x10, R11
+	ADDQ $0x10, R9
 
 near10:
 loop13:
@@ -17872,7 +19643,7 @@ found7:
 	RET
 
 // func foldMaxLocateColumnsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMaxLocateColumnsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -17889,8 +19660,8 @@ TEXT ·foldMaxLocateColumnsFloat64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
@@ -17902,7 +19673,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant65<>+0(SB), Y3, Y3
+	VPADDQ    constant70<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMAXPD    Y1, Y4, Y1
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -17928,13 +19699,13 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
@@ -17945,7 +19716,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant65<>+0(SB), Y4, Y4
+	VPADDQ     constant70<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMAXPD     Y2, Y5, Y2
 	VCMPPD     $0x03, Y5, Y5, Y5
@@ -17979,7 +19750,8 @@ TEXT ·foldMinRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), DI
 	MOVQ    CX, R8
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R9
+	VMOVDQU -32(R9), Y0
 	VCMPPD  $0x03, Y0, Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -18033,9 +19805,10 @@ done4:
 	VMINPD     Y2, Y0, Y0
 	VPSHUFD    $0x4e, Y0, Y2
 	VMINPD     Y2, Y0, Y0
-	VPTEST     Y1, Y1
+	VMOVMSKPD  Y1, DI
+	TESTL      DI, DI
 	JZ         clean6
-	VMOVDQU    constant73<>+0(SB), Y0
+	VMOVDQU    constant78<>+0(SB), Y0
 
 clean6:
 	VMOVQ X0, (AX)
@@ -18085,7 +19858,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -18125,7 +19898,8 @@ TEXT ·foldMinLocateRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	LEAQ    -1(BX), R8
 	MOVQ    CX, R9
-	VMOVDQU -32(CX)(BX*8), Y0
+	LEAQ    (CX)(BX*8), R10
+	VMOVDQU -32(R10), Y0
 	VCMPPD  $0x03, Y0, Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -18179,16 +19953,18 @@ done4:
 	VMINPD     Y2, Y0, Y0
 	VPSHUFD    $0x4e, Y0, Y2
 	VMINPD     Y2, Y0, Y0
-	VPTEST     Y1, Y1
+	VMOVMSKPD  Y1, R8
+	TESTL      R8, R8
 	JZ         clean6
-	VMOVDQU    constant73<>+0(SB), Y0
+	VMOVDQU    constant78<>+0(SB), Y0
 
 clean6:
-	XORQ   R8, R8
-	LEAQ   -4(BX), R10
-	VCMPPD $0x03, Y0, Y0, Y1
-	VPTEST Y1, Y1
-	JZ     ordered8
+	XORQ      R8, R8
+	LEAQ      -4(BX), R10
+	VCMPPD    $0x03, Y0, Y0, Y1
+	VMOVMSKPD Y1, R9
+	TESTL     R9, R9
+	JZ        ordered8
 
 loop9:
 	CMPQ      R8, R10
@@ -18206,8 +19982,8 @@ loop9:
 	JMP       found7
 
 ordered8:
-	LEAQ -1(BX), R11
-	SUBQ $0x10, R11
+	LEAQ -1(BX), R9
+	SUBQ $0x10, R9
 	JL   done11
 
 loop12:
@@ -18218,15 +19994,15 @@ loop12:
 	VCMPPD    $0x00, 96(CX)(R8*8), Y0, Y3
 	VPOR      Y3, Y2, Y2
 	VPOR      Y2, Y1, Y1
-	VMOVMSKPS Y1, R9
-	TESTL     R9, R9
+	VMOVMSKPD Y1, R11
+	TESTL     R11, R11
 	JNZ       near10
 	ADDQ      $0x10, R8
-	SUBQ      $0x10, R11
+	SUBQ      $0x10, R9
 	JGE       loop12
 
 done11:
-	ADDQ $0x10, R11
+	ADDQ $0x10, R9
 
 near10:
 loop13:
@@ -18257,7 +20033,7 @@ found7:
 	RET
 
 // func foldMinLocateColumnsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·foldMinLocateColumnsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -18274,8 +20050,8 @@ TEXT ·foldMinLocateColumnsFloat64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant73<>+0(SB), Y2
-	VPXOR   Y3, Y3, Y3
+	VMOVDQU constant78<>+0(SB), Y2
+	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
 	JL      done3
@@ -18287,7 +20063,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant65<>+0(SB), Y3, Y3
+	VPADDQ    constant70<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMINPD    Y1, Y4, Y1
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -18313,13 +20089,13 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant226<>+64(SB), R8
+	LEAQ       constant237<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant73<>+0(SB), Y3
-	VPXOR      Y4, Y4, Y4
+	VMOVDQU    constant78<>+0(SB), Y3
+	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
@@ -18330,7 +20106,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant65<>+0(SB), Y4, Y4
+	VPADDQ     constant70<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMINPD     Y2, Y5, Y2
 	VCMPPD     $0x03, Y5, Y5, Y5
@@ -18353,7 +20129,7 @@ done5:
 	RET
 
 // func gemmStrips1Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips1Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -18367,8 +20143,8 @@ TEXT ·gemmStrips1Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -18466,16 +20242,12 @@ store8:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
@@ -18547,43 +20319,46 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done18
 
 loop19:
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS 4(SI), Y2
+	VBROADCASTSS 4(DI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 8(DI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS 12(SI), Y2
+	VBROADCASTSS 12(DI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
 	ADDQ         BX, CX
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
 	JGE          loop19
 
@@ -18593,13 +20368,13 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
 	ADDQ         BX, CX
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
 	JGE          loop21
 
@@ -18616,7 +20391,7 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VPMULLD      Y2, Y1, Y1
 	VPADDD       Y1, Y0, Y0
@@ -18624,119 +20399,129 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y1
+	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider10:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y2
-	VBROADCASTSS (SI), Y3
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y1, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSS 4(SI), Y3
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y1, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSS 8(SI), Y3
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y1, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSS 12(SI), Y3
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y1, Y1
-	ADDQ         BX, CX
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, R8
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y2
-	VBROADCASTSS (SI), Y3
+	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   32(CX), Y2, Y2
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         BX, CX
-	ADDQ         $0x04, SI
-	SUBQ         $0x01, R8
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 4(DI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 8(DI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 12(DI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VPMULLD      Y3, Y2, Y3
 	VPADDD       Y3, Y0, Y0
-	VMOVDQU      32(DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   32(CX), Y3, Y3
 	VPMULLD      Y3, Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips1Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips1Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -18750,14 +20535,17 @@ TEXT ·gemmIndirectStrips1Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, SI
 	PREFETCHT0 255(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	PREFETCHT0 191(SI)
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -18983,8 +20771,8 @@ done1:
 loop10:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -19085,16 +20873,12 @@ store16:
 done9:
 	ADDQ       $0x10, BX
 	JZ         done17
-	LEAQ       constant226<>+64(SB), SI
-	MOVQ       BX, DI
-	NEGQ       DI
-	LEAQ       (SI)(DI*4), SI
 	CMPQ       BX, $0x08
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), BX
 	MOVQ       (AX), BX
 	MOVQ       CX, SI
@@ -19169,12 +20953,15 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, BX
-	PREFETCHT0 31(BX)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), BX
-	MOVQ       (AX), BX
+ragged19:
+	LEAQ       constant237<>+32(SB), SI
+	NEGQ       BX
+	LEAQ       (SI)(BX*4), BX
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
 	MOVQ       CX, DI
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
@@ -19183,30 +20970,30 @@ narrow18:
 
 loop27:
 	MOVQ         (R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS (BX), Y2
+	VBROADCASTSS (SI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
 	MOVQ         8(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS 4(BX), Y2
+	VBROADCASTSS 4(SI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
 	MOVQ         16(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS 8(BX), Y2
+	VBROADCASTSS 8(SI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
 	MOVQ         24(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS 12(BX), Y2
+	VBROADCASTSS 12(SI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
-	ADDQ         $0x10, BX
+	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
 	JGE          loop27
@@ -19218,12 +21005,12 @@ done26:
 
 loop29:
 	MOVQ         (R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS (BX), Y2
+	VBROADCASTSS (SI), Y2
 	VPMULLD      Y1, Y2, Y1
 	VPADDD       Y1, Y0, Y0
-	ADDQ         $0x04, BX
+	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
 	JGE          loop29
@@ -19241,7 +21028,7 @@ scaled30:
 	JE           store31
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
-	VMOVDQU      (SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VPMULLD      Y2, Y1, Y1
 	VPADDD       Y1, Y0, Y0
@@ -19249,122 +21036,132 @@ scaled30:
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (SI), Y1
+	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, BX
-	PREFETCHT0 63(BX)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), BX
-	MOVQ       (AX), BX
+wider18:
+	SUBQ       $0x08, BX
+	CMPQ       BX, $0x08
+	JG         wider32
+	LEAQ       constant237<>+32(SB), SI
+	NEGQ       BX
+	LEAQ       (SI)(BX*4), BX
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
 	MOVQ       CX, DI
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done32
+	JL         done34
 
-loop33:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS (BX), Y3
+	VBROADCASTSS (SI), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	MOVQ         8(R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS 4(BX), Y3
+	VBROADCASTSS 4(SI), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	MOVQ         16(R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS 8(BX), Y3
+	VBROADCASTSS 8(SI), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	MOVQ         24(R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS 12(BX), Y3
+	VBROADCASTSS 12(SI), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
-	ADDQ         $0x10, BX
+	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, DI
-	SUBQ $0x01, DI
-	JL   done34
-
-loop35:
-	MOVQ         (R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS (BX), Y3
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y0, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VPMULLD      Y2, Y3, Y2
-	VPADDD       Y2, Y1, Y1
-	ADDQ         $0x04, BX
-	ADDQ         $0x08, R8
-	SUBQ         $0x01, DI
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done36
+
+loop37:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VPMULLD      Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VPMULLD      Y3, Y2, Y3
 	VPADDD       Y3, Y0, Y0
-	VMOVDQU      32(SI), Y3
+	VMOVDQU      (BX), Y3
 	VMASKMOVPS   32(CX), Y3, Y3
 	VPMULLD      Y3, Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(SI), Y0
+	VMOVDQU    (BX), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x08, BX
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips2Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips2Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -19378,12 +21175,12 @@ TEXT ·gemmStrips2Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
@@ -19518,19 +21315,15 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
@@ -19624,58 +21417,61 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS (DI), Y3
+	VBROADCASTSS (R8), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y3
+	VBROADCASTSS (R8)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS 4(DI), Y3
+	VBROADCASTSS 4(R8), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y3
+	VBROADCASTSS 4(R8)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS 8(DI), Y3
+	VBROADCASTSS 8(R8), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y3
+	VBROADCASTSS 8(R8)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS 12(DI), Y3
+	VBROADCASTSS 12(R8), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y3
+	VBROADCASTSS 12(R8)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
 	JGE          loop19
 
@@ -19685,16 +21481,16 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS (DI), Y3
+	VBROADCASTSS (R8), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y3
+	VBROADCASTSS (R8)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
 	JGE          loop21
 
@@ -19712,12 +21508,12 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VPMULLD      Y3, Y2, Y3
 	VPADDD       Y3, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VPMULLD      Y3, Y2, Y2
 	VPADDD       Y2, Y1, Y1
@@ -19725,135 +21521,141 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y2
+	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y4
-	VBROADCASTSS (DI), Y5
-	VPMULLD      Y4, Y5, Y6
-	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VPMULLD      Y6, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y5
-	VPMULLD      Y4, Y5, Y4
-	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y6, Y5, Y4
-	VPADDD       Y4, Y3, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSS 4(DI), Y5
-	VPMULLD      Y4, Y5, Y6
-	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VPMULLD      Y6, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y5
-	VPMULLD      Y4, Y5, Y4
-	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y6, Y5, Y4
-	VPADDD       Y4, Y3, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSS 8(DI), Y5
-	VPMULLD      Y4, Y5, Y6
-	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VPMULLD      Y6, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y5
-	VPMULLD      Y4, Y5, Y4
-	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y6, Y5, Y4
-	VPADDD       Y4, Y3, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSS 12(DI), Y5
-	VPMULLD      Y4, Y5, Y6
-	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VPMULLD      Y6, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y5
-	VPMULLD      Y4, Y5, Y4
-	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y6, Y5, Y4
-	VPADDD       Y4, Y3, Y3
-	ADDQ         SI, CX
-	ADDQ         $0x10, DI
-	SUBQ         $0x04, R9
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R9
-	SUBQ $0x01, R9
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y4
-	VBROADCASTSS (DI), Y5
+	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y6
 	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   32(CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y5
+	VBROADCASTSS (R8)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
 	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
-	SUBQ         $0x01, R9
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 4(R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 8(R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 12(R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS (R8), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y0, Y0
-	VMOVDQU      32(R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y1, Y1
@@ -19861,29 +21663,33 @@ scaled28:
 	VMOVDQU      (CX), Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y2, Y2
-	VMOVDQU      32(R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips2Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips2Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -19897,16 +21703,18 @@ TEXT ·gemmIndirectStrips2Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 127(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 127(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -20119,12 +21927,12 @@ done1:
 loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -20262,19 +22070,15 @@ store16:
 done9:
 	ADDQ       $0x10, SI
 	JZ         done17
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -20371,15 +22175,18 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged19:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
@@ -20388,42 +22195,42 @@ narrow18:
 
 loop27:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS (SI), Y3
+	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y3
+	VBROADCASTSS (DI)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	MOVQ         8(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS 4(SI), Y3
+	VBROADCASTSS 4(DI), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y3
+	VBROADCASTSS 4(DI)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	MOVQ         16(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS 8(SI), Y3
+	VBROADCASTSS 8(DI), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y3
+	VBROADCASTSS 8(DI)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	MOVQ         24(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS 12(SI), Y3
+	VBROADCASTSS 12(DI), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y3
+	VBROADCASTSS 12(DI)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
 	JGE          loop27
@@ -20435,15 +22242,15 @@ done26:
 
 loop29:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS (SI), Y3
+	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y3
 	VPADDD       Y3, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y3
+	VBROADCASTSS (DI)(BX*1), Y3
 	VPMULLD      Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
 	JGE          loop29
@@ -20462,12 +22269,12 @@ scaled30:
 	JE           store31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VPMULLD      Y3, Y2, Y3
 	VPADDD       Y3, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VPMULLD      Y3, Y2, Y2
 	VPADDD       Y2, Y1, Y1
@@ -20475,138 +22282,144 @@ scaled30:
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y2
+	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider18:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider32
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done32
+	JL         done34
 
-loop33:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS (SI), Y5
+	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y6
 	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
 	VPMULLD      Y6, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y5
+	VBROADCASTSS (DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
 	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	MOVQ         8(R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS 4(DI), Y5
 	VPMULLD      Y4, Y5, Y6
 	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
 	VPMULLD      Y6, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y5
+	VBROADCASTSS 4(DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
 	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	MOVQ         16(R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS 8(SI), Y5
+	VBROADCASTSS 8(DI), Y5
 	VPMULLD      Y4, Y5, Y6
 	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
 	VPMULLD      Y6, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y5
+	VBROADCASTSS 8(DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
 	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	MOVQ         24(R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 12(DI), Y5
 	VPMULLD      Y4, Y5, Y6
 	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
 	VPMULLD      Y6, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y5
+	VBROADCASTSS 12(DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y2, Y2
 	VPMULLD      Y6, Y5, Y4
 	VPADDD       Y4, Y3, Y3
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done34
-
-loop35:
-	MOVQ         (R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS (SI), Y5
-	VPMULLD      Y4, Y5, Y6
-	VPADDD       Y6, Y0, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VPMULLD      Y6, Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y5
-	VPMULLD      Y4, Y5, Y4
-	VPADDD       Y4, Y2, Y2
-	VPMULLD      Y6, Y5, Y4
-	VPADDD       Y4, Y3, Y3
-	ADDQ         $0x04, SI
-	ADDQ         $0x08, R9
-	SUBQ         $0x01, R8
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done36
+
+loop37:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (DI), Y5
+	VPMULLD      Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VPMULLD      Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMULLD      Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VPMULLD      Y4, Y1, Y1
 	VPMULLD      Y4, Y2, Y2
 	VPMULLD      Y4, Y3, Y3
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y0, Y0
-	VMOVDQU      32(DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y1, Y1
@@ -20614,29 +22427,33 @@ scaled36:
 	VMOVDQU      (CX), Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y2, Y2
-	VMOVDQU      32(DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x08, SI
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips3Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips3Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -20650,16 +22467,16 @@ TEXT ·gemmStrips3Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
@@ -20831,22 +22648,18 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
@@ -20962,73 +22775,76 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS (DI), Y4
+	VBROADCASTSS (R8), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y4
+	VBROADCASTSS (R8)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS (DI)(BX*2), Y4
+	VBROADCASTSS (R8)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS 4(DI), Y4
+	VBROADCASTSS 4(R8), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y4
+	VBROADCASTSS 4(R8)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*2), Y4
+	VBROADCASTSS 4(R8)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS 8(DI), Y4
+	VBROADCASTSS 8(R8), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y4
+	VBROADCASTSS 8(R8)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*2), Y4
+	VBROADCASTSS 8(R8)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS 12(DI), Y4
+	VBROADCASTSS 12(R8), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y4
+	VBROADCASTSS 12(R8)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*2), Y4
+	VBROADCASTSS 12(R8)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
 	JGE          loop19
 
@@ -21038,19 +22854,19 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS (DI), Y4
+	VBROADCASTSS (R8), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y4
+	VBROADCASTSS (R8)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS (DI)(BX*2), Y4
+	VBROADCASTSS (R8)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
 	JGE          loop21
 
@@ -21069,17 +22885,17 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VPMULLD      Y4, Y3, Y4
 	VPADDD       Y4, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VPMULLD      Y4, Y3, Y4
 	VPADDD       Y4, Y1, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VPMULLD      Y4, Y3, Y3
 	VPADDD       Y3, Y2, Y2
@@ -21087,152 +22903,158 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y3
+	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y6
-	VBROADCASTSS (DI), Y7
-	VPMULLD      Y6, Y7, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y7
-	VPMULLD      Y6, Y7, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y7
-	VPMULLD      Y6, Y7, Y6
-	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSS 4(DI), Y7
-	VPMULLD      Y6, Y7, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y7
-	VPMULLD      Y6, Y7, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y7
-	VPMULLD      Y6, Y7, Y6
-	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSS 8(DI), Y7
-	VPMULLD      Y6, Y7, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y7
-	VPMULLD      Y6, Y7, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y7
-	VPMULLD      Y6, Y7, Y6
-	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSS 12(DI), Y7
-	VPMULLD      Y6, Y7, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y7
-	VPMULLD      Y6, Y7, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y7
-	VPMULLD      Y6, Y7, Y6
-	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	ADDQ         SI, CX
-	ADDQ         $0x10, DI
-	SUBQ         $0x04, R9
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R9
-	SUBQ $0x01, R9
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y6
-	VBROADCASTSS (DI), Y7
+	VBROADCASTSS (R8), Y7
 	VPMULLD      Y6, Y7, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(R8), Y8
+	VMOVDQU      (DI), Y8
 	VMASKMOVPS   32(CX), Y8, Y8
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y7
+	VBROADCASTSS (R8)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y7
+	VBROADCASTSS (R8)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
 	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
-	SUBQ         $0x01, R9
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 4(R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 8(R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 12(R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS (R8), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -21241,15 +23063,15 @@ done26:
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y0, Y0
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y1, Y1
@@ -21257,7 +23079,7 @@ scaled28:
 	VMOVDQU      (CX), Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y2, Y2
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y3, Y3
@@ -21265,33 +23087,37 @@ scaled28:
 	VMOVDQU      (CX), Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y4, Y4
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips3Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips3Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -21305,19 +23131,22 @@ TEXT ·gemmIndirectStrips3Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y3, Y3, Y3
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	VPXOR      Y8, Y8, Y8
+	PREFETCHT0 31(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -21547,16 +23376,16 @@ done1:
 loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -21731,22 +23560,18 @@ store16:
 done9:
 	ADDQ       $0x10, SI
 	JZ         done17
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -21865,18 +23690,21 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged19:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
@@ -21885,54 +23713,54 @@ narrow18:
 
 loop27:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS (SI), Y4
+	VBROADCASTSS (DI), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y4
+	VBROADCASTSS (DI)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS (SI)(BX*2), Y4
+	VBROADCASTSS (DI)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
 	MOVQ         8(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS 4(SI), Y4
+	VBROADCASTSS 4(DI), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y4
+	VBROADCASTSS 4(DI)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*2), Y4
+	VBROADCASTSS 4(DI)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
 	MOVQ         16(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS 8(SI), Y4
+	VBROADCASTSS 8(DI), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y4
+	VBROADCASTSS 8(DI)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*2), Y4
+	VBROADCASTSS 8(DI)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
 	MOVQ         24(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS 12(SI), Y4
+	VBROADCASTSS 12(DI), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y4
+	VBROADCASTSS 12(DI)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*2), Y4
+	VBROADCASTSS 12(DI)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
 	JGE          loop27
@@ -21944,18 +23772,18 @@ done26:
 
 loop29:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS (SI), Y4
+	VBROADCASTSS (DI), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y4
+	VBROADCASTSS (DI)(BX*1), Y4
 	VPMULLD      Y3, Y4, Y4
 	VPADDD       Y4, Y1, Y1
-	VBROADCASTSS (SI)(BX*2), Y4
+	VBROADCASTSS (DI)(BX*2), Y4
 	VPMULLD      Y3, Y4, Y3
 	VPADDD       Y3, Y2, Y2
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
 	JGE          loop29
@@ -21975,17 +23803,17 @@ scaled30:
 	JE           store31
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VPMULLD      Y4, Y3, Y4
 	VPADDD       Y4, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VPMULLD      Y4, Y3, Y4
 	VPADDD       Y4, Y1, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VPMULLD      Y4, Y3, Y3
 	VPADDD       Y3, Y2, Y2
@@ -21993,155 +23821,161 @@ scaled30:
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y3
+	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider18:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider32
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done32
+	JL         done34
 
-loop33:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS (SI), Y7
+	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(DI), Y8
+	VMOVDQU      (SI), Y8
 	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y7
+	VBROADCASTSS (DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS (SI)(BX*2), Y7
+	VBROADCASTSS (DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
 	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	MOVQ         8(R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS 4(SI), Y7
+	VBROADCASTSS 4(DI), Y7
 	VPMULLD      Y6, Y7, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(DI), Y8
+	VMOVDQU      (SI), Y8
 	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y7
+	VBROADCASTSS 4(DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 4(SI)(BX*2), Y7
+	VBROADCASTSS 4(DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
 	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	MOVQ         16(R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS 8(SI), Y7
+	VBROADCASTSS 8(DI), Y7
 	VPMULLD      Y6, Y7, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(DI), Y8
+	VMOVDQU      (SI), Y8
 	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y7
+	VBROADCASTSS 8(DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 8(SI)(BX*2), Y7
+	VBROADCASTSS 8(DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
 	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	MOVQ         24(R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS 12(SI), Y7
+	VBROADCASTSS 12(DI), Y7
 	VPMULLD      Y6, Y7, Y8
 	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(DI), Y8
+	VMOVDQU      (SI), Y8
 	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y7
+	VBROADCASTSS 12(DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y9
 	VPADDD       Y9, Y2, Y2
 	VPMULLD      Y8, Y7, Y7
 	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS 12(SI)(BX*2), Y7
+	VBROADCASTSS 12(DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y4, Y4
 	VPMULLD      Y8, Y7, Y6
 	VPADDD       Y6, Y5, Y5
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done34
-
-loop35:
-	MOVQ         (R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS (SI), Y7
-	VPMULLD      Y6, Y7, Y8
-	VPADDD       Y8, Y0, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y7
-	VPMULLD      Y6, Y7, Y9
-	VPADDD       Y9, Y2, Y2
-	VPMULLD      Y8, Y7, Y7
-	VPADDD       Y7, Y3, Y3
-	VBROADCASTSS (SI)(BX*2), Y7
-	VPMULLD      Y6, Y7, Y6
-	VPADDD       Y6, Y4, Y4
-	VPMULLD      Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	ADDQ         $0x04, SI
-	ADDQ         $0x08, R9
-	SUBQ         $0x01, R8
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done36
+
+loop37:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (DI), Y7
+	VPMULLD      Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMULLD      Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMULLD      Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMULLD      Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMULLD      Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VPMULLD      Y6, Y1, Y1
@@ -22150,15 +23984,15 @@ done34:
 	VPMULLD      Y6, Y4, Y4
 	VPMULLD      Y6, Y5, Y5
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y0, Y0
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y1, Y1
@@ -22166,7 +24000,7 @@ scaled36:
 	VMOVDQU      (CX), Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y2, Y2
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y3, Y3
@@ -22174,33 +24008,37 @@ scaled36:
 	VMOVDQU      (CX), Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y4, Y4
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x08, SI
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips4Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips4Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -22214,20 +24052,20 @@ TEXT ·gemmStrips4Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -22440,25 +24278,21 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -22599,89 +24433,92 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS (DI), Y5
+	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y5
+	VBROADCASTSS (R8)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS (DI)(BX*2), Y5
+	VBROADCASTSS (R8)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS (R9), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS 4(DI), Y5
+	VBROADCASTSS 4(R8), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y5
+	VBROADCASTSS 4(R8)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*2), Y5
+	VBROADCASTSS 4(R8)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS 4(R9), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS 8(DI), Y5
+	VBROADCASTSS 8(R8), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y5
+	VBROADCASTSS 8(R8)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*2), Y5
+	VBROADCASTSS 8(R8)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS 8(R9), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS 12(DI), Y5
+	VBROADCASTSS 12(R8), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y5
+	VBROADCASTSS 12(R8)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*2), Y5
+	VBROADCASTSS 12(R8)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS 12(R9), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -22692,22 +24529,22 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS (DI), Y5
+	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y5
+	VBROADCASTSS (R8)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS (DI)(BX*2), Y5
+	VBROADCASTSS (R8)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS (R9), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -22728,22 +24565,22 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y1, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y2, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y4
 	VPADDD       Y4, Y3, Y3
@@ -22751,60 +24588,66 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y4
+	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS (DI), Y9
+	VBROADCASTSS (R8), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y9
+	VBROADCASTSS (R8)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y9
+	VBROADCASTSS (R8)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -22816,19 +24659,19 @@ loop25:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS 4(DI), Y9
+	VBROADCASTSS 4(R8), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y9
+	VBROADCASTSS 4(R8)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y9
+	VBROADCASTSS 4(R8)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -22840,19 +24683,19 @@ loop25:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS 8(DI), Y9
+	VBROADCASTSS 8(R8), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y9
+	VBROADCASTSS 8(R8)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y9
+	VBROADCASTSS 8(R8)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -22864,19 +24707,19 @@ loop25:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS 12(DI), Y9
+	VBROADCASTSS 12(R8), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y9
+	VBROADCASTSS 12(R8)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y9
+	VBROADCASTSS 12(R8)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -22887,31 +24730,31 @@ loop25:
 	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS (DI), Y9
+	VBROADCASTSS (R8), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y9
+	VBROADCASTSS (R8)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y9
+	VBROADCASTSS (R8)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -22922,16 +24765,16 @@ loop27:
 	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
@@ -22942,15 +24785,15 @@ done26:
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y0, Y0
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y1, Y1
@@ -22958,7 +24801,7 @@ scaled28:
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y2, Y2
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y3, Y3
@@ -22966,7 +24809,7 @@ scaled28:
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y4, Y4
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y5, Y5
@@ -22974,37 +24817,41 @@ scaled28:
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y6, Y6
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VPMULLD      Y9, Y8, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips4Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips4Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -23018,20 +24865,20 @@ TEXT ·gemmIndirectStrips4Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -23247,25 +25094,21 @@ store8:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -23410,22 +25253,25 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -23435,66 +25281,66 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS (SI), Y5
+	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y5
+	VBROADCASTSS (DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS (SI)(BX*2), Y5
+	VBROADCASTSS (DI)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS 4(DI), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y5
+	VBROADCASTSS 4(DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*2), Y5
+	VBROADCASTSS 4(DI)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS 4(R8), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS 8(SI), Y5
+	VBROADCASTSS 8(DI), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y5
+	VBROADCASTSS 8(DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*2), Y5
+	VBROADCASTSS 8(DI)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS 8(R8), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 12(DI), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y5
+	VBROADCASTSS 12(DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*2), Y5
+	VBROADCASTSS 12(DI)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS 12(R8), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -23507,21 +25353,21 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS (SI), Y5
+	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y5
+	VBROADCASTSS (DI)(BX*1), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS (SI)(BX*2), Y5
+	VBROADCASTSS (DI)(BX*2), Y5
 	VPMULLD      Y4, Y5, Y5
 	VPADDD       Y5, Y2, Y2
 	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y4
 	VPADDD       Y4, Y3, Y3
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -23543,22 +25389,22 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y1, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y5
 	VPADDD       Y5, Y2, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VPMULLD      Y5, Y4, Y4
 	VPADDD       Y4, Y3, Y3
@@ -23566,63 +25412,69 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y4
+	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS (SI), Y9
+	VBROADCASTSS (DI), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y9
+	VBROADCASTSS (DI)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS (SI)(BX*2), Y9
+	VBROADCASTSS (DI)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -23634,19 +25486,19 @@ loop25:
 	VPADDD       Y8, Y7, Y7
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS 4(DI), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y9
+	VBROADCASTSS 4(DI)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 4(SI)(BX*2), Y9
+	VBROADCASTSS 4(DI)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -23658,19 +25510,19 @@ loop25:
 	VPADDD       Y8, Y7, Y7
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS 8(SI), Y9
+	VBROADCASTSS 8(DI), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y9
+	VBROADCASTSS 8(DI)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 8(SI)(BX*2), Y9
+	VBROADCASTSS 8(DI)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -23682,19 +25534,19 @@ loop25:
 	VPADDD       Y8, Y7, Y7
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS 12(SI), Y9
+	VBROADCASTSS 12(DI), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y9
+	VBROADCASTSS 12(DI)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS 12(SI)(BX*2), Y9
+	VBROADCASTSS 12(DI)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -23704,33 +25556,33 @@ loop25:
 	VPADDD       Y8, Y6, Y6
 	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS (SI), Y9
+	VBROADCASTSS (DI), Y9
 	VPMULLD      Y8, Y9, Y10
 	VPADDD       Y10, Y0, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y9
+	VBROADCASTSS (DI)(BX*1), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y2, Y2
 	VPMULLD      Y10, Y9, Y9
 	VPADDD       Y9, Y3, Y3
-	VBROADCASTSS (SI)(BX*2), Y9
+	VBROADCASTSS (DI)(BX*2), Y9
 	VPMULLD      Y8, Y9, Y11
 	VPADDD       Y11, Y4, Y4
 	VPMULLD      Y10, Y9, Y9
@@ -23740,17 +25592,17 @@ loop27:
 	VPADDD       Y8, Y6, Y6
 	VPMULLD      Y10, Y9, Y8
 	VPADDD       Y8, Y7, Y7
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VPMULLD      Y8, Y1, Y1
@@ -23761,15 +25613,15 @@ done26:
 	VPMULLD      Y8, Y6, Y6
 	VPMULLD      Y8, Y7, Y7
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y0, Y0
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y1, Y1
@@ -23777,7 +25629,7 @@ scaled28:
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y2, Y2
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y3, Y3
@@ -23785,7 +25637,7 @@ scaled28:
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y4, Y4
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y5, Y5
@@ -23793,37 +25645,41 @@ scaled28:
 	VMOVDQU      (CX), Y9
 	VPMULLD      Y9, Y8, Y9
 	VPADDD       Y9, Y6, Y6
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VPMULLD      Y9, Y8, Y8
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmStrips5Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips5Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -23837,24 +25693,24 @@ TEXT ·gemmStrips5Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -24104,28 +25960,24 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -24288,40 +26140,43 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS (DI), Y6
+	VBROADCASTSS (R8), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y6
+	VBROADCASTSS (R8)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS (DI)(BX*2), Y6
+	VBROADCASTSS (R8)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS (R9), Y6
@@ -24331,15 +26186,15 @@ loop19:
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS 4(DI), Y6
+	VBROADCASTSS 4(R8), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y6
+	VBROADCASTSS 4(R8)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*2), Y6
+	VBROADCASTSS 4(R8)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS 4(R9), Y6
@@ -24349,15 +26204,15 @@ loop19:
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS 8(DI), Y6
+	VBROADCASTSS 8(R8), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y6
+	VBROADCASTSS 8(R8)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*2), Y6
+	VBROADCASTSS 8(R8)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS 8(R9), Y6
@@ -24367,15 +26222,15 @@ loop19:
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS 12(DI), Y6
+	VBROADCASTSS 12(R8), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y6
+	VBROADCASTSS 12(R8)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*2), Y6
+	VBROADCASTSS 12(R8)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS 12(R9), Y6
@@ -24385,7 +26240,7 @@ loop19:
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -24396,15 +26251,15 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS (DI), Y6
+	VBROADCASTSS (R8), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y6
+	VBROADCASTSS (R8)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS (DI)(BX*2), Y6
+	VBROADCASTSS (R8)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS (R9), Y6
@@ -24414,7 +26269,7 @@ loop21:
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -24436,27 +26291,27 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y6
 	VPADDD       Y6, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y6
 	VPADDD       Y6, Y1, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y6
 	VPADDD       Y6, Y2, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y6
 	VPADDD       Y6, Y3, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y5
 	VPADDD       Y5, Y4, Y4
@@ -24464,67 +26319,73 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y5
+	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS (DI), Y11
+	VBROADCASTSS (R8), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y11
+	VBROADCASTSS (R8)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y11
+	VBROADCASTSS (R8)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -24541,19 +26402,19 @@ loop25:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS 4(DI), Y11
+	VBROADCASTSS 4(R8), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y11
+	VBROADCASTSS 4(R8)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y11
+	VBROADCASTSS 4(R8)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -24570,19 +26431,19 @@ loop25:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS 8(DI), Y11
+	VBROADCASTSS 8(R8), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y11
+	VBROADCASTSS 8(R8)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y11
+	VBROADCASTSS 8(R8)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -24599,19 +26460,19 @@ loop25:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS 12(DI), Y11
+	VBROADCASTSS 12(R8), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y11
+	VBROADCASTSS 12(R8)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y11
+	VBROADCASTSS 12(R8)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -24627,31 +26488,31 @@ loop25:
 	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS (DI), Y11
+	VBROADCASTSS (R8), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y11
+	VBROADCASTSS (R8)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y11
+	VBROADCASTSS (R8)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -24667,16 +26528,16 @@ loop27:
 	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VPMULLD      Y10, Y1, Y1
@@ -24689,15 +26550,15 @@ done26:
 	VPMULLD      Y10, Y8, Y8
 	VPMULLD      Y10, Y9, Y9
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y0, Y0
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y1, Y1
@@ -24705,7 +26566,7 @@ scaled28:
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y2, Y2
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y3, Y3
@@ -24713,7 +26574,7 @@ scaled28:
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y4, Y4
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y5, Y5
@@ -24721,7 +26582,7 @@ scaled28:
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y6, Y6
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y7, Y7
@@ -24729,41 +26590,45 @@ scaled28:
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y8, Y8
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips5Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips5Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -24777,24 +26642,24 @@ TEXT ·gemmIndirectStrips5Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -25047,28 +26912,24 @@ store8:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -25235,25 +27096,28 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -25263,15 +27127,15 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS (SI), Y6
+	VBROADCASTSS (DI), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y6
+	VBROADCASTSS (DI)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS (SI)(BX*2), Y6
+	VBROADCASTSS (DI)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS (R8), Y6
@@ -25281,15 +27145,15 @@ loop19:
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS 4(SI), Y6
+	VBROADCASTSS 4(DI), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y6
+	VBROADCASTSS 4(DI)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*2), Y6
+	VBROADCASTSS 4(DI)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS 4(R8), Y6
@@ -25299,15 +27163,15 @@ loop19:
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS 8(SI), Y6
+	VBROADCASTSS 8(DI), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y6
+	VBROADCASTSS 8(DI)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*2), Y6
+	VBROADCASTSS 8(DI)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS 8(R8), Y6
@@ -25317,15 +27181,15 @@ loop19:
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS 12(SI), Y6
+	VBROADCASTSS 12(DI), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y6
+	VBROADCASTSS 12(DI)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*2), Y6
+	VBROADCASTSS 12(DI)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS 12(R8), Y6
@@ -25334,7 +27198,7 @@ loop19:
 	VBROADCASTSS 12(R8)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -25347,15 +27211,15 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS (SI), Y6
+	VBROADCASTSS (DI), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y6
+	VBROADCASTSS (DI)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y1, Y1
-	VBROADCASTSS (SI)(BX*2), Y6
+	VBROADCASTSS (DI)(BX*2), Y6
 	VPMULLD      Y5, Y6, Y6
 	VPADDD       Y6, Y2, Y2
 	VBROADCASTSS (R8), Y6
@@ -25364,7 +27228,7 @@ loop21:
 	VBROADCASTSS (R8)(BX*1), Y6
 	VPMULLD      Y5, Y6, Y5
 	VPADDD       Y5, Y4, Y4
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -25387,27 +27251,27 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y6
 	VPADDD       Y6, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y6
 	VPADDD       Y6, Y1, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y6
 	VPADDD       Y6, Y2, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y6
 	VPADDD       Y6, Y3, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VPMULLD      Y6, Y5, Y5
 	VPADDD       Y5, Y4, Y4
@@ -25415,70 +27279,76 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y5
+	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS (SI), Y11
+	VBROADCASTSS (DI), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y11
+	VBROADCASTSS (DI)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS (SI)(BX*2), Y11
+	VBROADCASTSS (DI)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -25495,19 +27365,19 @@ loop25:
 	VPADDD       Y10, Y9, Y9
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS 4(SI), Y11
+	VBROADCASTSS 4(DI), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y11
+	VBROADCASTSS 4(DI)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 4(SI)(BX*2), Y11
+	VBROADCASTSS 4(DI)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -25524,19 +27394,19 @@ loop25:
 	VPADDD       Y10, Y9, Y9
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS 8(SI), Y11
+	VBROADCASTSS 8(DI), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y11
+	VBROADCASTSS 8(DI)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 8(SI)(BX*2), Y11
+	VBROADCASTSS 8(DI)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -25553,19 +27423,19 @@ loop25:
 	VPADDD       Y10, Y9, Y9
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS 12(SI), Y11
+	VBROADCASTSS 12(DI), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y11
+	VBROADCASTSS 12(DI)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS 12(SI)(BX*2), Y11
+	VBROADCASTSS 12(DI)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -25580,33 +27450,33 @@ loop25:
 	VPADDD       Y10, Y8, Y8
 	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS (SI), Y11
+	VBROADCASTSS (DI), Y11
 	VPMULLD      Y10, Y11, Y12
 	VPADDD       Y12, Y0, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y11
+	VBROADCASTSS (DI)(BX*1), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y2, Y2
 	VPMULLD      Y12, Y11, Y11
 	VPADDD       Y11, Y3, Y3
-	VBROADCASTSS (SI)(BX*2), Y11
+	VBROADCASTSS (DI)(BX*2), Y11
 	VPMULLD      Y10, Y11, Y13
 	VPADDD       Y13, Y4, Y4
 	VPMULLD      Y12, Y11, Y11
@@ -25621,17 +27491,17 @@ loop27:
 	VPADDD       Y10, Y8, Y8
 	VPMULLD      Y12, Y11, Y10
 	VPADDD       Y10, Y9, Y9
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VPMULLD      Y10, Y1, Y1
@@ -25644,15 +27514,15 @@ done26:
 	VPMULLD      Y10, Y8, Y8
 	VPMULLD      Y10, Y9, Y9
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y0, Y0
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y1, Y1
@@ -25660,7 +27530,7 @@ scaled28:
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y2, Y2
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y3, Y3
@@ -25668,7 +27538,7 @@ scaled28:
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y4, Y4
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y5, Y5
@@ -25676,7 +27546,7 @@ scaled28:
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y6, Y6
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y7, Y7
@@ -25684,41 +27554,45 @@ scaled28:
 	VMOVDQU      (CX), Y11
 	VPMULLD      Y11, Y10, Y11
 	VPADDD       Y11, Y8, Y8
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VPMULLD      Y11, Y10, Y10
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmStrips6Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips6Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -25732,28 +27606,28 @@ TEXT ·gemmStrips6Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -26040,31 +27914,27 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -26249,43 +28119,46 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS (DI), Y7
+	VBROADCASTSS (R8), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y7
+	VBROADCASTSS (R8)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS (DI)(BX*2), Y7
+	VBROADCASTSS (R8)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS (R9), Y7
@@ -26298,15 +28171,15 @@ loop19:
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS 4(DI), Y7
+	VBROADCASTSS 4(R8), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y7
+	VBROADCASTSS 4(R8)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*2), Y7
+	VBROADCASTSS 4(R8)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS 4(R9), Y7
@@ -26319,15 +28192,15 @@ loop19:
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS 8(DI), Y7
+	VBROADCASTSS 8(R8), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y7
+	VBROADCASTSS 8(R8)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*2), Y7
+	VBROADCASTSS 8(R8)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS 8(R9), Y7
@@ -26340,15 +28213,15 @@ loop19:
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS 12(DI), Y7
+	VBROADCASTSS 12(R8), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y7
+	VBROADCASTSS 12(R8)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*2), Y7
+	VBROADCASTSS 12(R8)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS 12(R9), Y7
@@ -26361,7 +28234,7 @@ loop19:
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -26372,15 +28245,15 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS (DI), Y7
+	VBROADCASTSS (R8), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS (DI)(BX*1), Y7
+	VBROADCASTSS (R8)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS (DI)(BX*2), Y7
+	VBROADCASTSS (R8)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS (R9), Y7
@@ -26393,7 +28266,7 @@ loop21:
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -26416,32 +28289,32 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y1, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y2, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y3, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y4, Y4
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y6
 	VPADDD       Y6, Y5, Y5
@@ -26449,74 +28322,80 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y6
+	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS (DI), Y13
+	VBROADCASTSS (R8), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y13
+	VBROADCASTSS (R8)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y13
+	VBROADCASTSS (R8)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -26538,19 +28417,19 @@ loop25:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS 4(DI), Y13
+	VBROADCASTSS 4(R8), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y13
+	VBROADCASTSS 4(R8)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y13
+	VBROADCASTSS 4(R8)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -26572,19 +28451,19 @@ loop25:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS 8(DI), Y13
+	VBROADCASTSS 8(R8), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y13
+	VBROADCASTSS 8(R8)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y13
+	VBROADCASTSS 8(R8)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -26606,19 +28485,19 @@ loop25:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS 12(DI), Y13
+	VBROADCASTSS 12(R8), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y13
+	VBROADCASTSS 12(R8)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y13
+	VBROADCASTSS 12(R8)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -26639,31 +28518,31 @@ loop25:
 	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS (DI), Y13
+	VBROADCASTSS (R8), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS (DI)(BX*1), Y13
+	VBROADCASTSS (R8)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS (DI)(BX*2), Y13
+	VBROADCASTSS (R8)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -26684,16 +28563,16 @@ loop27:
 	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPMULLD      Y12, Y1, Y1
@@ -26708,15 +28587,15 @@ done26:
 	VPMULLD      Y12, Y10, Y10
 	VPMULLD      Y12, Y11, Y11
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y0, Y0
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y1, Y1
@@ -26724,7 +28603,7 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y2, Y2
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y3, Y3
@@ -26732,7 +28611,7 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y4, Y4
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y5, Y5
@@ -26740,7 +28619,7 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y6, Y6
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y7, Y7
@@ -26748,7 +28627,7 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y8, Y8
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y9, Y9
@@ -26756,45 +28635,49 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y10, Y10
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips6Int32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips6Int32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -26808,28 +28691,28 @@ TEXT ·gemmIndirectStrips6Int32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -27119,31 +29002,27 @@ store8:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -27332,28 +29211,31 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -27363,15 +29245,15 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS (SI), Y7
+	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y7
+	VBROADCASTSS (DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS (SI)(BX*2), Y7
+	VBROADCASTSS (DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS (R8), Y7
@@ -27384,15 +29266,15 @@ loop19:
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS 4(SI), Y7
+	VBROADCASTSS 4(DI), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y7
+	VBROADCASTSS 4(DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*2), Y7
+	VBROADCASTSS 4(DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS 4(R8), Y7
@@ -27405,15 +29287,15 @@ loop19:
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS 8(SI), Y7
+	VBROADCASTSS 8(DI), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y7
+	VBROADCASTSS 8(DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*2), Y7
+	VBROADCASTSS 8(DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS 8(R8), Y7
@@ -27426,15 +29308,15 @@ loop19:
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS 12(SI), Y7
+	VBROADCASTSS 12(DI), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y7
+	VBROADCASTSS 12(DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*2), Y7
+	VBROADCASTSS 12(DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS 12(R8), Y7
@@ -27446,7 +29328,7 @@ loop19:
 	VBROADCASTSS 12(R8)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -27459,15 +29341,15 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS (SI), Y7
+	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y0, Y0
-	VBROADCASTSS (SI)(BX*1), Y7
+	VBROADCASTSS (DI)(BX*1), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y1, Y1
-	VBROADCASTSS (SI)(BX*2), Y7
+	VBROADCASTSS (DI)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y7
 	VPADDD       Y7, Y2, Y2
 	VBROADCASTSS (R8), Y7
@@ -27479,7 +29361,7 @@ loop21:
 	VBROADCASTSS (R8)(BX*2), Y7
 	VPMULLD      Y6, Y7, Y6
 	VPADDD       Y6, Y5, Y5
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -27503,32 +29385,32 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y0, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y1, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y2, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y3, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y7
 	VPADDD       Y7, Y4, Y4
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VPMULLD      Y7, Y6, Y6
 	VPADDD       Y6, Y5, Y5
@@ -27536,77 +29418,83 @@ scaled22:
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y6
+	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS (SI), Y13
+	VBROADCASTSS (DI), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y13
+	VBROADCASTSS (DI)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS (SI)(BX*2), Y13
+	VBROADCASTSS (DI)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -27628,19 +29516,19 @@ loop25:
 	VPADDD       Y12, Y11, Y11
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS 4(SI), Y13
+	VBROADCASTSS 4(DI), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y13
+	VBROADCASTSS 4(DI)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS 4(SI)(BX*2), Y13
+	VBROADCASTSS 4(DI)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -27662,19 +29550,19 @@ loop25:
 	VPADDD       Y12, Y11, Y11
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS 8(SI), Y13
+	VBROADCASTSS 8(DI), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y13
+	VBROADCASTSS 8(DI)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS 8(SI)(BX*2), Y13
+	VBROADCASTSS 8(DI)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -27696,19 +29584,19 @@ loop25:
 	VPADDD       Y12, Y11, Y11
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS 12(SI), Y13
+	VBROADCASTSS 12(DI), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y13
+	VBROADCASTSS 12(DI)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS 12(SI)(BX*2), Y13
+	VBROADCASTSS 12(DI)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -27728,33 +29616,33 @@ loop25:
 	VPADDD       Y12, Y10, Y10
 	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS (SI), Y13
+	VBROADCASTSS (DI), Y13
 	VPMULLD      Y12, Y13, Y14
 	VPADDD       Y14, Y0, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y1, Y1
-	VBROADCASTSS (SI)(BX*1), Y13
+	VBROADCASTSS (DI)(BX*1), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y2, Y2
 	VPMULLD      Y14, Y13, Y13
 	VPADDD       Y13, Y3, Y3
-	VBROADCASTSS (SI)(BX*2), Y13
+	VBROADCASTSS (DI)(BX*2), Y13
 	VPMULLD      Y12, Y13, Y15
 	VPADDD       Y15, Y4, Y4
 	VPMULLD      Y14, Y13, Y13
@@ -27774,17 +29662,17 @@ loop27:
 	VPADDD       Y12, Y10, Y10
 	VPMULLD      Y14, Y13, Y12
 	VPADDD       Y12, Y11, Y11
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VPMULLD      Y12, Y1, Y1
@@ -27799,15 +29687,15 @@ done26:
 	VPMULLD      Y12, Y10, Y10
 	VPMULLD      Y12, Y11, Y11
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y0, Y0
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y1, Y1
@@ -27815,7 +29703,7 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y2, Y2
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y3, Y3
@@ -27823,7 +29711,7 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y4, Y4
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y5, Y5
@@ -27831,7 +29719,7 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y6, Y6
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y7, Y7
@@ -27839,7 +29727,7 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y8, Y8
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y9, Y9
@@ -27847,62 +29735,66 @@ scaled28:
 	VMOVDQU      (CX), Y13
 	VPMULLD      Y13, Y12, Y13
 	VPADDD       Y13, Y10, Y10
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VPMULLD      Y13, Y12, Y12
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func dotsInt32AVX2(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·dotsInt32AVX2(SB), NOSPLIT, $0-40
-	MOVQ  rows+8(FP), AX
-	MOVQ  pitch+24(FP), CX
-	LEAQ  (AX)(CX*2), DX
-	ADDQ  CX, DX
-	MOVQ  vector+16(FP), BX
-	MOVQ  k+32(FP), SI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	VPXOR Y7, Y7, Y7
-	SUBQ  $0x10, SI
-	JL    done1
+	MOVQ   rows+8(FP), AX
+	MOVQ   pitch+24(FP), CX
+	LEAQ   (AX)(CX*2), DX
+	ADDQ   CX, DX
+	MOVQ   vector+16(FP), BX
+	MOVQ   k+32(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	SUBQ   $0x10, SI
+	JL     done1
 
 loop2:
 	VMOVDQU (BX), Y8
@@ -27965,7 +29857,7 @@ loop4:
 done3:
 	ADDQ       $0x08, SI
 	JZ         done5
-	LEAQ       constant226<>+64(SB), DI
+	LEAQ       constant237<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU    (SI), Y8
@@ -28024,7 +29916,7 @@ done5:
 	RET
 
 // func gemmStrips1Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips1Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -28038,8 +29930,8 @@ TEXT ·gemmStrips1Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -28125,16 +30017,12 @@ store8:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
@@ -28200,39 +30088,42 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done18
 
 loop19:
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS 4(SI), Y2
+	VBROADCASTSS 4(DI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 8(DI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS 12(SI), Y2
+	VBROADCASTSS 12(DI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, CX
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
 	JGE          loop19
 
@@ -28242,12 +30133,12 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSS (SI), Y2
+	VBROADCASTSS (DI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, CX
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
 	JGE          loop21
 
@@ -28264,114 +30155,124 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y1
+	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider10:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y2
-	VBROADCASTSS (SI), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSS 4(SI), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSS 8(SI), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSS 12(SI), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         BX, CX
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, R8
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y2
-	VBROADCASTSS (SI), Y3
+	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   32(CX), Y2, Y2
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         BX, CX
-	ADDQ         $0x04, SI
-	SUBQ         $0x01, R8
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 4(DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 8(DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 12(DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VFMADD231PS  Y3, Y2, Y0
-	VMOVDQU      32(DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   32(CX), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips1Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips1Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -28385,14 +30286,17 @@ TEXT ·gemmIndirectStrips1Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, SI
 	PREFETCHT0 255(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	PREFETCHT0 191(SI)
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -28570,8 +30474,8 @@ done1:
 loop10:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -28660,16 +30564,12 @@ store16:
 done9:
 	ADDQ       $0x10, BX
 	JZ         done17
-	LEAQ       constant226<>+64(SB), SI
-	MOVQ       BX, DI
-	NEGQ       DI
-	LEAQ       (SI)(DI*4), SI
 	CMPQ       BX, $0x08
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), BX
 	MOVQ       (AX), BX
 	MOVQ       CX, SI
@@ -28738,12 +30638,15 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, BX
-	PREFETCHT0 31(BX)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), BX
-	MOVQ       (AX), BX
+ragged19:
+	LEAQ       constant237<>+32(SB), SI
+	NEGQ       BX
+	LEAQ       (SI)(BX*4), BX
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
 	MOVQ       CX, DI
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
@@ -28752,26 +30655,26 @@ narrow18:
 
 loop27:
 	MOVQ         (R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS (BX), Y2
+	VBROADCASTSS (SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	MOVQ         8(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS 4(BX), Y2
+	VBROADCASTSS 4(SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	MOVQ         16(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS 8(BX), Y2
+	VBROADCASTSS 8(SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	MOVQ         24(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS 12(BX), Y2
+	VBROADCASTSS 12(SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         $0x10, BX
+	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
 	JGE          loop27
@@ -28783,11 +30686,11 @@ done26:
 
 loop29:
 	MOVQ         (R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSS (BX), Y2
+	VBROADCASTSS (SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
-	ADDQ         $0x04, BX
+	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
 	JGE          loop29
@@ -28805,117 +30708,127 @@ scaled30:
 	JE           store31
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
-	VMOVDQU      (SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (SI), Y1
+	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, BX
-	PREFETCHT0 63(BX)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), BX
-	MOVQ       (AX), BX
+wider18:
+	SUBQ       $0x08, BX
+	CMPQ       BX, $0x08
+	JG         wider32
+	LEAQ       constant237<>+32(SB), SI
+	NEGQ       BX
+	LEAQ       (SI)(BX*4), BX
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
 	MOVQ       CX, DI
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done32
-
-loop33:
-	MOVQ         (R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS (BX), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VFMADD231PS  Y2, Y3, Y1
-	MOVQ         8(R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS 4(BX), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VFMADD231PS  Y2, Y3, Y1
-	MOVQ         16(R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS 8(BX), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VFMADD231PS  Y2, Y3, Y1
-	MOVQ         24(R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS 12(BX), Y3
-	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         $0x10, BX
-	ADDQ         $0x20, R8
-	SUBQ         $0x04, DI
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, DI
-	SUBQ $0x01, DI
-	JL   done34
+	JL         done34
 
 loop35:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSS (BX), Y3
+	VBROADCASTSS (SI), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
 	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         $0x04, BX
-	ADDQ         $0x08, R8
-	SUBQ         $0x01, DI
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 4(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 8(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS 12(SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x10, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done36
+
+loop37:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSS (SI), Y3
+	VFMADD231PS  Y2, Y3, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PS  Y2, Y3, Y1
+	ADDQ         $0x04, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VFMADD231PS  Y3, Y2, Y0
-	VMOVDQU      32(SI), Y3
+	VMOVDQU      (BX), Y3
 	VMASKMOVPS   32(CX), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(SI), Y0
+	VMOVDQU    (BX), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x08, BX
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips2Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips2Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -28929,12 +30842,12 @@ TEXT ·gemmStrips2Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
@@ -29045,19 +30958,15 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
@@ -29139,50 +31048,53 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS (DI), Y3
+	VBROADCASTSS (R8), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (DI)(BX*1), Y3
+	VBROADCASTSS (R8)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS 4(DI), Y3
+	VBROADCASTSS 4(R8), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y3
+	VBROADCASTSS 4(R8)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS 8(DI), Y3
+	VBROADCASTSS 8(R8), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y3
+	VBROADCASTSS 8(R8)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS 12(DI), Y3
+	VBROADCASTSS 12(R8), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y3
+	VBROADCASTSS 12(R8)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
 	JGE          loop19
 
@@ -29192,14 +31104,14 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSS (DI), Y3
+	VBROADCASTSS (R8), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (DI)(BX*1), Y3
+	VBROADCASTSS (R8)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
 	JGE          loop21
 
@@ -29217,152 +31129,162 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y2
+	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y4
-	VBROADCASTSS (DI), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (DI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSS 4(DI), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSS 8(DI), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSS 12(DI), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         SI, CX
-	ADDQ         $0x10, DI
-	SUBQ         $0x04, R9
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R9
-	SUBQ $0x01, R9
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y4
-	VBROADCASTSS (DI), Y5
+	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   32(CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (DI)(BX*1), Y5
+	VBROADCASTSS (R8)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
-	SUBQ         $0x01, R9
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 4(R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 8(R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 12(R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS (R8), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VMOVDQU      32(R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VMOVDQU      32(R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips2Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips2Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -29376,16 +31298,18 @@ TEXT ·gemmIndirectStrips2Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 127(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 127(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -29550,12 +31474,12 @@ done1:
 loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -29669,19 +31593,15 @@ store16:
 done9:
 	ADDQ       $0x10, SI
 	JZ         done17
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -29766,15 +31686,18 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged19:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
@@ -29783,34 +31706,34 @@ narrow18:
 
 loop27:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS (SI), Y3
+	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (SI)(BX*1), Y3
+	VBROADCASTSS (DI)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	MOVQ         8(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS 4(SI), Y3
+	VBROADCASTSS 4(DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y3
+	VBROADCASTSS 4(DI)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	MOVQ         16(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS 8(SI), Y3
+	VBROADCASTSS 8(DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y3
+	VBROADCASTSS 8(DI)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	MOVQ         24(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS 12(SI), Y3
+	VBROADCASTSS 12(DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y3
+	VBROADCASTSS 12(DI)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
 	JGE          loop27
@@ -29822,13 +31745,13 @@ done26:
 
 loop29:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSS (SI), Y3
+	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (SI)(BX*1), Y3
+	VBROADCASTSS (DI)(BX*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
 	JGE          loop29
@@ -29847,155 +31770,165 @@ scaled30:
 	JE           store31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y2
+	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider18:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider32
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done32
-
-loop33:
-	MOVQ         (R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS (SI), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	MOVQ         8(R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS 4(SI), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	MOVQ         16(R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS 8(SI), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	MOVQ         24(R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS 12(SI), Y5
-	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y5
-	VFMADD231PS  Y4, Y5, Y2
-	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         $0x10, SI
-	ADDQ         $0x20, R9
-	SUBQ         $0x04, R8
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done34
+	JL         done34
 
 loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSS (SI), Y5
+	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y1
-	VBROADCASTSS (SI)(BX*1), Y5
+	VBROADCASTSS (DI)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VFMADD231PS  Y6, Y5, Y3
-	ADDQ         $0x04, SI
-	ADDQ         $0x08, R9
-	SUBQ         $0x01, R8
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 4(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 8(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS 12(DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done36
+
+loop37:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSS (DI), Y5
+	VFMADD231PS  Y4, Y5, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	VBROADCASTSS (DI)(BX*1), Y5
+	VFMADD231PS  Y4, Y5, Y2
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMULPS       Y4, Y1, Y1
 	VMULPS       Y4, Y2, Y2
 	VMULPS       Y4, Y3, Y3
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PS  Y5, Y4, Y0
-	VMOVDQU      32(DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PS  Y5, Y4, Y2
-	VMOVDQU      32(DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x08, SI
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips3Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips3Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -30009,16 +31942,16 @@ TEXT ·gemmStrips3Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
@@ -30154,22 +32087,18 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
@@ -30267,61 +32196,64 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS (DI), Y4
+	VBROADCASTSS (R8), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (DI)(BX*1), Y4
+	VBROADCASTSS (R8)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (DI)(BX*2), Y4
+	VBROADCASTSS (R8)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS 4(DI), Y4
+	VBROADCASTSS 4(R8), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y4
+	VBROADCASTSS 4(R8)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS 4(DI)(BX*2), Y4
+	VBROADCASTSS 4(R8)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS 8(DI), Y4
+	VBROADCASTSS 8(R8), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y4
+	VBROADCASTSS 8(R8)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS 8(DI)(BX*2), Y4
+	VBROADCASTSS 8(R8)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS 12(DI), Y4
+	VBROADCASTSS 12(R8), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y4
+	VBROADCASTSS 12(R8)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS 12(DI)(BX*2), Y4
+	VBROADCASTSS 12(R8)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
 	JGE          loop19
 
@@ -30331,16 +32263,16 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSS (DI), Y4
+	VBROADCASTSS (R8), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (DI)(BX*1), Y4
+	VBROADCASTSS (R8)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (DI)(BX*2), Y4
+	VBROADCASTSS (R8)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
 	JGE          loop21
 
@@ -30359,137 +32291,143 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y3
+	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y6
-	VBROADCASTSS (DI), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (DI)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (DI)(BX*2), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSS 4(DI), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSS 8(DI), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSS 12(DI), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         SI, CX
-	ADDQ         $0x10, DI
-	SUBQ         $0x04, R9
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R9
-	SUBQ $0x01, R9
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y6
-	VBROADCASTSS (DI), Y7
+	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
+	VMOVDQU      (DI), Y8
 	VMASKMOVPS   32(CX), Y8, Y8
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (DI)(BX*1), Y7
+	VBROADCASTSS (R8)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (DI)(BX*2), Y7
+	VBROADCASTSS (R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y8, Y7, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
-	SUBQ         $0x01, R9
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 4(R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 8(R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 12(R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS (R8), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -30498,51 +32436,55 @@ done26:
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PS  Y7, Y6, Y0
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PS  Y7, Y6, Y2
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PS  Y7, Y6, Y4
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips3Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips3Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -30556,19 +32498,22 @@ TEXT ·gemmIndirectStrips3Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y3, Y3, Y3
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	VPXOR      Y8, Y8, Y8
+	PREFETCHT0 31(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -30744,16 +32689,16 @@ done1:
 loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -30892,22 +32837,18 @@ store16:
 done9:
 	ADDQ       $0x10, SI
 	JZ         done17
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -31008,18 +32949,21 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged19:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
@@ -31028,42 +32972,42 @@ narrow18:
 
 loop27:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS (SI), Y4
+	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (SI)(BX*1), Y4
+	VBROADCASTSS (DI)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (SI)(BX*2), Y4
+	VBROADCASTSS (DI)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	MOVQ         8(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS 4(SI), Y4
+	VBROADCASTSS 4(DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y4
+	VBROADCASTSS 4(DI)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS 4(SI)(BX*2), Y4
+	VBROADCASTSS 4(DI)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	MOVQ         16(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS 8(SI), Y4
+	VBROADCASTSS 8(DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y4
+	VBROADCASTSS 8(DI)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS 8(SI)(BX*2), Y4
+	VBROADCASTSS 8(DI)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
 	MOVQ         24(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS 12(SI), Y4
+	VBROADCASTSS 12(DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y4
+	VBROADCASTSS 12(DI)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS 12(SI)(BX*2), Y4
+	VBROADCASTSS 12(DI)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
 	JGE          loop27
@@ -31075,15 +33019,15 @@ done26:
 
 loop29:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSS (SI), Y4
+	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
-	VBROADCASTSS (SI)(BX*1), Y4
+	VBROADCASTSS (DI)(BX*1), Y4
 	VFMADD231PS  Y3, Y4, Y1
-	VBROADCASTSS (SI)(BX*2), Y4
+	VBROADCASTSS (DI)(BX*2), Y4
 	VFMADD231PS  Y3, Y4, Y2
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
 	JGE          loop29
@@ -31103,140 +33047,146 @@ scaled30:
 	JE           store31
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y3
+	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider18:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider32
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done32
-
-loop33:
-	MOVQ         (R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS (SI), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (SI)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI)(BX*2), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	MOVQ         8(R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS 4(SI), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 4(SI)(BX*2), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	MOVQ         16(R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS 8(SI), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 8(SI)(BX*2), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	MOVQ         24(R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS 12(SI), Y7
-	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y7
-	VFMADD231PS  Y6, Y7, Y2
-	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS 12(SI)(BX*2), Y7
-	VFMADD231PS  Y6, Y7, Y4
-	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         $0x10, SI
-	ADDQ         $0x20, R9
-	SUBQ         $0x04, R8
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done34
+	JL         done34
 
 loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSS (SI), Y7
+	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
+	VMOVDQU      (SI), Y8
 	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
 	VFMADD231PS  Y8, Y7, Y1
-	VBROADCASTSS (SI)(BX*1), Y7
+	VBROADCASTSS (DI)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VFMADD231PS  Y8, Y7, Y3
-	VBROADCASTSS (SI)(BX*2), Y7
+	VBROADCASTSS (DI)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y4
 	VFMADD231PS  Y8, Y7, Y5
-	ADDQ         $0x04, SI
-	ADDQ         $0x08, R9
-	SUBQ         $0x01, R8
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 4(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 4(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 4(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 8(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 8(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 8(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS 12(DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS 12(DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS 12(DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $0x10, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done36
+
+loop37:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSS (DI), Y7
+	VFMADD231PS  Y6, Y7, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	VBROADCASTSS (DI)(BX*1), Y7
+	VFMADD231PS  Y6, Y7, Y2
+	VFMADD231PS  Y8, Y7, Y3
+	VBROADCASTSS (DI)(BX*2), Y7
+	VFMADD231PS  Y6, Y7, Y4
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         $0x04, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMULPS       Y6, Y1, Y1
@@ -31245,51 +33195,55 @@ done34:
 	VMULPS       Y6, Y4, Y4
 	VMULPS       Y6, Y5, Y5
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PS  Y7, Y6, Y0
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PS  Y7, Y6, Y2
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PS  Y7, Y6, Y4
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x08, SI
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips4Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips4Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -31303,20 +33257,20 @@ TEXT ·gemmStrips4Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -31481,25 +33435,21 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -31616,73 +33566,76 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS (DI), Y5
+	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (DI)(BX*1), Y5
+	VBROADCASTSS (R8)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(BX*2), Y5
+	VBROADCASTSS (R8)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (R9), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS 4(DI), Y5
+	VBROADCASTSS 4(R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y5
+	VBROADCASTSS 4(R8)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS 4(DI)(BX*2), Y5
+	VBROADCASTSS 4(R8)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS 4(R9), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS 8(DI), Y5
+	VBROADCASTSS 8(R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y5
+	VBROADCASTSS 8(R8)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS 8(DI)(BX*2), Y5
+	VBROADCASTSS 8(R8)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS 8(R9), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS 12(DI), Y5
+	VBROADCASTSS 12(R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y5
+	VBROADCASTSS 12(R8)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS 12(DI)(BX*2), Y5
+	VBROADCASTSS 12(R8)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS 12(R9), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -31693,18 +33646,18 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSS (DI), Y5
+	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (DI)(BX*1), Y5
+	VBROADCASTSS (R8)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (DI)(BX*2), Y5
+	VBROADCASTSS (R8)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (R9), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -31725,75 +33678,81 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y4
+	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS (DI), Y9
+	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (DI)(BX*1), Y9
+	VBROADCASTSS (R8)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI)(BX*2), Y9
+	VBROADCASTSS (R8)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS (R9), Y9
@@ -31801,15 +33760,15 @@ loop25:
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS 4(DI), Y9
+	VBROADCASTSS 4(R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y9
+	VBROADCASTSS 4(R8)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y9
+	VBROADCASTSS 4(R8)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS 4(R9), Y9
@@ -31817,15 +33776,15 @@ loop25:
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS 8(DI), Y9
+	VBROADCASTSS 8(R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y9
+	VBROADCASTSS 8(R8)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y9
+	VBROADCASTSS 8(R8)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS 8(R9), Y9
@@ -31833,58 +33792,58 @@ loop25:
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS 12(DI), Y9
+	VBROADCASTSS 12(R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y9
+	VBROADCASTSS 12(R8)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y9
+	VBROADCASTSS 12(R8)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS 12(R9), Y9
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y8
-	VBROADCASTSS (DI), Y9
+	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (DI)(BX*1), Y9
+	VBROADCASTSS (R8)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (DI)(BX*2), Y9
+	VBROADCASTSS (R8)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS (R9), Y9
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -31895,61 +33854,65 @@ done26:
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips4Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips4Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -31963,20 +33926,20 @@ TEXT ·gemmIndirectStrips4Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -32144,25 +34107,21 @@ store8:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -32283,22 +34242,25 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -32308,50 +34270,50 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS (SI), Y5
+	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (SI)(BX*1), Y5
+	VBROADCASTSS (DI)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (SI)(BX*2), Y5
+	VBROADCASTSS (DI)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS 4(DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y5
+	VBROADCASTSS 4(DI)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS 4(SI)(BX*2), Y5
+	VBROADCASTSS 4(DI)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS 4(R8), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS 8(SI), Y5
+	VBROADCASTSS 8(DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y5
+	VBROADCASTSS 8(DI)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS 8(SI)(BX*2), Y5
+	VBROADCASTSS 8(DI)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS 8(R8), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 12(DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y5
+	VBROADCASTSS 12(DI)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS 12(SI)(BX*2), Y5
+	VBROADCASTSS 12(DI)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS 12(R8), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -32364,17 +34326,17 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSS (SI), Y5
+	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (SI)(BX*1), Y5
+	VBROADCASTSS (DI)(BX*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (SI)(BX*2), Y5
+	VBROADCASTSS (DI)(BX*2), Y5
 	VFMADD231PS  Y4, Y5, Y2
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y3
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -32396,78 +34358,84 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y4
+	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS (SI), Y9
+	VBROADCASTSS (DI), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (SI)(BX*1), Y9
+	VBROADCASTSS (DI)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (SI)(BX*2), Y9
+	VBROADCASTSS (DI)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS (R8), Y9
@@ -32475,15 +34443,15 @@ loop25:
 	VFMADD231PS  Y10, Y9, Y7
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS 4(DI), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y9
+	VBROADCASTSS 4(DI)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 4(SI)(BX*2), Y9
+	VBROADCASTSS 4(DI)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS 4(R8), Y9
@@ -32491,15 +34459,15 @@ loop25:
 	VFMADD231PS  Y10, Y9, Y7
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS 8(SI), Y9
+	VBROADCASTSS 8(DI), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y9
+	VBROADCASTSS 8(DI)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 8(SI)(BX*2), Y9
+	VBROADCASTSS 8(DI)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS 8(R8), Y9
@@ -32507,59 +34475,59 @@ loop25:
 	VFMADD231PS  Y10, Y9, Y7
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS 12(SI), Y9
+	VBROADCASTSS 12(DI), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y9
+	VBROADCASTSS 12(DI)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS 12(SI)(BX*2), Y9
+	VBROADCASTSS 12(DI)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS 12(R8), Y9
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSS (SI), Y9
+	VBROADCASTSS (DI), Y9
 	VFMADD231PS  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PS  Y10, Y9, Y1
-	VBROADCASTSS (SI)(BX*1), Y9
+	VBROADCASTSS (DI)(BX*1), Y9
 	VFMADD231PS  Y8, Y9, Y2
 	VFMADD231PS  Y10, Y9, Y3
-	VBROADCASTSS (SI)(BX*2), Y9
+	VBROADCASTSS (DI)(BX*2), Y9
 	VFMADD231PS  Y8, Y9, Y4
 	VFMADD231PS  Y10, Y9, Y5
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y6
 	VFMADD231PS  Y10, Y9, Y7
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -32570,61 +34538,65 @@ done26:
 	VMULPS       Y8, Y6, Y6
 	VMULPS       Y8, Y7, Y7
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y0
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y2
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y4
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PS  Y9, Y8, Y6
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmStrips5Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips5Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -32638,24 +34610,24 @@ TEXT ·gemmStrips5Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -32845,28 +34817,24 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -32999,84 +34967,87 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS (DI), Y6
+	VBROADCASTSS (R8), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (DI)(BX*1), Y6
+	VBROADCASTSS (R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(BX*2), Y6
+	VBROADCASTSS (R8)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (R9)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS 4(DI), Y6
+	VBROADCASTSS 4(R8), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y6
+	VBROADCASTSS 4(R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 4(DI)(BX*2), Y6
+	VBROADCASTSS 4(R8)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS 4(R9), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS 4(R9)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS 8(DI), Y6
+	VBROADCASTSS 8(R8), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y6
+	VBROADCASTSS 8(R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 8(DI)(BX*2), Y6
+	VBROADCASTSS 8(R8)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS 8(R9), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS 8(R9)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS 12(DI), Y6
+	VBROADCASTSS 12(R8), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y6
+	VBROADCASTSS 12(R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 12(DI)(BX*2), Y6
+	VBROADCASTSS 12(R8)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS 12(R9), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS 12(R9)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -33087,20 +35058,20 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSS (DI), Y6
+	VBROADCASTSS (R8), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (DI)(BX*1), Y6
+	VBROADCASTSS (R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (DI)(BX*2), Y6
+	VBROADCASTSS (R8)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS (R9), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (R9)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -33122,86 +35093,92 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y5
+	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS (DI), Y11
+	VBROADCASTSS (R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (DI)(BX*1), Y11
+	VBROADCASTSS (R8)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI)(BX*2), Y11
+	VBROADCASTSS (R8)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS (R9), Y11
@@ -33212,15 +35189,15 @@ loop25:
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS 4(DI), Y11
+	VBROADCASTSS 4(R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y11
+	VBROADCASTSS 4(R8)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y11
+	VBROADCASTSS 4(R8)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 4(R9), Y11
@@ -33231,15 +35208,15 @@ loop25:
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS 8(DI), Y11
+	VBROADCASTSS 8(R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y11
+	VBROADCASTSS 8(R8)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y11
+	VBROADCASTSS 8(R8)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 8(R9), Y11
@@ -33250,15 +35227,15 @@ loop25:
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS 12(DI), Y11
+	VBROADCASTSS 12(R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y11
+	VBROADCASTSS 12(R8)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y11
+	VBROADCASTSS 12(R8)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 12(R9), Y11
@@ -33268,27 +35245,27 @@ loop25:
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y10
-	VBROADCASTSS (DI), Y11
+	VBROADCASTSS (R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (DI)(BX*1), Y11
+	VBROADCASTSS (R8)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (DI)(BX*2), Y11
+	VBROADCASTSS (R8)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS (R9), Y11
@@ -33298,16 +35275,16 @@ loop27:
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMULPS       Y10, Y1, Y1
@@ -33320,71 +35297,75 @@ done26:
 	VMULPS       Y10, Y8, Y8
 	VMULPS       Y10, Y9, Y9
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y0
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y2
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y4
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y6
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y7
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y8
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips5Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips5Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -33398,24 +35379,24 @@ TEXT ·gemmIndirectStrips5Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -33608,28 +35589,24 @@ store8:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -33766,25 +35743,28 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -33794,58 +35774,58 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS (SI), Y6
+	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (SI)(BX*1), Y6
+	VBROADCASTSS (DI)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (SI)(BX*2), Y6
+	VBROADCASTSS (DI)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS (R8), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS 4(SI), Y6
+	VBROADCASTSS 4(DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y6
+	VBROADCASTSS 4(DI)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 4(SI)(BX*2), Y6
+	VBROADCASTSS 4(DI)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS 4(R8), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS 4(R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS 8(SI), Y6
+	VBROADCASTSS 8(DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y6
+	VBROADCASTSS 8(DI)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 8(SI)(BX*2), Y6
+	VBROADCASTSS 8(DI)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS 8(R8), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS 8(R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS 12(SI), Y6
+	VBROADCASTSS 12(DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y6
+	VBROADCASTSS 12(DI)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS 12(SI)(BX*2), Y6
+	VBROADCASTSS 12(DI)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS 12(R8), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS 12(R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -33858,19 +35838,19 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSS (SI), Y6
+	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
-	VBROADCASTSS (SI)(BX*1), Y6
+	VBROADCASTSS (DI)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (SI)(BX*2), Y6
+	VBROADCASTSS (DI)(BX*2), Y6
 	VFMADD231PS  Y5, Y6, Y2
 	VBROADCASTSS (R8), Y6
 	VFMADD231PS  Y5, Y6, Y3
 	VBROADCASTSS (R8)(BX*1), Y6
 	VFMADD231PS  Y5, Y6, Y4
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -33893,89 +35873,95 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y5
+	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS (SI), Y11
+	VBROADCASTSS (DI), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (SI)(BX*1), Y11
+	VBROADCASTSS (DI)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (SI)(BX*2), Y11
+	VBROADCASTSS (DI)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS (R8), Y11
@@ -33986,15 +35972,15 @@ loop25:
 	VFMADD231PS  Y12, Y11, Y9
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS 4(SI), Y11
+	VBROADCASTSS 4(DI), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y11
+	VBROADCASTSS 4(DI)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 4(SI)(BX*2), Y11
+	VBROADCASTSS 4(DI)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 4(R8), Y11
@@ -34005,15 +35991,15 @@ loop25:
 	VFMADD231PS  Y12, Y11, Y9
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS 8(SI), Y11
+	VBROADCASTSS 8(DI), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y11
+	VBROADCASTSS 8(DI)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 8(SI)(BX*2), Y11
+	VBROADCASTSS 8(DI)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 8(R8), Y11
@@ -34024,15 +36010,15 @@ loop25:
 	VFMADD231PS  Y12, Y11, Y9
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS 12(SI), Y11
+	VBROADCASTSS 12(DI), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y11
+	VBROADCASTSS 12(DI)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS 12(SI)(BX*2), Y11
+	VBROADCASTSS 12(DI)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS 12(R8), Y11
@@ -34041,29 +36027,29 @@ loop25:
 	VBROADCASTSS 12(R8)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSS (SI), Y11
+	VBROADCASTSS (DI), Y11
 	VFMADD231PS  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PS  Y12, Y11, Y1
-	VBROADCASTSS (SI)(BX*1), Y11
+	VBROADCASTSS (DI)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y2
 	VFMADD231PS  Y12, Y11, Y3
-	VBROADCASTSS (SI)(BX*2), Y11
+	VBROADCASTSS (DI)(BX*2), Y11
 	VFMADD231PS  Y10, Y11, Y4
 	VFMADD231PS  Y12, Y11, Y5
 	VBROADCASTSS (R8), Y11
@@ -34072,17 +36058,17 @@ loop27:
 	VBROADCASTSS (R8)(BX*1), Y11
 	VFMADD231PS  Y10, Y11, Y8
 	VFMADD231PS  Y12, Y11, Y9
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMULPS       Y10, Y1, Y1
@@ -34095,71 +36081,75 @@ done26:
 	VMULPS       Y10, Y8, Y8
 	VMULPS       Y10, Y9, Y9
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y0
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y2
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y4
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y6
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y7
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PS  Y11, Y10, Y8
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmStrips6Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips6Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -34173,28 +36163,28 @@ TEXT ·gemmStrips6Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -34409,31 +36399,27 @@ store8:
 done1:
 	ADDQ       $0x10, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*4), R8
 	CMPQ       DI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -34582,41 +36568,44 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS (DI), Y7
+	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (DI)(BX*1), Y7
+	VBROADCASTSS (R8)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (DI)(BX*2), Y7
+	VBROADCASTSS (R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS (R9), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -34625,13 +36614,13 @@ loop19:
 	VBROADCASTSS (R9)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS 4(DI), Y7
+	VBROADCASTSS 4(R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS 4(DI)(BX*1), Y7
+	VBROADCASTSS 4(R8)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS 4(DI)(BX*2), Y7
+	VBROADCASTSS 4(R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS 4(R9), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -34640,13 +36629,13 @@ loop19:
 	VBROADCASTSS 4(R9)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS 8(DI), Y7
+	VBROADCASTSS 8(R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS 8(DI)(BX*1), Y7
+	VBROADCASTSS 8(R8)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS 8(DI)(BX*2), Y7
+	VBROADCASTSS 8(R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS 8(R9), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -34655,13 +36644,13 @@ loop19:
 	VBROADCASTSS 8(R9)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS 12(DI), Y7
+	VBROADCASTSS 12(R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS 12(DI)(BX*1), Y7
+	VBROADCASTSS 12(R8)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS 12(DI)(BX*2), Y7
+	VBROADCASTSS 12(R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS 12(R9), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -34670,7 +36659,7 @@ loop19:
 	VBROADCASTSS 12(R9)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -34681,13 +36670,13 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSS (DI), Y7
+	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (DI)(BX*1), Y7
+	VBROADCASTSS (R8)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (DI)(BX*2), Y7
+	VBROADCASTSS (R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS (R9), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -34696,7 +36685,7 @@ loop21:
 	VBROADCASTSS (R9)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -34719,97 +36708,103 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y4
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y6
+	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS (DI), Y13
+	VBROADCASTSS (R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (DI)(BX*1), Y13
+	VBROADCASTSS (R8)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI)(BX*2), Y13
+	VBROADCASTSS (R8)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS (R9), Y13
@@ -34823,15 +36818,15 @@ loop25:
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS 4(DI), Y13
+	VBROADCASTSS 4(R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(DI)(BX*1), Y13
+	VBROADCASTSS 4(R8)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 4(DI)(BX*2), Y13
+	VBROADCASTSS 4(R8)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 4(R9), Y13
@@ -34845,15 +36840,15 @@ loop25:
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS 8(DI), Y13
+	VBROADCASTSS 8(R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 8(DI)(BX*1), Y13
+	VBROADCASTSS 8(R8)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 8(DI)(BX*2), Y13
+	VBROADCASTSS 8(R8)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 8(R9), Y13
@@ -34867,15 +36862,15 @@ loop25:
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS 12(DI), Y13
+	VBROADCASTSS 12(R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 12(DI)(BX*1), Y13
+	VBROADCASTSS 12(R8)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 12(DI)(BX*2), Y13
+	VBROADCASTSS 12(R8)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 12(R9), Y13
@@ -34888,27 +36883,27 @@ loop25:
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
-	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y12
-	VBROADCASTSS (DI), Y13
+	VBROADCASTSS (R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (DI)(BX*1), Y13
+	VBROADCASTSS (R8)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (DI)(BX*2), Y13
+	VBROADCASTSS (R8)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS (R9), Y13
@@ -34921,16 +36916,16 @@ loop27:
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
 	ADDQ         SI, CX
-	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -34945,81 +36940,85 @@ done26:
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y0
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y2
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y4
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y6
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y7
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y8
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y9
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y10
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips6Float32AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips6Float32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -35033,28 +37032,28 @@ TEXT ·gemmIndirectStrips6Float32AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -35272,31 +37271,27 @@ store8:
 done1:
 	ADDQ       $0x10, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*4), DI
 	CMPQ       SI, $0x08
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -35449,28 +37444,31 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -35480,13 +37478,13 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS (SI), Y7
+	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (SI)(BX*1), Y7
+	VBROADCASTSS (DI)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (SI)(BX*2), Y7
+	VBROADCASTSS (DI)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -35495,13 +37493,13 @@ loop19:
 	VBROADCASTSS (R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS 4(SI), Y7
+	VBROADCASTSS 4(DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS 4(SI)(BX*1), Y7
+	VBROADCASTSS 4(DI)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS 4(SI)(BX*2), Y7
+	VBROADCASTSS 4(DI)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS 4(R8), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -35510,13 +37508,13 @@ loop19:
 	VBROADCASTSS 4(R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS 8(SI), Y7
+	VBROADCASTSS 8(DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS 8(SI)(BX*1), Y7
+	VBROADCASTSS 8(DI)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS 8(SI)(BX*2), Y7
+	VBROADCASTSS 8(DI)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS 8(R8), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -35525,13 +37523,13 @@ loop19:
 	VBROADCASTSS 8(R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS 12(SI), Y7
+	VBROADCASTSS 12(DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS 12(SI)(BX*1), Y7
+	VBROADCASTSS 12(DI)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS 12(SI)(BX*2), Y7
+	VBROADCASTSS 12(DI)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS 12(R8), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -35539,7 +37537,7 @@ loop19:
 	VFMADD231PS  Y6, Y7, Y4
 	VBROADCASTSS 12(R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -35552,13 +37550,13 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSS (SI), Y7
+	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (SI)(BX*1), Y7
+	VBROADCASTSS (DI)(BX*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (SI)(BX*2), Y7
+	VBROADCASTSS (DI)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y2
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y3
@@ -35566,7 +37564,7 @@ loop21:
 	VFMADD231PS  Y6, Y7, Y4
 	VBROADCASTSS (R8)(BX*2), Y7
 	VFMADD231PS  Y6, Y7, Y5
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -35590,100 +37588,106 @@ scaled22:
 	JE           store23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y4
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y6
+	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS (SI), Y13
+	VBROADCASTSS (DI), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (SI)(BX*1), Y13
+	VBROADCASTSS (DI)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(BX*2), Y13
+	VBROADCASTSS (DI)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS (R8), Y13
@@ -35697,15 +37701,15 @@ loop25:
 	VFMADD231PS  Y14, Y13, Y11
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS 4(SI), Y13
+	VBROADCASTSS 4(DI), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(SI)(BX*1), Y13
+	VBROADCASTSS 4(DI)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 4(SI)(BX*2), Y13
+	VBROADCASTSS 4(DI)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 4(R8), Y13
@@ -35719,15 +37723,15 @@ loop25:
 	VFMADD231PS  Y14, Y13, Y11
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS 8(SI), Y13
+	VBROADCASTSS 8(DI), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 8(SI)(BX*1), Y13
+	VBROADCASTSS 8(DI)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 8(SI)(BX*2), Y13
+	VBROADCASTSS 8(DI)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 8(R8), Y13
@@ -35741,15 +37745,15 @@ loop25:
 	VFMADD231PS  Y14, Y13, Y11
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS 12(SI), Y13
+	VBROADCASTSS 12(DI), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 12(SI)(BX*1), Y13
+	VBROADCASTSS 12(DI)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS 12(SI)(BX*2), Y13
+	VBROADCASTSS 12(DI)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS 12(R8), Y13
@@ -35761,29 +37765,29 @@ loop25:
 	VBROADCASTSS 12(R8)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x10, SI
+	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSS (SI), Y13
+	VBROADCASTSS (DI), Y13
 	VFMADD231PS  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (SI)(BX*1), Y13
+	VBROADCASTSS (DI)(BX*1), Y13
 	VFMADD231PS  Y12, Y13, Y2
 	VFMADD231PS  Y14, Y13, Y3
-	VBROADCASTSS (SI)(BX*2), Y13
+	VBROADCASTSS (DI)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y4
 	VFMADD231PS  Y14, Y13, Y5
 	VBROADCASTSS (R8), Y13
@@ -35795,17 +37799,17 @@ loop27:
 	VBROADCASTSS (R8)(BX*2), Y13
 	VFMADD231PS  Y12, Y13, Y10
 	VFMADD231PS  Y14, Y13, Y11
-	ADDQ         $0x04, SI
+	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMULPS       Y12, Y1, Y1
@@ -35820,98 +37824,102 @@ done26:
 	VMULPS       Y12, Y10, Y10
 	VMULPS       Y12, Y11, Y11
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y0
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y2
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y4
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y6
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y7
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y8
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y9
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PS  Y13, Y12, Y10
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x08, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func dotsFloat32AVX2(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·dotsFloat32AVX2(SB), NOSPLIT, $0-40
-	MOVQ  rows+8(FP), AX
-	MOVQ  pitch+24(FP), CX
-	LEAQ  (AX)(CX*2), DX
-	ADDQ  CX, DX
-	MOVQ  vector+16(FP), BX
-	MOVQ  k+32(FP), SI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	VPXOR Y7, Y7, Y7
-	SUBQ  $0x10, SI
-	JL    done1
+	MOVQ   rows+8(FP), AX
+	MOVQ   pitch+24(FP), CX
+	LEAQ   (AX)(CX*2), DX
+	ADDQ   CX, DX
+	MOVQ   vector+16(FP), BX
+	MOVQ   k+32(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	SUBQ   $0x10, SI
+	JL     done1
 
 loop2:
 	VMOVDQU     (BX), Y8
@@ -35962,7 +37970,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant226<>+64(SB), DI
+	LEAQ        constant237<>+32(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU     (SI), Y8
@@ -36017,7 +38025,7 @@ done5:
 	RET
 
 // func gemmStrips1Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips1Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -36031,8 +38039,8 @@ TEXT ·gemmStrips1Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -36118,16 +38126,12 @@ store8:
 done1:
 	ADDQ       $0x08, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, CX
@@ -36193,39 +38197,42 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
 	JL         done18
 
 loop19:
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSD (SI), Y2
+	VBROADCASTSD (DI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSD 8(SI), Y2
+	VBROADCASTSD 8(DI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSD 16(SI), Y2
+	VBROADCASTSD 16(DI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         BX, CX
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSD 24(SI), Y2
+	VBROADCASTSD 24(DI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         BX, CX
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
 	JGE          loop19
 
@@ -36235,12 +38242,12 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (DI), Y1
+	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
-	VBROADCASTSD (SI), Y2
+	VBROADCASTSD (DI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         BX, CX
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	JGE          loop21
 
@@ -36257,114 +38264,124 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y1
+	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider10:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y2
-	VBROADCASTSD (SI), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSD 8(SI), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSD 16(SI), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), Y2
-	VBROADCASTSD 24(SI), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
-	VMASKMOVPS   32(CX), Y2, Y2
-	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         BX, CX
-	ADDQ         $0x20, SI
-	SUBQ         $0x04, R8
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y2
-	VBROADCASTSD (SI), Y3
+	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   32(CX), Y2, Y2
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         BX, CX
-	ADDQ         $0x08, SI
-	SUBQ         $0x01, R8
+	VMOVDQU      (CX), Y2
+	VBROADCASTSD 8(DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSD 16(DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSD 24(DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x20, DI
+	SUBQ         $0x04, R8
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSD (DI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, R8
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VFMADD231PD  Y3, Y2, Y0
-	VMOVDQU      32(DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   32(CX), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips1Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips1Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -36378,14 +38395,17 @@ TEXT ·gemmIndirectStrips1Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, SI
 	PREFETCHT0 255(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	PREFETCHT0 191(SI)
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -36563,8 +38583,8 @@ done1:
 loop10:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -36653,16 +38673,12 @@ store16:
 done9:
 	ADDQ       $0x08, BX
 	JZ         done17
-	LEAQ       constant226<>+64(SB), SI
-	MOVQ       BX, DI
-	NEGQ       DI
-	LEAQ       (SI)(DI*8), SI
 	CMPQ       BX, $0x04
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), BX
 	MOVQ       (AX), BX
 	MOVQ       CX, SI
@@ -36731,12 +38747,15 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, BX
-	PREFETCHT0 31(BX)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), BX
-	MOVQ       (AX), BX
+ragged19:
+	LEAQ       constant237<>+32(SB), SI
+	NEGQ       BX
+	LEAQ       (SI)(BX*8), BX
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
 	MOVQ       CX, DI
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
@@ -36745,26 +38764,26 @@ narrow18:
 
 loop27:
 	MOVQ         (R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSD (BX), Y2
+	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	MOVQ         8(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSD 8(BX), Y2
+	VBROADCASTSD 8(SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	MOVQ         16(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSD 16(BX), Y2
+	VBROADCASTSD 16(SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	MOVQ         24(R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSD 24(BX), Y2
+	VBROADCASTSD 24(SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
-	ADDQ         $0x20, BX
+	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
 	JGE          loop27
@@ -36776,11 +38795,11 @@ done26:
 
 loop29:
 	MOVQ         (R8), R9
-	VMOVDQU      (SI), Y1
+	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
-	VBROADCASTSD (BX), Y2
+	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
-	ADDQ         $0x08, BX
+	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
 	JGE          loop29
@@ -36798,117 +38817,127 @@ scaled30:
 	JE           store31
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
-	VMOVDQU      (SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (SI), Y1
+	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, BX
-	PREFETCHT0 63(BX)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), BX
-	MOVQ       (AX), BX
+wider18:
+	SUBQ       $0x04, BX
+	CMPQ       BX, $0x04
+	JG         wider32
+	LEAQ       constant237<>+32(SB), SI
+	NEGQ       BX
+	LEAQ       (SI)(BX*8), BX
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
 	MOVQ       CX, DI
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done32
-
-loop33:
-	MOVQ         (R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSD (BX), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VFMADD231PD  Y2, Y3, Y1
-	MOVQ         8(R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSD 8(BX), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VFMADD231PD  Y2, Y3, Y1
-	MOVQ         16(R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSD 16(BX), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VFMADD231PD  Y2, Y3, Y1
-	MOVQ         24(R8), R9
-	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSD 24(BX), Y3
-	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
-	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
-	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         $0x20, BX
-	ADDQ         $0x20, R8
-	SUBQ         $0x04, DI
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, DI
-	SUBQ $0x01, DI
-	JL   done34
+	JL         done34
 
 loop35:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
-	VBROADCASTSD (BX), Y3
+	VBROADCASTSD (SI), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VMOVDQU      32(SI), Y2
+	VMOVDQU      (BX), Y2
 	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
 	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         $0x08, BX
-	ADDQ         $0x08, R8
-	SUBQ         $0x01, DI
+	MOVQ         8(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 8(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         16(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 16(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	MOVQ         24(R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD 24(SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x20, SI
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, DI
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done36
+
+loop37:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (SI), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VFMADD231PD  Y2, Y3, Y1
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
 	VFMADD231PD  Y3, Y2, Y0
-	VMOVDQU      32(SI), Y3
+	VMOVDQU      (BX), Y3
 	VMASKMOVPS   32(CX), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(SI), Y0
+	VMOVDQU    (BX), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x04, BX
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips2Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips2Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -36922,12 +38951,12 @@ TEXT ·gemmStrips2Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
@@ -37038,19 +39067,15 @@ store8:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
@@ -37132,50 +39157,53 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSD (DI), Y3
+	VBROADCASTSD (R8), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD (DI)(BX*1), Y3
+	VBROADCASTSD (R8)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSD 8(DI), Y3
+	VBROADCASTSD 8(R8), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD 8(DI)(BX*1), Y3
+	VBROADCASTSD 8(R8)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSD 16(DI), Y3
+	VBROADCASTSD 16(R8), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD 16(DI)(BX*1), Y3
+	VBROADCASTSD 16(R8)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSD 24(DI), Y3
+	VBROADCASTSD 24(R8), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD 24(DI)(BX*1), Y3
+	VBROADCASTSD 24(R8)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, CX
-	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
 	JGE          loop19
 
@@ -37185,14 +39213,14 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y2
+	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
-	VBROADCASTSD (DI), Y3
+	VBROADCASTSD (R8), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD (DI)(BX*1), Y3
+	VBROADCASTSD (R8)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
 	JGE          loop21
 
@@ -37210,152 +39238,162 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y2
+	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+wider10:
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y4
-	VBROADCASTSD (DI), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD (DI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSD 8(DI), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSD 16(DI), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y4
-	VBROADCASTSD 24(DI), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
-	VMASKMOVPS   32(CX), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         SI, CX
-	ADDQ         $0x20, DI
-	SUBQ         $0x04, R9
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R9
-	SUBQ $0x01, R9
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y4
-	VBROADCASTSD (DI), Y5
+	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   32(CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD (DI)(BX*1), Y5
+	VBROADCASTSD (R8)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
-	SUBQ         $0x01, R9
+	VMOVDQU      (CX), Y4
+	VBROADCASTSD 8(R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 8(R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSD 16(R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 16(R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSD 24(R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 24(R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, R9
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSD (R8), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (R8)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R9
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PD  Y5, Y4, Y0
-	VMOVDQU      32(R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PD  Y5, Y4, Y2
-	VMOVDQU      32(R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips2Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips2Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -37369,16 +39407,18 @@ TEXT ·gemmIndirectStrips2Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 127(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 127(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -37543,12 +39583,12 @@ done1:
 loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -37662,19 +39702,15 @@ store16:
 done9:
 	ADDQ       $0x08, SI
 	JZ         done17
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -37759,15 +39795,18 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged19:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
@@ -37776,34 +39815,34 @@ narrow18:
 
 loop27:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSD (SI), Y3
+	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD (SI)(BX*1), Y3
+	VBROADCASTSD (DI)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	MOVQ         8(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSD 8(SI), Y3
+	VBROADCASTSD 8(DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD 8(SI)(BX*1), Y3
+	VBROADCASTSD 8(DI)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	MOVQ         16(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSD 16(SI), Y3
+	VBROADCASTSD 16(DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD 16(SI)(BX*1), Y3
+	VBROADCASTSD 16(DI)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
 	MOVQ         24(R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSD 24(SI), Y3
+	VBROADCASTSD 24(DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD 24(SI)(BX*1), Y3
+	VBROADCASTSD 24(DI)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
 	JGE          loop27
@@ -37815,13 +39854,13 @@ done26:
 
 loop29:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y2
+	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
-	VBROADCASTSD (SI), Y3
+	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
-	VBROADCASTSD (SI)(BX*1), Y3
+	VBROADCASTSD (DI)(BX*1), Y3
 	VFMADD231PD  Y2, Y3, Y1
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
 	JGE          loop29
@@ -37840,155 +39879,165 @@ scaled30:
 	JE           store31
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y2
+	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider18:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider32
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done32
-
-loop33:
-	MOVQ         (R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSD (SI), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD (SI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VFMADD231PD  Y6, Y5, Y3
-	MOVQ         8(R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSD 8(SI), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 8(SI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VFMADD231PD  Y6, Y5, Y3
-	MOVQ         16(R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSD 16(SI), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 16(SI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VFMADD231PD  Y6, Y5, Y3
-	MOVQ         24(R9), R10
-	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSD 24(SI), Y5
-	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
-	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
-	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD 24(SI)(BX*1), Y5
-	VFMADD231PD  Y4, Y5, Y2
-	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         $0x20, SI
-	ADDQ         $0x20, R9
-	SUBQ         $0x04, R8
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done34
+	JL         done34
 
 loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
-	VBROADCASTSD (SI), Y5
+	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VMOVDQU      32(DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y1
-	VBROADCASTSD (SI)(BX*1), Y5
+	VBROADCASTSD (DI)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VFMADD231PD  Y6, Y5, Y3
-	ADDQ         $0x08, SI
-	ADDQ         $0x08, R9
-	SUBQ         $0x01, R8
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 8(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 16(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD 24(DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done36
+
+loop37:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (DI), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMULPD       Y4, Y1, Y1
 	VMULPD       Y4, Y2, Y2
 	VMULPD       Y4, Y3, Y3
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PD  Y5, Y4, Y0
-	VMOVDQU      32(DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y5
 	VFMADD231PD  Y5, Y4, Y2
-	VMOVDQU      32(DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   32(CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x04, SI
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips3Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips3Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -38002,16 +40051,16 @@ TEXT ·gemmStrips3Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	MOVQ       CX, R9
@@ -38147,22 +40196,18 @@ store8:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, CX
@@ -38260,61 +40305,64 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSD (DI), Y4
+	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD (DI)(BX*1), Y4
+	VBROADCASTSD (R8)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD (DI)(BX*2), Y4
+	VBROADCASTSD (R8)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSD 8(DI), Y4
+	VBROADCASTSD 8(R8), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD 8(DI)(BX*1), Y4
+	VBROADCASTSD 8(R8)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD 8(DI)(BX*2), Y4
+	VBROADCASTSD 8(R8)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSD 16(DI), Y4
+	VBROADCASTSD 16(R8), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD 16(DI)(BX*1), Y4
+	VBROADCASTSD 16(R8)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD 16(DI)(BX*2), Y4
+	VBROADCASTSD 16(R8)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSD 24(DI), Y4
+	VBROADCASTSD 24(R8), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD 24(DI)(BX*1), Y4
+	VBROADCASTSD 24(R8)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD 24(DI)(BX*2), Y4
+	VBROADCASTSD 24(R8)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         SI, CX
-	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
 	JGE          loop19
 
@@ -38324,16 +40372,16 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y3
+	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
-	VBROADCASTSD (DI), Y4
+	VBROADCASTSD (R8), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD (DI)(BX*1), Y4
+	VBROADCASTSD (R8)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD (DI)(BX*2), Y4
+	VBROADCASTSD (R8)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
 	JGE          loop21
 
@@ -38352,137 +40400,143 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y3
+	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
+wider10:
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
-
-loop25:
-	VMOVDQU      (CX), Y6
-	VBROADCASTSD (DI), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (DI)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD (DI)(BX*2), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSD 8(DI), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSD 16(DI), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         SI, CX
-	VMOVDQU      (CX), Y6
-	VBROADCASTSD 24(DI), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
-	VMASKMOVPS   32(CX), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         SI, CX
-	ADDQ         $0x20, DI
-	SUBQ         $0x04, R9
-	JGE          loop25
-
-done24:
-	ADDQ $0x04, R9
-	SUBQ $0x01, R9
-	JL   done26
+	JL         done26
 
 loop27:
 	VMOVDQU      (CX), Y6
-	VBROADCASTSD (DI), Y7
+	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(R8), Y8
+	VMOVDQU      (DI), Y8
 	VMASKMOVPS   32(CX), Y8, Y8
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (DI)(BX*1), Y7
+	VBROADCASTSD (R8)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD (DI)(BX*2), Y7
+	VBROADCASTSD (R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y4
 	VFMADD231PD  Y8, Y7, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
-	SUBQ         $0x01, R9
+	VMOVDQU      (CX), Y6
+	VBROADCASTSD 8(R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 8(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 8(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSD 16(R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 16(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 16(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSD 24(R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 24(R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 24(R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x20, R8
+	SUBQ         $0x04, R9
 	JGE          loop27
 
 done26:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done28
+
+loop29:
+	VMOVDQU      (CX), Y6
+	VBROADCASTSD (R8), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (R8)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R9
+	JGE          loop29
+
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -38491,51 +40545,55 @@ done26:
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PD  Y7, Y6, Y0
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PD  Y7, Y6, Y2
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PD  Y7, Y6, Y4
-	VMOVDQU      32(R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips3Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips3Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -38549,19 +40607,22 @@ TEXT ·gemmIndirectStrips3Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	VPXOR      Y2, Y2, Y2
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y3, Y3, Y3
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 95(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	VPXOR      Y8, Y8, Y8
+	PREFETCHT0 31(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -38737,16 +40798,16 @@ done1:
 loop10:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	MOVQ       CX, R8
@@ -38885,22 +40946,18 @@ store16:
 done9:
 	ADDQ       $0x08, SI
 	JZ         done17
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow18
-	JG         wide19
+	JG         wider18
+	JL         ragged19
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	MOVQ       CX, DI
@@ -39001,18 +41058,21 @@ store25:
 	ADDQ    48(AX), CX
 	JMP     done17
 
-narrow18:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+ragged19:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
@@ -39021,42 +41081,42 @@ narrow18:
 
 loop27:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSD (SI), Y4
+	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD (SI)(BX*1), Y4
+	VBROADCASTSD (DI)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD (SI)(BX*2), Y4
+	VBROADCASTSD (DI)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
 	MOVQ         8(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSD 8(SI), Y4
+	VBROADCASTSD 8(DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD 8(SI)(BX*1), Y4
+	VBROADCASTSD 8(DI)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD 8(SI)(BX*2), Y4
+	VBROADCASTSD 8(DI)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
 	MOVQ         16(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSD 16(SI), Y4
+	VBROADCASTSD 16(DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD 16(SI)(BX*1), Y4
+	VBROADCASTSD 16(DI)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD 16(SI)(BX*2), Y4
+	VBROADCASTSD 16(DI)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
 	MOVQ         24(R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSD 24(SI), Y4
+	VBROADCASTSD 24(DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD 24(SI)(BX*1), Y4
+	VBROADCASTSD 24(DI)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD 24(SI)(BX*2), Y4
+	VBROADCASTSD 24(DI)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
 	JGE          loop27
@@ -39068,15 +41128,15 @@ done26:
 
 loop29:
 	MOVQ         (R9), R10
-	VMOVDQU      (DI), Y3
+	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
-	VBROADCASTSD (SI), Y4
+	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
-	VBROADCASTSD (SI)(BX*1), Y4
+	VBROADCASTSD (DI)(BX*1), Y4
 	VFMADD231PD  Y3, Y4, Y1
-	VBROADCASTSD (SI)(BX*2), Y4
+	VBROADCASTSD (DI)(BX*2), Y4
 	VFMADD231PD  Y3, Y4, Y2
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
 	JGE          loop29
@@ -39096,140 +41156,146 @@ scaled30:
 	JE           store31
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
 store31:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y3
+	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done17
 
-wide19:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
+wider18:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider32
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
 	MOVQ       CX, R8
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done32
-
-loop33:
-	MOVQ         (R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSD (SI), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (SI)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD (SI)(BX*2), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	MOVQ         8(R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSD 8(SI), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 8(SI)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 8(SI)(BX*2), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	MOVQ         16(R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSD 16(SI), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 16(SI)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 16(SI)(BX*2), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	MOVQ         24(R9), R10
-	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSD 24(SI), Y7
-	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
-	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
-	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD 24(SI)(BX*1), Y7
-	VFMADD231PD  Y6, Y7, Y2
-	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD 24(SI)(BX*2), Y7
-	VFMADD231PD  Y6, Y7, Y4
-	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         $0x20, SI
-	ADDQ         $0x20, R9
-	SUBQ         $0x04, R8
-	JGE          loop33
-
-done32:
-	ADDQ $0x04, R8
-	SUBQ $0x01, R8
-	JL   done34
+	JL         done34
 
 loop35:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
-	VBROADCASTSD (SI), Y7
+	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VMOVDQU      32(DI), Y8
+	VMOVDQU      (SI), Y8
 	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
 	VFMADD231PD  Y8, Y7, Y1
-	VBROADCASTSD (SI)(BX*1), Y7
+	VBROADCASTSD (DI)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VFMADD231PD  Y8, Y7, Y3
-	VBROADCASTSD (SI)(BX*2), Y7
+	VBROADCASTSD (DI)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y4
 	VFMADD231PD  Y8, Y7, Y5
-	ADDQ         $0x08, SI
-	ADDQ         $0x08, R9
-	SUBQ         $0x01, R8
+	MOVQ         8(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 8(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 8(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 8(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	MOVQ         16(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 16(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 16(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 16(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	MOVQ         24(R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD 24(DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD 24(DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD 24(DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $0x20, DI
+	ADDQ         $0x20, R9
+	SUBQ         $0x04, R8
 	JGE          loop35
 
 done34:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done36
+
+loop37:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (DI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y8, Y7, Y3
+	VBROADCASTSD (DI)(BX*2), Y7
+	VFMADD231PD  Y6, Y7, Y4
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop37
+
+done36:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled36
+	JE           scaled38
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMULPD       Y6, Y1, Y1
@@ -39238,51 +41304,55 @@ done34:
 	VMULPD       Y6, Y4, Y4
 	VMULPD       Y6, Y5, Y5
 
-scaled36:
+scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store37
+	JE           store39
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PD  Y7, Y6, Y0
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PD  Y7, Y6, Y2
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y7
 	VFMADD231PD  Y7, Y6, Y4
-	VMOVDQU      32(DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   32(CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store37:
+store39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done17
+
+wider32:
+	SUBQ $0x04, SI
 
 done17:
 	VZEROUPPER
 	RET
 
 // func gemmStrips4Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips4Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -39296,20 +41366,20 @@ TEXT ·gemmStrips4Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -39474,25 +41544,21 @@ store8:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -39609,73 +41675,76 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSD (DI), Y5
+	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (DI)(BX*1), Y5
+	VBROADCASTSD (R8)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (DI)(BX*2), Y5
+	VBROADCASTSD (R8)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (R9), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSD 8(DI), Y5
+	VBROADCASTSD 8(R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD 8(DI)(BX*1), Y5
+	VBROADCASTSD 8(R8)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD 8(DI)(BX*2), Y5
+	VBROADCASTSD 8(R8)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD 8(R9), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSD 16(DI), Y5
+	VBROADCASTSD 16(R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD 16(DI)(BX*1), Y5
+	VBROADCASTSD 16(R8)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD 16(DI)(BX*2), Y5
+	VBROADCASTSD 16(R8)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD 16(R9), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSD 24(DI), Y5
+	VBROADCASTSD 24(R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD 24(DI)(BX*1), Y5
+	VBROADCASTSD 24(R8)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD 24(DI)(BX*2), Y5
+	VBROADCASTSD 24(R8)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD 24(R9), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -39686,18 +41755,18 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y4
+	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
-	VBROADCASTSD (DI), Y5
+	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (DI)(BX*1), Y5
+	VBROADCASTSD (R8)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (DI)(BX*2), Y5
+	VBROADCASTSD (R8)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (R9), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -39718,75 +41787,81 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y4
+	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y8
-	VBROADCASTSD (DI), Y9
+	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD (DI)(BX*1), Y9
+	VBROADCASTSD (R8)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD (DI)(BX*2), Y9
+	VBROADCASTSD (R8)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD (R9), Y9
@@ -39794,15 +41869,15 @@ loop25:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSD 8(DI), Y9
+	VBROADCASTSD 8(R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y9
+	VBROADCASTSD 8(R8)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y9
+	VBROADCASTSD 8(R8)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD 8(R9), Y9
@@ -39810,15 +41885,15 @@ loop25:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSD 16(DI), Y9
+	VBROADCASTSD 16(R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y9
+	VBROADCASTSD 16(R8)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y9
+	VBROADCASTSD 16(R8)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD 16(R9), Y9
@@ -39826,58 +41901,58 @@ loop25:
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y8
-	VBROADCASTSD 24(DI), Y9
+	VBROADCASTSD 24(R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y9
+	VBROADCASTSD 24(R8)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y9
+	VBROADCASTSD 24(R8)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD 24(R9), Y9
 	VFMADD231PD  Y8, Y9, Y6
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
-	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y8
-	VBROADCASTSD (DI), Y9
+	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(R8), Y10
+	VMOVDQU      (DI), Y10
 	VMASKMOVPS   32(CX), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD (DI)(BX*1), Y9
+	VBROADCASTSD (R8)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD (DI)(BX*2), Y9
+	VBROADCASTSD (R8)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD (R9), Y9
 	VFMADD231PD  Y8, Y9, Y6
 	VFMADD231PD  Y10, Y9, Y7
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -39888,61 +41963,65 @@ done26:
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y0
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y2
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y4
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y6
-	VMOVDQU      32(R8), Y9
+	VMOVDQU      (DI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips4Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips4Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -39956,20 +42035,20 @@ TEXT ·gemmIndirectStrips4Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -40137,25 +42216,21 @@ store8:
 done1:
 	ADDQ       $0x08, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -40276,22 +42351,25 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -40301,50 +42379,50 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSD (SI), Y5
+	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (SI)(BX*1), Y5
+	VBROADCASTSD (DI)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (SI)(BX*2), Y5
+	VBROADCASTSD (DI)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSD 8(SI), Y5
+	VBROADCASTSD 8(DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD 8(SI)(BX*1), Y5
+	VBROADCASTSD 8(DI)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD 8(SI)(BX*2), Y5
+	VBROADCASTSD 8(DI)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD 8(R8), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSD 16(SI), Y5
+	VBROADCASTSD 16(DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD 16(SI)(BX*1), Y5
+	VBROADCASTSD 16(DI)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD 16(SI)(BX*2), Y5
+	VBROADCASTSD 16(DI)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD 16(R8), Y5
 	VFMADD231PD  Y4, Y5, Y3
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSD 24(SI), Y5
+	VBROADCASTSD 24(DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD 24(SI)(BX*1), Y5
+	VBROADCASTSD 24(DI)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD 24(SI)(BX*2), Y5
+	VBROADCASTSD 24(DI)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD 24(R8), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -40357,17 +42435,17 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y4
+	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
-	VBROADCASTSD (SI), Y5
+	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
-	VBROADCASTSD (SI)(BX*1), Y5
+	VBROADCASTSD (DI)(BX*1), Y5
 	VFMADD231PD  Y4, Y5, Y1
-	VBROADCASTSD (SI)(BX*2), Y5
+	VBROADCASTSD (DI)(BX*2), Y5
 	VFMADD231PD  Y4, Y5, Y2
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y3
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -40389,78 +42467,84 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y4
+	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSD (SI), Y9
+	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD (SI)(BX*1), Y9
+	VBROADCASTSD (DI)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD (SI)(BX*2), Y9
+	VBROADCASTSD (DI)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD (R8), Y9
@@ -40468,15 +42552,15 @@ loop25:
 	VFMADD231PD  Y10, Y9, Y7
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSD 8(SI), Y9
+	VBROADCASTSD 8(DI), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 8(SI)(BX*1), Y9
+	VBROADCASTSD 8(DI)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 8(SI)(BX*2), Y9
+	VBROADCASTSD 8(DI)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD 8(R8), Y9
@@ -40484,15 +42568,15 @@ loop25:
 	VFMADD231PD  Y10, Y9, Y7
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSD 16(SI), Y9
+	VBROADCASTSD 16(DI), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 16(SI)(BX*1), Y9
+	VBROADCASTSD 16(DI)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 16(SI)(BX*2), Y9
+	VBROADCASTSD 16(DI)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD 16(R8), Y9
@@ -40500,59 +42584,59 @@ loop25:
 	VFMADD231PD  Y10, Y9, Y7
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSD 24(SI), Y9
+	VBROADCASTSD 24(DI), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD 24(SI)(BX*1), Y9
+	VBROADCASTSD 24(DI)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD 24(SI)(BX*2), Y9
+	VBROADCASTSD 24(DI)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD 24(R8), Y9
 	VFMADD231PD  Y8, Y9, Y6
 	VFMADD231PD  Y10, Y9, Y7
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
-	VBROADCASTSD (SI), Y9
+	VBROADCASTSD (DI), Y9
 	VFMADD231PD  Y8, Y9, Y0
-	VMOVDQU      32(DI), Y10
+	VMOVDQU      (SI), Y10
 	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
 	VFMADD231PD  Y10, Y9, Y1
-	VBROADCASTSD (SI)(BX*1), Y9
+	VBROADCASTSD (DI)(BX*1), Y9
 	VFMADD231PD  Y8, Y9, Y2
 	VFMADD231PD  Y10, Y9, Y3
-	VBROADCASTSD (SI)(BX*2), Y9
+	VBROADCASTSD (DI)(BX*2), Y9
 	VFMADD231PD  Y8, Y9, Y4
 	VFMADD231PD  Y10, Y9, Y5
 	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y6
 	VFMADD231PD  Y10, Y9, Y7
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -40563,61 +42647,65 @@ done26:
 	VMULPD       Y8, Y6, Y6
 	VMULPD       Y8, Y7, Y7
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y0
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y2
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y4
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y9
 	VFMADD231PD  Y9, Y8, Y6
-	VMOVDQU      32(DI), Y9
+	VMOVDQU      (SI), Y9
 	VMASKMOVPS   32(CX), Y9, Y9
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmStrips5Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips5Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -40631,24 +42719,24 @@ TEXT ·gemmStrips5Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -40838,28 +42926,24 @@ store8:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -40992,84 +43076,87 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSD (DI), Y6
+	VBROADCASTSD (R8), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD (DI)(BX*1), Y6
+	VBROADCASTSD (R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (DI)(BX*2), Y6
+	VBROADCASTSD (R8)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (R9)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSD 8(DI), Y6
+	VBROADCASTSD 8(R8), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD 8(DI)(BX*1), Y6
+	VBROADCASTSD 8(R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 8(DI)(BX*2), Y6
+	VBROADCASTSD 8(R8)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD 8(R9), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD 8(R9)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSD 16(DI), Y6
+	VBROADCASTSD 16(R8), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD 16(DI)(BX*1), Y6
+	VBROADCASTSD 16(R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 16(DI)(BX*2), Y6
+	VBROADCASTSD 16(R8)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD 16(R9), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD 16(R9)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSD 24(DI), Y6
+	VBROADCASTSD 24(R8), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD 24(DI)(BX*1), Y6
+	VBROADCASTSD 24(R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 24(DI)(BX*2), Y6
+	VBROADCASTSD 24(R8)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD 24(R9), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD 24(R9)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
 	ADDQ         SI, CX
-	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -41080,20 +43167,20 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
-	VBROADCASTSD (DI), Y6
+	VBROADCASTSD (R8), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD (DI)(BX*1), Y6
+	VBROADCASTSD (R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (DI)(BX*2), Y6
+	VBROADCASTSD (R8)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD (R9), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (R9)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -41115,86 +43202,92 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y5
+	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y10
-	VBROADCASTSD (DI), Y11
+	VBROADCASTSD (R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD (DI)(BX*1), Y11
+	VBROADCASTSD (R8)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD (DI)(BX*2), Y11
+	VBROADCASTSD (R8)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD (R9), Y11
@@ -41205,15 +43298,15 @@ loop25:
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSD 8(DI), Y11
+	VBROADCASTSD 8(R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y11
+	VBROADCASTSD 8(R8)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y11
+	VBROADCASTSD 8(R8)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD 8(R9), Y11
@@ -41224,15 +43317,15 @@ loop25:
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSD 16(DI), Y11
+	VBROADCASTSD 16(R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y11
+	VBROADCASTSD 16(R8)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y11
+	VBROADCASTSD 16(R8)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD 16(R9), Y11
@@ -41243,15 +43336,15 @@ loop25:
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y10
-	VBROADCASTSD 24(DI), Y11
+	VBROADCASTSD 24(R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y11
+	VBROADCASTSD 24(R8)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y11
+	VBROADCASTSD 24(R8)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD 24(R9), Y11
@@ -41261,27 +43354,27 @@ loop25:
 	VFMADD231PD  Y10, Y11, Y8
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
-	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y10
-	VBROADCASTSD (DI), Y11
+	VBROADCASTSD (R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(R8), Y12
+	VMOVDQU      (DI), Y12
 	VMASKMOVPS   32(CX), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD (DI)(BX*1), Y11
+	VBROADCASTSD (R8)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD (DI)(BX*2), Y11
+	VBROADCASTSD (R8)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD (R9), Y11
@@ -41291,16 +43384,16 @@ loop27:
 	VFMADD231PD  Y10, Y11, Y8
 	VFMADD231PD  Y12, Y11, Y9
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
@@ -41313,71 +43406,75 @@ done26:
 	VMULPD       Y10, Y8, Y8
 	VMULPD       Y10, Y9, Y9
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y0
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y2
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y4
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y6
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y7
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y8
-	VMOVDQU      32(R8), Y11
+	VMOVDQU      (DI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips5Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips5Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -41391,24 +43488,24 @@ TEXT ·gemmIndirectStrips5Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -41601,28 +43698,24 @@ store8:
 done1:
 	ADDQ       $0x08, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -41759,25 +43852,28 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -41787,58 +43883,58 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSD (SI), Y6
+	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD (SI)(BX*1), Y6
+	VBROADCASTSD (DI)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (SI)(BX*2), Y6
+	VBROADCASTSD (DI)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD (R8), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSD 8(SI), Y6
+	VBROADCASTSD 8(DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD 8(SI)(BX*1), Y6
+	VBROADCASTSD 8(DI)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 8(SI)(BX*2), Y6
+	VBROADCASTSD 8(DI)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD 8(R8), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD 8(R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSD 16(SI), Y6
+	VBROADCASTSD 16(DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD 16(SI)(BX*1), Y6
+	VBROADCASTSD 16(DI)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 16(SI)(BX*2), Y6
+	VBROADCASTSD 16(DI)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD 16(R8), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD 16(R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSD 24(SI), Y6
+	VBROADCASTSD 24(DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD 24(SI)(BX*1), Y6
+	VBROADCASTSD 24(DI)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD 24(SI)(BX*2), Y6
+	VBROADCASTSD 24(DI)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD 24(R8), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD 24(R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -41851,19 +43947,19 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
-	VBROADCASTSD (SI), Y6
+	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
-	VBROADCASTSD (SI)(BX*1), Y6
+	VBROADCASTSD (DI)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y1
-	VBROADCASTSD (SI)(BX*2), Y6
+	VBROADCASTSD (DI)(BX*2), Y6
 	VFMADD231PD  Y5, Y6, Y2
 	VBROADCASTSD (R8), Y6
 	VFMADD231PD  Y5, Y6, Y3
 	VBROADCASTSD (R8)(BX*1), Y6
 	VFMADD231PD  Y5, Y6, Y4
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -41886,89 +43982,95 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y5
+	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSD (SI), Y11
+	VBROADCASTSD (DI), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD (SI)(BX*1), Y11
+	VBROADCASTSD (DI)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD (SI)(BX*2), Y11
+	VBROADCASTSD (DI)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD (R8), Y11
@@ -41979,15 +44081,15 @@ loop25:
 	VFMADD231PD  Y12, Y11, Y9
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSD 8(SI), Y11
+	VBROADCASTSD 8(DI), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 8(SI)(BX*1), Y11
+	VBROADCASTSD 8(DI)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 8(SI)(BX*2), Y11
+	VBROADCASTSD 8(DI)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD 8(R8), Y11
@@ -41998,15 +44100,15 @@ loop25:
 	VFMADD231PD  Y12, Y11, Y9
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSD 16(SI), Y11
+	VBROADCASTSD 16(DI), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 16(SI)(BX*1), Y11
+	VBROADCASTSD 16(DI)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 16(SI)(BX*2), Y11
+	VBROADCASTSD 16(DI)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD 16(R8), Y11
@@ -42017,15 +44119,15 @@ loop25:
 	VFMADD231PD  Y12, Y11, Y9
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSD 24(SI), Y11
+	VBROADCASTSD 24(DI), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD 24(SI)(BX*1), Y11
+	VBROADCASTSD 24(DI)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD 24(SI)(BX*2), Y11
+	VBROADCASTSD 24(DI)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD 24(R8), Y11
@@ -42034,29 +44136,29 @@ loop25:
 	VBROADCASTSD 24(R8)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y8
 	VFMADD231PD  Y12, Y11, Y9
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
-	VBROADCASTSD (SI), Y11
+	VBROADCASTSD (DI), Y11
 	VFMADD231PD  Y10, Y11, Y0
-	VMOVDQU      32(DI), Y12
+	VMOVDQU      (SI), Y12
 	VMASKMOVPS   32(CX)(R11*1), Y12, Y12
 	VFMADD231PD  Y12, Y11, Y1
-	VBROADCASTSD (SI)(BX*1), Y11
+	VBROADCASTSD (DI)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y2
 	VFMADD231PD  Y12, Y11, Y3
-	VBROADCASTSD (SI)(BX*2), Y11
+	VBROADCASTSD (DI)(BX*2), Y11
 	VFMADD231PD  Y10, Y11, Y4
 	VFMADD231PD  Y12, Y11, Y5
 	VBROADCASTSD (R8), Y11
@@ -42065,17 +44167,17 @@ loop27:
 	VBROADCASTSD (R8)(BX*1), Y11
 	VFMADD231PD  Y10, Y11, Y8
 	VFMADD231PD  Y12, Y11, Y9
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMULPD       Y10, Y1, Y1
@@ -42088,71 +44190,75 @@ done26:
 	VMULPD       Y10, Y8, Y8
 	VMULPD       Y10, Y9, Y9
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y0
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y2
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y4
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y6
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y7
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y11
 	VFMADD231PD  Y11, Y10, Y8
-	VMOVDQU      32(DI), Y11
+	VMOVDQU      (SI), Y11
 	VMASKMOVPS   32(CX), Y11, Y11
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmStrips6Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmStrips6Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -42166,28 +44272,28 @@ TEXT ·gemmStrips6Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), R8
 	PREFETCHT0 63(R8)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
 	ADDQ       48(AX), R8
 	MOVQ       (AX), R8
 	LEAQ       (R8)(BX*2), R9
@@ -42402,31 +44508,27 @@ store8:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), R8
-	MOVQ       DI, R9
-	NEGQ       R9
-	LEAQ       (R8)(R9*8), R8
 	CMPQ       DI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), DI
 	PREFETCHT0 31(DI)
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -42575,41 +44677,44 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), DI
-	PREFETCHT0 31(DI)
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+ragged11:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
 	JL         done18
 
 loop19:
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSD (DI), Y7
+	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD (DI)(BX*1), Y7
+	VBROADCASTSD (R8)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD (DI)(BX*2), Y7
+	VBROADCASTSD (R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD (R9), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -42618,13 +44723,13 @@ loop19:
 	VBROADCASTSD (R9)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSD 8(DI), Y7
+	VBROADCASTSD 8(R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD 8(DI)(BX*1), Y7
+	VBROADCASTSD 8(R8)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD 8(DI)(BX*2), Y7
+	VBROADCASTSD 8(R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD 8(R9), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -42633,13 +44738,13 @@ loop19:
 	VBROADCASTSD 8(R9)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSD 16(DI), Y7
+	VBROADCASTSD 16(R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD 16(DI)(BX*1), Y7
+	VBROADCASTSD 16(R8)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD 16(DI)(BX*2), Y7
+	VBROADCASTSD 16(R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD 16(R9), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -42648,13 +44753,13 @@ loop19:
 	VBROADCASTSD 16(R9)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
 	ADDQ         SI, CX
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSD 24(DI), Y7
+	VBROADCASTSD 24(R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD 24(DI)(BX*1), Y7
+	VBROADCASTSD 24(R8)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD 24(DI)(BX*2), Y7
+	VBROADCASTSD 24(R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD 24(R9), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -42663,7 +44768,7 @@ loop19:
 	VBROADCASTSD 24(R9)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
 	JGE          loop19
@@ -42674,13 +44779,13 @@ done18:
 	JL   done20
 
 loop21:
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
-	VBROADCASTSD (DI), Y7
+	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD (DI)(BX*1), Y7
+	VBROADCASTSD (R8)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD (DI)(BX*2), Y7
+	VBROADCASTSD (R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD (R9), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -42689,7 +44794,7 @@ loop21:
 	VBROADCASTSD (R9)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
 	JGE          loop21
@@ -42712,97 +44817,103 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y4
 	ADDQ         48(AX), CX
-	VMOVDQU      (R8), Y7
+	VMOVDQU      (DI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (R8), Y6
+	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), DI
-	PREFETCHT0 63(DI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
-	ADDQ       48(AX), DI
-	MOVQ       (AX), DI
-	LEAQ       (DI)(BX*2), R9
+wider10:
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	VMOVDQU      (CX), Y12
-	VBROADCASTSD (DI), Y13
+	VBROADCASTSD (R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD (DI)(BX*1), Y13
+	VBROADCASTSD (R8)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD (DI)(BX*2), Y13
+	VBROADCASTSD (R8)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD (R9), Y13
@@ -42816,15 +44927,15 @@ loop25:
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSD 8(DI), Y13
+	VBROADCASTSD 8(R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 8(DI)(BX*1), Y13
+	VBROADCASTSD 8(R8)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 8(DI)(BX*2), Y13
+	VBROADCASTSD 8(R8)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD 8(R9), Y13
@@ -42838,15 +44949,15 @@ loop25:
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSD 16(DI), Y13
+	VBROADCASTSD 16(R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 16(DI)(BX*1), Y13
+	VBROADCASTSD 16(R8)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 16(DI)(BX*2), Y13
+	VBROADCASTSD 16(R8)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD 16(R9), Y13
@@ -42860,15 +44971,15 @@ loop25:
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
 	VMOVDQU      (CX), Y12
-	VBROADCASTSD 24(DI), Y13
+	VBROADCASTSD 24(R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 24(DI)(BX*1), Y13
+	VBROADCASTSD 24(R8)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 24(DI)(BX*2), Y13
+	VBROADCASTSD 24(R8)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD 24(R9), Y13
@@ -42881,27 +44992,27 @@ loop25:
 	VFMADD231PD  Y12, Y13, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
-	ADDQ         $0x20, DI
+	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VMOVDQU      (CX), Y12
-	VBROADCASTSD (DI), Y13
+	VBROADCASTSD (R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(R8), Y14
+	VMOVDQU      (DI), Y14
 	VMASKMOVPS   32(CX), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD (DI)(BX*1), Y13
+	VBROADCASTSD (R8)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD (DI)(BX*2), Y13
+	VBROADCASTSD (R8)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD (R9), Y13
@@ -42914,16 +45025,16 @@ loop27:
 	VFMADD231PD  Y12, Y13, Y10
 	VFMADD231PD  Y14, Y13, Y11
 	ADDQ         SI, CX
-	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -42938,81 +45049,85 @@ done26:
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y0
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y2
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y4
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y6
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y7
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y8
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y9
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y10
-	VMOVDQU      32(R8), Y13
+	VMOVDQU      (DI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
-	VMOVDQU    32(R8), Y0
+	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, DI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func gemmIndirectStrips6Float64AVX2(s uintptr)
-// Requires: AVX, AVX2, MMX+
+// Requires: AVX, MMX+
 TEXT ·gemmIndirectStrips6Float64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -43026,28 +45141,28 @@ TEXT ·gemmIndirectStrips6Float64AVX2(SB), NOSPLIT, $0-8
 loop2:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
 	ADDQ       48(AX), DI
 	PREFETCHT0 63(DI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
 	ADDQ       48(AX), DI
 	MOVQ       (AX), DI
 	LEAQ       (DI)(BX*2), R8
@@ -43265,31 +45380,27 @@ store8:
 done1:
 	ADDQ       $0x08, SI
 	JZ         done9
-	LEAQ       constant226<>+64(SB), DI
-	MOVQ       SI, R8
-	NEGQ       R8
-	LEAQ       (DI)(R8*8), DI
 	CMPQ       SI, $0x04
-	JL         narrow10
-	JG         wide11
+	JG         wider10
+	JL         ragged11
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
+	VXORPS     Y0, Y0, Y0
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
+	VXORPS     Y1, Y1, Y1
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
+	VXORPS     Y2, Y2, Y2
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
+	VXORPS     Y3, Y3, Y3
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
+	VXORPS     Y4, Y4, Y4
 	ADDQ       48(AX), SI
 	PREFETCHT0 31(SI)
-	VPXOR      Y5, Y5, Y5
+	VXORPS     Y5, Y5, Y5
 	ADDQ       48(AX), SI
 	MOVQ       (AX), SI
 	LEAQ       (SI)(BX*2), DI
@@ -43442,28 +45553,31 @@ store17:
 	ADDQ    48(AX), CX
 	JMP     done9
 
-narrow10:
-	MOVQ       DX, SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y0, Y0, Y0
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y2, Y2, Y2
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y4, Y4, Y4
-	ADDQ       48(AX), SI
-	PREFETCHT0 31(SI)
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+ragged11:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
@@ -43473,13 +45587,13 @@ narrow10:
 
 loop19:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSD (SI), Y7
+	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD (SI)(BX*1), Y7
+	VBROADCASTSD (DI)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD (SI)(BX*2), Y7
+	VBROADCASTSD (DI)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -43488,13 +45602,13 @@ loop19:
 	VBROADCASTSD (R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
 	MOVQ         8(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSD 8(SI), Y7
+	VBROADCASTSD 8(DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD 8(SI)(BX*1), Y7
+	VBROADCASTSD 8(DI)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD 8(SI)(BX*2), Y7
+	VBROADCASTSD 8(DI)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD 8(R8), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -43503,13 +45617,13 @@ loop19:
 	VBROADCASTSD 8(R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
 	MOVQ         16(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSD 16(SI), Y7
+	VBROADCASTSD 16(DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD 16(SI)(BX*1), Y7
+	VBROADCASTSD 16(DI)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD 16(SI)(BX*2), Y7
+	VBROADCASTSD 16(DI)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD 16(R8), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -43518,13 +45632,13 @@ loop19:
 	VBROADCASTSD 16(R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
 	MOVQ         24(R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSD 24(SI), Y7
+	VBROADCASTSD 24(DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD 24(SI)(BX*1), Y7
+	VBROADCASTSD 24(DI)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD 24(SI)(BX*2), Y7
+	VBROADCASTSD 24(DI)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD 24(R8), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -43532,7 +45646,7 @@ loop19:
 	VFMADD231PD  Y6, Y7, Y4
 	VBROADCASTSD 24(R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
@@ -43545,13 +45659,13 @@ done18:
 
 loop21:
 	MOVQ         (R10), R11
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
-	VBROADCASTSD (SI), Y7
+	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
-	VBROADCASTSD (SI)(BX*1), Y7
+	VBROADCASTSD (DI)(BX*1), Y7
 	VFMADD231PD  Y6, Y7, Y1
-	VBROADCASTSD (SI)(BX*2), Y7
+	VBROADCASTSD (DI)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y2
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y3
@@ -43559,7 +45673,7 @@ loop21:
 	VFMADD231PD  Y6, Y7, Y4
 	VBROADCASTSD (R8)(BX*2), Y7
 	VFMADD231PD  Y6, Y7, Y5
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
@@ -43583,100 +45697,106 @@ scaled22:
 	JE           store23
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y0
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y1
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y2
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y3
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y4
 	ADDQ         48(AX), CX
-	VMOVDQU      (DI), Y7
+	VMOVDQU      (SI), Y7
 	VMASKMOVPS   (CX), Y7, Y7
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
 store23:
 	MOVQ       DX, CX
-	VMOVDQU    (DI), Y6
+	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	VMOVDQU    (DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
 	JMP        done9
 
-wide11:
-	MOVQ       DX, SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y0, Y0, Y0
-	VPXOR      Y1, Y1, Y1
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y2, Y2, Y2
-	VPXOR      Y3, Y3, Y3
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y4, Y4, Y4
-	VPXOR      Y5, Y5, Y5
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y6, Y6, Y6
-	VPXOR      Y7, Y7, Y7
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y8, Y8, Y8
-	VPXOR      Y9, Y9, Y9
-	ADDQ       48(AX), SI
-	PREFETCHT0 63(SI)
-	VPXOR      Y10, Y10, Y10
-	VPXOR      Y11, Y11, Y11
-	ADDQ       48(AX), SI
-	MOVQ       (AX), SI
-	LEAQ       (SI)(BX*2), R8
+wider10:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider24
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
 	ADDQ       BX, R8
 	MOVQ       CX, R9
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSD (SI), Y13
+	VBROADCASTSD (DI), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD (SI)(BX*1), Y13
+	VBROADCASTSD (DI)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD (SI)(BX*2), Y13
+	VBROADCASTSD (DI)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD (R8), Y13
@@ -43690,15 +45810,15 @@ loop25:
 	VFMADD231PD  Y14, Y13, Y11
 	MOVQ         8(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSD 8(SI), Y13
+	VBROADCASTSD 8(DI), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 8(SI)(BX*1), Y13
+	VBROADCASTSD 8(DI)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 8(SI)(BX*2), Y13
+	VBROADCASTSD 8(DI)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD 8(R8), Y13
@@ -43712,15 +45832,15 @@ loop25:
 	VFMADD231PD  Y14, Y13, Y11
 	MOVQ         16(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSD 16(SI), Y13
+	VBROADCASTSD 16(DI), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 16(SI)(BX*1), Y13
+	VBROADCASTSD 16(DI)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 16(SI)(BX*2), Y13
+	VBROADCASTSD 16(DI)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD 16(R8), Y13
@@ -43734,15 +45854,15 @@ loop25:
 	VFMADD231PD  Y14, Y13, Y11
 	MOVQ         24(R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSD 24(SI), Y13
+	VBROADCASTSD 24(DI), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD 24(SI)(BX*1), Y13
+	VBROADCASTSD 24(DI)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD 24(SI)(BX*2), Y13
+	VBROADCASTSD 24(DI)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD 24(R8), Y13
@@ -43754,29 +45874,29 @@ loop25:
 	VBROADCASTSD 24(R8)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y10
 	VFMADD231PD  Y14, Y13, Y11
-	ADDQ         $0x20, SI
+	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
-	VBROADCASTSD (SI), Y13
+	VBROADCASTSD (DI), Y13
 	VFMADD231PD  Y12, Y13, Y0
-	VMOVDQU      32(DI), Y14
+	VMOVDQU      (SI), Y14
 	VMASKMOVPS   32(CX)(R11*1), Y14, Y14
 	VFMADD231PD  Y14, Y13, Y1
-	VBROADCASTSD (SI)(BX*1), Y13
+	VBROADCASTSD (DI)(BX*1), Y13
 	VFMADD231PD  Y12, Y13, Y2
 	VFMADD231PD  Y14, Y13, Y3
-	VBROADCASTSD (SI)(BX*2), Y13
+	VBROADCASTSD (DI)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y4
 	VFMADD231PD  Y14, Y13, Y5
 	VBROADCASTSD (R8), Y13
@@ -43788,17 +45908,17 @@ loop27:
 	VBROADCASTSD (R8)(BX*2), Y13
 	VFMADD231PD  Y12, Y13, Y10
 	VFMADD231PD  Y14, Y13, Y11
-	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled30
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMULPD       Y12, Y1, Y1
@@ -43813,98 +45933,102 @@ done26:
 	VMULPD       Y12, Y10, Y10
 	VMULPD       Y12, Y11, Y11
 
-scaled28:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store29
+	JE           store31
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y0
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y1
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y2
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y3
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y4
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y5
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y6
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y7
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y8
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y9
 	ADDQ         48(AX), CX
 	VMOVDQU      (CX), Y13
 	VFMADD231PD  Y13, Y12, Y10
-	VMOVDQU      32(DI), Y13
+	VMOVDQU      (SI), Y13
 	VMASKMOVPS   32(CX), Y13, Y13
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store29:
+store31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y2, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y4, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y6, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y8, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
 	VMOVDQU    Y10, (CX)
-	VMOVDQU    32(DI), Y0
+	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
+	JMP        done9
+
+wider24:
+	SUBQ $0x04, SI
 
 done9:
 	VZEROUPPER
 	RET
 
 // func dotsFloat64AVX2(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·dotsFloat64AVX2(SB), NOSPLIT, $0-40
-	MOVQ  rows+8(FP), AX
-	MOVQ  pitch+24(FP), CX
-	LEAQ  (AX)(CX*2), DX
-	ADDQ  CX, DX
-	MOVQ  vector+16(FP), BX
-	MOVQ  k+32(FP), SI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	VPXOR Y7, Y7, Y7
-	SUBQ  $0x08, SI
-	JL    done1
+	MOVQ   rows+8(FP), AX
+	MOVQ   pitch+24(FP), CX
+	LEAQ   (AX)(CX*2), DX
+	ADDQ   CX, DX
+	MOVQ   vector+16(FP), BX
+	MOVQ   k+32(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	SUBQ   $0x08, SI
+	JL     done1
 
 loop2:
 	VMOVDQU     (BX), Y8
@@ -43955,7 +46079,7 @@ loop4:
 done3:
 	ADDQ        $0x04, SI
 	JZ          done5
-	LEAQ        constant226<>+64(SB), DI
+	LEAQ        constant237<>+32(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU     (SI), Y8
@@ -44152,10 +46276,10 @@ loop1:
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPS  Y1, Y0, Y3
 	VADDPS  Y2, Y3, Y3
-	VMULPS  constant26<>+0(SB), Y3, Y3
+	VMULPS  constant32<>+0(SB), Y3, Y3
 	VADDPS  Y2, Y0, Y4
 	VSUBPS  Y1, Y4, Y1
-	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMULPS  constant32<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*4)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*4)
@@ -44170,27 +46294,27 @@ loop1:
 	VADDPS  (CX)(R10*1), Y0, Y0
 	MOVQ    48(DX), R9
 	VADDPS  (CX)(R9*1), Y0, Y0
-	VMULPS  constant26<>+0(SB), Y0, Y0
+	VMULPS  constant32<>+0(SB), Y0, Y0
 	MOVQ    8(DX), R9
 	MOVQ    32(DX), R10
 	VMOVDQU (CX)(R9*1), Y1
 	VADDPS  (CX)(R10*1), Y1, Y1
 	MOVQ    56(DX), R9
 	VADDPS  (CX)(R9*1), Y1, Y1
-	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMULPS  constant32<>+0(SB), Y1, Y1
 	MOVQ    16(DX), R9
 	MOVQ    40(DX), R10
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPS  (CX)(R10*1), Y2, Y2
 	MOVQ    64(DX), R9
 	VADDPS  (CX)(R9*1), Y2, Y2
-	VMULPS  constant26<>+0(SB), Y2, Y2
+	VMULPS  constant32<>+0(SB), Y2, Y2
 	VADDPS  Y1, Y0, Y3
 	VADDPS  Y2, Y3, Y3
-	VMULPS  constant26<>+0(SB), Y3, Y3
+	VMULPS  constant32<>+0(SB), Y3, Y3
 	VADDPS  Y2, Y0, Y4
 	VSUBPS  Y1, Y4, Y1
-	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMULPS  constant32<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*4)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*4)
@@ -44205,27 +46329,27 @@ loop1:
 	VADDPS  (CX)(R10*1), Y0, Y0
 	MOVQ    24(DX), R9
 	VSUBPS  (CX)(R9*1), Y0, Y0
-	VMULPS  constant26<>+0(SB), Y0, Y0
+	VMULPS  constant32<>+0(SB), Y0, Y0
 	MOVQ    8(DX), R9
 	MOVQ    56(DX), R10
 	VMOVDQU (CX)(R9*1), Y1
 	VADDPS  (CX)(R10*1), Y1, Y1
 	MOVQ    32(DX), R9
 	VSUBPS  (CX)(R9*1), Y1, Y1
-	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMULPS  constant32<>+0(SB), Y1, Y1
 	MOVQ    16(DX), R9
 	MOVQ    64(DX), R10
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPS  (CX)(R10*1), Y2, Y2
 	MOVQ    40(DX), R9
 	VSUBPS  (CX)(R9*1), Y2, Y2
-	VMULPS  constant26<>+0(SB), Y2, Y2
+	VMULPS  constant32<>+0(SB), Y2, Y2
 	VADDPS  Y1, Y0, Y3
 	VADDPS  Y2, Y3, Y3
-	VMULPS  constant26<>+0(SB), Y3, Y3
+	VMULPS  constant32<>+0(SB), Y3, Y3
 	VADDPS  Y2, Y0, Y4
 	VSUBPS  Y1, Y4, Y1
-	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMULPS  constant32<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*4)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*4)
@@ -44242,10 +46366,10 @@ loop1:
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPS  Y1, Y0, Y3
 	VADDPS  Y2, Y3, Y3
-	VMULPS  constant26<>+0(SB), Y3, Y3
+	VMULPS  constant32<>+0(SB), Y3, Y3
 	VADDPS  Y2, Y0, Y4
 	VSUBPS  Y1, Y4, Y1
-	VMULPS  constant26<>+0(SB), Y1, Y1
+	VMULPS  constant32<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*4)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*4)
@@ -44301,12 +46425,12 @@ loop1:
 	VADDPS     Y2, Y0, Y0
 	VSUBPS     Y2, Y1, Y1
 	VSUBPS     Y3, Y1, Y1
+	LEAQ       (DI)(DI*1), R9
 	VUNPCKLPS  Y1, Y0, Y2
 	VUNPCKHPS  Y1, Y0, Y0
-	LEAQ       (DI)(DI*1), R9
 	VPERM2F128 $0x20, Y0, Y2, Y1
-	VMOVDQU    Y1, (R8)(R9*4)
 	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y1, (R8)(R9*4)
 	VMOVDQU    Y0, 32(R8)(R9*4)
 	ADDQ       BX, R8
 	MOVQ       32(DX), R9
@@ -44337,12 +46461,12 @@ loop1:
 	VADDPS     Y2, Y0, Y0
 	VSUBPS     Y2, Y1, Y1
 	VSUBPS     Y3, Y1, Y1
+	LEAQ       (DI)(DI*1), R9
 	VUNPCKLPS  Y1, Y0, Y2
 	VUNPCKHPS  Y1, Y0, Y0
-	LEAQ       (DI)(DI*1), R9
 	VPERM2F128 $0x20, Y0, Y2, Y1
-	VMOVDQU    Y1, (R8)(R9*4)
 	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y1, (R8)(R9*4)
 	VMOVDQU    Y0, 32(R8)(R9*4)
 	ADDQ       BX, R8
 	ADDQ       $0x20, CX
@@ -44503,10 +46627,10 @@ loop1:
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPD  Y1, Y0, Y3
 	VADDPD  Y2, Y3, Y3
-	VMULPD  constant63<>+0(SB), Y3, Y3
+	VMULPD  constant69<>+0(SB), Y3, Y3
 	VADDPD  Y2, Y0, Y4
 	VSUBPD  Y1, Y4, Y1
-	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMULPD  constant69<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*8)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*8)
@@ -44521,27 +46645,27 @@ loop1:
 	VADDPD  (CX)(R10*1), Y0, Y0
 	MOVQ    48(DX), R9
 	VADDPD  (CX)(R9*1), Y0, Y0
-	VMULPD  constant63<>+0(SB), Y0, Y0
+	VMULPD  constant69<>+0(SB), Y0, Y0
 	MOVQ    8(DX), R9
 	MOVQ    32(DX), R10
 	VMOVDQU (CX)(R9*1), Y1
 	VADDPD  (CX)(R10*1), Y1, Y1
 	MOVQ    56(DX), R9
 	VADDPD  (CX)(R9*1), Y1, Y1
-	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMULPD  constant69<>+0(SB), Y1, Y1
 	MOVQ    16(DX), R9
 	MOVQ    40(DX), R10
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPD  (CX)(R10*1), Y2, Y2
 	MOVQ    64(DX), R9
 	VADDPD  (CX)(R9*1), Y2, Y2
-	VMULPD  constant63<>+0(SB), Y2, Y2
+	VMULPD  constant69<>+0(SB), Y2, Y2
 	VADDPD  Y1, Y0, Y3
 	VADDPD  Y2, Y3, Y3
-	VMULPD  constant63<>+0(SB), Y3, Y3
+	VMULPD  constant69<>+0(SB), Y3, Y3
 	VADDPD  Y2, Y0, Y4
 	VSUBPD  Y1, Y4, Y1
-	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMULPD  constant69<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*8)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*8)
@@ -44556,27 +46680,27 @@ loop1:
 	VADDPD  (CX)(R10*1), Y0, Y0
 	MOVQ    24(DX), R9
 	VSUBPD  (CX)(R9*1), Y0, Y0
-	VMULPD  constant63<>+0(SB), Y0, Y0
+	VMULPD  constant69<>+0(SB), Y0, Y0
 	MOVQ    8(DX), R9
 	MOVQ    56(DX), R10
 	VMOVDQU (CX)(R9*1), Y1
 	VADDPD  (CX)(R10*1), Y1, Y1
 	MOVQ    32(DX), R9
 	VSUBPD  (CX)(R9*1), Y1, Y1
-	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMULPD  constant69<>+0(SB), Y1, Y1
 	MOVQ    16(DX), R9
 	MOVQ    64(DX), R10
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPD  (CX)(R10*1), Y2, Y2
 	MOVQ    40(DX), R9
 	VSUBPD  (CX)(R9*1), Y2, Y2
-	VMULPD  constant63<>+0(SB), Y2, Y2
+	VMULPD  constant69<>+0(SB), Y2, Y2
 	VADDPD  Y1, Y0, Y3
 	VADDPD  Y2, Y3, Y3
-	VMULPD  constant63<>+0(SB), Y3, Y3
+	VMULPD  constant69<>+0(SB), Y3, Y3
 	VADDPD  Y2, Y0, Y4
 	VSUBPD  Y1, Y4, Y1
-	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMULPD  constant69<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*8)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*8)
@@ -44593,10 +46717,10 @@ loop1:
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPD  Y1, Y0, Y3
 	VADDPD  Y2, Y3, Y3
-	VMULPD  constant63<>+0(SB), Y3, Y3
+	VMULPD  constant69<>+0(SB), Y3, Y3
 	VADDPD  Y2, Y0, Y4
 	VSUBPD  Y1, Y4, Y1
-	VMULPD  constant63<>+0(SB), Y1, Y1
+	VMULPD  constant69<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*8)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*8)
@@ -44652,12 +46776,12 @@ loop1:
 	VADDPD     Y2, Y0, Y0
 	VSUBPD     Y2, Y1, Y1
 	VSUBPD     Y3, Y1, Y1
+	LEAQ       (DI)(DI*1), R9
 	VUNPCKLPD  Y1, Y0, Y2
 	VUNPCKHPD  Y1, Y0, Y0
-	LEAQ       (DI)(DI*1), R9
 	VPERM2F128 $0x20, Y0, Y2, Y1
-	VMOVDQU    Y1, (R8)(R9*8)
 	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y1, (R8)(R9*8)
 	VMOVDQU    Y0, 32(R8)(R9*8)
 	ADDQ       BX, R8
 	MOVQ       32(DX), R9
@@ -44688,12 +46812,12 @@ loop1:
 	VADDPD     Y2, Y0, Y0
 	VSUBPD     Y2, Y1, Y1
 	VSUBPD     Y3, Y1, Y1
+	LEAQ       (DI)(DI*1), R9
 	VUNPCKLPD  Y1, Y0, Y2
 	VUNPCKHPD  Y1, Y0, Y0
-	LEAQ       (DI)(DI*1), R9
 	VPERM2F128 $0x20, Y0, Y2, Y1
-	VMOVDQU    Y1, (R8)(R9*8)
 	VPERM2F128 $0x31, Y0, Y2, Y0
+	VMOVDQU    Y1, (R8)(R9*8)
 	VMOVDQU    Y0, 32(R8)(R9*8)
 	ADDQ       BX, R8
 	ADDQ       $0x20, CX
@@ -44704,7 +46828,7 @@ loop1:
 	RET
 
 // func depthwiseFloat32AVX2(s uintptr)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·depthwiseFloat32AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -44715,17 +46839,17 @@ TEXT ·depthwiseFloat32AVX2(SB), NOSPLIT, $0-8
 	JL   done1
 
 loop2:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	VPXOR Y7, Y7, Y7
-	MOVQ  (AX), DI
-	MOVQ  56(AX), R8
-	MOVQ  72(AX), R9
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   (AX), DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
 
 loop3:
 	VBROADCASTSS (DI), Y8
@@ -44772,18 +46896,18 @@ loop3:
 done1:
 	ADDQ    $0x08, SI
 	JZ      done4
-	LEAQ    constant226<>+64(SB), DI
+	LEAQ    constant237<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*4), SI
 	VMOVDQU (SI), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	VPXOR   Y3, Y3, Y3
-	VPXOR   Y4, Y4, Y4
-	VPXOR   Y5, Y5, Y5
-	VPXOR   Y6, Y6, Y6
-	VPXOR   Y7, Y7, Y7
-	VPXOR   Y8, Y8, Y8
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
 	MOVQ    (AX), SI
 	MOVQ    56(AX), DI
 	MOVQ    72(AX), R8
@@ -44831,21 +46955,21 @@ done4:
 	RET
 
 // func planeDotFloat32AVX2(total uintptr, x uintptr, y uintptr, rows int, cols int, xPitch int, yPitch int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·planeDotFloat32AVX2(SB), NOSPLIT, $0-56
-	MOVQ  x+8(FP), AX
-	MOVQ  y+16(FP), CX
-	MOVQ  rows+24(FP), DX
-	MOVQ  xPitch+40(FP), BX
-	MOVQ  yPitch+48(FP), SI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	SUBQ  $0x06, DX
-	JL    done1
+	MOVQ   x+8(FP), AX
+	MOVQ   y+16(FP), CX
+	MOVQ   rows+24(FP), DX
+	MOVQ   xPitch+40(FP), BX
+	MOVQ   yPitch+48(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	SUBQ   $0x06, DX
+	JL     done1
 
 loop2:
 	MOVQ AX, DI
@@ -44887,7 +47011,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant226<>+64(SB), R12
+	LEAQ        constant237<>+32(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU     (R11), Y6
@@ -44953,7 +47077,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant226<>+64(SB), R10
+	LEAQ        constant237<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU     (R9), Y6
@@ -44996,7 +47120,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant226<>+64(SB), R10
+	LEAQ        constant237<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU     (R9), Y6
@@ -45031,7 +47155,7 @@ done11:
 	RET
 
 // func depthwiseFloat64AVX2(s uintptr)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·depthwiseFloat64AVX2(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -45042,17 +47166,17 @@ TEXT ·depthwiseFloat64AVX2(SB), NOSPLIT, $0-8
 	JL   done1
 
 loop2:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	VPXOR Y7, Y7, Y7
-	MOVQ  (AX), DI
-	MOVQ  56(AX), R8
-	MOVQ  72(AX), R9
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   (AX), DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
 
 loop3:
 	VBROADCASTSD (DI), Y8
@@ -45099,18 +47223,18 @@ loop3:
 done1:
 	ADDQ    $0x04, SI
 	JZ      done4
-	LEAQ    constant226<>+64(SB), DI
+	LEAQ    constant237<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*8), SI
 	VMOVDQU (SI), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	VPXOR   Y3, Y3, Y3
-	VPXOR   Y4, Y4, Y4
-	VPXOR   Y5, Y5, Y5
-	VPXOR   Y6, Y6, Y6
-	VPXOR   Y7, Y7, Y7
-	VPXOR   Y8, Y8, Y8
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
 	MOVQ    (AX), SI
 	MOVQ    56(AX), DI
 	MOVQ    72(AX), R8
@@ -45158,21 +47282,21 @@ done4:
 	RET
 
 // func planeDotFloat64AVX2(total uintptr, x uintptr, y uintptr, rows int, cols int, xPitch int, yPitch int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·planeDotFloat64AVX2(SB), NOSPLIT, $0-56
-	MOVQ  x+8(FP), AX
-	MOVQ  y+16(FP), CX
-	MOVQ  rows+24(FP), DX
-	MOVQ  xPitch+40(FP), BX
-	MOVQ  yPitch+48(FP), SI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	SUBQ  $0x06, DX
-	JL    done1
+	MOVQ   x+8(FP), AX
+	MOVQ   y+16(FP), CX
+	MOVQ   rows+24(FP), DX
+	MOVQ   xPitch+40(FP), BX
+	MOVQ   yPitch+48(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	SUBQ   $0x06, DX
+	JL     done1
 
 loop2:
 	MOVQ AX, DI
@@ -45214,7 +47338,7 @@ loop4:
 done3:
 	ADDQ        $0x04, R11
 	JZ          done5
-	LEAQ        constant226<>+64(SB), R12
+	LEAQ        constant237<>+32(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU     (R11), Y6
@@ -45280,7 +47404,7 @@ loop9:
 done8:
 	ADDQ        $0x04, R9
 	JZ          done10
-	LEAQ        constant226<>+64(SB), R10
+	LEAQ        constant237<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU     (R9), Y6
@@ -45323,7 +47447,7 @@ loop14:
 done13:
 	ADDQ        $0x04, R9
 	JZ          done15
-	LEAQ        constant226<>+64(SB), R10
+	LEAQ        constant237<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU     (R9), Y6
@@ -45356,7 +47480,7 @@ done11:
 	RET
 
 // func windowMaxInt32AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·windowMaxInt32AVX2(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), AX
 	MOVQ winners+8(FP), CX
@@ -45369,8 +47493,8 @@ loop2:
 	MOVQ    offsets+24(FP), SI
 	MOVQ    (SI), DI
 	VMOVDQU (DX)(DI*1), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
 	MOVQ    taps+32(FP), DI
 
 loop3:
@@ -45382,7 +47506,7 @@ loop3:
 	VMOVDQU  Y1, Y1
 	VPMAXSD  Y0, Y3, Y0
 	VMOVDQU  Y0, Y0
-	VPADDD   constant224<>+0(SB), Y2, Y2
+	VPADDD   constant235<>+0(SB), Y2, Y2
 	VMOVDQU  Y2, Y2
 	ADDQ     $0x08, SI
 	DECQ     DI
@@ -45401,7 +47525,7 @@ done1:
 	RET
 
 // func windowMaxInt64AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·windowMaxInt64AVX2(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), AX
 	MOVQ winners+8(FP), CX
@@ -45414,8 +47538,8 @@ loop2:
 	MOVQ    offsets+24(FP), SI
 	MOVQ    (SI), DI
 	VMOVDQU (DX)(DI*1), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
 	MOVQ    taps+32(FP), DI
 
 loop3:
@@ -45429,13 +47553,13 @@ loop3:
 	VPCMPGTQ     Y0, Y3, Y4
 	VBLENDVPD    Y4, Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
-	VPADDQ       constant65<>+0(SB), Y2, Y2
+	VPADDQ       constant70<>+0(SB), Y2, Y2
 	VMOVDQU      Y2, Y2
 	ADDQ         $0x08, SI
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant201<>+0(SB), Y1, Y0
+	VPSHUFB      constant212<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)
@@ -45451,7 +47575,7 @@ done1:
 	RET
 
 // func windowMaxUint32AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·windowMaxUint32AVX2(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), AX
 	MOVQ winners+8(FP), CX
@@ -45464,22 +47588,22 @@ loop2:
 	MOVQ    offsets+24(FP), SI
 	MOVQ    (SI), DI
 	VMOVDQU (DX)(DI*1), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
 	MOVQ    taps+32(FP), DI
 
 loop3:
 	MOVQ     (SI), R8
 	VMOVDQU  (DX)(R8*1), Y3
-	VPXOR    constant1<>+0(SB), Y0, Y4
-	VPXOR    constant1<>+0(SB), Y3, Y5
+	VPXOR    constant6<>+0(SB), Y0, Y4
+	VPXOR    constant6<>+0(SB), Y3, Y5
 	VPCMPGTD Y4, Y5, Y4
 	VPAND    Y2, Y4, Y4
 	VPMAXSD  Y4, Y1, Y1
 	VMOVDQU  Y1, Y1
 	VPMAXUD  Y0, Y3, Y0
 	VMOVDQU  Y0, Y0
-	VPADDD   constant224<>+0(SB), Y2, Y2
+	VPADDD   constant235<>+0(SB), Y2, Y2
 	VMOVDQU  Y2, Y2
 	ADDQ     $0x08, SI
 	DECQ     DI
@@ -45498,7 +47622,7 @@ done1:
 	RET
 
 // func windowMaxUint64AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·windowMaxUint64AVX2(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), AX
 	MOVQ winners+8(FP), CX
@@ -45511,32 +47635,32 @@ loop2:
 	MOVQ    offsets+24(FP), SI
 	MOVQ    (SI), DI
 	VMOVDQU (DX)(DI*1), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
 	MOVQ    taps+32(FP), DI
 
 loop3:
 	MOVQ         (SI), R8
 	VMOVDQU      (DX)(R8*1), Y3
-	VPXOR        constant28<>+0(SB), Y0, Y4
-	VPXOR        constant28<>+0(SB), Y3, Y5
+	VPXOR        constant33<>+0(SB), Y0, Y4
+	VPXOR        constant33<>+0(SB), Y3, Y5
 	VPCMPGTQ     Y4, Y5, Y4
 	VPAND        Y2, Y4, Y4
 	VPCMPGTQ     Y4, Y1, Y5
 	VBLENDVPD    Y5, Y1, Y4, Y1
 	VMOVDQU      Y1, Y1
-	VPXOR        constant28<>+0(SB), Y0, Y4
-	VPXOR        constant28<>+0(SB), Y3, Y5
+	VPXOR        constant33<>+0(SB), Y0, Y4
+	VPXOR        constant33<>+0(SB), Y3, Y5
 	VPCMPGTQ     Y4, Y5, Y4
 	VBLENDVPD    Y4, Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
-	VPADDQ       constant65<>+0(SB), Y2, Y2
+	VPADDQ       constant70<>+0(SB), Y2, Y2
 	VMOVDQU      Y2, Y2
 	ADDQ         $0x08, SI
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant201<>+0(SB), Y1, Y0
+	VPSHUFB      constant212<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)
@@ -45552,7 +47676,7 @@ done1:
 	RET
 
 // func windowMaxFloat32AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·windowMaxFloat32AVX2(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), AX
 	MOVQ winners+8(FP), CX
@@ -45565,8 +47689,8 @@ loop2:
 	MOVQ    offsets+24(FP), SI
 	MOVQ    (SI), DI
 	VMOVDQU (DX)(DI*1), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
 	MOVQ    taps+32(FP), DI
 
 loop3:
@@ -45582,7 +47706,7 @@ loop3:
 	VCMPPS  $0x03, Y3, Y3, Y3
 	VPOR    Y3, Y0, Y0
 	VMOVDQU Y0, Y0
-	VPADDD  constant224<>+0(SB), Y2, Y2
+	VPADDD  constant235<>+0(SB), Y2, Y2
 	VMOVDQU Y2, Y2
 	ADDQ    $0x08, SI
 	DECQ    DI
@@ -45601,7 +47725,7 @@ done1:
 	RET
 
 // func windowMaxFloat64AVX2(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
-// Requires: AVX, AVX2
+// Requires: AVX
 TEXT ·windowMaxFloat64AVX2(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), AX
 	MOVQ winners+8(FP), CX
@@ -45614,8 +47738,8 @@ loop2:
 	MOVQ    offsets+24(FP), SI
 	MOVQ    (SI), DI
 	VMOVDQU (DX)(DI*1), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
 	MOVQ    taps+32(FP), DI
 
 loop3:
@@ -45632,13 +47756,13 @@ loop3:
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VPOR         Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
-	VPADDQ       constant65<>+0(SB), Y2, Y2
+	VPADDQ       constant70<>+0(SB), Y2, Y2
 	VMOVDQU      Y2, Y2
 	ADDQ         $0x08, SI
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant201<>+0(SB), Y1, Y0
+	VPSHUFB      constant212<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)
@@ -45650,434 +47774,5 @@ loop3:
 
 done1:
 	ADDQ $0x04, BX
-	VZEROUPPER
-	RET
-
-// func copyRowsAVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
-// Requires: AVX
-TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ bytes+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	MOVQ rows+16(FP), DI
-
-loop1:
-	XORQ  R8, R8
-	LEAQ  -32(DX), R9
-	TESTQ R9, R9
-	JZ    tail2
-
-loop3:
-	VMOVDQU (CX)(R8*1), Y0
-	VMOVDQU Y0, (AX)(R8*1)
-	ADDQ    $0x20, R8
-	CMPQ    R8, R9
-	JL      loop3
-
-tail2:
-	VMOVDQU (CX)(R9*1), Y0
-	VMOVDQU Y0, (AX)(R9*1)
-	ADDQ    BX, AX
-	ADDQ    SI, CX
-	DECQ    DI
-	JNZ     loop1
-	VZEROUPPER
-	RET
-
-// func fillAVX2(dst uintptr, pattern uint64, bytes int)
-// Requires: AVX
-TEXT ·fillAVX2(SB), NOSPLIT, $0-24
-	MOVQ         dst+0(FP), AX
-	MOVQ         pattern+8(FP), CX
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Y0
-	MOVQ         bytes+16(FP), CX
-	XORQ         DX, DX
-	LEAQ         -32(CX), CX
-	TESTQ        CX, CX
-	JZ           tail1
-
-loop2:
-	VMOVDQU Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	CMPQ    DX, CX
-	JL      loop2
-
-tail1:
-	VMOVDQU Y0, (AX)(CX*1)
-	VZEROUPPER
-	RET
-
-// func rampAVX2(dst uintptr, start int64, step int64, n int)
-// Requires: AVX
-TEXT ·rampAVX2(SB), NOSPLIT, $0-32
-	MOVQ         dst+0(FP), AX
-	MOVQ         step+16(FP), CX
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Y0
-	XORQ         CX, CX
-	MOVQ         start+8(FP), DX
-	VMOVQ        DX, X1
-	VBROADCASTSD X1, Y1
-	VPSRLQ       $0x20, Y0, Y2
-	VPMULUDQ     constant227<>+0(SB), Y2, Y2
-	VMOVDQU      constant227<>+0(SB), Y3
-	VPSRLQ       $0x20, Y3, Y3
-	VPMULUDQ     Y0, Y3, Y3
-	VPADDQ       Y3, Y2, Y2
-	VPMULUDQ     constant227<>+0(SB), Y0, Y3
-	VPSLLQ       $0x20, Y2, Y2
-	VPADDQ       Y2, Y3, Y2
-	VPADDQ       Y2, Y1, Y1
-	VPSLLQ       $0x02, Y0, Y0
-	MOVQ         n+24(FP), DX
-	PCALIGN      $0x20
-
-loop1:
-	VMOVDQU Y1, (AX)(CX*8)
-	VPADDQ  Y0, Y1, Y1
-	ADDQ    $0x04, CX
-	CMPQ    CX, DX
-	JL      loop1
-	VZEROUPPER
-	RET
-
-DATA constant227<>+0(SB)/8, $0x0000000000000000
-DATA constant227<>+8(SB)/8, $0x0000000000000001
-DATA constant227<>+16(SB)/8, $0x0000000000000002
-DATA constant227<>+24(SB)/8, $0x0000000000000003
-GLOBL constant227<>(SB), RODATA|NOPTR, $32
-
-// func anyBitsAVX2(src uintptr, pattern uint64, bytes int) bool
-// Requires: AVX, AVX2
-TEXT ·anyBitsAVX2(SB), NOSPLIT, $0-25
-	MOVQ  src+0(FP), AX
-	VPXOR Y0, Y0, Y0
-	MOVQ  bytes+16(FP), CX
-	XORQ  DX, DX
-	LEAQ  -32(CX), CX
-	TESTQ CX, CX
-	JZ    tail1
-
-loop2:
-	VPOR (AX)(DX*1), Y0, Y0
-	ADDQ $0x20, DX
-	CMPQ DX, CX
-	JL   loop2
-
-tail1:
-	VPOR         (AX)(CX*1), Y0, Y0
-	MOVQ         pattern+8(FP), AX
-	VMOVQ        AX, X1
-	VBROADCASTSD X1, Y1
-	VPTEST       Y1, Y0
-	SETNE        AL
-	MOVB         AL, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func transpose2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
-TEXT ·transpose2AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x10, DX
-	JL   done1
-
-loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x08, R9
-	JL   done3
-
-loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y2
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y3
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y4
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y5
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y6
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y7
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y0, Y0
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y1, Y1
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y2, Y2
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y3, Y3
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y4, Y4
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y5, Y5
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y6, Y6
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y7, Y7
-	ADDQ           SI, R10
-	VPUNPCKLWD     Y4, Y0, Y8
-	VPUNPCKHWD     Y4, Y0, Y0
-	VPUNPCKLWD     Y5, Y1, Y4
-	VPUNPCKHWD     Y5, Y1, Y1
-	VPUNPCKLWD     Y6, Y2, Y5
-	VPUNPCKHWD     Y6, Y2, Y2
-	VPUNPCKLWD     Y7, Y3, Y6
-	VPUNPCKHWD     Y7, Y3, Y3
-	VPUNPCKLWD     Y5, Y8, Y7
-	VPUNPCKHWD     Y5, Y8, Y5
-	VPUNPCKLWD     Y2, Y0, Y8
-	VPUNPCKHWD     Y2, Y0, Y0
-	VPUNPCKLWD     Y6, Y4, Y2
-	VPUNPCKHWD     Y6, Y4, Y4
-	VPUNPCKLWD     Y3, Y1, Y6
-	VPUNPCKHWD     Y3, Y1, Y1
-	VPUNPCKLWD     Y2, Y7, Y3
-	VPUNPCKHWD     Y2, Y7, Y2
-	VPUNPCKLWD     Y4, Y5, Y7
-	VPUNPCKHWD     Y4, Y5, Y4
-	VPUNPCKLWD     Y6, Y8, Y5
-	VPUNPCKHWD     Y6, Y8, Y6
-	VPUNPCKLWD     Y1, Y0, Y8
-	VPUNPCKHWD     Y1, Y0, Y0
-	VMOVDQU        Y3, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y7, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y4, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y5, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y6, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y8, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x08, R9
-	JGE            loop4
-
-done3:
-	ADDQ $0x08, R9
-	ADDQ $0x20, AX
-	LEAQ (CX)(SI*4), CX
-	LEAQ (CX)(SI*4), CX
-	LEAQ (CX)(SI*4), CX
-	LEAQ (CX)(SI*4), CX
-	SUBQ $0x10, DX
-	JGE  loop2
-
-done1:
-	ADDQ $0x10, DX
-	VZEROUPPER
-	RET
-
-// func transpose4AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
-TEXT ·transpose4AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x08, DX
-	JL   done1
-
-loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x04, R9
-	JL   done3
-
-loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y2
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y3
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y0, Y0
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y1, Y1
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y2, Y2
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y3, Y3
-	ADDQ           SI, R10
-	VPUNPCKLDQ     Y2, Y0, Y4
-	VPUNPCKHDQ     Y2, Y0, Y0
-	VPUNPCKLDQ     Y3, Y1, Y2
-	VPUNPCKHDQ     Y3, Y1, Y1
-	VPUNPCKLDQ     Y2, Y4, Y3
-	VPUNPCKHDQ     Y2, Y4, Y2
-	VPUNPCKLDQ     Y1, Y0, Y4
-	VPUNPCKHDQ     Y1, Y0, Y0
-	VMOVDQU        Y3, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y4, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x04, R9
-	JGE            loop4
-
-done3:
-	ADDQ $0x04, R9
-	ADDQ $0x20, AX
-	LEAQ (CX)(SI*4), CX
-	LEAQ (CX)(SI*4), CX
-	SUBQ $0x08, DX
-	JGE  loop2
-
-done1:
-	ADDQ $0x08, DX
-	VZEROUPPER
-	RET
-
-// func transpose8AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
-TEXT ·transpose8AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x04, DX
-	JL   done1
-
-loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x02, R9
-	JL   done3
-
-loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y0, Y0
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y1, Y1
-	ADDQ           SI, R10
-	VPUNPCKLQDQ    Y1, Y0, Y2
-	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVDQU        Y2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x02, R9
-	JGE            loop4
-
-done3:
-	ADDQ $0x02, R9
-	ADDQ $0x20, AX
-	LEAQ (CX)(SI*4), CX
-	SUBQ $0x04, DX
-	JGE  loop2
-
-done1:
-	ADDQ $0x04, DX
-	VZEROUPPER
-	RET
-
-// func evens4AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
-// Requires: AVX
-TEXT ·evens4AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ bytes+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	MOVQ rows+16(FP), DI
-
-loop1:
-	XORQ  R8, R8
-	LEAQ  -32(DX), R9
-	TESTQ R9, R9
-	JZ    tail2
-
-loop3:
-	VMOVDQU (CX)(R8*2), Y0
-	VSHUFPS $0xd8, 28(CX)(R8*2), Y0, Y0
-	VPERMQ  $0xd8, Y0, Y0
-	VMOVDQU Y0, (AX)(R8*1)
-	ADDQ    $0x20, R8
-	CMPQ    R8, R9
-	JL      loop3
-
-tail2:
-	VMOVDQU (CX)(R9*2), Y0
-	VSHUFPS $0xd8, 28(CX)(R9*2), Y0, Y0
-	VPERMQ  $0xd8, Y0, Y0
-	VMOVDQU Y0, (AX)(R9*1)
-	ADDQ    BX, AX
-	ADDQ    SI, CX
-	DECQ    DI
-	JNZ     loop1
-	VZEROUPPER
-	RET
-
-// func evens8AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
-// Requires: AVX
-TEXT ·evens8AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ bytes+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	MOVQ rows+16(FP), DI
-
-loop1:
-	XORQ  R8, R8
-	LEAQ  -32(DX), R9
-	TESTQ R9, R9
-	JZ    tail2
-
-loop3:
-	VMOVDQU (CX)(R8*2), Y0
-	VSHUFPD $0x0a, 24(CX)(R8*2), Y0, Y0
-	VPERMQ  $0xd8, Y0, Y0
-	VMOVDQU Y0, (AX)(R8*1)
-	ADDQ    $0x20, R8
-	CMPQ    R8, R9
-	JL      loop3
-
-tail2:
-	VMOVDQU (CX)(R9*2), Y0
-	VSHUFPD $0x0a, 24(CX)(R9*2), Y0, Y0
-	VPERMQ  $0xd8, Y0, Y0
-	VMOVDQU Y0, (AX)(R9*1)
-	ADDQ    BX, AX
-	ADDQ    SI, CX
-	DECQ    DI
-	JNZ     loop1
 	VZEROUPPER
 	RET

@@ -47,18 +47,20 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 		}
 	case long && src.Col == 2*size && t.evens[size] != nil:
 		t.evens[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
+	case long && src.Col == -size && t.reversers[size] != nil:
+		t.reversers[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
 	case long && src.Col == 0 && t.fill != nil:
 		for r := range rows {
 			t.fill(dst.At(r, 0), number.LoadBits(size, src.At(r, 0))*repeatBytes[size], bytes)
 		}
 	case dst.Col == size && src.Row == size && tr.run != nil && rows >= tr.rows && cols >= tr.cols:
-		wholeRows, wholeCols := rows&^(tr.rows-1), cols&^(tr.cols-1)
-		tr.run(dst.Ptr, src.Ptr, wholeRows, wholeCols, dst.Row, src.Col)
-		if wholeCols < cols {
-			copyElements(dst.From(0, wholeCols), src.From(0, wholeCols), wholeRows, cols-wholeCols, size)
-		}
-		if wholeRows < rows {
-			copyElements(dst.From(wholeRows, 0), src.From(wholeRows, 0), rows-wholeRows, cols, size)
+		// Ragged edges are covered by tiles that overlap the others.
+		for row, height := 0, rows&^(tr.rows-1); row < rows; row, height = row+height, tr.rows {
+			row = min(row, rows-height)
+			for col, width := 0, cols&^(tr.cols-1); col < cols; col, width = col+width, tr.cols {
+				col = min(col, cols-width)
+				tr.run(dst.At(row, col), src.At(row, col), height, width, dst.Row, src.Col)
+			}
 		}
 	default:
 		copyElements(dst, src, rows, cols, size)

@@ -20,6 +20,8 @@ var (
 type Table struct {
 	// ISA names the instruction set.
 	ISA string
+	// VectorBytes is a multiple of the vector length of every kernel.
+	VectorBytes int
 	// Ops is indexed by the type of the op's last argument.
 	Ops [device.NumOps][device.NumDTypes]Elementwise
 	// Casts is indexed by source, then destination.
@@ -31,11 +33,17 @@ type Table struct {
 	// Winograd exists for the float types, where there is assembly for it.
 	Winograd [device.NumDTypes]Winograd
 
+	// Stream, if not nil, copies to memory without passing through the caches. dst
+	// and bytes are multiples of MaxVectorBytes. Other threads see it after a call with no bytes.
+	Stream func(dst, src unsafe.Pointer, bytes int)
+
 	// The data movers behind Copy, where there are any. Each takes rows of at
 	// least minMoveBytes.
 	copyRows func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// evens, by element size, is copyRows from every second element.
 	evens [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+	// reversers, by element size, is copyRows from elements that run backwards.
+	reversers [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// ramp takes a positive multiple of four elements.
 	ramp func(dst unsafe.Pointer, start, step int64, n int)
 	fill func(dst unsafe.Pointer, pattern uint64, bytes int)
@@ -44,7 +52,7 @@ type Table struct {
 }
 
 func newPortable() *Table {
-	t := &Table{ISA: "portable"}
+	t := &Table{ISA: "portable", VectorBytes: 32}
 	t.addPortableOps()
 	t.addPortableStructure()
 	t.addPortableFolds()
@@ -91,6 +99,9 @@ type Fold struct {
 	Rows, LocateRows FoldFunc
 	// SquareRows, if not nil, is Rows of the squares.
 	SquareRows FoldFunc
+	// DistanceRows, if not nil, is SquareRows of the differences from a second block.
+	// That block is at positions, and its pitch is firstRow.
+	DistanceRows FoldFunc
 	// Columns folds every row into values. LocateColumns also stores
 	// firstRow + row wherever a row takes the lead.
 	Columns, LocateColumns FoldFunc

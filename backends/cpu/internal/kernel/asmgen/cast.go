@@ -44,11 +44,10 @@ func (t lanes) storeTruncated(m operand.Mem, v vec, f lanes) {
 }
 
 func castKernels() {
-	whole := append([]lanes{boolean}, integers...)
 	for _, from := range slices.Concat(integers, floats) {
 		castLoop(from, boolean, from.size, func(dst, src operand.Mem) { storeBool(dst, not(from.equal(src, zero())), from.size) })
 	}
-	for _, from := range whole {
+	for _, from := range wholes {
 		for _, to := range integers {
 			if laneSize := max(from.size, to.size); from != to {
 				castLoop(from, to, laneSize, func(dst, src operand.Mem) { to.storeNarrowed(dst, from.loadWidened(src, laneSize), laneSize) })
@@ -67,7 +66,7 @@ func castKernels() {
 		}
 	}
 	castLoop(f32, f64, 8, func(dst, src operand.Mem) { assign(dst, emit("VCVTPS2PD", src)) })
-	castLoop(f64, f32, 8, func(dst, src operand.Mem) { assign(dst, emitHalf("VCVTPD2PSY", src)) })
+	castLoop(f64, f32, 8, func(dst, src operand.Mem) { assign(dst, emitHalf(byISA("VCVTPD2PSY", "VCVTPD2PS"), src)) })
 	halfCasts()
 }
 

@@ -2,8 +2,8 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -15,8 +15,8 @@ func startLoop(name, slot string, count int) (i, n reg.Register) {
 	return zeroed(), param("n")
 }
 
-// unrolled lists the float kernels that are so short and so common that the loop itself counts.
-var unrolled = map[string]bool{"opAdd": true, "opSub": true, "opMul": true, "opSquare": true, "opAbs": true}
+// unrolled matches the kernels that are so short and so common that the loop itself counts.
+var unrolled = regexp.MustCompile(`^op(Add|Sub|Mul|Square|Abs|Maximum|Minimum|ReLU)Float|^cast.*Float16`)
 
 // loop emits a kernel.Elementwise. body gets the destination and arguments, whose
 // element sizes are given in that order, and handles count elements.
@@ -26,7 +26,7 @@ func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem))
 	for arg, size := range sizes {
 		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
 	}
-	if unrolled[strings.TrimSuffix(strings.TrimSuffix(name, f32.name), f64.name)] {
+	if unrolled.MatchString(name) {
 		const times = 4
 		rest, done := newLabel("rest"), newLabel("done")
 		whole := copyOf(n)
@@ -112,8 +112,7 @@ func comparison(op string, types []lanes, f func(t lanes, a, b vec) vec) {
 }
 
 func elementwiseKernels() {
-	numbers, bitwise := slices.Concat(integers, floats), append([]lanes{boolean}, integers...)
-	all := slices.Concat(bitwise, floats)
+	numbers, all := slices.Concat(integers, floats), slices.Concat(wholes, floats)
 
 	binaryOp("Add", numbers, lanes.add)
 	binaryOp("Sub", numbers, lanes.sub)
@@ -122,9 +121,9 @@ func elementwiseKernels() {
 	binaryOp("Pow", floats, lanes.pow)
 	binaryOp("Maximum", all, func(t lanes, a, b vec) vec { return t.extremeOrNaN(true, a, b) })
 	binaryOp("Minimum", all, func(t lanes, a, b vec) vec { return t.extremeOrNaN(false, a, b) })
-	binaryOp("And", bitwise, func(_ lanes, a, b vec) vec { return and(a, b) })
-	binaryOp("Or", bitwise, func(_ lanes, a, b vec) vec { return or(a, b) })
-	binaryOp("Xor", bitwise, func(_ lanes, a, b vec) vec { return xor(a, b) })
+	binaryOp("And", wholes, func(_ lanes, a, b vec) vec { return and(a, b) })
+	binaryOp("Or", wholes, func(_ lanes, a, b vec) vec { return or(a, b) })
+	binaryOp("Xor", wholes, func(_ lanes, a, b vec) vec { return xor(a, b) })
 	binaryOp("Random", []lanes{u64}, splitMix)
 
 	comparison("Equal", all, lanes.equal)
@@ -134,8 +133,12 @@ func elementwiseKernels() {
 	comparison("Greater", all, func(t lanes, a, b vec) vec { return t.less(b, a) })
 	comparison("GreaterEqual", all, func(t lanes, a, b vec) vec { return t.lessEqual(b, a) })
 
-	unaryOp("Not", []lanes{boolean}, func(t lanes, a vec) vec { return xor(a, t.of(1)) })
-	unaryOp("Not", integers, func(_ lanes, a vec) vec { return not(a) })
+	unaryOp("Not", wholes, func(t lanes, a vec) vec {
+		if t == boolean {
+			return xor(a, t.of(1))
+		}
+		return not(a)
+	})
 	unaryOp("Neg", integers, func(t lanes, a vec) vec { return t.sub(zero(), a) })
 	unaryOp("Neg", floats, func(t lanes, a vec) vec { return xor(a, t.signBit()) })
 	unaryOp("Abs", numbers, lanes.abs)
@@ -167,7 +170,7 @@ func elementwiseKernels() {
 	}
 	for _, t := range all {
 		opLoop("Where", t, t.count(), []int{t.size, 1, t.size, t.size}, func(m []operand.Mem) {
-			isFalse := binary("VPCMPEQ"+width(t.size), boolean.loadWidened(m[1], t.size), zero())
+			isFalse := t.asInteger().equal(boolean.loadWidened(m[1], t.size), zero())
 			assign(m[0], t.pick(isFalse, m[3], m[2]))
 		})
 	}
@@ -189,8 +192,7 @@ func floatMod(t lanes) {
 		a, b := fresh(x), fresh(y)
 		quotient := t.round(t.div(a, b), towardZero)
 		r := t.subMul(a, quotient, b)
-		hard := or(t.isNaN(r), t.compare(notLess, t.abs(quotient), t.of(t.shifter()/2)))
-		build.VPTEST(hard, hard)
+		t.test(or(t.isNaN(r), t.compare(notLess, t.abs(quotient), t.of(t.shifter()/2))))
 		build.JNZ(done)
 		// A quotient rounded up to a whole number leaves r on the wrong side, which this mends too.
 		r = t.pick(xor(r, b), t.add(r, b), r)

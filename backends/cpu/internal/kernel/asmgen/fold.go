@@ -14,6 +14,8 @@ type fold struct {
 	op string
 	// squares folds the squares of the elements.
 	squares bool
+	// toOther, if not nil, is the distance in bytes to what is first taken from each element.
+	toOther reg.Register
 }
 
 func (f fold) isExtreme() bool { return f.op == "Max" || f.op == "Min" }
@@ -39,13 +41,14 @@ func (f fold) start(form string) {
 }
 
 func foldKernels() {
-	for _, t := range []lanes{i32, i64, u32, u64, f32, f64} {
+	for _, t := range accumulators() {
 		for _, op := range []string{"Sum", "Prod", "Max", "Min"} {
-			f := fold{t, op, false}
+			f := fold{lanes: t, op: op}
 			f.rows(false)
 			f.columns(false)
 			if f.roundsSums() {
-				fold{t, op, true}.rows(false)
+				fold{t, op, true, nil}.rows(false)
+				fold{t, op, true, build.GP64()}.rows(false)
 			}
 			if f.isExtreme() {
 				f.rows(true)
@@ -64,13 +67,25 @@ func form(name string, locate bool) string {
 
 // rows needs at least one vector in a row.
 func (f fold) rows(locate bool) {
-	f.start(form(map[bool]string{false: "Rows", true: "SquareRows"}[f.squares], locate))
+	switch {
+	case f.toOther != nil:
+		f.start("DistanceRows")
+	case f.squares:
+		f.start("SquareRows")
+	default:
+		f.start(form("Rows", locate))
+	}
 	values, row, rows, cols, pitch := param("values"), param("src"), param("rows"), param("cols"), param("pitch")
 	var positions reg.Register
-	if locate {
+	if locate || f.toOther != nil {
 		positions = param("positions")
 	}
 	countDown(rows, func() {
+		if f.toOther != nil {
+			build.MOVQ(positions, f.toOther)
+			build.SUBQ(row, f.toOther)
+			build.ADDQ(param("firstRow"), positions)
+		}
 		result := f.wholeRow(row, cols)
 		if locate {
 			column := f.find(row, cols, result)
@@ -85,8 +100,15 @@ func (f fold) rows(locate bool) {
 	finish()
 }
 
+func (f fold) element(m operand.Mem) vec {
+	if f.toOther != nil {
+		return f.sub(m, m.Idx(f.toOther, 1))
+	}
+	return fresh(m)
+}
+
 func (f fold) term(m operand.Mem) vec {
-	v := fresh(m)
+	v := f.element(m)
 	if f.squares {
 		return f.mul(v, v)
 	}
@@ -94,7 +116,7 @@ func (f fold) term(m operand.Mem) vec {
 }
 
 func (f fold) lastVector(row, cols reg.Register) operand.Mem {
-	return at(row).Idx(cols, uint8(f.size)).Offset(-vectorBytes)
+	return at(address(at(row).Idx(cols, uint8(f.size)))).Offset(-vectorBytes)
 }
 
 // wholeRow returns a row's fold in every lane. It starts from the row's last
@@ -112,7 +134,7 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 	}
 	var nan vec
 	if tracksNaN {
-		nan = f.isNaN(first)
+		nan = inRegister(f.isNaN(first))
 	}
 	totals := []vec{fresh(first), fresh(neutral), fresh(neutral), fresh(neutral)}
 	if f.roundsSums() {
@@ -124,7 +146,7 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 					if !f.squares {
 						return f.add(first, second)
 					}
-					v := fresh(second)
+					v := f.element(second)
 					f.accumulate(first, v, v)
 					return first
 				}
@@ -149,7 +171,7 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 	total := f.across(f.combine(f.combine(totals[0], totals[1]), f.combine(totals[2], totals[3])), f.combine)
 	if tracksNaN {
 		clean := newLabel("clean")
-		build.VPTEST(nan, nan)
+		f.test(nan)
 		build.JZ(clean)
 		assign(total, i64.of(-1))
 		place(clean)
@@ -166,8 +188,7 @@ func (f fold) find(row, cols reg.Register, target vec) reg.Register {
 		repeat(func() {
 			build.CMPQ(column, lastStart)
 			build.CMOVQGT(lastStart, column)
-			emitTo(hits.As32(), "VMOVMSK"+f.packed(), matches(here))
-			build.TESTL(hits.As32(), hits.As32())
+			f.testLanes(hits, matches(here))
 			build.JNZ(found)
 			build.ADDQ(imm(f.count()), column)
 			build.CMPQ(column, cols)
@@ -178,8 +199,8 @@ func (f fold) find(row, cols reg.Register, target vec) reg.Register {
 		build.JMP(found)
 	}
 	if f.isFloat() {
-		ordered, nan := newLabel("ordered"), f.isNaN(target)
-		build.VPTEST(nan, nan)
+		ordered := newLabel("ordered")
+		f.test(f.isNaN(target))
 		build.JZ(ordered)
 		search(f.isNaN)
 		place(ordered)
@@ -187,8 +208,7 @@ func (f fold) find(row, cols reg.Register, target vec) reg.Register {
 	near, left := newLabel("near"), address(at(cols).Offset(-1))
 	whileLeft(left, 4*f.count(), func() {
 		equalAt := func(i int) vec { return f.equal(target, here.Offset(i*vectorBytes)) }
-		emitTo(hits.As32(), "VMOVMSKPS", or(or(equalAt(0), equalAt(1)), or(equalAt(2), equalAt(3))))
-		build.TESTL(hits.As32(), hits.As32())
+		f.test(or(or(equalAt(0), equalAt(1)), or(equalAt(2), equalAt(3))))
 		build.JNZ(near)
 		build.ADDQ(imm(4*f.count()), column)
 	})
@@ -207,7 +227,7 @@ func (f fold) columns(locate bool) {
 	var positions reg.Register
 	var firstRow vec
 	if locate {
-		positions, firstRow = param("positions"), i64.broadcast(emitHalf("VMOVQ", param("firstRow")))
+		positions, firstRow = param("positions"), broadcastWord(param("firstRow"))
 	}
 	strip := func(a access) {
 		total, p := a.load(at(values)), copyOf(top)
@@ -254,7 +274,7 @@ func (f fold) columns(locate bool) {
 	})
 	done := newLabel("done")
 	build.JZ(done)
-	strip(access{fresh(f.firstLanes(left))})
+	strip(only(fresh(f.firstLanes(left))))
 	place(done)
 	finish()
 }
@@ -289,7 +309,7 @@ func (f fold) storeLeaders(positions reg.Register, leader, firstRow vec, a acces
 			}
 			return emit("VPMOVSXDQ", highHalf(v))
 		}
-		m, wide, rows := at(positions).Offset(part*vectorBytes), access{widen(a.mask)}, widen(leader)
+		m, wide, rows := at(positions).Offset(part*vectorBytes), only(widen(a.mask)), widen(leader)
 		wide.store(m, i64.pick(rows, wide.load(m), i64.add(rows, firstRow)))
 	}
 }

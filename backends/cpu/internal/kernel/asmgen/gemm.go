@@ -9,17 +9,20 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// Twelve sums, two vectors of b and one element of a fill all but one register.
 const (
-	tileRows    = 6
-	tileVectors = 2
-	unrollK     = 4
-	dotRows     = 4
+	tileRows = 6
+	unrollK  = 4
+	dotRows  = 4
+	// prefetchAhead is how many rows of b are asked for early.
+	prefetchAhead = 8
 )
+
+// tileVectors leaves just enough registers beside the sums for a row of b and an element of a.
+func tileVectors() int { return byISA(2, 4) }
 
 func gemmKernels() {
 	for _, t := range []lanes{i32, f32, f64} {
-		register("t.Gemm[device.%s].Rows, t.Gemm[device.%[1]s].Cols = %d, %d", t.name, tileRows, tileVectors*t.count())
+		register("t.Gemm[device.%s].Rows, t.Gemm[device.%[1]s].Cols = %d, %d", t.name, tileRows, tileVectors()*t.count())
 		for rows := 1; rows <= tileRows; rows++ {
 			stripKernel(t, rows, false)
 			stripKernel(t, rows, true)
@@ -51,31 +54,37 @@ func stripKernel(t lanes, rows int, indirect bool) {
 	s.b, s.c, s.aPitch, s.bPitch = copyOf(s.field("B")), copyOf(s.field("C")), copyOf(s.field("APitch")), copyOf(s.field("BPitch"))
 	left := copyOf(s.field("N"))
 	// With few rows, it takes a wider tile to keep the multipliers busy.
-	if vectors := map[int]int{1: 8, 2: 4, 3: 3}[rows]; indirect && vectors > 0 {
+	if vectors := map[int]int{1: 8, 2: 4, 3: 3}[rows]; indirect && vectors > tileVectors() {
 		whileLeft(left, vectors*t.count(), func() {
 			s.tile(make([]access, vectors))
 			build.ADDQ(imm(vectors*vectorBytes), s.b)
 			build.ADDQ(imm(vectors*vectorBytes), s.c)
 		})
 	}
-	whileLeft(left, tileVectors*t.count(), func() {
-		s.tile([]access{{}, {}})
+	whileLeft(left, tileVectors()*t.count(), func() {
+		s.tile(make([]access, tileVectors()))
 		build.ADDQ(s.field("BPanel"), s.b)
-		build.ADDQ(imm(tileVectors*vectorBytes), s.c)
+		build.ADDQ(imm(tileVectors()*vectorBytes), s.c)
 	})
-	done, narrow, wide := newLabel("done"), newLabel("narrow"), newLabel("wide")
+	done := newLabel("done")
 	build.JZ(done)
-	mask := t.firstLanes(left)
-	build.CMPQ(left, imm(t.count()))
-	build.JL(narrow)
-	build.JG(wide)
-	s.tile([]access{{}})
-	build.JMP(done)
-	place(narrow)
-	s.tile([]access{{mask}})
-	build.JMP(done)
-	place(wide)
-	s.tile([]access{{}, {mask.Offset(vectorBytes)}})
+	for vectors := 1; vectors <= tileVectors(); vectors++ {
+		wider, ragged, columns := newLabel("wider"), newLabel("ragged"), make([]access, vectors)
+		build.CMPQ(left, imm(t.count()))
+		build.JG(wider)
+		// AVX2's masked moves are slow.
+		if !*avx512 && vectors < tileVectors() {
+			build.JL(ragged)
+			s.tile(columns)
+			build.JMP(done)
+			place(ragged)
+		}
+		columns[vectors-1] = only(t.firstLanes(left))
+		s.tile(columns)
+		build.JMP(done)
+		place(wider)
+		build.SUBQ(imm(t.count()), left)
+	}
 	place(done)
 	finish()
 }
@@ -91,7 +100,9 @@ func (s strip) eachRowOfC(visit func(row int, m operand.Mem)) {
 func (s strip) tile(columns []access) {
 	sums := make([][]vec, s.rows)
 	s.eachRowOfC(func(row int, m operand.Mem) {
-		build.PREFETCHT0(m.Offset(len(columns)*vectorBytes - 1))
+		for end := len(columns) * vectorBytes; end > 0; end -= 64 {
+			build.PREFETCHT0(m.Offset(end - 1))
+		}
 		for range columns {
 			sums[row] = append(sums[row], zero())
 		}
@@ -108,6 +119,9 @@ func (s strip) tile(columns []access) {
 					s.step(columns, sums, a, k, at(s.b).Idx(copyOf(at(offsets).Offset(8*k)), 1))
 				} else {
 					s.step(columns, sums, a, k, at(b))
+					for i := 0; *avx512 && len(columns) == tileVectors() && i < len(columns); i++ {
+						build.PREFETCHT0(at(b).Idx(s.bPitch, prefetchAhead).Offset(i * vectorBytes))
+					}
 					build.ADDQ(s.bPitch, b)
 				}
 			}
@@ -190,7 +204,7 @@ func dotsKernel(t lanes) {
 	whileLeft(left, t.count(), func() { step(1, access{}) })
 	done := newLabel("done")
 	build.JZ(done)
-	step(1, access{fresh(t.firstLanes(left))})
+	step(1, only(fresh(t.firstLanes(left))))
 	place(done)
 	dst := param("dst")
 	for row := range sums {

@@ -37,9 +37,12 @@ func (t lanes) twoTo(n vec) vec {
 	return t.asInteger().shiftLeft(t.add(n, t.of(t.shifter()+float64(t.bias()))), t.fractionBits())
 }
 
-// expParts returns the whole n and the small q with exp(x + low) = 2ⁿ(1 + q). low may be nil.
-func (t lanes) expParts(x, low vec) (n, q vec) {
-	n = t.round(t.mul(x, t.of(math.Log2E)), toNearest)
+// expParts returns the whole n and the small q with exp(x + low) = 2ⁿ(1 + q), and
+// scale = 2ⁿ⁺ᵉˣᵗʳᵃ if that is normal. low may be nil.
+func (t lanes) expParts(x, low vec, extra int) (n, q, scale vec) {
+	shifter := t.of(t.shifter() + float64(t.bias()+extra))
+	shifted := t.mulAdd(x, t.of(math.Log2E), shifter)
+	n, scale = t.sub(shifted, shifter), t.asInteger().shiftLeft(shifted, t.fractionBits())
 	r := x
 	for _, part := range fit.Ln2(t.size) {
 		r = t.subMul(r, n, t.of(part))
@@ -47,23 +50,31 @@ func (t lanes) expParts(x, low vec) (n, q vec) {
 	if low != nil {
 		r = t.add(r, low)
 	}
-	return n, t.mulAdd(t.mul(r, r), t.polynomial(r, fit.Exp(t.size)), r)
+	return n, t.mulAdd(t.mul(r, r), t.polynomial(r, fit.Exp(t.size)), r), scale
 }
 
 func (t lanes) expLimit() float64 { return byPrecision(t, 105.0, 747.0) }
 
 // exp scales in two steps, so that results overflow and fade out gradually.
 func (t lanes) exp(x, low vec) vec {
-	n, q := t.expParts(t.atMost(t.atLeast(x, -t.expLimit()), t.expLimit()), low)
+	n, q, _ := t.expParts(t.atMost(t.atLeast(x, -t.expLimit()), t.expLimit()), low, 0)
+	if *avx512 {
+		return binary("VSCALEF"+t.packed(), t.add(q, t.of(1)), n)
+	}
 	half := t.round(t.mul(n, t.of(0.5)), down)
 	scale := t.twoTo(half)
 	return t.mul(t.mulAdd(q, scale, scale), t.twoTo(t.sub(n, half)))
 }
 
+// decay is exp for an x that is not positive.
+func (t lanes) decay(x, low vec) vec {
+	_, q, scale := t.expParts(t.atLeast(x, -t.expLimit()), low, 64)
+	return t.mul(t.mulAdd(q, scale, scale), t.of(0x1p-64))
+}
+
 func (t lanes) expm1(x vec) vec {
-	n, q := t.expParts(t.atMost(t.atLeast(x, -40), byPrecision(t, 89.0, 710.0)), nil)
 	// At half scale, the largest n is in range.
-	half := t.twoTo(t.sub(n, t.of(1)))
+	_, q, half := t.expParts(t.atMost(t.atLeast(x, -40), byPrecision(t, 89.0, 710.0)), nil, -1)
 	result := t.mulAdd(q, half, t.sub(half, t.of(0.5)))
 	return t.pick(t.less(t.abs(x), t.of(0x1p-60)), x, t.add(result, result))
 }
@@ -72,13 +83,12 @@ func (t lanes) withSignOf(x, magnitude vec) vec { return or(magnitude, and(x, t.
 
 func (t lanes) tanh(x vec) vec {
 	a := t.atMost(t.abs(x), 20)
-	n, q := t.expParts(t.add(a, a), nil)
-	scale := t.twoTo(n)
+	_, q, scale := t.expParts(t.add(a, a), nil, 0)
 	return t.withSignOf(x, t.div(t.mulAdd(q, scale, t.sub(scale, t.of(1))), t.mulAdd(q, scale, t.add(scale, t.of(1)))))
 }
 
 func (t lanes) sigmoid(x vec) vec {
-	e := t.exp(or(x, t.signBit()), nil)
+	e := t.decay(or(x, t.signBit()), nil)
 	return t.div(t.pick(x, e, t.of(1)), t.add(e, t.of(1)))
 }
 
@@ -182,7 +192,7 @@ func (t lanes) erfc(a vec, tail fit.Tail) (factor, exponential vec) {
 	factor = t.polynomial(t.sub(t.div(a, t.add(a, t.of(tail.Pivot))), t.of(tail.Center)), tail.P)
 	scaled := t.mul(a, t.of(-tail.Spread))
 	power := t.mul(scaled, a)
-	return factor, t.exp(power, t.mulSub(scaled, a, power))
+	return factor, t.decay(power, t.mulSub(scaled, a, power))
 }
 
 func (t lanes) erf(x vec) vec {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"math"
-
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -29,6 +27,10 @@ func (t lanes) storeNarrowed(m operand.Mem, v vec, laneSize int) {
 		assign(m, inRegister(v))
 		return
 	}
+	if *avx512 {
+		emitTo(m, "VPMOV"+width(laneSize)+width(t.size), inRegister(v))
+		return
+	}
 	var order uint64
 	halfBytes := 16 / laneSize * t.size
 	for i := range halfBytes {
@@ -44,47 +46,36 @@ func (t lanes) broadcast(m vec) vec {
 	return emit(map[int]string{4: "VBROADCASTSS", 8: "VBROADCASTSD"}[t.size], m)
 }
 
+// broadcastWord fills the 64-bit lanes from a general register.
+func broadcastWord(r reg.Register) vec { return u64.broadcast(emitSized(16, "VMOVQ", r)) }
+
 func (t lanes) storeFirstLane(m operand.Mem, v vec) {
-	emitTo(m, map[int]string{4: "VMOVD", 8: "VMOVQ"}[t.size], lowHalf(v))
-}
-
-// firstLanes is the mask of the first count lanes. count may lie a vector's
-// worth outside [0, t.count()].
-func (t lanes) firstLanes(count reg.Register) operand.Mem {
-	const on = math.MaxUint64
-	edge := address(constant(on, on, on, on, on, on, on, on, 0, 0, 0, 0, 0, 0, 0, 0).Offset(2 * vectorBytes))
-	back := copyOf(count)
-	build.NEGQ(back)
-	return at(address(at(edge).Idx(back, uint8(t.size))))
-}
-
-// access moves whole vectors, or only the lanes of a mask, leaving the memory
-// of the others untouched.
-type access struct{ mask vec }
-
-func (a access) load(m operand.Mem) vec {
-	if a.mask == nil {
-		return fresh(m)
-	}
-	return emit("VMASKMOVPS", m, inRegister(a.mask))
-}
-
-func (a access) store(m operand.Mem, v vec) {
-	if a.mask == nil {
-		assign(m, v)
-	} else {
-		emitTo(m, "VMASKMOVPS", v, inRegister(a.mask))
-	}
+	emitTo(m, map[int]string{4: "VMOVD", 8: "VMOVQ"}[t.size], lowBytes(v, 16))
 }
 
 // across folds the lanes of v together, and leaves the result in every lane.
 func (t lanes) across(v vec, combine func(a, b vec) vec) vec {
-	v = combine(v, emit("VPERM2I128", imm(1), v, v))
+	if *avx512 {
+		v = combine(v, emit("VSHUFI64X2", operand.U8(0x4e), v, v))
+		v = combine(v, emit("VSHUFI64X2", operand.U8(0xb1), v, v))
+	} else {
+		v = combine(v, emit("VPERM2I128", imm(1), v, v))
+	}
 	v = combine(v, emit("VPSHUFD", operand.U8(0x4e), v))
 	if t.size == 4 {
 		v = combine(v, emit("VPSHUFD", operand.U8(0xb1), v))
 	}
 	return v
+}
+
+// interleave alternates the lanes of a and b over two vectors.
+func (t lanes) interleave(a, b vec) (first, second vec) {
+	low, high := binary("VUNPCKL"+t.packed(), a, b), binary("VUNPCKH"+t.packed(), a, b)
+	if *avx512 {
+		return fused("VPERMI2Q", fresh(constant(0, 1, 8, 9, 2, 3, 10, 11)), low, high),
+			fused("VPERMI2Q", fresh(constant(4, 5, 12, 13, 6, 7, 14, 15)), low, high)
+	}
+	return emit("VPERM2F128", operand.U8(0x20), high, low), emit("VPERM2F128", operand.U8(0x31), high, low)
 }
 
 // rowsAt addresses evenly spaced rows, three from each register.

@@ -13,8 +13,12 @@ func moveKernels() {
 	fillKernel()
 	rampKernel()
 	anyBitsKernel()
-	for _, t := range []lanes{u16, u32, u64} {
-		transposeKernel(t)
+	streamKernel()
+	for _, t := range []lanes{u8, u16, u32, u64} {
+		if t != u8 {
+			transposeKernel(t)
+		}
+		reverseKernel(t)
 	}
 	evensKernel(f32, 0xd8)
 	evensKernel(f64, 0x0a)
@@ -29,6 +33,38 @@ func evensKernel(t lanes, shuffle uint8) {
 		mixed := emit("VSHUF"+t.packed(), operand.U8(shuffle), from.Offset(vectorBytes-t.size), fresh(from))
 		assign(dst, emit("VPERMQ", operand.U8(0xd8), mixed))
 	})
+}
+
+func reverseKernel(t lanes) {
+	register("t.reversers[%d] = %s", t.size, function(fmt.Sprint("reverse", t.size), "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	var order [2]uint64
+	for i := range 16 {
+		order[i/8] |= uint64(16-t.size-i/t.size*t.size+i%t.size) << (8 * (i % 8))
+	}
+	shuffle := fresh(constant(order[0], order[1], order[0], order[1]))
+	eachRowVector(func(dst operand.Mem, src, offset reg.Register) {
+		from := copyOf(src)
+		build.SUBQ(offset, from)
+		swapped := emit("VINSERTI128", imm(1), at(from).Offset(t.size-32), emit("VBROADCASTI128", at(from).Offset(t.size-16)))
+		assign(dst, binary("VPSHUFB", swapped, shuffle))
+	})
+}
+
+func streamKernel() {
+	register("t.Stream = %s", function("stream", "func(dst, src pointer, bytes int)"))
+	dst, src, bytes, fence := param("dst"), param("src"), param("bytes"), newLabel("fence")
+	build.TESTQ(bytes, bytes)
+	build.JZ(fence)
+	i := zeroed()
+	indexLoop(i, bytes, 2*vectorBytes, func() {
+		for _, offset := range []int{0, vectorBytes} {
+			emitTo(at(dst).Idx(i, 1).Offset(offset), "VMOVNTDQ", fresh(at(src).Idx(i, 1).Offset(offset)))
+		}
+	})
+	finish()
+	place(fence)
+	build.SFENCE()
+	build.RET()
 }
 
 // eachVector covers at least one vector of bytes, the last time with an overlap.
@@ -62,8 +98,8 @@ func eachRowVector(move func(dst operand.Mem, src, offset reg.Register)) {
 
 func rampKernel() {
 	register("t.ramp = %s", function("ramp", "func(dst pointer, start, step int64, n int)"))
-	dst, step, i := param("dst"), i64.broadcast(emitHalf("VMOVQ", param("step"))), zeroed()
-	next := i64.add(i64.broadcast(emitHalf("VMOVQ", param("start"))), i64.mul(step, constant(0, 1, 2, 3)))
+	dst, step, i := param("dst"), broadcastWord(param("step")), zeroed()
+	next := i64.add(broadcastWord(param("start")), i64.mul(step, constant(0, 1, 2, 3)))
 	step = i64.shiftLeft(step, 2)
 	indexLoop(i, param("n"), i64.count(), func() {
 		assign(at(dst).Idx(i, 8), next)
@@ -74,7 +110,7 @@ func rampKernel() {
 
 func fillKernel() {
 	register("t.fill = %s", function("fill", "func(dst pointer, pattern uint64, bytes int)"))
-	dst, pattern := param("dst"), u64.broadcast(emitHalf("VMOVQ", param("pattern")))
+	dst, pattern := param("dst"), broadcastWord(param("pattern"))
 	eachVector(param("bytes"), func(offset reg.Register) { assign(at(dst).Idx(offset, 1), pattern) })
 	finish()
 }
@@ -84,7 +120,7 @@ func anyBitsKernel() {
 	function("anyBits", "func(src pointer, pattern uint64, bytes int) bool")
 	src, seen, result := param("src"), zero(), build.GP8()
 	eachVector(param("bytes"), func(offset reg.Register) { emitTo(seen, "VPOR", at(src).Idx(offset, 1), seen) })
-	build.VPTEST(u64.broadcast(emitHalf("VMOVQ", param("pattern"))), seen)
+	build.VPTEST(broadcastWord(param("pattern")), seen)
 	build.SETNE(result)
 	build.Store(result, build.ReturnIndex(0))
 	finish()

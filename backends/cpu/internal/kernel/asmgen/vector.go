@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/ir"
@@ -10,8 +12,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// vec is a vector register or a vector in memory. A mask is a vec whose lanes
-// are all ones or all zeros.
+// vec is a vector register, a vector in memory, or flags. A mask is a vec whose
+// lanes are all ones or all zeros.
 type vec = operand.Op
 
 type family int
@@ -45,8 +47,14 @@ var (
 	f64     = lanes{"Float64", 8, floating}
 
 	integers = []lanes{i8, i16, i32, i64, u8, u16, u32, u64}
+	wholes   = append([]lanes{boolean}, integers...)
 	floats   = []lanes{f32, f64}
 )
+
+// accumulators are the types that folds work in.
+func accumulators() []lanes {
+	return slices.DeleteFunc(slices.Concat(integers, floats), func(t lanes) bool { return t.size < 4 })
+}
 
 func (t lanes) count() int    { return vectorBytes / t.size }
 func (t lanes) isFloat() bool { return t.family == floating }
@@ -63,6 +71,13 @@ func (t lanes) opcode(float, integer string) string {
 	return "VP" + integer + width(t.size)
 }
 
+func byISA[T int | string](withAVX2, withAVX512 T) T {
+	if *avx512 {
+		return withAVX512
+	}
+	return withAVX2
+}
+
 // byPrecision picks the float32 or the float64 form of a value.
 func byPrecision[T int | float64](t lanes, single, double T) T {
 	if t.size == 4 {
@@ -74,25 +89,49 @@ func byPrecision[T int | float64](t lanes, single, double T) T {
 // emitTo takes sources in the order that Go's assembler does. Opcodes are built
 // from parts, which avo's one function per instruction does not allow.
 func emitTo(dst operand.Op, opcode string, sources ...operand.Op) {
-	build.Instruction(&ir.Instruction{Opcode: opcode, Operands: append(sources[:len(sources):len(sources)], dst), Inputs: sources, Outputs: []operand.Op{dst}})
+	sources = slices.Clone(sources)
+	for i, source := range sources {
+		sources[i] = spread(source)
+	}
+	if *avx512 {
+		opcode = evexForms.Replace(opcode + " ")
+	}
+	build.Instruction(&ir.Instruction{Opcode: strings.TrimSpace(opcode), Operands: append(slices.Clone(sources), dst), Inputs: sources, Outputs: []operand.Op{dst}})
+}
+
+var evexForms = strings.NewReplacer("VMOVDQU ", "VMOVDQU64", "VPAND ", "VPANDQ", "VPANDN ", "VPANDNQ", "VPOR ", "VPORQ", "VPXOR ", "VPXORQ", "VROUND", "VRNDSCALE")
+
+func newVector(bytes int) reg.VecVirtual {
+	return map[int]func() reg.VecVirtual{16: build.XMM, 32: build.YMM, 64: build.ZMM}[bytes]()
+}
+
+func emitSized(bytes int, opcode string, sources ...operand.Op) vec {
+	dst := newVector(bytes)
+	emitTo(dst, opcode, sources...)
+	return dst
 }
 
 func emit(opcode string, sources ...operand.Op) vec {
-	dst := build.YMM()
-	emitTo(dst, opcode, sources...)
-	return dst
+	return emitSized(vectorBytes, opcode, sources...)
 }
 
-// emitHalf is emit with a 128-bit result.
+// emitHalf is emit with a result of half the width.
 func emitHalf(opcode string, sources ...operand.Op) vec {
-	dst := build.XMM()
-	emitTo(dst, opcode, sources...)
-	return dst
+	return emitSized(vectorBytes/2, opcode, sources...)
 }
 
-func lowHalf(v vec) vec { return inRegister(v).(reg.VecVirtual).AsX() } //nolint:errcheck // inRegister makes no other kind
+// lowBytes is the start of v, as a narrower register.
+func lowBytes(v vec, bytes int) vec {
+	r := inRegister(v).(reg.VecVirtual) //nolint:errcheck // inRegister makes no other kind
+	if bytes == 16 {
+		return r.AsX()
+	}
+	return r.AsY()
+}
 
-func highHalf(v vec) vec { return emitHalf("VEXTRACTI128", imm(1), v) }
+func lowHalf(v vec) vec { return lowBytes(v, vectorBytes/2) }
+
+func highHalf(v vec) vec { return emitHalf(byISA("VEXTRACTI128", "VEXTRACTI64X4"), imm(1), v) }
 
 func fresh(v vec) vec { return emit("VMOVDQU", v) }
 
@@ -100,7 +139,7 @@ func inRegister(v vec) vec {
 	if operand.IsMem(v) {
 		return fresh(v)
 	}
-	return v
+	return spread(v)
 }
 
 func assign(dst, v vec) { emitTo(dst, "VMOVDQU", v) }
@@ -109,8 +148,8 @@ func assign(dst, v vec) { emitTo(dst, "VMOVDQU", v) }
 func binary(opcode string, a, b vec) vec { return emit(opcode, b, inRegister(a)) }
 
 func zero() vec {
-	z := build.YMM()
-	build.VPXOR(z, z, z)
+	z := newVector(vectorBytes)
+	build.VXORPS(z, z, z)
 	return z
 }
 
@@ -131,7 +170,7 @@ func constant(words ...uint64) operand.Mem {
 func (t lanes) bits(pattern uint64) vec {
 	all := uint64(math.MaxUint64) >> (64 - 8*t.size)
 	word := pattern & all * (math.MaxUint64 / all)
-	return constant(word, word, word, word)
+	return constant(slices.Repeat([]uint64{word}, u64.count())...)
 }
 
 // of is the constant with v in every lane.
@@ -148,19 +187,21 @@ func (t lanes) of(v float64) vec {
 func (t lanes) signBit() vec { return t.bits(1 << (8*t.size - 1)) }
 
 func and(a, b vec) vec { return binary("VPAND", a, b) }
-func or(a, b vec) vec  { return binary("VPOR", a, b) }
 func xor(a, b vec) vec { return binary("VPXOR", a, b) }
 func not(a vec) vec    { return xor(a, i64.of(-1)) }
 
+func or(a, b vec) vec {
+	x, _ := a.(flags)
+	if y, ok := b.(flags); ok && x.size == y.size {
+		k := build.K()
+		build.KORQ(x.OpmaskVirtual, y.OpmaskVirtual, k)
+		return flags{k, x.size}
+	}
+	return binary("VPOR", a, b)
+}
+
 // unless is a with the bits of mask cleared.
 func unless(mask, a vec) vec { return binary("VPANDN", mask, a) }
-
-func (t lanes) pick(mask, a, b vec) vec {
-	if t.size < 4 {
-		return emit("VPBLENDVB", mask, a, inRegister(b))
-	}
-	return emit("VBLENDV"+t.packed(), inRegister(mask), a, inRegister(b))
-}
 
 func (t lanes) add(a, b vec) vec { return binary(t.opcode("ADD", "ADD"), a, b) }
 func (t lanes) sub(a, b vec) vec { return binary(t.opcode("SUB", "SUB"), a, b) }
@@ -171,7 +212,7 @@ func (t lanes) mul(a, b vec) vec {
 	case t.size == 1:
 		odd := u16.mul(u16.shiftRight(a, 8), u16.shiftRight(b, 8))
 		return or(u16.shiftLeft(odd, 8), and(u16.mul(a, b), u16.bits(0xff)))
-	case t.size == 8 && !t.isFloat():
+	case t.size == 8 && !t.isFloat() && !*avx512:
 		cross := t.add(binary("VPMULUDQ", t.shiftRight(a, 32), b), binary("VPMULUDQ", t.shiftRight(b, 32), a))
 		return t.add(binary("VPMULUDQ", a, b), t.shiftLeft(cross, 32))
 	}
@@ -228,47 +269,6 @@ func (t lanes) abs(a vec) vec {
 	}
 	return emit("VPABS"+width(t.size), a)
 }
-
-// Predicates of VCMPPS. Those that start with "not" are true of NaN.
-const (
-	equal       = 0x00
-	unordered   = 0x03
-	notEqual    = 0x04
-	notLess     = 0x15
-	lessEqual   = 0x12
-	less        = 0x11
-	notLessOrEq = 0x16
-)
-
-func (t lanes) compare(predicate int, a, b vec) vec {
-	return emit("VCMP"+t.packed(), imm(predicate), b, inRegister(a))
-}
-
-func (t lanes) equal(a, b vec) vec {
-	if t.isFloat() {
-		return t.compare(equal, a, b)
-	}
-	return binary("VPCMPEQ"+width(t.size), a, b)
-}
-
-func (t lanes) less(a, b vec) vec {
-	switch t.family {
-	case floating:
-		return t.compare(less, a, b)
-	case unsigned:
-		a, b = xor(a, t.signBit()), xor(b, t.signBit())
-	}
-	return binary("VPCMPGT"+width(t.size), b, a)
-}
-
-func (t lanes) lessEqual(a, b vec) vec {
-	if t.isFloat() {
-		return t.compare(lessEqual, a, b)
-	}
-	return not(t.less(b, a))
-}
-
-func (t lanes) isNaN(a vec) vec { return t.compare(unordered, a, a) }
 
 // extreme is the larger or the smaller operand, and b if either is NaN.
 func (t lanes) extreme(largest bool, a, b vec) vec {

@@ -13,7 +13,7 @@ func windowKernels() {
 		depthwiseKernel(t)
 		planeDotKernel(t)
 	}
-	for _, t := range []lanes{i32, i64, u32, u64, f32, f64} {
+	for _, t := range accumulators() {
 		windowMaxKernel(fold{lanes: t, op: "Max"})
 	}
 }
@@ -28,7 +28,7 @@ func (t lanes) eachColumn(cols reg.Register, pointers []reg.Register, body func(
 	})
 	done := newLabel("done")
 	build.JZ(done)
-	body(access{fresh(t.firstLanes(cols))})
+	body(only(fresh(t.firstLanes(cols))))
 	place(done)
 }
 

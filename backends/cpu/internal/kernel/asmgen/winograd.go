@@ -2,7 +2,6 @@ package main
 
 import (
 	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
@@ -25,10 +24,10 @@ func winogradKernels() {
 		transformKernel(t, "Input", inputTransform, planes)
 		transformKernel(t, "Filter", filterTransform, planes)
 		transformKernel(t, "Output", outputTransform, func(dst, i, pitch reg.Register, row []vec) {
-			low, high := binary("VUNPCKL"+t.packed(), row[0], row[1]), binary("VUNPCKH"+t.packed(), row[0], row[1])
 			to := at(dst).Idx(address(at(i).Idx(i, 1)), uint8(t.size))
-			assign(to, emit("VPERM2F128", operand.U8(0x20), high, low))
-			assign(to.Offset(vectorBytes), emit("VPERM2F128", operand.U8(0x31), high, low))
+			first, second := t.interleave(row[0], row[1])
+			assign(to, first)
+			assign(to.Offset(vectorBytes), second)
 			build.ADDQ(pitch, dst)
 		})
 	}

@@ -1,0 +1,149 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/device"
+)
+
+// Scatter implements device.Device. Each lane belongs to one thread, which keeps the order.
+func (d *Device) Scatter(op *device.ScatterOp) error {
+	if err := d.Sync(); err != nil {
+		return err
+	}
+	switch {
+	case !op.Add:
+		return [9]func(*Device, *device.ScatterOp) error{1: replace[uint8], 2: replace[uint16], 4: replace[uint32], 8: replace[uint64]}[op.DType.Size()](d, op)
+	case op.DType == device.Float32:
+		return addAt[float32](d, op)
+	case op.DType == device.Float64:
+		return addAt[float64](d, op)
+	case op.DType.Size() == 4:
+		return addAt[uint32](d, op)
+	}
+	return addAt[uint64](d, op)
+}
+
+func replace[T kernel.Real](d *Device, op *device.ScatterOp) error {
+	dst, src := kernel.Slice[T](op.Dst.Host, op.Outer*op.Len*op.Inner), kernel.Slice[T](op.Src.Host, op.Outer*op.Count*op.Inner)
+	indices, size := kernel.Slice[int64](op.Indices.Host, len(src)), op.DType.Size()
+	var check indexCheck
+	if op.Inner == 1 {
+		d.split(op.Outer, op.Count*(2*size+12), func(from, to int) {
+			check.note(replaceInRows(dst[from*op.Len:to*op.Len], src[from*op.Count:to*op.Count], indices[from*op.Count:], op.Len, op.Count))
+		})
+		return check.err()
+	}
+	d.eachLaneBlock(op.Outer, op.Count, op.Inner, laneWidth(op.Len, size), 2*size+12, func(_ *arena, outer, first, width int) {
+		start := outer*op.Count*op.Inner + first
+		check.note(replaceInLanes(dst[outer*op.Len*op.Inner+first:], src[start:], indices[start:], op.Len, op.Count, op.Inner, width))
+	})
+	return check.err()
+}
+
+func replaceInRows[T kernel.Real](dst, src []T, indices []int64, length, count int) bool {
+	for ; len(src) > 0; dst, src, indices = dst[length:], src[count:], indices[count:] {
+		row, values := dst[:length], src[:count]
+		for i, index := range indices[:count] {
+			if uint64(index) >= uint64(len(row)) {
+				if index += int64(len(row)); uint64(index) >= uint64(len(row)) {
+					return false
+				}
+			}
+			row[index] = values[i]
+		}
+	}
+	return true
+}
+
+func replaceInLanes[T kernel.Real](dst, src []T, indices []int64, length, count, pitch, width int) bool {
+	first := unsafe.Pointer(&dst[0])
+	for row := range count {
+		values := src[row*pitch:][:width]
+		for lane, index := range indices[row*pitch:][:width] {
+			position, ok := resolveIndex(index, length)
+			if !ok {
+				return false
+			}
+			*(*T)(unsafe.Add(first, uintptr(position*pitch+lane)*unsafe.Sizeof(T(0)))) = values[lane]
+		}
+	}
+	return true
+}
+
+// addAt moves a position's total aside after each stretch of terms, so
+// that a long sum does not drift.
+func addAt[T kernel.Real](d *Device, op *device.ScatterOp) error {
+	dst, src := kernel.Slice[T](op.Dst.Host, op.Outer*op.Len*op.Inner), kernel.Slice[T](op.Src.Host, op.Outer*op.Count*op.Inner)
+	memory, err := d.Alloc(op.Count*int(unsafe.Sizeof(0)) + op.Len)
+	if err != nil {
+		return err
+	}
+	defer d.Free(memory)
+	positions := unsafe.Slice((*int)(memory.Host), op.Count)
+	most, ok := resolveAll(positions, kernel.Slice[int64](op.Indices.Host, op.Count), memory.Bytes()[op.Count*int(unsafe.Sizeof(0)):][:op.Len])
+	var check indexCheck
+	if check.note(ok); !ok {
+		return check.err()
+	}
+	drifts := most > stretch && op.DType.Is(device.Floating)
+	if op.Inner == 1 && !drifts {
+		d.split(op.Outer, 16*op.Count, func(from, to int) {
+			addInRows(dst[from*op.Len:], src[from*op.Count:to*op.Count], positions, op.Len)
+		})
+		return nil
+	}
+	d.eachLaneBlock(op.Outer, op.Count, op.Inner, 4*laneBlock, 3*op.DType.Size(), func(scratch *arena, outer, first, width int) {
+		add := newAdder[T](scratch, op.DType)
+		row := func(position int) []T { return dst[(outer*op.Len+position)*op.Inner+first:][:width] }
+		var hits []uint8
+		if drifts {
+			hits = kernel.Slice[uint8](scratch.take(op.Len), op.Len)
+			clear(hits)
+		}
+		aside := make(map[int][]carry[T])
+		for i, position := range positions {
+			total, term := row(position), src[(outer*op.Count+i)*op.Inner+first:][:width]
+			if add.run(total, total, term); !drifts {
+				continue
+			}
+			if hits[position]++; hits[position]%stretch == 0 {
+				if aside[position] == nil {
+					aside[position] = make([]carry[T], width)
+				}
+				moveInto(aside[position], total)
+			}
+		}
+		for position, carries := range aside {
+			for lane, recent := range row(position) {
+				carries[lane].add(recent)
+				row(position)[lane] = carries[lane].value()
+			}
+		}
+	})
+	return nil
+}
+
+func addInRows[T kernel.Real](dst, src []T, positions []int, length int) {
+	for ; len(src) > 0; dst, src = dst[length:], src[len(positions):] {
+		for i, v := range src[:len(positions)] {
+			dst[positions[i]] += v
+		}
+	}
+}
+
+// resolveAll also counts how often the commonest position occurs, up to 255. counts has room for each.
+func resolveAll(positions []int, indices []int64, counts []uint8) (most uint8, ok bool) {
+	clear(counts)
+	for i, index := range indices {
+		position, ok := resolveIndex(index, len(counts))
+		if !ok {
+			return 0, false
+		}
+		positions[i] = position
+		counts[position]++
+		most = max(most, counts[position])
+	}
+	return most, true
+}
