@@ -38,6 +38,8 @@ type Limits struct {
 	Warpgroups bool
 	// Lanes is the floats in a vector register, on a device with no local memory of its own, and otherwise 0.
 	Lanes int
+	// GroupsMeet says that the dialect has IS_LAST_TO_ARRIVE.
+	GroupsMeet bool
 }
 
 // localBytesPerItem is the most local memory that a kernel takes for each work-item, tiles aside.
@@ -60,7 +62,7 @@ type Engine struct {
 	closed bool
 
 	launching sync.Mutex
-	variants  variants
+	variants  *variants
 }
 
 // New takes ownership of driver. A memoryLimit of 0 means all of the device's.
@@ -68,14 +70,13 @@ func New(driver Driver, info device.Info, limits Limits, memoryLimit int) *Engin
 	if memoryLimit <= 0 {
 		memoryLimit = int(info.Memory)
 	}
-	e := &Engine{
+	return &Engine{
 		Pool:   buffer.NewPool(driver, min(memoryLimit, int(info.Memory))),
 		driver: driver, info: info, limits: limits,
-		group: floorPowerOfTwo(min(limits.GroupSize, limits.LocalBytes/localBytesPerItem, 256)),
-		waits: os.Getenv("ORTHANT_SYNC") == "1",
+		group:    floorPowerOfTwo(min(limits.GroupSize, limits.LocalBytes/localBytesPerItem, 256)),
+		waits:    os.Getenv("ORTHANT_SYNC") == "1",
+		variants: newVariants(driver, maxVariants),
 	}
-	e.variants.open(driver, maxVariants)
-	return e
 }
 
 // Info implements device.Device.
@@ -95,7 +96,7 @@ func (e *Engine) Do(work func() error) error {
 }
 
 // Sync implements device.Device.
-func (e *Engine) Sync() error { return e.Do(e.driver.Sync) }
+func (e *Engine) Sync() error { return e.Do(func() error { return e.driver.Sync() }) }
 
 // Close waits for queued work and releases the device, with all of its memory.
 func (e *Engine) Close() error {

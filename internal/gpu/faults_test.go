@@ -163,7 +163,7 @@ func TestEveryFaultIsReportedAndLeaksNothing(t *testing.T) {
 
 func TestKernelCacheIsBounded(t *testing.T) {
 	f, e := newFaulty()
-	e.variants.open(f, 3)
+	e.variants = newVariants(f, 3)
 	for name, operation := range operations {
 		err := operation(matrix.Ones[float32](e, 2, 64, 40, 40), matrix.Ones[float32](e, 64, 64, 3, 3), matrix.Zeros[int64](e, 40))
 		if err = errors.Join(err, f.misuse); err != nil || len(f.loaded) > 3 {

@@ -25,9 +25,10 @@ type variant struct {
 	kernel uintptr
 }
 
-func (vs *variants) open(driver Driver, capacity int) {
-	vs.driver = driver
+func newVariants(driver Driver, capacity int) *variants {
+	vs := &variants{driver: driver}
 	vs.byKey, _ = simplelru.NewLRU(capacity, func(_ string, v *variant) { vs.drop(v) }) // it fails only for no capacity
+	return vs
 }
 
 func (vs *variants) close() { vs.byKey.Purge() }

@@ -77,7 +77,8 @@ func (e *Engine) MaxPool(op *device.MaxPoolOp) error {
 		l.ints(op.Window[axis], op.Out[axis], op.Y.Strides[device.FirstSpatial+axis], op.Winners.Strides[device.FirstSpatial+axis])
 		l.reaches(op.Stride[axis], op.Taps())
 	}
-	l.ints(device.Count(xShape[:]))
+	count := device.Count(xShape[:])
+	l.ints(count)
 	l.operands(s.Operands[:3])
-	return l.runItems(device.Count(xShape[:]))
+	return l.runItems(count)
 }
