@@ -11,8 +11,16 @@ import (
 
 // Constants of cuda.h.
 const (
-	cuErrorOutOfMemory  = 2
-	cuStreamNonBlocking = 1
+	cuErrorOutOfMemory         = 2
+	cuStreamNonBlocking        = 1
+	cuStreamCaptureModeRelaxed = 2
+	cuEventDisableTiming       = 2
+	cuMemoryTypeDevice         = 2
+
+	cuPointerAttributeMemoryType     = 2
+	cuPointerAttributeDeviceOrdinal  = 9
+	cuPointerAttributeRangeStartAddr = 11
+	cuPointerAttributeRangeSize      = 12
 
 	cuAttributeMaxThreadsPerBlock      = 1
 	cuAttributeMaxSharedMemoryPerBlock = 8
@@ -44,9 +52,14 @@ var cu struct {
 	DevicePrimaryCtxRetain, CtxSetCurrent                            dl.Func
 	StreamCreate, StreamSynchronize                                  dl.Func
 	LibraryLoadData, LibraryGetKernel, LibraryUnload, LaunchKernelEx dl.Func
+	MemHostAlloc, MemFreeHost, PointerGetAttribute                   dl.Func
+	EventCreate, EventRecord, EventSynchronize                       dl.Func
+	StreamEndCapture, GraphInstantiateWithFlags                      dl.Func
+	GraphLaunch, GraphDestroy, GraphExecDestroy                      dl.Func
 
 	DeviceTotalMem, DevicePrimaryCtxRelease, StreamDestroy dl.Func `suffix:"_v2"`
 	MemAlloc, MemFree, MemcpyHtoDAsync, MemcpyDtoHAsync    dl.Func `suffix:"_v2"`
+	EventDestroy, StreamBeginCapture                       dl.Func `suffix:"_v2"`
 }
 
 const toolkitRemedy = "install the CUDA toolkit, version 12 or 13, and put its libraries on the library path"

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"fmt"
 	"unsafe"
+	"weak"
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/dl"
@@ -20,6 +21,8 @@ type Device struct {
 	*gpu.Engine
 	driver *driver
 	config
+	captures captures
+	shared   allocations
 }
 
 type config struct {
@@ -71,7 +74,22 @@ func Open(index int, options ...Option) (*Device, error) {
 		return nil, err
 	}
 	d.limits.Warpgroups = d.limits.Warpgroups && !c.withoutSplit
-	return &Device{Engine: gpu.New(d, d.info, d.limits, c.memoryLimit), driver: d, config: c}, nil
+	return newDevice(d, d, c), nil
+}
+
+// newDevice gives the engine front, which is d or a wrapper of it.
+func newDevice(d *driver, front gpu.Driver, c config) *Device {
+	dev := &Device{Engine: gpu.New(front, d.info, d.limits, c.memoryLimit), driver: d, config: c}
+	dev.captures.open, dev.shared.byStart = make(map[*capture]struct{}), make(map[uintptr]weak.Pointer[device.Memory])
+	return dev
+}
+
+// Close waits for queued work and releases the device, with all of its memory and recordings.
+func (d *Device) Close() error {
+	if d == nil {
+		return nil
+	}
+	return d.captures.closeAll(d.Engine.Close)
 }
 
 // inContext runs calls into a vendor's library, unless the device is closed.
@@ -136,6 +154,7 @@ func describe(index int) (hardware, error) {
 			GroupSize:  attribute(cuAttributeMaxThreadsPerBlock),
 			LocalBytes: attribute(cuAttributeMaxSharedMemoryPerBlock),
 			Units:      attribute(cuAttributeMultiprocessorCount),
+			GroupsMeet: true,
 		},
 		architecture: 10*attribute(cuAttributeComputeCapabilityMajor) + attribute(cuAttributeComputeCapabilityMinor),
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"sync"
 	"testing"
 	"unsafe"
 
@@ -47,6 +48,37 @@ func TestCallersStream(t *testing.T) {
 	if err := errors.Join(dev.Close(), owner.call(cu.StreamSynchronize, stream), owner.call(cu.StreamDestroy, stream)); err != nil {
 		t.Error(err)
 	}
+}
+
+// TestRecordingAmidContextWaits captures while other goroutines make the calls that wait for the whole GPU.
+func TestRecordingAmidContextWaits(t *testing.T) {
+	dev := open(t, WithStream(0))
+	x := matrix.Ones[float32](dev, 400, 400)
+	var wg sync.WaitGroup
+	for g := range 4 {
+		wg.Go(func() {
+			for i := range 4 {
+				recording, err := matrix.Record(dev, func(r device.Device) error {
+					y := x.On(r).MatMul(x.On(r))
+					for range 200 {
+						y = y.Neg()
+					}
+					return y.Err()
+				})
+				matrix.Ones[int8](dev, (4*g+i+1)<<20).Free()
+				dev.EmptyCache()
+				if err = errors.Join(err, recording.Replay(), recording.Close()); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestRecordingWithSyncSwitch(t *testing.T) {
+	t.Setenv("ORTHANT_SYNC", "1")
+	devicetest.RecordingsComeBack(t, open(t))
 }
 
 func TestTF32OnRequest(t *testing.T) {
@@ -105,6 +137,8 @@ func TestListAndPinAlgorithms(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordingsComeBack(t *testing.T) { devicetest.RecordingsComeBack(t, open(t)) }
 
 func TestStress(t *testing.T) { devicetest.Stress(t, open(t)) }
 

@@ -22,6 +22,7 @@ type driver struct {
 	launch    [4]uintptr
 	blas      blas
 	convolver convolver
+	staging   staging
 
 	mu        sync.Mutex
 	libraries map[uintptr]loadedLibrary
@@ -75,24 +76,6 @@ func (d *driver) Release(m device.Memory) {
 	_ = d.call(cu.MemFree, m.Handle)
 }
 
-func (d *driver) Write(dst uintptr, offset int, src []byte) error {
-	return d.copy(cu.MemcpyHtoDAsync, dst+uintptr(offset), uintptr(unsafe.Pointer(&src[0])), len(src))
-}
-
-func (d *driver) Read(dst []byte, src uintptr, offset int) error {
-	return d.copy(cu.MemcpyDtoHAsync, uintptr(unsafe.Pointer(&dst[0])), src+uintptr(offset), len(dst))
-}
-
-// copy waits, as CUDA does not promise to be done with host memory before then.
-//
-//go:uintptrescapes
-func (d *driver) copy(f dl.Func, dst, src uintptr, size int) error {
-	if err := d.call(f, dst, src, uintptr(size), d.stream); err != nil {
-		return err
-	}
-	return d.Sync()
-}
-
 func (d *driver) Compile(spec *kernels.Spec) (uintptr, error) {
 	image, err := compile(spec.Source(kernels.CUDA), d.architecture)
 	if err != nil {
@@ -141,7 +124,9 @@ func (d *driver) Launch(kernel uintptr, groups, groupSize int, params []int64, b
 func (d *driver) Sync() error { return d.call(cu.StreamSynchronize, d.stream) }
 
 func (d *driver) Close() error {
-	err := errors.Join(d.inContext(d.blas.close), d.inContext(d.convolver.close))
+	quiet.Lock()
+	defer quiet.Unlock()
+	err := errors.Join(d.inContext(d.blas.close), d.inContext(d.convolver.close), d.inContext(d.staging.close))
 	if d.ownsStream {
 		err = errors.Join(err, d.call(cu.StreamDestroy, d.stream))
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // Device is one OpenCL device with an in-order queue.
-type Device struct{ *gpu.Engine }
+type Device struct{ opened *gpu.Engine }
 
 type config struct{ memoryLimit int }
 

@@ -31,6 +31,8 @@ func TestConformance(t *testing.T) { devicetest.Run(t, open(t)) }
 
 func TestPoolSettles(t *testing.T) { devicetest.PoolSettles(t, open(t)) }
 
+func TestRecordingsComeBack(t *testing.T) { devicetest.RecordingsComeBack(t, open(t)) }
+
 func TestStress(t *testing.T) { devicetest.Stress(t, open(t)) }
 
 // TestSample is for checkers such as Oclgrind, which are too slow for the whole suite.

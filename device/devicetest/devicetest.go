@@ -42,6 +42,8 @@ func Run(t *testing.T, dev device.Device) {
 		{"Making", testMaking},
 		{"Ownership", testOwnership},
 		{"Size", testSize},
+		{"Transfers", testTransfers},
+		{"Recording", testRecording},
 	} {
 		(&suite{T: t, dev: dev}).run(group.name, group.test)
 	}
