@@ -17,7 +17,15 @@ def pytorch(request):
     torch.backends.cudnn.benchmark = True
     torch.set_grad_enabled(False)
     device, dtype = request["Device"], getattr(torch, request["DType"])
-    names = {"torch": torch, "F": torch.nn.functional}
+
+    def captured(work):
+        work()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            work()
+        return graph
+
+    names = {"torch": torch, "F": torch.nn.functional, "captured": captured}
     for name, shape in zip("abcdefgh", request["Shapes"]):
         if dtype.is_floating_point:
             names[name] = torch.randn(shape, dtype=dtype, device=device)
