@@ -32,6 +32,8 @@ func Cases(info device.Info) []Case {
 	c.reductions()
 	c.convolutions()
 	c.layers()
+	c.replays()
+	c.transfers()
 	return c.cases
 }
 
