@@ -73,6 +73,8 @@ func guarded[T matrix.Element](t *testing.T, regions [][]byte, atEnd bool, cols 
 		holds(c, 0, c.Assign(matrix.LazyWhere(a.Lazy().Less(b), a, a.Lazy().Mod(b))))
 		holds(c, 1, c.Assign(matrix.LazyCast[T](matrix.LazyCast[float64](a).Sqrt())))
 		holds(a.Step(1, 2).Clone(), 1)
+		holds(a.Flip(1).Clone(), 1)
+		holds(a.Lazy().Sub(ones(1, cols)).Square().Sum(1), 0)
 		holds(a.Lazy().Square().Sum(1), cols)
 		holds(a.Sum(0), rows)
 		holds(a.CumSum(0).Max(0), rows)

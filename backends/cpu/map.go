@@ -15,6 +15,7 @@ func (d *Device) Map(op *device.MapOp) error {
 	if op.Rank == 1 && mapInOneCall(op) {
 		return nil
 	}
+	signsAsBits(op)
 	m := mappings.get()
 	var panels int
 	m.op = op
@@ -23,6 +24,23 @@ func (d *Device) Map(op *device.MapOp) error {
 	m.op = nil
 	mappings.put(m)
 	return nil
+}
+
+// signsAsBits restates Abs and Neg of halves as work on their bits, which spares two casts.
+func signsAsBits(op *device.MapOp) {
+	if len(op.Steps) != 4 || !op.Steps[0].DType.IsHalf() || op.Result() != op.Steps[0].DType || op.Steps[1].Op != device.OpCast {
+		return
+	}
+	bitwise, mask := device.OpAnd, uint64(0x7fff)
+	switch op.Steps[2].Op {
+	case device.OpNeg:
+		bitwise, mask = device.OpXor, 0x8000
+	case device.OpAbs:
+	default:
+		return
+	}
+	op.Steps[0].DType, op.Scalars = device.Uint16, append(op.Scalars[:0], mask)
+	op.Steps = append(op.Steps[:1], device.Step{Op: device.OpScalar, DType: device.Uint16}, device.Step{Op: bitwise, DType: device.Uint16, Args: [3]uint8{0, 1}})
 }
 
 type mapping struct {

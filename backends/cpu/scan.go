@@ -47,24 +47,16 @@ func (d *Device) Scan(op *device.ScanOp) error {
 	return nil
 }
 
-// adder adds slices with the vector kernel.
-type adder[T kernel.Real] struct {
-	call
-	tails *tails
-}
-
-func newAdder[T kernel.Real](scratch *arena, dtype device.DType) *adder[T] {
-	return &adder[T]{callOf(device.OpAdd, dtype), scratch.newTails()}
-}
-
-func (a *adder[T]) run(dst, x, y []T) {
-	if x, y := x[:len(dst)], y[:len(dst)]; len(dst) < 24 {
-		for i := range dst {
-			dst[i] = x[i] + y[i]
-		}
-		return
+// addSlices stores x + y in dst, with the vector kernel for all but the last few.
+func addSlices[T kernel.Real](dtype device.DType, dst, x, y []T) {
+	add, whole := &kernel.Active.Ops[device.OpAdd][dtype], 0
+	if len(dst) >= 16 {
+		whole = len(dst) & -max(add.Lanes, 1)
+		add.Run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[0]), unsafe.Pointer(&y[0]), nil, whole)
 	}
-	a.tails.run(&a.call, unsafe.Pointer(&dst[0]), unsafe.Pointer(&x[0]), unsafe.Pointer(&y[0]), nil, len(dst))
+	for i := whole; i < len(dst); i++ {
+		dst[i] = x[i] + y[i]
+	}
 }
 
 // carry is a total that keeps what its additions lose to rounding.
@@ -108,7 +100,7 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 			}
 			return
 		}
-		add, carries := newAdder[T](scratch, op.DType), unsafe.Slice((*carry[T])(scratch.take(2*width*size)), width)
+		carries := unsafe.Slice((*carry[T])(scratch.take(2*width*size)), width)
 		base, recent := kernel.Slice[T](scratch.take(width*size), width), kernel.Slice[T](scratch.take(width*size), width)
 		clear(carries)
 		clear(recent)
@@ -120,8 +112,8 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 				}
 			}
 			at := start + i*op.Inner
-			add.run(recent, recent, src[at:])
-			add.run(dst[at:at+width], base, recent)
+			addSlices(op.DType, recent, recent, src[at:])
+			addSlices(op.DType, dst[at:at+width], base, recent)
 		}
 	})
 }

@@ -94,35 +94,60 @@ func addAt[T kernel.Real](d *Device, op *device.ScatterOp) error {
 		})
 		return nil
 	}
-	d.eachLaneBlock(op.Outer, op.Count, op.Inner, 4*laneBlock, 3*op.DType.Size(), func(scratch *arena, outer, first, width int) {
-		add := newAdder[T](scratch, op.DType)
-		row := func(position int) []T { return dst[(outer*op.Len+position)*op.Inner+first:][:width] }
-		var hits []uint8
+	// Long rows are shared out by position, and so stay whole.
+	parts := 1
+	if op.Outer == 1 && op.Inner < laneBlock*d.team.Threads() && op.Inner >= 16 {
+		parts = min(d.team.Threads(), op.Len)
+	}
+	widest := evenPiece(op.Inner, max(op.Inner*parts/d.team.Threads(), laneBlock), 16)
+	blocks := ceilDiv(op.Inner, widest)
+	d.split(op.Outer*blocks*parts, op.Count/parts*widest*3*op.DType.Size(), func(from, to int) {
+		s := spreading[T]{ScatterOp: op, positions: positions}
 		if drifts {
-			hits = kernel.Slice[uint8](scratch.take(op.Len), op.Len)
-			clear(hits)
+			s.hits, s.aside = make([]uint8, op.Len), make(map[int][]carry[T])
 		}
-		aside := make(map[int][]carry[T])
-		for i, position := range positions {
-			total, term := row(position), src[(outer*op.Count+i)*op.Inner+first:][:width]
-			if add.run(total, total, term); !drifts {
-				continue
-			}
-			if hits[position]++; hits[position]%stretch == 0 {
-				if aside[position] == nil {
-					aside[position] = make([]carry[T], width)
-				}
-				moveInto(aside[position], total)
-			}
-		}
-		for position, carries := range aside {
-			for lane, recent := range row(position) {
-				carries[lane].add(recent)
-				row(position)[lane] = carries[lane].value()
-			}
+		for i := from; i < to; i++ {
+			part, first, outer := i%parts, i/parts%blocks*widest, i/parts/blocks
+			s.add(dst[outer*op.Len*op.Inner+first:], src[outer*op.Count*op.Inner+first:], min(widest, op.Inner-first), part*op.Len/parts, (part+1)*op.Len/parts)
 		}
 	})
 	return nil
+}
+
+// spreading adds rows to their positions. With hits, it keeps long sums from drifting.
+type spreading[T kernel.Real] struct {
+	*device.ScatterOp
+	positions []int
+	hits      []uint8
+	aside     map[int][]carry[T]
+}
+
+// add takes width lanes of the rows bound for positions [low, high).
+func (s *spreading[T]) add(dst, src []T, width, low, high int) {
+	for i, position := range s.positions {
+		if position < low || position >= high {
+			continue
+		}
+		total := dst[position*s.Inner:][:width]
+		if addSlices(s.DType, total, total, src[i*s.Inner:]); s.hits == nil {
+			continue
+		}
+		if s.hits[position]++; s.hits[position]%stretch == 0 {
+			if s.aside[position] == nil {
+				s.aside[position] = make([]carry[T], width)
+			}
+			moveInto(s.aside[position], total)
+		}
+	}
+	for position, carries := range s.aside {
+		total := dst[position*s.Inner:][:width]
+		for lane, recent := range total {
+			carries[lane].add(recent)
+			total[lane] = carries[lane].value()
+		}
+	}
+	clear(s.hits)
+	clear(s.aside)
 }
 
 func addInRows[T kernel.Real](dst, src []T, positions []int, length int) {

@@ -49,6 +49,9 @@ func sortEntries[K, P sortKey](d *Device, op *device.SortOp) error {
 // smallest collects candidates until they fill the room it has, then sorts them
 // and keeps the best, whose last key turns most later ones away.
 func smallest[K, P sortKey](keys []K, keep int, candidates, spare []entry[K, P]) []entry[K, P] {
+	if keep <= 32 {
+		return fewSmallest(keys, candidates[:keep])
+	}
 	for i := range candidates {
 		candidates[i] = entry[K, P]{keys[i], P(i)}
 	}
@@ -70,11 +73,48 @@ func smallest[K, P sortKey](keys []K, keep int, candidates, spare []entry[K, P])
 	return candidates[:keep]
 }
 
+// fewSmallest keeps best in order throughout.
+func fewSmallest[K, P sortKey](keys []K, best []entry[K, P]) []entry[K, P] {
+	for i := range best {
+		insert(best[:i+1], entry[K, P]{keys[i], P(i)})
+	}
+	for i := len(best); ; i++ {
+		if i += firstBelow(keys[i:], best[len(best)-1].key); i == len(keys) {
+			return best
+		}
+		insert(best, entry[K, P]{keys[i], P(i)})
+	}
+}
+
+// firstBelow returns len(keys) if there is none.
+func firstBelow[K sortKey](keys []K, bar K) (i int) {
+	for ; i+4 <= len(keys); i += 4 {
+		if four := keys[i : i+4 : i+4]; four[0] < bar || four[1] < bar || four[2] < bar || four[3] < bar {
+			break
+		}
+	}
+	for i < len(keys) && keys[i] >= bar {
+		i++
+	}
+	return i
+}
+
+// insert puts e among the sorted entries, over the last of them.
+func insert[K, P sortKey](entries []entry[K, P], e entry[K, P]) {
+	i := len(entries) - 1
+	for ; i > 0 && entries[i-1].key > e.key; i-- {
+		entries[i] = entries[i-1]
+	}
+	entries[i] = e
+}
+
 // sortStable is a radix sort from the lowest byte, which skips bytes that all keys share.
 func sortStable[K, P sortKey](entries, spare []entry[K, P]) {
 	keyBytes := int(unsafe.Sizeof(entries[0].key))
 	if len(entries) <= 16*keyBytes {
-		insertionSort(entries)
+		for i, e := range entries {
+			insert(entries[:i+1], e)
+		}
 		return
 	}
 	from, to := entries, spare[:len(entries)]
@@ -98,13 +138,4 @@ func sortStable[K, P sortKey](entries, spare []entry[K, P]) {
 		from, to = to, from
 	}
 	copy(entries, from)
-}
-
-func insertionSort[K, P sortKey](entries []entry[K, P]) {
-	for i, e := range entries {
-		for ; i > 0 && entries[i-1].key > e.key; i-- {
-			entries[i] = entries[i-1]
-		}
-		entries[i] = e
-	}
 }

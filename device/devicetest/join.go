@@ -14,11 +14,18 @@ func testJoining(s *suite) {
 			a := s.operand(dtype, choose(s, allKinds...), shape, s.plain(dtype))
 			s.checkConcat(a, s.rand.IntN(len(shape)))
 			s.checkTriangles(a, s.rand.IntN(7)-3)
+			s.checkDiagonalMatrix(a, s.rand.IntN(7)-3)
 			for mode := range array.PadWrap + 1 {
 				s.checkPad(a, mode)
 			}
 		}
 	})
+	for _, shape := range [][]int{{2, 9, 1000}, {1900, 9}} {
+		a := s.operand(device.Int32, choose(s, allKinds...), shape, s.plain(device.Int32))
+		for _, diagonal := range []int{-2000, -1895, -500, -4, 0, 3, 500, 995, 2000} {
+			s.checkTriangles(a, diagonal)
+		}
+	}
 }
 
 func (s *suite) checkConcat(a operand, axis int) {
@@ -56,7 +63,10 @@ func (s *suite) checkTriangles(a operand, diagonal int) {
 	s.expect(a.view.Diag(diagonal), tabulate(a.dtype, replaced(a.shape[:last], last-1, length), func(i []int) value {
 		return a.at(append(replaced(i, last-1, i[last-1]+top), i[last-1]+left))
 	}), note("Diag"), a)
+}
 
+func (s *suite) checkDiagonalMatrix(a operand, diagonal int) {
+	top, left := max(-diagonal, 0), max(diagonal, 0)
 	v := s.operand(a.dtype, choose(s, allKinds...), []int{5}, s.plain(a.dtype))
 	s.expect(v.view.Diag(diagonal), tabulate(a.dtype, []int{5 + top + left, 5 + top + left}, func(i []int) value {
 		if i[1]-i[0] != diagonal {

@@ -110,6 +110,12 @@ func (t *temporaries) free() {
 // prepare returns x as a single kernel that is safe to run: its cut-off parts
 // are evaluated, each freed after its last use, and its divisors are checked.
 func (t *temporaries) prepare(x Expr) Expr {
+	if n := x.node; !n.hasCuts && !slices.ContainsFunc(n.operands(), Expr.needsPreparing) {
+		if err := n.checkDivision(); err != nil {
+			return failed(err, x)
+		}
+		return x
+	}
 	*t = make(temporaries)
 	uses := make(map[*node]int)
 	var order []*node

@@ -101,5 +101,9 @@ func finishHugeAngles[T float](t *Table, op device.Op, dtype device.DType, exact
 
 // anyBeyondTwo looks at the top exponent bit, which is set from 2 upwards.
 func anyBeyondTwo(floats unsafe.Pointer, bytes int, dtype device.DType) bool {
-	return anyBitsAVX2(floats, repeatBytes[dtype.Size()]<<(8*dtype.Size()-2), bytes)
+	topBits := uint64(1 << 62)
+	if dtype == device.Float32 {
+		topBits |= 1 << 30
+	}
+	return anyBitsAVX2(floats, topBits, bytes)
 }

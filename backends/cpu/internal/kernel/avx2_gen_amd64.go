@@ -12,16 +12,19 @@ import (
 
 func (t *Table) addAVX2() {
 	t.copyRows = copyRowsAVX2
-	t.fill = fillAVX2
 	t.ramp = rampAVX2
 	t.Stream = streamAVX2
 	t.reversers[1] = reverse1AVX2
+	t.repeaters[1] = repeat1AVX2
 	t.transposers[2] = transposer{transpose2AVX2, 8, 16}
 	t.reversers[2] = reverse2AVX2
+	t.repeaters[2] = repeat2AVX2
 	t.transposers[4] = transposer{transpose4AVX2, 4, 8}
 	t.reversers[4] = reverse4AVX2
+	t.repeaters[4] = repeat4AVX2
 	t.transposers[8] = transposer{transpose8AVX2, 2, 4}
 	t.reversers[8] = reverse8AVX2
+	t.repeaters[8] = repeat8AVX2
 	t.evens[4] = evens4AVX2
 	t.evens[8] = evens8AVX2
 	t.ISA, t.VectorBytes = "AVX2", 32
@@ -551,9 +554,6 @@ func (t *Table) addAVX2() {
 func copyRowsAVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
-func fillAVX2(dst unsafe.Pointer, pattern uint64, bytes int)
-
-//go:noescape
 func rampAVX2(dst unsafe.Pointer, start, step int64, n int)
 
 //go:noescape
@@ -566,10 +566,16 @@ func streamAVX2(dst, src unsafe.Pointer, bytes int)
 func reverse1AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
+func repeat1AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
 func transpose2AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func reverse2AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func repeat2AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func transpose4AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
@@ -578,10 +584,16 @@ func transpose4AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 func reverse4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
+func repeat4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
 func transpose8AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func reverse8AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func repeat8AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func evens4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)

@@ -37,30 +37,6 @@ tail2:
 	VZEROUPPER
 	RET
 
-// func fillAVX2(dst uintptr, pattern uint64, bytes int)
-// Requires: AVX
-TEXT ·fillAVX2(SB), NOSPLIT, $0-24
-	MOVQ         dst+0(FP), AX
-	MOVQ         pattern+8(FP), CX
-	VMOVQ        CX, X0
-	VBROADCASTSD X0, Y0
-	MOVQ         bytes+16(FP), CX
-	XORQ         DX, DX
-	LEAQ         -32(CX), CX
-	TESTQ        CX, CX
-	JZ           tail1
-
-loop2:
-	VMOVDQU Y0, (AX)(DX*1)
-	ADDQ    $0x20, DX
-	CMPQ    DX, CX
-	JL      loop2
-
-tail1:
-	VMOVDQU Y0, (AX)(CX*1)
-	VZEROUPPER
-	RET
-
 // func rampAVX2(dst uintptr, start int64, step int64, n int)
 // Requires: AVX
 TEXT ·rampAVX2(SB), NOSPLIT, $0-32
@@ -169,29 +145,31 @@ TEXT ·reverse1AVX2(SB), NOSPLIT, $0-48
 	MOVQ    rows+16(FP), DI
 
 loop1:
-	XORQ  R8, R8
-	LEAQ  -32(DX), R9
-	TESTQ R9, R9
+	LEAQ  1(CX), R8
+	LEAQ  (AX)(DX*1), R9
+	SUBQ  DX, R8
+	XORQ  R10, R10
+	LEAQ  -32(DX), R11
+	TESTQ R11, R11
 	JZ    tail2
 
 loop3:
-	MOVQ           CX, R10
-	SUBQ           R8, R10
-	VBROADCASTI128 -15(R10), Y1
-	VINSERTI128    $0x01, -31(R10), Y1, Y1
+	MOVQ           R9, R12
+	SUBQ           R10, R12
+	VBROADCASTI128 16(R8)(R10*1), Y1
+	VINSERTI128    $0x01, (R8)(R10*1), Y1, Y1
 	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        Y1, (AX)(R8*1)
-	ADDQ           $0x20, R8
-	CMPQ           R8, R9
+	VMOVDQU        Y1, -32(R12)
+	ADDQ           $0x20, R10
+	CMPQ           R10, R11
 	JL             loop3
 
 tail2:
-	MOVQ           CX, R8
-	SUBQ           R9, R8
-	VBROADCASTI128 -15(R8), Y1
-	VINSERTI128    $0x01, -31(R8), Y1, Y1
+	SUBQ           R11, R9
+	VBROADCASTI128 16(R8)(R11*1), Y1
+	VINSERTI128    $0x01, (R8)(R11*1), Y1, Y1
 	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        Y1, (AX)(R9*1)
+	VMOVDQU        Y1, -32(R9)
 	ADDQ           BX, AX
 	ADDQ           SI, CX
 	DECQ           DI
@@ -204,6 +182,38 @@ DATA constant1<>+8(SB)/8, $0x0001020304050607
 DATA constant1<>+16(SB)/8, $0x08090a0b0c0d0e0f
 DATA constant1<>+24(SB)/8, $0x0001020304050607
 GLOBL constant1<>(SB), RODATA|NOPTR, $32
+
+// func repeat1AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·repeat1AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	VPBROADCASTB (CX), Y0
+	XORQ         R8, R8
+	LEAQ         -32(DX), R9
+	TESTQ        R9, R9
+	JZ           tail2
+
+loop3:
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
 // func transpose2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -328,29 +338,31 @@ TEXT ·reverse2AVX2(SB), NOSPLIT, $0-48
 	MOVQ    rows+16(FP), DI
 
 loop1:
-	XORQ  R8, R8
-	LEAQ  -32(DX), R9
-	TESTQ R9, R9
+	LEAQ  2(CX), R8
+	LEAQ  (AX)(DX*1), R9
+	SUBQ  DX, R8
+	XORQ  R10, R10
+	LEAQ  -32(DX), R11
+	TESTQ R11, R11
 	JZ    tail2
 
 loop3:
-	MOVQ           CX, R10
-	SUBQ           R8, R10
-	VBROADCASTI128 -14(R10), Y1
-	VINSERTI128    $0x01, -30(R10), Y1, Y1
+	MOVQ           R9, R12
+	SUBQ           R10, R12
+	VBROADCASTI128 16(R8)(R10*1), Y1
+	VINSERTI128    $0x01, (R8)(R10*1), Y1, Y1
 	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        Y1, (AX)(R8*1)
-	ADDQ           $0x20, R8
-	CMPQ           R8, R9
+	VMOVDQU        Y1, -32(R12)
+	ADDQ           $0x20, R10
+	CMPQ           R10, R11
 	JL             loop3
 
 tail2:
-	MOVQ           CX, R8
-	SUBQ           R9, R8
-	VBROADCASTI128 -14(R8), Y1
-	VINSERTI128    $0x01, -30(R8), Y1, Y1
+	SUBQ           R11, R9
+	VBROADCASTI128 16(R8)(R11*1), Y1
+	VINSERTI128    $0x01, (R8)(R11*1), Y1, Y1
 	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        Y1, (AX)(R9*1)
+	VMOVDQU        Y1, -32(R9)
 	ADDQ           BX, AX
 	ADDQ           SI, CX
 	DECQ           DI
@@ -363,6 +375,38 @@ DATA constant2<>+8(SB)/8, $0x0100030205040706
 DATA constant2<>+16(SB)/8, $0x09080b0a0d0c0f0e
 DATA constant2<>+24(SB)/8, $0x0100030205040706
 GLOBL constant2<>(SB), RODATA|NOPTR, $32
+
+// func repeat2AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·repeat2AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	VPBROADCASTW (CX), Y0
+	XORQ         R8, R8
+	LEAQ         -32(DX), R9
+	TESTQ        R9, R9
+	JZ           tail2
+
+loop3:
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
 // func transpose4AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -445,29 +489,31 @@ TEXT ·reverse4AVX2(SB), NOSPLIT, $0-48
 	MOVQ    rows+16(FP), DI
 
 loop1:
-	XORQ  R8, R8
-	LEAQ  -32(DX), R9
-	TESTQ R9, R9
+	LEAQ  4(CX), R8
+	LEAQ  (AX)(DX*1), R9
+	SUBQ  DX, R8
+	XORQ  R10, R10
+	LEAQ  -32(DX), R11
+	TESTQ R11, R11
 	JZ    tail2
 
 loop3:
-	MOVQ           CX, R10
-	SUBQ           R8, R10
-	VBROADCASTI128 -12(R10), Y1
-	VINSERTI128    $0x01, -28(R10), Y1, Y1
+	MOVQ           R9, R12
+	SUBQ           R10, R12
+	VBROADCASTI128 16(R8)(R10*1), Y1
+	VINSERTI128    $0x01, (R8)(R10*1), Y1, Y1
 	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        Y1, (AX)(R8*1)
-	ADDQ           $0x20, R8
-	CMPQ           R8, R9
+	VMOVDQU        Y1, -32(R12)
+	ADDQ           $0x20, R10
+	CMPQ           R10, R11
 	JL             loop3
 
 tail2:
-	MOVQ           CX, R8
-	SUBQ           R9, R8
-	VBROADCASTI128 -12(R8), Y1
-	VINSERTI128    $0x01, -28(R8), Y1, Y1
+	SUBQ           R11, R9
+	VBROADCASTI128 16(R8)(R11*1), Y1
+	VINSERTI128    $0x01, (R8)(R11*1), Y1, Y1
 	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        Y1, (AX)(R9*1)
+	VMOVDQU        Y1, -32(R9)
 	ADDQ           BX, AX
 	ADDQ           SI, CX
 	DECQ           DI
@@ -480,6 +526,38 @@ DATA constant3<>+8(SB)/8, $0x0302010007060504
 DATA constant3<>+16(SB)/8, $0x0b0a09080f0e0d0c
 DATA constant3<>+24(SB)/8, $0x0302010007060504
 GLOBL constant3<>(SB), RODATA|NOPTR, $32
+
+// func repeat4AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·repeat4AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	VPBROADCASTD (CX), Y0
+	XORQ         R8, R8
+	LEAQ         -32(DX), R9
+	TESTQ        R9, R9
+	JZ           tail2
+
+loop3:
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
 // func transpose8AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -543,29 +621,31 @@ TEXT ·reverse8AVX2(SB), NOSPLIT, $0-48
 	MOVQ    rows+16(FP), DI
 
 loop1:
-	XORQ  R8, R8
-	LEAQ  -32(DX), R9
-	TESTQ R9, R9
+	LEAQ  8(CX), R8
+	LEAQ  (AX)(DX*1), R9
+	SUBQ  DX, R8
+	XORQ  R10, R10
+	LEAQ  -32(DX), R11
+	TESTQ R11, R11
 	JZ    tail2
 
 loop3:
-	MOVQ           CX, R10
-	SUBQ           R8, R10
-	VBROADCASTI128 -8(R10), Y1
-	VINSERTI128    $0x01, -24(R10), Y1, Y1
+	MOVQ           R9, R12
+	SUBQ           R10, R12
+	VBROADCASTI128 16(R8)(R10*1), Y1
+	VINSERTI128    $0x01, (R8)(R10*1), Y1, Y1
 	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        Y1, (AX)(R8*1)
-	ADDQ           $0x20, R8
-	CMPQ           R8, R9
+	VMOVDQU        Y1, -32(R12)
+	ADDQ           $0x20, R10
+	CMPQ           R10, R11
 	JL             loop3
 
 tail2:
-	MOVQ           CX, R8
-	SUBQ           R9, R8
-	VBROADCASTI128 -8(R8), Y1
-	VINSERTI128    $0x01, -24(R8), Y1, Y1
+	SUBQ           R11, R9
+	VBROADCASTI128 16(R8)(R11*1), Y1
+	VINSERTI128    $0x01, (R8)(R11*1), Y1, Y1
 	VPSHUFB        Y0, Y1, Y1
-	VMOVDQU        Y1, (AX)(R9*1)
+	VMOVDQU        Y1, -32(R9)
 	ADDQ           BX, AX
 	ADDQ           SI, CX
 	DECQ           DI
@@ -578,6 +658,38 @@ DATA constant4<>+8(SB)/8, $0x0706050403020100
 DATA constant4<>+16(SB)/8, $0x0f0e0d0c0b0a0908
 DATA constant4<>+24(SB)/8, $0x0706050403020100
 GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+// func repeat8AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·repeat8AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ bytes+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	MOVQ rows+16(FP), DI
+
+loop1:
+	VPBROADCASTQ (CX), Y0
+	XORQ         R8, R8
+	LEAQ         -32(DX), R9
+	TESTQ        R9, R9
+	JZ           tail2
+
+loop3:
+	VMOVDQU Y0, (AX)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JL      loop3
+
+tail2:
+	VMOVDQU Y0, (AX)(R9*1)
+	ADDQ    BX, AX
+	ADDQ    SI, CX
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
 // func evens4AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -10720,15 +10832,39 @@ TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VPMOVZXBD (BX)(AX*1), Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VPMOVZXBD 8(BX)(AX*1), Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VPMOVZXBD 16(BX)(AX*1), Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VPMOVZXBD 24(BX)(AX*1), Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -10796,15 +10932,39 @@ TEXT ·castBoolToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VPMOVZXBD (BX)(AX*1), Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VPMOVZXBD 8(BX)(AX*1), Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VPMOVZXBD 16(BX)(AX*1), Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VPMOVZXBD 24(BX)(AX*1), Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -10893,15 +11053,39 @@ TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VPMOVSXBD (BX)(AX*1), Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VPMOVSXBD 8(BX)(AX*1), Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VPMOVSXBD 16(BX)(AX*1), Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VPMOVSXBD 24(BX)(AX*1), Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VPMOVSXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -10969,15 +11153,39 @@ TEXT ·castInt8ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VPMOVSXBD (BX)(AX*1), Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VPMOVSXBD 8(BX)(AX*1), Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VPMOVSXBD 16(BX)(AX*1), Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VPMOVSXBD 24(BX)(AX*1), Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VPMOVSXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -11648,15 +11856,39 @@ TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VPMOVZXBD (BX)(AX*1), Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VPMOVZXBD 8(BX)(AX*1), Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VPMOVZXBD 16(BX)(AX*1), Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VPMOVZXBD 24(BX)(AX*1), Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -11705,15 +11937,39 @@ TEXT ·castUint8ToUint32AVX2(SB), NOSPLIT, $0-40
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop3:
+	VPMOVZXBD (BX)(AX*1), Y0
+	VMOVDQU   Y0, (DX)(AX*4)
+	VPMOVZXBD 8(BX)(AX*1), Y0
+	VMOVDQU   Y0, 32(DX)(AX*4)
+	VPMOVZXBD 16(BX)(AX*1), Y0
+	VMOVDQU   Y0, 64(DX)(AX*4)
+	VPMOVZXBD 24(BX)(AX*1), Y0
+	VMOVDQU   Y0, 96(DX)(AX*4)
+	ADDQ      $0x20, AX
+	CMPQ      AX, SI
+	JL        loop3
+	CMPQ      AX, CX
+	JE        done2
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop1
+	JL        loop4
+
+done2:
 	VZEROUPPER
 	RET
 

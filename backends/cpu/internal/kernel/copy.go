@@ -1,10 +1,8 @@
 package kernel
 
 import (
-	"math"
+	"math/bits"
 	"unsafe"
-
-	"github.com/orthant-go/orthant/internal/number"
 )
 
 const minMoveBytes = 32
@@ -49,10 +47,10 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 		t.evens[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
 	case long && src.Col == -size && t.reversers[size] != nil:
 		t.reversers[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
-	case long && src.Col == 0 && t.fill != nil:
-		for r := range rows {
-			t.fill(dst.At(r, 0), number.LoadBits(size, src.At(r, 0))*repeatBytes[size], bytes)
-		}
+	case long && src.Col == 0 && t.repeaters[size] != nil:
+		t.repeaters[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
+	case dst.Col == size && src.Col == size && cols > 1 && t.copyRows != nil:
+		copyShortRows(dst, src, rows, bytes)
 	case dst.Col == size && src.Row == size && tr.run != nil && rows >= tr.rows && cols >= tr.cols:
 		// Ragged edges are covered by tiles that overlap the others.
 		for row, height := 0, rows&^(tr.rows-1); row < rows; row, height = row+height, tr.rows {
@@ -67,16 +65,26 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 	}
 }
 
-// repeatBytes times an element fills 64 bits with it.
-var repeatBytes = [9]uint64{1: math.MaxUint64 / math.MaxUint8, 2: math.MaxUint64 / math.MaxUint16, 4: math.MaxUint64 / math.MaxUint32, 8: 1}
+// movers is indexed by size.
+var movers = [...]func(dst, src unsafe.Pointer, n, dstStride, srcStride int){
+	1: move[uint8], 2: move[uint16], 4: move[uint32], 8: move[uint64],
+}
+
+// copyShortRows moves columns of words, which may be misaligned, as every processor with assembly allows.
+func copyShortRows(dst, src Block, rows, bytes int) {
+	word := min(1<<(bits.Len(uint(bytes))-1), 8)
+	for next := 0; next < bytes; next += word {
+		at := min(next, bytes-word)
+		movers[word](unsafe.Add(dst.Ptr, at), unsafe.Add(src.Ptr, at), rows, dst.Row, src.Row)
+	}
+}
 
 func copyElements(dst, src Block, rows, cols, size int) {
 	if cols < 8 && rows > cols {
 		dst, src, rows, cols = dst.T(), src.T(), cols, rows
 	}
-	move := [9]func(dst, src unsafe.Pointer, n, dstStride, srcStride int){1: move[uint8], 2: move[uint16], 4: move[uint32], 8: move[uint64]}[size]
 	for r := range rows {
-		move(dst.At(r, 0), src.At(r, 0), cols, dst.Col, src.Col)
+		movers[size](dst.At(r, 0), src.At(r, 0), cols, dst.Col, src.Col)
 	}
 }
 

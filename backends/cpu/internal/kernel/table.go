@@ -44,9 +44,10 @@ type Table struct {
 	evens [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// reversers, by element size, is copyRows from elements that run backwards.
 	reversers [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+	// repeaters, by element size, is copyRows from one element for each row.
+	repeaters [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// ramp takes a positive multiple of four elements.
 	ramp func(dst unsafe.Pointer, start, step int64, n int)
-	fill func(dst unsafe.Pointer, pattern uint64, bytes int)
 	// transposers is indexed by element size.
 	transposers [9]transposer
 }

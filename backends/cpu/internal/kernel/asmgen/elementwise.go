@@ -16,7 +16,7 @@ func startLoop(name, slot string, count int) (i, n reg.Register) {
 }
 
 // unrolled matches the kernels that are so short and so common that the loop itself counts.
-var unrolled = regexp.MustCompile(`^op(Add|Sub|Mul|Square|Abs|Maximum|Minimum|ReLU)Float|^cast.*Float16`)
+var unrolled = regexp.MustCompile(`^op(Add|Sub|Mul|Square|Abs|Maximum|Minimum|ReLU)Float|^cast(.*Float16|(Bool|U?[Ii]nt8)ToU?[Ii]nt32)`)
 
 // loop emits a kernel.Elementwise. body gets the destination and arguments, whose
 // element sizes are given in that order, and handles count elements.

@@ -10,7 +10,6 @@ import (
 
 func moveKernels() {
 	copyRowsKernel()
-	fillKernel()
 	rampKernel()
 	anyBitsKernel()
 	streamKernel()
@@ -19,6 +18,7 @@ func moveKernels() {
 			transposeKernel(t)
 		}
 		reverseKernel(t)
+		repeatKernel(t)
 	}
 	evensKernel(f32, 0xd8)
 	evensKernel(f64, 0x0a)
@@ -42,11 +42,23 @@ func reverseKernel(t lanes) {
 		order[i/8] |= uint64(16-t.size-i/t.size*t.size+i%t.size) << (8 * (i % 8))
 	}
 	shuffle := fresh(constant(order[0], order[1], order[0], order[1]))
-	eachRowVector(func(dst operand.Mem, src, offset reg.Register) {
-		from := copyOf(src)
-		build.SUBQ(offset, from)
-		swapped := emit("VINSERTI128", imm(1), at(from).Offset(t.size-32), emit("VBROADCASTI128", at(from).Offset(t.size-16)))
-		assign(dst, binary("VPSHUFB", swapped, shuffle))
+	// The reads go upwards, which the prefetchers follow best.
+	eachRow(func(dst, src, bytes reg.Register) {
+		lowest, end := address(at(src).Offset(t.size)), address(at(dst).Idx(bytes, 1))
+		build.SUBQ(bytes, lowest)
+		eachVector(bytes, func(offset reg.Register) {
+			to, from := copyOf(end), at(lowest).Idx(offset, 1)
+			build.SUBQ(offset, to)
+			assign(at(to).Offset(-vectorBytes), binary("VPSHUFB", emit("VINSERTI128", imm(1), from, emit("VBROADCASTI128", from.Offset(16))), shuffle))
+		})
+	})
+}
+
+func repeatKernel(t lanes) {
+	register("t.repeaters[%d] = %s", t.size, function(fmt.Sprint("repeat", t.size), "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	eachRow(func(dst, src, bytes reg.Register) {
+		v := emit("VPBROADCAST"+width(t.size), at(src))
+		eachVector(bytes, func(offset reg.Register) { assign(at(dst).Idx(offset, 1), v) })
 	})
 }
 
@@ -87,9 +99,15 @@ func copyRowsKernel() {
 }
 
 func eachRowVector(move func(dst operand.Mem, src, offset reg.Register)) {
+	eachRow(func(dst, src, bytes reg.Register) {
+		eachVector(bytes, func(offset reg.Register) { move(at(dst).Idx(offset, 1), src, offset) })
+	})
+}
+
+func eachRow(move func(dst, src, bytes reg.Register)) {
 	dst, src, bytes, dstPitch, srcPitch := param("dst"), param("src"), param("bytes"), param("dstPitch"), param("srcPitch")
 	countDown(param("rows"), func() {
-		eachVector(bytes, func(offset reg.Register) { move(at(dst).Idx(offset, 1), src, offset) })
+		move(dst, src, bytes)
 		build.ADDQ(dstPitch, dst)
 		build.ADDQ(srcPitch, src)
 	})
@@ -105,13 +123,6 @@ func rampKernel() {
 		assign(at(dst).Idx(i, 8), next)
 		emitTo(next, "VPADDQ", step, next)
 	})
-	finish()
-}
-
-func fillKernel() {
-	register("t.fill = %s", function("fill", "func(dst pointer, pattern uint64, bytes int)"))
-	dst, pattern := param("dst"), broadcastWord(param("pattern"))
-	eachVector(param("bytes"), func(offset reg.Register) { assign(at(dst).Idx(offset, 1), pattern) })
 	finish()
 }
 

@@ -9,13 +9,10 @@ import (
 const leastBytes = 32
 
 func moveKernels() {
-	register("t.fill = %s", function("fill", "dst unsafe.Pointer, pattern uint64, bytes int", func() {
-		pattern := broadcastWord(param("pattern"))
-		writeRow(param("dst"), nil, 0, func(int) vec { return pattern })
-	}))
 	register("t.copyRows = %s", rowsKernel("copyRows", 1, func(src *reg, bytes int) vec { return load(at(src, 0), bytes) }))
 	for _, t := range []lanes{u8, u16, u32, u64} {
 		register("t.evens[%d] = %s", t.size, rowsKernel(fmt.Sprint("evens", t.size), 2, t.evens))
+		t.repeatKernel()
 		t.transposeKernel()
 	}
 }
@@ -40,16 +37,26 @@ func writeRow(dst, src *reg, stride int, value func(bytes int) vec) {
 	store(at(dst, 0), leastBytes, value(leastBytes))
 }
 
-func rowsKernel(name string, stride int, read func(src *reg, bytes int) vec) string {
+func eachRow(name string, move func(dst, src *reg)) string {
 	return function(name, "dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int", func() {
 		dst, src, dstPitch, srcPitch := param("dst"), param("src"), param("dstPitch"), param("srcPitch")
 		countDown(param("rows"), 1, func() {
-			from := scalar(src)
-			writeRow(scalar(dst), from, stride, func(bytes int) vec { return read(from, bytes) })
+			move(scalar(dst), scalar(src))
 			advance(dstPitch, dst)
 			advance(srcPitch, src)
 		})
 	})
+}
+
+func rowsKernel(name string, stride int, read func(src *reg, bytes int) vec) string {
+	return eachRow(name, func(dst, src *reg) { writeRow(dst, src, stride, func(bytes int) vec { return read(src, bytes) }) })
+}
+
+func (t lanes) repeatKernel() {
+	register("t.repeaters[%d] = %s", t.size, eachRow(fmt.Sprint("repeat", t.size), func(dst, src *reg) {
+		element := t.broadcast(at(src, 0))
+		writeRow(dst, nil, 0, func(int) vec { return element })
+	}))
 }
 
 // evens reads every second element. Its second half starts one element early and

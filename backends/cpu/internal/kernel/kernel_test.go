@@ -1,5 +1,3 @@
-//go:build !noasm
-
 package kernel_test
 
 import (
@@ -18,7 +16,7 @@ import (
 // order. They compare whole buffers, and so see writes past the end of a row too.
 
 const (
-	maxWidth = 70
+	maxWidth = 140
 	// pitch leaves a gap between rows, in elements.
 	pitch = maxWidth + 3
 )
@@ -42,7 +40,7 @@ func expect[T kernel.Real](t *testing.T, got, want []T, what string, sizes ...in
 	}
 }
 
-func TestNEONGemm(t *testing.T) {
+func TestGemm(t *testing.T) {
 	checkGemm(t, device.Int32, func(v int32) uint64 { return uint64(uint32(v)) })
 	checkGemm(t, device.Float32, func(v float32) uint64 { return uint64(math.Float32bits(v)) })
 	checkGemm(t, device.Float64, math.Float64bits)
@@ -87,7 +85,7 @@ func checkGemm[T kernel.Real](t *testing.T, dtype device.DType, bits func(T) uin
 	}
 }
 
-func TestNEONFoldsAndWindows(t *testing.T) {
+func TestFoldsAndWindows(t *testing.T) {
 	for cols := 1; cols <= maxWidth; cols++ {
 		checkFolds[int32](t, device.Int32, cols)
 		checkFolds[int64](t, device.Int64, cols)
@@ -152,6 +150,18 @@ func checkFolds[T kernel.Real](t *testing.T, dtype device.DType, cols int) {
 				}
 			})
 		}
+		if f.DistanceRows != nil {
+			values := draw[T](pitch)
+			want := slices.Clone(values)
+			clear(want[:rows])
+			for i := range rows * 3 * cols {
+				r, c := i/(3*cols), i%(3*cols)
+				d := src[r*pitch+c] - src[5+r*7+c]
+				want[r] += d * d
+			}
+			f.DistanceRows(pointer(values), pointer(src[5:]), pointer(src), rows, 3*cols, pitch*size, 7*size)
+			expect(t, values, want, "DistanceRows", rows, cols)
+		}
 		check("Columns", f.Columns, f.LocateColumns, cols, func(values []T, positions []int64) {
 			for c := range cols {
 				var at int
@@ -168,6 +178,9 @@ func checkFolds[T kernel.Real](t *testing.T, dtype device.DType, cols int) {
 		value, at := naiveFold(device.Max, src[c], src[pitch+c:], rows-1, pitch)
 		want[c], wantWinners[c] = value, int32(at+1)
 	}
+	if cols*size%kernel.Active.VectorBytes != 0 {
+		return
+	}
 	kernel.Active.Windows[dtype].Max(pointer(values), pointer(winners), pointer(src), &multiples(rows, pitch*size)[0], rows, cols)
 	expect(t, values, want, "window Max", rows, cols)
 	expect(t, winners, wantWinners, "window Max", rows, cols)
@@ -182,6 +195,9 @@ func multiples(count, of int) (m []int) {
 
 func checkWindowSums[T kernel.Real](t *testing.T, dtype device.DType, cols int) {
 	t.Helper()
+	if kernel.Active.Windows[dtype].Depthwise == nil {
+		return
+	}
 	taps, size := 1+random.IntN(9), dtype.Size()
 	a, b, c := draw[T](kernel.DepthwiseRows*pitch), draw[T](10*pitch), draw[T](10*pitch)
 	want, total := slices.Clone(c), []T{7, 7}
@@ -202,7 +218,7 @@ func checkWindowSums[T kernel.Real](t *testing.T, dtype device.DType, cols int) 
 	expect(t, total, wantTotal, "window Dot", cols)
 }
 
-func TestNEONCopy(t *testing.T) {
+func TestCopy(t *testing.T) {
 	checkCopy[uint8](t, 1)
 	checkCopy[uint16](t, 2)
 	checkCopy[uint32](t, 4)
@@ -213,16 +229,16 @@ func checkCopy[T kernel.Real](t *testing.T, size int) {
 	t.Helper()
 	const width = 2 * pitch
 	src, blank := draw[T](40*width), draw[T](40*width)
-	for cols := 1; cols <= 2*maxWidth; cols++ {
-		// These reach fill, copyRows, evens and the transposers.
-		for _, strides := range [][2]int{{1, 0}, {width, 1}, {width, 2}, {1, 37}} {
+	for cols := 1; cols <= maxWidth; cols++ {
+		// These reach each of the data movers.
+		for _, strides := range [][2]int{{1, 0}, {width, 1}, {width, -1}, {width, 2}, {1, 37}, {-1, 37}, {1, 3}} {
 			rows := 1 + random.IntN(35)
 			got := slices.Clone(blank[:(rows+1)*width])
 			want := slices.Clone(got)
 			for i := range rows * cols {
-				want[i/cols*width+i%cols] = src[i/cols*strides[0]+i%cols*strides[1]]
+				want[i/cols*width+i%cols] = src[width+i/cols*strides[0]+i%cols*strides[1]]
 			}
-			kernel.Active.Copy(kernel.Block{Ptr: pointer(got), Row: width * size, Col: size}, kernel.Block{Ptr: pointer(src), Row: strides[0] * size, Col: strides[1] * size}, rows, cols, size)
+			kernel.Active.Copy(kernel.Block{Ptr: pointer(got), Row: width * size, Col: size}, kernel.Block{Ptr: pointer(src[width:]), Row: strides[0] * size, Col: strides[1] * size}, rows, cols, size)
 			expect(t, got, want, "Copy", rows, cols, strides[0], strides[1])
 		}
 	}
