@@ -60,7 +60,7 @@ func list(r io.ReaderAt, size int64) (map[string]*zip.File, error) {
 	if kind := arrayfile.Identify(start); kind != arrayfile.Zip {
 		return nil, arrayfile.Invalid("not a .npz file: it is %s", kind)
 	}
-	index, err := zip.NewReader(r, size)
+	index, err := zip.NewReader(io.NewSectionReader(r, 0, size), size) // a damaged offset then reads as the end
 	if err != nil {
 		return nil, zipError(err)
 	}
@@ -84,7 +84,7 @@ func list(r io.ReaderAt, size int64) (map[string]*zip.File, error) {
 func zipError(err error) error {
 	_, corrupt := errors.AsType[flate.CorruptInputError](err)
 	switch {
-	case corrupt, errors.Is(err, zip.ErrFormat), errors.Is(err, zip.ErrChecksum), errors.Is(err, io.ErrUnexpectedEOF):
+	case corrupt, errors.Is(err, zip.ErrFormat), errors.Is(err, zip.ErrChecksum), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return arrayfile.Invalid("truncated or damaged (%v)", err)
 	case errors.Is(err, zip.ErrAlgorithm):
 		return arrayfile.Invalid("compressed by a method other than deflate")

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -75,35 +76,45 @@ func (f *File) readHeader(size int64) error {
 		return err
 	}
 	if err := f.parse(text); err != nil {
-		return arrayfile.Invalid("the header is malformed: %.200v", err)
+		return arrayfile.Invalid("the header is malformed: %.300v", err)
 	}
 	return f.checkOffsets(size - f.dataStart)
 }
 
 // parse takes the keys one by one, since decoding a map would hide repeated ones.
 func (f *File) parse(text []byte) error {
-	if !utf8.Valid(text) || !json.Valid(text) {
-		return errors.New("it is not JSON in UTF-8")
+	if !utf8.Valid(text) {
+		return errors.New("it is not UTF-8")
+	}
+	if err := json.Unmarshal(text, &struct{}{}); err != nil {
+		return fmt.Errorf("it is not JSON: %w", err)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	_, err := decoder.Token()
+	_, _ = decoder.Token() // the text is valid, so every token is there
 	f.entries = make(map[string]entry)
-	for err == nil && decoder.More() {
-		key, _ := decoder.Token() // the text is valid
+	for decoder.More() {
+		key, _ := decoder.Token()
 		name, _ := key.(string)
-		if _, repeated := f.entries[name]; repeated || name == metadataKey && f.metadata != nil {
-			return errors.New(arrayfile.Entry("", name) + " appears twice")
+		if err := f.parseValue(name, decoder); err != nil {
+			return fmt.Errorf("%.100q: %w", name, err)
 		}
-		if name == metadataKey {
-			err = decoder.Decode(&f.metadata)
-			continue
-		}
-		var e entry
-		if err = decoder.Decode(&e); err == nil && (e.DType == "" || e.Shape == nil || len(e.Offsets) != 2) {
-			return errors.New(arrayfile.Entry("", name) + " needs a dtype, a shape and two data_offsets")
-		}
-		f.entries[name] = e
 	}
+	return nil
+}
+
+func (f *File) parseValue(name string, decoder *json.Decoder) error {
+	if _, repeated := f.entries[name]; repeated || name == metadataKey && f.metadata != nil {
+		return errors.New("it appears twice")
+	}
+	if name == metadataKey {
+		return decoder.Decode(&f.metadata)
+	}
+	var e entry
+	err := decoder.Decode(&e)
+	if err == nil && (e.DType == "" || e.Shape == nil || len(e.Offsets) != 2) {
+		return errors.New("it needs a dtype, a shape and two data_offsets")
+	}
+	f.entries[name] = e
 	return err
 }
 
