@@ -36,4 +36,9 @@
 // compute and accumulate in float32. Arithmetic on bool, and means or
 // transcendental functions of integers, are [device.ErrDType]. The same inputs
 // on the same device give the same bits at any thread count.
+//
+// # Other packages
+//
+// Below this one, nn has neural-network layers, npy and safetensors read and write
+// files, gonumx and images convert, and matrixcmp compares matrices in tests.
 package matrix

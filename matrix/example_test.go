@@ -1,11 +1,14 @@
 package matrix_test
 
 import (
+	"errors"
 	"fmt"
+	"log"
 	"math"
 
 	"github.com/orthant-go/orthant/backends/cpu"
 	"github.com/orthant-go/orthant/buffer"
+	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/matrix"
 )
 
@@ -38,6 +41,40 @@ func ExampleMatrix_In() {
 	// Output:
 	// [0.368 0.779 1.    0.779 0.368]
 	// shape=[5] dtype=float64 device=cpu
+}
+
+func ExampleMatrix_Err() {
+	a := matrix.Ones[float32](cpu.New(), 2, 3)
+	total := a.MatMul(a).ReLU().Sum() // the product fails, and the rest pass that on
+	fmt.Println(errors.Is(total.Err(), device.ErrShape))
+	// Output: true
+}
+
+func ExampleMatrix_Assign() {
+	m := matrix.Arange[int32](cpu.New(), 0, 6, 1).Reshape(2, 3)
+	column := m.Index(1, -1) // a view
+	if err := column.Assign(column.Lazy().MulScalar(10)); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(m.Read())
+	// Output: [0 1 20 3 4 50] <nil>
+}
+
+func ExampleMatrix_MaxArgMax() {
+	values, indices := matrix.FromSlice(cpu.New(), []float32{3, 9, 9, 7, 1, 2}, 2, 3).MaxArgMax(1)
+	fmt.Println(values.Read())
+	fmt.Println(indices.Read())
+	// Output:
+	// [9 7] <nil>
+	// [1 0] <nil>
+}
+
+func ExampleMatrix_Conv() {
+	dev := cpu.New()
+	picture := matrix.Arange[float32](dev, 1, 10, 1).Reshape(1, 1, 3, 3) // batch, channels, height, width
+	filter := matrix.FromSlice(dev, []float32{1, 2, 3, 4}, 1, 1, 2, 2)
+	fmt.Println(picture.Conv(filter, matrix.ConvOptions{}).Read())
+	// Output: [37 47 67 77] <nil>
 }
 
 func ExampleMatrix_Format() {
