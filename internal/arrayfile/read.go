@@ -108,12 +108,18 @@ func (s Stored) next(r io.Reader, data []byte) error {
 
 // nextNarrowed converts on the host, for devices without float64.
 func (s Stored) nextNarrowed(r io.Reader, dtype device.DType, data []byte) error {
-	values := make([]float64, len(data)/dtype.Size())
-	err := s.next(r, unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 8*len(values)))
-	for i, v := range values {
-		number.Store(dtype, unsafe.Pointer(&data[i*dtype.Size()]), v)
+	const block = 8192
+	values := make([]float64, block)
+	for part := range slices.Chunk(data, block*dtype.Size()) {
+		count := len(part) / dtype.Size()
+		if err := s.next(r, unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 8*count)); err != nil {
+			return err
+		}
+		for i, v := range values[:count] {
+			number.Store(dtype, unsafe.Pointer(&part[i*dtype.Size()]), v)
+		}
 	}
-	return err
+	return nil
 }
 
 // Result returns a matrix that carries the error too, as every failed operation's does.

@@ -79,13 +79,11 @@ func readHeader(r io.Reader) (Header, error) {
 var field = regexp.MustCompile(`^\s*u?['"](\w+)['"]\s*:\s*(?:u?('[^']*'|"[^"]*"|\w+|\([^()]*\))\s*[,}]|\[)`)
 
 func parseHeader(text string) (h Header, err error) {
-	malformed := func() (Header, error) {
-		return Header{}, arrayfile.Invalid("the header is not a line with a dictionary of descr, fortran_order and shape: %.200q", text)
-	}
+	malformed := arrayfile.Invalid("the header is not a line with a dictionary of descr, fortran_order and shape: %.200q", text)
 	// A file whose line endings were translated has lost its place, and its newline.
 	rest, isDictionary := strings.CutPrefix(strings.TrimSpace(text), "{")
 	if !isDictionary || !strings.HasSuffix(rest, "}") || !strings.HasSuffix(text, "\n") {
-		return malformed()
+		return Header{}, malformed
 	}
 	fields := make(map[string]string)
 	for rest != "" && strings.TrimSpace(rest) != "}" {
@@ -94,13 +92,13 @@ func parseHeader(text string) (h Header, err error) {
 		case match != nil && match[1] == "descr" && match[2] == "":
 			return Header{}, device.Errorf(device.ErrDType, "it holds a structured type; save each field as an array of its own")
 		case match == nil || fields[match[1]] != "":
-			return malformed()
+			return Header{}, malformed
 		}
 		fields[match[1]], rest = match[2], rest[len(match[0]):]
 	}
 	order := fields["fortran_order"]
 	if len(fields) != 3 || fields["descr"] == "" || order != "True" && order != "False" || !strings.HasPrefix(fields["shape"], "(") {
-		return malformed()
+		return Header{}, malformed
 	}
 	h.ColumnMajor = order == "True"
 	if h.DType, h.BigEndian, err = parseType(strings.Trim(fields["descr"], `'"`)); err != nil {
