@@ -2,10 +2,14 @@ package bench_test
 
 import (
 	"errors"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/orthant-go/orthant/backends"
+	"github.com/orthant-go/orthant/backends/cpu"
 	"github.com/orthant-go/orthant/bench"
 	"github.com/orthant-go/orthant/device/devicetest"
 	"github.com/orthant-go/orthant/matrix"
@@ -66,5 +70,27 @@ func BenchmarkDropping(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkGoroutines shares a fixed amount of work among callers of one CPU device.
+func BenchmarkGoroutines(b *testing.B) {
+	for _, callers := range []int{1, 4, 64} {
+		b.Run(strconv.Itoa(callers), func(b *testing.B) {
+			x := matrix.Uniform[float32](cpu.New(), 1, 256, 256)
+			var left atomic.Int64
+			left.Store(int64(b.N))
+			var group sync.WaitGroup
+			for range callers {
+				group.Go(func() {
+					for left.Add(-1) >= 0 {
+						product := x.MatMul(x)
+						product.Tanh().Free()
+						product.Free()
+					}
+				})
+			}
+			group.Wait()
+		})
 	}
 }

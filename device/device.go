@@ -4,8 +4,8 @@
 // Programs use it for the [Device] type and the error sentinels. The rest is
 // for authors of backends. Descriptors reach a backend already checked: shapes
 // agree, no axis is empty, axes are merged, and a destination overlaps an input
-// only if both address the very same elements. A backend keeps no descriptor
-// after its call returns.
+// only if both address the very same elements. A backend may rearrange a
+// descriptor, but not write to a program's slices, and keeps none after its call returns.
 package device
 
 import "unsafe"

@@ -171,6 +171,8 @@ func (e *evaluator) store(dst kernel.Block, rows, cols int) {
 		if src := e.block(e.inputs[0].operand); src != dst {
 			kernel.Active.Copy(dst, src, rows, cols, e.resultSize)
 		}
+	case len(e.calls) == 0 && len(e.inputs) == 0:
+		kernel.Active.Copy(dst, kernel.Block{Ptr: e.values[0]}, rows, cols, e.resultSize)
 	default:
 		kernel.Active.Copy(dst, e.value(rows, cols), rows, cols, e.resultSize)
 	}

@@ -15,37 +15,24 @@ func (d *Device) Map(op *device.MapOp) error {
 	if op.Rank == 1 && mapInOneCall(op) {
 		return nil
 	}
-	signsAsBits(op)
-	m := mappings.get()
+	m, program := mappings.get(), op.Program
+	if worksInHalves(&program) {
+		dropCasts(&m.inHalves, &program)
+		op.Program = m.inHalves
+	}
 	var panels int
 	m.op = op
 	m.tiling, panels = tileMap(op)
 	d.splitWork(panels, m.rows*m.cols*stepCost(&op.Program), m)
-	m.op = nil
+	m.op, op.Program = nil, program
 	mappings.put(m)
 	return nil
-}
-
-// signsAsBits restates Abs and Neg of halves as work on their bits, which spares two casts.
-func signsAsBits(op *device.MapOp) {
-	if len(op.Steps) != 4 || !op.Steps[0].DType.IsHalf() || op.Result() != op.Steps[0].DType || op.Steps[1].Op != device.OpCast {
-		return
-	}
-	bitwise, mask := device.OpAnd, uint64(0x7fff)
-	switch op.Steps[2].Op {
-	case device.OpNeg:
-		bitwise, mask = device.OpXor, 0x8000
-	case device.OpAbs:
-	default:
-		return
-	}
-	op.Steps[0].DType, op.Scalars = device.Uint16, append(op.Scalars[:0], mask)
-	op.Steps = append(op.Steps[:1], device.Step{Op: device.OpScalar, DType: device.Uint16}, device.Step{Op: bitwise, DType: device.Uint16, Args: [3]uint8{0, 1}})
 }
 
 type mapping struct {
 	op *device.MapOp
 	tiling
+	inHalves device.Program
 }
 
 var mappings recycler[mapping]
@@ -65,7 +52,7 @@ func tileMap(op *device.MapOp) (t tiling, panels int) {
 	t = newTiling(&op.Space, rowAxisFor(&op.Space), op.Rank-1, widestType(&op.Program))
 	if !t.flat && inPlace(op) {
 		// Setting up a panel takes as long as streaming a few kilobytes.
-		t.streams = op.Count(0, op.Rank) >= streamedBytes/op.Result().Size() && kernel.Active.Stream != nil
+		t.streams = len(op.Steps) > 1 && op.Count(0, op.Rank) >= streamedBytes/op.Result().Size() && kernel.Active.Stream != nil
 		if t.streams || len(op.Scalars) > 0 || len(op.Steps) > len(op.Operands) {
 			t.run = min(t.cols, runBytes/widestType(&op.Program))
 		}
@@ -84,7 +71,7 @@ func inPlace(op *device.MapOp) bool {
 			return false
 		}
 	}
-	return len(op.Steps) > 1 || len(op.Scalars) == 0
+	return true
 }
 
 func mapPanels(op *device.MapOp, t tiling, from, to int) {

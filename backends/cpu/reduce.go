@@ -5,6 +5,7 @@ import (
 
 	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/lower"
 )
 
 const (
@@ -41,7 +42,10 @@ func (d *Device) Reduce(op *device.ReduceOp) error {
 	r := reductions.get()
 	defer r.release()
 	r.ReduceOp, r.values, r.positions, r.outputs = op, op.Operands[0].Mem, op.Indices, op.Count(0, op.Kept)
-	if r.byRows = r.prefersRows(); r.byRows {
+	if r.byRows = r.prefersRows(); r.widensNeedlessly() {
+		return d.reduceNarrow(op)
+	}
+	if r.byRows {
 		r.planAlongRows()
 	} else {
 		r.planAcrossRows()
@@ -100,6 +104,33 @@ func (r *reduction) prefersRows() bool {
 		r.MoveAxis(longestAxis(&r.Space, r.Kept, r.Rank), last)
 	}
 	return r.Shape[last] >= minFoldedRow || r.outputs == 1
+}
+
+// widensNeedlessly reports an extreme of long runs of narrow integers, which only the result need be cast from.
+func (r *reduction) widensNeedlessly() bool {
+	top, run := len(r.Steps)-1, r.Shape[r.Kept-1]
+	if r.Fold < device.Max || r.Indices != nil || r.Steps[top].Op != device.OpCast || int(r.Steps[top].Args[0]) != top-1 {
+		return false
+	}
+	if r.byRows {
+		run = r.Shape[r.Rank-1]
+	}
+	narrow := r.Steps[top-1].DType
+	return run >= 128 && narrow.Size() < 4 && r.Result() == narrow.Accumulator() && kernel.Active.Folds[r.Fold][narrow].Rows != nil
+}
+
+func (d *Device) reduceNarrow(op *device.ReduceOp) error {
+	scratch, wide, shape := lower.Scratch{Device: d}, op.Operands[0], []int{op.Count(0, op.Kept)}
+	defer scratch.Free()
+	op.Steps = op.Steps[:len(op.Steps)-1]
+	narrow := scratch.Packed(op.Result(), shape)
+	if op.Operands[0].Mem, op.Operands[0].DType = narrow.Mem, narrow.DType; scratch.Err != nil {
+		return scratch.Err
+	}
+	if err := d.Reduce(op); err != nil {
+		return err
+	}
+	return lower.Copy(d, shape, lower.Packed(wide.Mem, wide.DType, shape), narrow)
 }
 
 // readsInPlace reports whether the program is one input whose rows are adjacent elements.

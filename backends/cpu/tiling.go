@@ -44,6 +44,8 @@ func newTiling(s *device.Space, rowAxis, colAxis, size int) tiling {
 	t.cols = evenPiece(s.Shape[colAxis], run, 32)
 	if t.rows = max(run/t.cols, 1); !t.flat {
 		t.rows *= 4
+	} else if s.TransposedAxis() == rowAxis {
+		t.rows = roundUp(t.rows, 16) // whole tiles of the transposer
 	}
 	t.rows = min(t.rows, s.Shape[rowAxis])
 	return t

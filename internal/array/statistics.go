@@ -94,7 +94,8 @@ func (x Expr) LogSumExp(over Over) *Array {
 // CountNonzero counts, as Int64, the elements that are true or not zero.
 func (x Expr) CountNonzero(over Over) *Array {
 	counter := device.Int32
-	if device.Count(x.Shape()) >= math.MaxInt32 {
+	// Narrow sums are quicker, unless widening them afterwards is most of the work.
+	if count := device.Count(x.Shape()); count >= math.MaxInt32 || count < 1<<12 {
 		counter = device.Int64
 	}
 	return x.Cast(device.Bool).Cast(counter).Reduce(device.Sum, over).Narrow(device.Int64)
@@ -111,7 +112,11 @@ func (x Expr) logical(fold, emptyFold device.Fold, over Over) *Array {
 	if device.Count(x.Shape()) == 0 {
 		fold = emptyFold
 	}
-	values, _ := x.Cast(device.Bool).fold(fold, over, false)
+	// The largest of unsigned integers is zero just when they all are, and the smallest when any is.
+	if !x.DType().Is(device.Unsigned) || fold < device.Max {
+		x = x.Cast(device.Bool)
+	}
+	values, _ := x.fold(fold, over, false)
 	return values.Narrow(device.Bool)
 }
 

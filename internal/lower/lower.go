@@ -14,6 +14,7 @@ type Map struct{ device.MapOp }
 // NewMap starts a map into dst.
 func NewMap(shape []int, dst device.Operand) *Map {
 	m := new(Map)
+	m.Operands, m.Steps = make([]device.Operand, 0, 4), make([]device.Step, 0, 8)
 	m.Restart(shape, dst)
 	return m
 }

@@ -12,9 +12,10 @@ func Softmax(dev device.Device, op *device.SoftmaxOp) error {
 	src.Strides = [device.MaxAxes]int{op.Len * op.Inner, 1, op.Inner}
 	dst.Strides = src.Strides
 	top, sum := scratch.Packed(wide, shape[:2]), scratch.Packed(wide, shape[:2])
-	shifted := func(into device.Operand) (*Map, uint8) {
-		m := NewMap(shape, into)
-		return m, m.Apply(device.OpSub, m.Input(src, wide), m.Input(top, wide))
+	m := NewMap(shape, top)
+	shifted := func(into device.Operand) uint8 {
+		m.Restart(shape, into)
+		return m.Apply(device.OpSub, m.Input(src, wide), m.Input(top, wide))
 	}
 	run := func(step func() error) {
 		if scratch.Err == nil {
@@ -22,14 +23,12 @@ func Softmax(dev device.Device, op *device.SoftmaxOp) error {
 		}
 	}
 
-	m := NewMap(shape, top)
 	m.Input(src, wide)
 	run(func() error { return dev.Reduce(m.Fold(device.Max)) })
 	if op.Log || dst.DType != wide {
-		m, x := shifted(sum)
-		m.Apply(device.OpExp, x)
+		m.Apply(device.OpExp, shifted(sum))
 		run(func() error { return dev.Reduce(m.Fold(device.Sum)) })
-		if m, x = shifted(dst); op.Log {
+		if x := shifted(dst); op.Log {
 			logs := NewMap(shape[:2], sum)
 			logs.Apply(device.OpLog, logs.Input(sum, wide))
 			run(func() error { return dev.Map(logs.Finish()) })
@@ -42,8 +41,7 @@ func Softmax(dev device.Device, op *device.SoftmaxOp) error {
 	}
 
 	// The destination can hold the exponentials, which are then computed only once.
-	m, x := shifted(dst)
-	m.Apply(device.OpExp, x)
+	m.Apply(device.OpExp, shifted(dst))
 	run(func() error { return dev.Map(m.Finish()) })
 	m.Restart(shape, sum)
 	m.Input(dst, wide)

@@ -58,8 +58,10 @@ func StoreBits(size int, p unsafe.Pointer, bits uint64) {
 }
 
 // Load returns the float64 nearest to an element.
-func Load(t device.DType, p unsafe.Pointer) float64 {
-	bits := LoadBits(t.Size(), p)
+func Load(t device.DType, p unsafe.Pointer) float64 { return Value(t, LoadBits(t.Size(), p)) }
+
+// Value is Load of an element's bits.
+func Value(t device.DType, bits uint64) float64 {
 	switch t {
 	case device.Float16:
 		return float64(device.Float16ToFloat32(uint16(bits)))

@@ -17,7 +17,12 @@ func (t *Table) addAssembly() {
 	}
 	t.Folds[device.Sum][device.Float32].DistanceRows = shortDistances[float32]
 	t.Folds[device.Sum][device.Float64].DistanceRows = shortDistances[float64]
+	addFolds[int8](t, device.Int8)
+	addFolds[uint8](t, device.Uint8)
+	addFolds[int16](t, device.Int16)
+	addFolds[uint16](t, device.Uint16)
 	t.widen((*Table).addAVX2)
+	t.Folds[device.Max][device.Bool], t.Folds[device.Min][device.Bool] = t.Folds[device.Max][device.Uint8], t.Folds[device.Min][device.Uint8]
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL {
 		t.widen((*Table).addAVX512)
 	}
@@ -37,6 +42,9 @@ func (t *Table) widen(add func(*Table)) {
 		for dtype := range device.NumDTypes {
 			f, twin, lanes := &t.Folds[fold][dtype], narrower[fold][dtype], t.VectorBytes/dtype.Size()
 			f.Rows, f.LocateRows = exceptShortRows(f.Rows, twin.Rows, lanes), exceptShortRows(f.LocateRows, twin.LocateRows, lanes)
+			if dtype.Size() < 4 {
+				f.Columns = exceptShortRows(f.Columns, twin.Columns, lanes)
+			}
 			f.SquareRows = exceptShortRows(f.SquareRows, twin.SquareRows, lanes)
 			f.DistanceRows = exceptShortRows(f.DistanceRows, twin.DistanceRows, lanes)
 		}

@@ -16,13 +16,16 @@ func (t *Table) addAVX2() {
 	t.Stream = streamAVX2
 	t.reversers[1] = reverse1AVX2
 	t.repeaters[1] = repeat1AVX2
-	t.transposers[2] = transposer{transpose2AVX2, 8, 16}
+	t.transposers[2] = append(t.transposers[2], transposer{transpose2By2AVX2, 8, 16})
+	t.transposers[2] = append(t.transposers[2], transposer{transpose2By1AVX2, 8, 8})
 	t.reversers[2] = reverse2AVX2
 	t.repeaters[2] = repeat2AVX2
-	t.transposers[4] = transposer{transpose4AVX2, 4, 8}
+	t.transposers[4] = append(t.transposers[4], transposer{transpose4By2AVX2, 4, 8})
+	t.transposers[4] = append(t.transposers[4], transposer{transpose4By1AVX2, 4, 4})
 	t.reversers[4] = reverse4AVX2
 	t.repeaters[4] = repeat4AVX2
-	t.transposers[8] = transposer{transpose8AVX2, 2, 4}
+	t.transposers[8] = append(t.transposers[8], transposer{transpose8By2AVX2, 2, 4})
+	t.transposers[8] = append(t.transposers[8], transposer{transpose8By1AVX2, 2, 2})
 	t.reversers[8] = reverse8AVX2
 	t.repeaters[8] = repeat8AVX2
 	t.evens[4] = evens4AVX2
@@ -411,8 +414,46 @@ func (t *Table) addAVX2() {
 	t.Casts[device.Float64][device.Float32] = Elementwise{castFloat64ToFloat32AVX2, 4}
 	t.Casts[device.Float16][device.Float32] = Elementwise{castFloat16ToFloat32AVX2, 8}
 	t.Casts[device.Float32][device.Float16] = Elementwise{castFloat32ToFloat16AVX2, 8}
+	t.Ops[device.OpAdd][device.Float16] = Elementwise{opAddFloat16AVX2, 8}
+	t.Ops[device.OpSub][device.Float16] = Elementwise{opSubFloat16AVX2, 8}
+	t.Ops[device.OpMul][device.Float16] = Elementwise{opMulFloat16AVX2, 8}
+	t.Ops[device.OpDiv][device.Float16] = Elementwise{opDivFloat16AVX2, 8}
+	t.Ops[device.OpMaximum][device.Float16] = Elementwise{opMaximumFloat16AVX2, 8}
+	t.Ops[device.OpMinimum][device.Float16] = Elementwise{opMinimumFloat16AVX2, 8}
+	t.Ops[device.OpReLU][device.Float16] = Elementwise{opReLUFloat16AVX2, 8}
+	t.Ops[device.OpRound][device.Float16] = Elementwise{opRoundFloat16AVX2, 8}
+	t.Ops[device.OpSqrt][device.Float16] = Elementwise{opSqrtFloat16AVX2, 8}
 	t.Casts[device.BFloat16][device.Float32] = Elementwise{castBFloat16ToFloat32AVX2, 8}
 	t.Casts[device.Float32][device.BFloat16] = Elementwise{castFloat32ToBFloat16AVX2, 8}
+	t.Ops[device.OpAdd][device.BFloat16] = Elementwise{opAddBFloat16AVX2, 8}
+	t.Ops[device.OpSub][device.BFloat16] = Elementwise{opSubBFloat16AVX2, 8}
+	t.Ops[device.OpMul][device.BFloat16] = Elementwise{opMulBFloat16AVX2, 8}
+	t.Ops[device.OpDiv][device.BFloat16] = Elementwise{opDivBFloat16AVX2, 8}
+	t.Ops[device.OpMaximum][device.BFloat16] = Elementwise{opMaximumBFloat16AVX2, 8}
+	t.Ops[device.OpMinimum][device.BFloat16] = Elementwise{opMinimumBFloat16AVX2, 8}
+	t.Ops[device.OpReLU][device.BFloat16] = Elementwise{opReLUBFloat16AVX2, 8}
+	t.Ops[device.OpRound][device.BFloat16] = Elementwise{opRoundBFloat16AVX2, 8}
+	t.Ops[device.OpSqrt][device.BFloat16] = Elementwise{opSqrtBFloat16AVX2, 8}
+	t.Ops[device.OpAbs][device.Float16] = Elementwise{opAbsFloat16AVX2, 16}
+	t.Ops[device.OpAbs][device.BFloat16] = Elementwise{opAbsBFloat16AVX2, 16}
+	t.Ops[device.OpNeg][device.Float16] = Elementwise{opNegFloat16AVX2, 16}
+	t.Ops[device.OpNeg][device.BFloat16] = Elementwise{opNegBFloat16AVX2, 16}
+	t.Folds[device.Max][device.Int8].Rows = foldMaxRowsInt8AVX2
+	t.Folds[device.Min][device.Int8].Rows = foldMinRowsInt8AVX2
+	t.Folds[device.Max][device.Int8].Columns = foldMaxColumnsInt8AVX2
+	t.Folds[device.Min][device.Int8].Columns = foldMinColumnsInt8AVX2
+	t.Folds[device.Max][device.Int16].Rows = foldMaxRowsInt16AVX2
+	t.Folds[device.Min][device.Int16].Rows = foldMinRowsInt16AVX2
+	t.Folds[device.Max][device.Int16].Columns = foldMaxColumnsInt16AVX2
+	t.Folds[device.Min][device.Int16].Columns = foldMinColumnsInt16AVX2
+	t.Folds[device.Max][device.Uint8].Rows = foldMaxRowsUint8AVX2
+	t.Folds[device.Min][device.Uint8].Rows = foldMinRowsUint8AVX2
+	t.Folds[device.Max][device.Uint8].Columns = foldMaxColumnsUint8AVX2
+	t.Folds[device.Min][device.Uint8].Columns = foldMinColumnsUint8AVX2
+	t.Folds[device.Max][device.Uint16].Rows = foldMaxRowsUint16AVX2
+	t.Folds[device.Min][device.Uint16].Rows = foldMinRowsUint16AVX2
+	t.Folds[device.Max][device.Uint16].Columns = foldMaxColumnsUint16AVX2
+	t.Folds[device.Min][device.Uint16].Columns = foldMinColumnsUint16AVX2
 	t.Folds[device.Sum][device.Int32].Rows = foldSumRowsInt32AVX2
 	t.Folds[device.Sum][device.Int32].Columns = foldSumColumnsInt32AVX2
 	t.Folds[device.Prod][device.Int32].Rows = foldProdRowsInt32AVX2
@@ -569,7 +610,10 @@ func reverse1AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 func repeat1AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
-func transpose2AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+func transpose2By2AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose2By1AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func reverse2AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
@@ -578,7 +622,10 @@ func reverse2AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 func repeat2AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
-func transpose4AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+func transpose4By2AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose4By1AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func reverse4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
@@ -587,7 +634,10 @@ func reverse4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 func repeat4AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
-func transpose8AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+func transpose8By2AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose8By1AVX2(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func reverse8AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
@@ -1751,10 +1801,124 @@ func castFloat16ToFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
 func castFloat32ToFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opAddFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opRoundFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSqrtFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func castBFloat16ToFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func castFloat32ToBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opRoundBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSqrtBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegBFloat16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func foldMaxRowsInt8AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsInt8AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsInt8AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsInt8AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsInt16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsInt16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsInt16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsInt16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsUint8AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsUint8AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsUint8AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsUint8AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsUint16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsUint16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsUint16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsUint16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
 func foldSumRowsInt32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

@@ -215,9 +215,9 @@ tail2:
 	VZEROUPPER
 	RET
 
-// func transpose2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// func transpose2By2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX
-TEXT ·transpose2AVX2(SB), NOSPLIT, $0-48
+TEXT ·transpose2By2AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ cols+24(FP), DX
@@ -314,15 +314,105 @@ loop4:
 done3:
 	ADDQ $0x08, R9
 	ADDQ $0x20, AX
-	LEAQ (CX)(SI*4), CX
-	LEAQ (CX)(SI*4), CX
-	LEAQ (CX)(SI*4), CX
-	LEAQ (CX)(SI*4), CX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
 	SUBQ $0x10, DX
 	JGE  loop2
 
 done1:
 	ADDQ $0x10, DX
+	VZEROUPPER
+	RET
+
+// func transpose2By1AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose2By1AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	SUBQ $0x08, DX
+	JL   done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x08, R9
+	JL   done3
+
+loop4:
+	MOVQ           DI, R10
+	VBROADCASTI128 (R10), Y0
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y1
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y2
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y3
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y4
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y5
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y6
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y7
+	ADDQ           SI, R10
+	VPUNPCKLWD     Y4, Y0, Y8
+	VPUNPCKHWD     Y4, Y0, Y0
+	VPUNPCKLWD     Y5, Y1, Y4
+	VPUNPCKHWD     Y5, Y1, Y1
+	VPUNPCKLWD     Y6, Y2, Y5
+	VPUNPCKHWD     Y6, Y2, Y2
+	VPUNPCKLWD     Y7, Y3, Y6
+	VPUNPCKHWD     Y7, Y3, Y3
+	VPUNPCKLWD     Y5, Y8, Y7
+	VPUNPCKHWD     Y5, Y8, Y5
+	VPUNPCKLWD     Y2, Y0, Y8
+	VPUNPCKHWD     Y2, Y0, Y0
+	VPUNPCKLWD     Y6, Y4, Y2
+	VPUNPCKHWD     Y6, Y4, Y4
+	VPUNPCKLWD     Y3, Y1, Y6
+	VPUNPCKHWD     Y3, Y1, Y1
+	VPUNPCKLWD     Y2, Y7, Y3
+	VPUNPCKHWD     Y2, Y7, Y2
+	VPUNPCKLWD     Y4, Y5, Y7
+	VPUNPCKHWD     Y4, Y5, Y4
+	VPUNPCKLWD     Y6, Y8, Y5
+	VPUNPCKHWD     Y6, Y8, Y6
+	VPUNPCKLWD     Y1, Y0, Y8
+	VPUNPCKHWD     Y1, Y0, Y0
+	VMOVDQU        X3, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X2, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X7, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X4, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X5, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X6, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X8, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X0, (R8)
+	ADDQ           BX, R8
+	ADDQ           $0x10, DI
+	SUBQ           $0x08, R9
+	JGE            loop4
+
+done3:
+	ADDQ $0x08, R9
+	ADDQ $0x10, AX
+	LEAQ (CX)(SI*8), CX
+	SUBQ $0x08, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x08, DX
 	VZEROUPPER
 	RET
 
@@ -408,9 +498,9 @@ tail2:
 	VZEROUPPER
 	RET
 
-// func transpose4AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// func transpose4By2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX
-TEXT ·transpose4AVX2(SB), NOSPLIT, $0-48
+TEXT ·transpose4By2AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ cols+24(FP), DX
@@ -467,13 +557,72 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	ADDQ $0x20, AX
-	LEAQ (CX)(SI*4), CX
-	LEAQ (CX)(SI*4), CX
+	LEAQ (CX)(SI*8), CX
 	SUBQ $0x08, DX
 	JGE  loop2
 
 done1:
 	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+// func transpose4By1AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose4By1AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	SUBQ $0x04, DX
+	JL   done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x04, R9
+	JL   done3
+
+loop4:
+	MOVQ           DI, R10
+	VBROADCASTI128 (R10), Y0
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y1
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y2
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y3
+	ADDQ           SI, R10
+	VPUNPCKLDQ     Y2, Y0, Y4
+	VPUNPCKHDQ     Y2, Y0, Y0
+	VPUNPCKLDQ     Y3, Y1, Y2
+	VPUNPCKHDQ     Y3, Y1, Y1
+	VPUNPCKLDQ     Y2, Y4, Y3
+	VPUNPCKHDQ     Y2, Y4, Y2
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VMOVDQU        X3, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X2, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X4, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X0, (R8)
+	ADDQ           BX, R8
+	ADDQ           $0x10, DI
+	SUBQ           $0x04, R9
+	JGE            loop4
+
+done3:
+	ADDQ $0x04, R9
+	ADDQ $0x10, AX
+	LEAQ (CX)(SI*4), CX
+	SUBQ $0x04, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x04, DX
 	VZEROUPPER
 	RET
 
@@ -559,9 +708,9 @@ tail2:
 	VZEROUPPER
 	RET
 
-// func transpose8AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// func transpose8By2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX
-TEXT ·transpose8AVX2(SB), NOSPLIT, $0-48
+TEXT ·transpose8By2AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
 	MOVQ cols+24(FP), DX
@@ -606,6 +755,52 @@ done3:
 
 done1:
 	ADDQ $0x04, DX
+	VZEROUPPER
+	RET
+
+// func transpose8By1AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose8By1AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	SUBQ $0x02, DX
+	JL   done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x02, R9
+	JL   done3
+
+loop4:
+	MOVQ           DI, R10
+	VBROADCASTI128 (R10), Y0
+	ADDQ           SI, R10
+	VBROADCASTI128 (R10), Y1
+	ADDQ           SI, R10
+	VPUNPCKLQDQ    Y1, Y0, Y2
+	VPUNPCKHQDQ    Y1, Y0, Y0
+	VMOVDQU        X2, (R8)
+	ADDQ           BX, R8
+	VMOVDQU        X0, (R8)
+	ADDQ           BX, R8
+	ADDQ           $0x10, DI
+	SUBQ           $0x02, R9
+	JGE            loop4
+
+done3:
+	ADDQ $0x02, R9
+	ADDQ $0x10, AX
+	LEAQ (CX)(SI*2), CX
+	SUBQ $0x02, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x02, DX
 	VZEROUPPER
 	RET
 
@@ -13074,6 +13269,204 @@ done2:
 	VZEROUPPER
 	RET
 
+// func opAddFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VCVTPH2PS (SI)(AX*2), Y1
+	VADDPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VCVTPH2PS (SI)(AX*2), Y1
+	VSUBPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VCVTPH2PS (SI)(AX*2), Y1
+	VMULPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opDivFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VCVTPH2PS (SI)(AX*2), Y1
+	VDIVPS    Y1, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VCVTPH2PS (SI)(AX*2), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VCVTPH2PS (SI)(AX*2), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VXORPS    Y1, Y1, Y1
+	VCMPPS    $0x12, Y1, Y0, Y1
+	VPANDN    Y0, Y1, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opRoundFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opRoundFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VROUNDPS  $0x08, Y0, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSqrtFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSqrtFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Y0
+	VSQRTPS   Y0, Y0
+	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func castBFloat16ToFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
@@ -13237,6 +13630,1464 @@ DATA constant236<>+8(SB)/8, $0x0040000000400000
 DATA constant236<>+16(SB)/8, $0x0040000000400000
 DATA constant236<>+24(SB)/8, $0x0040000000400000
 GLOBL constant236<>(SB), RODATA|NOPTR, $32
+
+// func opAddBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPMOVZXWD    (SI)(AX*2), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opSubBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPMOVZXWD    (SI)(AX*2), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opMulBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPMOVZXWD    (SI)(AX*2), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opDivBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPMOVZXWD    (SI)(AX*2), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPMOVZXWD    (SI)(AX*2), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VMAXPS       Y1, Y0, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPMOVZXWD    (SI)(AX*2), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VMINPS       Y1, Y0, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opReLUBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x12, Y1, Y0, Y1
+	VPANDN       Y0, Y1, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opRoundBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opRoundBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VROUNDPS     $0x08, Y0, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opSqrtBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSqrtBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPSRLD       $0x10, Y0, Y2
+	VPAND        constant235<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VPOR         constant236<>+0(SB), Y0, Y0
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPUNPCKLQDQ  X1, X0, X0
+	VMOVDQU      X0, (DX)(AX*2)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opAbsFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU (BX)(AX*2), Y0
+	VMOVDQU constant80<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, (DX)(AX*2)
+	ADDQ    $0x10, AX
+	CMPQ    AX, CX
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func opAbsBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU (BX)(AX*2), Y0
+	VMOVDQU constant80<>+0(SB), Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, (DX)(AX*2)
+	ADDQ    $0x10, AX
+	CMPQ    AX, CX
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func opNegFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU (BX)(AX*2), Y0
+	VPXOR   constant80<>+0(SB), Y0, Y0
+	VMOVDQU Y0, (DX)(AX*2)
+	ADDQ    $0x10, AX
+	CMPQ    AX, CX
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func opNegBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegBFloat16AVX2(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU (BX)(AX*2), Y0
+	VPXOR   constant80<>+0(SB), Y0, Y0
+	VMOVDQU Y0, (DX)(AX*2)
+	ADDQ    $0x10, AX
+	CMPQ    AX, CX
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsInt8AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsInt8AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ    -1(BX), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), R9
+	VMOVDQU -32(R9), Y0
+	VMOVDQU Y0, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU Y0, Y0
+	SUBQ    $+128, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (R8), Y4
+	VPMAXSB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 32(R8), Y4
+	VPMAXSB Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 64(R8), Y4
+	VPMAXSB Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU 96(R8), Y4
+	VPMAXSB Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $+128, R8
+	SUBQ    $+128, DI
+	JGE     loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VPMAXSB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	ADDQ    $0x20, R8
+	SUBQ    $0x20, DI
+	JGE     loop5
+
+done4:
+	ADDQ       $0x20, DI
+	VPMAXSB    Y2, Y1, Y1
+	VPMAXSB    Y0, Y3, Y0
+	VPMAXSB    Y0, Y1, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPMAXSB    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMAXSB    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMAXSB    Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y1
+	VPMAXSB    Y1, Y0, Y0
+	VPSRLD     $0x08, Y0, Y1
+	VPMAXSB    Y1, Y0, Y0
+	VPEXTRB    $0x00, X0, (AX)
+	ADDQ       $0x01, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinRowsInt8AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsInt8AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ    -1(BX), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), R9
+	VMOVDQU -32(R9), Y0
+	VMOVDQU Y0, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU Y0, Y0
+	SUBQ    $+128, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (R8), Y4
+	VPMINSB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 32(R8), Y4
+	VPMINSB Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 64(R8), Y4
+	VPMINSB Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU 96(R8), Y4
+	VPMINSB Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $+128, R8
+	SUBQ    $+128, DI
+	JGE     loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VPMINSB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	ADDQ    $0x20, R8
+	SUBQ    $0x20, DI
+	JGE     loop5
+
+done4:
+	ADDQ       $0x20, DI
+	VPMINSB    Y2, Y1, Y1
+	VPMINSB    Y0, Y3, Y0
+	VPMINSB    Y0, Y1, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPMINSB    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMINSB    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMINSB    Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y1
+	VPMINSB    Y1, Y0, Y0
+	VPSRLD     $0x08, Y0, Y1
+	VPMINSB    Y1, Y0, Y0
+	VPEXTRB    $0x00, X0, (AX)
+	ADDQ       $0x01, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsInt8AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxColumnsInt8AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	VMOVDQU (AX), Y0
+	MOVQ    CX, DI
+	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
+
+loop4:
+	VMOVDQU (DI), Y1
+	VPMAXSB Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, DI
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x20, BX
+	JGE     loop2
+
+done1:
+	ADDQ    $0x20, BX
+	JZ      done5
+	LEAQ    -32(AX)(BX*1), AX
+	LEAQ    -32(CX)(BX*1), CX
+	VMOVDQU (AX), Y0
+	MOVQ    DX, DX
+	SUBQ    $0x01, DX
+	JL      done6
+
+loop7:
+	VMOVDQU (CX), Y1
+	VPMAXSB Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, CX
+	SUBQ    $0x01, DX
+	JGE     loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVDQU Y0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsInt8AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinColumnsInt8AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	VMOVDQU (AX), Y0
+	MOVQ    CX, DI
+	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
+
+loop4:
+	VMOVDQU (DI), Y1
+	VPMINSB Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, DI
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x20, BX
+	JGE     loop2
+
+done1:
+	ADDQ    $0x20, BX
+	JZ      done5
+	LEAQ    -32(AX)(BX*1), AX
+	LEAQ    -32(CX)(BX*1), CX
+	VMOVDQU (AX), Y0
+	MOVQ    DX, DX
+	SUBQ    $0x01, DX
+	JL      done6
+
+loop7:
+	VMOVDQU (CX), Y1
+	VPMINSB Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, CX
+	SUBQ    $0x01, DX
+	JGE     loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVDQU Y0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsInt16AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsInt16AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ    -1(BX), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*2), R9
+	VMOVDQU -32(R9), Y0
+	VMOVDQU Y0, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU Y0, Y0
+	SUBQ    $0x40, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (R8), Y4
+	VPMAXSW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 32(R8), Y4
+	VPMAXSW Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 64(R8), Y4
+	VPMAXSW Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU 96(R8), Y4
+	VPMAXSW Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $+128, R8
+	SUBQ    $0x40, DI
+	JGE     loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VPMAXSW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	ADDQ    $0x20, R8
+	SUBQ    $0x10, DI
+	JGE     loop5
+
+done4:
+	ADDQ       $0x10, DI
+	VPMAXSW    Y2, Y1, Y1
+	VPMAXSW    Y0, Y3, Y0
+	VPMAXSW    Y0, Y1, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPMAXSW    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMAXSW    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMAXSW    Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y1
+	VPMAXSW    Y1, Y0, Y0
+	VPEXTRW    $0x00, X0, (AX)
+	ADDQ       $0x02, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinRowsInt16AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsInt16AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ    -1(BX), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*2), R9
+	VMOVDQU -32(R9), Y0
+	VMOVDQU Y0, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU Y0, Y0
+	SUBQ    $0x40, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (R8), Y4
+	VPMINSW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 32(R8), Y4
+	VPMINSW Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 64(R8), Y4
+	VPMINSW Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU 96(R8), Y4
+	VPMINSW Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $+128, R8
+	SUBQ    $0x40, DI
+	JGE     loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VPMINSW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	ADDQ    $0x20, R8
+	SUBQ    $0x10, DI
+	JGE     loop5
+
+done4:
+	ADDQ       $0x10, DI
+	VPMINSW    Y2, Y1, Y1
+	VPMINSW    Y0, Y3, Y0
+	VPMINSW    Y0, Y1, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPMINSW    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMINSW    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMINSW    Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y1
+	VPMINSW    Y1, Y0, Y0
+	VPEXTRW    $0x00, X0, (AX)
+	ADDQ       $0x02, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsInt16AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxColumnsInt16AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU (AX), Y0
+	MOVQ    CX, DI
+	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
+
+loop4:
+	VMOVDQU (DI), Y1
+	VPMAXSW Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, DI
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x10, BX
+	JGE     loop2
+
+done1:
+	ADDQ    $0x10, BX
+	JZ      done5
+	LEAQ    -32(AX)(BX*2), AX
+	LEAQ    -32(CX)(BX*2), CX
+	VMOVDQU (AX), Y0
+	MOVQ    DX, DX
+	SUBQ    $0x01, DX
+	JL      done6
+
+loop7:
+	VMOVDQU (CX), Y1
+	VPMAXSW Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, CX
+	SUBQ    $0x01, DX
+	JGE     loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVDQU Y0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsInt16AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinColumnsInt16AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU (AX), Y0
+	MOVQ    CX, DI
+	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
+
+loop4:
+	VMOVDQU (DI), Y1
+	VPMINSW Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, DI
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x10, BX
+	JGE     loop2
+
+done1:
+	ADDQ    $0x10, BX
+	JZ      done5
+	LEAQ    -32(AX)(BX*2), AX
+	LEAQ    -32(CX)(BX*2), CX
+	VMOVDQU (AX), Y0
+	MOVQ    DX, DX
+	SUBQ    $0x01, DX
+	JL      done6
+
+loop7:
+	VMOVDQU (CX), Y1
+	VPMINSW Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, CX
+	SUBQ    $0x01, DX
+	JGE     loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVDQU Y0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsUint8AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsUint8AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ    -1(BX), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), R9
+	VMOVDQU -32(R9), Y0
+	VMOVDQU Y0, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU Y0, Y0
+	SUBQ    $+128, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (R8), Y4
+	VPMAXUB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 32(R8), Y4
+	VPMAXUB Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 64(R8), Y4
+	VPMAXUB Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU 96(R8), Y4
+	VPMAXUB Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $+128, R8
+	SUBQ    $+128, DI
+	JGE     loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VPMAXUB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	ADDQ    $0x20, R8
+	SUBQ    $0x20, DI
+	JGE     loop5
+
+done4:
+	ADDQ       $0x20, DI
+	VPMAXUB    Y2, Y1, Y1
+	VPMAXUB    Y0, Y3, Y0
+	VPMAXUB    Y0, Y1, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPMAXUB    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMAXUB    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMAXUB    Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y1
+	VPMAXUB    Y1, Y0, Y0
+	VPSRLD     $0x08, Y0, Y1
+	VPMAXUB    Y1, Y0, Y0
+	VPEXTRB    $0x00, X0, (AX)
+	ADDQ       $0x01, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinRowsUint8AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsUint8AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ    -1(BX), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*1), R9
+	VMOVDQU -32(R9), Y0
+	VMOVDQU Y0, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU Y0, Y0
+	SUBQ    $+128, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (R8), Y4
+	VPMINUB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 32(R8), Y4
+	VPMINUB Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 64(R8), Y4
+	VPMINUB Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU 96(R8), Y4
+	VPMINUB Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $+128, R8
+	SUBQ    $+128, DI
+	JGE     loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VPMINUB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	ADDQ    $0x20, R8
+	SUBQ    $0x20, DI
+	JGE     loop5
+
+done4:
+	ADDQ       $0x20, DI
+	VPMINUB    Y2, Y1, Y1
+	VPMINUB    Y0, Y3, Y0
+	VPMINUB    Y0, Y1, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPMINUB    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMINUB    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMINUB    Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y1
+	VPMINUB    Y1, Y0, Y0
+	VPSRLD     $0x08, Y0, Y1
+	VPMINUB    Y1, Y0, Y0
+	VPEXTRB    $0x00, X0, (AX)
+	ADDQ       $0x01, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsUint8AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxColumnsUint8AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	VMOVDQU (AX), Y0
+	MOVQ    CX, DI
+	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
+
+loop4:
+	VMOVDQU (DI), Y1
+	VPMAXUB Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, DI
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x20, BX
+	JGE     loop2
+
+done1:
+	ADDQ    $0x20, BX
+	JZ      done5
+	LEAQ    -32(AX)(BX*1), AX
+	LEAQ    -32(CX)(BX*1), CX
+	VMOVDQU (AX), Y0
+	MOVQ    DX, DX
+	SUBQ    $0x01, DX
+	JL      done6
+
+loop7:
+	VMOVDQU (CX), Y1
+	VPMAXUB Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, CX
+	SUBQ    $0x01, DX
+	JGE     loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVDQU Y0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsUint8AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinColumnsUint8AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	VMOVDQU (AX), Y0
+	MOVQ    CX, DI
+	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
+
+loop4:
+	VMOVDQU (DI), Y1
+	VPMINUB Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, DI
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x20, BX
+	JGE     loop2
+
+done1:
+	ADDQ    $0x20, BX
+	JZ      done5
+	LEAQ    -32(AX)(BX*1), AX
+	LEAQ    -32(CX)(BX*1), CX
+	VMOVDQU (AX), Y0
+	MOVQ    DX, DX
+	SUBQ    $0x01, DX
+	JL      done6
+
+loop7:
+	VMOVDQU (CX), Y1
+	VPMINUB Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, CX
+	SUBQ    $0x01, DX
+	JGE     loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVDQU Y0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsUint16AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsUint16AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ    -1(BX), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*2), R9
+	VMOVDQU -32(R9), Y0
+	VMOVDQU Y0, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU Y0, Y0
+	SUBQ    $0x40, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (R8), Y4
+	VPMAXUW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 32(R8), Y4
+	VPMAXUW Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 64(R8), Y4
+	VPMAXUW Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU 96(R8), Y4
+	VPMAXUW Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $+128, R8
+	SUBQ    $0x40, DI
+	JGE     loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VPMAXUW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	ADDQ    $0x20, R8
+	SUBQ    $0x10, DI
+	JGE     loop5
+
+done4:
+	ADDQ       $0x10, DI
+	VPMAXUW    Y2, Y1, Y1
+	VPMAXUW    Y0, Y3, Y0
+	VPMAXUW    Y0, Y1, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPMAXUW    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMAXUW    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMAXUW    Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y1
+	VPMAXUW    Y1, Y0, Y0
+	VPEXTRW    $0x00, X0, (AX)
+	ADDQ       $0x02, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinRowsUint16AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsUint16AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	LEAQ    -1(BX), DI
+	MOVQ    CX, R8
+	LEAQ    (CX)(BX*2), R9
+	VMOVDQU -32(R9), Y0
+	VMOVDQU Y0, Y1
+	VMOVDQU Y0, Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU Y0, Y0
+	SUBQ    $0x40, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (R8), Y4
+	VPMINUW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU 32(R8), Y4
+	VPMINUW Y4, Y2, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU 64(R8), Y4
+	VPMINUW Y4, Y3, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU 96(R8), Y4
+	VPMINUW Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $+128, R8
+	SUBQ    $0x40, DI
+	JGE     loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU (R8), Y4
+	VPMINUW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+	ADDQ    $0x20, R8
+	SUBQ    $0x10, DI
+	JGE     loop5
+
+done4:
+	ADDQ       $0x10, DI
+	VPMINUW    Y2, Y1, Y1
+	VPMINUW    Y0, Y3, Y0
+	VPMINUW    Y0, Y1, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPMINUW    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMINUW    Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VPMINUW    Y1, Y0, Y0
+	VPSRLD     $0x10, Y0, Y1
+	VPMINUW    Y1, Y0, Y0
+	VPEXTRW    $0x00, X0, (AX)
+	ADDQ       $0x02, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsUint16AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxColumnsUint16AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU (AX), Y0
+	MOVQ    CX, DI
+	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
+
+loop4:
+	VMOVDQU (DI), Y1
+	VPMAXUW Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, DI
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x10, BX
+	JGE     loop2
+
+done1:
+	ADDQ    $0x10, BX
+	JZ      done5
+	LEAQ    -32(AX)(BX*2), AX
+	LEAQ    -32(CX)(BX*2), CX
+	VMOVDQU (AX), Y0
+	MOVQ    DX, DX
+	SUBQ    $0x01, DX
+	JL      done6
+
+loop7:
+	VMOVDQU (CX), Y1
+	VPMAXUW Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, CX
+	SUBQ    $0x01, DX
+	JGE     loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVDQU Y0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsUint16AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinColumnsUint16AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU (AX), Y0
+	MOVQ    CX, DI
+	MOVQ    DX, R8
+	SUBQ    $0x01, R8
+	JL      done3
+
+loop4:
+	VMOVDQU (DI), Y1
+	VPMINUW Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, DI
+	SUBQ    $0x01, R8
+	JGE     loop4
+
+done3:
+	ADDQ    $0x01, R8
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	SUBQ    $0x10, BX
+	JGE     loop2
+
+done1:
+	ADDQ    $0x10, BX
+	JZ      done5
+	LEAQ    -32(AX)(BX*2), AX
+	LEAQ    -32(CX)(BX*2), CX
+	VMOVDQU (AX), Y0
+	MOVQ    DX, DX
+	SUBQ    $0x01, DX
+	JL      done6
+
+loop7:
+	VMOVDQU (CX), Y1
+	VPMINUW Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    SI, CX
+	SUBQ    $0x01, DX
+	JGE     loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVDQU Y0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
 
 // func foldSumRowsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX

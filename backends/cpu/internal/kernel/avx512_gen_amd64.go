@@ -91,8 +91,30 @@ func (t *Table) addAVX512() {
 	t.Casts[device.Float64][device.Float32] = Elementwise{castFloat64ToFloat32AVX512, 8}
 	t.Casts[device.Float16][device.Float32] = Elementwise{castFloat16ToFloat32AVX512, 16}
 	t.Casts[device.Float32][device.Float16] = Elementwise{castFloat32ToFloat16AVX512, 16}
+	t.Ops[device.OpAdd][device.Float16] = Elementwise{opAddFloat16AVX512, 16}
+	t.Ops[device.OpSub][device.Float16] = Elementwise{opSubFloat16AVX512, 16}
+	t.Ops[device.OpMul][device.Float16] = Elementwise{opMulFloat16AVX512, 16}
+	t.Ops[device.OpDiv][device.Float16] = Elementwise{opDivFloat16AVX512, 16}
+	t.Ops[device.OpMaximum][device.Float16] = Elementwise{opMaximumFloat16AVX512, 16}
+	t.Ops[device.OpMinimum][device.Float16] = Elementwise{opMinimumFloat16AVX512, 16}
+	t.Ops[device.OpReLU][device.Float16] = Elementwise{opReLUFloat16AVX512, 16}
+	t.Ops[device.OpRound][device.Float16] = Elementwise{opRoundFloat16AVX512, 16}
+	t.Ops[device.OpSqrt][device.Float16] = Elementwise{opSqrtFloat16AVX512, 16}
 	t.Casts[device.BFloat16][device.Float32] = Elementwise{castBFloat16ToFloat32AVX512, 16}
 	t.Casts[device.Float32][device.BFloat16] = Elementwise{castFloat32ToBFloat16AVX512, 16}
+	t.Ops[device.OpAdd][device.BFloat16] = Elementwise{opAddBFloat16AVX512, 16}
+	t.Ops[device.OpSub][device.BFloat16] = Elementwise{opSubBFloat16AVX512, 16}
+	t.Ops[device.OpMul][device.BFloat16] = Elementwise{opMulBFloat16AVX512, 16}
+	t.Ops[device.OpDiv][device.BFloat16] = Elementwise{opDivBFloat16AVX512, 16}
+	t.Ops[device.OpMaximum][device.BFloat16] = Elementwise{opMaximumBFloat16AVX512, 16}
+	t.Ops[device.OpMinimum][device.BFloat16] = Elementwise{opMinimumBFloat16AVX512, 16}
+	t.Ops[device.OpReLU][device.BFloat16] = Elementwise{opReLUBFloat16AVX512, 16}
+	t.Ops[device.OpRound][device.BFloat16] = Elementwise{opRoundBFloat16AVX512, 16}
+	t.Ops[device.OpSqrt][device.BFloat16] = Elementwise{opSqrtBFloat16AVX512, 16}
+	t.Ops[device.OpAbs][device.Float16] = Elementwise{opAbsFloat16AVX512, 32}
+	t.Ops[device.OpAbs][device.BFloat16] = Elementwise{opAbsBFloat16AVX512, 32}
+	t.Ops[device.OpNeg][device.Float16] = Elementwise{opNegFloat16AVX512, 32}
+	t.Ops[device.OpNeg][device.BFloat16] = Elementwise{opNegBFloat16AVX512, 32}
 	t.Folds[device.Sum][device.Float32].Rows = foldSumRowsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX512
@@ -416,10 +438,76 @@ func castFloat16ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func castFloat32ToFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opAddFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opRoundFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSqrtFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func castBFloat16ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func castFloat32ToBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opRoundBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSqrtBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func foldSumRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

@@ -5813,6 +5813,205 @@ done2:
 	VZEROUPPER
 	RET
 
+// func opAddFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VCVTPH2PS (SI)(AX*2), Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VCVTPH2PS (SI)(AX*2), Z1
+	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VCVTPH2PS (SI)(AX*2), Z1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opDivFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VCVTPH2PS (SI)(AX*2), Z1
+	VDIVPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VCVTPH2PS (SI)(AX*2), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VCVTPH2PS (SI)(AX*2), Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, AVX512DQ
+TEXT ·opReLUFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x12, Z1, Z0, K1
+	VPMOVM2D  K1, Z1
+	VPANDNQ   Z0, Z1, Z0
+	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opRoundFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opRoundFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS   (BX)(AX*2), Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VCVTPS2PH   $0x00, Z0, (DX)(AX*2)
+	ADDQ        $0x10, AX
+	CMPQ        AX, CX
+	JL          loop1
+	VZEROUPPER
+	RET
+
+// func opSqrtFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSqrtFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTPH2PS (BX)(AX*2), Z0
+	VSQRTPS   Z0, Z0
+	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func castBFloat16ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
@@ -5974,6 +6173,384 @@ DATA constant202<>+48(SB)/8, $0x0040000000400000
 DATA constant202<>+56(SB)/8, $0x0040000000400000
 GLOBL constant202<>(SB), RODATA|NOPTR, $64
 
+// func opAddBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPMOVZXWD (SI)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VADDPS    Z1, Z0, Z0
+	VPADDD    constant200<>+0(SB), Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VPANDQ    constant201<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPORQ     constant202<>+0(SB), Z0, Z0
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPMOVZXWD (SI)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VPADDD    constant200<>+0(SB), Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VPANDQ    constant201<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPORQ     constant202<>+0(SB), Z0, Z0
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPMOVZXWD (SI)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VMULPS    Z1, Z0, Z0
+	VPADDD    constant200<>+0(SB), Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VPANDQ    constant201<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPORQ     constant202<>+0(SB), Z0, Z0
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opDivBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPMOVZXWD (SI)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VPADDD    constant200<>+0(SB), Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VPANDQ    constant201<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPORQ     constant202<>+0(SB), Z0, Z0
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPMOVZXWD (SI)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPADDD    constant200<>+0(SB), Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VPANDQ    constant201<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPORQ     constant202<>+0(SB), Z0, Z0
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VPMOVZXWD (SI)(AX*2), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VMINPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPADDD    constant200<>+0(SB), Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VPANDQ    constant201<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPORQ     constant202<>+0(SB), Z0, Z0
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, AVX512DQ
+TEXT ·opReLUBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x12, Z1, Z0, K1
+	VPMOVM2D  K1, Z1
+	VPANDNQ   Z0, Z1, Z0
+	VPADDD    constant200<>+0(SB), Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VPANDQ    constant201<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPORQ     constant202<>+0(SB), Z0, Z0
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opRoundBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opRoundBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD   (BX)(AX*2), Z0
+	VPSLLD      $0x10, Z0, Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VPADDD      constant200<>+0(SB), Z0, Z1
+	VPSRLD      $0x10, Z0, Z2
+	VPANDQ      constant201<>+0(SB), Z2, Z2
+	VPADDD      Z2, Z1, Z1
+	VCMPPS      $0x03, Z0, Z0, K1
+	VPORQ       constant202<>+0(SB), Z0, Z0
+	VPBLENDMD   Z0, Z1, K1, Z0
+	VPSRLD      $0x10, Z0, Z0
+	VPMOVDW     Z0, (DX)(AX*2)
+	ADDQ        $0x10, AX
+	CMPQ        AX, CX
+	JL          loop1
+	VZEROUPPER
+	RET
+
+// func opSqrtBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSqrtBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPSLLD    $0x10, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VPADDD    constant200<>+0(SB), Z0, Z1
+	VPSRLD    $0x10, Z0, Z2
+	VPANDQ    constant201<>+0(SB), Z2, Z2
+	VPADDD    Z2, Z1, Z1
+	VCMPPS    $0x03, Z0, Z0, K1
+	VPORQ     constant202<>+0(SB), Z0, Z0
+	VPBLENDMD Z0, Z1, K1, Z0
+	VPSRLD    $0x10, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAbsFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VMOVDQU64 constant203<>+0(SB), Z1
+	VPANDNQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+DATA constant203<>+0(SB)/8, $0x8000800080008000
+DATA constant203<>+8(SB)/8, $0x8000800080008000
+DATA constant203<>+16(SB)/8, $0x8000800080008000
+DATA constant203<>+24(SB)/8, $0x8000800080008000
+DATA constant203<>+32(SB)/8, $0x8000800080008000
+DATA constant203<>+40(SB)/8, $0x8000800080008000
+DATA constant203<>+48(SB)/8, $0x8000800080008000
+DATA constant203<>+56(SB)/8, $0x8000800080008000
+GLOBL constant203<>(SB), RODATA|NOPTR, $64
+
+// func opAbsBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VMOVDQU64 constant203<>+0(SB), Z1
+	VPANDNQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPXORQ    constant203<>+0(SB), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegBFloat16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPXORQ    constant203<>+0(SB), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func foldSumRowsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsFloat32AVX512(SB), NOSPLIT, $0-56
@@ -5991,7 +6568,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x0f, R9
-	LEAQ      constant203<>+64(SB), R10
+	LEAQ      constant204<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU64 (R9), Z1
@@ -6093,23 +6670,23 @@ done6:
 	VZEROUPPER
 	RET
 
-DATA constant203<>+0(SB)/8, $0xffffffffffffffff
-DATA constant203<>+8(SB)/8, $0xffffffffffffffff
-DATA constant203<>+16(SB)/8, $0xffffffffffffffff
-DATA constant203<>+24(SB)/8, $0xffffffffffffffff
-DATA constant203<>+32(SB)/8, $0xffffffffffffffff
-DATA constant203<>+40(SB)/8, $0xffffffffffffffff
-DATA constant203<>+48(SB)/8, $0xffffffffffffffff
-DATA constant203<>+56(SB)/8, $0xffffffffffffffff
-DATA constant203<>+64(SB)/8, $0x0000000000000000
-DATA constant203<>+72(SB)/8, $0x0000000000000000
-DATA constant203<>+80(SB)/8, $0x0000000000000000
-DATA constant203<>+88(SB)/8, $0x0000000000000000
-DATA constant203<>+96(SB)/8, $0x0000000000000000
-DATA constant203<>+104(SB)/8, $0x0000000000000000
-DATA constant203<>+112(SB)/8, $0x0000000000000000
-DATA constant203<>+120(SB)/8, $0x0000000000000000
-GLOBL constant203<>(SB), RODATA|NOPTR, $128
+DATA constant204<>+0(SB)/8, $0xffffffffffffffff
+DATA constant204<>+8(SB)/8, $0xffffffffffffffff
+DATA constant204<>+16(SB)/8, $0xffffffffffffffff
+DATA constant204<>+24(SB)/8, $0xffffffffffffffff
+DATA constant204<>+32(SB)/8, $0xffffffffffffffff
+DATA constant204<>+40(SB)/8, $0xffffffffffffffff
+DATA constant204<>+48(SB)/8, $0xffffffffffffffff
+DATA constant204<>+56(SB)/8, $0xffffffffffffffff
+DATA constant204<>+64(SB)/8, $0x0000000000000000
+DATA constant204<>+72(SB)/8, $0x0000000000000000
+DATA constant204<>+80(SB)/8, $0x0000000000000000
+DATA constant204<>+88(SB)/8, $0x0000000000000000
+DATA constant204<>+96(SB)/8, $0x0000000000000000
+DATA constant204<>+104(SB)/8, $0x0000000000000000
+DATA constant204<>+112(SB)/8, $0x0000000000000000
+DATA constant204<>+120(SB)/8, $0x0000000000000000
+GLOBL constant204<>(SB), RODATA|NOPTR, $128
 
 // func foldSumColumnsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX, AVX512F
@@ -6168,7 +6745,7 @@ done5:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done7
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -6232,7 +6809,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x0f, R9
-	LEAQ      constant203<>+64(SB), R10
+	LEAQ      constant204<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU64 (R9), Z1
@@ -6379,7 +6956,7 @@ loop1:
 	MOVQ      SI, R11
 	NEGQ      R11
 	ANDQ      $0x0f, R11
-	LEAQ      constant203<>+64(SB), R12
+	LEAQ      constant204<>+64(SB), R12
 	NEGQ      R11
 	LEAQ      (R12)(R11*4), R11
 	VMOVDQU64 (R11), Z1
@@ -6540,7 +7117,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x0f, R9
-	LEAQ      constant203<>+64(SB), R10
+	LEAQ      constant204<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*4), R9
 	VMOVDQU64 (R9), Z1
@@ -6641,7 +7218,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -6797,7 +7374,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -7052,7 +7629,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), R8
+	LEAQ      constant204<>+64(SB), R8
 	NEGQ      BX
 	LEAQ      (R8)(BX*4), BX
 	VMOVDQU64 (BX), Z1
@@ -7242,7 +7819,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -7497,7 +8074,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), R8
+	LEAQ      constant204<>+64(SB), R8
 	NEGQ      BX
 	LEAQ      (R8)(BX*4), BX
 	VMOVDQU64 (BX), Z1
@@ -7574,7 +8151,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant203<>+64(SB), R10
+	LEAQ      constant204<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU64 (R9), Z1
@@ -7731,7 +8308,7 @@ done5:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done7
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -7795,7 +8372,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant203<>+64(SB), R10
+	LEAQ      constant204<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU64 (R9), Z1
@@ -7940,7 +8517,7 @@ loop1:
 	MOVQ      SI, R11
 	NEGQ      R11
 	ANDQ      $0x07, R11
-	LEAQ      constant203<>+64(SB), R12
+	LEAQ      constant204<>+64(SB), R12
 	NEGQ      R11
 	LEAQ      (R12)(R11*8), R11
 	VMOVDQU64 (R11), Z1
@@ -8099,7 +8676,7 @@ loop1:
 	MOVQ      BX, R9
 	NEGQ      R9
 	ANDQ      $0x07, R9
-	LEAQ      constant203<>+64(SB), R10
+	LEAQ      constant204<>+64(SB), R10
 	NEGQ      R9
 	LEAQ      (R10)(R9*8), R9
 	VMOVDQU64 (R9), Z1
@@ -8198,7 +8775,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -8352,7 +8929,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -8597,7 +9174,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), R8
+	LEAQ      constant204<>+64(SB), R8
 	NEGQ      BX
 	LEAQ      (R8)(BX*8), BX
 	VMOVDQU64 (BX), Z1
@@ -8770,7 +9347,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -9015,7 +9592,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant203<>+64(SB), R8
+	LEAQ      constant204<>+64(SB), R8
 	NEGQ      BX
 	LEAQ      (R8)(BX*8), BX
 	VMOVDQU64 (BX), Z1
@@ -9241,7 +9818,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -9324,7 +9901,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -9429,7 +10006,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -9556,7 +10133,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -10132,7 +10709,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -10218,7 +10795,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -10326,7 +10903,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -10456,7 +11033,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -10868,7 +11445,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -10976,7 +11553,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -11123,7 +11700,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -11309,7 +11886,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -11797,7 +12374,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -11908,7 +12485,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -12058,7 +12635,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -12247,7 +12824,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -12811,7 +13388,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -12944,7 +13521,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -13133,7 +13710,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -13378,7 +13955,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -14018,7 +14595,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -14154,7 +14731,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -14346,7 +14923,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -14594,7 +15171,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -15314,7 +15891,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -15475,7 +16052,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -15709,7 +16286,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -16016,7 +16593,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -16815,7 +17392,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -16980,7 +17557,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -17218,7 +17795,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -17529,7 +18106,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -18405,7 +18982,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -18591,7 +19168,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -18867,7 +19444,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -19233,7 +19810,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -20184,7 +20761,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -20374,7 +20951,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -20654,7 +21231,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -21024,7 +21601,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -22052,7 +22629,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -22263,7 +22840,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -22581,7 +23158,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -23006,7 +23583,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -24109,7 +24686,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -24324,7 +24901,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -24646,7 +25223,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -25075,7 +25652,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -25695,7 +26272,7 @@ loop4:
 done3:
 	ADDQ      $0x10, SI
 	JZ        done5
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z8
@@ -25919,7 +26496,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -25996,7 +26573,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26089,7 +26666,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26198,7 +26775,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26678,7 +27255,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -26758,7 +27335,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -26854,7 +27431,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -26966,7 +27543,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -27306,7 +27883,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -27402,7 +27979,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -27525,7 +28102,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -27675,7 +28252,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -28067,7 +28644,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -28166,7 +28743,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -28292,7 +28869,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -28445,7 +29022,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -28889,7 +29466,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -29004,7 +29581,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -29157,7 +29734,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -29348,7 +29925,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -29844,7 +30421,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -29962,7 +30539,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -30118,7 +30695,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -30312,7 +30889,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -30864,7 +31441,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -31001,7 +31578,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -31187,7 +31764,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -31422,7 +31999,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -32029,7 +32606,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -32170,7 +32747,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -32360,7 +32937,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -32599,7 +33176,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33259,7 +33836,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -33415,7 +33992,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -33631,7 +34208,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -33907,7 +34484,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -34618,7 +35195,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -34778,7 +35355,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -34998,7 +35575,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35278,7 +35855,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -36042,7 +36619,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36217,7 +36794,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36463,7 +37040,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36780,7 +37357,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -37595,7 +38172,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37774,7 +38351,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -38024,7 +38601,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -38345,7 +38922,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -38809,7 +39386,7 @@ loop4:
 done3:
 	ADDQ        $0x10, SI
 	JZ          done5
-	LEAQ        constant203<>+64(SB), DI
+	LEAQ        constant204<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU64   (SI), Z8
@@ -39029,7 +39606,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -39106,7 +39683,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -39199,7 +39776,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -39308,7 +39885,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -39788,7 +40365,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -39868,7 +40445,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -39964,7 +40541,7 @@ wider26:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -40076,7 +40653,7 @@ wider34:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider42
-	LEAQ       constant203<>+64(SB), SI
+	LEAQ       constant204<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -40416,7 +40993,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -40512,7 +41089,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -40635,7 +41212,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -40785,7 +41362,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -41177,7 +41754,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -41276,7 +41853,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -41402,7 +41979,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -41555,7 +42132,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -41999,7 +42576,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -42114,7 +42691,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -42267,7 +42844,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -42458,7 +43035,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -42954,7 +43531,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -43072,7 +43649,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -43228,7 +43805,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -43422,7 +43999,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -43974,7 +44551,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -44111,7 +44688,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -44297,7 +44874,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -44532,7 +45109,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -45139,7 +45716,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -45280,7 +45857,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -45470,7 +46047,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -45709,7 +46286,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46369,7 +46946,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -46525,7 +47102,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -46741,7 +47318,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -47017,7 +47594,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -47728,7 +48305,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47888,7 +48465,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -48108,7 +48685,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -48388,7 +48965,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49152,7 +49729,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -49327,7 +49904,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -49573,7 +50150,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -49890,7 +50467,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), R8
+	LEAQ       constant204<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -50705,7 +51282,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -50884,7 +51461,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51134,7 +51711,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51455,7 +52032,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant203<>+64(SB), DI
+	LEAQ       constant204<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51919,7 +52496,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant203<>+64(SB), DI
+	LEAQ        constant204<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU64   (SI), Z8
@@ -52277,9 +52854,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant204<>+0(SB), Z1
+	VMOVDQU64 constant205<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant205<>+0(SB), Z3
+	VMOVDQU64 constant206<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -52315,9 +52892,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant204<>+0(SB), Z1
+	VMOVDQU64 constant205<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant205<>+0(SB), Z3
+	VMOVDQU64 constant206<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -52329,25 +52906,25 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant204<>+0(SB)/8, $0x0000000000000000
-DATA constant204<>+8(SB)/8, $0x0000000000000001
-DATA constant204<>+16(SB)/8, $0x0000000000000008
-DATA constant204<>+24(SB)/8, $0x0000000000000009
-DATA constant204<>+32(SB)/8, $0x0000000000000002
-DATA constant204<>+40(SB)/8, $0x0000000000000003
-DATA constant204<>+48(SB)/8, $0x000000000000000a
-DATA constant204<>+56(SB)/8, $0x000000000000000b
-GLOBL constant204<>(SB), RODATA|NOPTR, $64
-
-DATA constant205<>+0(SB)/8, $0x0000000000000004
-DATA constant205<>+8(SB)/8, $0x0000000000000005
-DATA constant205<>+16(SB)/8, $0x000000000000000c
-DATA constant205<>+24(SB)/8, $0x000000000000000d
-DATA constant205<>+32(SB)/8, $0x0000000000000006
-DATA constant205<>+40(SB)/8, $0x0000000000000007
-DATA constant205<>+48(SB)/8, $0x000000000000000e
-DATA constant205<>+56(SB)/8, $0x000000000000000f
+DATA constant205<>+0(SB)/8, $0x0000000000000000
+DATA constant205<>+8(SB)/8, $0x0000000000000001
+DATA constant205<>+16(SB)/8, $0x0000000000000008
+DATA constant205<>+24(SB)/8, $0x0000000000000009
+DATA constant205<>+32(SB)/8, $0x0000000000000002
+DATA constant205<>+40(SB)/8, $0x0000000000000003
+DATA constant205<>+48(SB)/8, $0x000000000000000a
+DATA constant205<>+56(SB)/8, $0x000000000000000b
 GLOBL constant205<>(SB), RODATA|NOPTR, $64
+
+DATA constant206<>+0(SB)/8, $0x0000000000000004
+DATA constant206<>+8(SB)/8, $0x0000000000000005
+DATA constant206<>+16(SB)/8, $0x000000000000000c
+DATA constant206<>+24(SB)/8, $0x000000000000000d
+DATA constant206<>+32(SB)/8, $0x0000000000000006
+DATA constant206<>+40(SB)/8, $0x0000000000000007
+DATA constant206<>+48(SB)/8, $0x000000000000000e
+DATA constant206<>+56(SB)/8, $0x000000000000000f
+GLOBL constant206<>(SB), RODATA|NOPTR, $64
 
 // func winogradInputFloat64AVX512(dst uintptr, src uintptr, offsets *int, pitch int, n int)
 // Requires: AVX
@@ -52652,9 +53229,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant204<>+0(SB), Z1
+	VMOVDQU64 constant205<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant205<>+0(SB), Z3
+	VMOVDQU64 constant206<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)
@@ -52690,9 +53267,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant204<>+0(SB), Z1
+	VMOVDQU64 constant205<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant205<>+0(SB), Z3
+	VMOVDQU64 constant206<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)
@@ -52773,7 +53350,7 @@ loop3:
 done1:
 	ADDQ      $0x10, SI
 	JZ        done4
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z0
@@ -52889,7 +53466,7 @@ loop4:
 done3:
 	ADDQ        $0x10, R11
 	JZ          done5
-	LEAQ        constant203<>+64(SB), R12
+	LEAQ        constant204<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU64   (R11), Z6
@@ -52956,7 +53533,7 @@ loop9:
 done8:
 	ADDQ        $0x10, R9
 	JZ          done10
-	LEAQ        constant203<>+64(SB), R10
+	LEAQ        constant204<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -53000,7 +53577,7 @@ loop14:
 done13:
 	ADDQ        $0x10, R9
 	JZ          done15
-	LEAQ        constant203<>+64(SB), R10
+	LEAQ        constant204<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -53106,7 +53683,7 @@ loop3:
 done1:
 	ADDQ      $0x08, SI
 	JZ        done4
-	LEAQ      constant203<>+64(SB), DI
+	LEAQ      constant204<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z0
@@ -53222,7 +53799,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant203<>+64(SB), R12
+	LEAQ        constant204<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU64   (R11), Z6
@@ -53289,7 +53866,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant203<>+64(SB), R10
+	LEAQ        constant204<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -53333,7 +53910,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant203<>+64(SB), R10
+	LEAQ        constant204<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6

@@ -3,9 +3,15 @@ package kernel
 import (
 	"math/bits"
 	"unsafe"
+
+	"github.com/orthant-go/orthant/internal/number"
 )
 
-const minMoveBytes = 32
+const (
+	minMoveBytes = 32
+	// From minClearBytes, Go clears memory without reading it first.
+	minClearBytes = 8 << 10
+)
 
 // Block is a two-dimensional view of memory. Row and Col are strides in bytes.
 type Block struct {
@@ -34,7 +40,7 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 	if dst.Col != size && dst.Row == size && rows > 1 || cols == 1 {
 		dst, src, rows, cols = dst.T(), src.T(), cols, rows
 	}
-	bytes, tr := cols*size, &t.transposers[size]
+	bytes := cols * size
 	long := dst.Col == size && bytes >= minMoveBytes
 	switch {
 	case long && src.Col == size && t.copyRows != nil:
@@ -47,12 +53,27 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 		t.evens[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
 	case long && src.Col == -size && t.reversers[size] != nil:
 		t.reversers[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
+	case long && src.Col == 0 && src.Row == 0 && bytes >= minClearBytes && number.LoadBits(size, src.Ptr) == 0:
+		for r := range rows {
+			clear(Slice[uint8](dst.At(r, 0), bytes))
+		}
 	case long && src.Col == 0 && t.repeaters[size] != nil:
 		t.repeaters[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
 	case dst.Col == size && src.Col == size && cols > 1 && t.copyRows != nil:
 		copyShortRows(dst, src, rows, bytes)
-	case dst.Col == size && src.Row == size && tr.run != nil && rows >= tr.rows && cols >= tr.cols:
-		// Ragged edges are covered by tiles that overlap the others.
+	case dst.Col == size && src.Row == size:
+		t.transpose(dst, src, rows, cols, size)
+	default:
+		copyElements(dst, src, rows, cols, size)
+	}
+}
+
+// transpose covers ragged edges with tiles that overlap the others.
+func (t *Table) transpose(dst, src Block, rows, cols, size int) {
+	for _, tr := range t.transposers[size] {
+		if rows < tr.rows || cols < tr.cols {
+			continue
+		}
 		for row, height := 0, rows&^(tr.rows-1); row < rows; row, height = row+height, tr.rows {
 			row = min(row, rows-height)
 			for col, width := 0, cols&^(tr.cols-1); col < cols; col, width = col+width, tr.cols {
@@ -60,9 +81,9 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 				tr.run(dst.At(row, col), src.At(row, col), height, width, dst.Row, src.Col)
 			}
 		}
-	default:
-		copyElements(dst, src, rows, cols, size)
+		return
 	}
+	copyElements(dst, src, rows, cols, size)
 }
 
 // movers is indexed by size.

@@ -49,7 +49,7 @@ func TestGemm(t *testing.T) {
 func checkGemm[T kernel.Real](t *testing.T, dtype device.DType, bits func(T) uint64) {
 	t.Helper()
 	g, size := &kernel.Active.Gemm[dtype], dtype.Size()
-	a, b := draw[T](g.Rows*pitch), draw[T](2*pitch*pitch)
+	a, b := draw[T](kernel.MaxStripRows*pitch), draw[T](3*pitch*pitch)
 	for n := 1; n <= maxWidth; n++ {
 		for rows := 1; rows <= g.Rows; rows++ {
 			for _, indirect := range []bool{false, true} {
@@ -87,6 +87,12 @@ func checkGemm[T kernel.Real](t *testing.T, dtype device.DType, bits func(T) uin
 
 func TestFoldsAndWindows(t *testing.T) {
 	for cols := 1; cols <= maxWidth; cols++ {
+		if kernel.Active.Folds[device.Max][device.Int8].Rows != nil {
+			checkFolds[int8](t, device.Int8, cols)
+			checkFolds[uint8](t, device.Uint8, cols)
+			checkFolds[int16](t, device.Int16, cols)
+			checkFolds[uint16](t, device.Uint16, cols)
+		}
 		checkFolds[int32](t, device.Int32, cols)
 		checkFolds[int64](t, device.Int64, cols)
 		checkFolds[uint32](t, device.Uint32, cols)

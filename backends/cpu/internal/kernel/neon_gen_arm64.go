@@ -478,16 +478,19 @@ func (t *Table) addAssembly() {
 	t.Windows[device.Uint64].Max = windowMaxUint64NEON
 	t.Windows[device.Float32].Max = windowMaxFloat32NEON
 	t.Windows[device.Float64].Max = windowMaxFloat64NEON
-	t.fill = fillNEON
 	t.copyRows = copyRowsNEON
 	t.evens[1] = evens1NEON
-	t.transposers[1] = transposer{run: transpose1NEON, rows: 16, cols: 16}
+	t.repeaters[1] = repeat1NEON
+	t.transposers[1] = []transposer{{run: transpose1NEON, rows: 16, cols: 16}}
 	t.evens[2] = evens2NEON
-	t.transposers[2] = transposer{run: transpose2NEON, rows: 8, cols: 8}
+	t.repeaters[2] = repeat2NEON
+	t.transposers[2] = []transposer{{run: transpose2NEON, rows: 8, cols: 8}}
 	t.evens[4] = evens4NEON
-	t.transposers[4] = transposer{run: transpose4NEON, rows: 4, cols: 8}
+	t.repeaters[4] = repeat4NEON
+	t.transposers[4] = []transposer{{run: transpose4NEON, rows: 4, cols: 8}}
 	t.evens[8] = evens8NEON
-	t.transposers[8] = transposer{run: transpose8NEON, rows: 2, cols: 4}
+	t.repeaters[8] = repeat8NEON
+	t.transposers[8] = []transposer{{run: transpose8NEON, rows: 2, cols: 4}}
 }
 
 //go:noescape
@@ -1535,13 +1538,13 @@ func windowMaxFloat32NEON(values, winners, src unsafe.Pointer, offsets *int, tap
 func windowMaxFloat64NEON(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
 
 //go:noescape
-func fillNEON(dst unsafe.Pointer, pattern uint64, bytes int)
-
-//go:noescape
 func copyRowsNEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func evens1NEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func repeat1NEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func transpose1NEON(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
@@ -1550,16 +1553,25 @@ func transpose1NEON(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 func evens2NEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
+func repeat2NEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
 func transpose2NEON(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func evens4NEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
+func repeat4NEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
 func transpose4NEON(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func evens8NEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func repeat8NEON(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func transpose8NEON(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)

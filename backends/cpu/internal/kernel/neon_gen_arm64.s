@@ -45108,37 +45108,6 @@ past12:
 past11:
 	RET
 
-TEXT ·fillNEON(SB), NOSPLIT, $0-24
-	MOVD pattern+8(FP), R0
-	FMOVD R0, F0
-	WORD $0x4e080400 // dup v0.2d, v0.d[0]
-	MOVD dst+0(FP), R0
-	MOVD bytes+16(FP), R1
-	ADD $-1, R1, R1
-	SUBS $64, R1
-	BLT past1
-loop2:
-	FSTPQ (F0, F0), 0(R0)
-	FSTPQ (F0, F0), 32(R0)
-	ADD $64, R0
-	SUBS $64, R1
-	BGE loop2
-past1:
-	ADD $64, R1
-	SUBS $32, R1
-	BLT past3
-loop4:
-	FSTPQ (F0, F0), 0(R0)
-	ADD $32, R0
-	SUBS $32, R1
-	BGE loop4
-past3:
-	ADD $32, R1
-	ADD $-31, R1, R1
-	ADD R1, R0
-	FSTPQ (F0, F0), 0(R0)
-	RET
-
 TEXT ·copyRowsNEON(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
@@ -45146,19 +45115,19 @@ TEXT ·copyRowsNEON(SB), NOSPLIT, $0-48
 	MOVD srcPitch+40(FP), R3
 	MOVD rows+16(FP), R4
 loop1:
-	MOVD R1, R5
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD bytes+24(FP), R7
 	ADD $-1, R7, R7
 	SUBS $64, R7
 	BLT past2
 loop3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
-	FSTPQ (F0, F1), 0(R6)
-	FSTPQ (F2, F3), 32(R6)
-	ADD $64, R6
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
+	FSTPQ (F0, F1), 0(R5)
+	FSTPQ (F2, F3), 32(R5)
 	ADD $64, R5
+	ADD $64, R6
 	SUBS $64, R7
 	BGE loop3
 past2:
@@ -45166,19 +45135,19 @@ past2:
 	SUBS $32, R7
 	BLT past4
 loop5:
-	FLDPQ 0(R5), (F0, F1)
-	FSTPQ (F0, F1), 0(R6)
-	ADD $32, R6
+	FLDPQ 0(R6), (F0, F1)
+	FSTPQ (F0, F1), 0(R5)
 	ADD $32, R5
+	ADD $32, R6
 	SUBS $32, R7
 	BGE loop5
 past4:
 	ADD $32, R7
 	ADD $-31, R7, R7
-	ADD R7, R6
 	ADD R7, R5
-	FLDPQ 0(R5), (F0, F1)
-	FSTPQ (F0, F1), 0(R6)
+	ADD R7, R6
+	FLDPQ 0(R6), (F0, F1)
+	FSTPQ (F0, F1), 0(R5)
 	ADD R2, R0
 	ADD R3, R1
 	SUBS $1, R4
@@ -45192,26 +45161,26 @@ TEXT ·evens1NEON(SB), NOSPLIT, $0-48
 	MOVD srcPitch+40(FP), R3
 	MOVD rows+16(FP), R4
 loop1:
-	MOVD R1, R5
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD bytes+24(FP), R7
 	ADD $-1, R7, R7
 	SUBS $64, R7
 	BLT past2
 loop3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
 	WORD $0x4e011800 // uzp1 v0.16b, v0.16b, v1.16b
 	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
-	ADD $63, R5, R8
+	ADD $63, R6, R8
 	FLDPQ 0(R8), (F1, F3)
 	FLDPQ 32(R8), (F4, F5)
 	WORD $0x4e035821 // uzp2 v1.16b, v1.16b, v3.16b
 	WORD $0x4e055884 // uzp2 v4.16b, v4.16b, v5.16b
-	FSTPQ (F0, F2), 0(R6)
-	FSTPQ (F1, F4), 32(R6)
-	ADD $64, R6
-	ADD $128, R5
+	FSTPQ (F0, F2), 0(R5)
+	FSTPQ (F1, F4), 32(R5)
+	ADD $64, R5
+	ADD $128, R6
 	SUBS $64, R7
 	BGE loop3
 past2:
@@ -45219,28 +45188,72 @@ past2:
 	SUBS $32, R7
 	BLT past4
 loop5:
-	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4e011800 // uzp1 v0.16b, v0.16b, v1.16b
-	ADD $31, R5, R8
+	ADD $31, R6, R8
 	FLDPQ 0(R8), (F1, F2)
 	WORD $0x4e025821 // uzp2 v1.16b, v1.16b, v2.16b
-	FSTPQ (F0, F1), 0(R6)
-	ADD $32, R6
-	ADD $64, R5
+	FSTPQ (F0, F1), 0(R5)
+	ADD $32, R5
+	ADD $64, R6
 	SUBS $32, R7
 	BGE loop5
 past4:
 	ADD $32, R7
 	ADD $-31, R7, R7
+	ADD R7, R5
 	ADD R7, R6
-	ADD R7, R5
-	ADD R7, R5
-	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R6
+	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4e011800 // uzp1 v0.16b, v0.16b, v1.16b
-	ADD $31, R5, R5
-	FLDPQ 0(R5), (F1, F2)
+	ADD $31, R6, R6
+	FLDPQ 0(R6), (F1, F2)
 	WORD $0x4e025821 // uzp2 v1.16b, v1.16b, v2.16b
-	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F0, F1), 0(R5)
+	ADD R2, R0
+	ADD R3, R1
+	SUBS $1, R4
+	BGT loop1
+	RET
+
+TEXT ·repeat1NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD dstPitch+32(FP), R2
+	MOVD srcPitch+40(FP), R3
+	MOVD rows+16(FP), R4
+loop1:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD R6, R7
+	MOVBU 0(R6), R7
+	FMOVD R7, F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	WORD $0x4e010400 // dup v0.16b, v0.b[0]
+	MOVD bytes+24(FP), R6
+	ADD $-1, R6, R6
+	SUBS $64, R6
+	BLT past2
+loop3:
+	FSTPQ (F0, F0), 0(R5)
+	FSTPQ (F0, F0), 32(R5)
+	ADD $64, R5
+	SUBS $64, R6
+	BGE loop3
+past2:
+	ADD $64, R6
+	SUBS $32, R6
+	BLT past4
+loop5:
+	FSTPQ (F0, F0), 0(R5)
+	ADD $32, R5
+	SUBS $32, R6
+	BGE loop5
+past4:
+	ADD $32, R6
+	ADD $-31, R6, R6
+	ADD R6, R5
+	FSTPQ (F0, F0), 0(R5)
 	ADD R2, R0
 	ADD R3, R1
 	SUBS $1, R4
@@ -45403,26 +45416,26 @@ TEXT ·evens2NEON(SB), NOSPLIT, $0-48
 	MOVD srcPitch+40(FP), R3
 	MOVD rows+16(FP), R4
 loop1:
-	MOVD R1, R5
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD bytes+24(FP), R7
 	ADD $-1, R7, R7
 	SUBS $64, R7
 	BLT past2
 loop3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
 	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	ADD $62, R5, R8
+	ADD $62, R6, R8
 	FLDPQ 0(R8), (F1, F3)
 	FLDPQ 32(R8), (F4, F5)
 	WORD $0x4e435821 // uzp2 v1.8h, v1.8h, v3.8h
 	WORD $0x4e455884 // uzp2 v4.8h, v4.8h, v5.8h
-	FSTPQ (F0, F2), 0(R6)
-	FSTPQ (F1, F4), 32(R6)
-	ADD $64, R6
-	ADD $128, R5
+	FSTPQ (F0, F2), 0(R5)
+	FSTPQ (F1, F4), 32(R5)
+	ADD $64, R5
+	ADD $128, R6
 	SUBS $64, R7
 	BGE loop3
 past2:
@@ -45430,28 +45443,72 @@ past2:
 	SUBS $32, R7
 	BLT past4
 loop5:
-	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
-	ADD $30, R5, R8
+	ADD $30, R6, R8
 	FLDPQ 0(R8), (F1, F2)
 	WORD $0x4e425821 // uzp2 v1.8h, v1.8h, v2.8h
-	FSTPQ (F0, F1), 0(R6)
-	ADD $32, R6
-	ADD $64, R5
+	FSTPQ (F0, F1), 0(R5)
+	ADD $32, R5
+	ADD $64, R6
 	SUBS $32, R7
 	BGE loop5
 past4:
 	ADD $32, R7
 	ADD $-31, R7, R7
+	ADD R7, R5
 	ADD R7, R6
-	ADD R7, R5
-	ADD R7, R5
-	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R6
+	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
-	ADD $30, R5, R5
-	FLDPQ 0(R5), (F1, F2)
+	ADD $30, R6, R6
+	FLDPQ 0(R6), (F1, F2)
 	WORD $0x4e425821 // uzp2 v1.8h, v1.8h, v2.8h
-	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F0, F1), 0(R5)
+	ADD R2, R0
+	ADD R3, R1
+	SUBS $1, R4
+	BGT loop1
+	RET
+
+TEXT ·repeat2NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD dstPitch+32(FP), R2
+	MOVD srcPitch+40(FP), R3
+	MOVD rows+16(FP), R4
+loop1:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD R6, R7
+	MOVHU 0(R6), R7
+	FMOVD R7, F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	WORD $0x4e020400 // dup v0.8h, v0.h[0]
+	MOVD bytes+24(FP), R6
+	ADD $-1, R6, R6
+	SUBS $64, R6
+	BLT past2
+loop3:
+	FSTPQ (F0, F0), 0(R5)
+	FSTPQ (F0, F0), 32(R5)
+	ADD $64, R5
+	SUBS $64, R6
+	BGE loop3
+past2:
+	ADD $64, R6
+	SUBS $32, R6
+	BLT past4
+loop5:
+	FSTPQ (F0, F0), 0(R5)
+	ADD $32, R5
+	SUBS $32, R6
+	BGE loop5
+past4:
+	ADD $32, R6
+	ADD $-31, R6, R6
+	ADD R6, R5
+	FSTPQ (F0, F0), 0(R5)
 	ADD R2, R0
 	ADD R3, R1
 	SUBS $1, R4
@@ -45542,26 +45599,26 @@ TEXT ·evens4NEON(SB), NOSPLIT, $0-48
 	MOVD srcPitch+40(FP), R3
 	MOVD rows+16(FP), R4
 loop1:
-	MOVD R1, R5
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD bytes+24(FP), R7
 	ADD $-1, R7, R7
 	SUBS $64, R7
 	BLT past2
 loop3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
 	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
 	WORD $0x4e831842 // uzp1 v2.4s, v2.4s, v3.4s
-	ADD $60, R5, R8
+	ADD $60, R6, R8
 	FLDPQ 0(R8), (F1, F3)
 	FLDPQ 32(R8), (F4, F5)
 	WORD $0x4e835821 // uzp2 v1.4s, v1.4s, v3.4s
 	WORD $0x4e855884 // uzp2 v4.4s, v4.4s, v5.4s
-	FSTPQ (F0, F2), 0(R6)
-	FSTPQ (F1, F4), 32(R6)
-	ADD $64, R6
-	ADD $128, R5
+	FSTPQ (F0, F2), 0(R5)
+	FSTPQ (F1, F4), 32(R5)
+	ADD $64, R5
+	ADD $128, R6
 	SUBS $64, R7
 	BGE loop3
 past2:
@@ -45569,28 +45626,72 @@ past2:
 	SUBS $32, R7
 	BLT past4
 loop5:
-	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
-	ADD $28, R5, R8
+	ADD $28, R6, R8
 	FLDPQ 0(R8), (F1, F2)
 	WORD $0x4e825821 // uzp2 v1.4s, v1.4s, v2.4s
-	FSTPQ (F0, F1), 0(R6)
-	ADD $32, R6
-	ADD $64, R5
+	FSTPQ (F0, F1), 0(R5)
+	ADD $32, R5
+	ADD $64, R6
 	SUBS $32, R7
 	BGE loop5
 past4:
 	ADD $32, R7
 	ADD $-31, R7, R7
+	ADD R7, R5
 	ADD R7, R6
-	ADD R7, R5
-	ADD R7, R5
-	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R6
+	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4e811800 // uzp1 v0.4s, v0.4s, v1.4s
-	ADD $28, R5, R5
-	FLDPQ 0(R5), (F1, F2)
+	ADD $28, R6, R6
+	FLDPQ 0(R6), (F1, F2)
 	WORD $0x4e825821 // uzp2 v1.4s, v1.4s, v2.4s
-	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F0, F1), 0(R5)
+	ADD R2, R0
+	ADD R3, R1
+	SUBS $1, R4
+	BGT loop1
+	RET
+
+TEXT ·repeat4NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD dstPitch+32(FP), R2
+	MOVD srcPitch+40(FP), R3
+	MOVD rows+16(FP), R4
+loop1:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD R6, R7
+	MOVWU 0(R6), R7
+	FMOVD R7, F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD bytes+24(FP), R6
+	ADD $-1, R6, R6
+	SUBS $64, R6
+	BLT past2
+loop3:
+	FSTPQ (F0, F0), 0(R5)
+	FSTPQ (F0, F0), 32(R5)
+	ADD $64, R5
+	SUBS $64, R6
+	BGE loop3
+past2:
+	ADD $64, R6
+	SUBS $32, R6
+	BLT past4
+loop5:
+	FSTPQ (F0, F0), 0(R5)
+	ADD $32, R5
+	SUBS $32, R6
+	BGE loop5
+past4:
+	ADD $32, R6
+	ADD $-31, R6, R6
+	ADD R6, R5
+	FSTPQ (F0, F0), 0(R5)
 	ADD R2, R0
 	ADD R3, R1
 	SUBS $1, R4
@@ -45665,26 +45766,26 @@ TEXT ·evens8NEON(SB), NOSPLIT, $0-48
 	MOVD srcPitch+40(FP), R3
 	MOVD rows+16(FP), R4
 loop1:
-	MOVD R1, R5
-	MOVD R0, R6
+	MOVD R0, R5
+	MOVD R1, R6
 	MOVD bytes+24(FP), R7
 	ADD $-1, R7, R7
 	SUBS $64, R7
 	BLT past2
 loop3:
-	FLDPQ 0(R5), (F0, F1)
-	FLDPQ 32(R5), (F2, F3)
+	FLDPQ 0(R6), (F0, F1)
+	FLDPQ 32(R6), (F2, F3)
 	WORD $0x4ec11800 // uzp1 v0.2d, v0.2d, v1.2d
 	WORD $0x4ec31842 // uzp1 v2.2d, v2.2d, v3.2d
-	ADD $56, R5, R8
+	ADD $56, R6, R8
 	FLDPQ 0(R8), (F1, F3)
 	FLDPQ 32(R8), (F4, F5)
 	WORD $0x4ec35821 // uzp2 v1.2d, v1.2d, v3.2d
 	WORD $0x4ec55884 // uzp2 v4.2d, v4.2d, v5.2d
-	FSTPQ (F0, F2), 0(R6)
-	FSTPQ (F1, F4), 32(R6)
-	ADD $64, R6
-	ADD $128, R5
+	FSTPQ (F0, F2), 0(R5)
+	FSTPQ (F1, F4), 32(R5)
+	ADD $64, R5
+	ADD $128, R6
 	SUBS $64, R7
 	BGE loop3
 past2:
@@ -45692,28 +45793,72 @@ past2:
 	SUBS $32, R7
 	BLT past4
 loop5:
-	FLDPQ 0(R5), (F0, F1)
+	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4ec11800 // uzp1 v0.2d, v0.2d, v1.2d
-	ADD $24, R5, R8
+	ADD $24, R6, R8
 	FLDPQ 0(R8), (F1, F2)
 	WORD $0x4ec25821 // uzp2 v1.2d, v1.2d, v2.2d
-	FSTPQ (F0, F1), 0(R6)
-	ADD $32, R6
-	ADD $64, R5
+	FSTPQ (F0, F1), 0(R5)
+	ADD $32, R5
+	ADD $64, R6
 	SUBS $32, R7
 	BGE loop5
 past4:
 	ADD $32, R7
 	ADD $-31, R7, R7
+	ADD R7, R5
 	ADD R7, R6
-	ADD R7, R5
-	ADD R7, R5
-	FLDPQ 0(R5), (F0, F1)
+	ADD R7, R6
+	FLDPQ 0(R6), (F0, F1)
 	WORD $0x4ec11800 // uzp1 v0.2d, v0.2d, v1.2d
-	ADD $24, R5, R5
-	FLDPQ 0(R5), (F1, F2)
+	ADD $24, R6, R6
+	FLDPQ 0(R6), (F1, F2)
 	WORD $0x4ec25821 // uzp2 v1.2d, v1.2d, v2.2d
-	FSTPQ (F0, F1), 0(R6)
+	FSTPQ (F0, F1), 0(R5)
+	ADD R2, R0
+	ADD R3, R1
+	SUBS $1, R4
+	BGT loop1
+	RET
+
+TEXT ·repeat8NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD dstPitch+32(FP), R2
+	MOVD srcPitch+40(FP), R3
+	MOVD rows+16(FP), R4
+loop1:
+	MOVD R0, R5
+	MOVD R1, R6
+	MOVD R6, R7
+	MOVD 0(R6), R7
+	FMOVD R7, F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	MOVD bytes+24(FP), R6
+	ADD $-1, R6, R6
+	SUBS $64, R6
+	BLT past2
+loop3:
+	FSTPQ (F0, F0), 0(R5)
+	FSTPQ (F0, F0), 32(R5)
+	ADD $64, R5
+	SUBS $64, R6
+	BGE loop3
+past2:
+	ADD $64, R6
+	SUBS $32, R6
+	BLT past4
+loop5:
+	FSTPQ (F0, F0), 0(R5)
+	ADD $32, R5
+	SUBS $32, R6
+	BGE loop5
+past4:
+	ADD $32, R6
+	ADD $-31, R6, R6
+	ADD R6, R5
+	FSTPQ (F0, F0), 0(R5)
 	ADD R2, R0
 	ADD R3, R1
 	SUBS $1, R4

@@ -22,11 +22,13 @@ type Table struct {
 	ISA string
 	// VectorBytes is a multiple of the vector length of every kernel.
 	VectorBytes int
-	// Ops is indexed by the type of the op's last argument.
+	// Ops is indexed by the type of the op's last argument. Those of halves are
+	// shortcuts, which may be missing; they compute in float32 and round.
 	Ops [device.NumOps][device.NumDTypes]Elementwise
 	// Casts is indexed by source, then destination.
 	Casts [device.NumDTypes][device.NumDTypes]Elementwise
-	// Folds, Gemm and Windows exist for the Accumulator types.
+	// Folds, Gemm and Windows exist for the Accumulator types. Max and Min of
+	// narrower integers are shortcuts, which may be missing.
 	Folds   [device.NumFolds][device.NumDTypes]Fold
 	Gemm    [device.NumDTypes]Gemm
 	Windows [device.NumDTypes]Windows
@@ -48,8 +50,8 @@ type Table struct {
 	repeaters [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// ramp takes a positive multiple of four elements.
 	ramp func(dst unsafe.Pointer, start, step int64, n int)
-	// transposers is indexed by element size.
-	transposers [9]transposer
+	// transposers is indexed by element size, and has the largest tiles first.
+	transposers [9][]transposer
 }
 
 func newPortable() *Table {

@@ -67,7 +67,6 @@ func castKernels() {
 	}
 	castLoop(f32, f64, 8, func(dst, src operand.Mem) { assign(dst, emit("VCVTPS2PD", src)) })
 	castLoop(f64, f32, 8, func(dst, src operand.Mem) { assign(dst, emitHalf(byISA("VCVTPD2PSY", "VCVTPD2PS"), src)) })
-	halfCasts()
 }
 
 func saturate(from, to lanes, dst operand.Mem, v vec) {
@@ -82,17 +81,4 @@ func saturate(from, to lanes, dst operand.Mem, v vec) {
 		return
 	}
 	to.storeTruncated(dst, from.atMost(from.atLeast(v, low), high), from)
-}
-
-// halfCasts uses F16C, which every processor with AVX2 has.
-func halfCasts() {
-	f16, bf16 := lanes{"Float16", 2, unsigned}, lanes{"BFloat16", 2, unsigned}
-	castLoop(f16, f32, 4, func(dst, src operand.Mem) { assign(dst, emit("VCVTPH2PS", src)) })
-	castLoop(f32, f16, 4, func(dst, src operand.Mem) { emitTo(dst, "VCVTPS2PH", imm(0), fresh(src)) })
-	castLoop(bf16, f32, 4, func(dst, src operand.Mem) { assign(dst, u32.shiftLeft(bf16.loadWidened(src, 4), 16)) })
-	castLoop(f32, bf16, 4, func(dst, src operand.Mem) {
-		v := fresh(src)
-		rounded := u32.add(u32.add(v, u32.bits(0x7fff)), and(u32.shiftRight(v, 16), u32.of(1)))
-		bf16.storeNarrowed(dst, u32.shiftRight(f32.pick(f32.isNaN(v), or(v, u32.bits(0x400000)), rounded), 16), 4)
-	})
 }

@@ -16,7 +16,7 @@ func startLoop(name, slot string, count int) (i, n reg.Register) {
 }
 
 // unrolled matches the kernels that are so short and so common that the loop itself counts.
-var unrolled = regexp.MustCompile(`^op(Add|Sub|Mul|Square|Abs|Maximum|Minimum|ReLU)Float|^cast(.*Float16|(Bool|U?[Ii]nt8)ToU?[Ii]nt32)`)
+var unrolled = regexp.MustCompile(`^op(Add|Sub|Mul|Square|Abs|Maximum|Minimum|ReLU)Float(32|64)|^cast(.*Float16|(Bool|U?[Ii]nt8)ToU?[Ii]nt32)`)
 
 // loop emits a kernel.Elementwise. body gets the destination and arguments, whose
 // element sizes are given in that order, and handles count elements.
@@ -119,8 +119,8 @@ func elementwiseKernels() {
 	binaryOp("Mul", numbers, lanes.mul)
 	binaryOp("Div", floats, lanes.div)
 	binaryOp("Pow", floats, lanes.pow)
-	binaryOp("Maximum", all, func(t lanes, a, b vec) vec { return t.extremeOrNaN(true, a, b) })
-	binaryOp("Minimum", all, func(t lanes, a, b vec) vec { return t.extremeOrNaN(false, a, b) })
+	binaryOp("Maximum", all, lanes.maximum)
+	binaryOp("Minimum", all, lanes.minimum)
 	binaryOp("And", wholes, func(_ lanes, a, b vec) vec { return and(a, b) })
 	binaryOp("Or", wholes, func(_ lanes, a, b vec) vec { return or(a, b) })
 	binaryOp("Xor", wholes, func(_ lanes, a, b vec) vec { return xor(a, b) })
@@ -140,19 +140,19 @@ func elementwiseKernels() {
 		return not(a)
 	})
 	unaryOp("Neg", integers, func(t lanes, a vec) vec { return t.sub(zero(), a) })
-	unaryOp("Neg", floats, func(t lanes, a vec) vec { return xor(a, t.signBit()) })
+	unaryOp("Neg", floats, lanes.flipSign)
 	unaryOp("Abs", numbers, lanes.abs)
 	unaryOp("Sign", integers, func(t lanes, a vec) vec { return t.sub(t.less(a, zero()), t.less(zero(), a)) })
 	unaryOp("Sign", floats, func(t lanes, a vec) vec {
 		return t.pick(t.isNaN(a), a, and(t.compare(notEqual, a, zero()), or(and(a, t.signBit()), t.of(1))))
 	})
 	unaryOp("Square", numbers, func(t lanes, a vec) vec { return t.mul(a, a) })
-	unaryOp("ReLU", numbers, func(t lanes, a vec) vec { return unless(t.lessEqual(a, zero()), a) })
+	unaryOp("ReLU", numbers, lanes.relu)
 	unaryOp("Floor", floats, func(t lanes, a vec) vec { return t.round(a, down) })
 	unaryOp("Ceil", floats, func(t lanes, a vec) vec { return t.round(a, up) })
 	unaryOp("Round", floats, func(t lanes, a vec) vec { return t.round(a, toNearest) })
-	costlyOp("Sqrt", func(t lanes, a vec) vec { return emit("VSQRT"+t.packed(), a) })
-	costlyOp("Rsqrt", func(t lanes, a vec) vec { return t.div(t.of(1), emit("VSQRT"+t.packed(), a)) })
+	costlyOp("Sqrt", lanes.sqrt)
+	costlyOp("Rsqrt", func(t lanes, a vec) vec { return t.div(t.of(1), t.sqrt(a)) })
 	costlyOp("Exp", func(t lanes, a vec) vec { return t.exp(a, nil) })
 	costlyOp("Expm1", lanes.expm1)
 	costlyOp("Log", lanes.log)

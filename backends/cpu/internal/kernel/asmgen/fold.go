@@ -41,6 +41,14 @@ func (f fold) start(form string) {
 }
 
 func foldKernels() {
+	for _, t := range integers {
+		if t.size < 4 {
+			fold{lanes: t, op: "Max"}.rows(false)
+			fold{lanes: t, op: "Min"}.rows(false)
+			fold{lanes: t, op: "Max"}.columns(false)
+			fold{lanes: t, op: "Min"}.columns(false)
+		}
+	}
 	for _, t := range accumulators() {
 		for _, op := range []string{"Sum", "Prod", "Max", "Min"} {
 			f := fold{lanes: t, op: op}
@@ -274,7 +282,14 @@ func (f fold) columns(locate bool) {
 	})
 	done := newLabel("done")
 	build.JZ(done)
-	strip(only(fresh(f.firstLanes(left))))
+	if f.size >= 4 {
+		strip(only(fresh(f.firstLanes(left))))
+	} else {
+		// There are no masks this fine, but an extreme can be taken twice.
+		build.LEAQ(at(values).Idx(left, uint8(f.size)).Offset(-vectorBytes), values)
+		build.LEAQ(at(top).Idx(left, uint8(f.size)).Offset(-vectorBytes), top)
+		strip(access{})
+	}
 	place(done)
 	finish()
 }

@@ -38,6 +38,7 @@ func main() {
 	register("t.ISA, t.VectorBytes = %q, %d", isa, vectorBytes)
 	elementwiseKernels()
 	castKernels()
+	halfKernels()
 	foldKernels()
 	gemmKernels()
 	winogradKernels()

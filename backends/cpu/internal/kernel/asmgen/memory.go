@@ -50,10 +50,15 @@ func (t lanes) broadcast(m vec) vec {
 func broadcastWord(r reg.Register) vec { return u64.broadcast(emitSized(16, "VMOVQ", r)) }
 
 func (t lanes) storeFirstLane(m operand.Mem, v vec) {
-	emitTo(m, map[int]string{4: "VMOVD", 8: "VMOVQ"}[t.size], lowBytes(v, 16))
+	if t.size < 4 {
+		emitTo(m, "VPEXTR"+width(t.size), imm(0), lowBytes(v, 16))
+	} else {
+		emitTo(m, "VMOV"+width(t.size), lowBytes(v, 16))
+	}
 }
 
-// across folds the lanes of v together, and leaves the result in every lane.
+// across folds the lanes of v together, and leaves the result in every
+// lane, or for lanes under 4 bytes in the first.
 func (t lanes) across(v vec, combine func(a, b vec) vec) vec {
 	if *avx512 {
 		v = combine(v, emit("VSHUFI64X2", operand.U8(0x4e), v, v))
@@ -62,8 +67,11 @@ func (t lanes) across(v vec, combine func(a, b vec) vec) vec {
 		v = combine(v, emit("VPERM2I128", imm(1), v, v))
 	}
 	v = combine(v, emit("VPSHUFD", operand.U8(0x4e), v))
-	if t.size == 4 {
+	if t.size <= 4 {
 		v = combine(v, emit("VPSHUFD", operand.U8(0xb1), v))
+	}
+	for size := 2; size >= t.size; size /= 2 {
+		v = combine(v, u32.shiftRight(v, 8*size))
 	}
 	return v
 }

@@ -15,7 +15,8 @@ func moveKernels() {
 	streamKernel()
 	for _, t := range []lanes{u8, u16, u32, u64} {
 		if t != u8 {
-			transposeKernel(t)
+			transposeKernel(t, 2)
+			transposeKernel(t, 1)
 		}
 		reverseKernel(t)
 		repeatKernel(t)
@@ -138,18 +139,18 @@ func anyBitsKernel() {
 }
 
 // transposeKernel loads source lines into both halves of registers, so that the
-// shuffles stay within a half. It finishes a vector's width of columns at a time.
-func transposeKernel(t lanes) {
+// shuffles stay within a half. It finishes one or two squares' width of columns at a time.
+func transposeKernel(t lanes, squares int) {
 	side := t.count() / 2
-	name := function(fmt.Sprint("transpose", t.size), "func(dst, src pointer, rows, cols, dstPitch, srcPitch int)")
-	register("t.transposers[%d] = transposer{%s, %d, %d}", t.size, name, side, t.count())
+	name := function(fmt.Sprint("transpose", t.size, "By", squares), "func(dst, src pointer, rows, cols, dstPitch, srcPitch int)")
+	register("t.transposers[%d] = append(t.transposers[%[1]d], transposer{%s, %d, %d})", t.size, name, side, squares*side)
 	dst, src, cols, dstPitch, srcPitch := param("dst"), param("src"), param("cols"), param("dstPitch"), param("srcPitch")
 	suffix := map[int]string{2: "WD", 4: "DQ", 8: "QDQ"}[t.size]
-	whileLeft(cols, t.count(), func() {
+	whileLeft(cols, squares*side, func() {
 		from, to, rows := copyOf(src), copyOf(dst), param("rows")
 		whileLeft(rows, side, func() {
 			lines, p := make([]vec, side), copyOf(from)
-			for i := range t.count() {
+			for i := range squares * side {
 				if i < side {
 					lines[i] = emit("VBROADCASTI128", at(p))
 				} else {
@@ -165,14 +166,17 @@ func transposeKernel(t lanes) {
 				lines = mixed
 			}
 			for _, line := range lines {
+				if squares == 1 {
+					line = lowHalf(line)
+				}
 				assign(at(to), line)
 				build.ADDQ(dstPitch, to)
 			}
 			build.ADDQ(imm(vectorBytes/2), from)
 		})
-		build.ADDQ(imm(vectorBytes), dst)
-		for done := 0; done < t.count(); done += 4 {
-			build.LEAQ(operand.Mem{Base: src, Index: srcPitch, Scale: 4}, src)
+		build.ADDQ(imm(squares*vectorBytes/2), dst)
+		for done, step := 0, min(squares*side, 8); done < squares*side; done += step {
+			build.LEAQ(at(src).Idx(srcPitch, uint8(step)), src)
 		}
 	})
 	finish()

@@ -292,6 +292,12 @@ func (t lanes) extremeOrNaN(largest bool, a, b vec) vec {
 	return t.pick(t.isNaN(a), a, t.extreme(largest, a, b))
 }
 
+func (t lanes) maximum(a, b vec) vec { return t.extremeOrNaN(true, a, b) }
+func (t lanes) minimum(a, b vec) vec { return t.extremeOrNaN(false, a, b) }
+func (t lanes) relu(a vec) vec       { return unless(t.lessEqual(a, zero()), a) }
+func (t lanes) sqrt(a vec) vec       { return emit("VSQRT"+t.packed(), a) }
+func (t lanes) flipSign(a vec) vec   { return xor(a, t.signBit()) }
+
 // atMost and atLeast bound x and keep NaN.
 func (t lanes) atMost(x vec, bound float64) vec  { return t.extreme(false, t.of(bound), x) }
 func (t lanes) atLeast(x vec, bound float64) vec { return t.extreme(true, t.of(bound), x) }

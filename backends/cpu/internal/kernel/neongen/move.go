@@ -54,7 +54,9 @@ func rowsKernel(name string, stride int, read func(src *reg, bytes int) vec) str
 
 func (t lanes) repeatKernel() {
 	register("t.repeaters[%d] = %s", t.size, eachRow(fmt.Sprint("repeat", t.size), func(dst, src *reg) {
-		element := t.broadcast(at(src, 0))
+		bits := scalar(src)
+		emit("%s %v, %v", map[int]string{1: "MOVBU", 2: "MOVHU", 4: "MOVWU", 8: "MOVD"}[t.size], at(src, 0), bits)
+		element := t.splat(broadcastWord(bits))
 		writeRow(dst, nil, 0, func(int) vec { return element })
 	}))
 }
@@ -97,5 +99,5 @@ func (t lanes) transposeKernel() {
 			emit("ADD %v<<%d, %v", srcPitch, log2(squares*side), src)
 		})
 	})
-	register("t.transposers[%d] = transposer{run: %s, rows: %d, cols: %d}", t.size, name, side, squares*side)
+	register("t.transposers[%d] = []transposer{{run: %s, rows: %d, cols: %d}}", t.size, name, side, squares*side)
 }
