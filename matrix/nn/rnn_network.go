@@ -91,7 +91,7 @@ func (n *network) loadState(dst *array.Array, s state, i int) {
 	}
 }
 
-// results narrows a [steps, batch, features] result, and joins the lanes' states.
+// results returns a new [steps, batch, features] result with the lanes' states joined, or frees it.
 func (n *network) results(sequence *array.Array, stateOf func(*lane) *array.Array) (_ *array.Array, s state) {
 	for part := 0; part < n.states && n.err == nil; part++ {
 		var rows []*array.Array
@@ -101,9 +101,10 @@ func (n *network) results(sequence *array.Array, stateOf func(*lane) *array.Arra
 		s[part] = array.Stack(0, rows).Narrow(array.Of(n.first).DType())
 	}
 	if n.err != nil {
+		sequence.Free()
 		return n.failure(), state{n.failure(), n.failure()}
 	}
-	return n.result(sequence.Shape(), array.Of(sequence)), s
+	return sequence, s
 }
 
 // masked zeroes the steps past each sequence's end, in [steps, batch, features].
@@ -112,6 +113,14 @@ func (n *network) masked(x array.Expr) array.Expr {
 		return x
 	}
 	return x.Where(array.Of(n.live.T()), zero(x))
+}
+
+// layerOutput is scratch, or for the last layer the result itself.
+func (n *network) layerOutput(last bool, features int) *array.Array {
+	if last {
+		return n.first.NewResult(array.Of(n.first).DType(), []int{n.steps, n.batch, features})
+	}
+	return n.scratch(n.steps, n.batch, features)
 }
 
 func (n *network) forward(kind Cell, initial state, lengths []int, seed uint64) (*array.Array, state) {
@@ -136,7 +145,7 @@ func (n *network) forward(kind Cell, initial state, lengths []int, seed uint64) 
 			x = n.hold(dropout(x, n.dropout, seed))
 		}
 		n.seeds = append(n.seeds, seed)
-		y := n.scratch(n.steps, n.batch, n.directions*n.hidden)
+		y := n.layerOutput(first+n.directions == len(n.lanes), n.directions*n.hidden)
 		for direction, l := range n.lanes[first:][:n.directions] {
 			l.index, l.reverse, l.x = first+direction, direction == 1, x
 			n.check(l.share(y).Assign(n.masked(array.Of(l.forward(initial)))))
@@ -167,5 +176,5 @@ func (n *network) backwardData(dy *array.Array, dFinal state) (*array.Array, sta
 			dy = n.hold(dropout(dx, n.dropout, n.seeds[layer]))
 		}
 	}
-	return n.results(dy, func(l *lane) *array.Array { return l.dInitial })
+	return n.results(n.result(dy.Shape(), array.Of(dy)), func(l *lane) *array.Array { return l.dInitial })
 }

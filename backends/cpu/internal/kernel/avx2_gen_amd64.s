@@ -1129,7 +1129,7 @@ loop1:
 	RET
 
 // func opAddFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1142,43 +1142,46 @@ TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*4), Y0
-	VADDPS  (SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, (DX)(AX*4)
-	VMOVDQU 32(BX)(AX*4), Y0
-	VADDPS  32(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 32(DX)(AX*4)
-	VMOVDQU 64(BX)(AX*4), Y0
-	VADDPS  64(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 64(DX)(AX*4)
-	VMOVDQU 96(BX)(AX*4), Y0
-	VADDPS  96(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 96(DX)(AX*4)
-	ADDQ    $0x20, AX
-	CMPQ    AX, DI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VADDPS     (SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VADDPS     32(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VADDPS     64(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VADDPS     96(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*4), Y0
 	VADDPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
 // func opAddFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1191,38 +1194,41 @@ TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*8), Y0
-	VADDPD  (SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, (DX)(AX*8)
-	VMOVDQU 32(BX)(AX*8), Y0
-	VADDPD  32(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 32(DX)(AX*8)
-	VMOVDQU 64(BX)(AX*8), Y0
-	VADDPD  64(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 64(DX)(AX*8)
-	VMOVDQU 96(BX)(AX*8), Y0
-	VADDPD  96(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 96(DX)(AX*8)
-	ADDQ    $0x10, AX
-	CMPQ    AX, DI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VADDPD     (SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y0
+	VADDPD     32(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y0
+	VADDPD     64(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y0
+	VADDPD     96(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*8), Y0
 	VADDPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
@@ -1395,7 +1401,7 @@ loop1:
 	RET
 
 // func opSubFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1408,43 +1414,46 @@ TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*4), Y0
-	VSUBPS  (SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, (DX)(AX*4)
-	VMOVDQU 32(BX)(AX*4), Y0
-	VSUBPS  32(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 32(DX)(AX*4)
-	VMOVDQU 64(BX)(AX*4), Y0
-	VSUBPS  64(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 64(DX)(AX*4)
-	VMOVDQU 96(BX)(AX*4), Y0
-	VSUBPS  96(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 96(DX)(AX*4)
-	ADDQ    $0x20, AX
-	CMPQ    AX, DI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VSUBPS     (SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VSUBPS     32(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VSUBPS     64(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VSUBPS     96(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*4), Y0
 	VSUBPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
 // func opSubFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1457,38 +1466,41 @@ TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*8), Y0
-	VSUBPD  (SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, (DX)(AX*8)
-	VMOVDQU 32(BX)(AX*8), Y0
-	VSUBPD  32(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 32(DX)(AX*8)
-	VMOVDQU 64(BX)(AX*8), Y0
-	VSUBPD  64(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 64(DX)(AX*8)
-	VMOVDQU 96(BX)(AX*8), Y0
-	VSUBPD  96(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 96(DX)(AX*8)
-	ADDQ    $0x10, AX
-	CMPQ    AX, DI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VSUBPD     (SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y0
+	VSUBPD     32(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y0
+	VSUBPD     64(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y0
+	VSUBPD     96(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*8), Y0
 	VSUBPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
@@ -1697,7 +1709,7 @@ loop1:
 	RET
 
 // func opMulFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1710,43 +1722,46 @@ TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*4), Y0
-	VMULPS  (SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, (DX)(AX*4)
-	VMOVDQU 32(BX)(AX*4), Y0
-	VMULPS  32(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 32(DX)(AX*4)
-	VMOVDQU 64(BX)(AX*4), Y0
-	VMULPS  64(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 64(DX)(AX*4)
-	VMOVDQU 96(BX)(AX*4), Y0
-	VMULPS  96(SI)(AX*4), Y0, Y0
-	VMOVDQU Y0, 96(DX)(AX*4)
-	ADDQ    $0x20, AX
-	CMPQ    AX, DI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VMULPS     (SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VMULPS     32(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VMULPS     64(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VMULPS     96(SI)(AX*4), Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*4), Y0
 	VMULPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
 // func opMulFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1759,38 +1774,41 @@ TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*8), Y0
-	VMULPD  (SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, (DX)(AX*8)
-	VMOVDQU 32(BX)(AX*8), Y0
-	VMULPD  32(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 32(DX)(AX*8)
-	VMOVDQU 64(BX)(AX*8), Y0
-	VMULPD  64(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 64(DX)(AX*8)
-	VMOVDQU 96(BX)(AX*8), Y0
-	VMULPD  96(SI)(AX*8), Y0, Y0
-	VMOVDQU Y0, 96(DX)(AX*8)
-	ADDQ    $0x10, AX
-	CMPQ    AX, DI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VMULPD     (SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y0
+	VMULPD     32(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y0
+	VMULPD     64(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y0
+	VMULPD     96(SI)(AX*8), Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*8), Y0
 	VMULPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
@@ -2717,7 +2735,7 @@ loop1:
 	RET
 
 // func opMaximumFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMaximumFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2730,38 +2748,43 @@ TEXT ·opMaximumFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU   (BX)(AX*4), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMAXPS    (SI)(AX*4), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VMOVDQU   32(BX)(AX*4), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMAXPS    32(SI)(AX*4), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VMOVDQU   64(BX)(AX*4), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMAXPS    64(SI)(AX*4), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VMOVDQU   96(BX)(AX*4), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMAXPS    96(SI)(AX*4), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMAXPS     (SI)(AX*4), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMAXPS     32(SI)(AX*4), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMAXPS     64(SI)(AX*4), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMAXPS     96(SI)(AX*4), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMAXPS    (SI)(AX*4), Y0, Y2
@@ -2769,14 +2792,12 @@ loop4:
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opMaximumFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2789,38 +2810,43 @@ TEXT ·opMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU   (BX)(AX*8), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMAXPD    (SI)(AX*8), Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, (DX)(AX*8)
-	VMOVDQU   32(BX)(AX*8), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMAXPD    32(SI)(AX*8), Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 32(DX)(AX*8)
-	VMOVDQU   64(BX)(AX*8), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMAXPD    64(SI)(AX*8), Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 64(DX)(AX*8)
-	VMOVDQU   96(BX)(AX*8), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMAXPD    96(SI)(AX*8), Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 96(DX)(AX*8)
-	ADDQ      $0x10, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMAXPD     (SI)(AX*8), Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMAXPD     32(SI)(AX*8), Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMAXPD     64(SI)(AX*8), Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMAXPD     96(SI)(AX*8), Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU   (BX)(AX*8), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SI)(AX*8), Y0, Y2
@@ -2828,9 +2854,7 @@ loop4:
 	VMOVDQU   Y0, (DX)(AX*8)
 	ADDQ      $0x04, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -3032,7 +3056,7 @@ loop1:
 	RET
 
 // func opMinimumFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMinimumFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -3045,38 +3069,43 @@ TEXT ·opMinimumFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU   (BX)(AX*4), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMINPS    (SI)(AX*4), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VMOVDQU   32(BX)(AX*4), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMINPS    32(SI)(AX*4), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VMOVDQU   64(BX)(AX*4), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMINPS    64(SI)(AX*4), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VMOVDQU   96(BX)(AX*4), Y0
-	VCMPPS    $0x03, Y0, Y0, Y1
-	VMINPS    96(SI)(AX*4), Y0, Y2
-	VBLENDVPS Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     (SI)(AX*4), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     32(SI)(AX*4), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     64(SI)(AX*4), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VCMPPS     $0x03, Y0, Y0, Y1
+	VMINPS     96(SI)(AX*4), Y0, Y2
+	VBLENDVPS  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMINPS    (SI)(AX*4), Y0, Y2
@@ -3084,14 +3113,12 @@ loop4:
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opMinimumFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -3104,38 +3131,43 @@ TEXT ·opMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU   (BX)(AX*8), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMINPD    (SI)(AX*8), Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, (DX)(AX*8)
-	VMOVDQU   32(BX)(AX*8), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMINPD    32(SI)(AX*8), Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 32(DX)(AX*8)
-	VMOVDQU   64(BX)(AX*8), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMINPD    64(SI)(AX*8), Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 64(DX)(AX*8)
-	VMOVDQU   96(BX)(AX*8), Y0
-	VCMPPD    $0x03, Y0, Y0, Y1
-	VMINPD    96(SI)(AX*8), Y0, Y2
-	VBLENDVPD Y1, Y0, Y2, Y0
-	VMOVDQU   Y0, 96(DX)(AX*8)
-	ADDQ      $0x10, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMINPD     (SI)(AX*8), Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMINPD     32(SI)(AX*8), Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMINPD     64(SI)(AX*8), Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y0
+	VCMPPD     $0x03, Y0, Y0, Y1
+	VMINPD     96(SI)(AX*8), Y0, Y2
+	VBLENDVPD  Y1, Y0, Y2, Y0
+	VMOVDQU    Y0, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU   (BX)(AX*8), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMINPD    (SI)(AX*8), Y0, Y2
@@ -3143,9 +3175,7 @@ loop4:
 	VMOVDQU   Y0, (DX)(AX*8)
 	ADDQ      $0x04, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -6057,7 +6087,7 @@ loop1:
 	RET
 
 // func opAbsFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6069,48 +6099,50 @@ TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*4), Y0
-	VMOVDQU constant6<>+0(SB), Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, (DX)(AX*4)
-	VMOVDQU 32(BX)(AX*4), Y0
-	VMOVDQU constant6<>+0(SB), Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 32(DX)(AX*4)
-	VMOVDQU 64(BX)(AX*4), Y0
-	VMOVDQU constant6<>+0(SB), Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 64(DX)(AX*4)
-	VMOVDQU 96(BX)(AX*4), Y0
-	VMOVDQU constant6<>+0(SB), Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 96(DX)(AX*4)
-	ADDQ    $0x20, AX
-	CMPQ    AX, SI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VMOVDQU    constant6<>+0(SB), Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VMOVDQU    constant6<>+0(SB), Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VMOVDQU    constant6<>+0(SB), Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VMOVDQU    constant6<>+0(SB), Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*4), Y0
 	VMOVDQU constant6<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
 // func opAbsFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6122,43 +6154,45 @@ TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*8), Y0
-	VMOVDQU constant33<>+0(SB), Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, (DX)(AX*8)
-	VMOVDQU 32(BX)(AX*8), Y0
-	VMOVDQU constant33<>+0(SB), Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 32(DX)(AX*8)
-	VMOVDQU 64(BX)(AX*8), Y0
-	VMOVDQU constant33<>+0(SB), Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 64(DX)(AX*8)
-	VMOVDQU 96(BX)(AX*8), Y0
-	VMOVDQU constant33<>+0(SB), Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 96(DX)(AX*8)
-	ADDQ    $0x10, AX
-	CMPQ    AX, SI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VMOVDQU    constant33<>+0(SB), Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y0
+	VMOVDQU    constant33<>+0(SB), Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y0
+	VMOVDQU    constant33<>+0(SB), Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y0
+	VMOVDQU    constant33<>+0(SB), Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*8), Y0
 	VMOVDQU constant33<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
@@ -6609,7 +6643,7 @@ loop1:
 	RET
 
 // func opSquareFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSquareFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6621,43 +6655,45 @@ TEXT ·opSquareFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*4), Y0
-	VMULPS  Y0, Y0, Y0
-	VMOVDQU Y0, (DX)(AX*4)
-	VMOVDQU 32(BX)(AX*4), Y0
-	VMULPS  Y0, Y0, Y0
-	VMOVDQU Y0, 32(DX)(AX*4)
-	VMOVDQU 64(BX)(AX*4), Y0
-	VMULPS  Y0, Y0, Y0
-	VMOVDQU Y0, 64(DX)(AX*4)
-	VMOVDQU 96(BX)(AX*4), Y0
-	VMULPS  Y0, Y0, Y0
-	VMOVDQU Y0, 96(DX)(AX*4)
-	ADDQ    $0x20, AX
-	CMPQ    AX, SI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VMULPS     Y0, Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VMULPS     Y0, Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VMULPS     Y0, Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VMULPS     Y0, Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*4), Y0
 	VMULPS  Y0, Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
 // func opSquareFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSquareFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6669,38 +6705,40 @@ TEXT ·opSquareFloat64AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*8), Y0
-	VMULPD  Y0, Y0, Y0
-	VMOVDQU Y0, (DX)(AX*8)
-	VMOVDQU 32(BX)(AX*8), Y0
-	VMULPD  Y0, Y0, Y0
-	VMOVDQU Y0, 32(DX)(AX*8)
-	VMOVDQU 64(BX)(AX*8), Y0
-	VMULPD  Y0, Y0, Y0
-	VMOVDQU Y0, 64(DX)(AX*8)
-	VMOVDQU 96(BX)(AX*8), Y0
-	VMULPD  Y0, Y0, Y0
-	VMOVDQU Y0, 96(DX)(AX*8)
-	ADDQ    $0x10, AX
-	CMPQ    AX, SI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VMULPD     Y0, Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y0
+	VMULPD     Y0, Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y0
+	VMULPD     Y0, Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y0
+	VMULPD     Y0, Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*8), Y0
 	VMULPD  Y0, Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
@@ -6897,7 +6935,7 @@ loop1:
 	RET
 
 // func opReLUFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opReLUFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6909,38 +6947,42 @@ TEXT ·opReLUFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x12, Y1, Y0, Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, (DX)(AX*4)
-	VMOVDQU 32(BX)(AX*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x12, Y1, Y0, Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 32(DX)(AX*4)
-	VMOVDQU 64(BX)(AX*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x12, Y1, Y0, Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 64(DX)(AX*4)
-	VMOVDQU 96(BX)(AX*4), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPS  $0x12, Y1, Y0, Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 96(DX)(AX*4)
-	ADDQ    $0x20, AX
-	CMPQ    AX, SI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPS     $0x12, Y1, Y0, Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPS     $0x12, Y1, Y0, Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPS     $0x12, Y1, Y0, Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPS     $0x12, Y1, Y0, Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*4), Y0
 	VXORPS  Y1, Y1, Y1
 	VCMPPS  $0x12, Y1, Y0, Y1
@@ -6948,14 +6990,12 @@ loop4:
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
 // func opReLUFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opReLUFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6967,38 +7007,42 @@ TEXT ·opReLUFloat64AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU (BX)(AX*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x12, Y1, Y0, Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, (DX)(AX*8)
-	VMOVDQU 32(BX)(AX*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x12, Y1, Y0, Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 32(DX)(AX*8)
-	VMOVDQU 64(BX)(AX*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x12, Y1, Y0, Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 64(DX)(AX*8)
-	VMOVDQU 96(BX)(AX*8), Y0
-	VXORPS  Y1, Y1, Y1
-	VCMPPD  $0x12, Y1, Y0, Y1
-	VPANDN  Y0, Y1, Y0
-	VMOVDQU Y0, 96(DX)(AX*8)
-	ADDQ    $0x10, AX
-	CMPQ    AX, SI
-	JL      loop3
-	CMPQ    AX, CX
-	JE      done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	VMOVDQU    (BX)(AX*8), Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPD     $0x12, Y1, Y0, Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPD     $0x12, Y1, Y0, Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPD     $0x12, Y1, Y0, Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y0
+	VXORPS     Y1, Y1, Y1
+	VCMPPD     $0x12, Y1, Y0, Y1
+	VPANDN     Y0, Y1, Y0
+	VMOVDQU    Y0, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU (BX)(AX*8), Y0
 	VXORPS  Y1, Y1, Y1
 	VCMPPD  $0x12, Y1, Y0, Y1
@@ -7006,9 +7050,7 @@ loop4:
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop4
-
-done2:
+	JL      loop3
 	VZEROUPPER
 	RET
 
@@ -7304,10 +7346,94 @@ TEXT ·opExpFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
+	VMOVDQU      (BX)(AX*4), Y0
+	VMOVDQU      32(BX)(AX*4), Y2
+	VMOVDQU      constant25<>+0(SB), Y1
+	VMOVDQU      constant25<>+0(SB), Y3
+	VMAXPS       Y0, Y1, Y0
+	VMAXPS       Y2, Y3, Y2
+	VMOVDQU      constant24<>+0(SB), Y1
+	VMOVDQU      constant24<>+0(SB), Y3
+	VMINPS       Y0, Y1, Y0
+	VMINPS       Y2, Y3, Y3
+	VMOVDQU      constant26<>+0(SB), Y1
+	VMOVDQU      constant26<>+0(SB), Y4
+	VFMADD231PS  constant27<>+0(SB), Y0, Y1
+	VFMADD231PS  constant27<>+0(SB), Y3, Y4
+	VSUBPS       constant26<>+0(SB), Y1, Y2
+	VSUBPS       constant26<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y4, Y1
+	VMOVDQU      Y0, Y0
+	VMOVDQU      Y3, Y1
+	VFNMADD231PS constant16<>+0(SB), Y2, Y0
+	VFNMADD231PS constant16<>+0(SB), Y5, Y1
+	VMOVDQU      Y0, Y0
+	VMOVDQU      Y1, Y4
+	VFNMADD231PS constant17<>+0(SB), Y2, Y0
+	VFNMADD231PS constant17<>+0(SB), Y5, Y4
+	VMULPS       Y0, Y0, Y1
+	VMULPS       Y4, Y4, Y6
+	VMOVDQU      constant28<>+0(SB), Y3
+	VMOVDQU      constant28<>+0(SB), Y7
+	VFMADD213PS  constant29<>+0(SB), Y0, Y3
+	VFMADD213PS  constant29<>+0(SB), Y4, Y7
+	VFMADD213PS  constant30<>+0(SB), Y0, Y3
+	VFMADD213PS  constant30<>+0(SB), Y4, Y7
+	VFMADD213PS  constant31<>+0(SB), Y0, Y3
+	VFMADD213PS  constant31<>+0(SB), Y4, Y7
+	VFMADD213PS  constant32<>+0(SB), Y0, Y3
+	VFMADD213PS  constant32<>+0(SB), Y4, Y7
+	VMOVDQU      Y0, Y0
+	VMOVDQU      Y4, Y4
+	VFMADD231PS  Y3, Y1, Y0
+	VFMADD231PS  Y7, Y6, Y4
+	VMULPS       constant32<>+0(SB), Y2, Y1
+	VMULPS       constant32<>+0(SB), Y5, Y3
+	VROUNDPS     $0x09, Y1, Y1
+	VROUNDPS     $0x09, Y3, Y6
+	VADDPS       constant26<>+0(SB), Y1, Y3
+	VADDPS       constant26<>+0(SB), Y6, Y7
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y7, Y8
+	VMOVDQU      Y3, Y7
+	VMOVDQU      Y8, Y9
+	VFMADD231PS  Y3, Y0, Y7
+	VFMADD231PS  Y8, Y4, Y9
+	VSUBPS       Y1, Y2, Y0
+	VSUBPS       Y6, Y5, Y1
+	VADDPS       constant26<>+0(SB), Y0, Y0
+	VADDPS       constant26<>+0(SB), Y1, Y1
+	VPSLLD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y0, Y7, Y0
+	VMULPS       Y1, Y9, Y1
+	VMOVDQU      Y0, (DX)(AX*4)
+	VMOVDQU      Y1, 32(DX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*4)
 	PREFETCHT1   (R8)(AX*4)
 	PREFETCHT1   (R9)(AX*4)
@@ -7346,7 +7472,7 @@ loop2:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -7370,10 +7496,110 @@ TEXT ·opExpFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
+	VMOVDQU      (BX)(AX*8), Y0
+	VMOVDQU      32(BX)(AX*8), Y2
+	VMOVDQU      constant56<>+0(SB), Y1
+	VMOVDQU      constant56<>+0(SB), Y3
+	VMAXPD       Y0, Y1, Y0
+	VMAXPD       Y2, Y3, Y2
+	VMOVDQU      constant55<>+0(SB), Y1
+	VMOVDQU      constant55<>+0(SB), Y3
+	VMINPD       Y0, Y1, Y0
+	VMINPD       Y2, Y3, Y3
+	VMOVDQU      constant57<>+0(SB), Y1
+	VMOVDQU      constant57<>+0(SB), Y4
+	VFMADD231PD  constant58<>+0(SB), Y0, Y1
+	VFMADD231PD  constant58<>+0(SB), Y3, Y4
+	VSUBPD       constant57<>+0(SB), Y1, Y2
+	VSUBPD       constant57<>+0(SB), Y4, Y5
+	VPSLLQ       $0x34, Y1, Y1
+	VPSLLQ       $0x34, Y4, Y1
+	VMOVDQU      Y0, Y0
+	VMOVDQU      Y3, Y1
+	VFNMADD231PD constant43<>+0(SB), Y2, Y0
+	VFNMADD231PD constant43<>+0(SB), Y5, Y1
+	VMOVDQU      Y0, Y0
+	VMOVDQU      Y1, Y7
+	VFNMADD231PD constant44<>+0(SB), Y2, Y0
+	VFNMADD231PD constant44<>+0(SB), Y5, Y7
+	VMULPD       Y0, Y0, Y1
+	VMULPD       Y7, Y7, Y8
+	VMULPD       Y0, Y0, Y3
+	VMULPD       Y7, Y7, Y9
+	VMOVDQU      constant59<>+0(SB), Y4
+	VMOVDQU      constant59<>+0(SB), Y10
+	VFMADD213PD  constant60<>+0(SB), Y3, Y4
+	VFMADD213PD  constant60<>+0(SB), Y9, Y10
+	VFMADD213PD  constant61<>+0(SB), Y3, Y4
+	VFMADD213PD  constant61<>+0(SB), Y9, Y10
+	VFMADD213PD  constant62<>+0(SB), Y3, Y4
+	VFMADD213PD  constant62<>+0(SB), Y9, Y10
+	VFMADD213PD  constant63<>+0(SB), Y3, Y4
+	VFMADD213PD  constant63<>+0(SB), Y9, Y10
+	VMOVDQU      constant64<>+0(SB), Y6
+	VMOVDQU      constant64<>+0(SB), Y11
+	VFMADD213PD  constant65<>+0(SB), Y3, Y6
+	VFMADD213PD  constant65<>+0(SB), Y9, Y11
+	VFMADD213PD  constant66<>+0(SB), Y3, Y6
+	VFMADD213PD  constant66<>+0(SB), Y9, Y11
+	VFMADD213PD  constant67<>+0(SB), Y3, Y6
+	VFMADD213PD  constant67<>+0(SB), Y9, Y11
+	VFMADD213PD  constant68<>+0(SB), Y3, Y6
+	VFMADD213PD  constant68<>+0(SB), Y9, Y11
+	VFMADD213PD  constant69<>+0(SB), Y3, Y6
+	VFMADD213PD  constant69<>+0(SB), Y9, Y11
+	VFMADD213PD  Y6, Y0, Y4
+	VFMADD213PD  Y11, Y7, Y10
+	VMOVDQU      Y0, Y0
+	VMOVDQU      Y7, Y3
+	VFMADD231PD  Y4, Y1, Y0
+	VFMADD231PD  Y10, Y8, Y3
+	VMULPD       constant69<>+0(SB), Y2, Y1
+	VMULPD       constant69<>+0(SB), Y5, Y4
+	VROUNDPD     $0x09, Y1, Y1
+	VROUNDPD     $0x09, Y4, Y6
+	VADDPD       constant57<>+0(SB), Y1, Y4
+	VADDPD       constant57<>+0(SB), Y6, Y7
+	VPSLLQ       $0x34, Y4, Y4
+	VPSLLQ       $0x34, Y7, Y8
+	VMOVDQU      Y4, Y7
+	VMOVDQU      Y8, Y9
+	VFMADD231PD  Y4, Y0, Y7
+	VFMADD231PD  Y8, Y3, Y9
+	VSUBPD       Y1, Y2, Y0
+	VSUBPD       Y6, Y5, Y1
+	VADDPD       constant57<>+0(SB), Y0, Y0
+	VADDPD       constant57<>+0(SB), Y1, Y1
+	VPSLLQ       $0x34, Y0, Y0
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y0, Y7, Y0
+	VMULPD       Y1, Y9, Y1
+	VMOVDQU      Y0, (DX)(AX*8)
+	VMOVDQU      Y1, 32(DX)(AX*8)
+	ADDQ         $0x08, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*8)
 	PREFETCHT1   (R8)(AX*8)
 	PREFETCHT1   (R9)(AX*8)
@@ -7420,7 +7646,7 @@ loop2:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -7628,10 +7854,106 @@ TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
+	VMOVDQU      (BX)(AX*4), Y0
+	VMOVDQU      32(BX)(AX*4), Y3
+	VCMPPS       $0x11, constant7<>+0(SB), Y0, Y1
+	VCMPPS       $0x11, constant7<>+0(SB), Y3, Y4
+	VMULPS       constant8<>+0(SB), Y0, Y2
+	VMULPS       constant8<>+0(SB), Y3, Y5
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBLENDVPS    Y4, Y5, Y3, Y5
+	VPSUBD       constant9<>+0(SB), Y2, Y2
+	VPSUBD       constant9<>+0(SB), Y5, Y5
+	VPADDD       constant10<>+0(SB), Y2, Y2
+	VPADDD       constant10<>+0(SB), Y5, Y6
+	VPSRLD       $0x17, Y2, Y5
+	VPSRLD       $0x17, Y6, Y7
+	VPOR         constant11<>+0(SB), Y5, Y5
+	VPOR         constant11<>+0(SB), Y7, Y7
+	VSUBPS       constant12<>+0(SB), Y5, Y5
+	VSUBPS       constant12<>+0(SB), Y7, Y7
+	VPAND        constant13<>+0(SB), Y2, Y2
+	VPAND        constant13<>+0(SB), Y6, Y6
+	VPADDD       constant9<>+0(SB), Y2, Y2
+	VPADDD       constant9<>+0(SB), Y6, Y6
+	VPAND        constant14<>+0(SB), Y1, Y1
+	VPAND        constant14<>+0(SB), Y4, Y4
+	VSUBPS       Y1, Y5, Y1
+	VSUBPS       Y4, Y7, Y4
+	VSUBPS       constant10<>+0(SB), Y2, Y2
+	VSUBPS       constant10<>+0(SB), Y6, Y6
+	VADDPS       constant15<>+0(SB), Y2, Y5
+	VADDPS       constant15<>+0(SB), Y6, Y7
+	VDIVPS       Y5, Y2, Y5
+	VDIVPS       Y7, Y6, Y9
+	VMULPS       Y5, Y5, Y7
+	VMULPS       Y9, Y9, Y10
+	VMOVDQU      constant18<>+0(SB), Y8
+	VMOVDQU      constant18<>+0(SB), Y11
+	VFMADD213PS  constant19<>+0(SB), Y7, Y8
+	VFMADD213PS  constant19<>+0(SB), Y10, Y11
+	VFMADD213PS  constant20<>+0(SB), Y7, Y8
+	VFMADD213PS  constant20<>+0(SB), Y10, Y11
+	VFMADD213PS  constant21<>+0(SB), Y7, Y8
+	VFMADD213PS  constant21<>+0(SB), Y10, Y11
+	VMULPS       Y8, Y7, Y7
+	VMULPS       Y11, Y10, Y8
+	VSUBPS       Y7, Y2, Y7
+	VSUBPS       Y8, Y6, Y8
+	VMOVDQU      Y2, Y2
+	VMOVDQU      Y6, Y6
+	VFNMADD231PS Y7, Y5, Y2
+	VFNMADD231PS Y8, Y9, Y6
+	VMOVDQU      Y2, Y2
+	VMOVDQU      Y6, Y5
+	VFMADD231PS  constant17<>+0(SB), Y1, Y2
+	VFMADD231PS  constant17<>+0(SB), Y4, Y5
+	VMOVDQU      Y2, Y2
+	VMOVDQU      Y5, Y5
+	VFMADD231PS  constant16<>+0(SB), Y1, Y2
+	VFMADD231PS  constant16<>+0(SB), Y4, Y5
+	VCMPPS       $0x15, constant22<>+0(SB), Y0, Y1
+	VCMPPS       $0x15, constant22<>+0(SB), Y3, Y4
+	VBLENDVPS    Y1, Y0, Y2, Y1
+	VBLENDVPS    Y4, Y3, Y5, Y4
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VCMPPS       $0x00, Y5, Y3, Y5
+	VBLENDVPS    Y2, constant23<>+0(SB), Y1, Y1
+	VBLENDVPS    Y5, constant23<>+0(SB), Y4, Y4
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y5, Y5, Y5
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VCMPPS       $0x11, Y5, Y3, Y2
+	VPOR         Y0, Y1, Y0
+	VPOR         Y2, Y4, Y1
+	VMOVDQU      Y0, (DX)(AX*4)
+	VMOVDQU      Y1, 32(DX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*4)
 	PREFETCHT1   (R8)(AX*4)
 	PREFETCHT1   (R9)(AX*4)
@@ -7676,7 +7998,7 @@ loop2:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -7700,10 +8022,118 @@ TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
+	VMOVDQU      (BX)(AX*8), Y0
+	VMOVDQU      32(BX)(AX*8), Y3
+	VCMPPD       $0x11, constant34<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, constant34<>+0(SB), Y3, Y4
+	VMULPD       constant35<>+0(SB), Y0, Y2
+	VMULPD       constant35<>+0(SB), Y3, Y5
+	VBLENDVPD    Y1, Y2, Y0, Y2
+	VBLENDVPD    Y4, Y5, Y3, Y5
+	VPSUBQ       constant36<>+0(SB), Y2, Y2
+	VPSUBQ       constant36<>+0(SB), Y5, Y5
+	VPADDQ       constant37<>+0(SB), Y2, Y2
+	VPADDQ       constant37<>+0(SB), Y5, Y6
+	VPSRLQ       $0x34, Y2, Y5
+	VPSRLQ       $0x34, Y6, Y7
+	VPOR         constant38<>+0(SB), Y5, Y5
+	VPOR         constant38<>+0(SB), Y7, Y7
+	VSUBPD       constant39<>+0(SB), Y5, Y5
+	VSUBPD       constant39<>+0(SB), Y7, Y7
+	VPAND        constant40<>+0(SB), Y2, Y2
+	VPAND        constant40<>+0(SB), Y6, Y6
+	VPADDQ       constant36<>+0(SB), Y2, Y2
+	VPADDQ       constant36<>+0(SB), Y6, Y6
+	VPAND        constant41<>+0(SB), Y1, Y1
+	VPAND        constant41<>+0(SB), Y4, Y4
+	VSUBPD       Y1, Y5, Y1
+	VSUBPD       Y4, Y7, Y4
+	VSUBPD       constant37<>+0(SB), Y2, Y2
+	VSUBPD       constant37<>+0(SB), Y6, Y6
+	VADDPD       constant42<>+0(SB), Y2, Y5
+	VADDPD       constant42<>+0(SB), Y6, Y7
+	VDIVPD       Y5, Y2, Y5
+	VDIVPD       Y7, Y6, Y11
+	VMULPD       Y5, Y5, Y7
+	VMULPD       Y11, Y11, Y12
+	VMULPD       Y7, Y7, Y8
+	VMULPD       Y12, Y12, Y13
+	VMOVDQU      constant45<>+0(SB), Y9
+	VMOVDQU      constant45<>+0(SB), Y14
+	VFMADD213PD  constant46<>+0(SB), Y8, Y9
+	VFMADD213PD  constant46<>+0(SB), Y13, Y14
+	VFMADD213PD  constant47<>+0(SB), Y8, Y9
+	VFMADD213PD  constant47<>+0(SB), Y13, Y14
+	VFMADD213PD  constant48<>+0(SB), Y8, Y9
+	VFMADD213PD  constant48<>+0(SB), Y13, Y14
+	VMOVDQU      constant49<>+0(SB), Y10
+	VMOVDQU      constant49<>+0(SB), Y15
+	VFMADD213PD  constant50<>+0(SB), Y8, Y10
+	VFMADD213PD  constant50<>+0(SB), Y13, Y15
+	VFMADD213PD  constant51<>+0(SB), Y8, Y10
+	VFMADD213PD  constant51<>+0(SB), Y13, Y15
+	VFMADD213PD  constant52<>+0(SB), Y8, Y10
+	VFMADD213PD  constant52<>+0(SB), Y13, Y15
+	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y15, Y12, Y14
+	VMULPD       Y9, Y7, Y7
+	VMULPD       Y14, Y12, Y8
+	VSUBPD       Y7, Y2, Y7
+	VSUBPD       Y8, Y6, Y8
+	VMOVDQU      Y2, Y2
+	VMOVDQU      Y6, Y6
+	VFNMADD231PD Y7, Y5, Y2
+	VFNMADD231PD Y8, Y11, Y6
+	VMOVDQU      Y2, Y2
+	VMOVDQU      Y6, Y5
+	VFMADD231PD  constant44<>+0(SB), Y1, Y2
+	VFMADD231PD  constant44<>+0(SB), Y4, Y5
+	VMOVDQU      Y2, Y2
+	VMOVDQU      Y5, Y5
+	VFMADD231PD  constant43<>+0(SB), Y1, Y2
+	VFMADD231PD  constant43<>+0(SB), Y4, Y5
+	VCMPPD       $0x15, constant53<>+0(SB), Y0, Y1
+	VCMPPD       $0x15, constant53<>+0(SB), Y3, Y4
+	VBLENDVPD    Y1, Y0, Y2, Y1
+	VBLENDVPD    Y4, Y3, Y5, Y4
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x00, Y2, Y0, Y2
+	VCMPPD       $0x00, Y5, Y3, Y5
+	VBLENDVPD    Y2, constant54<>+0(SB), Y1, Y1
+	VBLENDVPD    Y5, constant54<>+0(SB), Y4, Y4
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y5, Y5, Y5
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VCMPPD       $0x11, Y5, Y3, Y2
+	VPOR         Y0, Y1, Y0
+	VPOR         Y2, Y4, Y1
+	VMOVDQU      Y0, (DX)(AX*8)
+	VMOVDQU      Y1, 32(DX)(AX*8)
+	ADDQ         $0x08, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*8)
 	PREFETCHT1   (R8)(AX*8)
 	PREFETCHT1   (R9)(AX*8)
@@ -7754,7 +8184,7 @@ loop2:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -8404,10 +8834,94 @@ TEXT ·opTanhFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
+	VMOVDQU      (BX)(AX*4), Y0
+	VMOVDQU      32(BX)(AX*4), Y2
+	VMOVDQU      constant6<>+0(SB), Y1
+	VMOVDQU      constant6<>+0(SB), Y3
+	VPANDN       Y0, Y1, Y1
+	VPANDN       Y2, Y3, Y4
+	VMOVDQU      constant118<>+0(SB), Y3
+	VMOVDQU      constant118<>+0(SB), Y5
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y4, Y5, Y3
+	VADDPS       Y1, Y1, Y1
+	VADDPS       Y3, Y3, Y5
+	VMOVDQU      constant26<>+0(SB), Y3
+	VMOVDQU      constant26<>+0(SB), Y6
+	VFMADD231PS  constant27<>+0(SB), Y1, Y3
+	VFMADD231PS  constant27<>+0(SB), Y5, Y6
+	VSUBPS       constant26<>+0(SB), Y3, Y4
+	VSUBPS       constant26<>+0(SB), Y6, Y7
+	VPSLLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y6, Y6
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFNMADD231PS constant16<>+0(SB), Y4, Y1
+	VFNMADD231PS constant16<>+0(SB), Y7, Y5
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFNMADD231PS constant17<>+0(SB), Y4, Y1
+	VFNMADD231PS constant17<>+0(SB), Y7, Y5
+	VMULPS       Y1, Y1, Y4
+	VMULPS       Y5, Y5, Y8
+	VMOVDQU      constant28<>+0(SB), Y7
+	VMOVDQU      constant28<>+0(SB), Y9
+	VFMADD213PS  constant29<>+0(SB), Y1, Y7
+	VFMADD213PS  constant29<>+0(SB), Y5, Y9
+	VFMADD213PS  constant30<>+0(SB), Y1, Y7
+	VFMADD213PS  constant30<>+0(SB), Y5, Y9
+	VFMADD213PS  constant31<>+0(SB), Y1, Y7
+	VFMADD213PS  constant31<>+0(SB), Y5, Y9
+	VFMADD213PS  constant32<>+0(SB), Y1, Y7
+	VFMADD213PS  constant32<>+0(SB), Y5, Y9
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFMADD231PS  Y7, Y4, Y1
+	VFMADD231PS  Y9, Y8, Y5
+	VSUBPS       constant10<>+0(SB), Y3, Y4
+	VSUBPS       constant10<>+0(SB), Y6, Y7
+	VMOVDQU      Y4, Y4
+	VMOVDQU      Y7, Y8
+	VFMADD231PS  Y3, Y1, Y4
+	VFMADD231PS  Y6, Y5, Y8
+	VADDPS       constant10<>+0(SB), Y3, Y7
+	VADDPS       constant10<>+0(SB), Y6, Y9
+	VMOVDQU      Y7, Y7
+	VMOVDQU      Y9, Y9
+	VFMADD231PS  Y3, Y1, Y7
+	VFMADD231PS  Y6, Y5, Y9
+	VDIVPS       Y7, Y4, Y1
+	VDIVPS       Y9, Y8, Y3
+	VPAND        constant6<>+0(SB), Y0, Y0
+	VPAND        constant6<>+0(SB), Y2, Y2
+	VPOR         Y0, Y1, Y0
+	VPOR         Y2, Y3, Y1
+	VMOVDQU      Y0, (DX)(AX*4)
+	VMOVDQU      Y1, 32(DX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*4)
 	PREFETCHT1   (R8)(AX*4)
 	PREFETCHT1   (R9)(AX*4)
@@ -8446,7 +8960,7 @@ loop2:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -8476,10 +8990,110 @@ TEXT ·opTanhFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
+	VMOVDQU      (BX)(AX*8), Y0
+	VMOVDQU      32(BX)(AX*8), Y2
+	VMOVDQU      constant33<>+0(SB), Y1
+	VMOVDQU      constant33<>+0(SB), Y3
+	VPANDN       Y0, Y1, Y1
+	VPANDN       Y2, Y3, Y4
+	VMOVDQU      constant119<>+0(SB), Y3
+	VMOVDQU      constant119<>+0(SB), Y5
+	VMINPD       Y1, Y3, Y1
+	VMINPD       Y4, Y5, Y3
+	VADDPD       Y1, Y1, Y1
+	VADDPD       Y3, Y3, Y5
+	VMOVDQU      constant57<>+0(SB), Y3
+	VMOVDQU      constant57<>+0(SB), Y6
+	VFMADD231PD  constant58<>+0(SB), Y1, Y3
+	VFMADD231PD  constant58<>+0(SB), Y5, Y6
+	VSUBPD       constant57<>+0(SB), Y3, Y4
+	VSUBPD       constant57<>+0(SB), Y6, Y7
+	VPSLLQ       $0x34, Y3, Y3
+	VPSLLQ       $0x34, Y6, Y6
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFNMADD231PD constant43<>+0(SB), Y4, Y1
+	VFNMADD231PD constant43<>+0(SB), Y7, Y5
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFNMADD231PD constant44<>+0(SB), Y4, Y1
+	VFNMADD231PD constant44<>+0(SB), Y7, Y5
+	VMULPD       Y1, Y1, Y4
+	VMULPD       Y5, Y5, Y10
+	VMULPD       Y1, Y1, Y7
+	VMULPD       Y5, Y5, Y11
+	VMOVDQU      constant59<>+0(SB), Y8
+	VMOVDQU      constant59<>+0(SB), Y12
+	VFMADD213PD  constant60<>+0(SB), Y7, Y8
+	VFMADD213PD  constant60<>+0(SB), Y11, Y12
+	VFMADD213PD  constant61<>+0(SB), Y7, Y8
+	VFMADD213PD  constant61<>+0(SB), Y11, Y12
+	VFMADD213PD  constant62<>+0(SB), Y7, Y8
+	VFMADD213PD  constant62<>+0(SB), Y11, Y12
+	VFMADD213PD  constant63<>+0(SB), Y7, Y8
+	VFMADD213PD  constant63<>+0(SB), Y11, Y12
+	VMOVDQU      constant64<>+0(SB), Y9
+	VMOVDQU      constant64<>+0(SB), Y13
+	VFMADD213PD  constant65<>+0(SB), Y7, Y9
+	VFMADD213PD  constant65<>+0(SB), Y11, Y13
+	VFMADD213PD  constant66<>+0(SB), Y7, Y9
+	VFMADD213PD  constant66<>+0(SB), Y11, Y13
+	VFMADD213PD  constant67<>+0(SB), Y7, Y9
+	VFMADD213PD  constant67<>+0(SB), Y11, Y13
+	VFMADD213PD  constant68<>+0(SB), Y7, Y9
+	VFMADD213PD  constant68<>+0(SB), Y11, Y13
+	VFMADD213PD  constant69<>+0(SB), Y7, Y9
+	VFMADD213PD  constant69<>+0(SB), Y11, Y13
+	VFMADD213PD  Y9, Y1, Y8
+	VFMADD213PD  Y13, Y5, Y12
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFMADD231PD  Y8, Y4, Y1
+	VFMADD231PD  Y12, Y10, Y5
+	VSUBPD       constant37<>+0(SB), Y3, Y4
+	VSUBPD       constant37<>+0(SB), Y6, Y7
+	VMOVDQU      Y4, Y4
+	VMOVDQU      Y7, Y8
+	VFMADD231PD  Y3, Y1, Y4
+	VFMADD231PD  Y6, Y5, Y8
+	VADDPD       constant37<>+0(SB), Y3, Y7
+	VADDPD       constant37<>+0(SB), Y6, Y9
+	VMOVDQU      Y7, Y7
+	VMOVDQU      Y9, Y9
+	VFMADD231PD  Y3, Y1, Y7
+	VFMADD231PD  Y6, Y5, Y9
+	VDIVPD       Y7, Y4, Y1
+	VDIVPD       Y9, Y8, Y3
+	VPAND        constant33<>+0(SB), Y0, Y0
+	VPAND        constant33<>+0(SB), Y2, Y2
+	VPOR         Y0, Y1, Y0
+	VPOR         Y2, Y3, Y1
+	VMOVDQU      Y0, (DX)(AX*8)
+	VMOVDQU      Y1, 32(DX)(AX*8)
+	ADDQ         $0x08, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*8)
 	PREFETCHT1   (R8)(AX*8)
 	PREFETCHT1   (R9)(AX*8)
@@ -8526,7 +9140,7 @@ loop2:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -9073,10 +9687,86 @@ TEXT ·opSigmoidFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
+	VMOVDQU      (BX)(AX*4), Y0
+	VMOVDQU      32(BX)(AX*4), Y3
+	VPOR         constant6<>+0(SB), Y0, Y1
+	VPOR         constant6<>+0(SB), Y3, Y4
+	VMOVDQU      constant25<>+0(SB), Y2
+	VMOVDQU      constant25<>+0(SB), Y5
+	VMAXPS       Y1, Y2, Y1
+	VMAXPS       Y4, Y5, Y5
+	VMOVDQU      constant129<>+0(SB), Y2
+	VMOVDQU      constant129<>+0(SB), Y6
+	VFMADD231PS  constant27<>+0(SB), Y1, Y2
+	VFMADD231PS  constant27<>+0(SB), Y5, Y6
+	VSUBPS       constant129<>+0(SB), Y2, Y4
+	VSUBPS       constant129<>+0(SB), Y6, Y7
+	VPSLLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y6, Y6
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFNMADD231PS constant16<>+0(SB), Y4, Y1
+	VFNMADD231PS constant16<>+0(SB), Y7, Y5
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFNMADD231PS constant17<>+0(SB), Y4, Y1
+	VFNMADD231PS constant17<>+0(SB), Y7, Y5
+	VMULPS       Y1, Y1, Y4
+	VMULPS       Y5, Y5, Y8
+	VMOVDQU      constant28<>+0(SB), Y7
+	VMOVDQU      constant28<>+0(SB), Y9
+	VFMADD213PS  constant29<>+0(SB), Y1, Y7
+	VFMADD213PS  constant29<>+0(SB), Y5, Y9
+	VFMADD213PS  constant30<>+0(SB), Y1, Y7
+	VFMADD213PS  constant30<>+0(SB), Y5, Y9
+	VFMADD213PS  constant31<>+0(SB), Y1, Y7
+	VFMADD213PS  constant31<>+0(SB), Y5, Y9
+	VFMADD213PS  constant32<>+0(SB), Y1, Y7
+	VFMADD213PS  constant32<>+0(SB), Y5, Y9
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFMADD231PS  Y7, Y4, Y1
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVDQU      Y2, Y4
+	VMOVDQU      Y6, Y7
+	VFMADD231PS  Y2, Y1, Y4
+	VFMADD231PS  Y6, Y5, Y7
+	VMULPS       constant130<>+0(SB), Y4, Y1
+	VMULPS       constant130<>+0(SB), Y7, Y4
+	VMOVDQU      constant10<>+0(SB), Y2
+	VMOVDQU      constant10<>+0(SB), Y5
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VBLENDVPS    Y3, Y4, Y5, Y2
+	VADDPS       constant10<>+0(SB), Y1, Y1
+	VADDPS       constant10<>+0(SB), Y4, Y3
+	VDIVPS       Y1, Y0, Y0
+	VDIVPS       Y3, Y2, Y1
+	VMOVDQU      Y0, (DX)(AX*4)
+	VMOVDQU      Y1, 32(DX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*4)
 	PREFETCHT1   (R8)(AX*4)
 	PREFETCHT1   (R9)(AX*4)
@@ -9111,7 +9801,7 @@ loop2:
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -9135,10 +9825,102 @@ TEXT ·opSigmoidFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
+	VMOVDQU      (BX)(AX*8), Y0
+	VMOVDQU      32(BX)(AX*8), Y3
+	VPOR         constant33<>+0(SB), Y0, Y1
+	VPOR         constant33<>+0(SB), Y3, Y4
+	VMOVDQU      constant56<>+0(SB), Y2
+	VMOVDQU      constant56<>+0(SB), Y5
+	VMAXPD       Y1, Y2, Y1
+	VMAXPD       Y4, Y5, Y5
+	VMOVDQU      constant156<>+0(SB), Y2
+	VMOVDQU      constant156<>+0(SB), Y6
+	VFMADD231PD  constant58<>+0(SB), Y1, Y2
+	VFMADD231PD  constant58<>+0(SB), Y5, Y6
+	VSUBPD       constant156<>+0(SB), Y2, Y4
+	VSUBPD       constant156<>+0(SB), Y6, Y7
+	VPSLLQ       $0x34, Y2, Y2
+	VPSLLQ       $0x34, Y6, Y6
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFNMADD231PD constant43<>+0(SB), Y4, Y1
+	VFNMADD231PD constant43<>+0(SB), Y7, Y5
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFNMADD231PD constant44<>+0(SB), Y4, Y1
+	VFNMADD231PD constant44<>+0(SB), Y7, Y5
+	VMULPD       Y1, Y1, Y4
+	VMULPD       Y5, Y5, Y10
+	VMULPD       Y1, Y1, Y7
+	VMULPD       Y5, Y5, Y11
+	VMOVDQU      constant59<>+0(SB), Y8
+	VMOVDQU      constant59<>+0(SB), Y12
+	VFMADD213PD  constant60<>+0(SB), Y7, Y8
+	VFMADD213PD  constant60<>+0(SB), Y11, Y12
+	VFMADD213PD  constant61<>+0(SB), Y7, Y8
+	VFMADD213PD  constant61<>+0(SB), Y11, Y12
+	VFMADD213PD  constant62<>+0(SB), Y7, Y8
+	VFMADD213PD  constant62<>+0(SB), Y11, Y12
+	VFMADD213PD  constant63<>+0(SB), Y7, Y8
+	VFMADD213PD  constant63<>+0(SB), Y11, Y12
+	VMOVDQU      constant64<>+0(SB), Y9
+	VMOVDQU      constant64<>+0(SB), Y13
+	VFMADD213PD  constant65<>+0(SB), Y7, Y9
+	VFMADD213PD  constant65<>+0(SB), Y11, Y13
+	VFMADD213PD  constant66<>+0(SB), Y7, Y9
+	VFMADD213PD  constant66<>+0(SB), Y11, Y13
+	VFMADD213PD  constant67<>+0(SB), Y7, Y9
+	VFMADD213PD  constant67<>+0(SB), Y11, Y13
+	VFMADD213PD  constant68<>+0(SB), Y7, Y9
+	VFMADD213PD  constant68<>+0(SB), Y11, Y13
+	VFMADD213PD  constant69<>+0(SB), Y7, Y9
+	VFMADD213PD  constant69<>+0(SB), Y11, Y13
+	VFMADD213PD  Y9, Y1, Y8
+	VFMADD213PD  Y13, Y5, Y12
+	VMOVDQU      Y1, Y1
+	VMOVDQU      Y5, Y5
+	VFMADD231PD  Y8, Y4, Y1
+	VFMADD231PD  Y12, Y10, Y5
+	VMOVDQU      Y2, Y4
+	VMOVDQU      Y6, Y7
+	VFMADD231PD  Y2, Y1, Y4
+	VFMADD231PD  Y6, Y5, Y7
+	VMULPD       constant157<>+0(SB), Y4, Y1
+	VMULPD       constant157<>+0(SB), Y7, Y4
+	VMOVDQU      constant37<>+0(SB), Y2
+	VMOVDQU      constant37<>+0(SB), Y5
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VBLENDVPD    Y3, Y4, Y5, Y2
+	VADDPD       constant37<>+0(SB), Y1, Y1
+	VADDPD       constant37<>+0(SB), Y4, Y3
+	VDIVPD       Y1, Y0, Y0
+	VDIVPD       Y3, Y2, Y1
+	VMOVDQU      Y0, (DX)(AX*8)
+	VMOVDQU      Y1, 32(DX)(AX*8)
+	ADDQ         $0x08, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*8)
 	PREFETCHT1   (R8)(AX*8)
 	PREFETCHT1   (R9)(AX*8)
@@ -9181,7 +9963,7 @@ loop2:
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -11021,7 +11803,7 @@ loop1:
 	RET
 
 // func castBoolToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -11033,33 +11815,35 @@ TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VPMOVZXBD (BX)(AX*1), Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VPMOVZXBD 8(BX)(AX*1), Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VPMOVZXBD 16(BX)(AX*1), Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VPMOVZXBD 24(BX)(AX*1), Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVZXBD  (BX)(AX*1), Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VPMOVZXBD  8(BX)(AX*1), Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VPMOVZXBD  16(BX)(AX*1), Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VPMOVZXBD  24(BX)(AX*1), Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -11121,7 +11905,7 @@ loop1:
 	RET
 
 // func castBoolToUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castBoolToUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -11133,33 +11917,35 @@ TEXT ·castBoolToUint32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VPMOVZXBD (BX)(AX*1), Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VPMOVZXBD 8(BX)(AX*1), Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VPMOVZXBD 16(BX)(AX*1), Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VPMOVZXBD 24(BX)(AX*1), Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVZXBD  (BX)(AX*1), Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VPMOVZXBD  8(BX)(AX*1), Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VPMOVZXBD  16(BX)(AX*1), Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VPMOVZXBD  24(BX)(AX*1), Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -11242,7 +12028,7 @@ loop1:
 	RET
 
 // func castInt8ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -11254,33 +12040,35 @@ TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VPMOVSXBD (BX)(AX*1), Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VPMOVSXBD 8(BX)(AX*1), Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VPMOVSXBD 16(BX)(AX*1), Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VPMOVSXBD 24(BX)(AX*1), Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVSXBD  (BX)(AX*1), Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VPMOVSXBD  8(BX)(AX*1), Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VPMOVSXBD  16(BX)(AX*1), Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VPMOVSXBD  24(BX)(AX*1), Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VPMOVSXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -11342,7 +12130,7 @@ loop1:
 	RET
 
 // func castInt8ToUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castInt8ToUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -11354,33 +12142,35 @@ TEXT ·castInt8ToUint32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VPMOVSXBD (BX)(AX*1), Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VPMOVSXBD 8(BX)(AX*1), Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VPMOVSXBD 16(BX)(AX*1), Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VPMOVSXBD 24(BX)(AX*1), Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVSXBD  (BX)(AX*1), Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VPMOVSXBD  8(BX)(AX*1), Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VPMOVSXBD  16(BX)(AX*1), Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VPMOVSXBD  24(BX)(AX*1), Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VPMOVSXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -12045,7 +12835,7 @@ loop1:
 	RET
 
 // func castUint8ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -12057,33 +12847,35 @@ TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VPMOVZXBD (BX)(AX*1), Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VPMOVZXBD 8(BX)(AX*1), Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VPMOVZXBD 16(BX)(AX*1), Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VPMOVZXBD 24(BX)(AX*1), Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVZXBD  (BX)(AX*1), Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VPMOVZXBD  8(BX)(AX*1), Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VPMOVZXBD  16(BX)(AX*1), Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VPMOVZXBD  24(BX)(AX*1), Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -12126,7 +12918,7 @@ loop1:
 	RET
 
 // func castUint8ToUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castUint8ToUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -12138,33 +12930,35 @@ TEXT ·castUint8ToUint32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VPMOVZXBD (BX)(AX*1), Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VPMOVZXBD 8(BX)(AX*1), Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VPMOVZXBD 16(BX)(AX*1), Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VPMOVZXBD 24(BX)(AX*1), Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVZXBD  (BX)(AX*1), Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VPMOVZXBD  8(BX)(AX*1), Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VPMOVZXBD  16(BX)(AX*1), Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VPMOVZXBD  24(BX)(AX*1), Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -13184,7 +13978,7 @@ loop1:
 	RET
 
 // func castFloat16ToFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -13196,38 +13990,40 @@ TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VCVTPH2PS (BX)(AX*2), Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VCVTPH2PS 16(BX)(AX*2), Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VCVTPH2PS 32(BX)(AX*2), Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VCVTPH2PS 48(BX)(AX*2), Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*2)
+	VCVTPH2PS  (BX)(AX*2), Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VCVTPH2PS  16(BX)(AX*2), Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VCVTPH2PS  32(BX)(AX*2), Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VCVTPH2PS  48(BX)(AX*2), Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VCVTPH2PS (BX)(AX*2), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func castFloat32ToFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -13239,33 +14035,35 @@ TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU   (BX)(AX*4), Y0
-	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
-	VMOVDQU   32(BX)(AX*4), Y0
-	VCVTPS2PH $0x00, Y0, 16(DX)(AX*2)
-	VMOVDQU   64(BX)(AX*4), Y0
-	VCVTPS2PH $0x00, Y0, 32(DX)(AX*2)
-	VMOVDQU   96(BX)(AX*4), Y0
-	VCVTPS2PH $0x00, Y0, 48(DX)(AX*2)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*2)
+	PREFETCHT0 512(BX)(AX*4)
+	VMOVDQU    (BX)(AX*4), Y0
+	VCVTPS2PH  $0x00, Y0, (DX)(AX*2)
+	VMOVDQU    32(BX)(AX*4), Y0
+	VCVTPS2PH  $0x00, Y0, 16(DX)(AX*2)
+	VMOVDQU    64(BX)(AX*4), Y0
+	VCVTPS2PH  $0x00, Y0, 32(DX)(AX*2)
+	VMOVDQU    96(BX)(AX*4), Y0
+	VCVTPS2PH  $0x00, Y0, 48(DX)(AX*2)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -13468,7 +14266,7 @@ loop1:
 	RET
 
 // func castBFloat16ToFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -13480,43 +14278,45 @@ TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VPMOVZXWD (BX)(AX*2), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVDQU   Y0, (DX)(AX*4)
-	VPMOVZXWD 16(BX)(AX*2), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVDQU   Y0, 32(DX)(AX*4)
-	VPMOVZXWD 32(BX)(AX*2), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVDQU   Y0, 64(DX)(AX*4)
-	VPMOVZXWD 48(BX)(AX*2), Y0
-	VPSLLD    $0x10, Y0, Y0
-	VMOVDQU   Y0, 96(DX)(AX*4)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVDQU    Y0, (DX)(AX*4)
+	VPMOVZXWD  16(BX)(AX*2), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVDQU    Y0, 32(DX)(AX*4)
+	VPMOVZXWD  32(BX)(AX*2), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVDQU    Y0, 64(DX)(AX*4)
+	VPMOVZXWD  48(BX)(AX*2), Y0
+	VPSLLD     $0x10, Y0, Y0
+	VMOVDQU    Y0, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VPMOVZXWD (BX)(AX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func castFloat32ToBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -13528,7 +14328,9 @@ TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop2:
+	PREFETCHT0   512(DX)(AX*2)
+	PREFETCHT0   512(BX)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VPADDD       constant234<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
@@ -13583,15 +14385,17 @@ loop3:
 	VMOVDQU      X0, 48(DX)(AX*2)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
-	JL           loop3
+	JL           loop2
 	CMPQ         AX, CX
-	JE           done2
+	JL           rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPADDD       constant234<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
@@ -13607,9 +14411,7 @@ loop4:
 	VMOVDQU      X0, (DX)(AX*2)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop4
-
-done2:
+	JL           loop3
 	VZEROUPPER
 	RET
 

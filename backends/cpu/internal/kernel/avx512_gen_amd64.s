@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func opAddFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -18,43 +18,49 @@ TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VADDPS    (SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VADDPS    64(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VADDPS    128(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VADDPS    192(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 640(SI)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VADDPS     (SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VADDPS     64(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VADDPS     128(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VADDPS     192(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VADDPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opAddFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opAddFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -67,43 +73,49 @@ TEXT ·opAddFloat64AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VADDPD    (SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
-	VMOVDQU64 64(BX)(AX*8), Z0
-	VADDPD    64(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*8)
-	VMOVDQU64 128(BX)(AX*8), Z0
-	VADDPD    128(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*8)
-	VMOVDQU64 192(BX)(AX*8), Z0
-	VADDPD    192(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*8)
-	ADDQ      $0x20, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 640(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 640(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 640(SI)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VADDPD     (SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z0
+	VADDPD     64(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z0
+	VADDPD     128(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z0
+	VADDPD     192(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VADDPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opSubFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -116,43 +128,49 @@ TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VSUBPS    (SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VSUBPS    64(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VSUBPS    128(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VSUBPS    192(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 640(SI)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VSUBPS     (SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VSUBPS     64(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VSUBPS     128(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VSUBPS     192(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VSUBPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opSubFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSubFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -165,43 +183,49 @@ TEXT ·opSubFloat64AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VSUBPD    (SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
-	VMOVDQU64 64(BX)(AX*8), Z0
-	VSUBPD    64(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*8)
-	VMOVDQU64 128(BX)(AX*8), Z0
-	VSUBPD    128(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*8)
-	VMOVDQU64 192(BX)(AX*8), Z0
-	VSUBPD    192(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*8)
-	ADDQ      $0x20, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 640(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 640(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 640(SI)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VSUBPD     (SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z0
+	VSUBPD     64(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z0
+	VSUBPD     128(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z0
+	VSUBPD     192(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VSUBPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opMulFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMulFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -214,43 +238,49 @@ TEXT ·opMulFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VMULPS    (SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VMULPS    64(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VMULPS    128(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VMULPS    192(SI)(AX*4), Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 640(SI)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VMULPS     (SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VMULPS     64(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VMULPS     128(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VMULPS     192(SI)(AX*4), Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VMULPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opMulFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMulFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -263,38 +293,44 @@ TEXT ·opMulFloat64AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VMULPD    (SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
-	VMOVDQU64 64(BX)(AX*8), Z0
-	VMULPD    64(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*8)
-	VMOVDQU64 128(BX)(AX*8), Z0
-	VMULPD    128(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*8)
-	VMOVDQU64 192(BX)(AX*8), Z0
-	VMULPD    192(SI)(AX*8), Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*8)
-	ADDQ      $0x20, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 640(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 640(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 640(SI)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VMULPD     (SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z0
+	VMULPD     64(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z0
+	VMULPD     128(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z0
+	VMULPD     192(SI)(AX*8), Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VMULPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -341,7 +377,7 @@ loop1:
 	RET
 
 // func opPowFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -759,7 +795,7 @@ DATA constant26<>+56(SB)/8, $0x3f0000003f000000
 GLOBL constant26<>(SB), RODATA|NOPTR, $64
 
 // func opPowFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·opPowFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1291,7 +1327,7 @@ DATA constant63<>+56(SB)/8, $0x3fe0000000000000
 GLOBL constant63<>(SB), RODATA|NOPTR, $64
 
 // func opMaximumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMaximumFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1304,38 +1340,46 @@ TEXT ·opMaximumFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMAXPS    (SI)(AX*4), Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMAXPS    64(SI)(AX*4), Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMAXPS    128(SI)(AX*4), Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMAXPS    192(SI)(AX*4), Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 640(SI)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     (SI)(AX*4), Z0, Z1
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     64(SI)(AX*4), Z0, Z1
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     128(SI)(AX*4), Z0, Z1
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMAXPS     192(SI)(AX*4), Z0, Z1
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VCMPPS    $0x03, Z0, Z0, K1
 	VMAXPS    (SI)(AX*4), Z0, Z1
@@ -1343,14 +1387,12 @@ loop4:
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opMaximumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1363,38 +1405,46 @@ TEXT ·opMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMAXPD    (SI)(AX*8), Z0, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
-	VMOVDQU64 64(BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMAXPD    64(SI)(AX*8), Z0, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*8)
-	VMOVDQU64 128(BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMAXPD    128(SI)(AX*8), Z0, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*8)
-	VMOVDQU64 192(BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMAXPD    192(SI)(AX*8), Z0, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*8)
-	ADDQ      $0x20, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 640(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 640(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 640(SI)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K1
+	VMAXPD     (SI)(AX*8), Z0, Z1
+	VPBLENDMQ  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K1
+	VMAXPD     64(SI)(AX*8), Z0, Z1
+	VPBLENDMQ  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K1
+	VMAXPD     128(SI)(AX*8), Z0, Z1
+	VPBLENDMQ  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K1
+	VMAXPD     192(SI)(AX*8), Z0, Z1
+	VPBLENDMQ  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VCMPPD    $0x03, Z0, Z0, K1
 	VMAXPD    (SI)(AX*8), Z0, Z1
@@ -1402,14 +1452,12 @@ loop4:
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opMinimumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMinimumFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1422,38 +1470,46 @@ TEXT ·opMinimumFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMINPS    (SI)(AX*4), Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMINPS    64(SI)(AX*4), Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMINPS    128(SI)(AX*4), Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMINPS    192(SI)(AX*4), Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 640(SI)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     (SI)(AX*4), Z0, Z1
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     64(SI)(AX*4), Z0, Z1
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     128(SI)(AX*4), Z0, Z1
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VCMPPS     $0x03, Z0, Z0, K1
+	VMINPS     192(SI)(AX*4), Z0, Z1
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VCMPPS    $0x03, Z0, Z0, K1
 	VMINPS    (SI)(AX*4), Z0, Z1
@@ -1461,14 +1517,12 @@ loop4:
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opMinimumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1481,38 +1535,46 @@ TEXT ·opMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMINPD    (SI)(AX*8), Z0, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
-	VMOVDQU64 64(BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMINPD    64(SI)(AX*8), Z0, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*8)
-	VMOVDQU64 128(BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMINPD    128(SI)(AX*8), Z0, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*8)
-	VMOVDQU64 192(BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VMINPD    192(SI)(AX*8), Z0, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*8)
-	ADDQ      $0x20, AX
-	CMPQ      AX, DI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 640(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 640(BX)(AX*8)
+	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 640(SI)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K1
+	VMINPD     (SI)(AX*8), Z0, Z1
+	VPBLENDMQ  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K1
+	VMINPD     64(SI)(AX*8), Z0, Z1
+	VPBLENDMQ  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K1
+	VMINPD     128(SI)(AX*8), Z0, Z1
+	VPBLENDMQ  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z0
+	VCMPPD     $0x03, Z0, Z0, K1
+	VMINPD     192(SI)(AX*8), Z0, Z1
+	VPBLENDMQ  Z0, Z1, K1, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VCMPPD    $0x03, Z0, Z0, K1
 	VMINPD    (SI)(AX*8), Z0, Z1
@@ -1520,9 +1582,7 @@ loop4:
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -1936,7 +1996,7 @@ loop1:
 	RET
 
 // func opAbsFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1948,48 +2008,52 @@ TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VMOVDQU64 constant0<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VMOVDQU64 constant0<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VMOVDQU64 constant0<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VMOVDQU64 constant0<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VMOVDQU64  constant0<>+0(SB), Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VMOVDQU64  constant0<>+0(SB), Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VMOVDQU64  constant0<>+0(SB), Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VMOVDQU64  constant0<>+0(SB), Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VMOVDQU64 constant0<>+0(SB), Z1
 	VPANDNQ   Z0, Z1, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opAbsFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2001,48 +2065,52 @@ TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VMOVDQU64 constant27<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
-	VMOVDQU64 64(BX)(AX*8), Z0
-	VMOVDQU64 constant27<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*8)
-	VMOVDQU64 128(BX)(AX*8), Z0
-	VMOVDQU64 constant27<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*8)
-	VMOVDQU64 192(BX)(AX*8), Z0
-	VMOVDQU64 constant27<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*8)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 640(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 640(BX)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VMOVDQU64  constant27<>+0(SB), Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z0
+	VMOVDQU64  constant27<>+0(SB), Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z0
+	VMOVDQU64  constant27<>+0(SB), Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z0
+	VMOVDQU64  constant27<>+0(SB), Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VMOVDQU64 constant27<>+0(SB), Z1
 	VPANDNQ   Z0, Z1, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opSignFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·opSignFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2069,7 +2137,7 @@ loop1:
 	RET
 
 // func opSignFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·opSignFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2096,7 +2164,7 @@ loop1:
 	RET
 
 // func opSquareFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSquareFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2108,43 +2176,47 @@ TEXT ·opSquareFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VMULPS    Z0, Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VMULPS    Z0, Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VMULPS    Z0, Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VMULPS    Z0, Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VMULPS     Z0, Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VMULPS     Z0, Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VMULPS     Z0, Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VMULPS     Z0, Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VMULPS    Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opSquareFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·opSquareFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2156,43 +2228,47 @@ TEXT ·opSquareFloat64AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VMULPD    Z0, Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
-	VMOVDQU64 64(BX)(AX*8), Z0
-	VMULPD    Z0, Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*8)
-	VMOVDQU64 128(BX)(AX*8), Z0
-	VMULPD    Z0, Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*8)
-	VMOVDQU64 192(BX)(AX*8), Z0
-	VMULPD    Z0, Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*8)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 640(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 640(BX)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VMULPD     Z0, Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z0
+	VMULPD     Z0, Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z0
+	VMULPD     Z0, Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z0
+	VMULPD     Z0, Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VMULPD    Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opReLUFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX, MMX+
 TEXT ·opReLUFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2204,42 +2280,48 @@ TEXT ·opReLUFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x12, Z1, Z0, K1
-	VPMOVM2D  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x12, Z1, Z0, K1
-	VPMOVM2D  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x12, Z1, Z0, K1
-	VPMOVM2D  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x12, Z1, Z0, K1
-	VPMOVM2D  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VXORPS     Z1, Z1, Z1
+	VCMPPS     $0x12, Z1, Z0, K1
+	VPMOVM2D   K1, Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VXORPS     Z1, Z1, Z1
+	VCMPPS     $0x12, Z1, Z0, K1
+	VPMOVM2D   K1, Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VXORPS     Z1, Z1, Z1
+	VCMPPS     $0x12, Z1, Z0, K1
+	VPMOVM2D   K1, Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VXORPS     Z1, Z1, Z1
+	VCMPPS     $0x12, Z1, Z0, K1
+	VPMOVM2D   K1, Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPS    $0x12, Z1, Z0, K1
@@ -2248,14 +2330,12 @@ loop4:
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func opReLUFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX, MMX+
 TEXT ·opReLUFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2267,42 +2347,48 @@ TEXT ·opReLUFloat64AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPD    $0x12, Z1, Z0, K1
-	VPMOVM2Q  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
-	VMOVDQU64 64(BX)(AX*8), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPD    $0x12, Z1, Z0, K1
-	VPMOVM2Q  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*8)
-	VMOVDQU64 128(BX)(AX*8), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPD    $0x12, Z1, Z0, K1
-	VPMOVM2Q  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*8)
-	VMOVDQU64 192(BX)(AX*8), Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPD    $0x12, Z1, Z0, K1
-	VPMOVM2Q  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*8)
-	ADDQ      $0x20, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*8)
+	PREFETCHT0 640(DX)(AX*8)
+	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 640(BX)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VXORPS     Z1, Z1, Z1
+	VCMPPD     $0x12, Z1, Z0, K1
+	VPMOVM2Q   K1, Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z0
+	VXORPS     Z1, Z1, Z1
+	VCMPPD     $0x12, Z1, Z0, K1
+	VPMOVM2Q   K1, Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z0
+	VXORPS     Z1, Z1, Z1
+	VCMPPD     $0x12, Z1, Z0, K1
+	VPMOVM2Q   K1, Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z0
+	VXORPS     Z1, Z1, Z1
+	VCMPPD     $0x12, Z1, Z0, K1
+	VPMOVM2Q   K1, Z1
+	VPANDNQ    Z0, Z1, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPD    $0x12, Z1, Z0, K1
@@ -2311,9 +2397,7 @@ loop4:
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -2609,10 +2693,82 @@ TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
+	PREFETCHT1   64(DI)(AX*4)
+	PREFETCHT1   64(R8)(AX*4)
+	PREFETCHT1   64(R9)(AX*4)
+	PREFETCHT1   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z0
+	VMOVDQU64    64(BX)(AX*4), Z2
+	VMOVDQU64    constant19<>+0(SB), Z1
+	VMOVDQU64    constant19<>+0(SB), Z3
+	VMAXPS       Z0, Z1, Z0
+	VMAXPS       Z2, Z3, Z2
+	VMOVDQU64    constant18<>+0(SB), Z1
+	VMOVDQU64    constant18<>+0(SB), Z3
+	VMINPS       Z0, Z1, Z0
+	VMINPS       Z2, Z3, Z3
+	VMOVDQU64    constant20<>+0(SB), Z1
+	VMOVDQU64    constant20<>+0(SB), Z4
+	VFMADD231PS  constant21<>+0(SB), Z0, Z1
+	VFMADD231PS  constant21<>+0(SB), Z3, Z4
+	VSUBPS       constant20<>+0(SB), Z1, Z2
+	VSUBPS       constant20<>+0(SB), Z4, Z5
+	VPSLLD       $0x17, Z1, Z1
+	VPSLLD       $0x17, Z4, Z1
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z3, Z1
+	VFNMADD231PS constant10<>+0(SB), Z2, Z0
+	VFNMADD231PS constant10<>+0(SB), Z5, Z1
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z4
+	VFNMADD231PS constant11<>+0(SB), Z2, Z0
+	VFNMADD231PS constant11<>+0(SB), Z5, Z4
+	VMULPS       Z0, Z0, Z1
+	VMULPS       Z4, Z4, Z6
+	VMOVDQU64    constant22<>+0(SB), Z3
+	VMOVDQU64    constant22<>+0(SB), Z7
+	VFMADD213PS  constant23<>+0(SB), Z0, Z3
+	VFMADD213PS  constant23<>+0(SB), Z4, Z7
+	VFMADD213PS  constant24<>+0(SB), Z0, Z3
+	VFMADD213PS  constant24<>+0(SB), Z4, Z7
+	VFMADD213PS  constant25<>+0(SB), Z0, Z3
+	VFMADD213PS  constant25<>+0(SB), Z4, Z7
+	VFMADD213PS  constant26<>+0(SB), Z0, Z3
+	VFMADD213PS  constant26<>+0(SB), Z4, Z7
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z4, Z4
+	VFMADD231PS  Z3, Z1, Z0
+	VFMADD231PS  Z7, Z6, Z4
+	VADDPS       constant4<>+0(SB), Z0, Z0
+	VADDPS       constant4<>+0(SB), Z4, Z1
+	VSCALEFPS    Z2, Z0, Z0
+	VSCALEFPS    Z5, Z1, Z1
+	VMOVDQU64    Z0, (DX)(AX*4)
+	VMOVDQU64    Z1, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*4)
 	PREFETCHT1   (R8)(AX*4)
 	PREFETCHT1   (R9)(AX*4)
@@ -2643,7 +2799,7 @@ loop2:
 	VMOVDQU64    Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -2667,10 +2823,98 @@ TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
+	PREFETCHT1   64(DI)(AX*8)
+	PREFETCHT1   64(R8)(AX*8)
+	PREFETCHT1   64(R9)(AX*8)
+	PREFETCHT1   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z0
+	VMOVDQU64    64(BX)(AX*8), Z2
+	VMOVDQU64    constant50<>+0(SB), Z1
+	VMOVDQU64    constant50<>+0(SB), Z3
+	VMAXPD       Z0, Z1, Z0
+	VMAXPD       Z2, Z3, Z2
+	VMOVDQU64    constant49<>+0(SB), Z1
+	VMOVDQU64    constant49<>+0(SB), Z3
+	VMINPD       Z0, Z1, Z0
+	VMINPD       Z2, Z3, Z3
+	VMOVDQU64    constant51<>+0(SB), Z1
+	VMOVDQU64    constant51<>+0(SB), Z4
+	VFMADD231PD  constant52<>+0(SB), Z0, Z1
+	VFMADD231PD  constant52<>+0(SB), Z3, Z4
+	VSUBPD       constant51<>+0(SB), Z1, Z2
+	VSUBPD       constant51<>+0(SB), Z4, Z5
+	VPSLLQ       $0x34, Z1, Z1
+	VPSLLQ       $0x34, Z4, Z1
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z3, Z1
+	VFNMADD231PD constant37<>+0(SB), Z2, Z0
+	VFNMADD231PD constant37<>+0(SB), Z5, Z1
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z7
+	VFNMADD231PD constant38<>+0(SB), Z2, Z0
+	VFNMADD231PD constant38<>+0(SB), Z5, Z7
+	VMULPD       Z0, Z0, Z1
+	VMULPD       Z7, Z7, Z8
+	VMULPD       Z0, Z0, Z3
+	VMULPD       Z7, Z7, Z9
+	VMOVDQU64    constant53<>+0(SB), Z4
+	VMOVDQU64    constant53<>+0(SB), Z10
+	VFMADD213PD  constant54<>+0(SB), Z3, Z4
+	VFMADD213PD  constant54<>+0(SB), Z9, Z10
+	VFMADD213PD  constant55<>+0(SB), Z3, Z4
+	VFMADD213PD  constant55<>+0(SB), Z9, Z10
+	VFMADD213PD  constant56<>+0(SB), Z3, Z4
+	VFMADD213PD  constant56<>+0(SB), Z9, Z10
+	VFMADD213PD  constant57<>+0(SB), Z3, Z4
+	VFMADD213PD  constant57<>+0(SB), Z9, Z10
+	VMOVDQU64    constant58<>+0(SB), Z6
+	VMOVDQU64    constant58<>+0(SB), Z11
+	VFMADD213PD  constant59<>+0(SB), Z3, Z6
+	VFMADD213PD  constant59<>+0(SB), Z9, Z11
+	VFMADD213PD  constant60<>+0(SB), Z3, Z6
+	VFMADD213PD  constant60<>+0(SB), Z9, Z11
+	VFMADD213PD  constant61<>+0(SB), Z3, Z6
+	VFMADD213PD  constant61<>+0(SB), Z9, Z11
+	VFMADD213PD  constant62<>+0(SB), Z3, Z6
+	VFMADD213PD  constant62<>+0(SB), Z9, Z11
+	VFMADD213PD  constant63<>+0(SB), Z3, Z6
+	VFMADD213PD  constant63<>+0(SB), Z9, Z11
+	VFMADD213PD  Z6, Z0, Z4
+	VFMADD213PD  Z11, Z7, Z10
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z7, Z3
+	VFMADD231PD  Z4, Z1, Z0
+	VFMADD231PD  Z10, Z8, Z3
+	VADDPD       constant31<>+0(SB), Z0, Z0
+	VADDPD       constant31<>+0(SB), Z3, Z1
+	VSCALEFPD    Z2, Z0, Z0
+	VSCALEFPD    Z5, Z1, Z1
+	VMOVDQU64    Z0, (DX)(AX*8)
+	VMOVDQU64    Z1, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*8)
 	PREFETCHT1   (R8)(AX*8)
 	PREFETCHT1   (R9)(AX*8)
@@ -2709,7 +2953,7 @@ loop2:
 	VMOVDQU64    Z0, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -2930,7 +3174,7 @@ DATA constant77<>+56(SB)/8, $0x3c30000000000000
 GLOBL constant77<>(SB), RODATA|NOPTR, $64
 
 // func opLogFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ, MMX+
+// Requires: AVX, MMX+
 TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ  AX, AX
 	MOVQ  n+32(FP), CX
@@ -2949,10 +3193,114 @@ TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
+	PREFETCHT1   64(DI)(AX*4)
+	PREFETCHT1   64(R8)(AX*4)
+	PREFETCHT1   64(R9)(AX*4)
+	PREFETCHT1   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z0
+	VMOVDQU64    64(BX)(AX*4), Z2
+	VCMPPS       $0x11, constant1<>+0(SB), Z0, K1
+	VCMPPS       $0x11, constant1<>+0(SB), Z2, K2
+	VMULPS       constant2<>+0(SB), Z0, Z1
+	VMULPS       constant2<>+0(SB), Z2, Z3
+	VPBLENDMD    Z1, Z0, K1, Z1
+	VPBLENDMD    Z3, Z2, K2, Z3
+	VPSUBD       constant3<>+0(SB), Z1, Z1
+	VPSUBD       constant3<>+0(SB), Z3, Z3
+	VPADDD       constant4<>+0(SB), Z1, Z1
+	VPADDD       constant4<>+0(SB), Z3, Z4
+	VPSRLD       $0x17, Z1, Z3
+	VPSRLD       $0x17, Z4, Z5
+	VPORQ        constant5<>+0(SB), Z3, Z3
+	VPORQ        constant5<>+0(SB), Z5, Z5
+	VSUBPS       constant6<>+0(SB), Z3, Z3
+	VSUBPS       constant6<>+0(SB), Z5, Z5
+	VPANDQ       constant7<>+0(SB), Z1, Z1
+	VPANDQ       constant7<>+0(SB), Z4, Z4
+	VPADDD       constant3<>+0(SB), Z1, Z1
+	VPADDD       constant3<>+0(SB), Z4, Z6
+	VPMOVM2D     K1, Z4
+	VPMOVM2D     K2, Z7
+	VPANDQ       constant8<>+0(SB), Z4, Z4
+	VPANDQ       constant8<>+0(SB), Z7, Z7
+	VSUBPS       Z4, Z3, Z3
+	VSUBPS       Z7, Z5, Z4
+	VSUBPS       constant4<>+0(SB), Z1, Z1
+	VSUBPS       constant4<>+0(SB), Z6, Z6
+	VADDPS       constant9<>+0(SB), Z1, Z5
+	VADDPS       constant9<>+0(SB), Z6, Z7
+	VDIVPS       Z5, Z1, Z5
+	VDIVPS       Z7, Z6, Z9
+	VMULPS       Z5, Z5, Z7
+	VMULPS       Z9, Z9, Z10
+	VMOVDQU64    constant12<>+0(SB), Z8
+	VMOVDQU64    constant12<>+0(SB), Z11
+	VFMADD213PS  constant13<>+0(SB), Z7, Z8
+	VFMADD213PS  constant13<>+0(SB), Z10, Z11
+	VFMADD213PS  constant14<>+0(SB), Z7, Z8
+	VFMADD213PS  constant14<>+0(SB), Z10, Z11
+	VFMADD213PS  constant15<>+0(SB), Z7, Z8
+	VFMADD213PS  constant15<>+0(SB), Z10, Z11
+	VMULPS       Z8, Z7, Z7
+	VMULPS       Z11, Z10, Z8
+	VSUBPS       Z7, Z1, Z7
+	VSUBPS       Z8, Z6, Z8
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z6, Z6
+	VFNMADD231PS Z7, Z5, Z1
+	VFNMADD231PS Z8, Z9, Z6
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z6, Z5
+	VFMADD231PS  constant11<>+0(SB), Z3, Z1
+	VFMADD231PS  constant11<>+0(SB), Z4, Z5
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFMADD231PS  constant10<>+0(SB), Z3, Z1
+	VFMADD231PS  constant10<>+0(SB), Z4, Z5
+	VCMPPS       $0x15, constant16<>+0(SB), Z0, K1
+	VCMPPS       $0x15, constant16<>+0(SB), Z2, K2
+	VPBLENDMD    Z0, Z1, K1, Z1
+	VPBLENDMD    Z2, Z5, K2, Z4
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x00, Z3, Z0, K1
+	VCMPPS       $0x00, Z5, Z2, K2
+	VPBLENDMD    constant17<>+0(SB), Z1, K1, Z1
+	VPBLENDMD    constant17<>+0(SB), Z4, K2, Z4
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z3, Z0, K1
+	VCMPPS       $0x11, Z5, Z2, K2
+	VPMOVM2D     K1, Z0
+	VPMOVM2D     K2, Z2
+	VPORQ        Z0, Z1, Z0
+	VPORQ        Z2, Z4, Z1
+	VMOVDQU64    Z0, (DX)(AX*4)
+	VMOVDQU64    Z1, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*4)
 	PREFETCHT1   (R8)(AX*4)
 	PREFETCHT1   (R9)(AX*4)
@@ -2999,12 +3347,12 @@ loop2:
 	VMOVDQU64    Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
 // func opLogFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ, MMX+
+// Requires: AVX, MMX+
 TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ  AX, AX
 	MOVQ  n+32(FP), CX
@@ -3023,10 +3371,126 @@ TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
+	PREFETCHT1   64(DI)(AX*8)
+	PREFETCHT1   64(R8)(AX*8)
+	PREFETCHT1   64(R9)(AX*8)
+	PREFETCHT1   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z0
+	VMOVDQU64    64(BX)(AX*8), Z2
+	VCMPPD       $0x11, constant28<>+0(SB), Z0, K1
+	VCMPPD       $0x11, constant28<>+0(SB), Z2, K2
+	VMULPD       constant29<>+0(SB), Z0, Z1
+	VMULPD       constant29<>+0(SB), Z2, Z3
+	VPBLENDMQ    Z1, Z0, K1, Z1
+	VPBLENDMQ    Z3, Z2, K2, Z3
+	VPSUBQ       constant30<>+0(SB), Z1, Z1
+	VPSUBQ       constant30<>+0(SB), Z3, Z3
+	VPADDQ       constant31<>+0(SB), Z1, Z1
+	VPADDQ       constant31<>+0(SB), Z3, Z4
+	VPSRLQ       $0x34, Z1, Z3
+	VPSRLQ       $0x34, Z4, Z5
+	VPORQ        constant32<>+0(SB), Z3, Z3
+	VPORQ        constant32<>+0(SB), Z5, Z5
+	VSUBPD       constant33<>+0(SB), Z3, Z3
+	VSUBPD       constant33<>+0(SB), Z5, Z5
+	VPANDQ       constant34<>+0(SB), Z1, Z1
+	VPANDQ       constant34<>+0(SB), Z4, Z4
+	VPADDQ       constant30<>+0(SB), Z1, Z1
+	VPADDQ       constant30<>+0(SB), Z4, Z6
+	VPMOVM2Q     K1, Z4
+	VPMOVM2Q     K2, Z7
+	VPANDQ       constant35<>+0(SB), Z4, Z4
+	VPANDQ       constant35<>+0(SB), Z7, Z7
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z7, Z5, Z4
+	VSUBPD       constant31<>+0(SB), Z1, Z1
+	VSUBPD       constant31<>+0(SB), Z6, Z6
+	VADDPD       constant36<>+0(SB), Z1, Z5
+	VADDPD       constant36<>+0(SB), Z6, Z7
+	VDIVPD       Z5, Z1, Z5
+	VDIVPD       Z7, Z6, Z11
+	VMULPD       Z5, Z5, Z7
+	VMULPD       Z11, Z11, Z12
+	VMULPD       Z7, Z7, Z8
+	VMULPD       Z12, Z12, Z13
+	VMOVDQU64    constant39<>+0(SB), Z9
+	VMOVDQU64    constant39<>+0(SB), Z14
+	VFMADD213PD  constant40<>+0(SB), Z8, Z9
+	VFMADD213PD  constant40<>+0(SB), Z13, Z14
+	VFMADD213PD  constant41<>+0(SB), Z8, Z9
+	VFMADD213PD  constant41<>+0(SB), Z13, Z14
+	VFMADD213PD  constant42<>+0(SB), Z8, Z9
+	VFMADD213PD  constant42<>+0(SB), Z13, Z14
+	VMOVDQU64    constant43<>+0(SB), Z10
+	VMOVDQU64    constant43<>+0(SB), Z15
+	VFMADD213PD  constant44<>+0(SB), Z8, Z10
+	VFMADD213PD  constant44<>+0(SB), Z13, Z15
+	VFMADD213PD  constant45<>+0(SB), Z8, Z10
+	VFMADD213PD  constant45<>+0(SB), Z13, Z15
+	VFMADD213PD  constant46<>+0(SB), Z8, Z10
+	VFMADD213PD  constant46<>+0(SB), Z13, Z15
+	VFMADD213PD  Z10, Z7, Z9
+	VFMADD213PD  Z15, Z12, Z14
+	VMULPD       Z9, Z7, Z7
+	VMULPD       Z14, Z12, Z8
+	VSUBPD       Z7, Z1, Z7
+	VSUBPD       Z8, Z6, Z8
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z6, Z6
+	VFNMADD231PD Z7, Z5, Z1
+	VFNMADD231PD Z8, Z11, Z6
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z6, Z5
+	VFMADD231PD  constant38<>+0(SB), Z3, Z1
+	VFMADD231PD  constant38<>+0(SB), Z4, Z5
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFMADD231PD  constant37<>+0(SB), Z3, Z1
+	VFMADD231PD  constant37<>+0(SB), Z4, Z5
+	VCMPPD       $0x15, constant47<>+0(SB), Z0, K1
+	VCMPPD       $0x15, constant47<>+0(SB), Z2, K2
+	VPBLENDMQ    Z0, Z1, K1, Z1
+	VPBLENDMQ    Z2, Z5, K2, Z4
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z5, Z5, Z5
+	VCMPPD       $0x00, Z3, Z0, K1
+	VCMPPD       $0x00, Z5, Z2, K2
+	VPBLENDMQ    constant48<>+0(SB), Z1, K1, Z1
+	VPBLENDMQ    constant48<>+0(SB), Z4, K2, Z4
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z5, Z5, Z5
+	VCMPPD       $0x11, Z3, Z0, K1
+	VCMPPD       $0x11, Z5, Z2, K2
+	VPMOVM2Q     K1, Z0
+	VPMOVM2Q     K2, Z2
+	VPORQ        Z0, Z1, Z0
+	VPORQ        Z2, Z4, Z1
+	VMOVDQU64    Z0, (DX)(AX*8)
+	VMOVDQU64    Z1, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*8)
 	PREFETCHT1   (R8)(AX*8)
 	PREFETCHT1   (R9)(AX*8)
@@ -3079,12 +3543,12 @@ loop2:
 	VMOVDQU64    Z0, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
 // func opLog1pFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ, MMX+
+// Requires: AVX, MMX+
 TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ  AX, AX
 	MOVQ  n+32(FP), CX
@@ -3168,7 +3632,7 @@ loop2:
 	RET
 
 // func opLog1pFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ, MMX+
+// Requires: AVX, MMX+
 TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ  AX, AX
 	MOVQ  n+32(FP), CX
@@ -3851,10 +4315,98 @@ TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
+	PREFETCHT1   64(DI)(AX*4)
+	PREFETCHT1   64(R8)(AX*4)
+	PREFETCHT1   64(R9)(AX*4)
+	PREFETCHT1   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z0
+	VMOVDQU64    64(BX)(AX*4), Z2
+	VMOVDQU64    constant0<>+0(SB), Z1
+	VMOVDQU64    constant0<>+0(SB), Z3
+	VPANDNQ      Z0, Z1, Z1
+	VPANDNQ      Z2, Z3, Z4
+	VMOVDQU64    constant107<>+0(SB), Z3
+	VMOVDQU64    constant107<>+0(SB), Z5
+	VMINPS       Z1, Z3, Z1
+	VMINPS       Z4, Z5, Z3
+	VADDPS       Z1, Z1, Z1
+	VADDPS       Z3, Z3, Z5
+	VMOVDQU64    constant20<>+0(SB), Z3
+	VMOVDQU64    constant20<>+0(SB), Z6
+	VFMADD231PS  constant21<>+0(SB), Z1, Z3
+	VFMADD231PS  constant21<>+0(SB), Z5, Z6
+	VSUBPS       constant20<>+0(SB), Z3, Z4
+	VSUBPS       constant20<>+0(SB), Z6, Z7
+	VPSLLD       $0x17, Z3, Z3
+	VPSLLD       $0x17, Z6, Z6
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFNMADD231PS constant10<>+0(SB), Z4, Z1
+	VFNMADD231PS constant10<>+0(SB), Z7, Z5
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFNMADD231PS constant11<>+0(SB), Z4, Z1
+	VFNMADD231PS constant11<>+0(SB), Z7, Z5
+	VMULPS       Z1, Z1, Z4
+	VMULPS       Z5, Z5, Z8
+	VMOVDQU64    constant22<>+0(SB), Z7
+	VMOVDQU64    constant22<>+0(SB), Z9
+	VFMADD213PS  constant23<>+0(SB), Z1, Z7
+	VFMADD213PS  constant23<>+0(SB), Z5, Z9
+	VFMADD213PS  constant24<>+0(SB), Z1, Z7
+	VFMADD213PS  constant24<>+0(SB), Z5, Z9
+	VFMADD213PS  constant25<>+0(SB), Z1, Z7
+	VFMADD213PS  constant25<>+0(SB), Z5, Z9
+	VFMADD213PS  constant26<>+0(SB), Z1, Z7
+	VFMADD213PS  constant26<>+0(SB), Z5, Z9
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFMADD231PS  Z7, Z4, Z1
+	VFMADD231PS  Z9, Z8, Z5
+	VSUBPS       constant4<>+0(SB), Z3, Z4
+	VSUBPS       constant4<>+0(SB), Z6, Z7
+	VMOVDQU64    Z4, Z4
+	VMOVDQU64    Z7, Z8
+	VFMADD231PS  Z3, Z1, Z4
+	VFMADD231PS  Z6, Z5, Z8
+	VADDPS       constant4<>+0(SB), Z3, Z7
+	VADDPS       constant4<>+0(SB), Z6, Z9
+	VMOVDQU64    Z7, Z7
+	VMOVDQU64    Z9, Z9
+	VFMADD231PS  Z3, Z1, Z7
+	VFMADD231PS  Z6, Z5, Z9
+	VDIVPS       Z7, Z4, Z1
+	VDIVPS       Z9, Z8, Z3
+	VPANDQ       constant0<>+0(SB), Z0, Z0
+	VPANDQ       constant0<>+0(SB), Z2, Z2
+	VPORQ        Z0, Z1, Z0
+	VPORQ        Z2, Z3, Z1
+	VMOVDQU64    Z0, (DX)(AX*4)
+	VMOVDQU64    Z1, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*4)
 	PREFETCHT1   (R8)(AX*4)
 	PREFETCHT1   (R9)(AX*4)
@@ -3893,7 +4445,7 @@ loop2:
 	VMOVDQU64    Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -3927,10 +4479,114 @@ TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
+	PREFETCHT1   64(DI)(AX*8)
+	PREFETCHT1   64(R8)(AX*8)
+	PREFETCHT1   64(R9)(AX*8)
+	PREFETCHT1   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z0
+	VMOVDQU64    64(BX)(AX*8), Z2
+	VMOVDQU64    constant27<>+0(SB), Z1
+	VMOVDQU64    constant27<>+0(SB), Z3
+	VPANDNQ      Z0, Z1, Z1
+	VPANDNQ      Z2, Z3, Z4
+	VMOVDQU64    constant108<>+0(SB), Z3
+	VMOVDQU64    constant108<>+0(SB), Z5
+	VMINPD       Z1, Z3, Z1
+	VMINPD       Z4, Z5, Z3
+	VADDPD       Z1, Z1, Z1
+	VADDPD       Z3, Z3, Z5
+	VMOVDQU64    constant51<>+0(SB), Z3
+	VMOVDQU64    constant51<>+0(SB), Z6
+	VFMADD231PD  constant52<>+0(SB), Z1, Z3
+	VFMADD231PD  constant52<>+0(SB), Z5, Z6
+	VSUBPD       constant51<>+0(SB), Z3, Z4
+	VSUBPD       constant51<>+0(SB), Z6, Z7
+	VPSLLQ       $0x34, Z3, Z3
+	VPSLLQ       $0x34, Z6, Z6
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFNMADD231PD constant37<>+0(SB), Z4, Z1
+	VFNMADD231PD constant37<>+0(SB), Z7, Z5
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFNMADD231PD constant38<>+0(SB), Z4, Z1
+	VFNMADD231PD constant38<>+0(SB), Z7, Z5
+	VMULPD       Z1, Z1, Z4
+	VMULPD       Z5, Z5, Z10
+	VMULPD       Z1, Z1, Z7
+	VMULPD       Z5, Z5, Z11
+	VMOVDQU64    constant53<>+0(SB), Z8
+	VMOVDQU64    constant53<>+0(SB), Z12
+	VFMADD213PD  constant54<>+0(SB), Z7, Z8
+	VFMADD213PD  constant54<>+0(SB), Z11, Z12
+	VFMADD213PD  constant55<>+0(SB), Z7, Z8
+	VFMADD213PD  constant55<>+0(SB), Z11, Z12
+	VFMADD213PD  constant56<>+0(SB), Z7, Z8
+	VFMADD213PD  constant56<>+0(SB), Z11, Z12
+	VFMADD213PD  constant57<>+0(SB), Z7, Z8
+	VFMADD213PD  constant57<>+0(SB), Z11, Z12
+	VMOVDQU64    constant58<>+0(SB), Z9
+	VMOVDQU64    constant58<>+0(SB), Z13
+	VFMADD213PD  constant59<>+0(SB), Z7, Z9
+	VFMADD213PD  constant59<>+0(SB), Z11, Z13
+	VFMADD213PD  constant60<>+0(SB), Z7, Z9
+	VFMADD213PD  constant60<>+0(SB), Z11, Z13
+	VFMADD213PD  constant61<>+0(SB), Z7, Z9
+	VFMADD213PD  constant61<>+0(SB), Z11, Z13
+	VFMADD213PD  constant62<>+0(SB), Z7, Z9
+	VFMADD213PD  constant62<>+0(SB), Z11, Z13
+	VFMADD213PD  constant63<>+0(SB), Z7, Z9
+	VFMADD213PD  constant63<>+0(SB), Z11, Z13
+	VFMADD213PD  Z9, Z1, Z8
+	VFMADD213PD  Z13, Z5, Z12
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFMADD231PD  Z8, Z4, Z1
+	VFMADD231PD  Z12, Z10, Z5
+	VSUBPD       constant31<>+0(SB), Z3, Z4
+	VSUBPD       constant31<>+0(SB), Z6, Z7
+	VMOVDQU64    Z4, Z4
+	VMOVDQU64    Z7, Z8
+	VFMADD231PD  Z3, Z1, Z4
+	VFMADD231PD  Z6, Z5, Z8
+	VADDPD       constant31<>+0(SB), Z3, Z7
+	VADDPD       constant31<>+0(SB), Z6, Z9
+	VMOVDQU64    Z7, Z7
+	VMOVDQU64    Z9, Z9
+	VFMADD231PD  Z3, Z1, Z7
+	VFMADD231PD  Z6, Z5, Z9
+	VDIVPD       Z7, Z4, Z1
+	VDIVPD       Z9, Z8, Z3
+	VPANDQ       constant27<>+0(SB), Z0, Z0
+	VPANDQ       constant27<>+0(SB), Z2, Z2
+	VPORQ        Z0, Z1, Z0
+	VPORQ        Z2, Z3, Z1
+	VMOVDQU64    Z0, (DX)(AX*8)
+	VMOVDQU64    Z1, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*8)
 	PREFETCHT1   (R8)(AX*8)
 	PREFETCHT1   (R9)(AX*8)
@@ -3977,7 +4633,7 @@ loop2:
 	VMOVDQU64    Z0, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -4732,10 +5388,92 @@ TEXT ·opSigmoidFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*4)
+	PREFETCHT1   (R8)(AX*4)
+	PREFETCHT1   (R9)(AX*4)
+	PREFETCHT1   (R10)(AX*4)
+	PREFETCHT1   64(DI)(AX*4)
+	PREFETCHT1   64(R8)(AX*4)
+	PREFETCHT1   64(R9)(AX*4)
+	PREFETCHT1   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z0
+	VMOVDQU64    64(BX)(AX*4), Z3
+	VPORQ        constant0<>+0(SB), Z0, Z1
+	VPORQ        constant0<>+0(SB), Z3, Z4
+	VMOVDQU64    constant19<>+0(SB), Z2
+	VMOVDQU64    constant19<>+0(SB), Z5
+	VMAXPS       Z1, Z2, Z1
+	VMAXPS       Z4, Z5, Z5
+	VMOVDQU64    constant118<>+0(SB), Z2
+	VMOVDQU64    constant118<>+0(SB), Z6
+	VFMADD231PS  constant21<>+0(SB), Z1, Z2
+	VFMADD231PS  constant21<>+0(SB), Z5, Z6
+	VSUBPS       constant118<>+0(SB), Z2, Z4
+	VSUBPS       constant118<>+0(SB), Z6, Z7
+	VPSLLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z6, Z6
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFNMADD231PS constant10<>+0(SB), Z4, Z1
+	VFNMADD231PS constant10<>+0(SB), Z7, Z5
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFNMADD231PS constant11<>+0(SB), Z4, Z1
+	VFNMADD231PS constant11<>+0(SB), Z7, Z5
+	VMULPS       Z1, Z1, Z4
+	VMULPS       Z5, Z5, Z8
+	VMOVDQU64    constant22<>+0(SB), Z7
+	VMOVDQU64    constant22<>+0(SB), Z9
+	VFMADD213PS  constant23<>+0(SB), Z1, Z7
+	VFMADD213PS  constant23<>+0(SB), Z5, Z9
+	VFMADD213PS  constant24<>+0(SB), Z1, Z7
+	VFMADD213PS  constant24<>+0(SB), Z5, Z9
+	VFMADD213PS  constant25<>+0(SB), Z1, Z7
+	VFMADD213PS  constant25<>+0(SB), Z5, Z9
+	VFMADD213PS  constant26<>+0(SB), Z1, Z7
+	VFMADD213PS  constant26<>+0(SB), Z5, Z9
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFMADD231PS  Z7, Z4, Z1
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVDQU64    Z2, Z4
+	VMOVDQU64    Z6, Z7
+	VFMADD231PS  Z2, Z1, Z4
+	VFMADD231PS  Z6, Z5, Z7
+	VMULPS       constant119<>+0(SB), Z4, Z1
+	VMULPS       constant119<>+0(SB), Z7, Z4
+	VMOVDQU64    constant4<>+0(SB), Z2
+	VMOVDQU64    constant4<>+0(SB), Z5
+	VPMOVD2M     Z0, K1
+	VPMOVD2M     Z3, K2
+	VPBLENDMD    Z1, Z2, K1, Z0
+	VPBLENDMD    Z4, Z5, K2, Z2
+	VADDPS       constant4<>+0(SB), Z1, Z1
+	VADDPS       constant4<>+0(SB), Z4, Z3
+	VDIVPS       Z1, Z0, Z0
+	VDIVPS       Z3, Z2, Z1
+	VMOVDQU64    Z0, (DX)(AX*4)
+	VMOVDQU64    Z1, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*4)
 	PREFETCHT1   (R8)(AX*4)
 	PREFETCHT1   (R9)(AX*4)
@@ -4771,7 +5509,7 @@ loop2:
 	VMOVDQU64    Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -4795,10 +5533,108 @@ TEXT ·opSigmoidFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT1   (DI)(AX*8)
+	PREFETCHT1   (R8)(AX*8)
+	PREFETCHT1   (R9)(AX*8)
+	PREFETCHT1   (R10)(AX*8)
+	PREFETCHT1   64(DI)(AX*8)
+	PREFETCHT1   64(R8)(AX*8)
+	PREFETCHT1   64(R9)(AX*8)
+	PREFETCHT1   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z0
+	VMOVDQU64    64(BX)(AX*8), Z3
+	VPORQ        constant27<>+0(SB), Z0, Z1
+	VPORQ        constant27<>+0(SB), Z3, Z4
+	VMOVDQU64    constant50<>+0(SB), Z2
+	VMOVDQU64    constant50<>+0(SB), Z5
+	VMAXPD       Z1, Z2, Z1
+	VMAXPD       Z4, Z5, Z5
+	VMOVDQU64    constant145<>+0(SB), Z2
+	VMOVDQU64    constant145<>+0(SB), Z6
+	VFMADD231PD  constant52<>+0(SB), Z1, Z2
+	VFMADD231PD  constant52<>+0(SB), Z5, Z6
+	VSUBPD       constant145<>+0(SB), Z2, Z4
+	VSUBPD       constant145<>+0(SB), Z6, Z7
+	VPSLLQ       $0x34, Z2, Z2
+	VPSLLQ       $0x34, Z6, Z6
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFNMADD231PD constant37<>+0(SB), Z4, Z1
+	VFNMADD231PD constant37<>+0(SB), Z7, Z5
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFNMADD231PD constant38<>+0(SB), Z4, Z1
+	VFNMADD231PD constant38<>+0(SB), Z7, Z5
+	VMULPD       Z1, Z1, Z4
+	VMULPD       Z5, Z5, Z10
+	VMULPD       Z1, Z1, Z7
+	VMULPD       Z5, Z5, Z11
+	VMOVDQU64    constant53<>+0(SB), Z8
+	VMOVDQU64    constant53<>+0(SB), Z12
+	VFMADD213PD  constant54<>+0(SB), Z7, Z8
+	VFMADD213PD  constant54<>+0(SB), Z11, Z12
+	VFMADD213PD  constant55<>+0(SB), Z7, Z8
+	VFMADD213PD  constant55<>+0(SB), Z11, Z12
+	VFMADD213PD  constant56<>+0(SB), Z7, Z8
+	VFMADD213PD  constant56<>+0(SB), Z11, Z12
+	VFMADD213PD  constant57<>+0(SB), Z7, Z8
+	VFMADD213PD  constant57<>+0(SB), Z11, Z12
+	VMOVDQU64    constant58<>+0(SB), Z9
+	VMOVDQU64    constant58<>+0(SB), Z13
+	VFMADD213PD  constant59<>+0(SB), Z7, Z9
+	VFMADD213PD  constant59<>+0(SB), Z11, Z13
+	VFMADD213PD  constant60<>+0(SB), Z7, Z9
+	VFMADD213PD  constant60<>+0(SB), Z11, Z13
+	VFMADD213PD  constant61<>+0(SB), Z7, Z9
+	VFMADD213PD  constant61<>+0(SB), Z11, Z13
+	VFMADD213PD  constant62<>+0(SB), Z7, Z9
+	VFMADD213PD  constant62<>+0(SB), Z11, Z13
+	VFMADD213PD  constant63<>+0(SB), Z7, Z9
+	VFMADD213PD  constant63<>+0(SB), Z11, Z13
+	VFMADD213PD  Z9, Z1, Z8
+	VFMADD213PD  Z13, Z5, Z12
+	VMOVDQU64    Z1, Z1
+	VMOVDQU64    Z5, Z5
+	VFMADD231PD  Z8, Z4, Z1
+	VFMADD231PD  Z12, Z10, Z5
+	VMOVDQU64    Z2, Z4
+	VMOVDQU64    Z6, Z7
+	VFMADD231PD  Z2, Z1, Z4
+	VFMADD231PD  Z6, Z5, Z7
+	VMULPD       constant146<>+0(SB), Z4, Z1
+	VMULPD       constant146<>+0(SB), Z7, Z4
+	VMOVDQU64    constant31<>+0(SB), Z2
+	VMOVDQU64    constant31<>+0(SB), Z5
+	VPMOVQ2M     Z0, K1
+	VPMOVQ2M     Z3, K2
+	VPBLENDMQ    Z1, Z2, K1, Z0
+	VPBLENDMQ    Z4, Z5, K2, Z2
+	VADDPD       constant31<>+0(SB), Z1, Z1
+	VADDPD       constant31<>+0(SB), Z4, Z3
+	VDIVPD       Z1, Z0, Z0
+	VDIVPD       Z3, Z2, Z1
+	VMOVDQU64    Z0, (DX)(AX*8)
+	VMOVDQU64    Z1, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT1   (DI)(AX*8)
 	PREFETCHT1   (R8)(AX*8)
 	PREFETCHT1   (R9)(AX*8)
@@ -4842,7 +5678,7 @@ loop2:
 	VMOVDQU64    Z0, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -5426,7 +6262,7 @@ DATA constant197<>+56(SB)/8, $0xbfe0000000000000
 GLOBL constant197<>(SB), RODATA|NOPTR, $64
 
 // func opModFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·opModFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -5509,7 +6345,7 @@ loop1:
 	RET
 
 // func opModFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·opModFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -5592,7 +6428,7 @@ loop1:
 	RET
 
 // func opWhereFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·opWhereFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -5617,7 +6453,7 @@ loop1:
 	RET
 
 // func opWhereFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·opWhereFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -5642,7 +6478,7 @@ loop1:
 	RET
 
 // func castFloat32ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -5666,7 +6502,7 @@ loop1:
 	RET
 
 // func castFloat64ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·castFloat64ToBoolAVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -5728,7 +6564,7 @@ loop1:
 	RET
 
 // func castFloat16ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -5740,38 +6576,41 @@ TEXT ·castFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VCVTPH2PS (BX)(AX*2), Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VCVTPH2PS 32(BX)(AX*2), Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VCVTPH2PS 64(BX)(AX*2), Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VCVTPH2PS 96(BX)(AX*2), Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*2)
+	VCVTPH2PS  (BX)(AX*2), Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VCVTPH2PS  32(BX)(AX*2), Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VCVTPH2PS  64(BX)(AX*2), Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VCVTPH2PS  96(BX)(AX*2), Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VCVTPH2PS (BX)(AX*2), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func castFloat32ToFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castFloat32ToFloat16AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -5783,33 +6622,36 @@ TEXT ·castFloat32ToFloat16AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VCVTPS2PH $0x00, Z0, 32(DX)(AX*2)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VCVTPS2PH $0x00, Z0, 64(DX)(AX*2)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VCVTPS2PH $0x00, Z0, 96(DX)(AX*2)
-	ADDQ      $0x40, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*2)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VCVTPS2PH  $0x00, Z0, (DX)(AX*2)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VCVTPS2PH  $0x00, Z0, 32(DX)(AX*2)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VCVTPS2PH  $0x00, Z0, 64(DX)(AX*2)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VCVTPS2PH  $0x00, Z0, 96(DX)(AX*2)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -5950,7 +6792,7 @@ loop1:
 	RET
 
 // func opReLUFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·opReLUFloat16AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6013,7 +6855,7 @@ loop1:
 	RET
 
 // func castBFloat16ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6025,43 +6867,46 @@ TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
-	VPMOVZXWD 32(BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVDQU64 Z0, 64(DX)(AX*4)
-	VPMOVZXWD 64(BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVDQU64 Z0, 128(DX)(AX*4)
-	VPMOVZXWD 96(BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VMOVDQU64 Z0, 192(DX)(AX*4)
-	ADDQ      $0x40, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*2)
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VPMOVZXWD  32(BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VPMOVZXWD  64(BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VPMOVZXWD  96(BX)(AX*2), Z0
+	VPSLLD     $0x10, Z0, Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
 // func castFloat32ToBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -6073,58 +6918,63 @@ TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
-	VMOVDQU64 64(BX)(AX*4), Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, 32(DX)(AX*2)
-	VMOVDQU64 128(BX)(AX*4), Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, 64(DX)(AX*2)
-	VMOVDQU64 192(BX)(AX*4), Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, 96(DX)(AX*2)
-	ADDQ      $0x40, AX
-	CMPQ      AX, SI
-	JL        loop3
-	CMPQ      AX, CX
-	JE        done2
+loop2:
+	PREFETCHT0 512(DX)(AX*2)
+	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 640(BX)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VPADDD     constant200<>+0(SB), Z0, Z1
+	VPSRLD     $0x10, Z0, Z2
+	VPANDQ     constant201<>+0(SB), Z2, Z2
+	VPADDD     Z2, Z1, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPORQ      constant202<>+0(SB), Z0, Z0
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, (DX)(AX*2)
+	VMOVDQU64  64(BX)(AX*4), Z0
+	VPADDD     constant200<>+0(SB), Z0, Z1
+	VPSRLD     $0x10, Z0, Z2
+	VPANDQ     constant201<>+0(SB), Z2, Z2
+	VPADDD     Z2, Z1, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPORQ      constant202<>+0(SB), Z0, Z0
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, 32(DX)(AX*2)
+	VMOVDQU64  128(BX)(AX*4), Z0
+	VPADDD     constant200<>+0(SB), Z0, Z1
+	VPSRLD     $0x10, Z0, Z2
+	VPANDQ     constant201<>+0(SB), Z2, Z2
+	VPADDD     Z2, Z1, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPORQ      constant202<>+0(SB), Z0, Z0
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, 64(DX)(AX*2)
+	VMOVDQU64  192(BX)(AX*4), Z0
+	VPADDD     constant200<>+0(SB), Z0, Z1
+	VPSRLD     $0x10, Z0, Z2
+	VPANDQ     constant201<>+0(SB), Z2, Z2
+	VPADDD     Z2, Z1, Z1
+	VCMPPS     $0x03, Z0, Z0, K1
+	VPORQ      constant202<>+0(SB), Z0, Z0
+	VPBLENDMD  Z0, Z1, K1, Z0
+	VPSRLD     $0x10, Z0, Z0
+	VPMOVDW    Z0, 96(DX)(AX*2)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
 
 rest1:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop3:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPADDD    constant200<>+0(SB), Z0, Z1
 	VPSRLD    $0x10, Z0, Z2
@@ -6137,9 +6987,7 @@ loop4:
 	VPMOVDW   Z0, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop4
-
-done2:
+	JL        loop3
 	VZEROUPPER
 	RET
 
@@ -6370,7 +7218,7 @@ loop1:
 	RET
 
 // func opReLUBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·opReLUBFloat16AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -7404,7 +8252,7 @@ done5:
 	RET
 
 // func foldMaxLocateRowsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX512BW, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV
 TEXT ·foldMaxLocateRowsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), AX
 	MOVQ src+16(FP), CX
@@ -7560,7 +8408,7 @@ found7:
 	RET
 
 // func foldMaxLocateColumnsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·foldMaxLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -7849,7 +8697,7 @@ done5:
 	RET
 
 // func foldMinLocateRowsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX512BW, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV
 TEXT ·foldMinLocateRowsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), AX
 	MOVQ src+16(FP), CX
@@ -8005,7 +8853,7 @@ found7:
 	RET
 
 // func foldMinLocateColumnsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·foldMinLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -8959,7 +9807,7 @@ done5:
 	RET
 
 // func foldMaxLocateRowsFloat64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX512BW, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV
 TEXT ·foldMaxLocateRowsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), AX
 	MOVQ src+16(FP), CX
@@ -9113,7 +9961,7 @@ found7:
 	RET
 
 // func foldMaxLocateColumnsFloat64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·foldMaxLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -9377,7 +10225,7 @@ done5:
 	RET
 
 // func foldMinLocateRowsFloat64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX512BW, AVX512F, CMOV
+// Requires: AVX, AVX512F, CMOV
 TEXT ·foldMinLocateRowsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), AX
 	MOVQ src+16(FP), CX
@@ -9531,7 +10379,7 @@ found7:
 	RET
 
 // func foldMinLocateColumnsFloat64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·foldMinLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         values+0(FP), AX
 	MOVQ         src+16(FP), CX
@@ -9638,7 +10486,7 @@ done5:
 	RET
 
 // func gemmStrips1Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips1Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -10306,7 +11154,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips1Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips1Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -11189,7 +12037,7 @@ done17:
 	RET
 
 // func gemmStrips2Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips2Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -12135,7 +12983,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips2Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips2Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -13056,7 +13904,7 @@ done9:
 	RET
 
 // func gemmStrips3Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips3Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -14280,7 +15128,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips3Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips3Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -15479,7 +16327,7 @@ done9:
 	RET
 
 // func gemmStrips4Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips4Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -16997,7 +17845,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips4Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips4Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -18494,7 +19342,7 @@ done9:
 	RET
 
 // func gemmStrips5Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips5Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -20290,7 +21138,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips5Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips5Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -22065,7 +22913,7 @@ done9:
 	RET
 
 // func gemmStrips6Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips6Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -24139,7 +24987,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips6Int32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips6Int32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -26192,7 +27040,7 @@ done9:
 	RET
 
 // func dotsInt32AVX512(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·dotsInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ   rows+8(FP), AX
 	MOVQ   pitch+24(FP), CX
@@ -26340,7 +27188,7 @@ done5:
 	RET
 
 // func gemmStrips1Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips1Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -26924,7 +27772,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips1Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips1Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -27675,7 +28523,7 @@ done17:
 	RET
 
 // func gemmStrips2Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips2Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -28453,7 +29301,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips2Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips2Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -29206,7 +30054,7 @@ done9:
 	RET
 
 // func gemmStrips3Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips3Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -30178,7 +31026,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips3Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips3Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -31125,7 +31973,7 @@ done9:
 	RET
 
 // func gemmStrips4Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips4Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -32307,7 +33155,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips4Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips4Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -33468,7 +34316,7 @@ done9:
 	RET
 
 // func gemmStrips5Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips5Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -34844,7 +35692,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips5Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips5Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -36199,7 +37047,7 @@ done9:
 	RET
 
 // func gemmStrips6Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips6Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -37769,7 +38617,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips6Float32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips6Float32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -39318,7 +40166,7 @@ done9:
 	RET
 
 // func dotsFloat32AVX512(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·dotsFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ   rows+8(FP), AX
 	MOVQ   pitch+24(FP), CX
@@ -39450,7 +40298,7 @@ done5:
 	RET
 
 // func gemmStrips1Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips1Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -40034,7 +40882,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips1Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips1Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -40785,7 +41633,7 @@ done17:
 	RET
 
 // func gemmStrips2Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips2Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -41563,7 +42411,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips2Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips2Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -42316,7 +43164,7 @@ done9:
 	RET
 
 // func gemmStrips3Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips3Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -43288,7 +44136,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips3Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips3Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -44235,7 +45083,7 @@ done9:
 	RET
 
 // func gemmStrips4Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips4Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -45417,7 +46265,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips4Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips4Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -46578,7 +47426,7 @@ done9:
 	RET
 
 // func gemmStrips5Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips5Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -47954,7 +48802,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips5Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips5Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -49309,7 +50157,7 @@ done9:
 	RET
 
 // func gemmStrips6Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmStrips6Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -50879,7 +51727,7 @@ done9:
 	RET
 
 // func gemmIndirectStrips6Float64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512F, MMX+
 TEXT ·gemmIndirectStrips6Float64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -52428,7 +53276,7 @@ done9:
 	RET
 
 // func dotsFloat64AVX512(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·dotsFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ   rows+8(FP), AX
 	MOVQ   pitch+24(FP), CX
@@ -53282,7 +54130,7 @@ loop1:
 	RET
 
 // func depthwiseFloat32AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·depthwiseFloat32AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -53410,7 +54258,7 @@ done4:
 	RET
 
 // func planeDotFloat32AVX512(total uintptr, x uintptr, y uintptr, rows int, cols int, xPitch int, yPitch int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·planeDotFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ   x+8(FP), AX
 	MOVQ   y+16(FP), CX
@@ -53615,7 +54463,7 @@ done11:
 	RET
 
 // func depthwiseFloat64AVX512(s uintptr)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·depthwiseFloat64AVX512(SB), NOSPLIT, $0-8
 	MOVQ s+0(FP), AX
 	MOVQ 8(AX), CX
@@ -53743,7 +54591,7 @@ done4:
 	RET
 
 // func planeDotFloat64AVX512(total uintptr, x uintptr, y uintptr, rows int, cols int, xPitch int, yPitch int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512F
 TEXT ·planeDotFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ   x+8(FP), AX
 	MOVQ   y+16(FP), CX
@@ -53946,7 +54794,7 @@ done11:
 	RET
 
 // func windowMaxFloat32AVX512(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·windowMaxFloat32AVX512(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), AX
 	MOVQ winners+8(FP), CX
@@ -53998,7 +54846,7 @@ done1:
 	RET
 
 // func windowMaxFloat64AVX512(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
-// Requires: AVX, AVX512DQ
+// Requires: AVX
 TEXT ·windowMaxFloat64AVX512(SB), NOSPLIT, $0-48
 	MOVQ values+0(FP), AX
 	MOVQ winners+8(FP), CX

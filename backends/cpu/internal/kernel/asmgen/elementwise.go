@@ -28,11 +28,13 @@ func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem))
 	}
 	if unrolled.MatchString(name) {
 		const times = 4
-		rest, done := newLabel("rest"), newLabel("done")
-		whole := copyOf(n)
-		build.ANDQ(imm(-times*count), whole)
-		build.JZ(rest)
-		indexLoop(i, whole, times*count, func() {
+		wideLoop(i, n, times*count, func() {
+			for arg := range m {
+				// The processor fetches lines in pairs.
+				for offset := 0; offset < times*count*sizes[arg]; offset += 128 {
+					build.PREFETCHT0(m[arg].Offset(512 + offset))
+				}
+			}
 			for k := range times {
 				shifted := slices.Clone(m)
 				for arg := range shifted {
@@ -41,15 +43,22 @@ func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem))
 				body(shifted)
 			}
 		})
-		build.CMPQ(i, n)
-		build.JE(done)
-		place(rest)
-		indexLoop(i, n, count, func() { body(m) })
-		place(done)
-	} else {
-		indexLoop(i, n, count, func() { body(m) })
 	}
+	indexLoop(i, n, count, func() { body(m) })
 	finish()
+}
+
+// wideLoop starts a kernel with as many steps of count, a power of two, as fit
+// in n. It returns from the kernel if nothing is left.
+func wideLoop(i, n reg.Register, count int, body func()) {
+	whole, rest := copyOf(n), newLabel("rest")
+	build.ANDQ(imm(-count), whole)
+	build.JZ(rest)
+	indexLoop(i, whole, count, body)
+	build.CMPQ(i, n)
+	build.JL(rest)
+	finish()
+	place(rest)
 }
 
 func indexLoop(i, n reg.Register, count int, body func()) {
@@ -60,6 +69,9 @@ func indexLoop(i, n reg.Register, count int, body func()) {
 		build.CMPQ(i, n)
 	}, build.JL)
 }
+
+// longChains are the ops whose steps each wait for the last, and that leave registers for two.
+var longChains = []string{"Exp", "Log", "Tanh", "Sigmoid"}
 
 // costlyOp is unaryOp with a kernel.Prefetch.
 func costlyOp(op string, f func(t lanes, a vec) vec) {
@@ -73,12 +85,23 @@ func costlyOp(op string, f func(t lanes, a vec) vec) {
 			build.MOVQ(at(ahead).Offset(8*s), stream)
 		}
 		place(ready)
-		indexLoop(i, n, t.count(), func() {
+		prefetch := func(offset int) {
 			for _, stream := range streams {
-				build.PREFETCHT1(at(stream).Idx(i, uint8(t.size)))
+				build.PREFETCHT1(at(stream).Idx(i, uint8(t.size)).Offset(offset))
 			}
-			assign(at(dst).Idx(i, uint8(t.size)), f(t, fresh(at(src).Idx(i, uint8(t.size)))))
-		})
+		}
+		compute := func(vector int) {
+			assign(at(dst).Idx(i, uint8(t.size)).Offset(vector*vectorBytes), f(t, fresh(at(src).Idx(i, uint8(t.size)).Offset(vector*vectorBytes))))
+		}
+		if slices.Contains(longChains, op) {
+			wideLoop(i, n, 2*t.count(), func() {
+				for offset := 0; offset < 2*vectorBytes; offset += 64 {
+					prefetch(offset)
+				}
+				interleaved(compute)
+			})
+		}
+		indexLoop(i, n, t.count(), func() { prefetch(0); compute(0) })
 		finish()
 	}
 }

@@ -86,6 +86,24 @@ func byPrecision[T int | float64](t lanes, single, double T) T {
 	return double
 }
 
+// instruction is where vector instructions go.
+var instruction = build.Instruction
+
+// interleaved alternates the instructions of two like chains without branches,
+// so that the processor has one to work on while the other waits.
+func interleaved(chain func(i int)) {
+	var chains [2][]*ir.Instruction
+	for i := range chains {
+		instruction = func(in *ir.Instruction) { chains[i] = append(chains[i], in) }
+		chain(i)
+	}
+	instruction = build.Instruction
+	for step := range chains[0] {
+		instruction(chains[0][step])
+		instruction(chains[1][step])
+	}
+}
+
 // emitTo takes sources in the order that Go's assembler does. Opcodes are built
 // from parts, which avo's one function per instruction does not allow.
 func emitTo(dst operand.Op, opcode string, sources ...operand.Op) {
@@ -96,7 +114,7 @@ func emitTo(dst operand.Op, opcode string, sources ...operand.Op) {
 	if *avx512 {
 		opcode = evexForms.Replace(opcode + " ")
 	}
-	build.Instruction(&ir.Instruction{Opcode: strings.TrimSpace(opcode), Operands: append(slices.Clone(sources), dst), Inputs: sources, Outputs: []operand.Op{dst}})
+	instruction(&ir.Instruction{Opcode: strings.TrimSpace(opcode), Operands: append(slices.Clone(sources), dst), Inputs: sources, Outputs: []operand.Op{dst}})
 }
 
 var evexForms = strings.NewReplacer("VMOVDQU ", "VMOVDQU64", "VPAND ", "VPANDQ", "VPANDN ", "VPANDNQ", "VPOR ", "VPORQ", "VPXOR ", "VPXORQ", "VROUND", "VRNDSCALE")
@@ -149,7 +167,7 @@ func binary(opcode string, a, b vec) vec { return emit(opcode, b, inRegister(a))
 
 func zero() vec {
 	z := newVector(vectorBytes)
-	build.VXORPS(z, z, z)
+	instruction(&ir.Instruction{Opcode: "VXORPS", Operands: []operand.Op{z, z, z}, Outputs: []operand.Op{z}})
 	return z
 }
 
@@ -194,7 +212,7 @@ func or(a, b vec) vec {
 	x, _ := a.(flags)
 	if y, ok := b.(flags); ok && x.size == y.size {
 		k := build.K()
-		build.KORQ(x.OpmaskVirtual, y.OpmaskVirtual, k)
+		emitTo(k, "KORQ", x.OpmaskVirtual, y.OpmaskVirtual)
 		return flags{k, x.size}
 	}
 	return binary("VPOR", a, b)
@@ -230,7 +248,7 @@ func (t lanes) accumulate(sum, a, b vec) {
 
 func fused(opcode string, sum, a, b vec) vec {
 	operands := []operand.Op{b, inRegister(a), sum}
-	build.Instruction(&ir.Instruction{Opcode: opcode, Operands: operands, Inputs: operands, Outputs: []operand.Op{sum}})
+	instruction(&ir.Instruction{Opcode: opcode, Operands: operands, Inputs: operands, Outputs: []operand.Op{sum}})
 	return sum
 }
 
