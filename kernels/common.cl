@@ -9,6 +9,7 @@ typedef unsigned short u16;
 typedef unsigned int u32;
 
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
@@ -18,6 +19,14 @@ typedef unsigned int u32;
 #else
 #define MUL_ADD(a, b, c) ((a) * (b) + (c))
 #endif
+
+// Keeps what each addition loses to rounding, so that a float sum does not drift.
+#define ADD_COMPENSATED(T, total, lost, term) {                                                 \
+    T sum_ = (total) + (term), back_ = sum_ - (total);                                          \
+    T loss_ = ((total) - (sum_ - back_)) + ((term) - back_);                                    \
+    if (loss_ == loss_) (lost) += loss_;                                                        \
+    (total) = sum_;                                                                             \
+  }
 
 // The types that move 2 to 16 aligned bytes in one instruction.
 typedef u16 bytes2;
@@ -50,10 +59,12 @@ typedef uint4 bytes16;
 
 DEVICE float bfloat16_to_float32(u16 h) { return as_float((u32)h << 16); }
 
+#ifndef CONVERTS_TO_BFLOAT16
 DEVICE u16 float32_to_bfloat16(float f) {
   u32 bits = as_uint(f);
   return f != f ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
+#endif
 
 #if USES_FLOAT64
 // Narrows so that a second rounding, to a half, gives what one rounding would.
@@ -80,6 +91,12 @@ DEVICE index_t peel(index_t *n, Divisor d) {
 }
 
 DEVICE index_t lesser(index_t a, index_t b) { return a < b ? a : b; }
+
+// The position that an index names along an axis, or the axis's length if none.
+DEVICE i64 position_of(i64 index, i64 length) {
+  u64 position = (u64)index + (index < 0 ? length : 0);
+  return position < (u64)length ? position : length;
+}
 
 // A negative position is a very large unsigned one.
 #define INSIDE(position, size) (sizeof(index_t) == 4 ? (u32)(position) < (u32)(size) : (u64)(position) < (u64)(size))

@@ -12,8 +12,10 @@ typedef unsigned long long u64;
 #define SHARED __shared__
 #define ALIGNED(bytes) __align__(bytes)
 #define GROUP_ID blockIdx.x
+#define GROUP_COUNT gridDim.x
 #define LOCAL_ID ((int)threadIdx.x)
 #define BARRIER() __syncthreads()
+#define ATOMIC_MAX atomicMax
 
 // From compute capability 9 on, a kernel is launched while the one before still
 // runs, which hides the gap between them. So every kernel must start with this.
@@ -21,6 +23,20 @@ typedef unsigned long long u64;
 #define AWAIT_EARLIER_KERNELS() asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory")
 #else
 #define AWAIT_EARLIER_KERNELS()
+#endif
+
+#if MEETINGS
+__device__ unsigned arrivals[MEETINGS];
+
+// Is true in the last of `groups` work-groups to arrive at a meeting, which can
+// then read, through volatile pointers, what the others wrote. The count wraps to 0 for the next launch.
+DEVICE bool is_last_to_arrive(int meeting, int groups) {
+  __threadfence();
+  __syncthreads();
+  bool last = __syncthreads_or(threadIdx.x == 0 && atomicInc(arrivals + meeting, groups - 1) == groups - 1);
+  __threadfence();
+  return last;
+}
 #endif
 
 #define mul_high32 __umulhi
@@ -41,3 +57,12 @@ DEVICE unsigned short float32_to_float16(float f) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(f));
   return h;
 }
+
+#if __CUDA_ARCH__ >= 800
+#define CONVERTS_TO_BFLOAT16
+DEVICE unsigned short float32_to_bfloat16(float f) {
+  unsigned short h;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(h) : "f"(f));
+  return h;
+}
+#endif

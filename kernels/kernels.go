@@ -43,11 +43,14 @@ const (
 	Winograd      Kernel = "winograd"
 	WinogradGuard Kernel = "winograd_guard"
 	Softmax       Kernel = "softmax"
+	SoftmaxLong   Kernel = "softmax_long"
 	Scan          Kernel = "scan"
 	SortRuns      Kernel = "sort_runs"
 	SortMerge     Kernel = "sort_merge"
+	SortTiles     Kernel = "sort_tiles"
 	Gather        Kernel = "gather"
 	Scatter       Kernel = "scatter"
+	ScatterAdd    Kernel = "scatter_add"
 )
 
 // includes lists the files that come before a kernel's own.
@@ -62,7 +65,11 @@ var includes = map[Kernel][]string{
 	Winograd:      {"space", "tiles"},
 	WinogradGuard: {"space", "tiles"},
 	Gather:        {"space"},
-	Scan:          nil, SortRuns: nil, SortMerge: nil, Scatter: nil, Softmax: nil,
+	Softmax:       {"slots"},
+	SoftmaxLong:   {"slots"},
+	SortRuns:      {"merge_path"},
+	SortTiles:     {"merge_path"},
+	Scan:          nil, SortMerge: nil, Scatter: nil, ScatterAdd: nil,
 }
 
 // All lists the kernels.

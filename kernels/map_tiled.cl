@@ -1,20 +1,38 @@
 // Stores an expression some of whose inputs are transposed: adjacent along the
-// last axis but one. They pass through TILE by TILE squares of local memory, so
-// that every read and write of global memory is coalesced.
+// last axis but one. They pass through tiles of local memory, so that every read
+// and write of global memory is coalesced. A tile is `height` by `width`, and
+// `lanes` work-items lie along each of its rows.
 
-typedef struct { Space space; Scalars scalars; Divisor down, across; } Params;
+typedef struct { Space space; Scalars scalars; Divisor down, across, height, lanes; i64 width, pitch, down_first, fill_step, store_step; } Params;
 
 #define ROW (RANK - 2)
 #define COL (RANK - 1)
-#define DEPTH (TILE * TILE / GROUP)
-// The coordinates of a work-item's cell d. GROUP is a multiple of TILE.
-#define FAST(d) (LOCAL_ID % TILE)
-#define SLOW(d) (LOCAL_ID / TILE + (d) * (GROUP / TILE))
+// The number of elements that a work-item has in flight while it fills the tile, and while it stores.
+#define FILL 8
+#define DEPTH 4
 
-// The extra column keeps a tile's columns out of each other's banks.
-#define DECLARE_TILE(i, T, access) IF_TILED_##access(SHARED T tile##i[TILE][TILE + 1];)
-#define FILL_TILE(i, T, access) IF_TILED_##access(tile##i[col][row] = in##i[at[i]];)
-#define FROM_TILE(i, T, access) APPEND_IF_TILED_##access(tile##i[col][row])
+#define DECLARE_TILE(i, T, access) IF_TILED_##access(SHARED T tile##i[CELLS]; T held##i[FILL];)
+#define HOLD(i, T, access) IF_TILED_##access(held##i[d] = (in##i + at[i])[d * step * (index_t)p.space.operand[i].stride[COL]];)
+#define FILL_TILE(i, T, access) IF_TILED_##access(tile##i[row * pitch + col + d * step] = held##i[d];)
+#define FROM_TILE(i, T, access) APPEND_IF_TILED_##access(tile##i[cell + d * step * pitch])
+
+#define FILL_WHERE(inside) {                       \
+    locate(&p.space, corner, row, col, at);        \
+    EACH(d, FILL) if (inside) { INPUTS(HOLD) }     \
+    EACH(d, FILL) if (inside) { INPUTS(FILL_TILE) } \
+  }
+
+#define STORE_ROWS(count) {                                                                              \
+    result_t result[count];                                                                              \
+    locate(&p.space, corner, row, col, at);                                                              \
+    GLOBAL result_t *to = out + at[0];                                                                   \
+    int cell = row * pitch + col;                                                                        \
+    EACH(d, count) {                                                                                     \
+      evaluate_at(&p.space, &p.scalars, at, result + d INPUTS(INPUT_ARGUMENT) INPUTS(FROM_TILE));        \
+      move_along(&p.space, ROW, step, at);                                                               \
+    }                                                                                                    \
+    EACH(d, count) to[d * step * (index_t)p.space.operand[0].stride[ROW]] = result[d];                   \
+  }
 
 DEVICE void locate(const Space *s, const index_t *corner, int row, int col, index_t *at) {
   EACH(o, OPERANDS) at[o] = corner[o];
@@ -25,28 +43,24 @@ DEVICE void locate(const Space *s, const index_t *corner, int row, int col, inde
 KERNEL map_tiled(const Params p, GLOBAL result_t *out INPUTS(INPUT_PARAMETER)) {
   AWAIT_EARLIER_KERNELS();
   INPUTS(DECLARE_TILE)
-  index_t group = GROUP_ID, corner[OPERANDS], at[OPERANDS];
-  index_t left = peel(&group, p.across) * TILE, top = peel(&group, p.down) * TILE;
-  int rows = lesser(TILE, p.space.axis[ROW].size - top), cols = lesser(TILE, p.space.axis[COL].size - left);
+  index_t group = GROUP_ID, corner[OPERANDS], at[OPERANDS], top, left;
+  if (p.down_first) top = peel(&group, p.down), left = peel(&group, p.across);
+  else left = peel(&group, p.across), top = peel(&group, p.down);
+  top *= (index_t)p.height.size, left *= (index_t)p.width;
+  int rows = lesser(p.height.size, p.space.axis[ROW].size - top), cols = lesser(p.width, p.space.axis[COL].size - left), pitch = p.pitch;
   start_at_origin(&p.space, corner);
   move_by(&p.space, 0, ROW, group, corner);
   move_along(&p.space, ROW, top, corner);
   move_along(&p.space, COL, left, corner);
 
-  EACH(d, DEPTH) {
-    int row = FAST(d), col = SLOW(d);
-    locate(&p.space, corner, row, col, at);
-    if (row < rows && col < cols) { INPUTS(FILL_TILE) }
-  }
+  index_t first = LOCAL_ID;
+  int row = peel(&first, p.height), step = p.fill_step, col = first < step && row < rows ? first : cols;
+  ROLLED for (; col + (FILL - 1) * step < cols; col += FILL * step) FILL_WHERE(true)
+  if (col < cols) FILL_WHERE(col + d * step < cols)
   BARRIER();
-  result_t result[DEPTH];
-  EACH(d, DEPTH) {
-    int row = SLOW(d), col = FAST(d);
-    locate(&p.space, corner, row, col, at);
-    if (row < rows && col < cols) evaluate_at(&p.space, &p.scalars, at, result + d INPUTS(INPUT_ARGUMENT) INPUTS(FROM_TILE));
-  }
-  EACH(d, DEPTH) {
-    locate(&p.space, corner, SLOW(d), FAST(d), at);
-    if (SLOW(d) < rows && FAST(d) < cols) out[at[0]] = result[d];
+  first = LOCAL_ID, step = p.store_step;
+  ROLLED for (col = peel(&first, p.lanes); col < cols && first < step; col += (int)p.lanes.size) {
+    ROLLED for (row = first; row + (DEPTH - 1) * step < rows; row += DEPTH * step) STORE_ROWS(DEPTH)
+    ROLLED for (; row < rows; row += step) STORE_ROWS(1)
   }
 }

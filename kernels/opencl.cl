@@ -16,8 +16,10 @@ typedef ulong u64;
 #define SHARED __local
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define GROUP_ID get_group_id(0)
+#define GROUP_COUNT get_num_groups(0)
 #define LOCAL_ID ((int)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define ATOMIC_MAX atomic_max
 #define AWAIT_EARLIER_KERNELS()
 
 #define mul_high32(a, b) mul_hi((uint)(a), (uint)(b))

@@ -4,13 +4,15 @@
 // With ALONG, neighbouring work-items and vector lanes take neighbouring terms.
 // Otherwise they take neighbouring results. With LOCATE the fold also finds the
 // index of the first NaN, else of the first extreme. With FORWARDED that index
-// names a part from an earlier pass, whose own index is looked up.
+// names a part from an earlier pass, whose own index is looked up. With MEETINGS
+// there is no later pass: the work-group that finishes last folds the parts. With
+// POST the only result also goes to the host's mailbox.
 
 typedef struct {
   Space space;
   Scalars scalars;
   Divisor blocks; // of results, in each part
-  i64 results, terms, part_terms, part_stride, lanes_log2, identity;
+  i64 results, terms, part_terms, parts, part_stride, lanes_log2, identity, tag;
 } Params;
 
 #define RESULTS (ALONG ? 1 : VEC)
@@ -32,19 +34,42 @@ DEVICE void merge(result_t *total, index_t *where, result_t other, index_t index
   else take(total, where, other, index);
 }
 
-// Keeps what each addition loses to rounding, so that a float sum does not drift.
-DEVICE void add_compensated(result_t *total, result_t *lost, result_t term) {
-  result_t sum = *total + term, back = sum - *total, loss = (*total - (sum - back)) + (term - back);
-  if (loss == loss) *lost += loss;
-  *total = sum;
+// Leaves the merger of a slot's totals in its first lane. Its lanes are `apart` from each other.
+DEVICE void merge_lanes(LOCAL result_t *totals, LOCAL index_t *wheres, result_t *total, index_t *where, int lane, int lanes, int apart) {
+  for (int distance = lanes >> 1; distance > 0; distance >>= 1) {
+    if (lane >= distance && lane < 2 * distance) EACH(r, RESULTS) {
+      totals[r * GROUP + LOCAL_ID] = total[r];
+      if (LOCATE) wheres[r * GROUP + LOCAL_ID] = where[r];
+    }
+    BARRIER();
+    int partner = LOCAL_ID + distance * apart;
+    if (lane < distance) EACH(r, RESULTS) merge(total + r, where + r, totals[r * GROUP + partner], LOCATE ? wheres[r * GROUP + partner] : 0);
+  }
 }
 
-KERNEL reduce(const Params p, GLOBAL result_t *out, GLOBAL i64 *indices, GLOBAL const i64 *earlier INPUTS(INPUT_PARAMETER)) {
+#define TAKE_BATCH(exists) {                                                                                           \
+    result_t terms[DEPTH][VEC];                                                                                        \
+    EACH(d, DEPTH) {                                                                                                   \
+      index_t at[OPERANDS];                                                                                            \
+      EACH(o, OPERANDS) at[o] = origin[o];                                                                             \
+      move_by(&p.space, KEPT, RANK, (exists) ? batch + d * lanes : batch, at);                                         \
+      evaluate_at(&p.space, &p.scalars, at, terms[d] INPUTS(INPUT_ARGUMENT));                                          \
+    }                                                                                                                  \
+    result_t recent[RESULTS], *into = COMPENSATE ? recent : total;                                                     \
+    EACH(r, RESULTS) recent[r] = 0;                                                                                    \
+    EACH(d, DEPTH) if (exists) EACH(l, VEC) {                                                                          \
+      take(into + l % RESULTS, where + l % RESULTS, terms[d][l], (batch + d * lanes) * (VEC / RESULTS) + l / RESULTS); \
+    }                                                                                                                  \
+    if (COMPENSATE) EACH(r, RESULTS) ADD_COMPENSATED(result_t, total[r], lost[r], recent[r])                           \
+  }
+
+KERNEL reduce(const Params p, GLOBAL result_t *out, GLOBAL i64 *indices, GLOBAL const i64 *earlier,
+              GLOBAL result_t *final_out, GLOBAL i64 *final_indices, volatile GLOBAL u64 *mailbox INPUTS(INPUT_PARAMETER)) {
   AWAIT_EARLIER_KERNELS();
   int lanes = 1 << p.lanes_log2, slots = GROUP >> p.lanes_log2, slots_log2 = GROUP_LOG2 - p.lanes_log2;
   int lane = ALONG ? LOCAL_ID & (lanes - 1) : LOCAL_ID >> slots_log2;
   int slot = ALONG ? LOCAL_ID >> p.lanes_log2 : LOCAL_ID & (slots - 1);
-  index_t part = GROUP_ID, result = peel(&part, p.blocks) * slots + slot;
+  index_t part = GROUP_ID, block = peel(&part, p.blocks), result = block * slots + slot;
   index_t first = part * (index_t)p.part_terms + lane;
   index_t end = result < (index_t)p.results ? lesser(p.terms, (part + 1) * (index_t)p.part_terms) : 0;
 
@@ -55,40 +80,50 @@ KERNEL reduce(const Params p, GLOBAL result_t *out, GLOBAL i64 *indices, GLOBAL 
   move_by(&p.space, 0, KEPT, lesser(result, p.results - 1), origin);
   EACH(r, RESULTS) total[r] = result_from_bits(p.identity), where[r] = first < end ? first * (VEC / RESULTS) : NOWHERE;
 
-  for (index_t batch = first; batch < end; batch += DEPTH * lanes) {
-    result_t terms[DEPTH][VEC];
-    EACH(d, DEPTH) {
-      index_t at[OPERANDS];
-      EACH(o, OPERANDS) at[o] = origin[o];
-      move_by(&p.space, KEPT, RANK, batch + d * lanes < end ? batch + d * lanes : batch, at);
-      evaluate_at(&p.space, &p.scalars, at, terms[d] INPUTS(INPUT_ARGUMENT));
-    }
-    result_t recent[RESULTS], *into = COMPENSATE ? recent : total;
-    EACH(r, RESULTS) recent[r] = 0;
-    EACH(d, DEPTH) if (batch + d * lanes < end) {
-      EACH(l, VEC) take(into + l % RESULTS, where + l % RESULTS, terms[d][l], (batch + d * lanes) * (VEC / RESULTS) + l / RESULTS);
-    }
-    if (COMPENSATE) EACH(r, RESULTS) add_compensated(total + r, lost + r, recent[r]);
-  }
+  index_t batch = first;
+#if LONG
+  // Small loads leave no time to test each for the end.
+  ROLLED for (; batch + (DEPTH - 1) * lanes < end; batch += DEPTH * lanes) TAKE_BATCH(true)
+#endif
+  ROLLED for (; batch < end; batch += DEPTH * lanes) TAKE_BATCH(batch + d * lanes < end)
   if (COMPENSATE) EACH(r, RESULTS) total[r] += lost[r];
 
 #if COOPERATE
-  SHARED result_t totals[RESULTS][GROUP];
-  SHARED index_t wheres[LOCATE ? RESULTS : 1][LOCATE ? GROUP : 1];
-  for (int distance = lanes >> 1; distance > 0; distance >>= 1) {
-    if (lane >= distance && lane < 2 * distance) EACH(r, RESULTS) {
-      totals[r][LOCAL_ID] = total[r];
-      if (LOCATE) wheres[r * LOCATE][LOCAL_ID * LOCATE] = where[r];
+  SHARED result_t totals[RESULTS * GROUP];
+  SHARED index_t wheres[LOCATE ? RESULTS * GROUP : 1];
+  merge_lanes(totals, wheres, total, where, lane, lanes, ALONG ? 1 : slots);
+#endif
+#define TO(r) (origin[0] + (r) * (index_t)p.space.operand[0].lane)
+  index_t stride = p.part_stride;
+  if (lane == 0 && end > 0) EACH(r, RESULTS) {
+    out[TO(r) + part * stride] = total[r];
+    if (LOCATE) indices[TO(r) + part * stride] = FORWARDED ? earlier[TO(r) + where[r] * stride] : where[r];
+  }
+
+#if MEETINGS
+  if (!is_last_to_arrive(block, p.parts)) return;
+  EACH(r, RESULTS) total[r] = result_from_bits(p.identity), where[r] = NOWHERE;
+  for (int batch = lane; batch < (int)p.parts && end > 0; batch += 4 * lanes) {
+    result_t others[4][RESULTS];
+    index_t places[4][RESULTS];
+    EACH(d, 4) EACH(r, RESULTS) {
+      index_t from = TO(r) + lesser(batch + d * lanes, p.parts - 1) * stride;
+      others[d][r] = ((volatile GLOBAL result_t *)out)[from];
+      places[d][r] = LOCATE ? ((volatile GLOBAL i64 *)indices)[from] : 0;
     }
-    BARRIER();
-    int partner = LOCAL_ID + (ALONG ? distance : distance * slots);
-    if (lane < distance) EACH(r, RESULTS) merge(total + r, where + r, totals[r][partner], LOCATE ? wheres[r * LOCATE][partner * LOCATE] : 0);
+    EACH(d, 4) if (batch + d * lanes < (int)p.parts) EACH(r, RESULTS) merge(total + r, where + r, others[d][r], places[d][r]);
+  }
+#if COOPERATE
+  merge_lanes(totals, wheres, total, where, lane, lanes, ALONG ? 1 : slots);
+#endif
+  if (lane == 0 && end > 0) EACH(r, RESULTS) {
+    final_out[TO(r)] = total[r];
+    if (LOCATE) final_indices[TO(r)] = where[r];
   }
 #endif
-
-  if (lane == 0 && end > 0) EACH(r, RESULTS) {
-    index_t to = origin[0] + r * (index_t)p.space.operand[0].lane, stride = p.part_stride;
-    out[to + part * stride] = total[r];
-    if (LOCATE) indices[to + part * stride] = FORWARDED ? earlier[to + where[r] * stride] : where[r];
-  }
+#if POST
+  union { result_t value; u32 halves[2]; } sent;
+  sent.halves[1] = 0, sent.value = total[0];
+  if (LOCAL_ID == 0) EACH(i, 2) mailbox[i] = (u64)p.tag << 32 | sent.halves[i];
+#endif
 }

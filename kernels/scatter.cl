@@ -1,34 +1,94 @@
-// Sends [outer, count, inner] elements to positions along the middle axis of out.
-// `order` sorts each row of indices, so that elements bound for one position form
-// a run. One work-item owns each run, and no atomics decide the result.
+// Sends [outer, count, inner] elements to the positions that indices of that shape name
+// along the middle axis of out, [outer, length, inner]. There is a line for each outer and
+// inner, and ADJACENT says that inner is 1. Each element claims its position with its own number,
+// counted from 1, and the highest claim wins whatever the order. Then each position fetches its winner.
 //
-// Without ADD the last of a run wins. With ADD, runs are summed as a tree: each
-// pass joins up to FAN_IN partial sums that lie `span` apart.
+// With TABLE, a work-group does both for a span of positions in a few lines, with
+// claims in local memory. Otherwise the two steps are launches, on claims that start at 0.
 
-typedef struct { Divisor inner, count; i64 items, length, span; } Params;
+typedef struct { Divisor inner, count, spans, span, group_lines; i64 lines, length, whole_count, first; } Params;
 
-KERNEL scatter(const Params p, GLOBAL element_t *out, GLOBAL const element_t *source, GLOBAL const i64 *indices,
-               GLOBAL const i64 *order, GLOBAL element_t *partial) {
+#define DEPTH 4
+
+// Where element i of a line is, if lines have `size` elements.
+DEVICE index_t locate(const Params *p, index_t line, index_t size, index_t i) {
+  if (ADJACENT) return line * size + i;
+  index_t lane = peel(&line, p->inner);
+  return (line * size + i) * (index_t)p->inner.size + lane;
+}
+
+// Splits the number of an element of some lines so that neighbours are neighbours in memory.
+DEVICE void split(index_t number, Divisor lines, Divisor size, index_t *line, index_t *i) {
+  if (ADJACENT) *i = peel(&number, size), *line = number;
+  else *line = peel(&number, lines), *i = number;
+}
+
+// Finds the positions that some elements go to. Those that do not exist or have a bad index get the length.
+DEVICE void aim(const Params *p, GLOBAL const i64 *indices, GLOBAL u64 *fault, const index_t *line, const index_t *place, index_t *position) {
+  i64 index[DEPTH];
+  bool bad = false;
+  EACH(d, DEPTH) index[d] = line[d] < (index_t)p->lines ? indices[locate(p, line[d], p->whole_count, (index_t)p->first + place[d])] : p->length;
+  EACH(d, DEPTH) position[d] = position_of(index[d], p->length), bad |= line[d] < (index_t)p->lines && position[d] == (index_t)p->length;
+  if (bad && fault) *fault = -1;
+}
+
+// Fetches the winners of some positions. A claim of 0 is none.
+DEVICE void fetch(const Params *p, GLOBAL element_t *out, GLOBAL const element_t *source, const u32 *claim, const index_t *line, const index_t *position) {
+  element_t value[DEPTH];
+  EACH(d, DEPTH) if (claim[d]) value[d] = source[locate(p, line[d], p->whole_count, (index_t)p->first + (index_t)claim[d] - 1)];
+  EACH(d, DEPTH) if (claim[d]) out[locate(p, line[d], p->length, position[d])] = value[d];
+}
+
+#if TABLE
+KERNEL scatter(const Params p, GLOBAL element_t *out, GLOBAL const element_t *source, GLOBAL const i64 *indices, GLOBAL u64 *fault) {
   AWAIT_EARLIER_KERNELS();
-  index_t item = (index_t)GROUP_ID * GROUP + LOCAL_ID, outer = item;
-  if (item >= p.items) return;
-  index_t inner = p.inner.size, count = p.count.size, lane = peel(&outer, p.inner), place = peel(&outer, p.count);
-  index_t row = ADD ? 0 : (outer * inner + lane) * count;
-#define TARGET(place) indices[row + order[row + (place)]]
-#define SLOT(place) ((outer * count + (place)) * inner + lane)
-  i64 target = TARGET(place);
-  GLOBAL element_t *cell = out + (outer * p.length + target) * inner + lane;
-#if ADD
-  i64 reach = p.span * FAN_IN;
-  if (place & (reach - 1) && TARGET(place - 1) == target) return;
-  i64 end = (place | (reach - 1)) + 1;
-  element_t sum = 0;
-  for (i64 next = place; next < end && next < count && TARGET(next) == target; next = (next | (p.span - 1)) + 1) {
-    sum += p.span == 1 ? source[SLOT(order[next])] : partial[SLOT(next)];
+  SHARED u32 claims[TABLE];
+  index_t group = GROUP_ID, start = peel(&group, p.spans) * (index_t)p.span.size, top = group * (index_t)p.group_lines.size;
+  index_t line[DEPTH], position[DEPTH];
+  int span = p.span.size, cells = span * (int)p.group_lines.size, items = (int)p.count.size * (int)p.group_lines.size;
+  for (int i = LOCAL_ID; i < cells; i += GROUP) claims[i] = 0;
+  BARRIER();
+  ROLLED for (int first = LOCAL_ID; first < items; first += DEPTH * GROUP) {
+    index_t place[DEPTH];
+    EACH(d, DEPTH) {
+      split(first + d * GROUP, p.group_lines, p.count, line + d, place + d);
+      line[d] = first + d * GROUP < items ? top + line[d] : (index_t)p.lines;
+    }
+    aim(&p, indices, fault, line, place, position);
+    EACH(d, DEPTH) if (INSIDE(position[d] - start, lesser(span, p.length - start))) {
+      ATOMIC_MAX(claims + ((line[d] - top) * span + position[d] - start), (u32)place[d] + 1);
+    }
   }
-  if (reach >= count) *cell += sum;
-  else partial[item] = sum;
+  BARRIER();
+  ROLLED for (int first = LOCAL_ID; first < cells; first += DEPTH * GROUP) {
+    u32 claim[DEPTH];
+    EACH(d, DEPTH) {
+      split(first + d * GROUP, p.group_lines, p.span, line + d, position + d);
+      claim[d] = first + d * GROUP < cells ? claims[line[d] * span + position[d]] : 0;
+      line[d] += top, position[d] += start;
+    }
+    fetch(&p, out, source, claim, line, position);
+  }
+}
 #else
-  if (place == count - 1 || TARGET(place + 1) != target) *cell = source[SLOT(order[row + place])];
+// The span is the whole length, and count the elements from `first` on that this launch sends.
+KERNEL scatter(const Params p, GLOBAL element_t *out, GLOBAL const element_t *source, GLOBAL const i64 *indices, GLOBAL u64 *fault,
+               GLOBAL u32 *claims) {
+  AWAIT_EARLIER_KERNELS();
+  index_t first = (index_t)GROUP_ID * (GROUP * DEPTH) + LOCAL_ID, length = p.length, line[DEPTH], position[DEPTH];
+#if CLAIM
+  index_t place[DEPTH];
+  EACH(d, DEPTH) line[d] = first + d * GROUP, place[d] = peel(line + d, p.count);
+  aim(&p, indices, fault, line, place, position);
+  EACH(d, DEPTH) if (position[d] < length) ATOMIC_MAX(claims + (line[d] * length + position[d]), (u32)place[d] + 1);
+#else
+  u32 claim[DEPTH];
+  EACH(d, DEPTH) {
+    index_t outer = first + d * GROUP, lane = ADJACENT ? 0 : peel(&outer, p.inner);
+    position[d] = peel(&outer, p.span), line[d] = outer * (index_t)p.inner.size + lane;
+    claim[d] = line[d] < (index_t)p.lines ? claims[line[d] * length + position[d]] : 0;
+  }
+  fetch(&p, out, source, claim, line, position);
 #endif
 }
+#endif

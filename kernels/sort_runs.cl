@@ -1,37 +1,58 @@
-// Sorts runs of 2^run_log2 keys in local memory with a bitonic network, and stores
-// the first `slots` of each. Positions break ties, which makes the sort stable.
+// Sorts runs of up to a tile of keys, stably, and stores the first `slots` of each. A
+// run takes `pitch` cells, so that a tile holds several short ones. Each work-item
+// sorts its own cells, and then neighbours merge theirs.
+//
+// Like the merging kernels, it writes keys and positions, or in the last pass only indices.
 
-typedef struct { Divisor runs; i64 total_runs, length, run_log2, slots, keeps_keys; } Params;
+typedef struct { Divisor runs, pitch, slots; i64 total_runs, tile_runs, length, axis_length, is_last; } Params;
 
-KERNEL sort_runs(const Params p, GLOBAL key_t *out_keys, GLOBAL i64 *out_positions, GLOBAL const key_t *in) {
+#if INDICES
+#define input_t i64
+#define KEY(index) (key_t)position_of(index, p.axis_length)
+#else
+#define input_t key_t
+#define KEY(key) key
+#endif
+
+KERNEL sort_runs(const Params p, GLOBAL key_t *out_keys, GLOBAL position_t *out_positions, GLOBAL i64 *indices, GLOBAL const input_t *in) {
   AWAIT_EARLIER_KERNELS();
-  SHARED key_t keys[TILE];
-  SHARED u16 places[TILE];
-  int run_length = 1 << p.run_log2;
-  index_t first_run = (index_t)GROUP_ID * (TILE >> p.run_log2);
-  for (int i = LOCAL_ID; i < TILE; i += GROUP) {
-    index_t run = first_run + (i >> p.run_log2), row = run, position = peel(&row, p.runs) * run_length + (i & (run_length - 1));
-    keys[i] = run < p.total_runs && position < p.length ? in[row * p.length + position] : (key_t)-1;
-    places[i] = i & (run_length - 1);
+  SHARED key_t keys[CELLS];
+  SHARED u16 places[CELLS];
+  index_t first_run = (index_t)GROUP_ID * (index_t)p.tile_runs, own_run = LOCAL_ID * DEPTH;
+  int runs = lesser(p.tile_runs, p.total_runs - first_run), pitch = p.pitch.size, own = LOCAL_ID * DEPTH;
+  int offset = peel(&own_run, p.pitch), start = own - offset, place[DEPTH];
+  bool active = own_run < runs;
+  key_t key[DEPTH];
+  EACH(d, DEPTH) {
+    index_t run = LOCAL_ID + d * GROUP, position = peel(&run, p.pitch), row = first_run + run;
+    position += peel(&row, p.runs) * TILE;
+    key[d] = run < runs && position < (index_t)p.length ? KEY(in[row * (index_t)p.length + position]) : (key_t)-1;
   }
+  EACH(d, DEPTH) keys[CELL(LOCAL_ID + d * GROUP)] = key[d];
   BARRIER();
-  for (int size = 2, distance = 1; size <= run_length;) {
-    // The first step of a merge mirrors, so that every comparison ascends.
-    int flip = 2 * distance == size ? size - 1 : distance;
-    for (int pair = LOCAL_ID; pair < TILE / 2; pair += GROUP) {
-      int low = 2 * pair - (pair & (distance - 1)), high = low ^ flip;
-      key_t a = keys[low], b = keys[high];
-      u16 from_a = places[low], from_b = places[high];
-      if (a > b || (a == b && from_a > from_b)) keys[low] = b, keys[high] = a, places[low] = from_b, places[high] = from_a;
+  EACH(d, DEPTH) key[d] = keys[CELL(own + d)], place[d] = offset + d;
+  EACH(round, DEPTH) EACH(d, DEPTH - 1) if ((d ^ round) % 2 == 0 && key[d + 1] < key[d]) {
+    key_t larger = key[d];
+    int its_place = place[d];
+    key[d] = key[d + 1], place[d] = place[d + 1], key[d + 1] = larger, place[d + 1] = its_place;
+  }
+  EACH(d, DEPTH) keys[CELL(own + d)] = key[d], places[CELL(own + d)] = place[d];
+  BARRIER();
+  for (int width = DEPTH; width < pitch; width *= 2) {
+    int skip = offset & (2 * width - 1), a = offset - skip;
+    bool merges = active && a + width < pitch;
+    if (merges) {
+      merge_path(keys, start + a, start + a + width, start + min(a + 2 * width, pitch), skip, key, place);
+      EACH(d, DEPTH) place[d] = places[CELL(place[d])];
     }
     BARRIER();
-    distance >>= 1;
-    if (distance == 0) distance = size, size *= 2;
+    if (merges) EACH(d, DEPTH) keys[CELL(own + d)] = key[d], places[CELL(own + d)] = place[d];
+    BARRIER();
   }
-  for (int i = LOCAL_ID; i < TILE; i += GROUP) {
-    index_t run = first_run + (i >> p.run_log2), row = run, slot = i & (run_length - 1);
-    if (run >= p.total_runs || slot >= p.slots) continue;
-    out_positions[run * p.slots + slot] = peel(&row, p.runs) * run_length + places[i];
-    if (p.keeps_keys) out_keys[run * p.slots + slot] = keys[i];
+  for (int i = LOCAL_ID; i < runs * (int)p.slots.size; i += GROUP) {
+    index_t run = i, cell = peel(&run, p.slots), row = first_run + run, to = first_run * (index_t)p.slots.size + i;
+    cell += run * pitch;
+    if (p.is_last) indices[to] = places[CELL(cell)];
+    else out_positions[to] = peel(&row, p.runs) * TILE + places[CELL(cell)], out_keys[to] = keys[CELL(cell)];
   }
 }

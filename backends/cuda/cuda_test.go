@@ -14,6 +14,7 @@ import (
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/device/devicetest"
+	"github.com/orthant-go/orthant/internal/gpu"
 	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/matrix"
 )
@@ -140,6 +141,8 @@ func TestListAndPinAlgorithms(t *testing.T) {
 
 func TestRecordingsComeBack(t *testing.T) { devicetest.RecordingsComeBack(t, open(t)) }
 
+func TestFreshReads(t *testing.T) { devicetest.FreshReads(t, open(t)) }
+
 func TestStress(t *testing.T) { devicetest.Stress(t, open(t)) }
 
 // TestDeadContext runs in a process of its own, as the fault kills the primary context for good.
@@ -169,5 +172,11 @@ func TestDeadContext(t *testing.T) {
 	}
 }
 
-// TestSample is for compute-sanitizer, which is too slow for the whole suite. It uses the default stream.
-func TestSample(t *testing.T) { devicetest.Sample(t, open(t, WithStream(0), WithoutCUDNN())) }
+// TestSample is for compute-sanitizer, which is too slow for the whole suite. It uses the default
+// stream, and claims two multiprocessors so that small inputs take the paths of large ones.
+func TestSample(t *testing.T) {
+	dev := open(t, WithStream(0), WithoutCUDNN())
+	dev.driver.limits.Units = 2
+	dev.Engine = gpu.New(dev.driver, dev.driver.info, dev.driver.limits, 0)
+	devicetest.Sample(t, dev)
+}

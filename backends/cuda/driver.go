@@ -8,6 +8,7 @@ import (
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/dl"
+	"github.com/orthant-go/orthant/internal/gpu"
 	"github.com/orthant-go/orthant/kernels"
 )
 
@@ -23,6 +24,7 @@ type driver struct {
 	blas      blas
 	convolver convolver
 	staging   staging
+	mailbox   *gpu.Mailbox
 
 	mu        sync.Mutex
 	libraries map[uintptr]loadedLibrary
@@ -45,6 +47,14 @@ func newDriver(h hardware, stream *uintptr) (*driver, error) {
 		d.config.attributes, d.config.count = &launchAttribute{id: cuLaunchAttributeProgrammaticStreamSerialization, value: [16]int32{1}}, 1
 	}
 	return d, nil
+}
+
+// Mailbox implements gpu.Poster. Pinned memory has the same address on the GPU. Without any, reads only take longer.
+func (d *driver) Mailbox() *gpu.Mailbox {
+	if d.mailbox == nil && d.call(cu.MemHostAlloc, uintptr(unsafe.Pointer(&d.mailbox)), unsafe.Sizeof(*d.mailbox), 0) == nil {
+		clear(d.mailbox[:])
+	}
+	return d.mailbox
 }
 
 // inContext runs work on a thread where the context is current. Goroutines move
@@ -127,6 +137,9 @@ func (d *driver) Close() error {
 	quiet.Lock()
 	defer quiet.Unlock()
 	err := errors.Join(d.inContext(d.blas.close), d.inContext(d.convolver.close), d.inContext(d.staging.close))
+	if d.mailbox != nil {
+		err = errors.Join(err, d.call(cu.MemFreeHost, uintptr(unsafe.Pointer(d.mailbox))))
+	}
 	if d.ownsStream {
 		err = errors.Join(err, d.call(cu.StreamDestroy, d.stream))
 	}

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/gpu"
 )
 
 // quiet is held for reading during a stream capture, and for writing by calls
@@ -167,6 +168,9 @@ func (b *borrower) Unload(kernel uintptr) {
 	defer b.mu.Unlock()
 	b.unused = append(b.unused, kernel)
 }
+
+// Mailbox is nil, as nobody waits for a value from a graph.
+func (*borrower) Mailbox() *gpu.Mailbox { return nil }
 
 // Sync has nothing to wait for during a capture, where CUDA forbids it.
 func (b *borrower) Sync() error {

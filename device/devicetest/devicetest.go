@@ -42,6 +42,7 @@ func Run(t *testing.T, dev device.Device) {
 		{"Making", testMaking},
 		{"Ownership", testOwnership},
 		{"Size", testSize},
+		{"Paths", testPaths},
 		{"Transfers", testTransfers},
 		{"Recording", testRecording},
 	} {

@@ -35,6 +35,7 @@ func (s *suite) increment(x *floats) *matrix.Recording {
 func testRecording(s *suite) {
 	s.run("new data", testReplayOnNewData)
 	s.run("every kind of op", testReplayMatchesEager)
+	s.run("indices", testReplayChecksIndices)
 	s.run("lifetimes", testRecordingLifetimes)
 	s.run("refusals", testRecordingRefusals)
 	s.run("goroutines", testRecordingAmidGoroutines)
@@ -95,6 +96,19 @@ func testReplayMatchesEager(s *suite) {
 	}
 }
 
+func testReplayChecksIndices(s *suite) {
+	table, i, out := matrix.FromSlice(s.dev, []float32{1, 2, 4}), matrix.FromSlice(s.dev, []int64{1, 2}), matrix.Zeros[float32](s.dev, 3)
+	recording := s.record(func(r device.Device) error {
+		picked := table.On(r).Neg().Take(0, i.On(r)).MulScalar(10)
+		return out.On(r).Assign(table.On(r).IndexAdd(0, i.On(r), picked))
+	})
+	s.must(i.Write([]int64{0, 3}))
+	s.wantError(recording.Replay(), device.ErrIndex)
+	holds(s, out, 1, -18, -36)
+	s.must(errors.Join(i.Write([]int64{0, -3}), recording.Replay()))
+	holds(s, out, -19, 2, 4)
+}
+
 func testRecordingLifetimes(s *suite) {
 	const size = 1 << 16
 	x := matrix.Ones[float32](s.dev, size)
@@ -148,7 +162,7 @@ func testRecordingRefusals(s *suite) {
 		{device.ErrNotRecordable, func(r device.Device) { matrix.FromSlice(r, []int8{1}) }},
 		{device.ErrNotRecordable, func(r device.Device) { x.To(r) }},
 		{device.ErrNotRecordable, func(r device.Device) { x.On(r).To(cpu.New()) }},
-		{device.ErrNotRecordable, func(r device.Device) { x.On(r).Take(0, i.On(r)) }},
+		{device.ErrIndex, func(r device.Device) { x.On(r).Slice(0, 0, 1).Take(0, i.On(r)) }},
 		{device.ErrNotRecordable, func(r device.Device) { i.On(r).Div(i.On(r)) }},
 		{device.ErrNotRecordable, func(r device.Device) { _ = r.Close() }},
 		{device.ErrDeviceMismatch, func(r device.Device) { _ = x.Assign(x.On(r).Neg()) }},

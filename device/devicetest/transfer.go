@@ -3,7 +3,9 @@ package devicetest
 import (
 	"errors"
 	"slices"
+	"testing"
 
+	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/matrix"
 )
 
@@ -28,5 +30,34 @@ func testTransfers(s *suite) {
 				s.Errorf("element %d came back as %d", i, data[i])
 			}
 		})
+	}
+}
+
+// FreshReads reads single values straight after each way of changing them. A backend
+// may have a shortcut for that, which other callers would defeat, so nothing else may use dev.
+func FreshReads(t *testing.T, dev device.Device) {
+	t.Helper()
+	s := &suite{T: t, dev: dev}
+	for _, count := range []int{3, 300, 1 << 20} {
+		x := matrix.Ones[float32](dev, count)
+		for _, change := range []func(sum *floats) error{
+			func(sum *floats) error { return sum.Write([]float32{-float32(count)}) },
+			func(sum *floats) error { return sum.Assign(sum.Lazy().Neg()) },
+			func(sum *floats) error {
+				return matrix.Gemm(-1, x.Reshape(1, -1), x.Reshape(-1, 1), 0, sum.Reshape(1, 1))
+			},
+			func(sum *floats) error {
+				s.record(func(r device.Device) error { return sum.On(r).Fill(-float32(count)) })
+				return nil
+			},
+		} {
+			first, second := x.Sum(), x.Max()
+			holds(s, second, 1)
+			holds(s, first, float64(count))
+			sum := x.Sum()
+			s.must(change(sum))
+			holds(s, sum, -float64(count))
+		}
+		holds(s, matrix.Full[int64](dev, -1<<33-5, count).Sum(), (-1<<33-5)*float64(count))
 	}
 }

@@ -38,7 +38,7 @@ type Limits struct {
 	Warpgroups bool
 	// Lanes is the floats in a vector register, on a device with no local memory of its own, and otherwise 0.
 	Lanes int
-	// GroupsMeet says that the dialect has IS_LAST_TO_ARRIVE.
+	// GroupsMeet says that the dialect has is_last_to_arrive.
 	GroupsMeet bool
 }
 
@@ -62,6 +62,7 @@ type Engine struct {
 	closed bool
 
 	launching sync.Mutex
+	post      post
 	variants  *variants
 }
 
@@ -70,13 +71,18 @@ func New(driver Driver, info device.Info, limits Limits, memoryLimit int) *Engin
 	if memoryLimit <= 0 {
 		memoryLimit = int(info.Memory)
 	}
-	return &Engine{
+	info.ChecksIndices = true
+	e := &Engine{
 		Pool:   buffer.NewPool(driver, min(memoryLimit, int(info.Memory))),
 		driver: driver, info: info, limits: limits,
 		group:    floorPowerOfTwo(min(limits.GroupSize, limits.LocalBytes/localBytesPerItem, 256)),
 		waits:    os.Getenv("ORTHANT_SYNC") == "1",
 		variants: newVariants(driver, maxVariants),
 	}
+	if poster, ok := driver.(Poster); ok {
+		e.post.box = poster.Mailbox()
+	}
+	return e
 }
 
 // Info implements device.Device.
@@ -84,6 +90,11 @@ func (e *Engine) Info() device.Info { return e.info }
 
 // Do runs work unless the device is closed, and keeps it open meanwhile. It must not be nested.
 func (e *Engine) Do(work func() error) error {
+	e.forgetPost() // work may write anywhere
+	return e.whileOpen(work)
+}
+
+func (e *Engine) whileOpen(work func() error) error {
 	e.life.RLock()
 	defer e.life.RUnlock()
 	if e.closed {
@@ -119,5 +130,10 @@ func (e *Engine) Write(dst *device.Memory, offset int, src []byte) error {
 
 // Read implements device.Device.
 func (e *Engine) Read(dst []byte, src *device.Memory, offset int) error {
-	return e.Do(func() error { return e.driver.Read(dst, src.Handle, offset) })
+	return e.whileOpen(func() error {
+		if offset == 0 && e.collect(dst, src.Handle) {
+			return nil
+		}
+		return e.driver.Read(dst, src.Handle, offset)
+	})
 }

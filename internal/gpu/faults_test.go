@@ -99,7 +99,18 @@ var operations = map[string]func(x, w *floats, i *matrix.Matrix[int64]) error{
 	"cumsum":    func(x, _ *floats, _ *matrix.Matrix[int64]) error { return done(x.Reshape(-1).CumSum(0)) },
 	"sort":      func(x, _ *floats, _ *matrix.Matrix[int64]) error { return done(x.Reshape(-1, 40).Sort(0)) },
 	"index add": func(x, _ *floats, i *matrix.Matrix[int64]) error { return done(x.IndexAdd(2, i, x)) },
-	"pad":       func(x, _ *floats, _ *matrix.Matrix[int64]) error { return done(x.Pad(matrix.PadReflect, [2]int{2, 2})) },
+	"scatter": func(x, _ *floats, i *matrix.Matrix[int64]) error {
+		return done(x.Scatter(3, i.Reshape(1, 1, 1, 40), x))
+	},
+	"long scatter": func(x, _ *floats, i *matrix.Matrix[int64]) error {
+		return done(x.Reshape(-1).Scatter(0, i, x.Reshape(-1).Slice(0, 0, 40)))
+	},
+	"top k": func(x, _ *floats, _ *matrix.Matrix[int64]) error {
+		values, indices := x.Reshape(-1).TopK(0, 3)
+		return errors.Join(done(values), done(indices))
+	},
+	"softmax": func(x, _ *floats, _ *matrix.Matrix[int64]) error { return done(nn.Softmax(x, 1)) },
+	"pad":     func(x, _ *floats, _ *matrix.Matrix[int64]) error { return done(x.Pad(matrix.PadReflect, [2]int{2, 2})) },
 	"deep product": func(x, _ *floats, _ *matrix.Matrix[int64]) error {
 		return done(x.Reshape(2, -1).MatMul(x.Reshape(-1, 2)))
 	},

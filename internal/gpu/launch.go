@@ -24,6 +24,9 @@ type launch struct {
 	finish  lower.Map
 	// reach is the largest index that the kernel will form.
 	reach int
+	// post describes the value that the kernel sends to the host, if any. Its tag goes in params[tagAt].
+	post  post
+	tagAt int
 }
 
 var launches = sync.Pool{New: func() any { return new(launch) }}
@@ -32,6 +35,7 @@ func (e *Engine) begin(kernel kernels.Kernel) *launch {
 	l := launches.Get().(*launch) //nolint:errcheck // the pool holds nothing else
 	l.Reset(kernel)
 	l.engine, l.group, l.params, l.buffers, l.reach = e, e.group, l.params[:0], l.buffers[:0], 0
+	l.post.from = 0
 	return l
 }
 
@@ -181,16 +185,14 @@ func (l *launch) run(groups int) error {
 		return device.Errorf(device.ErrDType, "%s has no float64", e.info.ID)
 	}
 	l.key = l.AppendKey(l.key[:0])
-	return e.Do(func() error {
-		return e.variants.use(l.key, &l.Spec, func(kernel uintptr) error {
-			e.launching.Lock()
-			defer e.launching.Unlock()
-			return e.driver.Launch(kernel, groups, l.group, l.params, l.buffers)
-		})
+	return e.whileOpen(func() error {
+		return e.variants.use(l.key, &l.Spec, func(kernel uintptr) error { return e.launch(l, kernel, groups) })
 	})
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func roundUp(a, multiple int) int { return ceilDiv(a, multiple) * multiple }
 
 func abs(a int) int { return max(a, -a) }
 

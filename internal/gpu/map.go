@@ -10,14 +10,15 @@ const (
 	vectorFrom = 1 << 14
 	// From splitTailFrom elements, a second launch for a ragged end costs less than doing without vectors.
 	splitTailFrom = 1 << 22
-	tile          = 32
-	minTiledSide  = 16
+	// Narrower rows read each of a transposed input's columns well enough without tiles.
+	minTiledWidth = 16
+	maxTileCells  = 8192
 )
 
 // Map implements device.Device.
 func (e *Engine) Map(op *device.MapOp) error {
 	last := op.Rank - 1
-	if axis := op.TransposedAxis(); axis >= 0 && min(op.Shape[axis], op.Shape[last]) >= minTiledSide && e.group >= 64 {
+	if axis := op.TransposedAxis(); axis >= 0 && op.Shape[last] >= minTiledWidth && op.Shape[axis]*op.Shape[last] >= e.group && e.group >= 64 {
 		op.MoveAxis(axis, last-1)
 		return e.mapTiled(op)
 	}
@@ -46,6 +47,8 @@ func (e *Engine) mapVectors(op *device.MapOp, vec int) error {
 	count, depth := op.Count(0, op.Rank)/vec, 1
 	if vec == 1 && count >= vectorFrom {
 		depth = 4
+	} else if count >= e.fullLoad() && vec*bytesPerPoint(op.Operands) < 32 {
+		depth = 2 // or work-groups would end faster than they can be started
 	}
 	l := e.begin(kernels.Map)
 	l.Define("DEPTH", depth)
@@ -57,22 +60,48 @@ func (e *Engine) mapVectors(op *device.MapOp, vec int) error {
 	return l.run(ceilDiv(count, depth*l.group))
 }
 
+func bytesPerPoint(operands []device.Operand) (bytes int) {
+	for i := range operands {
+		if operands[i].Mem != nil {
+			bytes += operands[i].DType.Size()
+		}
+	}
+	return bytes
+}
+
 func (e *Engine) mapTiled(op *device.MapOp) error {
 	row, col := op.Rank-2, op.Rank-1
 	l := e.begin(kernels.MapTiled)
 	l.space(&op.Space, col, 1)
 	l.program(&op.Space, &op.Program, col, 1)
-	budget, cellBytes := min(e.limits.LocalBytes, 32<<10), 0
+	// Rows of a tile are padded to keep its columns out of each other's banks, which takes up to a quarter more.
+	budget, cellBytes, narrowest := min(e.limits.LocalBytes, 21<<10)*4/5, 0, 4
 	for i := range l.Access {
 		in := &op.Operands[i+1]
-		if in.Mem != nil && in.Strides[row] == 1 && abs(in.Strides[col]) > 1 && (cellBytes+in.DType.Size())*tile*(tile+1) <= budget {
+		if in.Mem != nil && in.Strides[row] == 1 && abs(in.Strides[col]) > 1 && (cellBytes+in.DType.Size())*e.group <= budget {
 			l.Access[i] = kernels.Tiled
-			cellBytes += in.DType.Size()
+			cellBytes, narrowest = cellBytes+in.DType.Size(), min(narrowest, in.DType.Size())
 		}
 	}
-	down, across := ceilDiv(op.Shape[row], tile), ceilDiv(op.Shape[col], tile)
-	l.Define("TILE", tile)
-	l.divisors(down, across)
+	cells := min(floorPowerOfTwo(budget/max(cellBytes, 1)), maxTileCells)
+	width := tileSide(op.Shape[col], max(1<<(log2(cells)/2), minTiledWidth))
+	height := tileSide(op.Shape[row], min(cells/max(ceilPowerOfTwo(width), minTiledWidth), e.group))
+	width = tileSide(op.Shape[col], cells/ceilPowerOfTwo(height))
+	down, across, lanes := ceilDiv(op.Shape[row], height), ceilDiv(op.Shape[col], width), min(width, e.group)
+	perWord := 4 / narrowest
+	l.Define("CELLS", cells+cells/minTiledWidth*perWord)
+	l.divisors(down, across, height, lanes)
+	l.ints(width, (ceilDiv(width, perWord)|1)*perWord)
+	l.flagParam(down < across)
+	l.ints(e.group/height, e.group/lanes)
 	l.operands(op.Operands)
 	return l.run(op.Count(0, row) * down * across)
+}
+
+// tileSide cuts size into pieces of at most a power of two, evenly if a short last piece would be much of the whole.
+func tileSide(size, most int) int {
+	if size > 4*most {
+		return most
+	}
+	return min(roundUp(ceilDiv(size, ceilDiv(size, most)), 4), most, size)
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/orthant-go/orthant/buffer"
@@ -67,21 +68,36 @@ func (rec *Recording) fill(r *Recorder, work func(*Recorder) error) (err error) 
 		return err
 	}
 	return r.do(func() (err error) {
-		if rec.capture != nil && len(r.steps) > 0 {
-			r.steps, err = asGraph(rec.capture, r.steps)
+		if rec.capture != nil {
+			r.steps, err = asGraphs(rec.capture, r.steps)
 		}
 		return cmp.Or(err, r.dev.Sync())
 	})
 }
 
-func asGraph(capture device.Capture, steps []step) ([]step, error) {
-	launch, err := capture.Graph(func() error { return runAll(capture, steps) })
-	return []step{func(device.Device) error { return launch() }}, err
+// asGraphs joins the steps between those that wait.
+func asGraphs(capture device.Capture, steps []step) (joined []step, _ error) {
+	for len(steps) > 0 {
+		count := slices.IndexFunc(steps, func(s step) bool { return s.waits })
+		if count == 0 {
+			joined, steps = append(joined, steps[0]), steps[1:]
+			continue
+		}
+		if count < 0 {
+			count = len(steps)
+		}
+		launch, err := capture.Graph(func() error { return runAll(capture, steps[:count]) })
+		if err != nil {
+			return nil, err
+		}
+		joined, steps = append(joined, step{run: func(device.Device) error { return launch() }}), steps[count:]
+	}
+	return joined, nil
 }
 
 func runAll(dev device.Device, steps []step) error {
 	for _, s := range steps {
-		if err := s(dev); err != nil {
+		if err := s.run(dev); err != nil {
 			return err
 		}
 	}

@@ -8,13 +8,18 @@ import (
 )
 
 // step makes one recorded call. Only one goroutine at a time may run it.
-type step func(dev device.Device) error
+type step struct {
+	run   func(dev device.Device) error
+	waits bool
+}
 
 // references are the parts of a descriptor that point outside it. Any may be nil.
 type references struct {
 	space   *device.Space
 	program *device.Program
 	memory  []**device.Memory
+	// waits says that the call may read values back, so no graph can hold it.
+	waits bool
 }
 
 // record keeps a copy of op, on real memory, and runs it.
@@ -38,24 +43,24 @@ func record[Op any](r *Recorder, op *Op, call func(device.Device, *Op) error, in
 				*m = r.blockOf(*m).real
 			}
 		}
-		return r.run(func(dev device.Device) error {
+		return r.run(step{waits: refs.waits, run: func(dev device.Device) error {
 			// A backend may rearrange the descriptor that it is given.
 			*running = saved
 			copy(runningOperands, operands)
 			return call(dev, running)
-		})
+		}})
 	})
 }
 
 func (r *Recorder) run(s step) error {
 	r.steps = append(r.steps, s)
-	if r.queue == r.dev {
-		return s(r.dev)
+	if r.queue == r.dev || s.waits {
+		return s.run(r.dev)
 	}
 	if err := r.dev.Sync(); err != nil {
 		return err
 	}
-	return cmp.Or(s(r.queue), r.queue.Sync())
+	return cmp.Or(s.run(r.queue), r.queue.Sync())
 }
 
 func blocks(memory ...**device.Memory) references { return references{memory: memory} }
@@ -68,7 +73,7 @@ func (r *Recorder) Map(op *device.MapOp) error {
 // Reduce implements device.Device.
 func (r *Recorder) Reduce(op *device.ReduceOp) error {
 	return record(r, op, device.Device.Reduce, func(op *device.ReduceOp) references {
-		return references{&op.Space, &op.Program, []**device.Memory{&op.Indices}}
+		return references{space: &op.Space, program: &op.Program, memory: []**device.Memory{&op.Indices}}
 	})
 }
 
@@ -106,10 +111,12 @@ func (r *Recorder) Sort(op *device.SortOp) error {
 
 // Gather implements device.Device.
 func (r *Recorder) Gather(op *device.GatherOp) error {
-	return record(r, op, device.Device.Gather, func(op *device.GatherOp) references { return references{space: &op.Space} })
+	return record(r, op, device.Device.Gather, func(op *device.GatherOp) references { return references{space: &op.Space, waits: true} })
 }
 
 // Scatter implements device.Device.
 func (r *Recorder) Scatter(op *device.ScatterOp) error {
-	return record(r, op, device.Device.Scatter, func(op *device.ScatterOp) references { return blocks(&op.Dst, &op.Src, &op.Indices) })
+	return record(r, op, device.Device.Scatter, func(op *device.ScatterOp) references {
+		return references{memory: []**device.Memory{&op.Dst, &op.Src, &op.Indices}, waits: true}
+	})
 }
