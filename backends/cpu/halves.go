@@ -33,7 +33,7 @@ func dropCasts(dst, p *device.Program) {
 // for it, and that rounding after each op does not change.
 func worksInHalves(p *device.Program) bool {
 	half, last := p.Result(), len(p.Steps)-1
-	if !half.IsHalf() || last < 3 {
+	if !half.IsHalf() || last == 0 {
 		return false
 	}
 	for i, step := range p.Steps[:last] {
@@ -55,8 +55,7 @@ func worksInHalves(p *device.Program) bool {
 			return false
 		}
 	}
-	final := p.Steps[last-1].Op
-	return p.Steps[last].Op == device.OpCast && int(p.Steps[last].Args[0]) == last-1 && final.Arity() > 0 && final != device.OpCast
+	return p.Steps[last].Op == device.OpCast && int(p.Steps[last].Args[0]) == last-1 && p.Steps[last-1].Op != device.OpCast
 }
 
 // narrowed converts the bits of a float32 to those of a half.

@@ -92,11 +92,19 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 		d.split(op.Outer, 4*op.Len*size, func(from, to int) { scanRows(dst[from*op.Len:to*op.Len], src[from*op.Len:], op.Len) })
 		return
 	}
+	if op.Inner == 1 {
+		d.split(ceilDiv(op.Outer, 2), 8*op.Len*size, func(from, to int) {
+			for row := 2 * from; row < 2*to; row += 2 {
+				scanLanes(dst[row*op.Len:], src[row*op.Len:], op.Len, 1, min(op.Outer-row-1, 1)*op.Len)
+			}
+		})
+		return
+	}
 	d.eachLaneBlock(op.Outer, op.Len, op.Inner, laneBlock, 4*size, func(scratch *arena, outer, first, width int) {
 		start := outer*op.Len*op.Inner + first
 		if op.Inner < 8 {
-			for lane := range width {
-				scanLane[T](dst[start+lane:], src[start+lane:], op.Len, op.Inner)
+			for lane := 0; lane < width; lane += 2 {
+				scanLanes(dst[start+lane:], src[start+lane:], op.Len, op.Inner, min(width-lane-1, 1))
 			}
 			return
 		}
@@ -118,15 +126,18 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 	})
 }
 
-func scanLane[T kernel.Real](dst, src []T, length, stride int) {
-	var before carry[T]
+// scanLanes takes a second lane, which lies other elements on and may be the first,
+// since each sum waits for the last.
+func scanLanes[T kernel.Real](dst, src []T, length, stride, other int) {
+	var before, otherBefore carry[T]
 	for first := 0; first < length; first += stretch {
-		base, recent := before.value(), T(0)
+		base, otherBase, recent, otherRecent := before.value(), otherBefore.value(), T(0), T(0)
 		for i, end := first*stride, min(first+stretch, length)*stride; i < end; i += stride {
-			recent += src[i]
-			dst[i] = base + recent
+			recent, otherRecent = recent+src[i], otherRecent+src[i+other]
+			dst[i], dst[i+other] = base+recent, otherBase+otherRecent
 		}
 		before.add(recent)
+		otherBefore.add(otherRecent)
 	}
 }
 

@@ -61,6 +61,9 @@ func testPooling(s *suite) {
 		}
 		s.checkPool(plainConv([]int{batch, 32, 67, 70}, []int{32, 1, 3, 3}, 2, 1, 32), device.Float32, packed)
 		s.checkPool(plainConv([]int{2, 3, 7, 7}, []int{3, 1, 7, 7}, 7, 0, 3), device.Float32, channelsLast)
+		for _, kind := range []layoutKind{packed, channelsLast} {
+			s.checkPool(plainConv([]int{2, 3, 4, 6}, []int{3, 1, 2, 2}, 2, 0, 3), device.Float32, kind)
+		}
 		s.checkPool(plainConv([]int{2, 3, 20, 21}, []int{3, 1, 9, 8}, 3, 4, 3), device.Float32, packed)
 	})
 	s.run("known", func(s *suite) {

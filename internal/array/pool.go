@@ -69,6 +69,22 @@ func wholeAxes(s *device.ConvShape, rank int) []int {
 	return []int{2, 3, 4}[:rank-2]
 }
 
+// smallImage is the size under which planning a convolution takes longer than a reduction does.
+const smallImage = 1 << 10
+
+// tiled serves windows that cover each element once. It splits each spatial axis in
+// two, the window and the place within it, and lists the latter.
+func tiled(s *device.ConvShape, rank int) (split, within []int) {
+	split = []int{s.Batch, s.Groups}
+	for axis := device.Spatial + 2 - rank; axis < device.Spatial; axis++ {
+		if s.Pad[axis] != 0 || s.Out[axis]*s.Window[axis] != s.In[axis] || s.Out[axis] > 1 && s.Stride[axis] != s.Window[axis] {
+			return nil, nil
+		}
+		split, within = append(split, s.Out[axis], s.Window[axis]), append(within, len(split)+1)
+	}
+	return split, within
+}
+
 // MaxBackward sends each element of dy to where its window's maximum was.
 func (p Pooling) MaxBackward(dy, winners *Array, xShape []int) *Array {
 	s, shape, err := p.resolve(xShape)
@@ -112,6 +128,9 @@ func (p Pooling) Average(x *Array) *Array {
 	if axes := wholeAxes(&s, x.Rank()); axes != nil {
 		return Of(x).Mean(Over{axes, true})
 	}
+	if split, within := tiled(&s, x.Rank()); split != nil && x.Count() > 0 && x.Count() < smallImage && !x.isChannelsLast() {
+		return Of(x.Reshape(split...)).Mean(Over{Axes: within})
+	}
 	ones, memory := x.ones(&s)
 	defer memory.Free()
 	y := x.newLike(x.dtype, shape)
@@ -125,8 +144,8 @@ func (p Pooling) AverageBackward(dy *Array, xShape []int) *Array {
 		return Fail(err, Of(dy))
 	}
 	dx := dy.newLike(dy.dtype, xShape)
-	if wholeAxes(&s, dy.Rank()) != nil {
-		return dx.fill(Of(dy).With(device.OpDiv, float64(s.Taps())))
+	if split, within := tiled(&s, dy.Rank()); split != nil && dx.Count() > 0 {
+		return dx.orFail(dx.Reshape(split...).Assign(Of(dy.Unsqueeze(within...)).With(device.OpDiv, float64(s.Taps()))), Of(dy))
 	}
 	ones, memory := dy.ones(&s)
 	defer memory.Free()

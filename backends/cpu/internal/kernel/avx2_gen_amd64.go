@@ -544,6 +544,16 @@ func (t *Table) addAVX2() {
 	t.Gemm[device.Int32].Strips[6] = gemmStrips6Int32AVX2
 	t.Gemm[device.Int32].IndirectStrips[6] = gemmIndirectStrips6Int32AVX2
 	t.Gemm[device.Int32].Dots = dotsInt32AVX2
+	t.Gemm[device.Int64].Rows, t.Gemm[device.Int64].Cols = 4, 8
+	t.Gemm[device.Int64].Strips[1] = gemmStrips1Int64AVX2
+	t.Gemm[device.Int64].IndirectStrips[1] = gemmIndirectStrips1Int64AVX2
+	t.Gemm[device.Int64].Strips[2] = gemmStrips2Int64AVX2
+	t.Gemm[device.Int64].IndirectStrips[2] = gemmIndirectStrips2Int64AVX2
+	t.Gemm[device.Int64].Strips[3] = gemmStrips3Int64AVX2
+	t.Gemm[device.Int64].IndirectStrips[3] = gemmIndirectStrips3Int64AVX2
+	t.Gemm[device.Int64].Strips[4] = gemmStrips4Int64AVX2
+	t.Gemm[device.Int64].IndirectStrips[4] = gemmIndirectStrips4Int64AVX2
+	t.Gemm[device.Int64].Dots = dotsInt64AVX2
 	t.Gemm[device.Float32].Rows, t.Gemm[device.Float32].Cols = 6, 16
 	t.Gemm[device.Float32].Strips[1] = gemmStrips1Float32AVX2
 	t.Gemm[device.Float32].IndirectStrips[1] = gemmIndirectStrips1Float32AVX2
@@ -572,7 +582,7 @@ func (t *Table) addAVX2() {
 	t.Gemm[device.Float64].Strips[6] = gemmStrips6Float64AVX2
 	t.Gemm[device.Float64].IndirectStrips[6] = gemmIndirectStrips6Float64AVX2
 	t.Gemm[device.Float64].Dots = dotsFloat64AVX2
-	t.Gemm[device.Uint32] = t.Gemm[device.Int32]
+	t.Gemm[device.Uint32], t.Gemm[device.Uint64] = t.Gemm[device.Int32], t.Gemm[device.Int64]
 	t.Winograd[device.Float32].Input = winogradInputFloat32AVX2
 	t.Winograd[device.Float32].Filter = winogradFilterFloat32AVX2
 	t.Winograd[device.Float32].Output = winogradOutputFloat32AVX2
@@ -2186,6 +2196,33 @@ func gemmIndirectStrips6Int32AVX2(s *Strip)
 
 //go:noescape
 func dotsInt32AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
+
+//go:noescape
+func gemmStrips1Int64AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips1Int64AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips2Int64AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips2Int64AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips3Int64AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips3Int64AVX2(s *Strip)
+
+//go:noescape
+func gemmStrips4Int64AVX2(s *Strip)
+
+//go:noescape
+func gemmIndirectStrips4Int64AVX2(s *Strip)
+
+//go:noescape
+func dotsInt64AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
 
 //go:noescape
 func gemmStrips1Float32AVX2(s *Strip)

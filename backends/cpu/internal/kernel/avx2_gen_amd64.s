@@ -23123,7 +23123,9 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -23211,6 +23213,7 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -23294,6 +23297,7 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -23398,7 +23402,9 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -23617,13 +23623,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -23754,7 +23768,9 @@ done13:
 	JE           scaled15
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -23845,6 +23861,7 @@ done22:
 	JE           scaled24
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -23931,6 +23948,7 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -24038,7 +24056,9 @@ done36:
 	JE           scaled38
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -24184,9 +24204,13 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -24302,7 +24326,9 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -24410,7 +24436,9 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -24552,9 +24580,13 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -24771,13 +24803,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -24939,9 +24979,13 @@ done13:
 	JE           scaled15
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -25060,7 +25104,9 @@ done22:
 	JE           scaled24
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -25171,7 +25217,9 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -25316,9 +25364,13 @@ done36:
 	JE           scaled38
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -25505,11 +25557,17 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -25653,8 +25711,11 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -25786,8 +25847,11 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -25966,11 +26030,17 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -26213,14 +26283,23 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y9
 	VPMULLD      Y9, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y9, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y9, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y9, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y9, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y9, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y9, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y9, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y9, Y8, Y8
+	VMOVDQU      Y8, Y8
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -26417,11 +26496,17 @@ done13:
 	JE           scaled15
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -26568,8 +26653,11 @@ done22:
 	JE           scaled24
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -26704,8 +26792,11 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -26887,11 +26978,17 @@ done36:
 	JE           scaled38
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -27123,13 +27220,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -27304,9 +27409,13 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -27465,9 +27574,13 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -27686,13 +27799,21 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -27939,13 +28060,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -28124,9 +28253,13 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -28289,9 +28422,13 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -28514,13 +28651,21 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -28793,15 +28938,25 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VPMULLD      Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -29004,10 +29159,15 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -29190,10 +29350,15 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -29449,15 +29614,25 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VPMULLD      Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -29745,15 +29920,25 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VPMULLD      Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -29960,10 +30145,15 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -30150,10 +30340,15 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -30413,15 +30608,25 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VPMULLD      Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -30735,17 +30940,29 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VPMULLD      Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VPMULLD      Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VPMULLD      Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -30976,11 +31193,17 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -31187,11 +31410,17 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -31484,17 +31713,29 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VPMULLD      Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VPMULLD      Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VPMULLD      Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -31823,17 +32064,29 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VPMULLD      Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VPMULLD      Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VPMULLD      Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -32068,11 +32321,17 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -32283,11 +32542,17 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -32584,17 +32849,29 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VPMULLD      Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VPMULLD      Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VPMULLD      Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VPMULLD      Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VPMULLD      Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VPMULLD      Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VPMULLD      Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VPMULLD      Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VPMULLD      Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VPMULLD      Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VPMULLD      Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -32824,6 +33101,5726 @@ done5:
 	VZEROUPPER
 	RET
 
+// func gemmStrips1Int64AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·gemmStrips1Int64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x08, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x01, R9
+	JL         done3
+
+loop4:
+	VMOVDQU      (R8), Y2
+	VBROADCASTSD (DI), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y2, Y2
+	VPADDQ       Y2, Y0, Y0
+	VMOVDQU      32(R8), Y2
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         BX, R8
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled5
+	VBROADCASTSD 80(AX), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y0, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y0, Y0
+	VPSLLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled5:
+	CMPQ         88(AX), $0x00
+	JE           store6
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      32(DI), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         48(AX), DI
+
+store6:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, SI
+	JZ         done7
+	CMPQ       SI, $0x04
+	JG         wider8
+	JL         ragged9
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x01, DI
+	JL         done10
+
+loop11:
+	VMOVDQU      (CX), Y1
+	VBROADCASTSD (SI), Y2
+	VPSRLQ       $0x20, Y2, Y3
+	VPMULUDQ     Y1, Y3, Y3
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y1, Y2, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	ADDQ         BX, CX
+	ADDQ         $0x08, SI
+	SUBQ         $0x01, DI
+	JGE          loop11
+
+done10:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled12
+	VBROADCASTSD 80(AX), Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y0, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     Y1, Y0, Y0
+	VPSLLQ       $0x20, Y2, Y1
+	VPADDQ       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
+
+scaled12:
+	CMPQ         88(AX), $0x00
+	JE           store13
+	VBROADCASTSD 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	ADDQ         48(AX), CX
+
+store13:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	JMP     done7
+
+ragged9:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x01, R8
+	JL         done14
+
+loop15:
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX), Y1, Y1
+	VBROADCASTSD (DI), Y2
+	VPSRLQ       $0x20, Y2, Y3
+	VPMULUDQ     Y1, Y3, Y3
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y1, Y2, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	ADDQ         BX, CX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, R8
+	JGE          loop15
+
+done14:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
+	VBROADCASTSD 80(AX), Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y0, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     Y1, Y0, Y0
+	VPSLLQ       $0x20, Y2, Y1
+	VPADDQ       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
+
+scaled16:
+	CMPQ         88(AX), $0x00
+	JE           store17
+	VBROADCASTSD 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	ADDQ         48(AX), CX
+
+store17:
+	MOVQ       DX, CX
+	VMOVDQU    (SI), Y1
+	VMASKMOVPS Y0, Y1, (CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider8:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider18
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x01, R8
+	JL         done20
+
+loop21:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSD (DI), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y2, Y2
+	VPADDQ       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, R8
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
+	VBROADCASTSD 80(AX), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y0, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y0, Y0
+	VPSLLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled22:
+	CMPQ         88(AX), $0x00
+	JE           store23
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      (SI), Y3
+	VMASKMOVPS   32(CX), Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store23:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider18:
+	SUBQ $0x04, SI
+
+done7:
+	VZEROUPPER
+	RET
+
+// func gemmIndirectStrips1Int64AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·gemmIndirectStrips1Int64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), BX
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x01, DI
+	JL         done3
+
+loop4:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (SI), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y2, Y2
+	VPADDQ       Y2, Y0, Y0
+	VMOVDQU      32(CX)(R9*1), Y2
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop4
+
+done3:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, SI
+	CMPQ         80(AX), SI
+	JE           scaled5
+	VBROADCASTSD 80(AX), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y0, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y0, Y0
+	VPSLLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled5:
+	CMPQ         88(AX), $0x00
+	JE           store6
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, SI
+	VMOVDQU      (SI), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      32(SI), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         48(AX), SI
+
+store6:
+	MOVQ    DX, SI
+	VMOVDQU Y0, (SI)
+	VMOVDQU Y1, 32(SI)
+	ADDQ    48(AX), SI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, BX
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, BX
+	JZ         done7
+	CMPQ       BX, $0x04
+	JG         wider8
+	JL         ragged9
+	MOVQ       DX, BX
+	PREFETCHT0 31(BX)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), BX
+	MOVQ       (AX), BX
+	MOVQ       CX, SI
+	MOVQ       72(AX), SI
+	MOVQ       56(AX), DI
+	SUBQ       $0x01, SI
+	JL         done10
+
+loop11:
+	MOVQ         (DI), R8
+	VMOVDQU      (CX)(R8*1), Y1
+	VBROADCASTSD (BX), Y2
+	VPSRLQ       $0x20, Y2, Y3
+	VPMULUDQ     Y1, Y3, Y3
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y1, Y2, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	ADDQ         $0x08, BX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, SI
+	JGE          loop11
+
+done10:
+	ADDQ         $0x01, SI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled12
+	VBROADCASTSD 80(AX), Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y0, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     Y1, Y0, Y0
+	VPSLLQ       $0x20, Y2, Y1
+	VPADDQ       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
+
+scaled12:
+	CMPQ         88(AX), $0x00
+	JE           store13
+	VBROADCASTSD 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	ADDQ         48(AX), CX
+
+store13:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	JMP     done7
+
+ragged9:
+	LEAQ       constant237<>+32(SB), SI
+	NEGQ       BX
+	LEAQ       (SI)(BX*8), BX
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x01, DI
+	JL         done14
+
+loop15:
+	MOVQ         (R8), R9
+	VMOVDQU      (BX), Y1
+	VMASKMOVPS   (CX)(R9*1), Y1, Y1
+	VBROADCASTSD (SI), Y2
+	VPSRLQ       $0x20, Y2, Y3
+	VPMULUDQ     Y1, Y3, Y3
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y1, Y2, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop15
+
+done14:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
+	VBROADCASTSD 80(AX), Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     Y1, Y2, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y0, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPMULUDQ     Y1, Y0, Y0
+	VPSLLQ       $0x20, Y2, Y1
+	VPADDQ       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
+
+scaled16:
+	CMPQ         88(AX), $0x00
+	JE           store17
+	VBROADCASTSD 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VPADDQ       Y1, Y0, Y0
+	ADDQ         48(AX), CX
+
+store17:
+	MOVQ       DX, CX
+	VMOVDQU    (BX), Y1
+	VMASKMOVPS Y0, Y1, (CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider8:
+	SUBQ       $0x04, BX
+	CMPQ       BX, $0x04
+	JG         wider18
+	LEAQ       constant237<>+32(SB), SI
+	NEGQ       BX
+	LEAQ       (SI)(BX*8), BX
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x01, DI
+	JL         done20
+
+loop21:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (SI), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y2, Y2
+	VPADDQ       Y2, Y0, Y0
+	VMOVDQU      (BX), Y2
+	VMASKMOVPS   32(CX)(R9*1), Y2, Y2
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
+	VBROADCASTSD 80(AX), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y0, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y0, Y0
+	VPSLLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled22:
+	CMPQ         88(AX), $0x00
+	JE           store23
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      (BX), Y3
+	VMASKMOVPS   32(CX), Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store23:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (BX), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider18:
+	SUBQ $0x04, BX
+
+done7:
+	VZEROUPPER
+	RET
+
+// func gemmStrips2Int64AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·gemmStrips2Int64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x01, R10
+	JL         done3
+
+loop4:
+	VMOVDQU      (R9), Y4
+	VBROADCASTSD (R8), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VBROADCASTSD (R8)(BX*1), Y5
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPSRLQ       $0x20, Y4, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y4, Y5, Y4
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VPADDQ       Y4, Y2, Y2
+	VPSRLQ       $0x20, Y5, Y4
+	VPMULUDQ     Y6, Y4, Y4
+	VPSRLQ       $0x20, Y6, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         SI, R9
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R10
+	JGE          loop4
+
+done3:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled5
+	VBROADCASTSD 80(AX), Y4
+	VPSRLQ       $0x20, Y0, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y1, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y1, Y1
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled5:
+	CMPQ         88(AX), $0x00
+	JE           store6
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      32(R8), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      32(R8), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         48(AX), R8
+
+store6:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, DI
+	JZ         done7
+	CMPQ       DI, $0x04
+	JG         wider8
+	JL         ragged9
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x01, R8
+	JL         done10
+
+loop11:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSD (DI), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VBROADCASTSD (DI)(BX*1), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         SI, CX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, R8
+	JGE          loop11
+
+done10:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled12
+	VBROADCASTSD 80(AX), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y0, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y0, Y0
+	VPSLLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled12:
+	CMPQ         88(AX), $0x00
+	JE           store13
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store13:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done7
+
+ragged9:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, CX
+	MOVQ       72(AX), R9
+	SUBQ       $0x01, R9
+	JL         done14
+
+loop15:
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VBROADCASTSD (R8), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VBROADCASTSD (R8)(BX*1), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         SI, CX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R9
+	JGE          loop15
+
+done14:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
+	VBROADCASTSD 80(AX), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y0, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y0, Y0
+	VPSLLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled16:
+	CMPQ         88(AX), $0x00
+	JE           store17
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store17:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y2
+	VMASKMOVPS Y0, Y2, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider8:
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JG         wider18
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, CX
+	MOVQ       72(AX), R9
+	SUBQ       $0x01, R9
+	JL         done20
+
+loop21:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSD (R8), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VBROADCASTSD (R8)(BX*1), Y5
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPSRLQ       $0x20, Y4, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y4, Y5, Y4
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VPADDQ       Y4, Y2, Y2
+	VPSRLQ       $0x20, Y5, Y4
+	VPMULUDQ     Y6, Y4, Y4
+	VPSRLQ       $0x20, Y6, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R9
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
+	VBROADCASTSD 80(AX), Y4
+	VPSRLQ       $0x20, Y0, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y1, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y1, Y1
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled22:
+	CMPQ         88(AX), $0x00
+	JE           store23
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store23:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider18:
+	SUBQ $0x04, DI
+
+done7:
+	VZEROUPPER
+	RET
+
+// func gemmIndirectStrips2Int64AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·gemmIndirectStrips2Int64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), SI
+	SUBQ $0x08, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x01, R8
+	JL         done3
+
+loop4:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (DI), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y6, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPSRLQ       $0x20, Y4, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y4, Y5, Y4
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VPADDQ       Y4, Y2, Y2
+	VPSRLQ       $0x20, Y5, Y4
+	VPMULUDQ     Y6, Y4, Y4
+	VPSRLQ       $0x20, Y6, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop4
+
+done3:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled5
+	VBROADCASTSD 80(AX), Y4
+	VPSRLQ       $0x20, Y0, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y1, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y1, Y1
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled5:
+	CMPQ         88(AX), $0x00
+	JE           store6
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      32(DI), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      32(DI), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         48(AX), DI
+
+store6:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, SI
+	JZ         done7
+	CMPQ       SI, $0x04
+	JG         wider8
+	JL         ragged9
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x01, DI
+	JL         done10
+
+loop11:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y2
+	VBROADCASTSD (SI), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VBROADCASTSD (SI)(BX*1), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop11
+
+done10:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled12
+	VBROADCASTSD 80(AX), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y0, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y0, Y0
+	VPSLLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled12:
+	CMPQ         88(AX), $0x00
+	JE           store13
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store13:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done7
+
+ragged9:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x01, R8
+	JL         done14
+
+loop15:
+	MOVQ         (R9), R10
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   (CX)(R10*1), Y2, Y2
+	VBROADCASTSD (DI), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VBROADCASTSD (DI)(BX*1), Y3
+	VPSRLQ       $0x20, Y3, Y4
+	VPMULUDQ     Y2, Y4, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop15
+
+done14:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
+	VBROADCASTSD 80(AX), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y0, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y0, Y0
+	VPSLLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y2, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y1, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPSLLQ       $0x20, Y3, Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled16:
+	CMPQ         88(AX), $0x00
+	JE           store17
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (SI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y3
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (SI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPADDQ       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+store17:
+	MOVQ       DX, CX
+	VMOVDQU    (SI), Y2
+	VMASKMOVPS Y0, Y2, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider8:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider18
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x01, R8
+	JL         done20
+
+loop21:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (DI), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y6, Y0, Y0
+	VMOVDQU      (SI), Y6
+	VMASKMOVPS   32(CX)(R10*1), Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VBROADCASTSD (DI)(BX*1), Y5
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPSRLQ       $0x20, Y4, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y4, Y5, Y4
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VPADDQ       Y4, Y2, Y2
+	VPSRLQ       $0x20, Y5, Y4
+	VPMULUDQ     Y6, Y4, Y4
+	VPSRLQ       $0x20, Y6, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
+	VBROADCASTSD 80(AX), Y4
+	VPSRLQ       $0x20, Y0, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y1, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y1, Y1
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled22:
+	CMPQ         88(AX), $0x00
+	JE           store23
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      (SI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      (SI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store23:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider18:
+	SUBQ $0x04, SI
+
+done7:
+	VZEROUPPER
+	RET
+
+// func gemmStrips3Int64AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·gemmStrips3Int64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x01, R10
+	JL         done3
+
+loop4:
+	VMOVDQU      (R9), Y6
+	VBROADCASTSD (R8), Y7
+	VPSRLQ       $0x20, Y7, Y8
+	VPMULUDQ     Y6, Y8, Y8
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y7, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y6, Y7, Y9
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPADDQ       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VBROADCASTSD (R8)(BX*1), Y7
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPSRLQ       $0x20, Y6, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y10
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y10, Y9
+	VPADDQ       Y9, Y2, Y2
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD (R8)(BX*2), Y7
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPSRLQ       $0x20, Y6, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y6
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x20, Y7, Y6
+	VPMULUDQ     Y8, Y6, Y6
+	VPSRLQ       $0x20, Y8, Y9
+	VPMULUDQ     Y7, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         SI, R9
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R10
+	JGE          loop4
+
+done3:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled5
+	VBROADCASTSD 80(AX), Y6
+	VPSRLQ       $0x20, Y0, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y0, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y0, Y0
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y1, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y1, Y1
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y2, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y2, Y2
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y3, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y3, Y3
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y4, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y4, Y4
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y7, Y6
+	VPADDQ       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
+
+scaled5:
+	CMPQ         88(AX), $0x00
+	JE           store6
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y0, Y0
+	VMOVDQU      32(R8), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y2, Y2
+	VMOVDQU      32(R8), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VMOVDQU      32(R8), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y6
+	VPSLLQ       $0x20, Y8, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         48(AX), R8
+
+store6:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, DI
+	JZ         done7
+	CMPQ       DI, $0x04
+	JG         wider8
+	JL         ragged9
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x01, R8
+	JL         done10
+
+loop11:
+	VMOVDQU      (CX), Y3
+	VBROADCASTSD (DI), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	VBROADCASTSD (DI)(BX*1), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VBROADCASTSD (DI)(BX*2), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         SI, CX
+	ADDQ         $0x08, DI
+	SUBQ         $0x01, R8
+	JGE          loop11
+
+done10:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled12
+	VBROADCASTSD 80(AX), Y3
+	VPSRLQ       $0x20, Y0, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y0, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y0, Y0
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y1, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y1, Y1
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
+
+scaled12:
+	CMPQ         88(AX), $0x00
+	JE           store13
+	VBROADCASTSD 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         48(AX), CX
+
+store13:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	JMP     done7
+
+ragged9:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, CX
+	MOVQ       72(AX), R9
+	SUBQ       $0x01, R9
+	JL         done14
+
+loop15:
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VBROADCASTSD (R8), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	VBROADCASTSD (R8)(BX*1), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VBROADCASTSD (R8)(BX*2), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         SI, CX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R9
+	JGE          loop15
+
+done14:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
+	VBROADCASTSD 80(AX), Y3
+	VPSRLQ       $0x20, Y0, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y0, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y0, Y0
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y1, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y1, Y1
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
+
+scaled16:
+	CMPQ         88(AX), $0x00
+	JE           store17
+	VBROADCASTSD 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         48(AX), CX
+
+store17:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y3
+	VMASKMOVPS Y0, Y3, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider8:
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JG         wider18
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, CX
+	MOVQ       72(AX), R9
+	SUBQ       $0x01, R9
+	JL         done20
+
+loop21:
+	VMOVDQU      (CX), Y6
+	VBROADCASTSD (R8), Y7
+	VPSRLQ       $0x20, Y7, Y8
+	VPMULUDQ     Y6, Y8, Y8
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y7, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y6, Y7, Y9
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPADDQ       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VBROADCASTSD (R8)(BX*1), Y7
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPSRLQ       $0x20, Y6, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y10
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y10, Y9
+	VPADDQ       Y9, Y2, Y2
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD (R8)(BX*2), Y7
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPSRLQ       $0x20, Y6, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y6
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x20, Y7, Y6
+	VPMULUDQ     Y8, Y6, Y6
+	VPSRLQ       $0x20, Y8, Y9
+	VPMULUDQ     Y7, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R9
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
+	VBROADCASTSD 80(AX), Y6
+	VPSRLQ       $0x20, Y0, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y0, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y0, Y0
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y1, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y1, Y1
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y2, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y2, Y2
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y3, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y3, Y3
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y4, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y4, Y4
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y7, Y6
+	VPADDQ       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
+
+scaled22:
+	CMPQ         88(AX), $0x00
+	JE           store23
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y0, Y0
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y2, Y2
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y6
+	VPSLLQ       $0x20, Y8, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         48(AX), CX
+
+store23:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider18:
+	SUBQ $0x04, DI
+
+done7:
+	VZEROUPPER
+	RET
+
+// func gemmIndirectStrips3Int64AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·gemmIndirectStrips3Int64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), SI
+	SUBQ $0x08, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x01, R8
+	JL         done3
+
+loop4:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (DI), Y7
+	VPSRLQ       $0x20, Y7, Y8
+	VPMULUDQ     Y6, Y8, Y8
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y7, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y6, Y7, Y9
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPADDQ       Y8, Y0, Y0
+	VMOVDQU      32(CX)(R10*1), Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPSRLQ       $0x20, Y6, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y10
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y10, Y9
+	VPADDQ       Y9, Y2, Y2
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD (DI)(BX*2), Y7
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPSRLQ       $0x20, Y6, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y6
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x20, Y7, Y6
+	VPMULUDQ     Y8, Y6, Y6
+	VPSRLQ       $0x20, Y8, Y9
+	VPMULUDQ     Y7, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop4
+
+done3:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled5
+	VBROADCASTSD 80(AX), Y6
+	VPSRLQ       $0x20, Y0, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y0, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y0, Y0
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y1, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y1, Y1
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y2, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y2, Y2
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y3, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y3, Y3
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y4, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y4, Y4
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y7, Y6
+	VPADDQ       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
+
+scaled5:
+	CMPQ         88(AX), $0x00
+	JE           store6
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y0, Y0
+	VMOVDQU      32(DI), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y2, Y2
+	VMOVDQU      32(DI), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VMOVDQU      32(DI), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y6
+	VPSLLQ       $0x20, Y8, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         48(AX), DI
+
+store6:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, SI
+	JZ         done7
+	CMPQ       SI, $0x04
+	JG         wider8
+	JL         ragged9
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, DI
+	MOVQ       72(AX), DI
+	MOVQ       56(AX), R8
+	SUBQ       $0x01, DI
+	JL         done10
+
+loop11:
+	MOVQ         (R8), R9
+	VMOVDQU      (CX)(R9*1), Y3
+	VBROADCASTSD (SI), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	VBROADCASTSD (SI)(BX*1), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VBROADCASTSD (SI)(BX*2), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, DI
+	JGE          loop11
+
+done10:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled12
+	VBROADCASTSD 80(AX), Y3
+	VPSRLQ       $0x20, Y0, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y0, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y0, Y0
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y1, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y1, Y1
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
+
+scaled12:
+	CMPQ         88(AX), $0x00
+	JE           store13
+	VBROADCASTSD 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         48(AX), CX
+
+store13:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	JMP     done7
+
+ragged9:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x01, R8
+	JL         done14
+
+loop15:
+	MOVQ         (R9), R10
+	VMOVDQU      (SI), Y3
+	VMASKMOVPS   (CX)(R10*1), Y3, Y3
+	VBROADCASTSD (DI), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	VBROADCASTSD (DI)(BX*1), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VBROADCASTSD (DI)(BX*2), Y4
+	VPSRLQ       $0x20, Y4, Y5
+	VPMULUDQ     Y3, Y5, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop15
+
+done14:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
+	VBROADCASTSD 80(AX), Y3
+	VPSRLQ       $0x20, Y0, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y0, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y0, Y0
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y1, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y1, Y1
+	VPSLLQ       $0x20, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y3, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPSLLQ       $0x20, Y4, Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
+
+scaled16:
+	CMPQ         88(AX), $0x00
+	JE           store17
+	VBROADCASTSD 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (SI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (SI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y4
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (SI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         48(AX), CX
+
+store17:
+	MOVQ       DX, CX
+	VMOVDQU    (SI), Y3
+	VMASKMOVPS Y0, Y3, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider8:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider18
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x01, R8
+	JL         done20
+
+loop21:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y6
+	VBROADCASTSD (DI), Y7
+	VPSRLQ       $0x20, Y7, Y8
+	VPMULUDQ     Y6, Y8, Y8
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y7, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y6, Y7, Y9
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPADDQ       Y8, Y0, Y0
+	VMOVDQU      (SI), Y8
+	VMASKMOVPS   32(CX)(R10*1), Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VBROADCASTSD (DI)(BX*1), Y7
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPSRLQ       $0x20, Y6, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y10
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y10, Y9
+	VPADDQ       Y9, Y2, Y2
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VBROADCASTSD (DI)(BX*2), Y7
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPSRLQ       $0x20, Y6, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y6
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPADDQ       Y6, Y4, Y4
+	VPSRLQ       $0x20, Y7, Y6
+	VPMULUDQ     Y8, Y6, Y6
+	VPSRLQ       $0x20, Y8, Y9
+	VPMULUDQ     Y7, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
+	VBROADCASTSD 80(AX), Y6
+	VPSRLQ       $0x20, Y0, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y0, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y0, Y0
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y1, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y1, Y1
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y2, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y2, Y2
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y3, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y3, Y3
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y4, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y4, Y4
+	VPSLLQ       $0x20, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y6, Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y5, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPSLLQ       $0x20, Y7, Y6
+	VPADDQ       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
+
+scaled22:
+	CMPQ         88(AX), $0x00
+	JE           store23
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y0, Y0
+	VMOVDQU      (SI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y2, Y2
+	VMOVDQU      (SI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y7
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	VPADDQ       Y7, Y4, Y4
+	VMOVDQU      (SI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y7, Y8, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y6, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPMULUDQ     Y7, Y6, Y6
+	VPSLLQ       $0x20, Y8, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	ADDQ         48(AX), CX
+
+store23:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider18:
+	SUBQ $0x04, SI
+
+done7:
+	VZEROUPPER
+	RET
+
+// func gemmStrips4Int64AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·gemmStrips4Int64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x01, R11
+	JL         done3
+
+loop4:
+	VMOVDQU      (R10), Y8
+	VBROADCASTSD (R8), Y9
+	VPSRLQ       $0x20, Y9, Y10
+	VPMULUDQ     Y8, Y10, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y9, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y8, Y9, Y11
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y11, Y10
+	VPADDQ       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	VBROADCASTSD (R8)(BX*1), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y12
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y12, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	VBROADCASTSD (R8)(BX*2), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y12
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y12, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VBROADCASTSD (R9), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y8
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y8, Y8
+	VPADDQ       Y8, Y6, Y6
+	VPSRLQ       $0x20, Y9, Y8
+	VPMULUDQ     Y10, Y8, Y8
+	VPSRLQ       $0x20, Y10, Y11
+	VPMULUDQ     Y9, Y11, Y11
+	VPADDQ       Y11, Y8, Y8
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPADDQ       Y8, Y7, Y7
+	ADDQ         SI, R10
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R11
+	JGE          loop4
+
+done3:
+	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled5
+	VBROADCASTSD 80(AX), Y8
+	VPSRLQ       $0x20, Y0, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y0, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y0, Y0
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y1, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y1, Y1
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y2, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y2, Y2
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y3, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y3, Y3
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPSRLQ       $0x20, Y4, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y4, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y4, Y4
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPSRLQ       $0x20, Y5, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y5, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y5, Y5
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y6, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y6, Y6
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y8
+	VPADDQ       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
+
+scaled5:
+	CMPQ         88(AX), $0x00
+	JE           store6
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y0, Y0
+	VMOVDQU      32(R8), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y2, Y2
+	VMOVDQU      32(R8), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMOVDQU      32(R8), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VMOVDQU      32(R8), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y8
+	VPSLLQ       $0x20, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	ADDQ         48(AX), R8
+
+store6:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	VMOVDQU Y7, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, DI
+	JZ         done7
+	CMPQ       DI, $0x04
+	JG         wider8
+	JL         ragged9
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x01, R9
+	JL         done10
+
+loop11:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSD (DI), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VBROADCASTSD (DI)(BX*1), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VBROADCASTSD (DI)(BX*2), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VBROADCASTSD (R8), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
+	SUBQ         $0x01, R9
+	JGE          loop11
+
+done10:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled12
+	VBROADCASTSD 80(AX), Y4
+	VPSRLQ       $0x20, Y0, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y1, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y1, Y1
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled12:
+	CMPQ         88(AX), $0x00
+	JE           store13
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store13:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	JMP     done7
+
+ragged9:
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x01, R10
+	JL         done14
+
+loop15:
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VBROADCASTSD (R8), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VBROADCASTSD (R8)(BX*1), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VBROADCASTSD (R8)(BX*2), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VBROADCASTSD (R9), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R10
+	JGE          loop15
+
+done14:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
+	VBROADCASTSD 80(AX), Y4
+	VPSRLQ       $0x20, Y0, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y1, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y1, Y1
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled16:
+	CMPQ         88(AX), $0x00
+	JE           store17
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store17:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS Y0, Y4, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider8:
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JG         wider18
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x01, R10
+	JL         done20
+
+loop21:
+	VMOVDQU      (CX), Y8
+	VBROADCASTSD (R8), Y9
+	VPSRLQ       $0x20, Y9, Y10
+	VPMULUDQ     Y8, Y10, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y9, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y8, Y9, Y11
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y11, Y10
+	VPADDQ       Y10, Y0, Y0
+	VMOVDQU      (DI), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	VBROADCASTSD (R8)(BX*1), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y12
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y12, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	VBROADCASTSD (R8)(BX*2), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y12
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y12, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VBROADCASTSD (R9), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y8
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y8, Y8
+	VPADDQ       Y8, Y6, Y6
+	VPSRLQ       $0x20, Y9, Y8
+	VPMULUDQ     Y10, Y8, Y8
+	VPSRLQ       $0x20, Y10, Y11
+	VPMULUDQ     Y9, Y11, Y11
+	VPADDQ       Y11, Y8, Y8
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPADDQ       Y8, Y7, Y7
+	ADDQ         SI, CX
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R10
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
+	VBROADCASTSD 80(AX), Y8
+	VPSRLQ       $0x20, Y0, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y0, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y0, Y0
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y1, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y1, Y1
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y2, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y2, Y2
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y3, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y3, Y3
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPSRLQ       $0x20, Y4, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y4, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y4, Y4
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPSRLQ       $0x20, Y5, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y5, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y5, Y5
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y6, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y6, Y6
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y8
+	VPADDQ       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
+
+scaled22:
+	CMPQ         88(AX), $0x00
+	JE           store23
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y0, Y0
+	VMOVDQU      (DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y2, Y2
+	VMOVDQU      (DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMOVDQU      (DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VMOVDQU      (DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y8
+	VPSLLQ       $0x20, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	ADDQ         48(AX), CX
+
+store23:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider18:
+	SUBQ $0x04, DI
+
+done7:
+	VZEROUPPER
+	RET
+
+// func gemmIndirectStrips4Int64AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·gemmIndirectStrips4Int64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), SI
+	SUBQ $0x08, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x01, R9
+	JL         done3
+
+loop4:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD (DI), Y9
+	VPSRLQ       $0x20, Y9, Y10
+	VPMULUDQ     Y8, Y10, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y9, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y8, Y9, Y11
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y11, Y10
+	VPADDQ       Y10, Y0, Y0
+	VMOVDQU      32(CX)(R11*1), Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	VBROADCASTSD (DI)(BX*1), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y12
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y12, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	VBROADCASTSD (DI)(BX*2), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y12
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y12, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VBROADCASTSD (R8), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y8
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y8, Y8
+	VPADDQ       Y8, Y6, Y6
+	VPSRLQ       $0x20, Y9, Y8
+	VPMULUDQ     Y10, Y8, Y8
+	VPSRLQ       $0x20, Y10, Y11
+	VPMULUDQ     Y9, Y11, Y11
+	VPADDQ       Y11, Y8, Y8
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPADDQ       Y8, Y7, Y7
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled5
+	VBROADCASTSD 80(AX), Y8
+	VPSRLQ       $0x20, Y0, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y0, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y0, Y0
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y1, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y1, Y1
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y2, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y2, Y2
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y3, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y3, Y3
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPSRLQ       $0x20, Y4, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y4, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y4, Y4
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPSRLQ       $0x20, Y5, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y5, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y5, Y5
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y6, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y6, Y6
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y8
+	VPADDQ       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
+
+scaled5:
+	CMPQ         88(AX), $0x00
+	JE           store6
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y0, Y0
+	VMOVDQU      32(DI), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y2, Y2
+	VMOVDQU      32(DI), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMOVDQU      32(DI), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	ADDQ         48(AX), DI
+	VMOVDQU      (DI), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VMOVDQU      32(DI), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y8
+	VPSLLQ       $0x20, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	ADDQ         48(AX), DI
+
+store6:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y2, (DI)
+	VMOVDQU Y3, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y4, (DI)
+	VMOVDQU Y5, 32(DI)
+	ADDQ    48(AX), DI
+	VMOVDQU Y6, (DI)
+	VMOVDQU Y7, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, SI
+	JZ         done7
+	CMPQ       SI, $0x04
+	JG         wider8
+	JL         ragged9
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	LEAQ       (SI)(BX*2), DI
+	ADDQ       BX, DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R8
+	MOVQ       56(AX), R9
+	SUBQ       $0x01, R8
+	JL         done10
+
+loop11:
+	MOVQ         (R9), R10
+	VMOVDQU      (CX)(R10*1), Y4
+	VBROADCASTSD (SI), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VBROADCASTSD (SI)(BX*1), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VBROADCASTSD (SI)(BX*2), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VBROADCASTSD (DI), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         $0x08, SI
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R9
+	SUBQ         $0x01, R8
+	JGE          loop11
+
+done10:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled12
+	VBROADCASTSD 80(AX), Y4
+	VPSRLQ       $0x20, Y0, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y1, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y1, Y1
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled12:
+	CMPQ         88(AX), $0x00
+	JE           store13
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store13:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	JMP     done7
+
+ragged9:
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x01, R9
+	JL         done14
+
+loop15:
+	MOVQ         (R10), R11
+	VMOVDQU      (SI), Y4
+	VMASKMOVPS   (CX)(R11*1), Y4, Y4
+	VBROADCASTSD (DI), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VBROADCASTSD (DI)(BX*1), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VBROADCASTSD (DI)(BX*2), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VBROADCASTSD (R8), Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VPMULUDQ     Y4, Y6, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y5, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop15
+
+done14:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled16
+	VBROADCASTSD 80(AX), Y4
+	VPSRLQ       $0x20, Y0, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y0, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y1, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y1, Y1
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y2, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSLLQ       $0x20, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y3, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPSLLQ       $0x20, Y5, Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled16:
+	CMPQ         88(AX), $0x00
+	JE           store17
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (SI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (SI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (SI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y5
+	VPSLLQ       $0x20, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y5, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (SI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y5, Y6, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y4, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPSLLQ       $0x20, Y6, Y5
+	VPADDQ       Y5, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+store17:
+	MOVQ       DX, CX
+	VMOVDQU    (SI), Y4
+	VMASKMOVPS Y0, Y4, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider8:
+	SUBQ       $0x04, SI
+	CMPQ       SI, $0x04
+	JG         wider18
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R9
+	MOVQ       56(AX), R10
+	SUBQ       $0x01, R9
+	JL         done20
+
+loop21:
+	MOVQ         (R10), R11
+	VMOVDQU      (CX)(R11*1), Y8
+	VBROADCASTSD (DI), Y9
+	VPSRLQ       $0x20, Y9, Y10
+	VPMULUDQ     Y8, Y10, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y9, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y8, Y9, Y11
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y11, Y10
+	VPADDQ       Y10, Y0, Y0
+	VMOVDQU      (SI), Y10
+	VMASKMOVPS   32(CX)(R11*1), Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	VBROADCASTSD (DI)(BX*1), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y12
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y12, Y11
+	VPADDQ       Y11, Y2, Y2
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	VBROADCASTSD (DI)(BX*2), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y12
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y12, Y11
+	VPADDQ       Y11, Y4, Y4
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y10, Y11, Y11
+	VPSRLQ       $0x20, Y10, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VBROADCASTSD (R8), Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y12
+	VPMULUDQ     Y9, Y12, Y12
+	VPADDQ       Y12, Y11, Y11
+	VPMULUDQ     Y8, Y9, Y8
+	VPSLLQ       $0x20, Y11, Y11
+	VPADDQ       Y11, Y8, Y8
+	VPADDQ       Y8, Y6, Y6
+	VPSRLQ       $0x20, Y9, Y8
+	VPMULUDQ     Y10, Y8, Y8
+	VPSRLQ       $0x20, Y10, Y11
+	VPMULUDQ     Y9, Y11, Y11
+	VPADDQ       Y11, Y8, Y8
+	VPMULUDQ     Y10, Y9, Y9
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPADDQ       Y8, Y7, Y7
+	ADDQ         $0x08, DI
+	ADDQ         $0x08, R8
+	ADDQ         $0x08, R10
+	SUBQ         $0x01, R9
+	JGE          loop21
+
+done20:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled22
+	VBROADCASTSD 80(AX), Y8
+	VPSRLQ       $0x20, Y0, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y0, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y0, Y0
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPSRLQ       $0x20, Y1, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y1, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y1, Y1
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPSRLQ       $0x20, Y2, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y2, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y2, Y2
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPSRLQ       $0x20, Y3, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y3, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y3, Y3
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPSRLQ       $0x20, Y4, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y4, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y4, Y4
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPSRLQ       $0x20, Y5, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y5, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y5, Y5
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y6, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y6, Y6
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y8, Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y7, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y8
+	VPADDQ       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
+
+scaled22:
+	CMPQ         88(AX), $0x00
+	JE           store23
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y0, Y0
+	VMOVDQU      (SI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y2, Y2
+	VMOVDQU      (SI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y4, Y4
+	VMOVDQU      (SI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y9
+	VPSLLQ       $0x20, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y9, Y6, Y6
+	VMOVDQU      (SI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y9, Y10, Y10
+	VPSRLQ       $0x20, Y9, Y11
+	VPMULUDQ     Y8, Y11, Y11
+	VPADDQ       Y11, Y10, Y10
+	VPMULUDQ     Y9, Y8, Y8
+	VPSLLQ       $0x20, Y10, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPADDQ       Y8, Y7, Y7
+	ADDQ         48(AX), CX
+
+store23:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done7
+
+wider18:
+	SUBQ $0x04, SI
+
+done7:
+	VZEROUPPER
+	RET
+
+// func dotsInt64AVX2(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
+// Requires: AVX
+TEXT ·dotsInt64AVX2(SB), NOSPLIT, $0-40
+	MOVQ   rows+8(FP), AX
+	MOVQ   pitch+24(FP), CX
+	LEAQ   (AX)(CX*2), DX
+	ADDQ   CX, DX
+	MOVQ   vector+16(FP), BX
+	MOVQ   k+32(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	SUBQ   $0x08, SI
+	JL     done1
+
+loop2:
+	VMOVDQU  (BX), Y8
+	VMOVDQU  (AX), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y0, Y0
+	VMOVDQU  (AX)(CX*1), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y2, Y2
+	VMOVDQU  (AX)(CX*2), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y4, Y4
+	VMOVDQU  (DX), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y8
+	VPSLLQ   $0x20, Y10, Y9
+	VPADDQ   Y9, Y8, Y8
+	VPADDQ   Y8, Y6, Y6
+	VMOVDQU  32(BX), Y8
+	VMOVDQU  32(AX), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y1, Y1
+	VMOVDQU  32(AX)(CX*1), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y3, Y3
+	VMOVDQU  32(AX)(CX*2), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y5, Y5
+	VMOVDQU  32(DX), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y8
+	VPSLLQ   $0x20, Y10, Y9
+	VPADDQ   Y9, Y8, Y8
+	VPADDQ   Y8, Y7, Y7
+	ADDQ     $0x40, AX
+	ADDQ     $0x40, DX
+	ADDQ     $0x40, BX
+	SUBQ     $0x08, SI
+	JGE      loop2
+
+done1:
+	ADDQ $0x08, SI
+	SUBQ $0x04, SI
+	JL   done3
+
+loop4:
+	VMOVDQU  (BX), Y8
+	VMOVDQU  (AX), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y0, Y0
+	VMOVDQU  (AX)(CX*1), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y2, Y2
+	VMOVDQU  (AX)(CX*2), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y9
+	VPSLLQ   $0x20, Y10, Y10
+	VPADDQ   Y10, Y9, Y9
+	VPADDQ   Y9, Y4, Y4
+	VMOVDQU  (DX), Y9
+	VPSRLQ   $0x20, Y8, Y10
+	VPMULUDQ Y9, Y10, Y10
+	VPSRLQ   $0x20, Y9, Y11
+	VPMULUDQ Y8, Y11, Y11
+	VPADDQ   Y11, Y10, Y10
+	VPMULUDQ Y9, Y8, Y8
+	VPSLLQ   $0x20, Y10, Y9
+	VPADDQ   Y9, Y8, Y8
+	VPADDQ   Y8, Y6, Y6
+	ADDQ     $0x20, AX
+	ADDQ     $0x20, DX
+	ADDQ     $0x20, BX
+	SUBQ     $0x04, SI
+	JGE      loop4
+
+done3:
+	ADDQ       $0x04, SI
+	JZ         done5
+	LEAQ       constant237<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*8), SI
+	VMOVDQU    (SI), Y8
+	VMASKMOVPS (BX), Y8, Y9
+	VMASKMOVPS (AX), Y8, Y10
+	VPSRLQ     $0x20, Y9, Y11
+	VPMULUDQ   Y10, Y11, Y11
+	VPSRLQ     $0x20, Y10, Y12
+	VPMULUDQ   Y9, Y12, Y12
+	VPADDQ     Y12, Y11, Y11
+	VPMULUDQ   Y10, Y9, Y10
+	VPSLLQ     $0x20, Y11, Y11
+	VPADDQ     Y11, Y10, Y10
+	VPADDQ     Y10, Y0, Y0
+	VMASKMOVPS (AX)(CX*1), Y8, Y10
+	VPSRLQ     $0x20, Y9, Y11
+	VPMULUDQ   Y10, Y11, Y11
+	VPSRLQ     $0x20, Y10, Y12
+	VPMULUDQ   Y9, Y12, Y12
+	VPADDQ     Y12, Y11, Y11
+	VPMULUDQ   Y10, Y9, Y10
+	VPSLLQ     $0x20, Y11, Y11
+	VPADDQ     Y11, Y10, Y10
+	VPADDQ     Y10, Y2, Y2
+	VMASKMOVPS (AX)(CX*2), Y8, Y10
+	VPSRLQ     $0x20, Y9, Y11
+	VPMULUDQ   Y10, Y11, Y11
+	VPSRLQ     $0x20, Y10, Y12
+	VPMULUDQ   Y9, Y12, Y12
+	VPADDQ     Y12, Y11, Y11
+	VPMULUDQ   Y10, Y9, Y10
+	VPSLLQ     $0x20, Y11, Y11
+	VPADDQ     Y11, Y10, Y10
+	VPADDQ     Y10, Y4, Y4
+	VMASKMOVPS (DX), Y8, Y8
+	VPSRLQ     $0x20, Y9, Y10
+	VPMULUDQ   Y8, Y10, Y10
+	VPSRLQ     $0x20, Y8, Y11
+	VPMULUDQ   Y9, Y11, Y11
+	VPADDQ     Y11, Y10, Y10
+	VPMULUDQ   Y8, Y9, Y8
+	VPSLLQ     $0x20, Y10, Y9
+	VPADDQ     Y9, Y8, Y8
+	VPADDQ     Y8, Y6, Y6
+	ADDQ       $0x20, AX
+	ADDQ       $0x20, DX
+	ADDQ       $0x20, BX
+
+done5:
+	MOVQ       dst+0(FP), AX
+	VPADDQ     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVQ      X0, (AX)
+	VPADDQ     Y3, Y2, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVQ      X0, 8(AX)
+	VPADDQ     Y5, Y4, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVQ      X0, 16(AX)
+	VPADDQ     Y7, Y6, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVQ      X0, 24(AX)
+	VZEROUPPER
+	RET
+
 // func gemmStrips1Float32AVX2(s uintptr)
 // Requires: AVX, MMX+
 TEXT ·gemmStrips1Float32AVX2(SB), NOSPLIT, $0-8
@@ -32900,7 +38897,9 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -32981,6 +38980,7 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -33058,6 +39058,7 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -33151,7 +39152,9 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -33328,13 +39331,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -33447,7 +39458,9 @@ done13:
 	JE           scaled15
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -33531,6 +39544,7 @@ done22:
 	JE           scaled24
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -33611,6 +39625,7 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -33707,7 +39722,9 @@ done36:
 	JE           scaled38
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -33831,9 +39848,13 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -33935,7 +39956,9 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -34031,7 +40054,9 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -34151,9 +40176,13 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -34326,13 +40355,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -34466,9 +40503,13 @@ done13:
 	JE           scaled15
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -34573,7 +40614,9 @@ done22:
 	JE           scaled24
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -34672,7 +40715,9 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -34795,9 +40840,13 @@ done36:
 	JE           scaled38
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -34950,11 +40999,17 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -35077,8 +41132,11 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -35192,8 +41250,11 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -35339,11 +41400,17 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -35535,14 +41602,23 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y9
 	VMULPS       Y9, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y9, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y9, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y9, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y9, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y9, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y9, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y9, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y9, Y8, Y8
+	VMOVDQU      Y8, Y8
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -35700,11 +41776,17 @@ done13:
 	JE           scaled15
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -35830,8 +41912,11 @@ done22:
 	JE           scaled24
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -35948,8 +42033,11 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -36098,11 +42186,17 @@ done36:
 	JE           scaled38
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -36288,13 +42382,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -36441,9 +42543,13 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -36578,9 +42684,13 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -36755,13 +42865,21 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -36960,13 +43078,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -37117,9 +43243,13 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -37258,9 +43388,13 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -37439,13 +43573,21 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -37660,15 +43802,25 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPS       Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -37836,10 +43988,15 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -37992,10 +44149,15 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -38196,15 +44358,25 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPS       Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -38432,15 +44604,25 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPS       Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -38612,10 +44794,15 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -38772,10 +44959,15 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -38980,15 +45172,25 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPS       Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -39232,17 +45434,29 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPS       Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VMULPS       Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VMULPS       Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -39431,11 +45645,17 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -39606,11 +45826,17 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -39837,17 +46063,29 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPS       Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VMULPS       Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VMULPS       Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -40104,17 +46342,29 @@ done5:
 	JE           scaled7
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPS       Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VMULPS       Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VMULPS       Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -40307,11 +46557,17 @@ done14:
 	JE           scaled16
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -40486,11 +46742,17 @@ done20:
 	JE           scaled22
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -40721,17 +46983,29 @@ done28:
 	JE           scaled30
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPS       Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPS       Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPS       Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPS       Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPS       Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPS       Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPS       Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPS       Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPS       Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VMULPS       Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VMULPS       Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -41009,7 +47283,9 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -41090,6 +47366,7 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -41167,6 +47444,7 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -41260,7 +47538,9 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -41437,13 +47717,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -41556,7 +47844,9 @@ done13:
 	JE           scaled15
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -41640,6 +47930,7 @@ done22:
 	JE           scaled24
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -41720,6 +48011,7 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -41816,7 +48108,9 @@ done36:
 	JE           scaled38
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -41940,9 +48234,13 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -42044,7 +48342,9 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -42140,7 +48440,9 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -42260,9 +48562,13 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -42435,13 +48741,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -42575,9 +48889,13 @@ done13:
 	JE           scaled15
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -42682,7 +49000,9 @@ done22:
 	JE           scaled24
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -42781,7 +49101,9 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -42904,9 +49226,13 @@ done36:
 	JE           scaled38
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -43059,11 +49385,17 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -43186,8 +49518,11 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -43301,8 +49636,11 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -43448,11 +49786,17 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -43644,14 +49988,23 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y9
 	VMULPD       Y9, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y9, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y9, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y9, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y9, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y9, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y9, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y9, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y9, Y8, Y8
+	VMOVDQU      Y8, Y8
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -43809,11 +50162,17 @@ done13:
 	JE           scaled15
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled15:
 	CMPQ         88(AX), $0x00
@@ -43939,8 +50298,11 @@ done22:
 	JE           scaled24
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled24:
 	CMPQ         88(AX), $0x00
@@ -44057,8 +50419,11 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -44207,11 +50572,17 @@ done36:
 	JE           scaled38
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled38:
 	CMPQ         88(AX), $0x00
@@ -44397,13 +50768,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -44550,9 +50929,13 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -44687,9 +51070,13 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -44864,13 +51251,21 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -45069,13 +51464,21 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -45226,9 +51629,13 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -45367,9 +51774,13 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -45548,13 +51959,21 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -45769,15 +52188,25 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPD       Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -45945,10 +52374,15 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -46101,10 +52535,15 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -46305,15 +52744,25 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPD       Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -46541,15 +52990,25 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPD       Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -46721,10 +53180,15 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -46881,10 +53345,15 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -47089,15 +53558,25 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPD       Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -47341,17 +53820,29 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPD       Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VMULPD       Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VMULPD       Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -47540,11 +54031,17 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -47715,11 +54212,17 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -47946,17 +54449,29 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPD       Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VMULPD       Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VMULPD       Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled30:
 	CMPQ         88(AX), $0x00
@@ -48213,17 +54728,29 @@ done5:
 	JE           scaled7
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPD       Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VMULPD       Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VMULPD       Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled7:
 	CMPQ         88(AX), $0x00
@@ -48416,11 +54943,17 @@ done14:
 	JE           scaled16
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled16:
 	CMPQ         88(AX), $0x00
@@ -48595,11 +55128,17 @@ done20:
 	JE           scaled22
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
 
 scaled22:
 	CMPQ         88(AX), $0x00
@@ -48830,17 +55369,29 @@ done28:
 	JE           scaled30
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
 	VMULPD       Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
 	VMULPD       Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
 	VMULPD       Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
 	VMULPD       Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
 	VMULPD       Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
 	VMULPD       Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
 	VMULPD       Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
 	VMULPD       Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
 	VMULPD       Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
 	VMULPD       Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
 	VMULPD       Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
 
 scaled30:
 	CMPQ         88(AX), $0x00

@@ -42,6 +42,7 @@ func expect[T kernel.Real](t *testing.T, got, want []T, what string, sizes ...in
 
 func TestGemm(t *testing.T) {
 	checkGemm(t, device.Int32, func(v int32) uint64 { return uint64(uint32(v)) })
+	checkGemm(t, device.Int64, func(v int64) uint64 { return uint64(v) })
 	checkGemm(t, device.Float32, func(v float32) uint64 { return uint64(math.Float32bits(v)) })
 	checkGemm(t, device.Float64, math.Float64bits)
 }

@@ -10,7 +10,6 @@ import (
 )
 
 const (
-	tileRows = 6
 	unrollK  = 4
 	dotRows  = 4
 	// prefetchAhead is how many rows of b are asked for early.
@@ -21,7 +20,11 @@ const (
 func tileVectors() int { return byISA(2, 4) }
 
 func gemmKernels() {
-	for _, t := range []lanes{i32, f32, f64} {
+	for _, t := range []lanes{i32, i64, f32, f64} {
+		tileRows := 6
+		if t == i64 {
+			tileRows = 4 // its products take spare registers, and long enough to hide the loads
+		}
 		register("t.Gemm[device.%s].Rows, t.Gemm[device.%[1]s].Cols = %d, %d", t.name, tileRows, tileVectors()*t.count())
 		for rows := 1; rows <= tileRows; rows++ {
 			stripKernel(t, rows, false)
@@ -29,7 +32,7 @@ func gemmKernels() {
 		}
 		dotsKernel(t)
 	}
-	register("t.Gemm[device.Uint32] = t.Gemm[device.Int32]")
+	register("t.Gemm[device.Uint32], t.Gemm[device.Uint64] = t.Gemm[device.Int32], t.Gemm[device.Int64]")
 }
 
 // strip is the state of a micro-kernel as it moves along its rows of c.
@@ -54,7 +57,7 @@ func stripKernel(t lanes, rows int, indirect bool) {
 	s.b, s.c, s.aPitch, s.bPitch = copyOf(s.field("B")), copyOf(s.field("C")), copyOf(s.field("APitch")), copyOf(s.field("BPitch"))
 	left := copyOf(s.field("N"))
 	// With few rows, it takes a wider tile to keep the multipliers busy.
-	if vectors := map[int]int{1: 8, 2: 4, 3: 3}[rows]; indirect && vectors > tileVectors() {
+	if vectors := map[int]int{1: 8, 2: 4, 3: 3}[rows]; indirect && vectors > tileVectors() && t != i64 {
 		whileLeft(left, vectors*t.count(), func() {
 			s.tile(make([]access, vectors))
 			build.ADDQ(imm(vectors*vectorBytes), s.b)
@@ -97,6 +100,13 @@ func (s strip) eachRowOfC(visit func(row int, m operand.Mem)) {
 	}
 }
 
+func (s strip) unrolls() []int {
+	if s.lanes == i64 {
+		return []int{1}
+	}
+	return []int{unrollK, 1}
+}
+
 func (s strip) tile(columns []access) {
 	sums := make([][]vec, s.rows)
 	s.eachRowOfC(func(row int, m operand.Mem) {
@@ -112,7 +122,7 @@ func (s strip) tile(columns []access) {
 	if s.indirect {
 		offsets = copyOf(s.field("BOffsets"))
 	}
-	for _, unroll := range []int{unrollK, 1} {
+	for _, unroll := range s.unrolls() {
 		whileLeft(left, unroll, func() {
 			for k := range unroll {
 				if s.indirect {
@@ -156,13 +166,13 @@ func (s strip) step(columns []access, sums [][]vec, a rowsAt, k int, b operand.M
 
 func (s strip) update(columns []access, sums [][]vec) {
 	scaled, one := newLabel("scaled"), build.GP64()
-	build.MOVQ(operand.U64(map[lanes]uint64{i32: 1, f32: uint64(math.Float32bits(1)), f64: math.Float64bits(1)}[s.lanes]), one)
+	build.MOVQ(operand.U64(map[lanes]uint64{i32: 1, i64: 1, f32: uint64(math.Float32bits(1)), f64: math.Float64bits(1)}[s.lanes]), one)
 	build.CMPQ(s.field("Alpha"), one)
 	build.JE(scaled)
 	alpha := s.broadcast(s.field("Alpha"))
 	for _, row := range sums {
 		for _, sum := range row {
-			emitTo(sum, s.opcode("MUL", "MULL"), alpha, sum)
+			assign(sum, s.mul(sum, alpha))
 		}
 	}
 	place(scaled)
