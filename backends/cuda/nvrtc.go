@@ -62,9 +62,17 @@ func compile(source string, architecture int) ([]byte, error) {
 	// Without contraction, a fused expression gives the bits that its eager form does.
 	options := []string{"--gpu-architecture=" + target, "--fmad=false", "--disable-warnings"}
 	return diskcache.Get(fmt.Sprint("nvrtc", major, minor, options, source), func() ([]byte, error) {
+		compilerStarted.Do(func() {
+			defer dl.GuardSignals()()
+			_, _ = runCompiler("__global__ void empty() {}", options, size, output) // the real source reports any failure
+		})
 		return runCompiler(source, options, size, output)
 	})
 }
+
+// compilerStarted is for NVRTC's first run, which leaves Go's handlers of SIGINT and
+// SIGTERM on the wrong stack, so that either signal would crash the program.
+var compilerStarted sync.Once
 
 func runCompiler(source string, options []string, sizeOf, output dl.Func) ([]byte, error) {
 	var program uintptr
