@@ -66,6 +66,9 @@ func (c *convolver) close() error {
 // Conv implements device.Device. Floats go to cuDNN. The shared kernels take
 // integers, depthwise passes, and whatever cuDNN declines or is not there for.
 func (d *Device) Conv(op *device.ConvOp) error {
+	if d.engine() == gpu.Missing {
+		return d.Sync()
+	}
 	dst, _ := op.Destination()
 	x, w, y := op.XShape(), op.WShape(), op.YShape()
 	if d.withoutCUDNN || !op.X.DType.Is(device.Floating) || op.X.DType != op.Y.DType || gpu.IsDepthwise(op) ||
@@ -88,7 +91,7 @@ func (d *Device) Conv(op *device.ConvOp) error {
 	}
 	err = d.runAlgorithm(plan.chosen, op)
 	if errors.Is(err, device.ErrOutOfMemory) {
-		return d.Direct(op) // it needs no workspace
+		return gpu.Direct(d.Engine, op) // it needs no workspace
 	}
 	return err
 }
@@ -107,8 +110,12 @@ func (d *Device) planFor(p problem, op *device.ConvOp) (found *plan, err error) 
 			limit = maxAlgorithms
 		}
 		found = new(plan)
-		if d.SuitsWinograd(op) {
+		if gpu.SuitsWinograd(d.Engine, op) {
 			found.algorithms = append(found.algorithms, Algorithm{Name: winogradName})
+		}
+		directFirst := p.dtype == device.Float32 && !d.tf32 && gpu.UsesTensorCores(d.Engine, op)
+		if directFirst {
+			found.algorithms = append(found.algorithms, Algorithm{Name: directName})
 		}
 		found.algorithms = append(found.algorithms, p.algorithms(&found.descriptors, c.handle, d.tf32, limit)...)
 		// The tensor cores want channels last, which can repay our own transposes.
@@ -119,7 +126,9 @@ func (d *Device) planFor(p problem, op *device.ConvOp) (found *plan, err error) 
 		if _, ok := lower.AsGemm(op); op.Pass != device.BackwardFilter && ok {
 			found.algorithms = append(found.algorithms, Algorithm{Name: productName})
 		}
-		found.algorithms = append(found.algorithms, Algorithm{Name: directName})
+		if !directFirst {
+			found.algorithms = append(found.algorithms, Algorithm{Name: directName})
+		}
 		c.plans.Add(p, found)
 		return nil
 	})
@@ -129,11 +138,11 @@ func (d *Device) planFor(p problem, op *device.ConvOp) (found *plan, err error) 
 func (d *Device) runAlgorithm(a *Algorithm, op *device.ConvOp) error {
 	switch a.Name {
 	case winogradName:
-		return d.Winograd(op)
+		return gpu.Winograd(d.Engine, op)
 	case productName:
 		return d.convAsProduct(op)
 	case directName:
-		return d.Direct(op)
+		return gpu.Direct(d.Engine, op)
 	}
 	return d.runCUDNN(a, op)
 }
@@ -144,7 +153,7 @@ func (d *Device) convAsProduct(op *device.ConvOp) error {
 	}
 	product, ok := lower.AsGemm(op)
 	if !ok {
-		return d.Direct(op)
+		return gpu.Direct(d.Engine, op)
 	}
 	return d.Gemm(product)
 }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/gpu"
 	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
 )
@@ -94,6 +95,9 @@ type Convolution struct {
 
 // Convolutions lists the convolutions run lately that cuDNN was considered for.
 func (d *Device) Convolutions() (all []Convolution) {
+	if d.engine() == gpu.Missing {
+		return nil
+	}
 	c := &d.driver.convolver
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -110,6 +114,9 @@ func (d *Device) Convolutions() (all []Convolution) {
 // Pin makes a Convolution's Problem use the algorithm of the given name, without
 // timing, if this GPU and cuDNN offer it. An empty name removes the pin.
 func (d *Device) Pin(problem, algorithm string) error {
+	if d.engine() == gpu.Missing {
+		return d.Sync()
+	}
 	c := &d.driver.convolver
 	c.mu.Lock()
 	defer c.mu.Unlock()

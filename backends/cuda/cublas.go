@@ -8,6 +8,7 @@ import (
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/dl"
+	"github.com/orthant-go/orthant/internal/gpu"
 	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
 )
@@ -32,7 +33,7 @@ var cudaDataTypes = [device.NumDTypes]uintptr{device.Float32: 0, device.Float64:
 var cublas struct {
 	SetMathMode, GetStatusString, GemmEx, GemmStridedBatchedEx dl.Func
 
-	Create, Destroy, SetStream, GetVersion dl.Func `suffix:"_v2"`
+	Create, Destroy, SetStream, SetWorkspace, GetVersion dl.Func `suffix:"_v2"`
 }
 
 var loadCUBLAS = sync.OnceValue(func() error {
@@ -50,11 +51,14 @@ func callCUBLAS(f dl.Func, args ...uintptr) error {
 	return nil
 }
 
+// blasWorkspace is the size that cuBLAS's manual advises for Hopper. A workspace of ours makes each call cheaper.
+const blasWorkspace = 32 << 20
+
 // blas is a cuBLAS handle, made on first use.
 type blas struct {
-	mu          sync.Mutex
-	handle      uintptr
-	alpha, beta uint64
+	mu                sync.Mutex
+	handle, workspace uintptr
+	alpha, beta       uint64
 }
 
 func (b *blas) open(stream uintptr) error {
@@ -68,16 +72,24 @@ func (b *blas) open(stream uintptr) error {
 		b.handle = 0
 		return err
 	}
-	return errors.Join(
+	err := errors.Join(
 		callCUBLAS(cublas.SetStream, b.handle, stream),
 		callCUBLAS(cublas.SetMathMode, b.handle, cublasMathDisallowReducedPrecisionReduction))
+	if err != nil || call(cu.MemAlloc, uintptr(unsafe.Pointer(&b.workspace)), blasWorkspace) != nil {
+		return err // with no room for ours, cuBLAS keeps its own
+	}
+	return callCUBLAS(cublas.SetWorkspace, b.handle, b.workspace, blasWorkspace)
 }
 
 func (b *blas) close() error {
 	if b.handle == 0 {
 		return nil
 	}
-	return callCUBLAS(cublas.Destroy, b.handle)
+	err := callCUBLAS(cublas.Destroy, b.handle)
+	if b.workspace != 0 {
+		err = errors.Join(err, call(cu.MemFree, b.workspace))
+	}
+	return err
 }
 
 // withBLAS runs work with the handle ready and to itself.
@@ -110,13 +122,25 @@ func asColumnMajor(s device.MatrixStrides, rows, cols int) (m columnMajor, ok bo
 	return m, false
 }
 
+// WithoutSplit keeps float32 products and convolutions off the tensor cores of a Hopper GPU,
+// so that large products have the bits of cuBLAS's SGEMM, and its speed.
+func WithoutSplit() Option { return func(c *config) { c.withoutSplit = true } }
+
 // smallProduct is the most multiplications for which cuBLAS takes longer to
 // choose a kernel than ours takes to finish.
 const smallProduct = 1 << 23
 
-// Gemm implements device.Device. Floats go to cuBLAS. The shared kernel takes
-// integers, small products, and strides that cuBLAS cannot describe.
+// Gemm implements device.Device. Floats go to cuBLAS. The shared kernel takes integers, small
+// products, strides that cuBLAS cannot describe, and the float32 products that it is faster at.
 func (d *Device) Gemm(op *device.GemmOp) error {
+	if d.engine() == gpu.Missing {
+		return d.Sync()
+	}
+	if !d.tf32 && gpu.BeatsSGEMM(d.Engine, op) {
+		if err := d.Engine.Gemm(op); !errors.Is(err, device.ErrOutOfMemory) {
+			return err
+		}
+	}
 	c, ok := asColumnMajor(op.C, op.M, op.N)
 	if c.op == cublasOpT {
 		op.Transpose()

@@ -45,14 +45,18 @@ func TestKernelsCompile(t *testing.T) {
 	}
 	driver := &compiler{compiled: make(map[kernels.Kernel]int)}
 	info := device.Info{ID: "cuda:0", GPU: true, Float64: true, Memory: 80 << 30}
-	dev := gpu.New(driver, info, gpu.Limits{GroupSize: 1024, LocalBytes: 48 << 10, Units: 132}, 0)
-	for _, c := range append(bench.Cases(info), bench.Sweep(info, 1)...) {
-		runner, err := c.Prepare(dev)
-		if err != nil {
-			t.Fatalf("%s: %v", c.Name, err)
+	run := func(cases []bench.Case, warpgroups bool) {
+		dev := gpu.New(driver, info, gpu.Limits{GroupSize: 1024, LocalBytes: 48 << 10, Units: 132, Warpgroups: warpgroups}, 0)
+		for _, c := range cases {
+			runner, err := c.Prepare(dev)
+			if err != nil {
+				t.Fatalf("%s: %v", c.Name, err)
+			}
+			runner.Close()
 		}
-		runner.Close()
 	}
+	run(bench.Cases(info), hasWarpgroups(hopper))
+	run(bench.Sweep(info, 1), false)
 	for _, kernel := range kernels.All() {
 		if driver.compiled[kernel] == 0 {
 			t.Errorf("no case compiles %s", kernel)

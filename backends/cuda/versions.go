@@ -3,6 +3,8 @@ package cuda
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/orthant-go/orthant/internal/gpu"
 )
 
 // Versions are those of NVIDIA's software, as "major.minor" or
@@ -11,6 +13,9 @@ type Versions struct{ Driver, NVRTC, CUBLAS, CUDNN string }
 
 // Versions loads the libraries to ask them. Driver is the newest CUDA that the driver supports.
 func (d *Device) Versions() Versions {
+	if d.engine() == gpu.Missing {
+		return Versions{}
+	}
 	var driver, major, minor, blasVersion int32
 	cu.DriverGetVersion.Call(uintptr(unsafe.Pointer(&driver)))
 	nvrtc.Version.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))

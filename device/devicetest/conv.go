@@ -118,6 +118,13 @@ var typicalConvs = []convCase{
 	plainConv([]int{1, 48, 5, 300}, []int{48, 24, 3, 3}, 1, 2, 2),
 }
 
+// tensorCoreConvs are large enough for those in each pass.
+var tensorCoreConvs = []convCase{
+	plainConv([]int{3, 40, 30, 31}, []int{36, 40, 3, 3}, 1, 1, 1),
+	plainConv([]int{2, 132, 20, 22}, []int{140, 66, 3, 3}, 1, 2, 2),
+	plainConv([]int{5, 144, 20, 20}, []int{130, 144, 1, 1}, 1, 0, 1),
+}
+
 func testConv(s *suite) {
 	s.eachType(device.Numeric, func(s *suite, dtype device.DType) {
 		count := 1
@@ -133,6 +140,20 @@ func testConv(s *suite) {
 			s.checkConv(c, device.Float32, packed, packed)
 			s.checkConv(c, choose(s, s.types(device.Floating)...), channelsLast, choose(s, packed, channelsLast))
 		})
+	}
+	s.run("one channel", func(s *suite) {
+		s.checkConv(plainConv([]int{2, 1, 21, 23}, []int{19, 1, 1, 1}, 1, 0, 1), device.Float32, packed, packed)
+		s.checkConv(plainConv([]int{2, 18, 9, 11}, []int{2, 9, 2, 3}, 2, 0, 2), choose(s, device.Float16, device.Int8), channelsLast, packed)
+	})
+	if s.dev.Info().GPU {
+		for i, c := range tensorCoreConvs {
+			s.run(fmt.Sprint("tensor cores ", i), func(s *suite) {
+				s.checkConv(c, device.Float32, []layoutKind{packed, channelsLast}[i%2], packed)
+			})
+			s.run(fmt.Sprint("tensor cores, halves ", i), func(s *suite) {
+				s.checkConv(c, []device.DType{device.BFloat16, device.Float16}[i%2], packed, packed)
+			})
+		}
 	}
 	s.run("empty", func(s *suite) {
 		for _, c := range []convCase{plainConv([]int{0, 2, 4}, []int{3, 2, 3}, 1, 0, 1), plainConv([]int{2, 0, 4}, []int{3, 0, 3}, 1, 0, 1)} {

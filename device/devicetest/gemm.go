@@ -1,7 +1,9 @@
 package devicetest
 
 import (
+	"fmt"
 	"slices"
+	"testing"
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/array"
@@ -65,6 +67,7 @@ func (s *suite) randomGemm(dtype device.DType, m, n, k int) gemmCase {
 var gemmShapes = [][3]int{
 	{67, 45, 131}, {1, 700, 300}, {700, 1, 300}, {132, 260, 280}, {3, 333, 1030}, {300, 16, 600},
 	{9, 7, 9001}, {1, 1, 5000}, {10, 2500, 37}, {4, 5, 0}, {0, 3, 2}, {401, 290, 1},
+	{1, 700, 600}, {501, 2, 1028}, {4, 96, 5000},
 }
 
 func testGemm(s *suite) {
@@ -102,6 +105,36 @@ func testGemm(s *suite) {
 		}
 	})
 	s.run("large", testLargeGemm)
+	if s.dev.Info().GPU {
+		testTensorCoreGemm(s)
+	}
+}
+
+// Products is a sample of Run's products and convolutions, for backends with several kernels for them.
+func Products(t *testing.T, dev device.Device) {
+	t.Helper()
+	(&suite{T: t, dev: dev}).run("Products", func(s *suite) {
+		for _, shape := range gemmShapes {
+			s.checkGemm(s.randomGemm(device.Float32, shape[0], shape[1], shape[2]))
+		}
+		s.checkConv(typicalConvs[0], device.Float32, packed, packed)
+	})
+}
+
+// testTensorCoreGemm has products large enough for the tensor cores, with each width of block, either
+// operand the wider, k whole and in parts, and more blocks than multiprocessors.
+func testTensorCoreGemm(s *suite) {
+	for _, shape := range [][4]int{{1, 1700, 1300, 132}, {1, 388, 420, 260}, {1, 24, 2500, 700}, {1, 2502, 50, 330}, {1, 130, 127, 2501}, {150, 132, 60, 130}} {
+		for i := range s.cases(3) {
+			s.run(fmt.Sprint(shape, i), func(s *suite) {
+				g := s.randomGemm(device.Float32, shape[1], shape[2], shape[3])
+				if shape[0] > 1 {
+					g.batchA, g.batchB = []int{2, shape[0] / 2}, []int{shape[0] / 2}
+				}
+				s.checkGemm(g)
+			})
+		}
+	}
 }
 
 // testLargeGemm reaches the largest tiles. Its operands have rank one, so the

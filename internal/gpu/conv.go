@@ -24,19 +24,19 @@ func IsDepthwise(op *device.ConvOp) bool {
 
 // Conv implements device.Device.
 func (e *Engine) Conv(op *device.ConvOp) error {
-	if e.SuitsWinograd(op) {
-		if err := e.Winograd(op); !errors.Is(err, device.ErrOutOfMemory) {
+	if SuitsWinograd(e, op) {
+		if err := Winograd(e, op); !errors.Is(err, device.ErrOutOfMemory) {
 			return err
 		}
 	}
-	return e.Direct(op)
+	return Direct(e, op)
 }
 
 // Direct is Conv by the plain sum.
-func (e *Engine) Direct(op *device.ConvOp) error {
+func Direct(e *Engine, op *device.ConvOp) error {
 	switch {
 	case op.Pass == device.BackwardData:
-		return lower.DataGradient(e, op, e.Direct)
+		return lower.DataGradient(e, op, func(phase *device.ConvOp) error { return Direct(e, phase) })
 	case op.Pass == device.BackwardFilter:
 		op = lower.FilterGradientAsForward(op)
 	case IsDepthwise(op):
@@ -45,28 +45,80 @@ func (e *Engine) Direct(op *device.ConvOp) error {
 	if product, ok := lower.AsGemm(op); ok && min(product.M, product.N) >= 32 && product.N%4 == 0 {
 		return e.Gemm(product)
 	}
+	if p := convProduct(op); min(p.m, p.n) == 1 && p.k >= 16 && !op.Overhangs(0) && !op.Overhangs(1) && !op.Overhangs(2) {
+		return e.convByReducing(op)
+	}
 	return e.implicitGemm(op, nil)
+}
+
+// convByReducing suits one filter or one pixel, where tiles would be nearly empty. Windows must not overhang.
+func (e *Engine) convByReducing(op *device.ConvOp) error {
+	scratch, shape, sum := lower.Scratch{Device: e}, op.YShape(), op.X.DType.Accumulator()
+	defer scratch.Free()
+	plain := device.ConvOp{ConvShape: op.ConvShape, X: op.X, W: op.W, Y: op.Y}
+	if op.Y.DType != sum || !isDense(shape[:], op.Y) {
+		if plain.Y = scratch.Packed(sum, shape[:]); scratch.Err != nil {
+			return scratch.Err
+		}
+	}
+	s, terms := convSpace(&plain, nil)
+	m := lower.NewMap(s.Shape[:s.Rank], s.Operands[operandY])
+	m.Apply(device.OpMul, m.Input(s.Operands[operandX], sum), m.Input(s.Operands[operandW], sum))
+	kept := m.MergeAxes(0, terms)
+	if kept == 0 {
+		m.InsertAxis(0)
+		kept = 1
+	}
+	err := e.Reduce(&device.ReduceOp{Space: m.Space, Program: m.Program, Fold: device.Sum, Kept: kept})
+	if err != nil || plain.Y.Mem == op.Y.Mem && !op.HasEpilogue() {
+		return err
+	}
+	return lower.FinishConv(e, op, plain.Y)
+}
+
+// convProduct is a forward pass as a product, with a guess at its access that launchConv settles.
+func convProduct(op *device.ConvOp) product {
+	return product{
+		batch: op.Groups, m: op.Filters, n: op.Batch * device.Count(op.Out[:]), k: op.Channels * op.Taps(), input: op.X.DType,
+		a: access{alongK: true, vec: 4, gathered: op.W.Strides[device.ConvRank-1] != 1}, b: access{gathered: true}, vecC: 4,
+	}
+}
+
+// UsesTensorCores reports whether Direct runs most of op on them.
+func UsesTensorCores(e *Engine, op *device.ConvOp) bool {
+	p := convProduct(op)
+	switch op.Pass {
+	case device.BackwardData:
+		phases := device.Count(op.Stride[:])
+		p.m, p.n, p.k = op.Channels, op.Batch*device.Count(op.In[:])/phases, op.Filters*max(op.Taps()/phases, 1)
+	case device.BackwardFilter:
+		p.n, p.k = p.k, p.n
+	}
+	return e.splits(p)
 }
 
 // implicitGemm takes a flag that says whether to change Y at all, or nil.
 func (e *Engine) implicitGemm(op *device.ConvOp, wanted *device.Memory) error {
-	sum, pixels := op.X.DType.Accumulator(), op.Batch*device.Count(op.Out[:])
-	p := e.planProduct(op.Groups, op.Filters, pixels, op.Channels*op.Taps(), sum)
+	of := convProduct(op)
+	// What seldom runs is not worth the time that the split core takes to compile.
+	p := e.planProduct(of, wanted == nil && e.splits(of))
 	if p.parts == 1 {
-		return e.launchConv(op, p, wanted)
+		return e.afterPacking(&p, func() error { return e.launchConv(op, &p, wanted) })
 	}
 	scratch, shape := lower.Scratch{Device: e}, op.YShape()
 	defer scratch.Free()
-	sums := scratch.Packed(sum, shape[:], 1, 2, 0, 3, 4, 5)
-	inParts := device.ConvOp{ConvShape: op.ConvShape, X: op.X, W: op.W, Y: sums}
-	if inParts.Y.Mem = scratch.Take(p.parts * device.Count(shape[:]) * sum.Size()); scratch.Err != nil {
-		return scratch.Err
+	sums, sum := op.Y, op.X.DType.Accumulator()
+	if wanted != nil || op.HasEpilogue() || sums.DType != sum || !isDense(shape[:], sums) {
+		if sums = scratch.Packed(sum, shape[:], 1, 2, 0, 3, 4, 5); scratch.Err != nil {
+			return scratch.Err
+		}
 	}
-	inParts.Y.Strides[1] *= p.parts
-	if err := e.launchConv(&inParts, p, wanted); err != nil {
-		return err
-	}
-	if err := lower.SumParts(e, sums.Mem, inParts.Y.Mem, sum, op.Groups, p.parts, op.Filters*pixels); err != nil {
+	err := e.sumInParts(&p, sums.Mem, func(partial *device.Memory) error {
+		inParts := device.ConvOp{ConvShape: op.ConvShape, X: op.X, W: op.W, Y: sums}
+		inParts.Y.Mem = partial
+		return e.afterPacking(&p, func() error { return e.launchConv(&inParts, &p, wanted) })
+	})
+	if err != nil || sums.Mem == op.Y.Mem {
 		return err
 	}
 	if wanted == nil {
@@ -152,7 +204,7 @@ func steps(s *device.Space, operand, from, to int) (flat, inFours bool) {
 	return true, misaligned%4 == 0
 }
 
-func (e *Engine) launchConv(op *device.ConvOp, p productPlan, wanted *device.Memory) error {
+func (e *Engine) launchConv(op *device.ConvOp, p *productPlan, wanted *device.Memory) error {
 	var checked []int
 	var sizes [device.Spatial]int
 	for axis := range device.Spatial {
@@ -174,19 +226,13 @@ func (e *Engine) launchConv(op *device.ConvOp, p productPlan, wanted *device.Mem
 	l := e.begin(kernels.Conv)
 	l.windowed(op, &s, wanted)
 	l.Flag("OPTIONAL", wanted != nil)
-	l.product(p, op.X.DType, op.Y.DType)
 	l.Define("TERMS", terms)
 	l.Define("CHECKS", len(checked))
 	l.Flag("FLAT", flat)
-	l.Flag("ALONG_K_a", flat || abs(w.Strides[1]) != 1)
-	l.Flag("ALONG_K_b", alongTerms)
-	l.Define("VEC_a", fourIf(filtersInFours))
-	l.Define("VEC_b", fourIf(!alongTerms))
-	l.Define("VEC_y", min(fourIf(outputsInFours), p.workN))
 	l.ints(sizes[:]...)
-	l.ints(op.Filters, s.Count(2, terms), s.Count(terms, s.Rank), p.partK)
-	l.reaches(s.Count(2, terms), s.Count(terms, s.Rank))
-	return l.run(op.Groups * p.parts * p.down * p.across)
+	p.a, p.b = access{alongK: flat || abs(w.Strides[1]) != 1, vec: fourIf(filtersInFours)}, access{alongK: alongTerms, vec: fourIf(!alongTerms)}
+	p.vecC = fourIf(outputsInFours)
+	return l.runProduct(p, op.Y.DType)
 }
 
 func fourIf(aligned bool) int {

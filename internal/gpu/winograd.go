@@ -1,8 +1,6 @@
 package gpu
 
 import (
-	"cmp"
-
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
@@ -60,7 +58,7 @@ func tileCount(op *device.ConvOp) int {
 }
 
 // SuitsWinograd reports a convolution that Winograd is expected to speed up.
-func (e *Engine) SuitsWinograd(op *device.ConvOp) bool {
+func SuitsWinograd(e *Engine, op *device.ConvOp) bool {
 	tiles := tileCount(op)
 	return op.X.DType == device.Float32 && op.Groups == 1 && min(op.Channels, op.Filters) >= 64 &&
 		op.Window == [...]int{1, taps, taps} && op.Stride == [...]int{1, 1, 1} && op.Dilation[1] == 1 && op.Dilation[2] == 1 &&
@@ -86,9 +84,9 @@ type tiled struct {
 func (t *tiled) tiles(axis int) int { return ceilDiv(t.outputs[axis], tileOut) }
 
 // Winograd runs a convolution that suits it.
-func (e *Engine) Winograd(op *device.ConvOp) error {
+func Winograd(e *Engine, op *device.ConvOp) error {
 	if op.Pass == device.BackwardData {
-		return lower.DataGradient(e, op, e.Winograd)
+		return lower.DataGradient(e, op, func(phase *device.ConvOp) error { return Winograd(e, phase) })
 	}
 	dtype, out, window := op.X.DType, [2]int(op.Out[1:]), [2]int{taps, taps}
 	filters := op.W
@@ -116,19 +114,26 @@ func (e *Engine) Winograd(op *device.ConvOp) error {
 	product.A, product.C = device.MatrixStrides{Row: other.pitch, Col: 1}, device.MatrixStrides{Row: result.pitch, Col: 1}
 	product.Batch = device.Space{Rank: 1, Shape: [device.MaxAxes]int{tileIn * tileIn}, Operands: []device.Operand{result.points, other.points, x.points}}
 
-	err := cmp.Or(lower.Fill(e, nil, objection, 0),
-		e.guard(&scratch, x, false, objection), e.transform(x, false),
-		e.guard(&scratch, other, other == w, objection), e.transform(other, false),
-		e.Gemm(&product), e.transform(result, true))
 	plain := device.ConvOp{ConvShape: op.ConvShape, X: op.X, W: op.W, Y: op.Y}
 	if op.Pass == device.BackwardFilter {
 		plain = *lower.FilterGradientAsForward(op)
 	}
-	if err == nil {
-		err = e.implicitGemm(&plain, objection.Mem)
+	for _, stage := range [...]func() error{
+		func() error { return lower.Fill(e, nil, objection, 0) },
+		func() error { return e.guard(&scratch, x, false, objection) },
+		func() error { return e.transform(x, false) },
+		func() error { return e.guard(&scratch, other, other == w, objection) },
+		func() error { return e.transform(other, false) },
+		func() error { return e.Gemm(&product) },
+		func() error { return e.transform(result, true) },
+		func() error { return e.implicitGemm(&plain, objection.Mem) },
+	} {
+		if err := stage(); err != nil {
+			return err
+		}
 	}
-	if err != nil || !op.HasEpilogue() {
-		return err
+	if !op.HasEpilogue() {
+		return nil
 	}
 	return lower.FinishConv(e, op, op.Y)
 }
