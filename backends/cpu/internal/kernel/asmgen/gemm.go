@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	unrollK  = 4
-	dotRows  = 4
+	unrollK = 4
+	dotRows = 4
 	// prefetchAhead is how many rows of b are asked for early.
 	prefetchAhead = 8
 )
