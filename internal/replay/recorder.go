@@ -46,7 +46,7 @@ func (r *Recorder) Real() device.Device { return r.dev }
 // Info implements device.Device.
 func (r *Recorder) Info() device.Info {
 	info := r.dev.Info()
-	info.ID, info.SharesHostMemory, info.ChecksIndices = "a recording of "+info.ID, false, false
+	info.ID, info.SharesHostMemory = "a recording of "+info.ID, false
 	return info
 }
 
