@@ -33,6 +33,7 @@ func TestSameBitsAtAnyThreadCount(t *testing.T) {
 			a, a.Tanh(), a.Sum(), a.Sum(0), a.Var(1), a.CumSum(0), a.IndexAdd(0, index, a),
 			a.MatMul(a.T()), a.T().MatMul(a), a.MatMul(row), row.MatMul(a.T().Clone()),
 			a.Slice(1, 0, 50).MatMul(a.Slice(0, 0, 50).Slice(1, 0, 70)), images.Conv(filters, matrix.ConvOptions{}), nn.Softmax(a, 0),
+			a.Reshape(-1, 7).T().MatMul(a.Reshape(-1, 7)),
 			matrix.ConvBackwardFilter(images, images, filters.Shape(), matrix.ConvOptions{Padding: []int{1, 1}}),
 		} {
 			got, err := m.Read()

@@ -42,6 +42,8 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 	}
 	batch := op.Batch.Count(0, op.Batch.Rank)
 	switch {
+	case isDeep(op):
+		return d.deepGemm(op)
 	case !isSmall(op):
 	case inRows(op):
 		d.smallGemm(op, batch)
@@ -90,6 +92,9 @@ func newGemmPlan(op *device.GemmOp) gemmPlan {
 		p.cols = 1024
 	case readable && op.K <= 8*runBytes/size/op.N:
 		p.packsB, p.depth = false, op.K
+	case readable && op.M <= p.Rows && op.N < 4*p.Cols && abs(op.B.Row) < 8*p.Cols:
+		// One strip reads each element of b once, in the order of memory.
+		p.packsB, p.depth = false, evenPiece(op.K, blockDepth, 8)
 	case op.M <= 2*p.Rows && op.N >= 4*p.Cols && abs(op.B.Col) < abs(op.B.Row):
 		p.packsB, p.depth = !readable, min(op.K, streamedDepth)
 		p.cols = 2 * runBytes / size

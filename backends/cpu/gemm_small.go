@@ -17,7 +17,7 @@ var strips recycler[kernel.Strip]
 // isSmall reports products whose b stays in L1.
 func isSmall(op *device.GemmOp) bool {
 	size := op.Batch.Operands[1].DType.Accumulator().Size()
-	return max(op.N, op.K) <= 8*runBytes && op.N*op.K <= 8*runBytes/size && !op.HasEpilogue() && (op.N > 1 || op.K < 32)
+	return max(op.N, op.K) <= 8*runBytes && op.N*op.K <= 8*runBytes/size && !op.HasEpilogue() && (op.N > 1 || op.K < 32 && op.M < 64)
 }
 
 // inRows reports whether the micro-kernel can use every operand where it is.

@@ -62,8 +62,15 @@ func newPacked(dtype device.DType, shape []int) *Array {
 	return &w.Array
 }
 
-func checkDevice(dev device.Device) error {
-	if v := reflect.ValueOf(dev); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+// IsNil also sees a nil pointer inside an interface.
+func IsNil[T any](x T) bool {
+	v := reflect.ValueOf(x)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+// CheckDevice refuses a nil device.
+func CheckDevice(dev device.Device) error {
+	if IsNil(dev) {
 		return device.Errorf(device.ErrArgument, "the device is nil")
 	}
 	return nil
@@ -71,7 +78,7 @@ func checkDevice(dev device.Device) error {
 
 // New returns a packed array with unspecified contents.
 func New(dev device.Device, dtype device.DType, shape []int) *Array {
-	if err := checkDevice(dev); err != nil {
+	if err := CheckDevice(dev); err != nil {
 		return Fail(err)
 	}
 	if err := device.CheckShape(shape); err != nil {

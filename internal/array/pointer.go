@@ -8,7 +8,7 @@ import (
 )
 
 func addressable(dev device.Device) (device.Addressable, error) {
-	if err := checkDevice(dev); err != nil {
+	if err := CheckDevice(dev); err != nil {
 		return nil, err
 	}
 	if memory, ok := dev.(device.Addressable); ok {

@@ -17,7 +17,7 @@ type recorder struct {
 
 // Record runs work on a device that records dev.
 func Record(dev device.Device, work func(device.Device) error) (*replay.Recording, error) {
-	if err := checkDevice(dev); err != nil {
+	if err := CheckDevice(dev); err != nil {
 		return nil, Describe(err)
 	}
 	if work == nil {
@@ -32,7 +32,7 @@ func Record(dev device.Device, work func(device.Device) error) (*replay.Recordin
 
 // On returns a view of a on dev, which is a's device or records it.
 func (a *Array) On(dev device.Device) *Array {
-	if err := cmp.Or(a.Err(), checkDevice(dev)); err != nil {
+	if err := cmp.Or(a.Err(), CheckDevice(dev)); err != nil {
 		return Fail(err)
 	}
 	if dev == a.Device() {

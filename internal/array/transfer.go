@@ -32,7 +32,7 @@ func FromBytes(dev device.Device, dtype device.DType, data []byte, shape []int) 
 
 // Wrap is FromBytes without the copy.
 func Wrap(dev device.Device, dtype device.DType, data []byte, shape []int) *Array {
-	if err := checkDevice(dev); err != nil {
+	if err := CheckDevice(dev); err != nil {
 		return Fail(err)
 	}
 	if info := dev.Info(); !info.SharesHostMemory {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"reflect"
 	"slices"
 
 	"github.com/orthant-go/orthant/device"
@@ -75,9 +74,4 @@ func swapBytes(data []byte, size int) {
 	for element := range slices.Chunk(data, size) {
 		slices.Reverse(element)
 	}
-}
-
-func isNil[T any](x T) bool {
-	v := reflect.ValueOf(x)
-	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }

@@ -38,8 +38,8 @@ func (s Stored) read(dev device.Device, r io.Reader, dtype device.DType, convert
 	if s.DType != dtype && !convert {
 		return nil, device.Errorf(device.ErrDType, "it holds %v, not %v; read it as %[1]v, or pass Convert", s.DType, dtype)
 	}
-	if isNil(dev) {
-		return nil, device.Errorf(device.ErrArgument, "the device is nil")
+	if err := array.CheckDevice(dev); err != nil {
+		return nil, err
 	}
 	section, isSection := r.(*Section)
 	if isSection && section.End-section.Offset < size {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/array"
 )
 
 // Section reads a range of bytes that are known to be there.
@@ -85,7 +86,7 @@ func Start(r io.ReaderAt, size int64) ([]byte, error) {
 
 // CheckStream refuses a nil reader or writer.
 func CheckStream[S any](stream S) error {
-	if isNil(stream) {
+	if array.IsNil(stream) {
 		return device.Errorf(device.ErrArgument, "the reader or writer is nil")
 	}
 	return nil

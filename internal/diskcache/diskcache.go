@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/orthant-go/orthant/internal/atomicfile"
 )
 
 // maxEntries keeps the cache to some tens of megabytes.
@@ -38,21 +40,15 @@ func digest(data []byte) []byte {
 	return sum[:]
 }
 
-// store renames a finished file into place, so that other processes see all of it or none.
+// store lets other processes see all of an entry or none.
 func store(path string, entry []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "partial")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name()) //nolint:errcheck // gone already, once renamed
-	_, err = file.Write(entry)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.Write(path, func(file *os.File) error {
+		_, err := file.Write(entry)
+		return errors.Join(err, file.Chmod(0o600))
+	})
 }
 
 // prune removes the older half of a folder that has more than limit files.

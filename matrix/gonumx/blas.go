@@ -51,6 +51,9 @@ func (i BLAS) Dgemv(tA blas.Transpose, m, n int, alpha float64, a []float64, lda
 // Sgemv implements [blas.Float32].
 func (i BLAS) Sgemv(tA blas.Transpose, m, n int, alpha float32, a []float32, lda int, x []float32, incX int, beta float32, y []float32, incY int) {
 	if !gemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY) {
+		if tA != blas.NoTrans && incY == 1 {
+			y = y[:min(max(n, 0), len(y))] // with beta 0, gonum 0.17 clears the whole slice
+		}
 		i.Implementation.Sgemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY)
 	}
 }
@@ -58,7 +61,11 @@ func (i BLAS) Sgemv(tA blas.Transpose, m, n int, alpha float32, a []float32, lda
 // gemm and gemv report whether they did the work. A call that fails has written
 // nothing. With alpha 0, BLAS does not read the factors, so that is left to gonum too.
 func gemm[T float32 | float64](tA, tB blas.Transpose, m, n, k int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int) bool {
-	return float64(m)*float64(n)*float64(k) > minGemm && alpha != 0 &&
+	least := minGemm
+	if min(m, n) == 1 {
+		least = minGemv
+	}
+	return float64(m)*float64(n)*float64(k) > least && alpha != 0 &&
 		matrix.Gemm(float64(alpha), general(tA, m, k, a, lda), general(tB, k, n, b, ldb), float64(beta), general(blas.NoTrans, m, n, c, ldc)) == nil
 }
 

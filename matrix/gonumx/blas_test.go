@@ -27,6 +27,14 @@ func TestGonumSuite(t *testing.T) {
 	testblas.DgemvTest(t, BLAS{})
 }
 
+func TestSmallGemvLeavesTheRestOfY(t *testing.T) {
+	y := []float32{9, 9, 9}
+	BLAS{}.Sgemv(blas.Trans, 1, 2, 1, []float32{1, 2}, 2, []float32{3}, 1, 0, y, 1)
+	if want := []float32{3, 6, 9}; !slices.Equal(y, want) {
+		t.Errorf("got %v, want %v", y, want)
+	}
+}
+
 // wholeNumbers are small enough for exact products in any order.
 func wholeNumbers[T float32 | float64](r *rand.Rand, n int) []T {
 	values := make([]T, n)

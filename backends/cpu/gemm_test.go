@@ -1,0 +1,46 @@
+package cpu_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/orthant-go/orthant/backends/cpu"
+	"github.com/orthant-go/orthant/matrix"
+)
+
+// TestDeepAndTinyProducts uses whole numbers, whose sums are exact in any order.
+func TestDeepAndTinyProducts(t *testing.T) {
+	for _, shape := range [][4]int{{1, 3, 5, 4096}, {1, 7, 2, 40001}, {1, 1, 9, 5000}, {40, 3, 2, 5}, {9, 1, 1, 1}} {
+		checkProducts[float32](t, shape)
+		checkProducts[int64](t, shape)
+		checkProducts[int16](t, shape)
+	}
+}
+
+func checkProducts[T float32 | int64 | int16](t *testing.T, shape [4]int) {
+	t.Helper()
+	dev, batch, m, n, k := cpu.New(), shape[0], shape[1], shape[2], shape[3]
+	values := func(count, period int) []T {
+		v := make([]T, count)
+		for i := range v {
+			v[i] = T(i*i%period - 2)
+		}
+		return v
+	}
+	a, b, c := values(batch*k*m, 7), values(batch*k*n, 11), values(batch*m*n, 13)
+	want := slices.Clone(c)
+	for i := range want {
+		item, row, col, sum := i/n/m, i/n%m, i%n, T(0)
+		for j := range k {
+			sum += a[(item*k+j)*m+row] * b[(item*k+j)*n+col]
+		}
+		want[i] = 2*sum - 3*c[i]
+	}
+	dst := matrix.FromSlice(dev, c, batch, m, n)
+	err := matrix.Gemm(2, matrix.FromSlice(dev, a, batch, k, m).T(), matrix.FromSlice(dev, b, batch, k, n), -3, dst)
+	got, readErr := dst.Read()
+	if err = errors.Join(err, readErr); err != nil || !slices.Equal(got, want) {
+		t.Errorf("%T %v: got %v, %v; want %v", got, shape, got, err, want)
+	}
+}
