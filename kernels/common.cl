@@ -92,10 +92,9 @@ DEVICE index_t peel(index_t *n, Divisor d) {
 
 DEVICE index_t lesser(index_t a, index_t b) { return a < b ? a : b; }
 
-// The position that an index names along an axis, or the axis's length if none.
-DEVICE i64 position_of(i64 index, i64 length) {
-  u64 position = (u64)index + (index < 0 ? length : 0);
-  return position < (u64)length ? position : length;
+// Sends a value to the host. See Mailbox in internal/gpu.
+DEVICE void post(volatile GLOBAL u64 *mailbox, i64 tag, u32 low, u32 high) {
+  mailbox[0] = (u64)tag << 32 | low, mailbox[1] = (u64)tag << 32 | high;
 }
 
 // A negative position is a very large unsigned one.

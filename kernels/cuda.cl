@@ -16,6 +16,8 @@ typedef unsigned long long u64;
 #define LOCAL_ID ((int)threadIdx.x)
 #define BARRIER() __syncthreads()
 #define ATOMIC_MAX atomicMax
+#define ATOMIC_ADD32 atomicAdd
+#define ATOMIC_ADD64 atomicAdd
 
 // From compute capability 9 on, a kernel is launched while the one before still
 // runs, which hides the gap between them. So every kernel must start with this.
@@ -36,6 +38,21 @@ DEVICE bool is_last_to_arrive(int meeting, int groups) {
   bool last = __syncthreads_or(threadIdx.x == 0 && atomicInc(arrivals + meeting, groups - 1) == groups - 1);
   __threadfence();
   return last;
+}
+#endif
+
+#if POST
+// The number of work-groups that have voted, and above it that of those that said yes.
+__device__ u64 votes;
+
+// Every work-item votes once. The last gets true, and learns whether any said yes.
+DEVICE bool is_last_to_vote(bool *yes) {
+  *yes = __syncthreads_or(*yes);
+  if (threadIdx.x != 0) return false;
+  u64 earlier = atomicAdd(&votes, (u64)*yes << 32 | 1);
+  if ((unsigned)earlier != gridDim.x - 1) return false;
+  votes = 0, *yes |= earlier >> 32 != 0;
+  return true;
 }
 #endif
 

@@ -51,6 +51,7 @@ const (
 	Gather        Kernel = "gather"
 	Scatter       Kernel = "scatter"
 	ScatterAdd    Kernel = "scatter_add"
+	ScatterAtomic Kernel = "scatter_atomic"
 )
 
 // includes lists the files that come before a kernel's own.
@@ -64,12 +65,15 @@ var includes = map[Kernel][]string{
 	Unpool:        {"space"},
 	Winograd:      {"space", "tiles"},
 	WinogradGuard: {"space", "tiles"},
-	Gather:        {"space"},
+	Gather:        {"space", "indices"},
+	Scatter:       {"indices"},
+	ScatterAdd:    {"indices"},
+	ScatterAtomic: {"indices"},
 	Softmax:       {"slots"},
 	SoftmaxLong:   {"slots"},
-	SortRuns:      {"merge_path"},
+	SortRuns:      {"merge_path", "indices"},
 	SortTiles:     {"merge_path"},
-	Scan:          nil, SortMerge: nil, Scatter: nil, ScatterAdd: nil,
+	Scan:          nil, SortMerge: nil,
 }
 
 // All lists the kernels.

@@ -124,6 +124,6 @@ KERNEL reduce(const Params p, GLOBAL result_t *out, GLOBAL i64 *indices, GLOBAL 
 #if POST
   union { result_t value; u32 halves[2]; } sent;
   sent.halves[1] = 0, sent.value = total[0];
-  if (LOCAL_ID == 0) EACH(i, 2) mailbox[i] = (u64)p.tag << 32 | sent.halves[i];
+  if (LOCAL_ID == 0) post(mailbox, p.tag, sent.halves[0], sent.halves[1]);
 #endif
 }

@@ -11,16 +11,13 @@ typedef struct { Divisor lanes, slots; i64 items, outer, inner, outer_step, inne
 #define TARGET(place) position_of(indices[order[place]], p.length)
 
 KERNEL scatter_add(const Params p, GLOBAL element_t *out, GLOBAL const element_t *source, GLOBAL const i64 *indices,
-                   GLOBAL const i64 *order, GLOBAL u64 *fault, GLOBAL element_t *partial) {
+                   GLOBAL const i64 *order, GLOBAL element_t *partial) {
   AWAIT_EARLIER_KERNELS();
   index_t outer = (index_t)GROUP_ID * GROUP + LOCAL_ID, inner = p.inner, block = (index_t)1 << p.block_log2;
   if (outer >= (index_t)p.items) return;
   int shift = SECOND ? p.block_log2 : 0;
   index_t lane = peel(&outer, p.lanes), slot = peel(&outer, p.slots), place = slot << shift, target = TARGET(place);
-  if (target == (index_t)p.length) {
-    if (fault) *fault = -1;
-    return;
-  }
+  if (target == (index_t)p.length) return;
   bool continues = place > 0 && TARGET(place - 1) == target;
   if (SECOND ? !continues || (place > block && TARGET(place - block - 1) == target) : continues && place & (block - 1)) return;
 

@@ -4,7 +4,7 @@
 //
 // Like the merging kernels, it writes keys and positions, or in the last pass only indices.
 
-typedef struct { Divisor runs, pitch, slots; i64 total_runs, tile_runs, length, axis_length, is_last; } Params;
+typedef struct { Divisor runs, pitch, slots; i64 total_runs, tile_runs, wanted, length, axis_length, is_last, tag; } Params;
 
 #if INDICES
 #define input_t i64
@@ -14,7 +14,8 @@ typedef struct { Divisor runs, pitch, slots; i64 total_runs, tile_runs, length, 
 #define KEY(key) key
 #endif
 
-KERNEL sort_runs(const Params p, GLOBAL key_t *out_keys, GLOBAL position_t *out_positions, GLOBAL i64 *indices, GLOBAL const input_t *in) {
+KERNEL sort_runs(const Params p, GLOBAL key_t *out_keys, GLOBAL position_t *out_positions, GLOBAL i64 *indices, GLOBAL const input_t *in,
+                 VERDICT_PARAMETERS) {
   AWAIT_EARLIER_KERNELS();
   SHARED key_t keys[CELLS];
   SHARED u16 places[CELLS];
@@ -28,6 +29,11 @@ KERNEL sort_runs(const Params p, GLOBAL key_t *out_keys, GLOBAL position_t *out_
     position += peel(&row, p.runs) * TILE;
     key[d] = run < runs && position < (index_t)p.length ? KEY(in[row * (index_t)p.length + position]) : (key_t)-1;
   }
+#if INDICES
+  bool bad = false;
+  EACH(d, DEPTH) bad |= key[d] == (key_t)p.axis_length;
+  report(bad, p.tag, verdict, mailbox);
+#endif
   EACH(d, DEPTH) keys[CELL(LOCAL_ID + d * GROUP)] = key[d];
   BARRIER();
   EACH(d, DEPTH) key[d] = keys[CELL(own + d)], place[d] = offset + d;
@@ -38,15 +44,17 @@ KERNEL sort_runs(const Params p, GLOBAL key_t *out_keys, GLOBAL position_t *out_
   }
   EACH(d, DEPTH) keys[CELL(own + d)] = key[d], places[CELL(own + d)] = place[d];
   BARRIER();
-  for (int width = DEPTH; width < pitch; width *= 2) {
-    int skip = offset & (2 * width - 1), a = offset - skip;
-    bool merges = active && a + width < pitch;
+  for (int width = DEPTH, spread = 0; width < pitch; width *= 2) {
+    // Only the start of each merger may be wanted. The run's first work-items then make those.
+    spread += 2 * width > (int)p.wanted;
+    int wanted = min(2 * width, (int)p.wanted), skip = offset & (wanted - 1), a = (offset - skip) << spread;
+    bool merges = active && a + width < pitch && a + skip < pitch;
     if (merges) {
       merge_path(keys, start + a, start + a + width, start + min(a + 2 * width, pitch), skip, key, place);
       EACH(d, DEPTH) place[d] = places[CELL(place[d])];
     }
     BARRIER();
-    if (merges) EACH(d, DEPTH) keys[CELL(own + d)] = key[d], places[CELL(own + d)] = place[d];
+    if (merges) EACH(d, DEPTH) keys[CELL(start + a + skip + d)] = key[d], places[CELL(start + a + skip + d)] = place[d];
     BARRIER();
   }
   for (int i = LOCAL_ID; i < runs * (int)p.slots.size; i += GROUP) {

@@ -11,5 +11,5 @@ func TestFailedOpen(t *testing.T) {
 	if err == nil {
 		t.Fatal("there is a device -1")
 	}
-	devicetest.Nil(t, dev, "Gemm", "Conv", "Convolutions", "Pin", "Versions", "Direct", "Winograd", "SuitsWinograd")
+	devicetest.Nil(t, dev)
 }

@@ -2,20 +2,16 @@ package devicetest
 
 import (
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/orthant-go/orthant/device"
 )
 
-// Nil calls the methods of the nil pointer that a failed Open returns, but for those
-// named, with zero arguments. None may panic, and only Close may report success.
-func Nil(t *testing.T, dev device.Device, except ...string) {
+// Nil calls the methods of the nil pointer that a failed Open returns,
+// with zero arguments. None may panic, and only Close may report success.
+func Nil(t *testing.T, dev device.Device) {
 	t.Helper()
 	for method, call := range reflect.ValueOf(dev).Methods() {
-		if slices.Contains(except, method.Name) {
-			continue
-		}
 		t.Run(method.Name, func(t *testing.T) {
 			defer func() {
 				if failure := recover(); failure != nil {

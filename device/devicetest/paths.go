@@ -40,7 +40,8 @@ var paths = map[string]func(s *suite, dtype device.DType, scale int){
 		plain := func(shape ...int) operand { return s.operand(dtype, packed, shape, s.plain(dtype)) }
 		s.checkAlong(plain(2, 2100), 1, 40)
 		s.checkAlong(plain(30, 150*scale), 0, 31)
-		s.checkAlong(plain(33000, 2), 0, 500*scale)
+		s.checkAlong(plain(2100, 3, 5), 0, 100*scale)
+		s.checkAlong(plain(2, 33000), 1, 500*scale)
 		s.checkIndexAdd(plain(3, 2), 0, 100)
 		s.checkIndexAdd(plain(3, 1), 0, 700*scale)
 		s.checkIndexAdd(plain(9, 131), 0, 70*scale)

@@ -105,6 +105,7 @@ var operations = map[string]func(x, w *floats, i *matrix.Matrix[int64]) error{
 	"long scatter": func(x, _ *floats, i *matrix.Matrix[int64]) error {
 		return done(x.Reshape(-1).Scatter(0, i, x.Reshape(-1).Slice(0, 0, 40)))
 	},
+	"integer index add": func(_, _ *floats, i *matrix.Matrix[int64]) error { return done(i.IndexAdd(0, i, i)) },
 	"top k": func(x, _ *floats, _ *matrix.Matrix[int64]) error {
 		values, indices := x.Reshape(-1).TopK(0, 3)
 		return errors.Join(done(values), done(indices))

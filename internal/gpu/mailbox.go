@@ -12,11 +12,11 @@ import (
 // holds half of a value under a tag, so no order between the two is relied on.
 type Mailbox [2]atomic.Uint64
 
-// Poster is a Driver that may have a Mailbox.
+// Poster is a Driver that may have a Mailbox. Its dialect then has is_last_to_vote.
 type Poster interface{ Mailbox() *Mailbox }
 
 // patience is how long a reader spins before it queues a copy, which also finds faults.
-const patience = 100 * time.Microsecond
+const patience = time.Millisecond
 
 // post spares the usual read of a reduction to one value a copy, and the wait for
 // later work: the kernel also sends the value to the host. Engine.launching guards it.
@@ -69,7 +69,11 @@ func (e *Engine) collect(dst []byte, from uintptr) bool {
 		return false
 	}
 	for start := time.Now(); time.Since(start) < patience; {
-		if low, high := p.box[0].Load(), p.box[1].Load(); uint32(low>>32) == p.tag && uint32(high>>32) == p.tag {
+		low, high := p.box[0].Load(), p.box[1].Load()
+		if int32(uint32(low>>32)-p.tag) > 0 {
+			break // another goroutine's value has replaced it
+		}
+		if uint32(low>>32) == p.tag && uint32(high>>32) == p.tag {
 			var value [8]byte
 			binary.LittleEndian.PutUint64(value[:], high<<32|low&(1<<32-1))
 			copy(dst, value[:])

@@ -12,7 +12,10 @@ const (
 	splitTailFrom = 1 << 22
 	// Narrower rows read each of a transposed input's columns well enough without tiles.
 	minTiledWidth = 16
-	maxTileCells  = 8192
+	// Tiles of this size leave local memory for a full load of work-groups.
+	maxTileCells, maxTileBytes = 8192, 21 << 10
+	// A GPU moves whole sectors to and from its memory, and best in bursts.
+	sectorBytes, burstBytes = 32, 64
 )
 
 // Map implements device.Device.
@@ -75,7 +78,7 @@ func (e *Engine) mapTiled(op *device.MapOp) error {
 	l.space(&op.Space, col, 1)
 	l.program(&op.Space, &op.Program, col, 1)
 	// Rows of a tile are padded to keep its columns out of each other's banks, which takes up to a quarter more.
-	budget, cellBytes, narrowest := min(e.limits.LocalBytes, 21<<10)*4/5, 0, 4
+	budget, cellBytes, narrowest := min(e.limits.LocalBytes, maxTileBytes)*4/5, 0, 4
 	for i := range l.Access {
 		in := &op.Operands[i+1]
 		if in.Mem != nil && in.Strides[row] == 1 && abs(in.Strides[col]) > 1 && (cellBytes+in.DType.Size())*e.group <= budget {
@@ -84,7 +87,12 @@ func (e *Engine) mapTiled(op *device.MapOp) error {
 		}
 	}
 	cells := min(floorPowerOfTwo(budget/max(cellBytes, 1)), maxTileCells)
-	width := tileSide(op.Shape[col], max(1<<(log2(cells)/2), minTiledWidth))
+	widest := 1 << (log2(cells) / 2)
+	if dst := &op.Operands[0]; (dst.Offset|dst.Strides[row])*dst.DType.Size()%sectorBytes != 0 {
+		// A sector that two work-groups write costs as much as several, so there should be few.
+		widest = cells / max(burstBytes/max(cellBytes, 1), minTiledWidth)
+	}
+	width := tileSide(op.Shape[col], max(floorPowerOfTwo(widest), minTiledWidth))
 	height := tileSide(op.Shape[row], min(cells/max(ceilPowerOfTwo(width), minTiledWidth), e.group))
 	width = tileSide(op.Shape[col], cells/ceilPowerOfTwo(height))
 	down, across, lanes := ceilDiv(op.Shape[row], height), ceilDiv(op.Shape[col], width), min(width, e.group)

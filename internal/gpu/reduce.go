@@ -29,7 +29,8 @@ type reducePlan struct {
 	// blocks counts the work-groups of each part, and meet says that the last of the parts folds them all.
 	blocks int
 	meet   bool
-	long   bool
+	// long has a loop of its own for whole batches.
+	long bool
 }
 
 // Reduce implements device.Device.
@@ -87,7 +88,12 @@ func (e *Engine) planReduce(op *device.ReduceOp, isSecondPass bool) reducePlan {
 	wanted := e.fullLoad()
 	p.lanes = ceilPowerOfTwo(min(ceilDiv(2*wanted, p.results), ceilDiv(p.terms, p.depth), e.group))
 	if p.along {
-		p.lanes = max(p.lanes, min(floorPowerOfTwo(p.terms/2), max(sectorBytes/loadBytes, floorPowerOfTwo(p.terms/12)), warp, e.group))
+		// Few lanes spend less on merging their totals, and many make better use of each sector.
+		termsEach := 16
+		if loadBytes >= 8 {
+			termsEach = 8
+		}
+		p.lanes = max(p.lanes, min(floorPowerOfTwo(p.terms/2), max(4, floorPowerOfTwo(p.terms/termsEach)), warp, e.group))
 	} else if total >= wanted {
 		p.lanes = min(p.lanes, max(e.group/min(ceilPowerOfTwo(p.results), warp), 1))
 	}
@@ -97,8 +103,8 @@ func (e *Engine) planReduce(op *device.ReduceOp, isSecondPass bool) reducePlan {
 	}
 	if !isSecondPass && perLane > 4*p.depth {
 		// Across the results, every part is a whole row of partial results to write and read again.
-		if !p.along {
-			wanted /= min(max(loadBytes*p.depth/16, 1), 4)
+		if !p.along && loadBytes >= 8 {
+			wanted /= 4
 		}
 		p.parts = min(2*wanted/(p.results*p.lanes), perLane/(2*p.depth))
 	}
@@ -106,7 +112,7 @@ func (e *Engine) planReduce(op *device.ReduceOp, isSecondPass bool) reducePlan {
 	p.termsInPart = ceilDiv(ceilDiv(p.terms, max(p.parts, 1)), batch) * batch
 	p.parts, p.blocks = ceilDiv(p.terms, p.termsInPart), ceilDiv(p.results, e.group/p.lanes)
 	p.long = loadBytes <= 4 && p.termsInPart >= 3*batch
-	p.meet = e.limits.GroupsMeet && p.parts > 1 && p.parts <= 16*p.lanes && p.blocks <= maxMeetings
+	p.meet = e.limits.GroupsMeet && p.parts > 1 && p.parts <= 16*p.lanes && p.blocks <= maxMeetings && total <= 64*e.fullLoad()
 	return p
 }
 

@@ -5,17 +5,14 @@ import (
 	"github.com/orthant-go/orthant/kernels"
 )
 
-// sectorBytes is the least that a GPU moves to or from its memory.
-const sectorBytes = 32
-
 // Softmax implements device.Device.
 func (e *Engine) Softmax(op *device.SoftmaxOp) error {
 	const usualDepth, maxDepth = 16, 32
-	// Neighbouring work-items fill a sector: those of one line, or of neighbouring lines.
-	neighbours := min(sectorBytes/op.Src.DType.Size(), e.group)
+	// Neighbouring work-items, of one line or of neighbouring lines, fill a burst if they can.
+	neighbours := min(burstBytes/op.Src.DType.Size(), e.group)
 	lanes := ceilPowerOfTwo(ceilDiv(op.Len, usualDepth))
 	if op.Inner == 1 {
-		lanes = min(max(lanes, min(floorPowerOfTwo(op.Len/4), 2*neighbours)), e.group)
+		lanes = min(max(lanes, min(floorPowerOfTwo(op.Len/4), neighbours), min(floorPowerOfTwo(op.Len/2), 4)), e.group)
 	} else {
 		lanes = min(lanes, e.group/neighbours)
 	}
@@ -48,9 +45,6 @@ func (e *Engine) beginSoftmax(kernel kernels.Kernel, op *device.SoftmaxOp, lanes
 func (e *Engine) softmaxLong(op *device.SoftmaxOp) error {
 	lines, sum := op.Outer*op.Inner, op.Src.DType.Compute()
 	lanes, depth := max(e.group/min(ceilPowerOfTwo(op.Inner), warp), 1), min(64/op.Src.DType.Size(), 16)
-	if op.Inner > 1 {
-		depth = 8 // each element's address takes registers too
-	}
 	blocks, batches := ceilDiv(lines, e.group/lanes), ceilDiv(op.Len, lanes*depth)
 	parts := 1
 	if batches > 5 && blocks < 4*e.limits.Units {

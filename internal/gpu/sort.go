@@ -25,11 +25,12 @@ type sorter struct {
 	depth, tile int
 	position    device.DType
 	// axis, unless 0, says that the keys are Int64 indices, to sort by their positions along an axis of that length.
-	axis int
+	axis    int
+	verdict *device.Memory
 }
 
 // Sort implements device.Device. It sorts tiles, then merges them.
-func (e *Engine) Sort(op *device.SortOp) error { return e.sort(op, 0) }
+func (e *Engine) Sort(op *device.SortOp) error { return e.sort(op, 0, nil) }
 
 func positionType(length int) device.DType {
 	if length > math.MaxInt32 {
@@ -38,8 +39,8 @@ func positionType(length int) device.DType {
 	return device.Uint32
 }
 
-func (e *Engine) sort(op *device.SortOp, axis int) error {
-	s := sorter{SortOp: op, engine: e, depth: 8, position: positionType(op.Len), axis: axis}
+func (e *Engine) sort(op *device.SortOp, axis int, verdict *device.Memory) error {
+	s := sorter{SortOp: op, engine: e, depth: 8, position: positionType(op.Len), axis: axis, verdict: verdict}
 	// A cell holds a key and a 16-bit place, and the kernels need a little more.
 	for s.depth*e.group*(op.DType.Size()+3) > e.limits.LocalBytes {
 		s.depth /= 2
@@ -79,7 +80,7 @@ func (s *sorter) runsOf(length int) sortedRuns {
 // inTiles reports whether merging runs is enough work to be done in pairs, which
 // is the least work, rather than in the fewest launches.
 func (s *sorter) inTiles(runs sortedRuns) bool {
-	return 4*runs.slots > s.tile && s.Rows*runs.count*runs.slots > s.engine.fullLoad()/2
+	return 4*runs.slots > s.tile && s.Rows*runs.count*runs.slots > s.engine.fullLoad()/4
 }
 
 func (s *sorter) ways(runs sortedRuns) int {
@@ -106,9 +107,10 @@ func (s *sorter) sortTiles(out sortedRuns) error {
 	l.Define("DEPTH", s.depth)
 	l.Flag("INDICES", s.axis > 0)
 	l.divisors(out.count, pitch, out.slots)
-	l.ints(s.Rows*out.count, s.tile/pitch, s.Len, s.axis)
+	l.ints(s.Rows*out.count, s.tile/pitch, max(ceilPowerOfTwo(out.slots), s.depth), s.Len, s.axis)
 	l.flagParam(out.count == 1)
 	l.memory(s.DType.Size(), s.Keys)
+	l.reporting(s.verdict)
 	return l.run(ceilDiv(s.Rows*out.count, s.tile/pitch))
 }
 
