@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -63,6 +64,7 @@ func compare() error {
 
 	fmt.Printf("%s: %s\n\n| Case | µs | Rate | Peer | Peer µs | Ratio | Target |\n|---|--:|--:|---|--:|--:|--:|\n", dev.Info().ID, dev.Info().Name)
 	logs := make(map[bench.Peer][]float64)
+	var misses []miss
 	for _, c := range cases {
 		if !wanted.MatchString(c.Name) || unwanted.MatchString(c.Name) {
 			continue
@@ -75,6 +77,9 @@ func compare() error {
 			if ratio > 0 {
 				logs[peer] = append(logs[peer], math.Log(ratio))
 			}
+			if ratio > 0 && ratio < c.Targets[peer] {
+				misses = append(misses, miss{c.Name, ratio})
+			}
 		}
 	}
 	fmt.Println()
@@ -85,7 +90,18 @@ func compare() error {
 		}
 		fmt.Printf("Geometric mean against %s: %.2f over %d cases\n", peer, math.Exp(sum/float64(len(logs[peer]))), len(logs[peer]))
 	}
+	if *seed != 0 {
+		fmt.Printf("\n%d cases missed, worst first:\n", len(misses))
+		for _, m := range slices.SortedFunc(slices.Values(misses), func(a, b miss) int { return cmp.Compare(a.ratio, b.ratio) }) {
+			fmt.Printf("- %.2f %s\n", m.ratio, m.name)
+		}
+	}
 	return nil
+}
+
+type miss struct {
+	name  string
+	ratio float64
 }
 
 // open turns algorithm search on, as it is for PyTorch.
