@@ -38,6 +38,7 @@ const (
 	Reduce        Kernel = "reduce"
 	Gemm          Kernel = "gemm"
 	Conv          Kernel = "conv"
+	ConvTaps      Kernel = "conv_taps"
 	Window        Kernel = "window"
 	Unpool        Kernel = "unpool"
 	Winograd      Kernel = "winograd"
@@ -61,6 +62,7 @@ var includes = map[Kernel][]string{
 	Reduce:        {"space", "inputs"},
 	Gemm:          {"space", "epilogue", "blocks", "gemm_operands", "product", "product_split", "product_serial", "product_thin"},
 	Conv:          {"space", "epilogue", "windows", "blocks", "conv_operands", "product", "product_split", "product_serial"},
+	ConvTaps:      {"space"},
 	Window:        {"space", "epilogue", "windows"},
 	Unpool:        {"space"},
 	Winograd:      {"space", "tiles"},
