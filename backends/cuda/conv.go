@@ -64,14 +64,14 @@ func (c *convolver) close() error {
 }
 
 // Conv implements device.Device. Floats go to cuDNN. The shared kernels take
-// integers, depthwise passes, and whatever cuDNN declines or is not there for.
+// integers, whatever cuDNN declines or is not there for, and what they are faster at.
 func (d *Device) Conv(op *device.ConvOp) error {
 	if d.engine() == gpu.Missing {
 		return d.Sync()
 	}
 	dst, _ := op.Destination()
 	x, w, y := op.XShape(), op.WShape(), op.YShape()
-	if d.withoutCUDNN || !op.X.DType.Is(device.Floating) || op.X.DType != op.Y.DType || gpu.IsDepthwise(op) ||
+	if d.withoutCUDNN || !op.X.DType.Is(device.Floating) || op.X.DType != op.Y.DType || gpu.IsDepthwise(op) && !d.autotune ||
 		max(device.Count(x[:]), device.Count(w[:]), device.Count(y[:])) > math.MaxInt32 || loadCUDNN() != nil {
 		return d.Engine.Conv(op)
 	}
@@ -113,7 +113,7 @@ func (d *Device) planFor(p problem, op *device.ConvOp) (found *plan, err error) 
 		if gpu.SuitsWinograd(d.Engine, op) {
 			found.algorithms = append(found.algorithms, Algorithm{Name: winogradName})
 		}
-		directFirst := p.dtype == device.Float32 && !d.tf32 && gpu.UsesTensorCores(d.Engine, op)
+		directFirst := !d.tf32 && gpu.BeatsCUDNN(d.Engine, op)
 		if directFirst {
 			found.algorithms = append(found.algorithms, Algorithm{Name: directName})
 		}

@@ -141,10 +141,7 @@ func testConv(s *suite) {
 			s.checkConv(c, choose(s, s.types(device.Floating)...), channelsLast, choose(s, packed, channelsLast))
 		})
 	}
-	s.run("one channel", func(s *suite) {
-		s.checkConv(plainConv([]int{2, 1, 21, 23}, []int{19, 1, 1, 1}, 1, 0, 1), device.Float32, packed, packed)
-		s.checkConv(plainConv([]int{2, 18, 9, 11}, []int{2, 9, 2, 3}, 2, 0, 2), choose(s, device.Float16, device.Int8), channelsLast, packed)
-	})
+	s.run("few filters", testFewFilters)
 	if s.dev.Info().GPU {
 		for i, c := range tensorCoreConvs {
 			s.run(fmt.Sprint("tensor cores ", i), func(s *suite) {
@@ -166,6 +163,21 @@ func testConv(s *suite) {
 	typed[float32](s, "known", knownConv[float32])
 	typed[int32](s, "known", knownConv[int32])
 	typed[matrix.Float16](s, "known", knownConv[matrix.Float16])
+}
+
+// testFewFilters reaches the paths that stand in for a product with too few rows or columns.
+func testFewFilters(s *suite) {
+	s.checkConv(plainConv([]int{2, 1, 21, 23}, []int{19, 1, 1, 1}, 1, 0, 1), device.Float32, packed, packed)
+	s.checkConv(plainConv([]int{2, 18, 9, 11}, []int{2, 9, 2, 3}, 2, 0, 2), choose(s, device.Float16, device.Int8), channelsLast, packed)
+	s.checkConv(plainConv([]int{3, 6, 45, 43}, []int{6, 1, 5, 4}, 2, 2, 6), device.BFloat16, channelsLast, packed)
+	side := 41
+	if s.dev.Info().GPU {
+		side = 230
+	}
+	wide := plainConv([]int{2, 3, side, side + 2}, []int{4, 3, 3, 3}, 1, 1, 1)
+	s.checkConv(wide, device.Float32, packed, packed)
+	wide.Dilation, wide.PadAfter, wide.Flip = []int{2, 3}, []int{0, 4}, true
+	s.checkConv(wide, device.Int8, padded, stepped)
 }
 
 // testAdjoint checks <conv(x, w), dy> = <x, dx> = <w, dw>, at sizes beyond the

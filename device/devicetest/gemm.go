@@ -118,6 +118,7 @@ func Products(t *testing.T, dev device.Device) {
 			s.checkGemm(s.randomGemm(device.Float32, shape[0], shape[1], shape[2]))
 		}
 		s.checkConv(typicalConvs[0], device.Float32, packed, packed)
+		testFewFilters(s)
 	})
 }
 

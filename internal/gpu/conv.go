@@ -37,43 +37,22 @@ func Direct(e *Engine, op *device.ConvOp) error {
 	switch {
 	case op.Pass == device.BackwardData:
 		return lower.DataGradient(e, op, func(phase *device.ConvOp) error { return Direct(e, phase) })
+	case op.Pass == device.BackwardFilter && e.suitsTapSums(op):
+		return e.sumTaps(op)
 	case op.Pass == device.BackwardFilter:
 		op = lower.FilterGradientAsForward(op)
 	case IsDepthwise(op):
 		return e.launchWindow(op, false, nil)
+	case e.suitsChannelsAsDepth(op):
+		return e.launchWindow(channelsAsDepth(op), false, nil)
 	}
 	if product, ok := lower.AsGemm(op); ok && min(product.M, product.N) >= 32 && product.N%4 == 0 {
 		return e.Gemm(product)
 	}
-	if p := convProduct(op); min(p.m, p.n) == 1 && p.k >= 16 && !op.Overhangs(0) && !op.Overhangs(1) && !op.Overhangs(2) {
+	if suitsReducing(op) {
 		return e.convByReducing(op)
 	}
 	return e.implicitGemm(op, nil)
-}
-
-// convByReducing suits one filter or one pixel, where tiles would be nearly empty. Windows must not overhang.
-func (e *Engine) convByReducing(op *device.ConvOp) error {
-	scratch, shape, sum := lower.Scratch{Device: e}, op.YShape(), op.X.DType.Accumulator()
-	defer scratch.Free()
-	plain := device.ConvOp{ConvShape: op.ConvShape, X: op.X, W: op.W, Y: op.Y}
-	if op.Y.DType != sum || !isDense(shape[:], op.Y) {
-		if plain.Y = scratch.Packed(sum, shape[:]); scratch.Err != nil {
-			return scratch.Err
-		}
-	}
-	s, terms := convSpace(&plain, nil)
-	m := lower.NewMap(s.Shape[:s.Rank], s.Operands[operandY])
-	m.Apply(device.OpMul, m.Input(s.Operands[operandX], sum), m.Input(s.Operands[operandW], sum))
-	kept := m.MergeAxes(0, terms)
-	if kept == 0 {
-		m.InsertAxis(0)
-		kept = 1
-	}
-	err := e.Reduce(&device.ReduceOp{Space: m.Space, Program: m.Program, Fold: device.Sum, Kept: kept})
-	if err != nil || plain.Y.Mem == op.Y.Mem && !op.HasEpilogue() {
-		return err
-	}
-	return lower.FinishConv(e, op, plain.Y)
 }
 
 // convProduct is a forward pass as a product, with a guess at its access that launchConv settles.
@@ -84,14 +63,21 @@ func convProduct(op *device.ConvOp) product {
 	}
 }
 
-// UsesTensorCores reports whether Direct runs most of op on them.
-func UsesTensorCores(e *Engine, op *device.ConvOp) bool {
+// BeatsCUDNN reports a float32 pass that Direct is expected to run faster on a Hopper
+// GPU than cuDNN's plain sums do: one for the tensor cores, or one with few filters.
+func BeatsCUDNN(e *Engine, op *device.ConvOp) bool {
+	if !e.limits.Warpgroups || op.X.DType != device.Float32 {
+		return false
+	}
 	p := convProduct(op)
 	switch op.Pass {
 	case device.BackwardData:
 		phases := device.Count(op.Stride[:])
 		p.m, p.n, p.k = op.Channels, op.Batch*device.Count(op.In[:])/phases, op.Filters*max(op.Taps()/phases, 1)
 	case device.BackwardFilter:
+		if e.suitsTapSums(op) {
+			return true
+		}
 		p.n, p.k = p.k, p.n
 	}
 	return e.splits(p)
@@ -153,7 +139,11 @@ func (l *launch) windowed(op *device.ConvOp, s *device.Space, last *device.Memor
 	l.epilogue(&op.Epilogue, op.X.DType, op.Y)
 	l.operands(s.Operands[:firstCounter])
 	l.memory(4, last)
-	// Positions in the padding are formed, though never read.
+	l.reachesPadding(op)
+}
+
+// reachesPadding notes the positions in the padding, which are formed though never read.
+func (l *launch) reachesPadding(op *device.ConvOp) {
 	for axis := range device.Spatial {
 		l.reaches(4 * (abs(op.Pad[axis]) + abs(op.PadAfter(axis)) + op.In[axis]) * max(abs(op.X.Strides[device.FirstSpatial+axis]), 1))
 	}

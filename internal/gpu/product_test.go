@@ -76,3 +76,9 @@ func TestNothingFollowsAFailedStage(t *testing.T) {
 		}
 	}
 }
+
+func init() {
+	operations["depthwise filter gradient"] = func(x, _ *floats, _ *matrix.Matrix[int64]) error {
+		return done(matrix.ConvBackwardFilter(x, x, []int{64, 1, 3, 3}, matrix.ConvOptions{Padding: []int{1}, Groups: 64}))
+	}
+}
