@@ -67,7 +67,19 @@ func (s *suite) randomGemm(dtype device.DType, m, n, k int) gemmCase {
 var gemmShapes = [][3]int{
 	{67, 45, 131}, {1, 700, 300}, {700, 1, 300}, {132, 260, 280}, {3, 333, 1030}, {300, 16, 600},
 	{9, 7, 9001}, {1, 1, 5000}, {10, 2500, 37}, {4, 5, 0}, {0, 3, 2}, {401, 290, 1},
-	{1, 700, 600}, {501, 2, 1028}, {4, 96, 5000},
+}
+
+// thinShapes have a few vectors, and sums long enough for the GPUs' path for those.
+var thinShapes = [][3]int{{1, 700, 600}, {501, 2, 1028}, {4, 96, 5000}}
+
+func testThinGemm(s *suite) {
+	for _, shape := range thinShapes {
+		for _, kind := range []layoutKind{packed, transposed, offset} {
+			g := s.randomGemm(choose(s, device.Float32, device.Float32, device.Float16, device.Int32), shape[0], shape[1], shape[2])
+			g.kindA, g.kindB = kind, kind
+			s.checkGemm(g)
+		}
+	}
 }
 
 func testGemm(s *suite) {
@@ -104,6 +116,7 @@ func testGemm(s *suite) {
 			}
 		}
 	})
+	s.run("thin", testThinGemm)
 	s.run("large", testLargeGemm)
 	if s.dev.Info().GPU {
 		testTensorCoreGemm(s)
@@ -118,6 +131,7 @@ func Products(t *testing.T, dev device.Device) {
 			s.checkGemm(s.randomGemm(device.Float32, shape[0], shape[1], shape[2]))
 		}
 		s.checkConv(typicalConvs[0], device.Float32, packed, packed)
+		testThinGemm(s)
 		testFewFilters(s)
 	})
 }
