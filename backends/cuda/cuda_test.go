@@ -77,6 +77,8 @@ func TestRecordingAmidContextWaits(t *testing.T) {
 	wg.Wait()
 }
 
+func TestRecordingAutotuned(t *testing.T) { devicetest.Recordings(t, open(t, WithAutotune())) }
+
 func TestRecordingWithSyncSwitch(t *testing.T) {
 	t.Setenv("ORTHANT_SYNC", "1")
 	devicetest.RecordingsComeBack(t, open(t))

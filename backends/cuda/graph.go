@@ -29,9 +29,9 @@ type borrower struct {
 
 	mu     sync.Mutex
 	blocks map[uintptr]*device.Memory
-	// Once frozen, graphs may use any block or kernel, so nothing is given back before Close.
+	// Once frozen, graphs may use any block, so none is given back before Close. No kernel ever is.
 	frozen, capturing bool
-	unused, graphs    []uintptr
+	evicted, graphs   []uintptr
 }
 
 // OpenCapture implements device.Capturer.
@@ -63,7 +63,9 @@ func (d *Device) OpenCapture() (device.Capture, error) {
 func (d *Device) convolutionChoices() map[string]string {
 	pins := make(map[string]string)
 	for _, c := range d.Convolutions() {
-		pins[c.Problem] = c.Chosen
+		if d.autotune {
+			pins[c.Problem] = c.Chosen
+		}
 	}
 	d.driver.convolver.mu.Lock()
 	defer d.driver.convolver.mu.Unlock()
@@ -166,7 +168,7 @@ func (b *borrower) Release(m device.Memory) {
 func (b *borrower) Unload(kernel uintptr) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.unused = append(b.unused, kernel)
+	b.evicted = append(b.evicted, kernel)
 }
 
 // Mailbox is nil, as nobody waits for a value from a graph.
@@ -185,7 +187,7 @@ func (b *borrower) Close() error {
 	for _, executable := range b.graphs {
 		err = cmp.Or(err, b.call(cu.GraphExecDestroy, executable))
 	}
-	for _, kernel := range b.unused {
+	for _, kernel := range b.evicted {
 		b.driver.Unload(kernel)
 	}
 	for _, m := range b.blocks {

@@ -26,6 +26,12 @@ func (s *suite) record(work func(r device.Device) error) *matrix.Recording {
 	return recording
 }
 
+// Recordings is the part of Run that tests them, for backends with options that bear on them.
+func Recordings(t *testing.T, dev device.Device) {
+	t.Helper()
+	(&suite{T: t, dev: dev}).run("Recording", testRecording)
+}
+
 // increment records x += 1, through temporaries.
 func (s *suite) increment(x *floats) *matrix.Recording {
 	s.Helper()
@@ -63,21 +69,28 @@ func testReplayOnNewData(s *suite) {
 // The eager results are those that the rest of the suite checks against its oracle.
 func testReplayMatchesEager(s *suite) {
 	x, w := matrix.Normal[float32](s.dev, 1, 4, 16, 24, 24), matrix.Normal[float32](s.dev, 2, 8, 16, 3, 3)
-	square := matrix.Normal[float32](s.dev, 3, 300, 300)
+	side := 300
+	if s.dev.Info().GPU {
+		side = 2000 // which reaches the products' fastest paths
+	}
+	square := matrix.Normal[float32](s.dev, 3, side, side)
 	work := func(dev device.Device) (results []*floats) {
 		x, w, square := x.On(dev), w.On(dev), square.On(dev)
 		y := x.ConvBias(w, w.Sum(1, 2, 3), matrix.ReLU, matrix.ConvOptions{})
 		pooled, winners := nn.MaxPoolTrain(y, nn.PoolOptions{Window: []int{2}})
+		halves := matrix.Cast[matrix.Float16](square)
 		top, _ := x.Reshape(2, -1).TopK(1, 5)
 		for _, result := range []*floats{
 			nn.MaxPoolBackward(pooled, winners), matrix.ConvBackwardFilter(x, y, w.Shape(), matrix.ConvOptions{}),
-			square.T().MatMul(square), square.Add(square.T()), nn.Softmax(x.Reshape(-1), 0), nn.Softmax(square, 0), top,
+			square.T().MatMul(square), square.MatMul(square.Slice(1, 0, 3)), matrix.MatMulWide[float32](halves, halves),
+			square.Add(square.T()), nn.Softmax(x.Reshape(-1), 0), nn.Softmax(square, 0), top,
 			x.Reshape(-1).CumSum(0), x.Var(), matrix.Cast[float32](x.ArgMax()), matrix.Uniform[float32](dev, 4, 5),
 		} {
 			results = append(results, result.Output())
 		}
 		return results
 	}
+	work(s.dev) // a device that times its algorithms has now chosen them
 	var replayed []*floats
 	recording := s.record(func(r device.Device) error {
 		replayed = work(r)
