@@ -138,6 +138,8 @@ type SortOp struct {
 type GatherOp struct {
 	Space
 	Len, Stride int
+	// Trusted says that the library made the indices, so that no device need wait to check them.
+	Trusted bool
 }
 
 // ScatterOp sends Src, packed [Outer, Count, Inner], into Dst, packed

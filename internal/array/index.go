@@ -50,7 +50,7 @@ func (a *Array) Take(axis int, indices *Array) *Array {
 	}
 	shape := append(make([]int, 0, 2*device.MaxRank), a.Shape()[:axis]...)
 	out := a.NewResult(a.dtype, append(append(shape, indices.Shape()...), a.Shape()[axis+1:]...))
-	return a.gather(out, axis, indices, func(src, picks []int) {
+	return a.gather(out, axis, indices, false, func(src, picks []int) {
 		clear(src)
 		clear(picks)
 		copy(src, a.layout.Strides[:axis])
@@ -65,7 +65,7 @@ func (a *Array) TakeAlong(axis int, indices *Array) *Array {
 	if err != nil {
 		return Fail(err, Of(a), Of(indices))
 	}
-	return a.takeAlongUnchecked(axis, indices)
+	return a.takeAlong(axis, indices, false)
 }
 
 // alongShape broadcasts a and indices on every axis but one, where indices decides.
@@ -79,12 +79,12 @@ func (a *Array) alongShape(axis int, indices *Array) ([]int, error) {
 	return device.Broadcast(withSize(a.Shape(), axis, 1), indices.Shape())
 }
 
-func (a *Array) takeAlongUnchecked(axis int, indices *Array) *Array {
+func (a *Array) takeAlong(axis int, indices *Array, trusted bool) *Array {
 	shape, err := a.alongShape(axis, indices)
 	if err != nil {
 		return Fail(err, Of(a), Of(indices))
 	}
-	return a.gather(a.NewResult(a.dtype, shape), axis, indices, func(src, picks []int) {
+	return a.gather(a.NewResult(a.dtype, shape), axis, indices, trusted, func(src, picks []int) {
 		a.layout.StretchStrides(src)
 		src[axis] = 0
 		indices.layout.StretchStrides(picks)
@@ -93,7 +93,7 @@ func (a *Array) takeAlongUnchecked(axis int, indices *Array) *Array {
 
 // gather fills the new array out. place sets the strides, over out's axes, of
 // what index 0 would pick and of the indices.
-func (a *Array) gather(out *Array, axis int, indices *Array, place func(src, picks []int)) *Array {
+func (a *Array) gather(out *Array, axis int, indices *Array, trusted bool, place func(src, picks []int)) *Array {
 	if out.err != nil || out.Count() == 0 {
 		return out
 	}
@@ -109,6 +109,7 @@ func (a *Array) gather(out *Array, axis int, indices *Array, place func(src, pic
 	place(l.Operands[1].Strides[:l.Rank], l.Operands[2].Strides[:l.Rank])
 	l.Simplify()
 	l.gather.Space, l.gather.Len, l.gather.Stride = l.Space, a.Shape()[axis], a.layout.Strides[axis]
+	l.gather.Trusted = trusted
 	return out.orFail(a.nameIndex(a.Device().Gather(&l.gather), axis, indices), Of(a), Of(indices))
 }
 

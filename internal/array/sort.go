@@ -65,7 +65,7 @@ func (a *Array) Sort(axis int) *Array {
 	if order.err != nil {
 		return order
 	}
-	return a.takeAlongUnchecked((axis+a.Rank())%a.Rank(), order)
+	return a.takeAlong((axis+a.Rank())%a.Rank(), order, true)
 }
 
 // TopK returns the k largest along an axis, largest first.
@@ -78,5 +78,5 @@ func (a *Array) TopK(axis, k int) (values, indices *Array) {
 		return Fail(err, Of(a)), Fail(err, Of(a))
 	}
 	indices = a.rank(axis, k, true)
-	return a.takeAlongUnchecked(axis, indices), indices
+	return a.takeAlong(axis, indices, true), indices
 }

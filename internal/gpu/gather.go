@@ -7,6 +7,9 @@ import (
 
 // Gather implements device.Device.
 func (e *Engine) Gather(op *device.GatherOp) error {
+	if op.Trusted {
+		return e.gather(op, nil)
+	}
 	work := indexing{op.Shape[:op.Rank], op.Operands[2], op.Len, op.Count(0, op.Rank)}
 	return e.checked(work, func(verdict *device.Memory) error { return e.gather(op, verdict) })
 }

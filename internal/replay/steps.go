@@ -111,7 +111,7 @@ func (r *Recorder) Sort(op *device.SortOp) error {
 
 // Gather implements device.Device.
 func (r *Recorder) Gather(op *device.GatherOp) error {
-	return record(r, op, device.Device.Gather, func(op *device.GatherOp) references { return references{space: &op.Space, waits: true} })
+	return record(r, op, device.Device.Gather, func(op *device.GatherOp) references { return references{space: &op.Space, waits: !op.Trusted} })
 }
 
 // Scatter implements device.Device.
