@@ -34,7 +34,7 @@ func (x *Matrix[T]) Output() *Matrix[T] { return of[T](x.array().Output()) }
 
 // Replay runs the operations again, on CUDA as one graph. If a matrix that was
 // brought in or taken out has been freed, it runs none and reports [device.ErrFreed].
-// Indices are checked anew, and a replay stops at an operation that has a bad one.
+// Indices, classes and integer divisors are checked anew, and a replay stops at a bad one.
 func (r *Recording) Replay() error {
 	if r == nil || r.calls == nil {
 		return array.Describe(device.Errorf(device.ErrArgument, "the recording is nil or was never made"))

@@ -42,6 +42,7 @@ func testRecording(s *suite) {
 	s.run("new data", testReplayOnNewData)
 	s.run("every kind of op", testReplayMatchesEager)
 	s.run("indices", testReplayChecksIndices)
+	s.run("divisors and classes", testReplayChecksValues)
 	s.run("lifetimes", testRecordingLifetimes)
 	s.run("refusals", testRecordingRefusals)
 	s.run("goroutines", testRecordingAmidGoroutines)
@@ -122,6 +123,21 @@ func testReplayChecksIndices(s *suite) {
 	holds(s, out, -19, 2, 4)
 }
 
+func testReplayChecksValues(s *suite) {
+	logits, i, out := matrix.Zeros[float32](s.dev, 2, 3), matrix.FromSlice(s.dev, []int64{1, 2}), matrix.Zeros[int64](s.dev, 2)
+	recording := s.record(func(r device.Device) error {
+		quotient := matrix.Full[int64](r, 6).Div(i.On(r))
+		return errors.Join(nn.CrossEntropy(logits.On(r), i.On(r)).Err(), out.On(r).Assign(quotient))
+	})
+	for bad, want := range map[int64]error{3: device.ErrIndex, 0: device.ErrDivideByZero} {
+		s.must(i.Write([]int64{2, bad}))
+		s.wantError(recording.Replay(), want)
+		holds(s, out, 6, 3)
+	}
+	s.must(errors.Join(i.Write([]int64{2, 1}), recording.Replay()))
+	holds(s, out, 3, 6)
+}
+
 func testRecordingLifetimes(s *suite) {
 	const size = 1 << 16
 	x := matrix.Ones[float32](s.dev, size)
@@ -176,7 +192,6 @@ func testRecordingRefusals(s *suite) {
 		{device.ErrNotRecordable, func(r device.Device) { x.To(r) }},
 		{device.ErrNotRecordable, func(r device.Device) { x.On(r).To(cpu.New()) }},
 		{device.ErrIndex, func(r device.Device) { x.On(r).Slice(0, 0, 1).Take(0, i.On(r)) }},
-		{device.ErrNotRecordable, func(r device.Device) { i.On(r).Div(i.On(r)) }},
 		{device.ErrNotRecordable, func(r device.Device) { _ = r.Close() }},
 		{device.ErrDeviceMismatch, func(r device.Device) { _ = x.Assign(x.On(r).Neg()) }},
 		{device.ErrShape, func(r device.Device) { _ = x.On(r).Assign(matrix.Ones[float32](r, 2)) }},

@@ -2,8 +2,8 @@ package array
 
 import "github.com/orthant-go/orthant/device"
 
-// Integer divisors are checked by a reduction before the kernel that uses them
-// runs. So every backend reports zero alike, and no destination is half written.
+// Integer divisors are checked by a reduction before the kernel that uses them writes
+// to an existing array. So every backend reports zero alike, and no destination is half written.
 
 func (n *node) mayDivideByZero() bool {
 	switch n.op {
@@ -25,18 +25,11 @@ func (n *node) noteDivision() error {
 	return nil
 }
 
-func (n *node) checkDivision() error {
-	if !n.mayDivideByZero() {
-		return nil
-	}
+func (n *node) checkDivision() check {
 	fault, detail := n.args[1].With(device.OpEqual, 0), "the divisor contains a 0"
 	if n.op == device.OpPow {
 		fault = n.args[0].With(device.OpEqual, 0).Op(device.OpAnd, n.args[1].With(device.OpLess, 0))
 		detail = "0 is raised to a negative power"
 	}
-	found, err := fault.AnyTrue()
-	if found {
-		return device.Errorf(device.ErrDivideByZero, "%s", detail)
-	}
-	return err
+	return fault.startRefusing(func() error { return device.Errorf(device.ErrDivideByZero, "%s", detail) })
 }

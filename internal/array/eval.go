@@ -111,11 +111,17 @@ func (l *launch) store(dst *Array, x Expr, mayOverlap bool) error {
 	if dst.Count() == 0 {
 		return nil
 	}
+	var temps temporaries
 	if x.needsPreparing() {
-		var temps temporaries
 		defer temps.free()
 		if x = temps.prepare(x); x.Err() != nil {
 			return x.Err()
+		}
+		// Only a new destination may be written before the divisors are known to be good.
+		if mayOverlap {
+			if err := temps.divisors.wait(); err != nil {
+				return err
+			}
 		}
 	}
 	l.setShape(dst.Shape())
@@ -130,5 +136,8 @@ func (l *launch) store(dst *Array, x Expr, mayOverlap bool) error {
 		return dst.Assign(Of(whole))
 	}
 	l.Simplify()
-	return dst.Device().Map(&l.MapOp)
+	if err := dst.Device().Map(&l.MapOp); err != nil {
+		return err
+	}
+	return temps.divisors.wait()
 }

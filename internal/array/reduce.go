@@ -1,6 +1,7 @@
 package array
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/orthant-go/orthant/device"
@@ -81,8 +82,9 @@ func (l *launch) fold(x Expr, fold device.Fold, values, indices *Array) error {
 	if x.needsPreparing() {
 		var temps temporaries
 		defer temps.free()
-		if x = temps.prepare(x); x.Err() != nil {
-			return x.Err()
+		x = temps.prepare(x)
+		if err := cmp.Or(x.Err(), temps.divisors.wait()); err != nil {
+			return err
 		}
 	}
 	l.setShape(x.Shape())

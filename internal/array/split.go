@@ -99,24 +99,27 @@ func (x Expr) cutOff() (parts []*node) {
 func (x Expr) needsPreparing() bool { return x.node != nil && (x.node.hasCuts || x.node.divides) }
 
 // temporaries holds the values of the parts cut off an expression.
-type temporaries map[*node]*Array
+type temporaries struct {
+	values map[*node]*Array
+	// divisors is the last check of a divisor, which the caller of prepare must wait for.
+	divisors check
+}
 
 func (t *temporaries) free() {
-	for _, a := range *t {
+	for _, a := range t.values {
 		a.Free()
 	}
+	t.divisors.found.Free()
 }
 
 // prepare returns x as a single kernel that is safe to run: its cut-off parts
-// are evaluated, each freed after its last use, and its divisors are checked.
+// are evaluated, each freed after its last use, and its divisors are being checked.
 func (t *temporaries) prepare(x Expr) Expr {
 	if n := x.node; !n.hasCuts && !slices.ContainsFunc(n.operands(), Expr.needsPreparing) {
-		if err := n.checkDivision(); err != nil {
-			return failed(err, x)
-		}
+		t.divisors = n.checkDivision()
 		return x
 	}
-	*t = make(temporaries)
+	t.values = make(map[*node]*Array)
 	uses := make(map[*node]int)
 	var order []*node
 	var schedule func(Expr)
@@ -130,13 +133,13 @@ func (t *temporaries) prepare(x Expr) Expr {
 	}
 	schedule(x)
 	for _, part := range order {
-		(*t)[part] = t.resolve(Expr{node: part}, true).Eval()
-		if err := (*t)[part].Err(); err != nil {
+		t.values[part] = t.resolve(Expr{node: part}, true).Eval()
+		if err := t.values[part].Err(); err != nil {
 			return failed(err)
 		}
 		for _, used := range (Expr{node: part}).cutOff() {
 			if uses[used]--; uses[used] == 0 {
-				(*t)[used].Free()
+				t.values[used].Free()
 			}
 		}
 	}
@@ -153,7 +156,7 @@ func (t *temporaries) resolve(x Expr, isPart bool) Expr {
 			return
 		}
 		if x.node.cut {
-			copies[x.node] = Of((*t)[x.node.args[0].node])
+			copies[x.node] = Of(t.values[x.node.args[0].node])
 			return
 		}
 		n := *x.node
@@ -163,7 +166,11 @@ func (t *temporaries) resolve(x Expr, isPart bool) Expr {
 				n.args[i] = copies[arg.node]
 			}
 		}
-		copies[x.node], err = Expr{node: &n}, n.checkDivision()
+		if copies[x.node] = (Expr{node: &n}); n.mayDivideByZero() {
+			if err = t.divisors.wait(); err == nil {
+				t.divisors = n.checkDivision()
+			}
+		}
 	})
 	if err != nil {
 		return failed(err, x)

@@ -80,7 +80,7 @@ func (r *Recorder) Write(*device.Memory, int, []byte) error {
 
 // Read is refused, as a replay could not repeat what is decided from the values.
 func (r *Recorder) Read([]byte, *device.Memory, int) error {
-	return r.refuse("it waits for values from the device, as reads do, and the checks of classes and integer divisors")
+	return r.refuse("it reads values from the device")
 }
 
 // Alloc implements device.Device.

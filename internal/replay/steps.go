@@ -63,6 +63,19 @@ func (r *Recorder) run(s step) error {
 	return cmp.Or(s.run(r.queue), r.queue.Sync())
 }
 
+// ExpectZero reports fault unless a small block is all zeros, now and at this point of each replay.
+func (r *Recorder) ExpectZero(standIn *device.Memory, fault func() error) error {
+	return r.do(func() error {
+		mem, found := r.blockOf(standIn).real, make([]byte, standIn.Size)
+		return r.run(step{waits: true, run: func(dev device.Device) error {
+			if err := dev.Read(found, mem, 0); err != nil || slices.Max(found) == 0 {
+				return err
+			}
+			return fault()
+		}})
+	})
+}
+
 func blocks(memory ...**device.Memory) references { return references{memory: memory} }
 
 // Map implements device.Device.

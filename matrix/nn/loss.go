@@ -25,10 +25,10 @@ func (c *call) classes(targets *array.Array) (isTarget, counts, total array.Expr
 	}
 	t := array.Of(targets.Unsqueeze(1))
 	counts = t.With(device.OpNotEqual, Ignore)
-	outside, err := t.With(device.OpLess, 0).Op(device.OpOr, t.Op(device.OpGreaterEqual, array.Int(shape[1]))).Op(device.OpAnd, counts).AnyTrue()
-	if c.check(err); outside {
-		c.check(device.Errorf(device.ErrIndex, "a target is neither one of the %d classes nor Ignore", shape[1]))
-	}
+	outside := t.With(device.OpLess, 0).Op(device.OpOr, t.Op(device.OpGreaterEqual, array.Int(shape[1]))).Op(device.OpAnd, counts)
+	c.check(outside.Refuse(func() error {
+		return device.Errorf(device.ErrIndex, "a target is neither one of the %d classes nor Ignore", shape[1])
+	}))
 	class := device.Layout{Shape: shape[1:], Strides: make([]int, len(shape)-1)}
 	class.Strides[0] = 1
 	total = c.temp(counts.Cast(wide(c.first).DType()).Reduce(device.Sum, array.Over{}))
