@@ -132,9 +132,8 @@ type SortOp struct {
 
 // GatherOp copies elements chosen by index. The operands of Space are the
 // destination, the source and the Int64 indices. Index i reads the source
-// i*Stride past its position; a negative one counts back from Len. Unless the
-// device ChecksIndices they have been checked, and one that a data race has since
-// changed must stay in bounds.
+// i*Stride past its position; a negative one counts back from Len. One out of
+// range is ErrIndex, and is never followed.
 type GatherOp struct {
 	Space
 	Len, Stride int
@@ -143,13 +142,12 @@ type GatherOp struct {
 }
 
 // ScatterOp sends Src, packed [Outer, Count, Inner], into Dst, packed
-// [Outer, Len, Inner], at positions along the middle axis that lie in [0, Len).
+// [Outer, Len, Inner], at positions along the middle axis. Indices are as in GatherOp.
 type ScatterOp struct {
 	Dst, Src                 *Memory
 	DType                    DType
 	Outer, Len, Count, Inner int
-	// Indices is packed Int64: [Count] if Add, else [Outer, Inner, Count]. For a device
-	// that ChecksIndices it is [Count] or laid out like Src, and may count back from Len.
+	// Indices is packed Int64: [Count] if Add, else like Src.
 	Indices *Memory
 	// Add sums into Dst, which has an Accumulator type. Otherwise the last
 	// element sent to a position replaces it.

@@ -51,9 +51,6 @@ type Info struct {
 	GPU bool
 	// SharesHostMemory says that the device computes directly on Go memory.
 	SharesHostMemory bool
-	// ChecksIndices says that Gather and Scatter report ErrIndex themselves, and
-	// so take indices as the user gave them.
-	ChecksIndices bool
 	// Float64 says that the device computes in double precision.
 	Float64 bool
 	// Memory is the size of the device's memory in bytes.

@@ -46,7 +46,7 @@ func TestBadArguments(t *testing.T) {
 		},
 		device.ErrDeviceMismatch: {m.Add(m.To(cpu.New())).Err(), m.Assign(m.To(cpu.New())), m.Take(0, index.To(cpu.New())).Err()},
 		device.ErrClosed:         {onClosed.Neg().Err(), onClosed.Fill(1), matrix.Ones[float32](closed, 1<<20).Err()},
-		device.ErrOutOfMemory:    {matrix.Zeros[float64](dev, 1<<61).Err(), matrix.Zeros[int8](cpu.New(cpu.WithMemoryLimit(1<<20)), 2<<20).Err()},
+		device.ErrOutOfMemory:    {matrix.Zeros[float64](dev, math.MaxInt/4+1).Err(), matrix.Zeros[int8](cpu.New(cpu.WithMemoryLimit(1<<20)), 2<<20).Err()},
 		device.ErrArgument: {
 			none.Err(), none.Exp().Sum().Err(), m.Add(nil).Err(), m.Assign(nil), m.Assign(none), m.Lazy().Add(nil).Eval().Err(), new(floats).T().Err(),
 			matrix.Expr[float32]{}.Neg().Eval().Err(), m.To(nil).Err(), matrix.Zeros[int8](nil).Err(), matrix.Zeros[int8]((*cpu.Device)(nil)).Err(),

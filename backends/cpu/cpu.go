@@ -48,7 +48,7 @@ func New(options ...Option) *Device {
 
 // Info describes the device. Its name includes the instruction set in use.
 func (d *Device) Info() device.Info {
-	return device.Info{ID: "cpu", Name: name, SharesHostMemory: true, ChecksIndices: true, Float64: true, Memory: int64(d.limit)}
+	return device.Info{ID: "cpu", Name: name, SharesHostMemory: true, Float64: true, Memory: int64(d.limit)}
 }
 
 var name = runtime.GOARCH + " " + kernel.Active.ISA

@@ -22,7 +22,7 @@ type driver struct {
 }
 
 func newDriver(h hardware) (d *driver, err error) {
-	defer guardSignals()()
+	defer dl.GuardSignals()()
 	d = &driver{hardware: h}
 	if d.context, err = create(cl.CreateContext, 0, 1, uintptr(unsafe.Pointer(&d.id)), 0, 0); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/internal/dl"
 	"github.com/orthant-go/orthant/internal/gpu"
 )
 
@@ -69,7 +70,7 @@ type hardware struct {
 
 // discover runs once, since some platforms cannot start from two threads.
 var discover = sync.OnceValues(func() ([]hardware, error) {
-	defer guardSignals()()
+	defer dl.GuardSignals()()
 	if err := loadAPI(); err != nil {
 		return nil, err
 	}
@@ -99,15 +100,20 @@ var discover = sync.OnceValues(func() ([]hardware, error) {
 	return all, nil
 })
 
+// property reads as zeros if the device lacks it.
+func property(id, name uintptr) []byte {
+	value := make([]byte, 1024)
+	cl.GetDeviceInfo.Call(id, name, uintptr(len(value)), uintptr(unsafe.Pointer(&value[0])), 0)
+	return value
+}
+
+func textProperty(id, name uintptr) string {
+	text, _, _ := bytes.Cut(property(id, name), []byte{0})
+	return string(bytes.TrimSpace(text))
+}
+
 func describe(id uintptr) hardware {
-	// A property that the device lacks reads as zero.
-	property := func(name uintptr) []byte {
-		value := make([]byte, 1024)
-		cl.GetDeviceInfo.Call(id, name, uintptr(len(value)), uintptr(unsafe.Pointer(&value[0])), 0)
-		return value
-	}
-	number := func(name uintptr) int { return int(binary.LittleEndian.Uint64(property(name))) }
-	name, _, _ := bytes.Cut(property(clDeviceName), []byte{0})
+	number := func(name uintptr) int { return int(binary.LittleEndian.Uint64(property(id, name))) }
 	var lanes int
 	if number(clDeviceLocalMemType) == clGlobal {
 		lanes = number(clDeviceNativeVectorWidthFloat)
@@ -115,7 +121,7 @@ func describe(id uintptr) hardware {
 	return hardware{
 		id: id,
 		info: device.Info{
-			Name:    string(bytes.TrimSpace(name)),
+			Name:    textProperty(id, clDeviceName),
 			GPU:     number(clDeviceType)&clDeviceTypeGPU != 0,
 			Float64: number(clDeviceDoubleFPConfig) != 0,
 			Memory:  int64(number(clDeviceGlobalMemSize)),

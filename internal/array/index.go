@@ -7,17 +7,13 @@ import (
 	"github.com/orthant-go/orthant/device"
 )
 
-// indexed resolves an axis of a, and reports whether the device's own check of
-// the indices will do. Otherwise it waits to learn that they lie within the axis.
-func (a *Array) indexed(axis int, indices *Array) (_ int, deviceChecks bool, err error) {
-	axis, err = a.axis(axis)
-	if err = cmp.Or(err, usable(a, indices)); err != nil || indices.Count() == 0 {
-		return axis, false, err
+// indexed resolves an axis of a. It checks indices only if no device will get to see them.
+func (a *Array) indexed(axis int, indices *Array) (int, error) {
+	axis, err := a.axis(axis)
+	if err = cmp.Or(err, usable(a, indices)); err != nil || indices.Count() == 0 || a.Count() > 0 {
+		return axis, err
 	}
-	if a.Count() > 0 && a.Device().Info().ChecksIndices {
-		return axis, true, nil
-	}
-	return axis, false, a.checkIndices(axis, indices)
+	return axis, a.checkIndices(axis, indices)
 }
 
 func (a *Array) checkIndices(axis int, indices *Array) error {
@@ -44,7 +40,7 @@ func (a *Array) nameIndex(err error, axis int, indices *Array) error {
 
 // Take replaces an axis with the axes of indices.
 func (a *Array) Take(axis int, indices *Array) *Array {
-	axis, _, err := a.indexed(axis, indices)
+	axis, err := a.indexed(axis, indices)
 	if err != nil {
 		return Fail(err, Of(a), Of(indices))
 	}
@@ -61,7 +57,7 @@ func (a *Array) Take(axis int, indices *Array) *Array {
 
 // TakeAlong picks a[..., indices[..., i, ...], ...] along an axis.
 func (a *Array) TakeAlong(axis int, indices *Array) *Array {
-	axis, _, err := a.indexed(axis, indices)
+	axis, err := a.indexed(axis, indices)
 	if err != nil {
 		return Fail(err, Of(a), Of(indices))
 	}
@@ -115,7 +111,7 @@ func (a *Array) gather(out *Array, axis int, indices *Array, trusted bool, place
 
 // Scatter is a copy of a with src put where TakeAlong would read.
 func (a *Array) Scatter(axis int, indices, src *Array) *Array {
-	axis, raw, err := a.indexed(axis, indices)
+	axis, err := a.indexed(axis, indices)
 	if err == nil {
 		_, err = a.alongShape(axis, indices)
 	}
@@ -123,37 +119,28 @@ func (a *Array) Scatter(axis int, indices, src *Array) *Array {
 		return Fail(err, Of(a), Of(indices), Of(src))
 	}
 	shape := withSize(a.Shape(), axis, indices.Shape()[axis])
-	if indices = indices.BroadcastTo(shape); !raw {
-		indices = indices.moveAxis(axis, a.Rank()-1)
-	}
-	return a.scatter(axis, indices, src.BroadcastTo(shape), false, raw)
+	return a.scatter(axis, indices.BroadcastTo(shape), src.BroadcastTo(shape), false)
 }
 
 // IndexAdd is a copy of a with slice i of src added to slice indices[i].
 func (a *Array) IndexAdd(axis int, indices, src *Array) *Array {
-	axis, raw, err := a.indexed(axis, indices)
+	axis, err := a.indexed(axis, indices)
 	if err == nil && indices.Rank() != 1 {
 		err = device.Errorf(device.ErrShape, "the indices have rank %d, not 1", indices.Rank())
 	}
 	if err = cmp.Or(err, usable(a, src), Require(Of(a), device.Numeric)); err != nil {
 		return Fail(err, Of(a), Of(indices), Of(src))
 	}
-	return a.scatter(axis, indices, src.BroadcastTo(withSize(a.Shape(), axis, indices.Count())), true, raw)
+	return a.scatter(axis, indices, src.BroadcastTo(withSize(a.Shape(), axis, indices.Count())), true)
 }
 
-func (a *Array) scatter(axis int, indices, src *Array, add, raw bool) *Array {
+func (a *Array) scatter(axis int, indices, src *Array, add bool) *Array {
 	op := device.ScatterOp{DType: a.dtype, Add: add}
 	if add {
 		op.DType = a.dtype.Accumulator()
 	}
 	op.Outer, op.Len, op.Inner = aroundAxis(a.Shape(), axis)
-	var positions *Array
-	if i := Of(indices); raw {
-		positions = indices.packedAs(device.Int64)
-	} else {
-		// The clamp keeps writes in bounds even if a data race changed the checked indices.
-		positions = i.Add(Int(op.Len)).Where(i.With(device.OpLess, 0), i).Op(device.OpReLU).Op(device.OpMinimum, Int(op.Len-1)).Eval()
-	}
+	positions := indices.packedAs(device.Int64)
 	defer positions.Free()
 	values := src.packedAs(op.DType)
 	defer values.Free()

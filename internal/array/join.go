@@ -87,7 +87,7 @@ func (a *Array) Triangle(keep device.Op, diagonal int) *Array {
 		distance := Counter(a.Device(), device.Layout{Shape: src.Shape()[a.Rank()-2:], Strides: []int{-1, 1}})
 		return dst.Assign(Of(src).Where(distance.Op(keep, Int(diagonal)), Number(a.dtype, 0)))
 	}
-	if out.err != nil || a.Count() < oblongCount || max(rows, cols) < 2*min(rows, cols) {
+	if out.err != nil || a.Count() < oblongCount || Of(a).LaunchBound() || max(rows, cols) < 2*min(rows, cols) {
 		return out.orFail(cut(out, a, diagonal))
 	}
 	// The diagonal crosses only a square of an oblong. On either side, all is kept or all is zero.

@@ -35,6 +35,13 @@ func (a *Array) Pad(mode PadMode, value Expr, widths [][2]int) *Array {
 	for i, width := range widths {
 		bands = append(bands, bands[i].Slice(first+i, width[0], width[0]+a.Shape()[first+i]))
 	}
+	// Narrow borders take as long to write as the whole rows do.
+	if mode == PadConstant && len(widths) > 0 && (Of(out).LaunchBound() || shape[len(shape)-1]*a.dtype.Size() <= 128) {
+		if out = out.fill(value); out.err != nil {
+			return out
+		}
+		return out.orFail(bands[len(widths)].Assign(Of(a)))
+	}
 	err = bands[len(widths)].Assign(Of(a))
 	for i, width := range slices.Backward(widths) {
 		axis, size := first+i, a.Shape()[first+i]

@@ -10,7 +10,7 @@ import (
 // which is also told how many terms each has.
 func (x Expr) sumThen(over Over, finish func(sum Expr, terms float64) Expr) *Array {
 	sum, _ := x.fold(device.Sum, over, false)
-	result := finish(Of(sum), float64(device.Count(x.Shape())/max(sum.Count(), 1)))
+	result := finish(Of(sum), termsEach(x, sum))
 	if result.DType() == sum.dtype {
 		return sum.fill(result)
 	}
@@ -26,15 +26,36 @@ func (x Expr) Mean(over Over) *Array {
 	return x.sumThen(over, func(sum Expr, n float64) Expr { return sum.With(device.OpDiv, n).Cast(x.DType()) })
 }
 
+// LaunchBound reports that an op over x takes longer to start than to run. A
+// little repeated arithmetic then costs less than one more op.
+func (x Expr) LaunchBound() bool {
+	dev, count := x.anchor().Device(), device.Count(x.Shape())
+	return count <= 1<<8 || count <= 1<<21 && dev != nil && dev.Info().GPU
+}
+
+// MeanTerm is the wide mean, for use in further ops over x. Free memory after them.
+func (x Expr) MeanTerm(over Over) (mean Expr, memory *Array) {
+	if x = x.Wide(); !x.LaunchBound() || Require(x, device.Floating) != nil {
+		memory = x.Mean(over)
+		return Of(memory), memory
+	}
+	memory, _ = x.fold(device.Sum, over, false)
+	return Of(memory).With(device.OpDiv, termsEach(x, memory)), memory
+}
+
+func termsEach(x Expr, sums *Array) float64 {
+	return float64(device.Count(x.Shape()) / max(sums.Count(), 1))
+}
+
 // Spread is the variance, or its square root. It subtracts the mean first, which
 // keeps it accurate far from zero.
 func (x Expr) Spread(over Over, root bool) *Array {
 	if err := Require(x, device.Floating); err != nil {
 		return Fail(err, x)
 	}
-	mean := x.Wide().Mean(Over{over.Axes, true})
-	defer mean.Free()
-	return x.Wide().Sub(Of(mean)).Op(device.OpSquare).sumThen(over, func(sum Expr, n float64) Expr {
+	mean, memory := x.MeanTerm(Over{over.Axes, true})
+	defer memory.Free()
+	return x.Wide().Sub(mean).Op(device.OpSquare).sumThen(over, func(sum Expr, n float64) Expr {
 		spread := sum.With(device.OpDiv, n)
 		if root {
 			spread = spread.Op(device.OpSqrt)

@@ -71,7 +71,6 @@ func New(driver Driver, info device.Info, limits Limits, memoryLimit int) *Engin
 	if memoryLimit <= 0 {
 		memoryLimit = int(info.Memory)
 	}
-	info.ChecksIndices = true
 	e := &Engine{
 		Pool:   buffer.NewPool(driver, min(memoryLimit, int(info.Memory))),
 		driver: driver, info: info, limits: limits,

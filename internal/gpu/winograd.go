@@ -158,9 +158,10 @@ func (l *launch) tiles(s *device.Space, to, from [4]int, in int) (count int) {
 	l.space(s, 0, 1)
 	l.ints(to[:]...)
 	l.ints(from[:]...)
-	l.ints(s.Count(0, s.Rank))
+	count = s.Count(0, s.Rank)
+	l.ints(count)
 	l.operands(s.Operands[:2])
-	return s.Count(0, s.Rank)
+	return count
 }
 
 // transform fills t's points from its planes, or with back the other way round.

@@ -49,17 +49,25 @@ func (n *norm) parameter(name string, a *array.Array) array.Expr {
 	return wide(a.Reshape(n.broadcast...))
 }
 
+func (n *norm) meanOf(x array.Expr) array.Expr {
+	mean, memory := x.MeanTerm(n.over)
+	n.hold(memory)
+	return mean
+}
+
 func (n *norm) measure() {
 	x := wide(n.first)
 	if n.mean = zero(x); n.centers {
-		n.mean = n.temp(x.Mean(n.over))
+		n.mean = n.meanOf(x)
 		x = x.Sub(n.mean)
 	}
-	n.variance = n.temp(x.Op(device.OpSquare).Mean(n.over))
+	n.variance = n.meanOf(x.Op(device.OpSquare))
 }
 
 func (n *norm) standardise() (unit, scale array.Expr) {
-	scale = n.temp(n.variance.With(device.OpAdd, cmp.Or(n.epsilon, 1e-5)).Op(device.OpRsqrt).Eval())
+	if scale = n.variance.With(device.OpAdd, cmp.Or(n.epsilon, 1e-5)).Op(device.OpRsqrt); !array.Of(n.first).LaunchBound() {
+		scale = n.temp(scale.Eval())
+	}
 	return wide(n.first).Sub(n.mean).Mul(scale), scale
 }
 
@@ -93,8 +101,8 @@ func (n *norm) backward(weight, dy *array.Array) (dx, dWeight, dBias *array.Arra
 	}
 	through := g
 	if n.over.Axes != nil {
-		if through = g.Sub(unit.Mul(n.temp(g.Mul(unit).Mean(n.over)))); n.centers {
-			through = through.Sub(n.temp(g.Mean(n.over)))
+		if through = g.Sub(unit.Mul(n.meanOf(g.Mul(unit)))); n.centers {
+			through = through.Sub(n.meanOf(g))
 		}
 	}
 	return n.like(through.Mul(scale)), dWeight, dBias

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package opencl
-
-func guardSignals() (restore func()) { return func() {} }
