@@ -20122,7 +20122,7 @@ done5:
 	RET
 
 // func foldSumRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·foldSumRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), AX
 	MOVQ src+16(FP), CX
@@ -20151,37 +20151,45 @@ loop1:
 	JL        done2
 
 loop3:
-	VMOVDQU (R8), Y4
-	VADDPS  32(R8), Y4, Y4
-	VMOVDQU 64(R8), Y5
-	VADDPS  96(R8), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VADDPS  Y4, Y0, Y0
-	VMOVDQU Y0, Y0
-	VMOVDQU 128(R8), Y4
-	VADDPS  160(R8), Y4, Y4
-	VMOVDQU 192(R8), Y5
-	VADDPS  224(R8), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VADDPS  Y4, Y1, Y1
-	VMOVDQU Y1, Y1
-	VMOVDQU 256(R8), Y4
-	VADDPS  288(R8), Y4, Y4
-	VMOVDQU 320(R8), Y5
-	VADDPS  352(R8), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VADDPS  Y4, Y2, Y2
-	VMOVDQU Y2, Y2
-	VMOVDQU 384(R8), Y4
-	VADDPS  416(R8), Y4, Y4
-	VMOVDQU 448(R8), Y5
-	VADDPS  480(R8), Y5, Y5
-	VADDPS  Y5, Y4, Y4
-	VADDPS  Y4, Y3, Y3
-	VMOVDQU Y3, Y3
-	ADDQ    $+512, R8
-	SUBQ    $+128, DI
-	JGE     loop3
+	PREFETCHT1 4096(R8)
+	PREFETCHT1 4160(R8)
+	VMOVDQU    (R8), Y4
+	VADDPS     32(R8), Y4, Y4
+	VMOVDQU    64(R8), Y5
+	VADDPS     96(R8), Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y0, Y0
+	VMOVDQU    Y0, Y0
+	PREFETCHT1 4224(R8)
+	PREFETCHT1 4288(R8)
+	VMOVDQU    128(R8), Y4
+	VADDPS     160(R8), Y4, Y4
+	VMOVDQU    192(R8), Y5
+	VADDPS     224(R8), Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y1, Y1
+	VMOVDQU    Y1, Y1
+	PREFETCHT1 4352(R8)
+	PREFETCHT1 4416(R8)
+	VMOVDQU    256(R8), Y4
+	VADDPS     288(R8), Y4, Y4
+	VMOVDQU    320(R8), Y5
+	VADDPS     352(R8), Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y2, Y2
+	VMOVDQU    Y2, Y2
+	PREFETCHT1 4480(R8)
+	PREFETCHT1 4544(R8)
+	VMOVDQU    384(R8), Y4
+	VADDPS     416(R8), Y4, Y4
+	VMOVDQU    448(R8), Y5
+	VADDPS     480(R8), Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVDQU    Y3, Y3
+	ADDQ       $+512, R8
+	SUBQ       $+128, DI
+	JGE        loop3
 
 done2:
 	ADDQ $+128, DI
@@ -20340,7 +20348,7 @@ done7:
 	RET
 
 // func foldSumSquareRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·foldSumSquareRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), AX
 	MOVQ src+16(FP), CX
@@ -20370,6 +20378,8 @@ loop1:
 	JL        done2
 
 loop3:
+	PREFETCHT1  4096(R8)
+	PREFETCHT1  4160(R8)
 	VMOVDQU     (R8), Y4
 	VMULPS      Y4, Y4, Y4
 	VMOVDQU     32(R8), Y5
@@ -20381,6 +20391,8 @@ loop3:
 	VADDPS      Y5, Y4, Y4
 	VADDPS      Y4, Y0, Y0
 	VMOVDQU     Y0, Y0
+	PREFETCHT1  4224(R8)
+	PREFETCHT1  4288(R8)
 	VMOVDQU     128(R8), Y4
 	VMULPS      Y4, Y4, Y4
 	VMOVDQU     160(R8), Y5
@@ -20392,6 +20404,8 @@ loop3:
 	VADDPS      Y5, Y4, Y4
 	VADDPS      Y4, Y1, Y1
 	VMOVDQU     Y1, Y1
+	PREFETCHT1  4352(R8)
+	PREFETCHT1  4416(R8)
 	VMOVDQU     256(R8), Y4
 	VMULPS      Y4, Y4, Y4
 	VMOVDQU     288(R8), Y5
@@ -20403,6 +20417,8 @@ loop3:
 	VADDPS      Y5, Y4, Y4
 	VADDPS      Y4, Y2, Y2
 	VMOVDQU     Y2, Y2
+	PREFETCHT1  4480(R8)
+	PREFETCHT1  4544(R8)
 	VMOVDQU     384(R8), Y4
 	VMULPS      Y4, Y4, Y4
 	VMOVDQU     416(R8), Y5
@@ -20478,7 +20494,7 @@ done6:
 	RET
 
 // func foldSumDistanceRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·foldSumDistanceRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), CX
 	MOVQ src+16(FP), DX
@@ -20514,6 +20530,8 @@ loop1:
 	JL        done2
 
 loop3:
+	PREFETCHT1  4096(R10)
+	PREFETCHT1  4160(R10)
 	VMOVDQU     (R10), Y4
 	VSUBPS      (R10)(AX*1), Y4, Y4
 	VMULPS      Y4, Y4, Y4
@@ -20529,6 +20547,8 @@ loop3:
 	VADDPS      Y5, Y4, Y4
 	VADDPS      Y4, Y0, Y0
 	VMOVDQU     Y0, Y0
+	PREFETCHT1  4224(R10)
+	PREFETCHT1  4288(R10)
 	VMOVDQU     128(R10), Y4
 	VSUBPS      128(R10)(AX*1), Y4, Y4
 	VMULPS      Y4, Y4, Y4
@@ -20544,6 +20564,8 @@ loop3:
 	VADDPS      Y5, Y4, Y4
 	VADDPS      Y4, Y1, Y1
 	VMOVDQU     Y1, Y1
+	PREFETCHT1  4352(R10)
+	PREFETCHT1  4416(R10)
 	VMOVDQU     256(R10), Y4
 	VSUBPS      256(R10)(AX*1), Y4, Y4
 	VMULPS      Y4, Y4, Y4
@@ -20559,6 +20581,8 @@ loop3:
 	VADDPS      Y5, Y4, Y4
 	VADDPS      Y4, Y2, Y2
 	VMOVDQU     Y2, Y2
+	PREFETCHT1  4480(R10)
+	PREFETCHT1  4544(R10)
 	VMOVDQU     384(R10), Y4
 	VSUBPS      384(R10)(AX*1), Y4, Y4
 	VMULPS      Y4, Y4, Y4
@@ -21605,7 +21629,7 @@ done5:
 	RET
 
 // func foldSumRowsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·foldSumRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), AX
 	MOVQ src+16(FP), CX
@@ -21634,37 +21658,45 @@ loop1:
 	JL        done2
 
 loop3:
-	VMOVDQU (R8), Y4
-	VADDPD  32(R8), Y4, Y4
-	VMOVDQU 64(R8), Y5
-	VADDPD  96(R8), Y5, Y5
-	VADDPD  Y5, Y4, Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVDQU Y0, Y0
-	VMOVDQU 128(R8), Y4
-	VADDPD  160(R8), Y4, Y4
-	VMOVDQU 192(R8), Y5
-	VADDPD  224(R8), Y5, Y5
-	VADDPD  Y5, Y4, Y4
-	VADDPD  Y4, Y1, Y1
-	VMOVDQU Y1, Y1
-	VMOVDQU 256(R8), Y4
-	VADDPD  288(R8), Y4, Y4
-	VMOVDQU 320(R8), Y5
-	VADDPD  352(R8), Y5, Y5
-	VADDPD  Y5, Y4, Y4
-	VADDPD  Y4, Y2, Y2
-	VMOVDQU Y2, Y2
-	VMOVDQU 384(R8), Y4
-	VADDPD  416(R8), Y4, Y4
-	VMOVDQU 448(R8), Y5
-	VADDPD  480(R8), Y5, Y5
-	VADDPD  Y5, Y4, Y4
-	VADDPD  Y4, Y3, Y3
-	VMOVDQU Y3, Y3
-	ADDQ    $+512, R8
-	SUBQ    $0x40, DI
-	JGE     loop3
+	PREFETCHT1 4096(R8)
+	PREFETCHT1 4160(R8)
+	VMOVDQU    (R8), Y4
+	VADDPD     32(R8), Y4, Y4
+	VMOVDQU    64(R8), Y5
+	VADDPD     96(R8), Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VADDPD     Y4, Y0, Y0
+	VMOVDQU    Y0, Y0
+	PREFETCHT1 4224(R8)
+	PREFETCHT1 4288(R8)
+	VMOVDQU    128(R8), Y4
+	VADDPD     160(R8), Y4, Y4
+	VMOVDQU    192(R8), Y5
+	VADDPD     224(R8), Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VADDPD     Y4, Y1, Y1
+	VMOVDQU    Y1, Y1
+	PREFETCHT1 4352(R8)
+	PREFETCHT1 4416(R8)
+	VMOVDQU    256(R8), Y4
+	VADDPD     288(R8), Y4, Y4
+	VMOVDQU    320(R8), Y5
+	VADDPD     352(R8), Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VADDPD     Y4, Y2, Y2
+	VMOVDQU    Y2, Y2
+	PREFETCHT1 4480(R8)
+	PREFETCHT1 4544(R8)
+	VMOVDQU    384(R8), Y4
+	VADDPD     416(R8), Y4, Y4
+	VMOVDQU    448(R8), Y5
+	VADDPD     480(R8), Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VADDPD     Y4, Y3, Y3
+	VMOVDQU    Y3, Y3
+	ADDQ       $+512, R8
+	SUBQ       $0x40, DI
+	JGE        loop3
 
 done2:
 	ADDQ $0x40, DI
@@ -21821,7 +21853,7 @@ done7:
 	RET
 
 // func foldSumSquareRowsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·foldSumSquareRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), AX
 	MOVQ src+16(FP), CX
@@ -21851,6 +21883,8 @@ loop1:
 	JL        done2
 
 loop3:
+	PREFETCHT1  4096(R8)
+	PREFETCHT1  4160(R8)
 	VMOVDQU     (R8), Y4
 	VMULPD      Y4, Y4, Y4
 	VMOVDQU     32(R8), Y5
@@ -21862,6 +21896,8 @@ loop3:
 	VADDPD      Y5, Y4, Y4
 	VADDPD      Y4, Y0, Y0
 	VMOVDQU     Y0, Y0
+	PREFETCHT1  4224(R8)
+	PREFETCHT1  4288(R8)
 	VMOVDQU     128(R8), Y4
 	VMULPD      Y4, Y4, Y4
 	VMOVDQU     160(R8), Y5
@@ -21873,6 +21909,8 @@ loop3:
 	VADDPD      Y5, Y4, Y4
 	VADDPD      Y4, Y1, Y1
 	VMOVDQU     Y1, Y1
+	PREFETCHT1  4352(R8)
+	PREFETCHT1  4416(R8)
 	VMOVDQU     256(R8), Y4
 	VMULPD      Y4, Y4, Y4
 	VMOVDQU     288(R8), Y5
@@ -21884,6 +21922,8 @@ loop3:
 	VADDPD      Y5, Y4, Y4
 	VADDPD      Y4, Y2, Y2
 	VMOVDQU     Y2, Y2
+	PREFETCHT1  4480(R8)
+	PREFETCHT1  4544(R8)
 	VMOVDQU     384(R8), Y4
 	VMULPD      Y4, Y4, Y4
 	VMOVDQU     416(R8), Y5
@@ -21957,7 +21997,7 @@ done6:
 	RET
 
 // func foldSumDistanceRowsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·foldSumDistanceRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ values+0(FP), CX
 	MOVQ src+16(FP), DX
@@ -21993,6 +22033,8 @@ loop1:
 	JL        done2
 
 loop3:
+	PREFETCHT1  4096(R10)
+	PREFETCHT1  4160(R10)
 	VMOVDQU     (R10), Y4
 	VSUBPD      (R10)(AX*1), Y4, Y4
 	VMULPD      Y4, Y4, Y4
@@ -22008,6 +22050,8 @@ loop3:
 	VADDPD      Y5, Y4, Y4
 	VADDPD      Y4, Y0, Y0
 	VMOVDQU     Y0, Y0
+	PREFETCHT1  4224(R10)
+	PREFETCHT1  4288(R10)
 	VMOVDQU     128(R10), Y4
 	VSUBPD      128(R10)(AX*1), Y4, Y4
 	VMULPD      Y4, Y4, Y4
@@ -22023,6 +22067,8 @@ loop3:
 	VADDPD      Y5, Y4, Y4
 	VADDPD      Y4, Y1, Y1
 	VMOVDQU     Y1, Y1
+	PREFETCHT1  4352(R10)
+	PREFETCHT1  4416(R10)
 	VMOVDQU     256(R10), Y4
 	VSUBPD      256(R10)(AX*1), Y4, Y4
 	VMULPD      Y4, Y4, Y4
@@ -22038,6 +22084,8 @@ loop3:
 	VADDPD      Y5, Y4, Y4
 	VADDPD      Y4, Y2, Y2
 	VMOVDQU     Y2, Y2
+	PREFETCHT1  4480(R10)
+	PREFETCHT1  4544(R10)
 	VMOVDQU     384(R10), Y4
 	VSUBPD      384(R10)(AX*1), Y4, Y4
 	VMULPD      Y4, Y4, Y4

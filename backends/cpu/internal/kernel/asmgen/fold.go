@@ -149,6 +149,9 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 		const group = 4
 		whileLeft(left, len(totals)*group*f.count(), func() {
 			for i, total := range totals {
+				for offset := 0; offset < group*vectorBytes; offset += 64 {
+					build.PREFETCHT1(at(p).Offset(4096 + i*group*vectorBytes + offset))
+				}
 				pair := func(j int) vec {
 					first, second := f.term(at(p).Offset((i*group+j)*vectorBytes)), at(p).Offset((i*group+j+1)*vectorBytes)
 					if !f.squares {
