@@ -81,9 +81,11 @@ func unpoolRow[T kernel.Real](dx []T, l *unpoolLine, row int) {
 //
 //go:noinline
 func addAtTaps[T kernel.Real](dx unsafe.Pointer, dy []T, winners []int32, taps []int, step int) {
-	position := 0
-	for i, tap := range winners[:len(dy)] {
-		*(*T)(unsafe.Add(dx, uintptr(position+taps[tap])*unsafe.Sizeof(T(0)))) += dy[i]
-		position += step
+	winners = winners[:len(dy)]
+	// Neighbouring windows often share a winner, and a sum would then wait for the last.
+	for first := range 2 {
+		for i, position := first, first*step; i < len(dy); i, position = i+2, position+2*step {
+			*(*T)(unsafe.Add(dx, uintptr(position+taps[winners[i]])*unsafe.Sizeof(T(0)))) += dy[i]
+		}
 	}
 }
