@@ -5,9 +5,12 @@ import (
 	"github.com/orthant-go/orthant/internal/lower"
 )
 
-// isDeep reports one product with too few results to share out, and long sums.
+// isDeep reports one product with long sums, and too few results to share out well.
 func isDeep(op *device.GemmOp) bool {
-	return op.Batch.Rank == 0 && max(op.M, op.N) <= 128 && op.K >= 64*max(op.M, op.N, 64)
+	// Shared by results, the rows of a matrix under a few vectors would be cut too short to stream.
+	streams := op.M <= 4 && op.B.Col == 1 || op.N <= 4 && op.A.Row == 1
+	longest := max(op.M, op.N)
+	return op.Batch.Rank == 0 && (longest <= 128 && op.K >= 64*max(longest, 64) || streams && longest >= 512 && longest <= 8192 && op.K >= 2048)
 }
 
 // deepGemm cuts the sums into parts, by shape alone, and runs them as a batch.
@@ -15,7 +18,7 @@ func (d *Device) deepGemm(op *device.GemmOp) error {
 	const mostParts = 32
 	scratch, wide := lower.Scratch{Device: d}, op.Batch.Operands[1].DType.Accumulator()
 	defer scratch.Free()
-	depth := evenPiece(op.K, max(ceilDiv(op.K, mostParts), 1024), 8)
+	depth := evenPiece(op.K, max(ceilDiv(op.K, mostParts), min(op.K/16, 1024)), 8)
 	shape, c, bias := lower.GemmResult(op)
 	partial, sums := scratch.Packed(wide, []int{ceilDiv(op.K, depth), op.M, op.N}), scratch.Packed(wide, shape)
 	run := func(first, parts, k int) {

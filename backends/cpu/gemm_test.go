@@ -11,7 +11,7 @@ import (
 
 // TestDeepAndTinyProducts uses whole numbers, whose sums are exact in any order.
 func TestDeepAndTinyProducts(t *testing.T) {
-	for _, shape := range [][4]int{{1, 3, 5, 4096}, {1, 7, 2, 40001}, {1, 1, 9, 5000}, {40, 3, 2, 5}, {9, 1, 1, 1}} {
+	for _, shape := range [][4]int{{1, 3, 5, 4096}, {1, 7, 2, 40001}, {1, 1, 9, 5000}, {1, 2, 600, 2100}, {1, 600, 1, 2100}, {40, 3, 2, 5}, {9, 1, 1, 1}} {
 		checkProducts[float32](t, shape)
 		checkProducts[int64](t, shape)
 		checkProducts[int16](t, shape)

@@ -12,7 +12,7 @@ const (
 	// one takes longer than many jobs do, and an idle program must burn nothing.
 	patience = 200 * time.Microsecond
 	// spinsPerYield keeps a spinning goroutine from starving others.
-	spinsPerYield = 8192
+	spinsPerYield = 8192 / relaxCost
 	// On a busy machine, the thread that is waited for may need this very core.
 	spinsPerThreadYield = 4 * spinsPerYield
 	maxThreads          = 256
@@ -140,6 +140,7 @@ func (t *Team) help(own int) {
 }
 
 func pause(spins int) {
+	relax()
 	if spins%spinsPerYield == 0 {
 		runtime.Gosched()
 	}

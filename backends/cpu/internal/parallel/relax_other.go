@@ -1,0 +1,7 @@
+//go:build !amd64 || noasm
+
+package parallel
+
+const relaxCost = 1
+
+func relax() {}
