@@ -21,7 +21,7 @@ func Sample(t *testing.T, dev device.Device) {
 		for _, whole := range []device.DType{device.Int32, device.Int64} {
 			s.checkIndexAdd(s.operand(whole, packed, []int{3, 5}, s.plain(whole)), 0, 300)
 		}
-		for _, shape := range [][3]int{{67, 45, 19}, {132, 128, 20}, {3, 5, 4200}} {
+		for _, shape := range [][3]int{{67, 45, 19}, {132, 128, 20}, {3, 5, 4200}, {2, 40, 600}} {
 			s.checkGemm(gemmCase{dtype, dtype, nil, nil, shape[0], shape[1], shape[2], packed, transposed, padded, 2, 1})
 		}
 		s.checkConv(plainConv([]int{2, 3, 9, 8}, []int{5, 3, 3, 3}, 2, 1, 1), dtype, packed, packed)
