@@ -141,3 +141,10 @@ func (l *launch) store(dst *Array, x Expr, mayOverlap bool) error {
 	}
 	return temps.divisors.wait()
 }
+
+// LaunchBound reports that an op over x takes longer to start than to run. A
+// little repeated arithmetic then costs less than one more op.
+func (x Expr) LaunchBound() bool {
+	dev, count := x.anchor().Device(), device.Count(x.Shape())
+	return count <= 1<<8 || count <= 1<<21 && dev != nil && dev.Info().GPU
+}

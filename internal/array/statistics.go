@@ -26,13 +26,6 @@ func (x Expr) Mean(over Over) *Array {
 	return x.sumThen(over, func(sum Expr, n float64) Expr { return sum.With(device.OpDiv, n).Cast(x.DType()) })
 }
 
-// LaunchBound reports that an op over x takes longer to start than to run. A
-// little repeated arithmetic then costs less than one more op.
-func (x Expr) LaunchBound() bool {
-	dev, count := x.anchor().Device(), device.Count(x.Shape())
-	return count <= 1<<8 || count <= 1<<21 && dev != nil && dev.Info().GPU
-}
-
 // MeanTerm is the wide mean, for use in further ops over x. Free memory after them.
 func (x Expr) MeanTerm(over Over) (mean Expr, memory *Array) {
 	if x = x.Wide(); !x.LaunchBound() || Require(x, device.Floating) != nil {

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func startLoop(name, slot string, count int) (i, n reg.Register) {
+	register("t.%s = Elementwise{%s, %d}", slot, function(name, "func(dst, a, b, c pointer, n int)"), count)
+	return zeroed(), param("n")
+}
+
+// unrolled matches the kernels that are so short and so common that the loop itself counts.
+var unrolled = regexp.MustCompile(`^op(Add|Sub|Mul|Square|Abs|Maximum|Minimum|ReLU)Float(32|64)|^cast(.*Float16|(Bool|U?[Ii]nt8)ToU?[Ii]nt32)`)
+
+// loop emits a kernel.Elementwise. body gets the destination and arguments, whose
+// element sizes are given in that order, and handles count elements.
+func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem)) {
+	i, n := startLoop(name, slot, count)
+	var m []operand.Mem
+	for arg, size := range sizes {
+		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
+	}
+	if unrolled.MatchString(name) {
+		const times = 4
+		wideLoop(i, n, times*count, func() {
+			for arg := range m {
+				// The processor fetches lines in pairs.
+				for offset := 0; offset < times*count*sizes[arg]; offset += 128 {
+					build.PREFETCHT0(m[arg].Offset(512 + offset))
+				}
+			}
+			for k := range times {
+				shifted := slices.Clone(m)
+				for arg := range shifted {
+					shifted[arg] = m[arg].Offset(k * count * sizes[arg])
+				}
+				body(shifted)
+			}
+		})
+	}
+	indexLoop(i, n, count, func() { body(m) })
+	finish()
+}
+
+// wideLoop starts a kernel with as many steps of count, a power of two, as fit
+// in n. It returns from the kernel if nothing is left.
+func wideLoop(i, n reg.Register, count int, body func()) {
+	whole, rest := copyOf(n), newLabel("rest")
+	build.ANDQ(imm(-count), whole)
+	build.JZ(rest)
+	indexLoop(i, whole, count, body)
+	build.CMPQ(i, n)
+	build.JL(rest)
+	finish()
+	place(rest)
+}
+
+func indexLoop(i, n reg.Register, count int, body func()) {
+	alignLoop()
+	repeat(func() {
+		body()
+		build.ADDQ(imm(count), i)
+		build.CMPQ(i, n)
+	}, build.JL)
+}
+
+// longChains are the ops whose steps each wait for the last, and that leave registers for two.
+var longChains = []string{"Exp", "Log", "Tanh", "Sigmoid"}
+
+// costlyOp is unaryOp with a kernel.Prefetch.
+func costlyOp(op string, f func(t lanes, a vec) vec) {
+	for _, t := range floats {
+		i, n := startLoop("op"+op+t.name, opSlot(op, t), t.count())
+		dst, src, ahead, ready := param("dst"), param("a"), param("b"), newLabel("ready")
+		streams := []reg.Register{copyOf(src), copyOf(src), copyOf(src), copyOf(src)}
+		build.TESTQ(ahead, ahead)
+		build.JZ(ready)
+		for s, stream := range streams {
+			build.MOVQ(at(ahead).Offset(8*s), stream)
+		}
+		place(ready)
+		prefetch := func(offset int) {
+			for _, stream := range streams {
+				build.PREFETCHT1(at(stream).Idx(i, uint8(t.size)).Offset(offset))
+			}
+		}
+		compute := func(vector int) {
+			assign(at(dst).Idx(i, uint8(t.size)).Offset(vector*vectorBytes), f(t, fresh(at(src).Idx(i, uint8(t.size)).Offset(vector*vectorBytes))))
+		}
+		if slices.Contains(longChains, op) {
+			wideLoop(i, n, 2*t.count(), func() {
+				for offset := 0; offset < 2*vectorBytes; offset += 64 {
+					prefetch(offset)
+				}
+				interleaved(compute)
+			})
+		}
+		indexLoop(i, n, t.count(), func() { prefetch(0); compute(0) })
+		finish()
+	}
+}
+
+func opSlot(op string, t lanes) string { return fmt.Sprintf("Ops[device.Op%s][device.%s]", op, t.name) }
+
+func opLoop(op string, t lanes, count int, sizes []int, body func(m []operand.Mem)) {
+	loop("op"+op+t.name, opSlot(op, t), count, sizes, body)
+}
+
+func unaryOp(op string, types []lanes, f func(t lanes, a vec) vec) {
+	for _, t := range types {
+		opLoop(op, t, t.count(), []int{t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]))) })
+	}
+}
+
+func binaryOp(op string, types []lanes, f func(t lanes, a, b vec) vec) {
+	for _, t := range types {
+		opLoop(op, t, t.count(), []int{t.size, t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]), m[2])) })
+	}
+}
+
+func storeBool(m operand.Mem, mask vec, laneSize int) {
+	boolean.storeNarrowed(m, and(mask, u8.of(1)), laneSize)
+}
+
+func comparison(op string, types []lanes, f func(t lanes, a, b vec) vec) {
+	for _, t := range types {
+		opLoop(op, t, t.count(), []int{1, t.size, t.size}, func(m []operand.Mem) { storeBool(m[0], f(t, m[1], m[2]), t.size) })
+	}
+}
