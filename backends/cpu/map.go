@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
@@ -22,7 +23,7 @@ func (d *Device) Map(op *device.MapOp) error {
 	}
 	var panels int
 	m.op = op
-	m.tiling, panels = tileMap(op)
+	m.tiling, panels = tileMap(op, d.streamedBytes())
 	d.splitWork(panels, m.rows*m.cols*stepCost(&op.Program), m)
 	m.op, op.Program = nil, program
 	mappings.put(m)
@@ -41,19 +42,19 @@ func (m *mapping) Run(_, from, to int) { mapPanels(m.op, m.tiling, from, to) }
 
 // mapAlone is Map on the calling thread.
 func mapAlone(op *device.MapOp) {
-	t, panels := tileMap(op)
+	t, panels := tileMap(op, math.MaxInt)
 	mapPanels(op, t, 0, panels)
 }
 
-func tileMap(op *device.MapOp) (t tiling, panels int) {
+func tileMap(op *device.MapOp, streamedBytes int) (t tiling, panels int) {
 	if op.Rank == 1 {
 		op.InsertAxis(0)
 	}
 	t = newTiling(&op.Space, rowAxisFor(&op.Space), op.Rank-1, widestType(&op.Program))
 	if !t.flat && inPlace(op) {
 		// Setting up a panel takes as long as streaming a few kilobytes.
-		t.streams = len(op.Steps) > 1 && op.Count(0, op.Rank) >= streamedBytes/op.Result().Size() && kernel.Active.Stream != nil
-		if t.streams || len(op.Scalars) > 0 || len(op.Steps) > len(op.Operands) {
+		t.streams = len(op.Steps) > 1 && kernel.Active.Stream != nil && footprint(op) >= streamedBytes
+		if t.streams || len(op.Scalars) > 0 || len(op.Steps) > len(op.Operands) || op.Steps[len(op.Steps)-1].Op.IsCostly() {
 			t.run = min(t.cols, runBytes/widestType(&op.Program))
 		}
 		t.cols = evenPiece(op.Shape[t.colAxis], min(max(op.Count(0, op.Rank)/32, t.cols), 1<<16), 64)
@@ -61,8 +62,24 @@ func tileMap(op *device.MapOp) (t tiling, panels int) {
 	return t, t.panels(&op.Space, op.Rank)
 }
 
-// A result of streamedBytes would push itself out of the caches.
-const streamedBytes = 32 << 20
+// streamedBytes is the least memory, in all its operands, with which an op would push
+// its own result out of the caches. More threads bring more cache.
+func (d *Device) streamedBytes() int { return max(48, 6*d.team.Threads()) << 20 }
+
+// footprint is the bytes that op reads and writes.
+func footprint(op *device.MapOp) (bytes int) {
+	for i := range op.Operands {
+		o := &op.Operands[i]
+		size := o.DType.Size()
+		for axis, length := range op.Shape[:op.Rank] {
+			if o.Strides[axis] != 0 {
+				size *= length
+			}
+		}
+		bytes += size
+	}
+	return bytes
+}
 
 // inPlace reports that no operand needs a copy.
 func inPlace(op *device.MapOp) bool {

@@ -23,7 +23,7 @@ func (t *Table) addAssembly() {
 	addFolds[uint16](t, device.Uint16)
 	t.widen((*Table).addAVX2)
 	t.Folds[device.Max][device.Bool], t.Folds[device.Min][device.Bool] = t.Folds[device.Max][device.Uint8], t.Folds[device.Min][device.Uint8]
-	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL {
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL && cpu.X86.HasBMI2 {
 		t.widen((*Table).addAVX512)
 	}
 	t.finishMod(device.Float32)

@@ -11,6 +11,17 @@ import (
 )
 
 func (t *Table) addAVX512() {
+	t.Stream = streamAVX512
+	t.copyRows = copyRowsAVX512
+	t.repeaters[1] = repeat1AVX512
+	t.repeaters[2] = repeat2AVX512
+	t.repeaters[4] = repeat4AVX512
+	t.repeaters[8] = repeat8AVX512
+	t.evens[2] = evens2AVX512
+	t.evens[4] = evens4AVX512
+	t.evens[8] = evens8AVX512
+	t.transposers[4] = append([]transposer{{transpose4AVX512, 16, 16}}, t.transposers[4]...)
+	t.transposers[8] = append([]transposer{{transpose8AVX512, 8, 8}}, t.transposers[8]...)
 	t.ISA, t.VectorBytes = "AVX512", 64
 	t.Ops[device.OpAdd][device.Float32] = Elementwise{opAddFloat32AVX512, 16}
 	t.Ops[device.OpAdd][device.Float64] = Elementwise{opAddFloat64AVX512, 8}
@@ -209,6 +220,39 @@ func (t *Table) addAVX512() {
 	t.Windows[device.Float32].Max = windowMaxFloat32AVX512
 	t.Windows[device.Float64].Max = windowMaxFloat64AVX512
 }
+
+//go:noescape
+func streamAVX512(dst, src unsafe.Pointer, bytes int)
+
+//go:noescape
+func copyRowsAVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func repeat1AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func repeat2AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func repeat4AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func repeat8AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func evens2AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func evens4AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func evens8AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose4AVX512(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose8AVX512(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func opAddFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)

@@ -4,6 +4,887 @@
 
 #include "textflag.h"
 
+// func streamAVX512(dst uintptr, src uintptr, bytes int)
+// Requires: AVX, MMX+
+TEXT ·streamAVX512(SB), NOSPLIT, $0-24
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    bytes+16(FP), DX
+	TESTQ   DX, DX
+	JZ      fence1
+	XORQ    BX, BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop2:
+	VMOVDQU64 (CX)(BX*1), Z0
+	VMOVNTDQ  Z0, (AX)(BX*1)
+	ADDQ      $0x40, BX
+	CMPQ      BX, DX
+	JL        loop2
+	VZEROUPPER
+	RET
+
+fence1:
+	SFENCE
+	RET
+
+// func copyRowsAVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·copyRowsAVX512(SB), NOSPLIT, $0-48
+	MOVQ    bytes+24(FP), AX
+	LEAQ    -1(AX), CX
+	ANDQ    $-64, CX
+	SUBQ    CX, AX
+	XORQ    DX, DX
+	XORQ    BX, BX
+	TESTQ   AX, AX
+	CMOVQGT AX, BX
+	NOTQ    DX
+	BZHIQ   BX, DX, DX
+	KMOVQ   DX, K1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), DX
+	MOVQ    bytes+24(FP), BX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	XORQ    R8, R8
+	TESTQ   CX, CX
+	JZ      end2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VMOVDQU64 (DX)(R8*1), Z0
+	VMOVDQU64 Z0, (AX)(R8*1)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8.Z (DX)(R8*1), K1, Z0
+	VMOVDQU8   Z0, K1, (AX)(R8*1)
+	ADDQ       BX, AX
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func repeat1AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·repeat1AVX512(SB), NOSPLIT, $0-48
+	MOVQ    bytes+24(FP), AX
+	LEAQ    -1(AX), CX
+	ANDQ    $-64, CX
+	SUBQ    CX, AX
+	XORQ    DX, DX
+	XORQ    BX, BX
+	TESTQ   AX, AX
+	CMOVQGT AX, BX
+	NOTQ    DX
+	BZHIQ   BX, DX, DX
+	KMOVQ   DX, K1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), DX
+	MOVQ    bytes+24(FP), BX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	VPBROADCASTB (DX), Z0
+	XORQ         R8, R8
+	TESTQ        CX, CX
+	JZ           end2
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop3:
+	VMOVDQU64 Z0, (AX)(R8*1)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8 Z0, K1, (AX)(R8*1)
+	ADDQ     BX, AX
+	ADDQ     SI, DX
+	DECQ     DI
+	JNZ      loop1
+	VZEROUPPER
+	RET
+
+// func repeat2AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·repeat2AVX512(SB), NOSPLIT, $0-48
+	MOVQ    bytes+24(FP), AX
+	LEAQ    -1(AX), CX
+	ANDQ    $-64, CX
+	SUBQ    CX, AX
+	XORQ    DX, DX
+	XORQ    BX, BX
+	TESTQ   AX, AX
+	CMOVQGT AX, BX
+	NOTQ    DX
+	BZHIQ   BX, DX, DX
+	KMOVQ   DX, K1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), DX
+	MOVQ    bytes+24(FP), BX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	VPBROADCASTW (DX), Z0
+	XORQ         R8, R8
+	TESTQ        CX, CX
+	JZ           end2
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop3:
+	VMOVDQU64 Z0, (AX)(R8*1)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8 Z0, K1, (AX)(R8*1)
+	ADDQ     BX, AX
+	ADDQ     SI, DX
+	DECQ     DI
+	JNZ      loop1
+	VZEROUPPER
+	RET
+
+// func repeat4AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·repeat4AVX512(SB), NOSPLIT, $0-48
+	MOVQ    bytes+24(FP), AX
+	LEAQ    -1(AX), CX
+	ANDQ    $-64, CX
+	SUBQ    CX, AX
+	XORQ    DX, DX
+	XORQ    BX, BX
+	TESTQ   AX, AX
+	CMOVQGT AX, BX
+	NOTQ    DX
+	BZHIQ   BX, DX, DX
+	KMOVQ   DX, K1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), DX
+	MOVQ    bytes+24(FP), BX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	VPBROADCASTD (DX), Z0
+	XORQ         R8, R8
+	TESTQ        CX, CX
+	JZ           end2
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop3:
+	VMOVDQU64 Z0, (AX)(R8*1)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8 Z0, K1, (AX)(R8*1)
+	ADDQ     BX, AX
+	ADDQ     SI, DX
+	DECQ     DI
+	JNZ      loop1
+	VZEROUPPER
+	RET
+
+// func repeat8AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·repeat8AVX512(SB), NOSPLIT, $0-48
+	MOVQ    bytes+24(FP), AX
+	LEAQ    -1(AX), CX
+	ANDQ    $-64, CX
+	SUBQ    CX, AX
+	XORQ    DX, DX
+	XORQ    BX, BX
+	TESTQ   AX, AX
+	CMOVQGT AX, BX
+	NOTQ    DX
+	BZHIQ   BX, DX, DX
+	KMOVQ   DX, K1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), DX
+	MOVQ    bytes+24(FP), BX
+	MOVQ    dstPitch+32(FP), BX
+	MOVQ    srcPitch+40(FP), SI
+	MOVQ    rows+16(FP), DI
+
+loop1:
+	VPBROADCASTQ (DX), Z0
+	XORQ         R8, R8
+	TESTQ        CX, CX
+	JZ           end2
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop3:
+	VMOVDQU64 Z0, (AX)(R8*1)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8 Z0, K1, (AX)(R8*1)
+	ADDQ     BX, AX
+	ADDQ     SI, DX
+	DECQ     DI
+	JNZ      loop1
+	VZEROUPPER
+	RET
+
+// func evens2AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·evens2AVX512(SB), NOSPLIT, $0-48
+	VMOVDQU64 constant0<>+0(SB), Z0
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	LEAQ      -2(AX)(AX*1), CX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     CX, CX
+	CMOVQGT   CX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K1
+	LEAQ      -66(AX)(AX*1), AX
+	XORQ      CX, CX
+	XORQ      DX, DX
+	TESTQ     AX, AX
+	CMOVQGT   AX, DX
+	NOTQ      CX
+	BZHIQ     DX, CX, CX
+	KMOVQ     CX, K2
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     AX, AX
+	CMOVQGT   AX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K3
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), DX
+	MOVQ      bytes+24(FP), BX
+	MOVQ      dstPitch+32(FP), BX
+	MOVQ      srcPitch+40(FP), SI
+	MOVQ      rows+16(FP), DI
+
+loop1:
+	XORQ    R8, R8
+	TESTQ   CX, CX
+	JZ      end2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VMOVDQU64 (DX)(R8*2), Z1
+	VMOVDQU64 64(DX)(R8*2), Z2
+	VMOVDQU64 Z0, Z3
+	VPERMI2W  Z2, Z1, Z3
+	VMOVDQU64 Z3, (AX)(R8*1)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8.Z (DX)(R8*2), K1, Z1
+	VMOVDQU8.Z 64(DX)(R8*2), K2, Z2
+	VMOVDQU64  Z0, Z3
+	VPERMI2W   Z2, Z1, Z3
+	VMOVDQU8   Z3, K3, (AX)(R8*1)
+	ADDQ       BX, AX
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+DATA constant0<>+0(SB)/8, $0x0006000400020000
+DATA constant0<>+8(SB)/8, $0x000e000c000a0008
+DATA constant0<>+16(SB)/8, $0x0016001400120010
+DATA constant0<>+24(SB)/8, $0x001e001c001a0018
+DATA constant0<>+32(SB)/8, $0x0026002400220020
+DATA constant0<>+40(SB)/8, $0x002e002c002a0028
+DATA constant0<>+48(SB)/8, $0x0036003400320030
+DATA constant0<>+56(SB)/8, $0x003e003c003a0038
+GLOBL constant0<>(SB), RODATA|NOPTR, $64
+
+// func evens4AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·evens4AVX512(SB), NOSPLIT, $0-48
+	VMOVDQU64 constant1<>+0(SB), Z0
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	LEAQ      -4(AX)(AX*1), CX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     CX, CX
+	CMOVQGT   CX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K1
+	LEAQ      -68(AX)(AX*1), AX
+	XORQ      CX, CX
+	XORQ      DX, DX
+	TESTQ     AX, AX
+	CMOVQGT   AX, DX
+	NOTQ      CX
+	BZHIQ     DX, CX, CX
+	KMOVQ     CX, K2
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     AX, AX
+	CMOVQGT   AX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K3
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), DX
+	MOVQ      bytes+24(FP), BX
+	MOVQ      dstPitch+32(FP), BX
+	MOVQ      srcPitch+40(FP), SI
+	MOVQ      rows+16(FP), DI
+
+loop1:
+	XORQ    R8, R8
+	TESTQ   CX, CX
+	JZ      end2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VMOVDQU64 (DX)(R8*2), Z1
+	VMOVDQU64 64(DX)(R8*2), Z2
+	VMOVDQU64 Z0, Z3
+	VPERMI2D  Z2, Z1, Z3
+	VMOVDQU64 Z3, (AX)(R8*1)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8.Z (DX)(R8*2), K1, Z1
+	VMOVDQU8.Z 64(DX)(R8*2), K2, Z2
+	VMOVDQU64  Z0, Z3
+	VPERMI2D   Z2, Z1, Z3
+	VMOVDQU8   Z3, K3, (AX)(R8*1)
+	ADDQ       BX, AX
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+DATA constant1<>+0(SB)/8, $0x0000000200000000
+DATA constant1<>+8(SB)/8, $0x0000000600000004
+DATA constant1<>+16(SB)/8, $0x0000000a00000008
+DATA constant1<>+24(SB)/8, $0x0000000e0000000c
+DATA constant1<>+32(SB)/8, $0x0000001200000010
+DATA constant1<>+40(SB)/8, $0x0000001600000014
+DATA constant1<>+48(SB)/8, $0x0000001a00000018
+DATA constant1<>+56(SB)/8, $0x0000001e0000001c
+GLOBL constant1<>(SB), RODATA|NOPTR, $64
+
+// func evens8AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·evens8AVX512(SB), NOSPLIT, $0-48
+	VMOVDQU64 constant2<>+0(SB), Z0
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	LEAQ      -8(AX)(AX*1), CX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     CX, CX
+	CMOVQGT   CX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K1
+	LEAQ      -72(AX)(AX*1), AX
+	XORQ      CX, CX
+	XORQ      DX, DX
+	TESTQ     AX, AX
+	CMOVQGT   AX, DX
+	NOTQ      CX
+	BZHIQ     DX, CX, CX
+	KMOVQ     CX, K2
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     AX, AX
+	CMOVQGT   AX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K3
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), DX
+	MOVQ      bytes+24(FP), BX
+	MOVQ      dstPitch+32(FP), BX
+	MOVQ      srcPitch+40(FP), SI
+	MOVQ      rows+16(FP), DI
+
+loop1:
+	XORQ    R8, R8
+	TESTQ   CX, CX
+	JZ      end2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VMOVDQU64 (DX)(R8*2), Z1
+	VMOVDQU64 64(DX)(R8*2), Z2
+	VMOVDQU64 Z0, Z3
+	VPERMI2Q  Z2, Z1, Z3
+	VMOVDQU64 Z3, (AX)(R8*1)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8.Z (DX)(R8*2), K1, Z1
+	VMOVDQU8.Z 64(DX)(R8*2), K2, Z2
+	VMOVDQU64  Z0, Z3
+	VPERMI2Q   Z2, Z1, Z3
+	VMOVDQU8   Z3, K3, (AX)(R8*1)
+	ADDQ       BX, AX
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+DATA constant2<>+0(SB)/8, $0x0000000000000000
+DATA constant2<>+8(SB)/8, $0x0000000000000002
+DATA constant2<>+16(SB)/8, $0x0000000000000004
+DATA constant2<>+24(SB)/8, $0x0000000000000006
+DATA constant2<>+32(SB)/8, $0x0000000000000008
+DATA constant2<>+40(SB)/8, $0x000000000000000a
+DATA constant2<>+48(SB)/8, $0x000000000000000c
+DATA constant2<>+56(SB)/8, $0x000000000000000e
+GLOBL constant2<>(SB), RODATA|NOPTR, $64
+
+// func transpose4AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose4AVX512(SB), NOSPLIT, $0-48
+	VMOVDQU64 constant3<>+0(SB), Z0
+	VMOVDQU64 constant4<>+0(SB), Z1
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      cols+24(FP), DX
+	MOVQ      dstPitch+32(FP), BX
+	MOVQ      srcPitch+40(FP), SI
+	SUBQ      $0x10, DX
+	JL        done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x10, R9
+	JL   done3
+
+loop4:
+	MOVQ      DI, R10
+	VMOVDQU64 (R10), Z2
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z3
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z4
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z5
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z6
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z7
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z8
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z9
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z10
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z11
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z12
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z13
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z14
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z15
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z16
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z17
+	ADDQ      SI, R10
+	VMOVDQU64 Z0, Z18
+	VPERMI2D  Z10, Z2, Z18
+	VMOVDQU64 Z1, Z19
+	VPERMI2D  Z10, Z2, Z19
+	VMOVDQU64 Z0, Z2
+	VPERMI2D  Z11, Z3, Z2
+	VMOVDQU64 Z1, Z10
+	VPERMI2D  Z11, Z3, Z10
+	VMOVDQU64 Z0, Z3
+	VPERMI2D  Z12, Z4, Z3
+	VMOVDQU64 Z1, Z11
+	VPERMI2D  Z12, Z4, Z11
+	VMOVDQU64 Z0, Z4
+	VPERMI2D  Z13, Z5, Z4
+	VMOVDQU64 Z1, Z12
+	VPERMI2D  Z13, Z5, Z12
+	VMOVDQU64 Z0, Z5
+	VPERMI2D  Z14, Z6, Z5
+	VMOVDQU64 Z1, Z13
+	VPERMI2D  Z14, Z6, Z13
+	VMOVDQU64 Z0, Z6
+	VPERMI2D  Z15, Z7, Z6
+	VMOVDQU64 Z1, Z14
+	VPERMI2D  Z15, Z7, Z14
+	VMOVDQU64 Z0, Z7
+	VPERMI2D  Z16, Z8, Z7
+	VMOVDQU64 Z1, Z15
+	VPERMI2D  Z16, Z8, Z15
+	VMOVDQU64 Z0, Z8
+	VPERMI2D  Z17, Z9, Z8
+	VMOVDQU64 Z1, Z16
+	VPERMI2D  Z17, Z9, Z16
+	VMOVDQU64 Z0, Z9
+	VPERMI2D  Z5, Z18, Z9
+	VMOVDQU64 Z1, Z17
+	VPERMI2D  Z5, Z18, Z17
+	VMOVDQU64 Z0, Z5
+	VPERMI2D  Z13, Z19, Z5
+	VMOVDQU64 Z1, Z18
+	VPERMI2D  Z13, Z19, Z18
+	VMOVDQU64 Z0, Z13
+	VPERMI2D  Z6, Z2, Z13
+	VMOVDQU64 Z1, Z19
+	VPERMI2D  Z6, Z2, Z19
+	VMOVDQU64 Z0, Z2
+	VPERMI2D  Z14, Z10, Z2
+	VMOVDQU64 Z1, Z6
+	VPERMI2D  Z14, Z10, Z6
+	VMOVDQU64 Z0, Z10
+	VPERMI2D  Z7, Z3, Z10
+	VMOVDQU64 Z1, Z14
+	VPERMI2D  Z7, Z3, Z14
+	VMOVDQU64 Z0, Z3
+	VPERMI2D  Z15, Z11, Z3
+	VMOVDQU64 Z1, Z7
+	VPERMI2D  Z15, Z11, Z7
+	VMOVDQU64 Z0, Z11
+	VPERMI2D  Z8, Z4, Z11
+	VMOVDQU64 Z1, Z15
+	VPERMI2D  Z8, Z4, Z15
+	VMOVDQU64 Z0, Z4
+	VPERMI2D  Z16, Z12, Z4
+	VMOVDQU64 Z1, Z8
+	VPERMI2D  Z16, Z12, Z8
+	VMOVDQU64 Z0, Z12
+	VPERMI2D  Z10, Z9, Z12
+	VMOVDQU64 Z1, Z16
+	VPERMI2D  Z10, Z9, Z16
+	VMOVDQU64 Z0, Z9
+	VPERMI2D  Z14, Z17, Z9
+	VMOVDQU64 Z1, Z10
+	VPERMI2D  Z14, Z17, Z10
+	VMOVDQU64 Z0, Z14
+	VPERMI2D  Z3, Z5, Z14
+	VMOVDQU64 Z1, Z17
+	VPERMI2D  Z3, Z5, Z17
+	VMOVDQU64 Z0, Z3
+	VPERMI2D  Z7, Z18, Z3
+	VMOVDQU64 Z1, Z5
+	VPERMI2D  Z7, Z18, Z5
+	VMOVDQU64 Z0, Z7
+	VPERMI2D  Z11, Z13, Z7
+	VMOVDQU64 Z1, Z18
+	VPERMI2D  Z11, Z13, Z18
+	VMOVDQU64 Z0, Z11
+	VPERMI2D  Z15, Z19, Z11
+	VMOVDQU64 Z1, Z13
+	VPERMI2D  Z15, Z19, Z13
+	VMOVDQU64 Z0, Z15
+	VPERMI2D  Z4, Z2, Z15
+	VMOVDQU64 Z1, Z19
+	VPERMI2D  Z4, Z2, Z19
+	VMOVDQU64 Z0, Z2
+	VPERMI2D  Z8, Z6, Z2
+	VMOVDQU64 Z1, Z4
+	VPERMI2D  Z8, Z6, Z4
+	VMOVDQU64 Z0, Z6
+	VPERMI2D  Z7, Z12, Z6
+	VMOVDQU64 Z1, Z8
+	VPERMI2D  Z7, Z12, Z8
+	VMOVDQU64 Z0, Z7
+	VPERMI2D  Z18, Z16, Z7
+	VMOVDQU64 Z1, Z12
+	VPERMI2D  Z18, Z16, Z12
+	VMOVDQU64 Z0, Z16
+	VPERMI2D  Z11, Z9, Z16
+	VMOVDQU64 Z1, Z18
+	VPERMI2D  Z11, Z9, Z18
+	VMOVDQU64 Z0, Z9
+	VPERMI2D  Z13, Z10, Z9
+	VMOVDQU64 Z1, Z11
+	VPERMI2D  Z13, Z10, Z11
+	VMOVDQU64 Z0, Z10
+	VPERMI2D  Z15, Z14, Z10
+	VMOVDQU64 Z1, Z13
+	VPERMI2D  Z15, Z14, Z13
+	VMOVDQU64 Z0, Z14
+	VPERMI2D  Z19, Z17, Z14
+	VMOVDQU64 Z1, Z15
+	VPERMI2D  Z19, Z17, Z15
+	VMOVDQU64 Z0, Z17
+	VPERMI2D  Z2, Z3, Z17
+	VMOVDQU64 Z1, Z19
+	VPERMI2D  Z2, Z3, Z19
+	VMOVDQU64 Z0, Z2
+	VPERMI2D  Z4, Z5, Z2
+	VMOVDQU64 Z1, Z3
+	VPERMI2D  Z4, Z5, Z3
+	VMOVDQU64 Z6, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z8, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z7, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z12, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z16, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z18, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z9, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z11, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z10, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z13, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z14, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z15, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z17, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z19, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      BX, R8
+	ADDQ      $0x40, DI
+	SUBQ      $0x10, R9
+	JGE       loop4
+
+done3:
+	ADDQ $0x10, R9
+	ADDQ $0x40, AX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
+	SUBQ $0x10, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x10, DX
+	VZEROUPPER
+	RET
+
+DATA constant3<>+0(SB)/8, $0x0000001000000000
+DATA constant3<>+8(SB)/8, $0x0000001100000001
+DATA constant3<>+16(SB)/8, $0x0000001200000002
+DATA constant3<>+24(SB)/8, $0x0000001300000003
+DATA constant3<>+32(SB)/8, $0x0000001400000004
+DATA constant3<>+40(SB)/8, $0x0000001500000005
+DATA constant3<>+48(SB)/8, $0x0000001600000006
+DATA constant3<>+56(SB)/8, $0x0000001700000007
+GLOBL constant3<>(SB), RODATA|NOPTR, $64
+
+DATA constant4<>+0(SB)/8, $0x0000001800000008
+DATA constant4<>+8(SB)/8, $0x0000001900000009
+DATA constant4<>+16(SB)/8, $0x0000001a0000000a
+DATA constant4<>+24(SB)/8, $0x0000001b0000000b
+DATA constant4<>+32(SB)/8, $0x0000001c0000000c
+DATA constant4<>+40(SB)/8, $0x0000001d0000000d
+DATA constant4<>+48(SB)/8, $0x0000001e0000000e
+DATA constant4<>+56(SB)/8, $0x0000001f0000000f
+GLOBL constant4<>(SB), RODATA|NOPTR, $64
+
+// func transpose8AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose8AVX512(SB), NOSPLIT, $0-48
+	VMOVDQU64 constant5<>+0(SB), Z0
+	VMOVDQU64 constant6<>+0(SB), Z1
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      cols+24(FP), DX
+	MOVQ      dstPitch+32(FP), BX
+	MOVQ      srcPitch+40(FP), SI
+	SUBQ      $0x08, DX
+	JL        done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x08, R9
+	JL   done3
+
+loop4:
+	MOVQ      DI, R10
+	VMOVDQU64 (R10), Z2
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z3
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z4
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z5
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z6
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z7
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z8
+	ADDQ      SI, R10
+	VMOVDQU64 (R10), Z9
+	ADDQ      SI, R10
+	VMOVDQU64 Z0, Z10
+	VPERMI2Q  Z6, Z2, Z10
+	VMOVDQU64 Z1, Z11
+	VPERMI2Q  Z6, Z2, Z11
+	VMOVDQU64 Z0, Z2
+	VPERMI2Q  Z7, Z3, Z2
+	VMOVDQU64 Z1, Z6
+	VPERMI2Q  Z7, Z3, Z6
+	VMOVDQU64 Z0, Z3
+	VPERMI2Q  Z8, Z4, Z3
+	VMOVDQU64 Z1, Z7
+	VPERMI2Q  Z8, Z4, Z7
+	VMOVDQU64 Z0, Z4
+	VPERMI2Q  Z9, Z5, Z4
+	VMOVDQU64 Z1, Z8
+	VPERMI2Q  Z9, Z5, Z8
+	VMOVDQU64 Z0, Z5
+	VPERMI2Q  Z3, Z10, Z5
+	VMOVDQU64 Z1, Z9
+	VPERMI2Q  Z3, Z10, Z9
+	VMOVDQU64 Z0, Z3
+	VPERMI2Q  Z7, Z11, Z3
+	VMOVDQU64 Z1, Z10
+	VPERMI2Q  Z7, Z11, Z10
+	VMOVDQU64 Z0, Z7
+	VPERMI2Q  Z4, Z2, Z7
+	VMOVDQU64 Z1, Z11
+	VPERMI2Q  Z4, Z2, Z11
+	VMOVDQU64 Z0, Z2
+	VPERMI2Q  Z8, Z6, Z2
+	VMOVDQU64 Z1, Z4
+	VPERMI2Q  Z8, Z6, Z4
+	VMOVDQU64 Z0, Z6
+	VPERMI2Q  Z7, Z5, Z6
+	VMOVDQU64 Z1, Z8
+	VPERMI2Q  Z7, Z5, Z8
+	VMOVDQU64 Z0, Z5
+	VPERMI2Q  Z11, Z9, Z5
+	VMOVDQU64 Z1, Z7
+	VPERMI2Q  Z11, Z9, Z7
+	VMOVDQU64 Z0, Z9
+	VPERMI2Q  Z2, Z3, Z9
+	VMOVDQU64 Z1, Z11
+	VPERMI2Q  Z2, Z3, Z11
+	VMOVDQU64 Z0, Z2
+	VPERMI2Q  Z4, Z10, Z2
+	VMOVDQU64 Z1, Z3
+	VPERMI2Q  Z4, Z10, Z3
+	VMOVDQU64 Z6, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z8, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z5, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z7, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z9, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z11, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      BX, R8
+	ADDQ      $0x40, DI
+	SUBQ      $0x08, R9
+	JGE       loop4
+
+done3:
+	ADDQ $0x08, R9
+	ADDQ $0x40, AX
+	LEAQ (CX)(SI*8), CX
+	SUBQ $0x08, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x08, DX
+	VZEROUPPER
+	RET
+
+DATA constant5<>+0(SB)/8, $0x0000000000000000
+DATA constant5<>+8(SB)/8, $0x0000000000000008
+DATA constant5<>+16(SB)/8, $0x0000000000000001
+DATA constant5<>+24(SB)/8, $0x0000000000000009
+DATA constant5<>+32(SB)/8, $0x0000000000000002
+DATA constant5<>+40(SB)/8, $0x000000000000000a
+DATA constant5<>+48(SB)/8, $0x0000000000000003
+DATA constant5<>+56(SB)/8, $0x000000000000000b
+GLOBL constant5<>(SB), RODATA|NOPTR, $64
+
+DATA constant6<>+0(SB)/8, $0x0000000000000004
+DATA constant6<>+8(SB)/8, $0x000000000000000c
+DATA constant6<>+16(SB)/8, $0x0000000000000005
+DATA constant6<>+24(SB)/8, $0x000000000000000d
+DATA constant6<>+32(SB)/8, $0x0000000000000006
+DATA constant6<>+40(SB)/8, $0x000000000000000e
+DATA constant6<>+48(SB)/8, $0x0000000000000007
+DATA constant6<>+56(SB)/8, $0x000000000000000f
+GLOBL constant6<>(SB), RODATA|NOPTR, $64
+
 // func opAddFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
 TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $0-40
@@ -379,952 +1260,558 @@ loop1:
 // func opPowFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant8<>+0(SB), Z1
+	VPBROADCASTQ constant9<>+0(SB), Z2
+	VPBROADCASTQ constant10<>+0(SB), Z3
+	VPBROADCASTQ constant11<>+0(SB), Z4
+	VPBROADCASTQ constant12<>+0(SB), Z5
+	VPBROADCASTQ constant13<>+0(SB), Z6
+	VPBROADCASTQ constant14<>+0(SB), Z7
+	VPBROADCASTQ constant15<>+0(SB), Z8
+	VPBROADCASTQ constant16<>+0(SB), Z9
+	VPBROADCASTQ constant17<>+0(SB), Z10
+	VPBROADCASTQ constant18<>+0(SB), Z11
+	VPBROADCASTQ constant19<>+0(SB), Z12
+	VPBROADCASTQ constant20<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    constant0<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VCMPPS       $0x11, constant1<>+0(SB), Z1, K1
-	VMULPS       constant2<>+0(SB), Z1, Z2
-	VPBLENDMD    Z2, Z1, K1, Z2
-	VPSUBD       constant3<>+0(SB), Z2, Z2
-	VPADDD       constant4<>+0(SB), Z2, Z2
-	VPSRLD       $0x17, Z2, Z3
-	VPORQ        constant5<>+0(SB), Z3, Z3
-	VSUBPS       constant6<>+0(SB), Z3, Z3
-	VPANDQ       constant7<>+0(SB), Z2, Z2
-	VPADDD       constant3<>+0(SB), Z2, Z2
-	VPMOVM2D     K1, Z4
-	VPANDQ       constant8<>+0(SB), Z4, Z4
-	VSUBPS       Z4, Z3, Z3
-	VSUBPS       constant4<>+0(SB), Z2, Z2
-	VMOVDQU64    constant9<>+0(SB), Z4
-	VADDPS       Z2, Z4, Z4
-	VMOVDQU64    constant9<>+0(SB), Z5
-	VSUBPS       Z4, Z5, Z5
-	VADDPS       Z2, Z5, Z5
-	VDIVPS       Z4, Z2, Z6
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PS Z4, Z6, Z2
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PS Z5, Z6, Z2
-	VDIVPS       Z4, Z2, Z2
-	VMULPS       constant10<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z5
-	VFMSUB231PS  constant10<>+0(SB), Z3, Z5
-	VMOVDQU64    Z5, Z5
-	VFMADD231PS  constant11<>+0(SB), Z3, Z5
-	VMULPS       Z6, Z6, Z3
-	VMOVDQU64    constant12<>+0(SB), Z7
-	VFMADD213PS  constant13<>+0(SB), Z3, Z7
-	VFMADD213PS  constant14<>+0(SB), Z3, Z7
-	VFMADD213PS  constant15<>+0(SB), Z3, Z7
-	VMULPS       Z7, Z3, Z3
-	VMOVDQU64    Z5, Z5
-	VFMADD231PS  constant9<>+0(SB), Z2, Z5
-	VMOVDQU64    Z5, Z2
-	VFMADD231PS  Z3, Z6, Z2
-	VADDPS       Z6, Z6, Z3
-	VADDPS       Z3, Z4, Z5
-	VSUBPS       Z5, Z4, Z4
-	VADDPS       Z3, Z4, Z3
-	VADDPS       Z3, Z2, Z2
-	VADDPS       Z2, Z5, Z3
-	VSUBPS       Z3, Z5, Z4
-	VADDPS       Z2, Z4, Z2
-	VCMPPS       $0x15, constant16<>+0(SB), Z1, K1
-	VPBLENDMD    Z1, Z3, K1, Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x00, Z4, Z1, K1
-	VPBLENDMD    constant17<>+0(SB), Z3, K1, Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x11, Z4, Z1, K1
-	VPMOVM2D     K1, Z4
-	VPORQ        Z4, Z3, Z3
-	VMULPS       (SI)(AX*4), Z3, Z4
-	VMOVDQU64    constant0<>+0(SB), Z5
-	VPANDNQ      Z4, Z5, Z5
-	VCMPPS       $0x11, constant18<>+0(SB), Z5, K1
-	VMOVDQU64    Z4, Z5
-	VFMSUB231PS  (SI)(AX*4), Z3, Z5
-	VMOVDQU64    Z5, Z3
-	VFMADD231PS  (SI)(AX*4), Z2, Z3
-	VPMOVM2D     K1, Z2
-	VPANDQ       Z3, Z2, Z2
-	VMOVDQU64    constant19<>+0(SB), Z3
-	VMAXPS       Z4, Z3, Z3
-	VMOVDQU64    constant18<>+0(SB), Z4
-	VMINPS       Z3, Z4, Z3
-	VMOVDQU64    constant20<>+0(SB), Z4
-	VFMADD231PS  constant21<>+0(SB), Z3, Z4
-	VSUBPS       constant20<>+0(SB), Z4, Z5
-	VPSLLD       $0x17, Z4, Z4
-	VMOVDQU64    Z3, Z3
-	VFNMADD231PS constant10<>+0(SB), Z5, Z3
-	VMOVDQU64    Z3, Z3
-	VFNMADD231PS constant11<>+0(SB), Z5, Z3
-	VADDPS       Z2, Z3, Z2
-	VMULPS       Z2, Z2, Z3
-	VMOVDQU64    constant22<>+0(SB), Z4
-	VFMADD213PS  constant23<>+0(SB), Z2, Z4
-	VFMADD213PS  constant24<>+0(SB), Z2, Z4
-	VFMADD213PS  constant25<>+0(SB), Z2, Z4
-	VFMADD213PS  constant26<>+0(SB), Z2, Z4
-	VMOVDQU64    Z2, Z2
-	VFMADD231PS  Z4, Z3, Z2
-	VADDPS       constant4<>+0(SB), Z2, Z2
-	VSCALEFPS    Z5, Z2, Z2
-	VRNDSCALEPS  $0x08, (SI)(AX*4), Z3
-	VCMPPS       $0x00, (SI)(AX*4), Z3, K1
-	VMOVDQU64    constant26<>+0(SB), Z3
-	VMULPS       (SI)(AX*4), Z3, Z3
-	VRNDSCALEPS  $0x08, Z3, Z4
-	VCMPPS       $0x00, Z3, Z4, K2
-	VPMOVM2D     K2, Z3
-	VPMOVM2D     K1, Z4
-	VPANDNQ      Z4, Z3, Z3
-	VXORPS       Z4, Z4, Z4
-	VMOVDQU64    (SI)(AX*4), Z5
-	VCMPPS       $0x00, Z4, Z5, K2
-	VCMPPS       $0x00, constant4<>+0(SB), Z0, K3
-	VCMPPS       $0x00, constant4<>+0(SB), Z1, K4
-	VPMOVM2D     K4, Z1
-	VPMOVM2D     K1, Z4
-	VPANDQ       Z4, Z1, Z1
-	VPMOVM2D     K3, Z4
-	VPORQ        Z1, Z4, Z1
-	VPMOVM2D     K2, Z4
-	VPORQ        Z1, Z4, Z1
-	VPMOVD2M     Z1, K2
-	VPBLENDMD    constant4<>+0(SB), Z2, K2, Z1
-	VPANDQ       Z3, Z0, Z2
-	VPANDQ       constant0<>+0(SB), Z2, Z2
-	VPORQ        Z2, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x11, Z2, Z0, K2
-	VMOVDQU64    constant17<>+0(SB), Z2
-	VCMPPS       $0x11, Z0, Z2, K3
-	VPMOVM2D     K2, Z0
-	VPMOVM2D     K3, Z2
-	VPANDQ       Z2, Z0, Z0
-	VPMOVM2D     K1, Z2
-	VPANDNQ      Z0, Z2, Z0
-	VPORQ        Z0, Z1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VCMPPS       $0x11, Z1, Z15, K1
+	VMULPS       Z2, Z15, Z16
+	VPBLENDMD    Z16, Z15, K1, Z16
+	VPSUBD       Z3, Z16, Z16
+	VPADDD       Z4, Z16, Z16
+	VPSRLD       $0x17, Z16, Z17
+	VPORQ        Z5, Z17, Z17
+	VSUBPS       Z6, Z17, Z17
+	VPANDQ       Z7, Z16, Z16
+	VPADDD       Z3, Z16, Z16
+	VPMOVM2D     K1, Z18
+	VPANDQ       Z8, Z18, Z18
+	VSUBPS       Z18, Z17, Z17
+	VSUBPS       Z4, Z16, Z16
+	VADDPS       Z16, Z9, Z18
+	VSUBPS       Z18, Z9, Z19
+	VADDPS       Z16, Z19, Z19
+	VDIVPS       Z18, Z16, Z20
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PS Z18, Z20, Z16
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PS Z19, Z20, Z16
+	VDIVPS       Z18, Z16, Z16
+	VMULPS       Z10, Z17, Z18
+	VMOVDQU64    Z18, Z19
+	VFMSUB231PS  Z10, Z17, Z19
+	VMOVDQU64    Z19, Z19
+	VFMADD231PS  Z11, Z17, Z19
+	VMULPS       Z20, Z20, Z17
+	VMOVDQU64    Z12, Z21
+	VFMADD213PS  Z13, Z17, Z21
+	VPBROADCASTQ constant21<>+0(SB), Z22
+	VFMADD213PS  Z22, Z17, Z21
+	VPBROADCASTQ constant22<>+0(SB), Z22
+	VFMADD213PS  Z22, Z17, Z21
+	VMULPS       Z21, Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFMADD231PS  Z9, Z16, Z19
+	VMOVDQU64    Z19, Z16
+	VFMADD231PS  Z17, Z20, Z16
+	VADDPS       Z20, Z20, Z17
+	VADDPS       Z17, Z18, Z19
+	VSUBPS       Z19, Z18, Z18
+	VADDPS       Z17, Z18, Z17
+	VADDPS       Z17, Z16, Z16
+	VADDPS       Z16, Z19, Z17
+	VSUBPS       Z17, Z19, Z18
+	VADDPS       Z16, Z18, Z16
+	VPBROADCASTQ constant23<>+0(SB), Z18
+	VCMPPS       $0x15, Z18, Z15, K1
+	VPBLENDMD    Z15, Z17, K1, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPS       $0x00, Z18, Z15, K1
+	VPBROADCASTQ constant24<>+0(SB), Z18
+	VPBLENDMD    Z18, Z17, K1, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPS       $0x11, Z18, Z15, K1
+	VPMOVM2D     K1, Z18
+	VPORQ        Z18, Z17, Z17
+	VMULPS       (SI)(AX*4), Z17, Z18
+	VPANDNQ      Z18, Z0, Z19
+	VPBROADCASTQ constant25<>+0(SB), Z20
+	VCMPPS       $0x11, Z20, Z19, K1
+	VMOVDQU64    Z18, Z19
+	VFMSUB231PS  (SI)(AX*4), Z17, Z19
+	VMOVDQU64    Z19, Z17
+	VFMADD231PS  (SI)(AX*4), Z16, Z17
+	VPMOVM2D     K1, Z16
+	VPANDQ       Z17, Z16, Z16
+	VPBROADCASTQ constant26<>+0(SB), Z17
+	VMAXPS       Z18, Z17, Z17
+	VPBROADCASTQ constant25<>+0(SB), Z18
+	VMINPS       Z17, Z18, Z17
+	VPBROADCASTQ constant27<>+0(SB), Z18
+	VPBROADCASTQ constant28<>+0(SB), Z19
+	VMOVDQU64    Z18, Z20
+	VFMADD231PS  Z19, Z17, Z20
+	VSUBPS       Z18, Z20, Z18
+	VPSLLD       $0x17, Z20, Z19
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PS Z10, Z18, Z17
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PS Z11, Z18, Z17
+	VADDPS       Z16, Z17, Z16
+	VMULPS       Z16, Z16, Z17
+	VPBROADCASTQ constant29<>+0(SB), Z19
+	VMOVDQU64    Z19, Z19
+	VPBROADCASTQ constant30<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z19
+	VPBROADCASTQ constant31<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z19
+	VPBROADCASTQ constant32<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z19
+	VPBROADCASTQ constant33<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z19
+	VMOVDQU64    Z16, Z16
+	VFMADD231PS  Z19, Z17, Z16
+	VADDPS       Z4, Z16, Z16
+	VSCALEFPS    Z18, Z16, Z16
+	VRNDSCALEPS  $0x08, (SI)(AX*4), Z17
+	VCMPPS       $0x00, (SI)(AX*4), Z17, K1
+	VPBROADCASTQ constant33<>+0(SB), Z17
+	VMULPS       (SI)(AX*4), Z17, Z17
+	VRNDSCALEPS  $0x08, Z17, Z18
+	VCMPPS       $0x00, Z17, Z18, K2
+	VPMOVM2D     K2, Z17
+	VPMOVM2D     K1, Z18
+	VPANDNQ      Z18, Z17, Z17
+	VXORPS       Z18, Z18, Z18
+	VMOVDQU64    (SI)(AX*4), Z19
+	VCMPPS       $0x00, Z18, Z19, K2
+	VCMPPS       $0x00, Z4, Z14, K3
+	VCMPPS       $0x00, Z4, Z15, K4
+	VPMOVM2D     K4, Z15
+	VPMOVM2D     K1, Z18
+	VPANDQ       Z18, Z15, Z15
+	VPMOVM2D     K3, Z18
+	VPORQ        Z15, Z18, Z15
+	VPMOVM2D     K2, Z18
+	VPORQ        Z15, Z18, Z15
+	VPMOVD2M     Z15, K2
+	VPBLENDMD    Z4, Z16, K2, Z15
+	VPANDQ       Z17, Z14, Z16
+	VPANDQ       Z0, Z16, Z16
+	VPORQ        Z16, Z15, Z15
+	VXORPS       Z16, Z16, Z16
+	VCMPPS       $0x11, Z16, Z14, K2
+	VPBROADCASTQ constant24<>+0(SB), Z16
+	VCMPPS       $0x11, Z14, Z16, K3
+	VPMOVM2D     K2, Z14
+	VPMOVM2D     K3, Z16
+	VPANDQ       Z16, Z14, Z14
+	VPMOVM2D     K1, Z16
+	VPANDNQ      Z14, Z16, Z14
+	VPORQ        Z14, Z15, Z14
+	VMOVDQU64    Z14, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop1
 	VZEROUPPER
 	RET
 
-DATA constant0<>+0(SB)/8, $0x8000000080000000
-DATA constant0<>+8(SB)/8, $0x8000000080000000
-DATA constant0<>+16(SB)/8, $0x8000000080000000
-DATA constant0<>+24(SB)/8, $0x8000000080000000
-DATA constant0<>+32(SB)/8, $0x8000000080000000
-DATA constant0<>+40(SB)/8, $0x8000000080000000
-DATA constant0<>+48(SB)/8, $0x8000000080000000
-DATA constant0<>+56(SB)/8, $0x8000000080000000
-GLOBL constant0<>(SB), RODATA|NOPTR, $64
+DATA constant7<>+0(SB)/8, $0x8000000080000000
+GLOBL constant7<>(SB), RODATA|NOPTR, $8
 
-DATA constant1<>+0(SB)/8, $0x0080000000800000
-DATA constant1<>+8(SB)/8, $0x0080000000800000
-DATA constant1<>+16(SB)/8, $0x0080000000800000
-DATA constant1<>+24(SB)/8, $0x0080000000800000
-DATA constant1<>+32(SB)/8, $0x0080000000800000
-DATA constant1<>+40(SB)/8, $0x0080000000800000
-DATA constant1<>+48(SB)/8, $0x0080000000800000
-DATA constant1<>+56(SB)/8, $0x0080000000800000
-GLOBL constant1<>(SB), RODATA|NOPTR, $64
+DATA constant8<>+0(SB)/8, $0x0080000000800000
+GLOBL constant8<>(SB), RODATA|NOPTR, $8
 
-DATA constant2<>+0(SB)/8, $0x5f8000005f800000
-DATA constant2<>+8(SB)/8, $0x5f8000005f800000
-DATA constant2<>+16(SB)/8, $0x5f8000005f800000
-DATA constant2<>+24(SB)/8, $0x5f8000005f800000
-DATA constant2<>+32(SB)/8, $0x5f8000005f800000
-DATA constant2<>+40(SB)/8, $0x5f8000005f800000
-DATA constant2<>+48(SB)/8, $0x5f8000005f800000
-DATA constant2<>+56(SB)/8, $0x5f8000005f800000
-GLOBL constant2<>(SB), RODATA|NOPTR, $64
+DATA constant9<>+0(SB)/8, $0x5f8000005f800000
+GLOBL constant9<>(SB), RODATA|NOPTR, $8
 
-DATA constant3<>+0(SB)/8, $0x3f3504f33f3504f3
-DATA constant3<>+8(SB)/8, $0x3f3504f33f3504f3
-DATA constant3<>+16(SB)/8, $0x3f3504f33f3504f3
-DATA constant3<>+24(SB)/8, $0x3f3504f33f3504f3
-DATA constant3<>+32(SB)/8, $0x3f3504f33f3504f3
-DATA constant3<>+40(SB)/8, $0x3f3504f33f3504f3
-DATA constant3<>+48(SB)/8, $0x3f3504f33f3504f3
-DATA constant3<>+56(SB)/8, $0x3f3504f33f3504f3
-GLOBL constant3<>(SB), RODATA|NOPTR, $64
+DATA constant10<>+0(SB)/8, $0x3f3504f33f3504f3
+GLOBL constant10<>(SB), RODATA|NOPTR, $8
 
-DATA constant4<>+0(SB)/8, $0x3f8000003f800000
-DATA constant4<>+8(SB)/8, $0x3f8000003f800000
-DATA constant4<>+16(SB)/8, $0x3f8000003f800000
-DATA constant4<>+24(SB)/8, $0x3f8000003f800000
-DATA constant4<>+32(SB)/8, $0x3f8000003f800000
-DATA constant4<>+40(SB)/8, $0x3f8000003f800000
-DATA constant4<>+48(SB)/8, $0x3f8000003f800000
-DATA constant4<>+56(SB)/8, $0x3f8000003f800000
-GLOBL constant4<>(SB), RODATA|NOPTR, $64
+DATA constant11<>+0(SB)/8, $0x3f8000003f800000
+GLOBL constant11<>(SB), RODATA|NOPTR, $8
 
-DATA constant5<>+0(SB)/8, $0x4b0000004b000000
-DATA constant5<>+8(SB)/8, $0x4b0000004b000000
-DATA constant5<>+16(SB)/8, $0x4b0000004b000000
-DATA constant5<>+24(SB)/8, $0x4b0000004b000000
-DATA constant5<>+32(SB)/8, $0x4b0000004b000000
-DATA constant5<>+40(SB)/8, $0x4b0000004b000000
-DATA constant5<>+48(SB)/8, $0x4b0000004b000000
-DATA constant5<>+56(SB)/8, $0x4b0000004b000000
-GLOBL constant5<>(SB), RODATA|NOPTR, $64
+DATA constant12<>+0(SB)/8, $0x4b0000004b000000
+GLOBL constant12<>(SB), RODATA|NOPTR, $8
 
-DATA constant6<>+0(SB)/8, $0x4b00007f4b00007f
-DATA constant6<>+8(SB)/8, $0x4b00007f4b00007f
-DATA constant6<>+16(SB)/8, $0x4b00007f4b00007f
-DATA constant6<>+24(SB)/8, $0x4b00007f4b00007f
-DATA constant6<>+32(SB)/8, $0x4b00007f4b00007f
-DATA constant6<>+40(SB)/8, $0x4b00007f4b00007f
-DATA constant6<>+48(SB)/8, $0x4b00007f4b00007f
-DATA constant6<>+56(SB)/8, $0x4b00007f4b00007f
-GLOBL constant6<>(SB), RODATA|NOPTR, $64
+DATA constant13<>+0(SB)/8, $0x4b00007f4b00007f
+GLOBL constant13<>(SB), RODATA|NOPTR, $8
 
-DATA constant7<>+0(SB)/8, $0x007fffff007fffff
-DATA constant7<>+8(SB)/8, $0x007fffff007fffff
-DATA constant7<>+16(SB)/8, $0x007fffff007fffff
-DATA constant7<>+24(SB)/8, $0x007fffff007fffff
-DATA constant7<>+32(SB)/8, $0x007fffff007fffff
-DATA constant7<>+40(SB)/8, $0x007fffff007fffff
-DATA constant7<>+48(SB)/8, $0x007fffff007fffff
-DATA constant7<>+56(SB)/8, $0x007fffff007fffff
-GLOBL constant7<>(SB), RODATA|NOPTR, $64
+DATA constant14<>+0(SB)/8, $0x007fffff007fffff
+GLOBL constant14<>(SB), RODATA|NOPTR, $8
 
-DATA constant8<>+0(SB)/8, $0x4280000042800000
-DATA constant8<>+8(SB)/8, $0x4280000042800000
-DATA constant8<>+16(SB)/8, $0x4280000042800000
-DATA constant8<>+24(SB)/8, $0x4280000042800000
-DATA constant8<>+32(SB)/8, $0x4280000042800000
-DATA constant8<>+40(SB)/8, $0x4280000042800000
-DATA constant8<>+48(SB)/8, $0x4280000042800000
-DATA constant8<>+56(SB)/8, $0x4280000042800000
-GLOBL constant8<>(SB), RODATA|NOPTR, $64
+DATA constant15<>+0(SB)/8, $0x4280000042800000
+GLOBL constant15<>(SB), RODATA|NOPTR, $8
 
-DATA constant9<>+0(SB)/8, $0x4000000040000000
-DATA constant9<>+8(SB)/8, $0x4000000040000000
-DATA constant9<>+16(SB)/8, $0x4000000040000000
-DATA constant9<>+24(SB)/8, $0x4000000040000000
-DATA constant9<>+32(SB)/8, $0x4000000040000000
-DATA constant9<>+40(SB)/8, $0x4000000040000000
-DATA constant9<>+48(SB)/8, $0x4000000040000000
-DATA constant9<>+56(SB)/8, $0x4000000040000000
-GLOBL constant9<>(SB), RODATA|NOPTR, $64
+DATA constant16<>+0(SB)/8, $0x4000000040000000
+GLOBL constant16<>(SB), RODATA|NOPTR, $8
 
-DATA constant10<>+0(SB)/8, $0x3f3172183f317218
-DATA constant10<>+8(SB)/8, $0x3f3172183f317218
-DATA constant10<>+16(SB)/8, $0x3f3172183f317218
-DATA constant10<>+24(SB)/8, $0x3f3172183f317218
-DATA constant10<>+32(SB)/8, $0x3f3172183f317218
-DATA constant10<>+40(SB)/8, $0x3f3172183f317218
-DATA constant10<>+48(SB)/8, $0x3f3172183f317218
-DATA constant10<>+56(SB)/8, $0x3f3172183f317218
-GLOBL constant10<>(SB), RODATA|NOPTR, $64
+DATA constant17<>+0(SB)/8, $0x3f3172183f317218
+GLOBL constant17<>(SB), RODATA|NOPTR, $8
 
-DATA constant11<>+0(SB)/8, $0xb102e308b102e308
-DATA constant11<>+8(SB)/8, $0xb102e308b102e308
-DATA constant11<>+16(SB)/8, $0xb102e308b102e308
-DATA constant11<>+24(SB)/8, $0xb102e308b102e308
-DATA constant11<>+32(SB)/8, $0xb102e308b102e308
-DATA constant11<>+40(SB)/8, $0xb102e308b102e308
-DATA constant11<>+48(SB)/8, $0xb102e308b102e308
-DATA constant11<>+56(SB)/8, $0xb102e308b102e308
-GLOBL constant11<>(SB), RODATA|NOPTR, $64
+DATA constant18<>+0(SB)/8, $0xb102e308b102e308
+GLOBL constant18<>(SB), RODATA|NOPTR, $8
 
-DATA constant12<>+0(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant12<>+8(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant12<>+16(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant12<>+24(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant12<>+32(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant12<>+40(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant12<>+48(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant12<>+56(SB)/8, $0x3e6eedd53e6eedd5
-GLOBL constant12<>(SB), RODATA|NOPTR, $64
+DATA constant19<>+0(SB)/8, $0x3e6eedd53e6eedd5
+GLOBL constant19<>(SB), RODATA|NOPTR, $8
 
-DATA constant13<>+0(SB)/8, $0x3e922e043e922e04
-DATA constant13<>+8(SB)/8, $0x3e922e043e922e04
-DATA constant13<>+16(SB)/8, $0x3e922e043e922e04
-DATA constant13<>+24(SB)/8, $0x3e922e043e922e04
-DATA constant13<>+32(SB)/8, $0x3e922e043e922e04
-DATA constant13<>+40(SB)/8, $0x3e922e043e922e04
-DATA constant13<>+48(SB)/8, $0x3e922e043e922e04
-DATA constant13<>+56(SB)/8, $0x3e922e043e922e04
-GLOBL constant13<>(SB), RODATA|NOPTR, $64
+DATA constant20<>+0(SB)/8, $0x3e922e043e922e04
+GLOBL constant20<>(SB), RODATA|NOPTR, $8
 
-DATA constant14<>+0(SB)/8, $0x3eccccf63eccccf6
-DATA constant14<>+8(SB)/8, $0x3eccccf63eccccf6
-DATA constant14<>+16(SB)/8, $0x3eccccf63eccccf6
-DATA constant14<>+24(SB)/8, $0x3eccccf63eccccf6
-DATA constant14<>+32(SB)/8, $0x3eccccf63eccccf6
-DATA constant14<>+40(SB)/8, $0x3eccccf63eccccf6
-DATA constant14<>+48(SB)/8, $0x3eccccf63eccccf6
-DATA constant14<>+56(SB)/8, $0x3eccccf63eccccf6
-GLOBL constant14<>(SB), RODATA|NOPTR, $64
+DATA constant21<>+0(SB)/8, $0x3eccccf63eccccf6
+GLOBL constant21<>(SB), RODATA|NOPTR, $8
 
-DATA constant15<>+0(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant15<>+8(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant15<>+16(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant15<>+24(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant15<>+32(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant15<>+40(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant15<>+48(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant15<>+56(SB)/8, $0x3f2aaaab3f2aaaab
-GLOBL constant15<>(SB), RODATA|NOPTR, $64
+DATA constant22<>+0(SB)/8, $0x3f2aaaab3f2aaaab
+GLOBL constant22<>(SB), RODATA|NOPTR, $8
 
-DATA constant16<>+0(SB)/8, $0x7f8000007f800000
-DATA constant16<>+8(SB)/8, $0x7f8000007f800000
-DATA constant16<>+16(SB)/8, $0x7f8000007f800000
-DATA constant16<>+24(SB)/8, $0x7f8000007f800000
-DATA constant16<>+32(SB)/8, $0x7f8000007f800000
-DATA constant16<>+40(SB)/8, $0x7f8000007f800000
-DATA constant16<>+48(SB)/8, $0x7f8000007f800000
-DATA constant16<>+56(SB)/8, $0x7f8000007f800000
-GLOBL constant16<>(SB), RODATA|NOPTR, $64
+DATA constant23<>+0(SB)/8, $0x7f8000007f800000
+GLOBL constant23<>(SB), RODATA|NOPTR, $8
 
-DATA constant17<>+0(SB)/8, $0xff800000ff800000
-DATA constant17<>+8(SB)/8, $0xff800000ff800000
-DATA constant17<>+16(SB)/8, $0xff800000ff800000
-DATA constant17<>+24(SB)/8, $0xff800000ff800000
-DATA constant17<>+32(SB)/8, $0xff800000ff800000
-DATA constant17<>+40(SB)/8, $0xff800000ff800000
-DATA constant17<>+48(SB)/8, $0xff800000ff800000
-DATA constant17<>+56(SB)/8, $0xff800000ff800000
-GLOBL constant17<>(SB), RODATA|NOPTR, $64
+DATA constant24<>+0(SB)/8, $0xff800000ff800000
+GLOBL constant24<>(SB), RODATA|NOPTR, $8
 
-DATA constant18<>+0(SB)/8, $0x42d2000042d20000
-DATA constant18<>+8(SB)/8, $0x42d2000042d20000
-DATA constant18<>+16(SB)/8, $0x42d2000042d20000
-DATA constant18<>+24(SB)/8, $0x42d2000042d20000
-DATA constant18<>+32(SB)/8, $0x42d2000042d20000
-DATA constant18<>+40(SB)/8, $0x42d2000042d20000
-DATA constant18<>+48(SB)/8, $0x42d2000042d20000
-DATA constant18<>+56(SB)/8, $0x42d2000042d20000
-GLOBL constant18<>(SB), RODATA|NOPTR, $64
+DATA constant25<>+0(SB)/8, $0x42d2000042d20000
+GLOBL constant25<>(SB), RODATA|NOPTR, $8
 
-DATA constant19<>+0(SB)/8, $0xc2d20000c2d20000
-DATA constant19<>+8(SB)/8, $0xc2d20000c2d20000
-DATA constant19<>+16(SB)/8, $0xc2d20000c2d20000
-DATA constant19<>+24(SB)/8, $0xc2d20000c2d20000
-DATA constant19<>+32(SB)/8, $0xc2d20000c2d20000
-DATA constant19<>+40(SB)/8, $0xc2d20000c2d20000
-DATA constant19<>+48(SB)/8, $0xc2d20000c2d20000
-DATA constant19<>+56(SB)/8, $0xc2d20000c2d20000
-GLOBL constant19<>(SB), RODATA|NOPTR, $64
+DATA constant26<>+0(SB)/8, $0xc2d20000c2d20000
+GLOBL constant26<>(SB), RODATA|NOPTR, $8
 
-DATA constant20<>+0(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+8(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+16(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+24(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+32(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+40(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+48(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+56(SB)/8, $0x4b40007f4b40007f
-GLOBL constant20<>(SB), RODATA|NOPTR, $64
+DATA constant27<>+0(SB)/8, $0x4b40007f4b40007f
+GLOBL constant27<>(SB), RODATA|NOPTR, $8
 
-DATA constant21<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+32(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+40(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant21<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL constant21<>(SB), RODATA|NOPTR, $64
+DATA constant28<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL constant28<>(SB), RODATA|NOPTR, $8
 
-DATA constant22<>+0(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+8(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+16(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+24(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+32(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+40(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+48(SB)/8, $0x3ab688cd3ab688cd
-DATA constant22<>+56(SB)/8, $0x3ab688cd3ab688cd
-GLOBL constant22<>(SB), RODATA|NOPTR, $64
+DATA constant29<>+0(SB)/8, $0x3ab688cd3ab688cd
+GLOBL constant29<>(SB), RODATA|NOPTR, $8
 
-DATA constant23<>+0(SB)/8, $0x3c0906003c090600
-DATA constant23<>+8(SB)/8, $0x3c0906003c090600
-DATA constant23<>+16(SB)/8, $0x3c0906003c090600
-DATA constant23<>+24(SB)/8, $0x3c0906003c090600
-DATA constant23<>+32(SB)/8, $0x3c0906003c090600
-DATA constant23<>+40(SB)/8, $0x3c0906003c090600
-DATA constant23<>+48(SB)/8, $0x3c0906003c090600
-DATA constant23<>+56(SB)/8, $0x3c0906003c090600
-GLOBL constant23<>(SB), RODATA|NOPTR, $64
+DATA constant30<>+0(SB)/8, $0x3c0906003c090600
+GLOBL constant30<>(SB), RODATA|NOPTR, $8
 
-DATA constant24<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+8(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+16(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+24(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+32(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+40(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+48(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant24<>+56(SB)/8, $0x3d2aaa8c3d2aaa8c
-GLOBL constant24<>(SB), RODATA|NOPTR, $64
+DATA constant31<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
+GLOBL constant31<>(SB), RODATA|NOPTR, $8
 
-DATA constant25<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+8(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+16(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+24(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+32(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+40(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+48(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant25<>+56(SB)/8, $0x3e2aaa6e3e2aaa6e
-GLOBL constant25<>(SB), RODATA|NOPTR, $64
+DATA constant32<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
+GLOBL constant32<>(SB), RODATA|NOPTR, $8
 
-DATA constant26<>+0(SB)/8, $0x3f0000003f000000
-DATA constant26<>+8(SB)/8, $0x3f0000003f000000
-DATA constant26<>+16(SB)/8, $0x3f0000003f000000
-DATA constant26<>+24(SB)/8, $0x3f0000003f000000
-DATA constant26<>+32(SB)/8, $0x3f0000003f000000
-DATA constant26<>+40(SB)/8, $0x3f0000003f000000
-DATA constant26<>+48(SB)/8, $0x3f0000003f000000
-DATA constant26<>+56(SB)/8, $0x3f0000003f000000
-GLOBL constant26<>(SB), RODATA|NOPTR, $64
+DATA constant33<>+0(SB)/8, $0x3f0000003f000000
+GLOBL constant33<>(SB), RODATA|NOPTR, $8
 
 // func opPowFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opPowFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant35<>+0(SB), Z1
+	VPBROADCASTQ constant36<>+0(SB), Z2
+	VPBROADCASTQ constant37<>+0(SB), Z3
+	VPBROADCASTQ constant38<>+0(SB), Z4
+	VPBROADCASTQ constant39<>+0(SB), Z5
+	VPBROADCASTQ constant40<>+0(SB), Z6
+	VPBROADCASTQ constant41<>+0(SB), Z7
+	VPBROADCASTQ constant42<>+0(SB), Z8
+	VPBROADCASTQ constant43<>+0(SB), Z9
+	VPBROADCASTQ constant44<>+0(SB), Z10
+	VPBROADCASTQ constant45<>+0(SB), Z11
+	VPBROADCASTQ constant46<>+0(SB), Z12
+	VPBROADCASTQ constant47<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    constant27<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VCMPPD       $0x11, constant28<>+0(SB), Z1, K1
-	VMULPD       constant29<>+0(SB), Z1, Z2
-	VPBLENDMQ    Z2, Z1, K1, Z2
-	VPSUBQ       constant30<>+0(SB), Z2, Z2
-	VPADDQ       constant31<>+0(SB), Z2, Z2
-	VPSRLQ       $0x34, Z2, Z3
-	VPORQ        constant32<>+0(SB), Z3, Z3
-	VSUBPD       constant33<>+0(SB), Z3, Z3
-	VPANDQ       constant34<>+0(SB), Z2, Z2
-	VPADDQ       constant30<>+0(SB), Z2, Z2
-	VPMOVM2Q     K1, Z4
-	VPANDQ       constant35<>+0(SB), Z4, Z4
-	VSUBPD       Z4, Z3, Z3
-	VSUBPD       constant31<>+0(SB), Z2, Z2
-	VMOVDQU64    constant36<>+0(SB), Z4
-	VADDPD       Z2, Z4, Z4
-	VMOVDQU64    constant36<>+0(SB), Z5
-	VSUBPD       Z4, Z5, Z5
-	VADDPD       Z2, Z5, Z5
-	VDIVPD       Z4, Z2, Z6
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PD Z4, Z6, Z2
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PD Z5, Z6, Z2
-	VDIVPD       Z4, Z2, Z2
-	VMULPD       constant37<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z5
-	VFMSUB231PD  constant37<>+0(SB), Z3, Z5
-	VMOVDQU64    Z5, Z5
-	VFMADD231PD  constant38<>+0(SB), Z3, Z5
-	VMULPD       Z6, Z6, Z3
-	VMULPD       Z3, Z3, Z7
-	VMOVDQU64    constant39<>+0(SB), Z8
-	VFMADD213PD  constant40<>+0(SB), Z7, Z8
-	VFMADD213PD  constant41<>+0(SB), Z7, Z8
-	VFMADD213PD  constant42<>+0(SB), Z7, Z8
-	VMOVDQU64    constant43<>+0(SB), Z9
-	VFMADD213PD  constant44<>+0(SB), Z7, Z9
-	VFMADD213PD  constant45<>+0(SB), Z7, Z9
-	VFMADD213PD  constant46<>+0(SB), Z7, Z9
-	VFMADD213PD  Z9, Z3, Z8
-	VMULPD       Z8, Z3, Z3
-	VMOVDQU64    Z5, Z5
-	VFMADD231PD  constant36<>+0(SB), Z2, Z5
-	VMOVDQU64    Z5, Z2
-	VFMADD231PD  Z3, Z6, Z2
-	VADDPD       Z6, Z6, Z3
-	VADDPD       Z3, Z4, Z5
-	VSUBPD       Z5, Z4, Z4
-	VADDPD       Z3, Z4, Z3
-	VADDPD       Z3, Z2, Z2
-	VADDPD       Z2, Z5, Z3
-	VSUBPD       Z3, Z5, Z4
-	VADDPD       Z2, Z4, Z2
-	VCMPPD       $0x15, constant47<>+0(SB), Z1, K1
-	VPBLENDMQ    Z1, Z3, K1, Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPD       $0x00, Z4, Z1, K1
-	VPBLENDMQ    constant48<>+0(SB), Z3, K1, Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPD       $0x11, Z4, Z1, K1
-	VPMOVM2Q     K1, Z4
-	VPORQ        Z4, Z3, Z3
-	VMULPD       (SI)(AX*8), Z3, Z4
-	VMOVDQU64    constant27<>+0(SB), Z5
-	VPANDNQ      Z4, Z5, Z5
-	VCMPPD       $0x11, constant49<>+0(SB), Z5, K1
-	VMOVDQU64    Z4, Z5
-	VFMSUB231PD  (SI)(AX*8), Z3, Z5
-	VMOVDQU64    Z5, Z3
-	VFMADD231PD  (SI)(AX*8), Z2, Z3
-	VPMOVM2Q     K1, Z2
-	VPANDQ       Z3, Z2, Z2
-	VMOVDQU64    constant50<>+0(SB), Z3
-	VMAXPD       Z4, Z3, Z3
-	VMOVDQU64    constant49<>+0(SB), Z4
-	VMINPD       Z3, Z4, Z3
-	VMOVDQU64    constant51<>+0(SB), Z4
-	VFMADD231PD  constant52<>+0(SB), Z3, Z4
-	VSUBPD       constant51<>+0(SB), Z4, Z5
-	VPSLLQ       $0x34, Z4, Z4
-	VMOVDQU64    Z3, Z3
-	VFNMADD231PD constant37<>+0(SB), Z5, Z3
-	VMOVDQU64    Z3, Z3
-	VFNMADD231PD constant38<>+0(SB), Z5, Z3
-	VADDPD       Z2, Z3, Z2
-	VMULPD       Z2, Z2, Z3
-	VMULPD       Z2, Z2, Z4
-	VMOVDQU64    constant53<>+0(SB), Z6
-	VFMADD213PD  constant54<>+0(SB), Z4, Z6
-	VFMADD213PD  constant55<>+0(SB), Z4, Z6
-	VFMADD213PD  constant56<>+0(SB), Z4, Z6
-	VFMADD213PD  constant57<>+0(SB), Z4, Z6
-	VMOVDQU64    constant58<>+0(SB), Z7
-	VFMADD213PD  constant59<>+0(SB), Z4, Z7
-	VFMADD213PD  constant60<>+0(SB), Z4, Z7
-	VFMADD213PD  constant61<>+0(SB), Z4, Z7
-	VFMADD213PD  constant62<>+0(SB), Z4, Z7
-	VFMADD213PD  constant63<>+0(SB), Z4, Z7
-	VFMADD213PD  Z7, Z2, Z6
-	VMOVDQU64    Z2, Z2
-	VFMADD231PD  Z6, Z3, Z2
-	VADDPD       constant31<>+0(SB), Z2, Z2
-	VSCALEFPD    Z5, Z2, Z2
-	VRNDSCALEPD  $0x08, (SI)(AX*8), Z3
-	VCMPPD       $0x00, (SI)(AX*8), Z3, K1
-	VMOVDQU64    constant63<>+0(SB), Z3
-	VMULPD       (SI)(AX*8), Z3, Z3
-	VRNDSCALEPD  $0x08, Z3, Z4
-	VCMPPD       $0x00, Z3, Z4, K2
-	VPMOVM2Q     K2, Z3
-	VPMOVM2Q     K1, Z4
-	VPANDNQ      Z4, Z3, Z3
-	VXORPS       Z4, Z4, Z4
-	VMOVDQU64    (SI)(AX*8), Z5
-	VCMPPD       $0x00, Z4, Z5, K2
-	VCMPPD       $0x00, constant31<>+0(SB), Z0, K3
-	VCMPPD       $0x00, constant31<>+0(SB), Z1, K4
-	VPMOVM2Q     K4, Z1
-	VPMOVM2Q     K1, Z4
-	VPANDQ       Z4, Z1, Z1
-	VPMOVM2Q     K3, Z4
-	VPORQ        Z1, Z4, Z1
-	VPMOVM2Q     K2, Z4
-	VPORQ        Z1, Z4, Z1
-	VPMOVQ2M     Z1, K2
-	VPBLENDMQ    constant31<>+0(SB), Z2, K2, Z1
-	VPANDQ       Z3, Z0, Z2
-	VPANDQ       constant27<>+0(SB), Z2, Z2
-	VPORQ        Z2, Z1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPD       $0x11, Z2, Z0, K2
-	VMOVDQU64    constant48<>+0(SB), Z2
-	VCMPPD       $0x11, Z0, Z2, K3
-	VPMOVM2Q     K2, Z0
-	VPMOVM2Q     K3, Z2
-	VPANDQ       Z2, Z0, Z0
-	VPMOVM2Q     K1, Z2
-	VPANDNQ      Z0, Z2, Z0
-	VPORQ        Z0, Z1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VCMPPD       $0x11, Z1, Z15, K1
+	VMULPD       Z2, Z15, Z16
+	VPBLENDMQ    Z16, Z15, K1, Z16
+	VPSUBQ       Z3, Z16, Z16
+	VPADDQ       Z4, Z16, Z16
+	VPSRLQ       $0x34, Z16, Z17
+	VPORQ        Z5, Z17, Z17
+	VSUBPD       Z6, Z17, Z17
+	VPANDQ       Z7, Z16, Z16
+	VPADDQ       Z3, Z16, Z16
+	VPMOVM2Q     K1, Z18
+	VPANDQ       Z8, Z18, Z18
+	VSUBPD       Z18, Z17, Z17
+	VSUBPD       Z4, Z16, Z16
+	VADDPD       Z16, Z9, Z18
+	VSUBPD       Z18, Z9, Z19
+	VADDPD       Z16, Z19, Z19
+	VDIVPD       Z18, Z16, Z20
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PD Z18, Z20, Z16
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PD Z19, Z20, Z16
+	VDIVPD       Z18, Z16, Z16
+	VMULPD       Z10, Z17, Z18
+	VMOVDQU64    Z18, Z19
+	VFMSUB231PD  Z10, Z17, Z19
+	VMOVDQU64    Z19, Z19
+	VFMADD231PD  Z11, Z17, Z19
+	VMULPD       Z20, Z20, Z17
+	VMULPD       Z17, Z17, Z21
+	VMOVDQU64    Z12, Z22
+	VFMADD213PD  Z13, Z21, Z22
+	VPBROADCASTQ constant48<>+0(SB), Z23
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant49<>+0(SB), Z23
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant50<>+0(SB), Z23
+	VMOVDQU64    Z23, Z23
+	VPBROADCASTQ constant51<>+0(SB), Z24
+	VFMADD213PD  Z24, Z21, Z23
+	VPBROADCASTQ constant52<>+0(SB), Z24
+	VFMADD213PD  Z24, Z21, Z23
+	VPBROADCASTQ constant53<>+0(SB), Z24
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z23, Z17, Z22
+	VMULPD       Z22, Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFMADD231PD  Z9, Z16, Z19
+	VMOVDQU64    Z19, Z16
+	VFMADD231PD  Z17, Z20, Z16
+	VADDPD       Z20, Z20, Z17
+	VADDPD       Z17, Z18, Z19
+	VSUBPD       Z19, Z18, Z18
+	VADDPD       Z17, Z18, Z17
+	VADDPD       Z17, Z16, Z16
+	VADDPD       Z16, Z19, Z17
+	VSUBPD       Z17, Z19, Z18
+	VADDPD       Z16, Z18, Z16
+	VPBROADCASTQ constant54<>+0(SB), Z18
+	VCMPPD       $0x15, Z18, Z15, K1
+	VPBLENDMQ    Z15, Z17, K1, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPD       $0x00, Z18, Z15, K1
+	VPBROADCASTQ constant55<>+0(SB), Z18
+	VPBLENDMQ    Z18, Z17, K1, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPD       $0x11, Z18, Z15, K1
+	VPMOVM2Q     K1, Z18
+	VPORQ        Z18, Z17, Z17
+	VMULPD       (SI)(AX*8), Z17, Z18
+	VPANDNQ      Z18, Z0, Z19
+	VPBROADCASTQ constant56<>+0(SB), Z20
+	VCMPPD       $0x11, Z20, Z19, K1
+	VMOVDQU64    Z18, Z19
+	VFMSUB231PD  (SI)(AX*8), Z17, Z19
+	VMOVDQU64    Z19, Z17
+	VFMADD231PD  (SI)(AX*8), Z16, Z17
+	VPMOVM2Q     K1, Z16
+	VPANDQ       Z17, Z16, Z16
+	VPBROADCASTQ constant57<>+0(SB), Z17
+	VMAXPD       Z18, Z17, Z17
+	VPBROADCASTQ constant56<>+0(SB), Z18
+	VMINPD       Z17, Z18, Z17
+	VPBROADCASTQ constant58<>+0(SB), Z18
+	VPBROADCASTQ constant59<>+0(SB), Z19
+	VMOVDQU64    Z18, Z20
+	VFMADD231PD  Z19, Z17, Z20
+	VSUBPD       Z18, Z20, Z18
+	VPSLLQ       $0x34, Z20, Z19
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PD Z10, Z18, Z17
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PD Z11, Z18, Z17
+	VADDPD       Z16, Z17, Z16
+	VMULPD       Z16, Z16, Z17
+	VMULPD       Z16, Z16, Z19
+	VPBROADCASTQ constant60<>+0(SB), Z20
+	VMOVDQU64    Z20, Z20
+	VPBROADCASTQ constant61<>+0(SB), Z21
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant62<>+0(SB), Z21
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant63<>+0(SB), Z21
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant64<>+0(SB), Z21
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant65<>+0(SB), Z21
+	VMOVDQU64    Z21, Z21
+	VPBROADCASTQ constant66<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant67<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant68<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant69<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant70<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VFMADD213PD  Z21, Z16, Z20
+	VMOVDQU64    Z16, Z16
+	VFMADD231PD  Z20, Z17, Z16
+	VADDPD       Z4, Z16, Z16
+	VSCALEFPD    Z18, Z16, Z16
+	VRNDSCALEPD  $0x08, (SI)(AX*8), Z17
+	VCMPPD       $0x00, (SI)(AX*8), Z17, K1
+	VPBROADCASTQ constant70<>+0(SB), Z17
+	VMULPD       (SI)(AX*8), Z17, Z17
+	VRNDSCALEPD  $0x08, Z17, Z18
+	VCMPPD       $0x00, Z17, Z18, K2
+	VPMOVM2Q     K2, Z17
+	VPMOVM2Q     K1, Z18
+	VPANDNQ      Z18, Z17, Z17
+	VXORPS       Z18, Z18, Z18
+	VMOVDQU64    (SI)(AX*8), Z19
+	VCMPPD       $0x00, Z18, Z19, K2
+	VCMPPD       $0x00, Z4, Z14, K3
+	VCMPPD       $0x00, Z4, Z15, K4
+	VPMOVM2Q     K4, Z15
+	VPMOVM2Q     K1, Z18
+	VPANDQ       Z18, Z15, Z15
+	VPMOVM2Q     K3, Z18
+	VPORQ        Z15, Z18, Z15
+	VPMOVM2Q     K2, Z18
+	VPORQ        Z15, Z18, Z15
+	VPMOVQ2M     Z15, K2
+	VPBLENDMQ    Z4, Z16, K2, Z15
+	VPANDQ       Z17, Z14, Z16
+	VPANDQ       Z0, Z16, Z16
+	VPORQ        Z16, Z15, Z15
+	VXORPS       Z16, Z16, Z16
+	VCMPPD       $0x11, Z16, Z14, K2
+	VPBROADCASTQ constant55<>+0(SB), Z16
+	VCMPPD       $0x11, Z14, Z16, K3
+	VPMOVM2Q     K2, Z14
+	VPMOVM2Q     K3, Z16
+	VPANDQ       Z16, Z14, Z14
+	VPMOVM2Q     K1, Z16
+	VPANDNQ      Z14, Z16, Z14
+	VPORQ        Z14, Z15, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop1
 	VZEROUPPER
 	RET
 
-DATA constant27<>+0(SB)/8, $0x8000000000000000
-DATA constant27<>+8(SB)/8, $0x8000000000000000
-DATA constant27<>+16(SB)/8, $0x8000000000000000
-DATA constant27<>+24(SB)/8, $0x8000000000000000
-DATA constant27<>+32(SB)/8, $0x8000000000000000
-DATA constant27<>+40(SB)/8, $0x8000000000000000
-DATA constant27<>+48(SB)/8, $0x8000000000000000
-DATA constant27<>+56(SB)/8, $0x8000000000000000
-GLOBL constant27<>(SB), RODATA|NOPTR, $64
+DATA constant34<>+0(SB)/8, $0x8000000000000000
+GLOBL constant34<>(SB), RODATA|NOPTR, $8
 
-DATA constant28<>+0(SB)/8, $0x0010000000000000
-DATA constant28<>+8(SB)/8, $0x0010000000000000
-DATA constant28<>+16(SB)/8, $0x0010000000000000
-DATA constant28<>+24(SB)/8, $0x0010000000000000
-DATA constant28<>+32(SB)/8, $0x0010000000000000
-DATA constant28<>+40(SB)/8, $0x0010000000000000
-DATA constant28<>+48(SB)/8, $0x0010000000000000
-DATA constant28<>+56(SB)/8, $0x0010000000000000
-GLOBL constant28<>(SB), RODATA|NOPTR, $64
+DATA constant35<>+0(SB)/8, $0x0010000000000000
+GLOBL constant35<>(SB), RODATA|NOPTR, $8
 
-DATA constant29<>+0(SB)/8, $0x43f0000000000000
-DATA constant29<>+8(SB)/8, $0x43f0000000000000
-DATA constant29<>+16(SB)/8, $0x43f0000000000000
-DATA constant29<>+24(SB)/8, $0x43f0000000000000
-DATA constant29<>+32(SB)/8, $0x43f0000000000000
-DATA constant29<>+40(SB)/8, $0x43f0000000000000
-DATA constant29<>+48(SB)/8, $0x43f0000000000000
-DATA constant29<>+56(SB)/8, $0x43f0000000000000
-GLOBL constant29<>(SB), RODATA|NOPTR, $64
+DATA constant36<>+0(SB)/8, $0x43f0000000000000
+GLOBL constant36<>(SB), RODATA|NOPTR, $8
 
-DATA constant30<>+0(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant30<>+8(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant30<>+16(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant30<>+24(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant30<>+32(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant30<>+40(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant30<>+48(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant30<>+56(SB)/8, $0x3fe6a09e667f3bcd
-GLOBL constant30<>(SB), RODATA|NOPTR, $64
+DATA constant37<>+0(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL constant37<>(SB), RODATA|NOPTR, $8
 
-DATA constant31<>+0(SB)/8, $0x3ff0000000000000
-DATA constant31<>+8(SB)/8, $0x3ff0000000000000
-DATA constant31<>+16(SB)/8, $0x3ff0000000000000
-DATA constant31<>+24(SB)/8, $0x3ff0000000000000
-DATA constant31<>+32(SB)/8, $0x3ff0000000000000
-DATA constant31<>+40(SB)/8, $0x3ff0000000000000
-DATA constant31<>+48(SB)/8, $0x3ff0000000000000
-DATA constant31<>+56(SB)/8, $0x3ff0000000000000
-GLOBL constant31<>(SB), RODATA|NOPTR, $64
+DATA constant38<>+0(SB)/8, $0x3ff0000000000000
+GLOBL constant38<>(SB), RODATA|NOPTR, $8
 
-DATA constant32<>+0(SB)/8, $0x4330000000000000
-DATA constant32<>+8(SB)/8, $0x4330000000000000
-DATA constant32<>+16(SB)/8, $0x4330000000000000
-DATA constant32<>+24(SB)/8, $0x4330000000000000
-DATA constant32<>+32(SB)/8, $0x4330000000000000
-DATA constant32<>+40(SB)/8, $0x4330000000000000
-DATA constant32<>+48(SB)/8, $0x4330000000000000
-DATA constant32<>+56(SB)/8, $0x4330000000000000
-GLOBL constant32<>(SB), RODATA|NOPTR, $64
+DATA constant39<>+0(SB)/8, $0x4330000000000000
+GLOBL constant39<>(SB), RODATA|NOPTR, $8
 
-DATA constant33<>+0(SB)/8, $0x43300000000003ff
-DATA constant33<>+8(SB)/8, $0x43300000000003ff
-DATA constant33<>+16(SB)/8, $0x43300000000003ff
-DATA constant33<>+24(SB)/8, $0x43300000000003ff
-DATA constant33<>+32(SB)/8, $0x43300000000003ff
-DATA constant33<>+40(SB)/8, $0x43300000000003ff
-DATA constant33<>+48(SB)/8, $0x43300000000003ff
-DATA constant33<>+56(SB)/8, $0x43300000000003ff
-GLOBL constant33<>(SB), RODATA|NOPTR, $64
+DATA constant40<>+0(SB)/8, $0x43300000000003ff
+GLOBL constant40<>(SB), RODATA|NOPTR, $8
 
-DATA constant34<>+0(SB)/8, $0x000fffffffffffff
-DATA constant34<>+8(SB)/8, $0x000fffffffffffff
-DATA constant34<>+16(SB)/8, $0x000fffffffffffff
-DATA constant34<>+24(SB)/8, $0x000fffffffffffff
-DATA constant34<>+32(SB)/8, $0x000fffffffffffff
-DATA constant34<>+40(SB)/8, $0x000fffffffffffff
-DATA constant34<>+48(SB)/8, $0x000fffffffffffff
-DATA constant34<>+56(SB)/8, $0x000fffffffffffff
-GLOBL constant34<>(SB), RODATA|NOPTR, $64
+DATA constant41<>+0(SB)/8, $0x000fffffffffffff
+GLOBL constant41<>(SB), RODATA|NOPTR, $8
 
-DATA constant35<>+0(SB)/8, $0x4050000000000000
-DATA constant35<>+8(SB)/8, $0x4050000000000000
-DATA constant35<>+16(SB)/8, $0x4050000000000000
-DATA constant35<>+24(SB)/8, $0x4050000000000000
-DATA constant35<>+32(SB)/8, $0x4050000000000000
-DATA constant35<>+40(SB)/8, $0x4050000000000000
-DATA constant35<>+48(SB)/8, $0x4050000000000000
-DATA constant35<>+56(SB)/8, $0x4050000000000000
-GLOBL constant35<>(SB), RODATA|NOPTR, $64
+DATA constant42<>+0(SB)/8, $0x4050000000000000
+GLOBL constant42<>(SB), RODATA|NOPTR, $8
 
-DATA constant36<>+0(SB)/8, $0x4000000000000000
-DATA constant36<>+8(SB)/8, $0x4000000000000000
-DATA constant36<>+16(SB)/8, $0x4000000000000000
-DATA constant36<>+24(SB)/8, $0x4000000000000000
-DATA constant36<>+32(SB)/8, $0x4000000000000000
-DATA constant36<>+40(SB)/8, $0x4000000000000000
-DATA constant36<>+48(SB)/8, $0x4000000000000000
-DATA constant36<>+56(SB)/8, $0x4000000000000000
-GLOBL constant36<>(SB), RODATA|NOPTR, $64
+DATA constant43<>+0(SB)/8, $0x4000000000000000
+GLOBL constant43<>(SB), RODATA|NOPTR, $8
 
-DATA constant37<>+0(SB)/8, $0x3fe62e42fefa39ef
-DATA constant37<>+8(SB)/8, $0x3fe62e42fefa39ef
-DATA constant37<>+16(SB)/8, $0x3fe62e42fefa39ef
-DATA constant37<>+24(SB)/8, $0x3fe62e42fefa39ef
-DATA constant37<>+32(SB)/8, $0x3fe62e42fefa39ef
-DATA constant37<>+40(SB)/8, $0x3fe62e42fefa39ef
-DATA constant37<>+48(SB)/8, $0x3fe62e42fefa39ef
-DATA constant37<>+56(SB)/8, $0x3fe62e42fefa39ef
-GLOBL constant37<>(SB), RODATA|NOPTR, $64
+DATA constant44<>+0(SB)/8, $0x3fe62e42fefa39ef
+GLOBL constant44<>(SB), RODATA|NOPTR, $8
 
-DATA constant38<>+0(SB)/8, $0x3c7abc9e3b39803f
-DATA constant38<>+8(SB)/8, $0x3c7abc9e3b39803f
-DATA constant38<>+16(SB)/8, $0x3c7abc9e3b39803f
-DATA constant38<>+24(SB)/8, $0x3c7abc9e3b39803f
-DATA constant38<>+32(SB)/8, $0x3c7abc9e3b39803f
-DATA constant38<>+40(SB)/8, $0x3c7abc9e3b39803f
-DATA constant38<>+48(SB)/8, $0x3c7abc9e3b39803f
-DATA constant38<>+56(SB)/8, $0x3c7abc9e3b39803f
-GLOBL constant38<>(SB), RODATA|NOPTR, $64
+DATA constant45<>+0(SB)/8, $0x3c7abc9e3b39803f
+GLOBL constant45<>(SB), RODATA|NOPTR, $8
 
-DATA constant39<>+0(SB)/8, $0x3fc0c135add50859
-DATA constant39<>+8(SB)/8, $0x3fc0c135add50859
-DATA constant39<>+16(SB)/8, $0x3fc0c135add50859
-DATA constant39<>+24(SB)/8, $0x3fc0c135add50859
-DATA constant39<>+32(SB)/8, $0x3fc0c135add50859
-DATA constant39<>+40(SB)/8, $0x3fc0c135add50859
-DATA constant39<>+48(SB)/8, $0x3fc0c135add50859
-DATA constant39<>+56(SB)/8, $0x3fc0c135add50859
-GLOBL constant39<>(SB), RODATA|NOPTR, $64
+DATA constant46<>+0(SB)/8, $0x3fc0c135add50859
+GLOBL constant46<>(SB), RODATA|NOPTR, $8
 
-DATA constant40<>+0(SB)/8, $0x3fc3b1c43c686189
-DATA constant40<>+8(SB)/8, $0x3fc3b1c43c686189
-DATA constant40<>+16(SB)/8, $0x3fc3b1c43c686189
-DATA constant40<>+24(SB)/8, $0x3fc3b1c43c686189
-DATA constant40<>+32(SB)/8, $0x3fc3b1c43c686189
-DATA constant40<>+40(SB)/8, $0x3fc3b1c43c686189
-DATA constant40<>+48(SB)/8, $0x3fc3b1c43c686189
-DATA constant40<>+56(SB)/8, $0x3fc3b1c43c686189
-GLOBL constant40<>(SB), RODATA|NOPTR, $64
+DATA constant47<>+0(SB)/8, $0x3fc3b1c43c686189
+GLOBL constant47<>(SB), RODATA|NOPTR, $8
 
-DATA constant41<>+0(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant41<>+8(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant41<>+16(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant41<>+24(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant41<>+32(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant41<>+40(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant41<>+48(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant41<>+56(SB)/8, $0x3fcc71c7201fc0d3
-GLOBL constant41<>(SB), RODATA|NOPTR, $64
+DATA constant48<>+0(SB)/8, $0x3fcc71c7201fc0d3
+GLOBL constant48<>(SB), RODATA|NOPTR, $8
 
-DATA constant42<>+0(SB)/8, $0x3fd9999999999a3a
-DATA constant42<>+8(SB)/8, $0x3fd9999999999a3a
-DATA constant42<>+16(SB)/8, $0x3fd9999999999a3a
-DATA constant42<>+24(SB)/8, $0x3fd9999999999a3a
-DATA constant42<>+32(SB)/8, $0x3fd9999999999a3a
-DATA constant42<>+40(SB)/8, $0x3fd9999999999a3a
-DATA constant42<>+48(SB)/8, $0x3fd9999999999a3a
-DATA constant42<>+56(SB)/8, $0x3fd9999999999a3a
-GLOBL constant42<>(SB), RODATA|NOPTR, $64
+DATA constant49<>+0(SB)/8, $0x3fd9999999999a3a
+GLOBL constant49<>(SB), RODATA|NOPTR, $8
 
-DATA constant43<>+0(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant43<>+8(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant43<>+16(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant43<>+24(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant43<>+32(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant43<>+40(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant43<>+48(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant43<>+56(SB)/8, $0x3fc0fbd1405a0e93
-GLOBL constant43<>(SB), RODATA|NOPTR, $64
+DATA constant50<>+0(SB)/8, $0x3fc0fbd1405a0e93
+GLOBL constant50<>(SB), RODATA|NOPTR, $8
 
-DATA constant44<>+0(SB)/8, $0x3fc745cf8c09ae79
-DATA constant44<>+8(SB)/8, $0x3fc745cf8c09ae79
-DATA constant44<>+16(SB)/8, $0x3fc745cf8c09ae79
-DATA constant44<>+24(SB)/8, $0x3fc745cf8c09ae79
-DATA constant44<>+32(SB)/8, $0x3fc745cf8c09ae79
-DATA constant44<>+40(SB)/8, $0x3fc745cf8c09ae79
-DATA constant44<>+48(SB)/8, $0x3fc745cf8c09ae79
-DATA constant44<>+56(SB)/8, $0x3fc745cf8c09ae79
-GLOBL constant44<>(SB), RODATA|NOPTR, $64
+DATA constant51<>+0(SB)/8, $0x3fc745cf8c09ae79
+GLOBL constant51<>(SB), RODATA|NOPTR, $8
 
-DATA constant45<>+0(SB)/8, $0x3fd249249247670a
-DATA constant45<>+8(SB)/8, $0x3fd249249247670a
-DATA constant45<>+16(SB)/8, $0x3fd249249247670a
-DATA constant45<>+24(SB)/8, $0x3fd249249247670a
-DATA constant45<>+32(SB)/8, $0x3fd249249247670a
-DATA constant45<>+40(SB)/8, $0x3fd249249247670a
-DATA constant45<>+48(SB)/8, $0x3fd249249247670a
-DATA constant45<>+56(SB)/8, $0x3fd249249247670a
-GLOBL constant45<>(SB), RODATA|NOPTR, $64
+DATA constant52<>+0(SB)/8, $0x3fd249249247670a
+GLOBL constant52<>(SB), RODATA|NOPTR, $8
 
-DATA constant46<>+0(SB)/8, $0x3fe5555555555555
-DATA constant46<>+8(SB)/8, $0x3fe5555555555555
-DATA constant46<>+16(SB)/8, $0x3fe5555555555555
-DATA constant46<>+24(SB)/8, $0x3fe5555555555555
-DATA constant46<>+32(SB)/8, $0x3fe5555555555555
-DATA constant46<>+40(SB)/8, $0x3fe5555555555555
-DATA constant46<>+48(SB)/8, $0x3fe5555555555555
-DATA constant46<>+56(SB)/8, $0x3fe5555555555555
-GLOBL constant46<>(SB), RODATA|NOPTR, $64
+DATA constant53<>+0(SB)/8, $0x3fe5555555555555
+GLOBL constant53<>(SB), RODATA|NOPTR, $8
 
-DATA constant47<>+0(SB)/8, $0x7ff0000000000000
-DATA constant47<>+8(SB)/8, $0x7ff0000000000000
-DATA constant47<>+16(SB)/8, $0x7ff0000000000000
-DATA constant47<>+24(SB)/8, $0x7ff0000000000000
-DATA constant47<>+32(SB)/8, $0x7ff0000000000000
-DATA constant47<>+40(SB)/8, $0x7ff0000000000000
-DATA constant47<>+48(SB)/8, $0x7ff0000000000000
-DATA constant47<>+56(SB)/8, $0x7ff0000000000000
-GLOBL constant47<>(SB), RODATA|NOPTR, $64
+DATA constant54<>+0(SB)/8, $0x7ff0000000000000
+GLOBL constant54<>(SB), RODATA|NOPTR, $8
 
-DATA constant48<>+0(SB)/8, $0xfff0000000000000
-DATA constant48<>+8(SB)/8, $0xfff0000000000000
-DATA constant48<>+16(SB)/8, $0xfff0000000000000
-DATA constant48<>+24(SB)/8, $0xfff0000000000000
-DATA constant48<>+32(SB)/8, $0xfff0000000000000
-DATA constant48<>+40(SB)/8, $0xfff0000000000000
-DATA constant48<>+48(SB)/8, $0xfff0000000000000
-DATA constant48<>+56(SB)/8, $0xfff0000000000000
-GLOBL constant48<>(SB), RODATA|NOPTR, $64
+DATA constant55<>+0(SB)/8, $0xfff0000000000000
+GLOBL constant55<>(SB), RODATA|NOPTR, $8
 
-DATA constant49<>+0(SB)/8, $0x4087580000000000
-DATA constant49<>+8(SB)/8, $0x4087580000000000
-DATA constant49<>+16(SB)/8, $0x4087580000000000
-DATA constant49<>+24(SB)/8, $0x4087580000000000
-DATA constant49<>+32(SB)/8, $0x4087580000000000
-DATA constant49<>+40(SB)/8, $0x4087580000000000
-DATA constant49<>+48(SB)/8, $0x4087580000000000
-DATA constant49<>+56(SB)/8, $0x4087580000000000
-GLOBL constant49<>(SB), RODATA|NOPTR, $64
+DATA constant56<>+0(SB)/8, $0x4087580000000000
+GLOBL constant56<>(SB), RODATA|NOPTR, $8
 
-DATA constant50<>+0(SB)/8, $0xc087580000000000
-DATA constant50<>+8(SB)/8, $0xc087580000000000
-DATA constant50<>+16(SB)/8, $0xc087580000000000
-DATA constant50<>+24(SB)/8, $0xc087580000000000
-DATA constant50<>+32(SB)/8, $0xc087580000000000
-DATA constant50<>+40(SB)/8, $0xc087580000000000
-DATA constant50<>+48(SB)/8, $0xc087580000000000
-DATA constant50<>+56(SB)/8, $0xc087580000000000
-GLOBL constant50<>(SB), RODATA|NOPTR, $64
+DATA constant57<>+0(SB)/8, $0xc087580000000000
+GLOBL constant57<>(SB), RODATA|NOPTR, $8
 
-DATA constant51<>+0(SB)/8, $0x43380000000003ff
-DATA constant51<>+8(SB)/8, $0x43380000000003ff
-DATA constant51<>+16(SB)/8, $0x43380000000003ff
-DATA constant51<>+24(SB)/8, $0x43380000000003ff
-DATA constant51<>+32(SB)/8, $0x43380000000003ff
-DATA constant51<>+40(SB)/8, $0x43380000000003ff
-DATA constant51<>+48(SB)/8, $0x43380000000003ff
-DATA constant51<>+56(SB)/8, $0x43380000000003ff
-GLOBL constant51<>(SB), RODATA|NOPTR, $64
+DATA constant58<>+0(SB)/8, $0x43380000000003ff
+GLOBL constant58<>(SB), RODATA|NOPTR, $8
 
-DATA constant52<>+0(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+8(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+16(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+24(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+32(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+40(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+48(SB)/8, $0x3ff71547652b82fe
-DATA constant52<>+56(SB)/8, $0x3ff71547652b82fe
-GLOBL constant52<>(SB), RODATA|NOPTR, $64
+DATA constant59<>+0(SB)/8, $0x3ff71547652b82fe
+GLOBL constant59<>(SB), RODATA|NOPTR, $8
 
-DATA constant53<>+0(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+8(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+16(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+24(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+32(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+40(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+48(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant53<>+56(SB)/8, $0x3e5af4e70dbd2ec6
-GLOBL constant53<>(SB), RODATA|NOPTR, $64
+DATA constant60<>+0(SB)/8, $0x3e5af4e70dbd2ec6
+GLOBL constant60<>(SB), RODATA|NOPTR, $8
 
-DATA constant54<>+0(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+8(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+16(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+24(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+32(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+40(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+48(SB)/8, $0x3ec71de01f075e4f
-DATA constant54<>+56(SB)/8, $0x3ec71de01f075e4f
-GLOBL constant54<>(SB), RODATA|NOPTR, $64
+DATA constant61<>+0(SB)/8, $0x3ec71de01f075e4f
+GLOBL constant61<>(SB), RODATA|NOPTR, $8
 
-DATA constant55<>+0(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+8(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+16(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+24(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+32(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+40(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+48(SB)/8, $0x3f2a01a01abfc8da
-DATA constant55<>+56(SB)/8, $0x3f2a01a01abfc8da
-GLOBL constant55<>(SB), RODATA|NOPTR, $64
+DATA constant62<>+0(SB)/8, $0x3f2a01a01abfc8da
+GLOBL constant62<>(SB), RODATA|NOPTR, $8
 
-DATA constant56<>+0(SB)/8, $0x3f811111111100b6
-DATA constant56<>+8(SB)/8, $0x3f811111111100b6
-DATA constant56<>+16(SB)/8, $0x3f811111111100b6
-DATA constant56<>+24(SB)/8, $0x3f811111111100b6
-DATA constant56<>+32(SB)/8, $0x3f811111111100b6
-DATA constant56<>+40(SB)/8, $0x3f811111111100b6
-DATA constant56<>+48(SB)/8, $0x3f811111111100b6
-DATA constant56<>+56(SB)/8, $0x3f811111111100b6
-GLOBL constant56<>(SB), RODATA|NOPTR, $64
+DATA constant63<>+0(SB)/8, $0x3f811111111100b6
+GLOBL constant63<>(SB), RODATA|NOPTR, $8
 
-DATA constant57<>+0(SB)/8, $0x3fc5555555555557
-DATA constant57<>+8(SB)/8, $0x3fc5555555555557
-DATA constant57<>+16(SB)/8, $0x3fc5555555555557
-DATA constant57<>+24(SB)/8, $0x3fc5555555555557
-DATA constant57<>+32(SB)/8, $0x3fc5555555555557
-DATA constant57<>+40(SB)/8, $0x3fc5555555555557
-DATA constant57<>+48(SB)/8, $0x3fc5555555555557
-DATA constant57<>+56(SB)/8, $0x3fc5555555555557
-GLOBL constant57<>(SB), RODATA|NOPTR, $64
+DATA constant64<>+0(SB)/8, $0x3fc5555555555557
+GLOBL constant64<>(SB), RODATA|NOPTR, $8
 
-DATA constant58<>+0(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+8(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+16(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+24(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+32(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+40(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+48(SB)/8, $0x3e21f73509f86df8
-DATA constant58<>+56(SB)/8, $0x3e21f73509f86df8
-GLOBL constant58<>(SB), RODATA|NOPTR, $64
+DATA constant65<>+0(SB)/8, $0x3e21f73509f86df8
+GLOBL constant65<>(SB), RODATA|NOPTR, $8
 
-DATA constant59<>+0(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+8(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+16(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+24(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+32(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+40(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+48(SB)/8, $0x3e927e4db3f36820
-DATA constant59<>+56(SB)/8, $0x3e927e4db3f36820
-GLOBL constant59<>(SB), RODATA|NOPTR, $64
+DATA constant66<>+0(SB)/8, $0x3e927e4db3f36820
+GLOBL constant66<>(SB), RODATA|NOPTR, $8
 
-DATA constant60<>+0(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+8(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+16(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+24(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+32(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+40(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+48(SB)/8, $0x3efa01a01a6e448c
-DATA constant60<>+56(SB)/8, $0x3efa01a01a6e448c
-GLOBL constant60<>(SB), RODATA|NOPTR, $64
+DATA constant67<>+0(SB)/8, $0x3efa01a01a6e448c
+GLOBL constant67<>(SB), RODATA|NOPTR, $8
 
-DATA constant61<>+0(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+8(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+16(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+24(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+32(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+40(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+48(SB)/8, $0x3f56c16c16c162bf
-DATA constant61<>+56(SB)/8, $0x3f56c16c16c162bf
-GLOBL constant61<>(SB), RODATA|NOPTR, $64
+DATA constant68<>+0(SB)/8, $0x3f56c16c16c162bf
+GLOBL constant68<>(SB), RODATA|NOPTR, $8
 
-DATA constant62<>+0(SB)/8, $0x3fa5555555555556
-DATA constant62<>+8(SB)/8, $0x3fa5555555555556
-DATA constant62<>+16(SB)/8, $0x3fa5555555555556
-DATA constant62<>+24(SB)/8, $0x3fa5555555555556
-DATA constant62<>+32(SB)/8, $0x3fa5555555555556
-DATA constant62<>+40(SB)/8, $0x3fa5555555555556
-DATA constant62<>+48(SB)/8, $0x3fa5555555555556
-DATA constant62<>+56(SB)/8, $0x3fa5555555555556
-GLOBL constant62<>(SB), RODATA|NOPTR, $64
+DATA constant69<>+0(SB)/8, $0x3fa5555555555556
+GLOBL constant69<>(SB), RODATA|NOPTR, $8
 
-DATA constant63<>+0(SB)/8, $0x3fe0000000000000
-DATA constant63<>+8(SB)/8, $0x3fe0000000000000
-DATA constant63<>+16(SB)/8, $0x3fe0000000000000
-DATA constant63<>+24(SB)/8, $0x3fe0000000000000
-DATA constant63<>+32(SB)/8, $0x3fe0000000000000
-DATA constant63<>+40(SB)/8, $0x3fe0000000000000
-DATA constant63<>+48(SB)/8, $0x3fe0000000000000
-DATA constant63<>+56(SB)/8, $0x3fe0000000000000
-GLOBL constant63<>(SB), RODATA|NOPTR, $64
+DATA constant70<>+0(SB)/8, $0x3fe0000000000000
+GLOBL constant70<>(SB), RODATA|NOPTR, $8
 
 // func opMaximumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -1589,124 +2076,95 @@ loop3:
 // func opRandomUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opRandomUint64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant71<>+0(SB), Z0
+	VPBROADCASTQ constant72<>+0(SB), Z1
+	VPBROADCASTQ constant73<>+0(SB), Z2
+	VPBROADCASTQ constant74<>+0(SB), Z3
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VPADDQ    constant64<>+0(SB), Z0, Z0
-	VPMULLQ   constant65<>+0(SB), Z0, Z0
-	VPADDQ    (SI)(AX*8), Z0, Z0
-	VPSRLQ    $0x1e, Z0, Z1
-	VPXORQ    Z1, Z0, Z0
-	VPMULLQ   constant66<>+0(SB), Z0, Z0
-	VPSRLQ    $0x1b, Z0, Z1
-	VPXORQ    Z1, Z0, Z0
-	VPMULLQ   constant67<>+0(SB), Z0, Z0
-	VPSRLQ    $0x1f, Z0, Z1
-	VPXORQ    Z1, Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
+	VMOVDQU64 (BX)(AX*8), Z4
+	VPADDQ    Z0, Z4, Z4
+	VPMULLQ   Z1, Z4, Z4
+	VPADDQ    (SI)(AX*8), Z4, Z4
+	VPSRLQ    $0x1e, Z4, Z5
+	VPXORQ    Z5, Z4, Z4
+	VPMULLQ   Z2, Z4, Z4
+	VPSRLQ    $0x1b, Z4, Z5
+	VPXORQ    Z5, Z4, Z4
+	VPMULLQ   Z3, Z4, Z4
+	VPSRLQ    $0x1f, Z4, Z5
+	VPXORQ    Z5, Z4, Z4
+	VMOVDQU64 Z4, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
 	VZEROUPPER
 	RET
 
-DATA constant64<>+0(SB)/8, $0x0000000000000001
-DATA constant64<>+8(SB)/8, $0x0000000000000001
-DATA constant64<>+16(SB)/8, $0x0000000000000001
-DATA constant64<>+24(SB)/8, $0x0000000000000001
-DATA constant64<>+32(SB)/8, $0x0000000000000001
-DATA constant64<>+40(SB)/8, $0x0000000000000001
-DATA constant64<>+48(SB)/8, $0x0000000000000001
-DATA constant64<>+56(SB)/8, $0x0000000000000001
-GLOBL constant64<>(SB), RODATA|NOPTR, $64
+DATA constant71<>+0(SB)/8, $0x0000000000000001
+GLOBL constant71<>(SB), RODATA|NOPTR, $8
 
-DATA constant65<>+0(SB)/8, $0x9e3779b97f4a7c15
-DATA constant65<>+8(SB)/8, $0x9e3779b97f4a7c15
-DATA constant65<>+16(SB)/8, $0x9e3779b97f4a7c15
-DATA constant65<>+24(SB)/8, $0x9e3779b97f4a7c15
-DATA constant65<>+32(SB)/8, $0x9e3779b97f4a7c15
-DATA constant65<>+40(SB)/8, $0x9e3779b97f4a7c15
-DATA constant65<>+48(SB)/8, $0x9e3779b97f4a7c15
-DATA constant65<>+56(SB)/8, $0x9e3779b97f4a7c15
-GLOBL constant65<>(SB), RODATA|NOPTR, $64
+DATA constant72<>+0(SB)/8, $0x9e3779b97f4a7c15
+GLOBL constant72<>(SB), RODATA|NOPTR, $8
 
-DATA constant66<>+0(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant66<>+8(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant66<>+16(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant66<>+24(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant66<>+32(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant66<>+40(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant66<>+48(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant66<>+56(SB)/8, $0xbf58476d1ce4e5b9
-GLOBL constant66<>(SB), RODATA|NOPTR, $64
+DATA constant73<>+0(SB)/8, $0xbf58476d1ce4e5b9
+GLOBL constant73<>(SB), RODATA|NOPTR, $8
 
-DATA constant67<>+0(SB)/8, $0x94d049bb133111eb
-DATA constant67<>+8(SB)/8, $0x94d049bb133111eb
-DATA constant67<>+16(SB)/8, $0x94d049bb133111eb
-DATA constant67<>+24(SB)/8, $0x94d049bb133111eb
-DATA constant67<>+32(SB)/8, $0x94d049bb133111eb
-DATA constant67<>+40(SB)/8, $0x94d049bb133111eb
-DATA constant67<>+48(SB)/8, $0x94d049bb133111eb
-DATA constant67<>+56(SB)/8, $0x94d049bb133111eb
-GLOBL constant67<>(SB), RODATA|NOPTR, $64
+DATA constant74<>+0(SB)/8, $0x94d049bb133111eb
+GLOBL constant74<>(SB), RODATA|NOPTR, $8
 
 // func opEqualFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opEqualFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCMPPS    $0x00, (SI)(AX*4), Z0, K1
-	VPMOVM2D  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVDB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*4), Z1
+	VCMPPS    $0x00, (SI)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
 	VZEROUPPER
 	RET
 
-DATA constant68<>+0(SB)/8, $0x0101010101010101
-DATA constant68<>+8(SB)/8, $0x0101010101010101
-DATA constant68<>+16(SB)/8, $0x0101010101010101
-DATA constant68<>+24(SB)/8, $0x0101010101010101
-DATA constant68<>+32(SB)/8, $0x0101010101010101
-DATA constant68<>+40(SB)/8, $0x0101010101010101
-DATA constant68<>+48(SB)/8, $0x0101010101010101
-DATA constant68<>+56(SB)/8, $0x0101010101010101
-GLOBL constant68<>(SB), RODATA|NOPTR, $64
+DATA constant75<>+0(SB)/8, $0x0101010101010101
+GLOBL constant75<>(SB), RODATA|NOPTR, $8
 
 // func opEqualFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opEqualFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VCMPPD    $0x00, (SI)(AX*8), Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVQB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*8), Z1
+	VCMPPD    $0x00, (SI)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1716,55 +2174,52 @@ loop1:
 // func opNotEqualFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNotEqualFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant75<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCMPPS    $0x00, (SI)(AX*4), Z0, K1
-	VPMOVM2D  K1, Z0
-	VPXORQ    constant69<>+0(SB), Z0, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVDB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*4), Z2
+	VCMPPS    $0x00, (SI)(AX*4), Z2, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
 	VZEROUPPER
 	RET
 
-DATA constant69<>+0(SB)/8, $0xffffffffffffffff
-DATA constant69<>+8(SB)/8, $0xffffffffffffffff
-DATA constant69<>+16(SB)/8, $0xffffffffffffffff
-DATA constant69<>+24(SB)/8, $0xffffffffffffffff
-DATA constant69<>+32(SB)/8, $0xffffffffffffffff
-DATA constant69<>+40(SB)/8, $0xffffffffffffffff
-DATA constant69<>+48(SB)/8, $0xffffffffffffffff
-DATA constant69<>+56(SB)/8, $0xffffffffffffffff
-GLOBL constant69<>(SB), RODATA|NOPTR, $64
+DATA constant76<>+0(SB)/8, $0xffffffffffffffff
+GLOBL constant76<>(SB), RODATA|NOPTR, $8
 
 // func opNotEqualFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNotEqualFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant75<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VCMPPD    $0x00, (SI)(AX*8), Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPXORQ    constant69<>+0(SB), Z0, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVQB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*8), Z2
+	VCMPPD    $0x00, (SI)(AX*8), Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1774,20 +2229,21 @@ loop1:
 // func opLessFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opLessFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCMPPS    $0x11, (SI)(AX*4), Z0, K1
-	VPMOVM2D  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVDB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*4), Z1
+	VCMPPS    $0x11, (SI)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1797,20 +2253,21 @@ loop1:
 // func opLessFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opLessFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VCMPPD    $0x11, (SI)(AX*8), Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVQB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*8), Z1
+	VCMPPD    $0x11, (SI)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1820,20 +2277,21 @@ loop1:
 // func opLessEqualFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opLessEqualFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCMPPS    $0x12, (SI)(AX*4), Z0, K1
-	VPMOVM2D  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVDB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*4), Z1
+	VCMPPS    $0x12, (SI)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1843,20 +2301,21 @@ loop1:
 // func opLessEqualFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opLessEqualFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VCMPPD    $0x12, (SI)(AX*8), Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVQB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*8), Z1
+	VCMPPD    $0x12, (SI)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1866,20 +2325,21 @@ loop1:
 // func opGreaterFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opGreaterFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (SI)(AX*4), Z0
-	VCMPPS    $0x11, (BX)(AX*4), Z0, K1
-	VPMOVM2D  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVDB   Z0, (DX)(AX*1)
+	VMOVDQU64 (SI)(AX*4), Z1
+	VCMPPS    $0x11, (BX)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1889,20 +2349,21 @@ loop1:
 // func opGreaterFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opGreaterFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (SI)(AX*8), Z0
-	VCMPPD    $0x11, (BX)(AX*8), Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVQB   Z0, (DX)(AX*1)
+	VMOVDQU64 (SI)(AX*8), Z1
+	VCMPPD    $0x11, (BX)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1912,20 +2373,21 @@ loop1:
 // func opGreaterEqualFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opGreaterEqualFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (SI)(AX*4), Z0
-	VCMPPS    $0x12, (BX)(AX*4), Z0, K1
-	VPMOVM2D  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVDB   Z0, (DX)(AX*1)
+	VMOVDQU64 (SI)(AX*4), Z1
+	VCMPPS    $0x12, (BX)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1935,20 +2397,21 @@ loop1:
 // func opGreaterEqualFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opGreaterEqualFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (SI)(AX*8), Z0
-	VCMPPD    $0x12, (BX)(AX*8), Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVQB   Z0, (DX)(AX*1)
+	VMOVDQU64 (SI)(AX*8), Z1
+	VCMPPD    $0x12, (BX)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1958,17 +2421,18 @@ loop1:
 // func opNegFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNegFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VPXORQ    constant0<>+0(SB), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
+	VMOVDQU64 (BX)(AX*4), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1978,17 +2442,18 @@ loop1:
 // func opNegFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNegFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VPXORQ    constant27<>+0(SB), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
+	VMOVDQU64 (BX)(AX*8), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -1998,37 +2463,34 @@ loop1:
 // func opAbsFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
 TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
-	JZ      rest1
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-64, SI
+	JZ           rest1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
 	PREFETCHT0 512(DX)(AX*4)
 	PREFETCHT0 640(DX)(AX*4)
 	PREFETCHT0 512(BX)(AX*4)
 	PREFETCHT0 640(BX)(AX*4)
-	VMOVDQU64  (BX)(AX*4), Z0
-	VMOVDQU64  constant0<>+0(SB), Z1
-	VPANDNQ    Z0, Z1, Z0
-	VMOVDQU64  Z0, (DX)(AX*4)
-	VMOVDQU64  64(BX)(AX*4), Z0
-	VMOVDQU64  constant0<>+0(SB), Z1
-	VPANDNQ    Z0, Z1, Z0
-	VMOVDQU64  Z0, 64(DX)(AX*4)
-	VMOVDQU64  128(BX)(AX*4), Z0
-	VMOVDQU64  constant0<>+0(SB), Z1
-	VPANDNQ    Z0, Z1, Z0
-	VMOVDQU64  Z0, 128(DX)(AX*4)
-	VMOVDQU64  192(BX)(AX*4), Z0
-	VMOVDQU64  constant0<>+0(SB), Z1
-	VPANDNQ    Z0, Z1, Z0
-	VMOVDQU64  Z0, 192(DX)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z1
+	VPANDNQ    Z1, Z0, Z1
+	VMOVDQU64  Z1, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z1
+	VPANDNQ    Z1, Z0, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z1
+	VPANDNQ    Z1, Z0, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z1
+	VPANDNQ    Z1, Z0, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, SI
 	JL         loop2
@@ -2042,10 +2504,9 @@ rest1:
 	PCALIGN $0x20
 
 loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VMOVDQU64 constant0<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
+	VMOVDQU64 (BX)(AX*4), Z1
+	VPANDNQ   Z1, Z0, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop3
@@ -2055,37 +2516,34 @@ loop3:
 // func opAbsFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
 TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
-	JZ      rest1
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
 	PREFETCHT0 512(DX)(AX*8)
 	PREFETCHT0 640(DX)(AX*8)
 	PREFETCHT0 512(BX)(AX*8)
 	PREFETCHT0 640(BX)(AX*8)
-	VMOVDQU64  (BX)(AX*8), Z0
-	VMOVDQU64  constant27<>+0(SB), Z1
-	VPANDNQ    Z0, Z1, Z0
-	VMOVDQU64  Z0, (DX)(AX*8)
-	VMOVDQU64  64(BX)(AX*8), Z0
-	VMOVDQU64  constant27<>+0(SB), Z1
-	VPANDNQ    Z0, Z1, Z0
-	VMOVDQU64  Z0, 64(DX)(AX*8)
-	VMOVDQU64  128(BX)(AX*8), Z0
-	VMOVDQU64  constant27<>+0(SB), Z1
-	VPANDNQ    Z0, Z1, Z0
-	VMOVDQU64  Z0, 128(DX)(AX*8)
-	VMOVDQU64  192(BX)(AX*8), Z0
-	VMOVDQU64  constant27<>+0(SB), Z1
-	VPANDNQ    Z0, Z1, Z0
-	VMOVDQU64  Z0, 192(DX)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z1
+	VPANDNQ    Z1, Z0, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z1
+	VPANDNQ    Z1, Z0, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z1
+	VPANDNQ    Z1, Z0, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z1
+	VPANDNQ    Z1, Z0, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, SI
 	JL         loop2
@@ -2099,10 +2557,9 @@ rest1:
 	PCALIGN $0x20
 
 loop3:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VMOVDQU64 constant27<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
+	VMOVDQU64 (BX)(AX*8), Z1
+	VPANDNQ   Z1, Z0, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop3
@@ -2112,24 +2569,26 @@ loop3:
 // func opSignFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opSignFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant11<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCMPPS    $0x03, Z0, Z0, K1
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x04, Z1, Z0, K2
-	VPANDQ    constant0<>+0(SB), Z0, Z1
-	VPORQ     constant4<>+0(SB), Z1, Z1
-	VPMOVM2D  K2, Z2
-	VPANDQ    Z1, Z2, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, (DX)(AX*4)
+	VMOVDQU64 (BX)(AX*4), Z2
+	VCMPPS    $0x03, Z2, Z2, K1
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x04, Z3, Z2, K2
+	VPANDQ    Z0, Z2, Z3
+	VPORQ     Z1, Z3, Z3
+	VPMOVM2D  K2, Z4
+	VPANDQ    Z3, Z4, Z3
+	VPBLENDMD Z2, Z3, K1, Z2
+	VMOVDQU64 Z2, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -2139,24 +2598,26 @@ loop1:
 // func opSignFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opSignFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant38<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VCMPPD    $0x03, Z0, Z0, K1
-	VXORPS    Z1, Z1, Z1
-	VCMPPD    $0x04, Z1, Z0, K2
-	VPANDQ    constant27<>+0(SB), Z0, Z1
-	VPORQ     constant31<>+0(SB), Z1, Z1
-	VPMOVM2Q  K2, Z2
-	VPANDQ    Z1, Z2, Z1
-	VPBLENDMQ Z0, Z1, K1, Z0
-	VMOVDQU64 Z0, (DX)(AX*8)
+	VMOVDQU64 (BX)(AX*8), Z2
+	VCMPPD    $0x03, Z2, Z2, K1
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x04, Z3, Z2, K2
+	VPANDQ    Z0, Z2, Z3
+	VPORQ     Z1, Z3, Z3
+	VPMOVM2Q  K2, Z4
+	VPANDQ    Z3, Z4, Z3
+	VPBLENDMQ Z2, Z3, K1, Z2
+	VMOVDQU64 Z2, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -2545,10 +3006,10 @@ ready1:
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT1 (DI)(AX*4)
-	PREFETCHT1 (R8)(AX*4)
-	PREFETCHT1 (R9)(AX*4)
-	PREFETCHT1 (R10)(AX*4)
+	PREFETCHT0 (DI)(AX*4)
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 (R10)(AX*4)
 	VMOVDQU64  (BX)(AX*4), Z0
 	VSQRTPS    Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
@@ -2582,10 +3043,10 @@ ready1:
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT1 (DI)(AX*8)
-	PREFETCHT1 (R8)(AX*8)
-	PREFETCHT1 (R9)(AX*8)
-	PREFETCHT1 (R10)(AX*8)
+	PREFETCHT0 (DI)(AX*8)
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 (R10)(AX*8)
 	VMOVDQU64  (BX)(AX*8), Z0
 	VSQRTPD    Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*8)
@@ -2615,19 +3076,19 @@ TEXT ·opRsqrtFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant11<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1 (DI)(AX*4)
-	PREFETCHT1 (R8)(AX*4)
-	PREFETCHT1 (R9)(AX*4)
-	PREFETCHT1 (R10)(AX*4)
-	VMOVDQU64  (BX)(AX*4), Z0
-	VSQRTPS    Z0, Z0
-	VMOVDQU64  constant4<>+0(SB), Z1
-	VDIVPS     Z0, Z1, Z0
-	VMOVDQU64  Z0, (DX)(AX*4)
+	PREFETCHT0 (DI)(AX*4)
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 (R10)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z1
+	VSQRTPS    Z1, Z1
+	VDIVPS     Z1, Z0, Z1
+	VMOVDQU64  Z1, (DX)(AX*4)
 	ADDQ       $0x10, AX
 	CMPQ       AX, CX
 	JL         loop2
@@ -2654,19 +3115,19 @@ TEXT ·opRsqrtFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant38<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1 (DI)(AX*8)
-	PREFETCHT1 (R8)(AX*8)
-	PREFETCHT1 (R9)(AX*8)
-	PREFETCHT1 (R10)(AX*8)
-	VMOVDQU64  (BX)(AX*8), Z0
-	VSQRTPD    Z0, Z0
-	VMOVDQU64  constant31<>+0(SB), Z1
-	VDIVPD     Z0, Z1, Z0
-	VMOVDQU64  Z0, (DX)(AX*8)
+	PREFETCHT0 (DI)(AX*8)
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 (R10)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z1
+	VSQRTPD    Z1, Z1
+	VDIVPD     Z1, Z0, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
 	ADDQ       $0x08, AX
 	CMPQ       AX, CX
 	JL         loop2
@@ -2693,69 +3154,77 @@ TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
-	JZ      rest2
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant26<>+0(SB), Z0
+	VPBROADCASTQ constant25<>+0(SB), Z1
+	VPBROADCASTQ constant27<>+0(SB), Z2
+	VPBROADCASTQ constant28<>+0(SB), Z3
+	VPBROADCASTQ constant17<>+0(SB), Z4
+	VPBROADCASTQ constant18<>+0(SB), Z5
+	VPBROADCASTQ constant29<>+0(SB), Z6
+	VPBROADCASTQ constant30<>+0(SB), Z7
+	VPBROADCASTQ constant31<>+0(SB), Z8
+	VPBROADCASTQ constant32<>+0(SB), Z9
+	VPBROADCASTQ constant33<>+0(SB), Z10
+	VPBROADCASTQ constant11<>+0(SB), Z11
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop3:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	PREFETCHT1   64(DI)(AX*4)
-	PREFETCHT1   64(R8)(AX*4)
-	PREFETCHT1   64(R9)(AX*4)
-	PREFETCHT1   64(R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    64(BX)(AX*4), Z2
-	VMOVDQU64    constant19<>+0(SB), Z1
-	VMOVDQU64    constant19<>+0(SB), Z3
-	VMAXPS       Z0, Z1, Z0
-	VMAXPS       Z2, Z3, Z2
-	VMOVDQU64    constant18<>+0(SB), Z1
-	VMOVDQU64    constant18<>+0(SB), Z3
-	VMINPS       Z0, Z1, Z0
-	VMINPS       Z2, Z3, Z3
-	VMOVDQU64    constant20<>+0(SB), Z1
-	VMOVDQU64    constant20<>+0(SB), Z4
-	VFMADD231PS  constant21<>+0(SB), Z0, Z1
-	VFMADD231PS  constant21<>+0(SB), Z3, Z4
-	VSUBPS       constant20<>+0(SB), Z1, Z2
-	VSUBPS       constant20<>+0(SB), Z4, Z5
-	VPSLLD       $0x17, Z1, Z1
-	VPSLLD       $0x17, Z4, Z1
-	VMOVDQU64    Z0, Z0
-	VMOVDQU64    Z3, Z1
-	VFNMADD231PS constant10<>+0(SB), Z2, Z0
-	VFNMADD231PS constant10<>+0(SB), Z5, Z1
-	VMOVDQU64    Z0, Z0
-	VMOVDQU64    Z1, Z4
-	VFNMADD231PS constant11<>+0(SB), Z2, Z0
-	VFNMADD231PS constant11<>+0(SB), Z5, Z4
-	VMULPS       Z0, Z0, Z1
-	VMULPS       Z4, Z4, Z6
-	VMOVDQU64    constant22<>+0(SB), Z3
-	VMOVDQU64    constant22<>+0(SB), Z7
-	VFMADD213PS  constant23<>+0(SB), Z0, Z3
-	VFMADD213PS  constant23<>+0(SB), Z4, Z7
-	VFMADD213PS  constant24<>+0(SB), Z0, Z3
-	VFMADD213PS  constant24<>+0(SB), Z4, Z7
-	VFMADD213PS  constant25<>+0(SB), Z0, Z3
-	VFMADD213PS  constant25<>+0(SB), Z4, Z7
-	VFMADD213PS  constant26<>+0(SB), Z0, Z3
-	VFMADD213PS  constant26<>+0(SB), Z4, Z7
-	VMOVDQU64    Z0, Z0
-	VMOVDQU64    Z4, Z4
-	VFMADD231PS  Z3, Z1, Z0
-	VFMADD231PS  Z7, Z6, Z4
-	VADDPS       constant4<>+0(SB), Z0, Z0
-	VADDPS       constant4<>+0(SB), Z4, Z1
-	VSCALEFPS    Z2, Z0, Z0
-	VSCALEFPS    Z5, Z1, Z1
-	VMOVDQU64    Z0, (DX)(AX*4)
-	VMOVDQU64    Z1, 64(DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z12
+	VMOVDQU64    64(BX)(AX*4), Z13
+	VMAXPS       Z12, Z0, Z12
+	VMAXPS       Z13, Z0, Z13
+	VMINPS       Z12, Z1, Z12
+	VMINPS       Z13, Z1, Z15
+	VMOVDQU64    Z2, Z13
+	VMOVDQU64    Z2, Z16
+	VFMADD231PS  Z3, Z12, Z13
+	VFMADD231PS  Z3, Z15, Z16
+	VSUBPS       Z2, Z13, Z14
+	VSUBPS       Z2, Z16, Z17
+	VPSLLD       $0x17, Z13, Z13
+	VPSLLD       $0x17, Z16, Z13
+	VMOVDQU64    Z12, Z12
+	VMOVDQU64    Z15, Z13
+	VFNMADD231PS Z4, Z14, Z12
+	VFNMADD231PS Z4, Z17, Z13
+	VMOVDQU64    Z12, Z12
+	VMOVDQU64    Z13, Z16
+	VFNMADD231PS Z5, Z14, Z12
+	VFNMADD231PS Z5, Z17, Z16
+	VMULPS       Z12, Z12, Z13
+	VMULPS       Z16, Z16, Z18
+	VMOVDQU64    Z6, Z15
+	VMOVDQU64    Z6, Z19
+	VFMADD213PS  Z7, Z12, Z15
+	VFMADD213PS  Z7, Z16, Z19
+	VFMADD213PS  Z8, Z12, Z15
+	VFMADD213PS  Z8, Z16, Z19
+	VFMADD213PS  Z9, Z12, Z15
+	VFMADD213PS  Z9, Z16, Z19
+	VFMADD213PS  Z10, Z12, Z15
+	VFMADD213PS  Z10, Z16, Z19
+	VMOVDQU64    Z12, Z12
+	VMOVDQU64    Z16, Z16
+	VFMADD231PS  Z15, Z13, Z12
+	VFMADD231PS  Z19, Z18, Z16
+	VADDPS       Z11, Z12, Z12
+	VADDPS       Z11, Z16, Z13
+	VSCALEFPS    Z14, Z12, Z12
+	VSCALEFPS    Z17, Z13, Z13
+	VMOVDQU64    Z12, (DX)(AX*4)
+	VMOVDQU64    Z13, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -2769,34 +3238,32 @@ rest2:
 	PCALIGN $0x20
 
 loop4:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    constant19<>+0(SB), Z1
-	VMAXPS       Z0, Z1, Z0
-	VMOVDQU64    constant18<>+0(SB), Z1
-	VMINPS       Z0, Z1, Z0
-	VMOVDQU64    constant20<>+0(SB), Z1
-	VFMADD231PS  constant21<>+0(SB), Z0, Z1
-	VSUBPS       constant20<>+0(SB), Z1, Z2
-	VPSLLD       $0x17, Z1, Z1
-	VMOVDQU64    Z0, Z0
-	VFNMADD231PS constant10<>+0(SB), Z2, Z0
-	VMOVDQU64    Z0, Z0
-	VFNMADD231PS constant11<>+0(SB), Z2, Z0
-	VMULPS       Z0, Z0, Z1
-	VMOVDQU64    constant22<>+0(SB), Z3
-	VFMADD213PS  constant23<>+0(SB), Z0, Z3
-	VFMADD213PS  constant24<>+0(SB), Z0, Z3
-	VFMADD213PS  constant25<>+0(SB), Z0, Z3
-	VFMADD213PS  constant26<>+0(SB), Z0, Z3
-	VMOVDQU64    Z0, Z0
-	VFMADD231PS  Z3, Z1, Z0
-	VADDPS       constant4<>+0(SB), Z0, Z0
-	VSCALEFPS    Z2, Z0, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z12
+	VMAXPS       Z12, Z0, Z12
+	VMINPS       Z12, Z1, Z12
+	VMOVDQU64    Z2, Z13
+	VFMADD231PS  Z3, Z12, Z13
+	VSUBPS       Z2, Z13, Z14
+	VPSLLD       $0x17, Z13, Z13
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PS Z4, Z14, Z12
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PS Z5, Z14, Z12
+	VMULPS       Z12, Z12, Z13
+	VMOVDQU64    Z6, Z15
+	VFMADD213PS  Z7, Z12, Z15
+	VFMADD213PS  Z8, Z12, Z15
+	VFMADD213PS  Z9, Z12, Z15
+	VFMADD213PS  Z10, Z12, Z15
+	VMOVDQU64    Z12, Z12
+	VFMADD231PS  Z15, Z13, Z12
+	VADDPS       Z11, Z12, Z12
+	VSCALEFPS    Z14, Z12, Z12
+	VMOVDQU64    Z12, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -2823,85 +3290,103 @@ TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	MOVQ    CX, SI
-	ANDQ    $-16, SI
-	JZ      rest2
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant57<>+0(SB), Z0
+	VPBROADCASTQ constant56<>+0(SB), Z1
+	VPBROADCASTQ constant58<>+0(SB), Z2
+	VPBROADCASTQ constant59<>+0(SB), Z3
+	VPBROADCASTQ constant44<>+0(SB), Z4
+	VPBROADCASTQ constant45<>+0(SB), Z5
+	VPBROADCASTQ constant60<>+0(SB), Z6
+	VPBROADCASTQ constant61<>+0(SB), Z7
+	VPBROADCASTQ constant62<>+0(SB), Z8
+	VPBROADCASTQ constant63<>+0(SB), Z9
+	VPBROADCASTQ constant64<>+0(SB), Z10
+	VPBROADCASTQ constant65<>+0(SB), Z11
+	VPBROADCASTQ constant66<>+0(SB), Z12
+	VPBROADCASTQ constant67<>+0(SB), Z13
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop3:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	PREFETCHT1   64(DI)(AX*8)
-	PREFETCHT1   64(R8)(AX*8)
-	PREFETCHT1   64(R9)(AX*8)
-	PREFETCHT1   64(R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    64(BX)(AX*8), Z2
-	VMOVDQU64    constant50<>+0(SB), Z1
-	VMOVDQU64    constant50<>+0(SB), Z3
-	VMAXPD       Z0, Z1, Z0
-	VMAXPD       Z2, Z3, Z2
-	VMOVDQU64    constant49<>+0(SB), Z1
-	VMOVDQU64    constant49<>+0(SB), Z3
-	VMINPD       Z0, Z1, Z0
-	VMINPD       Z2, Z3, Z3
-	VMOVDQU64    constant51<>+0(SB), Z1
-	VMOVDQU64    constant51<>+0(SB), Z4
-	VFMADD231PD  constant52<>+0(SB), Z0, Z1
-	VFMADD231PD  constant52<>+0(SB), Z3, Z4
-	VSUBPD       constant51<>+0(SB), Z1, Z2
-	VSUBPD       constant51<>+0(SB), Z4, Z5
-	VPSLLQ       $0x34, Z1, Z1
-	VPSLLQ       $0x34, Z4, Z1
-	VMOVDQU64    Z0, Z0
-	VMOVDQU64    Z3, Z1
-	VFNMADD231PD constant37<>+0(SB), Z2, Z0
-	VFNMADD231PD constant37<>+0(SB), Z5, Z1
-	VMOVDQU64    Z0, Z0
-	VMOVDQU64    Z1, Z7
-	VFNMADD231PD constant38<>+0(SB), Z2, Z0
-	VFNMADD231PD constant38<>+0(SB), Z5, Z7
-	VMULPD       Z0, Z0, Z1
-	VMULPD       Z7, Z7, Z8
-	VMULPD       Z0, Z0, Z3
-	VMULPD       Z7, Z7, Z9
-	VMOVDQU64    constant53<>+0(SB), Z4
-	VMOVDQU64    constant53<>+0(SB), Z10
-	VFMADD213PD  constant54<>+0(SB), Z3, Z4
-	VFMADD213PD  constant54<>+0(SB), Z9, Z10
-	VFMADD213PD  constant55<>+0(SB), Z3, Z4
-	VFMADD213PD  constant55<>+0(SB), Z9, Z10
-	VFMADD213PD  constant56<>+0(SB), Z3, Z4
-	VFMADD213PD  constant56<>+0(SB), Z9, Z10
-	VFMADD213PD  constant57<>+0(SB), Z3, Z4
-	VFMADD213PD  constant57<>+0(SB), Z9, Z10
-	VMOVDQU64    constant58<>+0(SB), Z6
-	VMOVDQU64    constant58<>+0(SB), Z11
-	VFMADD213PD  constant59<>+0(SB), Z3, Z6
-	VFMADD213PD  constant59<>+0(SB), Z9, Z11
-	VFMADD213PD  constant60<>+0(SB), Z3, Z6
-	VFMADD213PD  constant60<>+0(SB), Z9, Z11
-	VFMADD213PD  constant61<>+0(SB), Z3, Z6
-	VFMADD213PD  constant61<>+0(SB), Z9, Z11
-	VFMADD213PD  constant62<>+0(SB), Z3, Z6
-	VFMADD213PD  constant62<>+0(SB), Z9, Z11
-	VFMADD213PD  constant63<>+0(SB), Z3, Z6
-	VFMADD213PD  constant63<>+0(SB), Z9, Z11
-	VFMADD213PD  Z6, Z0, Z4
-	VFMADD213PD  Z11, Z7, Z10
-	VMOVDQU64    Z0, Z0
-	VMOVDQU64    Z7, Z3
-	VFMADD231PD  Z4, Z1, Z0
-	VFMADD231PD  Z10, Z8, Z3
-	VADDPD       constant31<>+0(SB), Z0, Z0
-	VADDPD       constant31<>+0(SB), Z3, Z1
-	VSCALEFPD    Z2, Z0, Z0
-	VSCALEFPD    Z5, Z1, Z1
-	VMOVDQU64    Z0, (DX)(AX*8)
-	VMOVDQU64    Z1, 64(DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VMOVDQU64    64(BX)(AX*8), Z15
+	VMAXPD       Z14, Z0, Z14
+	VMAXPD       Z15, Z0, Z15
+	VMINPD       Z14, Z1, Z14
+	VMINPD       Z15, Z1, Z17
+	VMOVDQU64    Z2, Z15
+	VMOVDQU64    Z2, Z18
+	VFMADD231PD  Z3, Z14, Z15
+	VFMADD231PD  Z3, Z17, Z18
+	VSUBPD       Z2, Z15, Z16
+	VSUBPD       Z2, Z18, Z19
+	VPSLLQ       $0x34, Z15, Z15
+	VPSLLQ       $0x34, Z18, Z15
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z17, Z15
+	VFNMADD231PD Z4, Z16, Z14
+	VFNMADD231PD Z4, Z19, Z15
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z15, Z22
+	VFNMADD231PD Z5, Z16, Z14
+	VFNMADD231PD Z5, Z19, Z22
+	VMULPD       Z14, Z14, Z15
+	VMULPD       Z22, Z22, Z23
+	VMULPD       Z14, Z14, Z17
+	VMULPD       Z22, Z22, Z24
+	VMOVDQU64    Z6, Z18
+	VMOVDQU64    Z6, Z25
+	VFMADD213PD  Z7, Z17, Z18
+	VFMADD213PD  Z7, Z24, Z25
+	VFMADD213PD  Z8, Z17, Z18
+	VFMADD213PD  Z8, Z24, Z25
+	VFMADD213PD  Z9, Z17, Z18
+	VFMADD213PD  Z9, Z24, Z25
+	VFMADD213PD  Z10, Z17, Z18
+	VFMADD213PD  Z10, Z24, Z25
+	VMOVDQU64    Z11, Z20
+	VMOVDQU64    Z11, Z26
+	VFMADD213PD  Z12, Z17, Z20
+	VFMADD213PD  Z12, Z24, Z26
+	VFMADD213PD  Z13, Z17, Z20
+	VFMADD213PD  Z13, Z24, Z26
+	VPBROADCASTQ constant68<>+0(SB), Z21
+	VPBROADCASTQ constant68<>+0(SB), Z27
+	VFMADD213PD  Z21, Z17, Z20
+	VFMADD213PD  Z27, Z24, Z26
+	VPBROADCASTQ constant69<>+0(SB), Z21
+	VPBROADCASTQ constant69<>+0(SB), Z27
+	VFMADD213PD  Z21, Z17, Z20
+	VFMADD213PD  Z27, Z24, Z26
+	VPBROADCASTQ constant70<>+0(SB), Z21
+	VPBROADCASTQ constant70<>+0(SB), Z27
+	VFMADD213PD  Z21, Z17, Z20
+	VFMADD213PD  Z27, Z24, Z26
+	VFMADD213PD  Z20, Z14, Z18
+	VFMADD213PD  Z26, Z22, Z25
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z22, Z17
+	VFMADD231PD  Z18, Z15, Z14
+	VFMADD231PD  Z25, Z23, Z17
+	VPBROADCASTQ constant38<>+0(SB), Z15
+	VPBROADCASTQ constant38<>+0(SB), Z18
+	VADDPD       Z15, Z14, Z14
+	VADDPD       Z18, Z17, Z15
+	VSCALEFPD    Z16, Z14, Z14
+	VSCALEFPD    Z19, Z15, Z15
+	VMOVDQU64    Z14, (DX)(AX*8)
+	VMOVDQU64    Z15, 64(DX)(AX*8)
 	ADDQ         $0x10, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -2915,42 +3400,44 @@ rest2:
 	PCALIGN $0x20
 
 loop4:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    constant50<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z0
-	VMOVDQU64    constant49<>+0(SB), Z1
-	VMINPD       Z0, Z1, Z0
-	VMOVDQU64    constant51<>+0(SB), Z1
-	VFMADD231PD  constant52<>+0(SB), Z0, Z1
-	VSUBPD       constant51<>+0(SB), Z1, Z2
-	VPSLLQ       $0x34, Z1, Z1
-	VMOVDQU64    Z0, Z0
-	VFNMADD231PD constant37<>+0(SB), Z2, Z0
-	VMOVDQU64    Z0, Z0
-	VFNMADD231PD constant38<>+0(SB), Z2, Z0
-	VMULPD       Z0, Z0, Z1
-	VMULPD       Z0, Z0, Z3
-	VMOVDQU64    constant53<>+0(SB), Z4
-	VFMADD213PD  constant54<>+0(SB), Z3, Z4
-	VFMADD213PD  constant55<>+0(SB), Z3, Z4
-	VFMADD213PD  constant56<>+0(SB), Z3, Z4
-	VFMADD213PD  constant57<>+0(SB), Z3, Z4
-	VMOVDQU64    constant58<>+0(SB), Z5
-	VFMADD213PD  constant59<>+0(SB), Z3, Z5
-	VFMADD213PD  constant60<>+0(SB), Z3, Z5
-	VFMADD213PD  constant61<>+0(SB), Z3, Z5
-	VFMADD213PD  constant62<>+0(SB), Z3, Z5
-	VFMADD213PD  constant63<>+0(SB), Z3, Z5
-	VFMADD213PD  Z5, Z0, Z4
-	VMOVDQU64    Z0, Z0
-	VFMADD231PD  Z4, Z1, Z0
-	VADDPD       constant31<>+0(SB), Z0, Z0
-	VSCALEFPD    Z2, Z0, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VMAXPD       Z14, Z0, Z14
+	VMINPD       Z14, Z1, Z14
+	VMOVDQU64    Z2, Z15
+	VFMADD231PD  Z3, Z14, Z15
+	VSUBPD       Z2, Z15, Z16
+	VPSLLQ       $0x34, Z15, Z15
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PD Z4, Z16, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PD Z5, Z16, Z14
+	VMULPD       Z14, Z14, Z15
+	VMULPD       Z14, Z14, Z17
+	VMOVDQU64    Z6, Z18
+	VFMADD213PD  Z7, Z17, Z18
+	VFMADD213PD  Z8, Z17, Z18
+	VFMADD213PD  Z9, Z17, Z18
+	VFMADD213PD  Z10, Z17, Z18
+	VMOVDQU64    Z11, Z19
+	VFMADD213PD  Z12, Z17, Z19
+	VFMADD213PD  Z13, Z17, Z19
+	VPBROADCASTQ constant68<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant69<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant70<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VFMADD213PD  Z19, Z14, Z18
+	VMOVDQU64    Z14, Z14
+	VFMADD231PD  Z18, Z15, Z14
+	VPBROADCASTQ constant38<>+0(SB), Z15
+	VADDPD       Z15, Z14, Z14
+	VSCALEFPD    Z16, Z14, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -2977,89 +3464,71 @@ TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant78<>+0(SB), Z1
+	VPBROADCASTQ constant79<>+0(SB), Z2
+	VPBROADCASTQ constant28<>+0(SB), Z3
+	VPBROADCASTQ constant17<>+0(SB), Z4
+	VPBROADCASTQ constant18<>+0(SB), Z5
+	VPBROADCASTQ constant29<>+0(SB), Z6
+	VPBROADCASTQ constant30<>+0(SB), Z7
+	VPBROADCASTQ constant31<>+0(SB), Z8
+	VPBROADCASTQ constant32<>+0(SB), Z9
+	VPBROADCASTQ constant33<>+0(SB), Z10
+	VPBROADCASTQ constant7<>+0(SB), Z11
+	VPBROADCASTQ constant80<>+0(SB), Z12
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    constant70<>+0(SB), Z1
-	VMAXPS       Z0, Z1, Z1
-	VMOVDQU64    constant71<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VMOVDQU64    constant72<>+0(SB), Z2
-	VFMADD231PS  constant21<>+0(SB), Z1, Z2
-	VSUBPS       constant72<>+0(SB), Z2, Z3
-	VPSLLD       $0x17, Z2, Z2
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PS constant10<>+0(SB), Z3, Z1
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PS constant11<>+0(SB), Z3, Z1
-	VMULPS       Z1, Z1, Z3
-	VMOVDQU64    constant22<>+0(SB), Z4
-	VFMADD213PS  constant23<>+0(SB), Z1, Z4
-	VFMADD213PS  constant24<>+0(SB), Z1, Z4
-	VFMADD213PS  constant25<>+0(SB), Z1, Z4
-	VFMADD213PS  constant26<>+0(SB), Z1, Z4
-	VMOVDQU64    Z1, Z1
-	VFMADD231PS  Z4, Z3, Z1
-	VSUBPS       constant26<>+0(SB), Z2, Z3
-	VMOVDQU64    Z3, Z3
-	VFMADD231PS  Z2, Z1, Z3
-	VMOVDQU64    constant0<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VCMPPS       $0x11, constant73<>+0(SB), Z1, K1
-	VADDPS       Z3, Z3, Z1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z13
+	VMAXPS       Z13, Z0, Z14
+	VMINPS       Z14, Z1, Z14
+	VMOVDQU64    Z2, Z15
+	VFMADD231PS  Z3, Z14, Z15
+	VSUBPS       Z2, Z15, Z16
+	VPSLLD       $0x17, Z15, Z15
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z4, Z16, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z5, Z16, Z14
+	VMULPS       Z14, Z14, Z16
+	VMOVDQU64    Z6, Z17
+	VFMADD213PS  Z7, Z14, Z17
+	VFMADD213PS  Z8, Z14, Z17
+	VFMADD213PS  Z9, Z14, Z17
+	VFMADD213PS  Z10, Z14, Z17
+	VMOVDQU64    Z14, Z14
+	VFMADD231PS  Z17, Z16, Z14
+	VSUBPS       Z10, Z15, Z16
+	VMOVDQU64    Z16, Z16
+	VFMADD231PS  Z15, Z14, Z16
+	VPANDNQ      Z13, Z11, Z14
+	VCMPPS       $0x11, Z12, Z14, K1
+	VADDPS       Z16, Z16, Z14
+	VPBLENDMD    Z13, Z14, K1, Z13
+	VMOVDQU64    Z13, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop2
 	VZEROUPPER
 	RET
 
-DATA constant70<>+0(SB)/8, $0xc2200000c2200000
-DATA constant70<>+8(SB)/8, $0xc2200000c2200000
-DATA constant70<>+16(SB)/8, $0xc2200000c2200000
-DATA constant70<>+24(SB)/8, $0xc2200000c2200000
-DATA constant70<>+32(SB)/8, $0xc2200000c2200000
-DATA constant70<>+40(SB)/8, $0xc2200000c2200000
-DATA constant70<>+48(SB)/8, $0xc2200000c2200000
-DATA constant70<>+56(SB)/8, $0xc2200000c2200000
-GLOBL constant70<>(SB), RODATA|NOPTR, $64
+DATA constant77<>+0(SB)/8, $0xc2200000c2200000
+GLOBL constant77<>(SB), RODATA|NOPTR, $8
 
-DATA constant71<>+0(SB)/8, $0x42b2000042b20000
-DATA constant71<>+8(SB)/8, $0x42b2000042b20000
-DATA constant71<>+16(SB)/8, $0x42b2000042b20000
-DATA constant71<>+24(SB)/8, $0x42b2000042b20000
-DATA constant71<>+32(SB)/8, $0x42b2000042b20000
-DATA constant71<>+40(SB)/8, $0x42b2000042b20000
-DATA constant71<>+48(SB)/8, $0x42b2000042b20000
-DATA constant71<>+56(SB)/8, $0x42b2000042b20000
-GLOBL constant71<>(SB), RODATA|NOPTR, $64
+DATA constant78<>+0(SB)/8, $0x42b2000042b20000
+GLOBL constant78<>(SB), RODATA|NOPTR, $8
 
-DATA constant72<>+0(SB)/8, $0x4b40007e4b40007e
-DATA constant72<>+8(SB)/8, $0x4b40007e4b40007e
-DATA constant72<>+16(SB)/8, $0x4b40007e4b40007e
-DATA constant72<>+24(SB)/8, $0x4b40007e4b40007e
-DATA constant72<>+32(SB)/8, $0x4b40007e4b40007e
-DATA constant72<>+40(SB)/8, $0x4b40007e4b40007e
-DATA constant72<>+48(SB)/8, $0x4b40007e4b40007e
-DATA constant72<>+56(SB)/8, $0x4b40007e4b40007e
-GLOBL constant72<>(SB), RODATA|NOPTR, $64
+DATA constant79<>+0(SB)/8, $0x4b40007e4b40007e
+GLOBL constant79<>(SB), RODATA|NOPTR, $8
 
-DATA constant73<>+0(SB)/8, $0x2180000021800000
-DATA constant73<>+8(SB)/8, $0x2180000021800000
-DATA constant73<>+16(SB)/8, $0x2180000021800000
-DATA constant73<>+24(SB)/8, $0x2180000021800000
-DATA constant73<>+32(SB)/8, $0x2180000021800000
-DATA constant73<>+40(SB)/8, $0x2180000021800000
-DATA constant73<>+48(SB)/8, $0x2180000021800000
-DATA constant73<>+56(SB)/8, $0x2180000021800000
-GLOBL constant73<>(SB), RODATA|NOPTR, $64
+DATA constant80<>+0(SB)/8, $0x2180000021800000
+GLOBL constant80<>(SB), RODATA|NOPTR, $8
 
 // func opExpm1Float64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -3081,97 +3550,86 @@ TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant81<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant59<>+0(SB), Z3
+	VPBROADCASTQ constant44<>+0(SB), Z4
+	VPBROADCASTQ constant45<>+0(SB), Z5
+	VPBROADCASTQ constant60<>+0(SB), Z6
+	VPBROADCASTQ constant61<>+0(SB), Z7
+	VPBROADCASTQ constant62<>+0(SB), Z8
+	VPBROADCASTQ constant63<>+0(SB), Z9
+	VPBROADCASTQ constant64<>+0(SB), Z10
+	VPBROADCASTQ constant65<>+0(SB), Z11
+	VPBROADCASTQ constant66<>+0(SB), Z12
+	VPBROADCASTQ constant67<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    constant74<>+0(SB), Z1
-	VMAXPD       Z0, Z1, Z1
-	VMOVDQU64    constant75<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VMOVDQU64    constant76<>+0(SB), Z2
-	VFMADD231PD  constant52<>+0(SB), Z1, Z2
-	VSUBPD       constant76<>+0(SB), Z2, Z3
-	VPSLLQ       $0x34, Z2, Z2
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PD constant37<>+0(SB), Z3, Z1
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PD constant38<>+0(SB), Z3, Z1
-	VMULPD       Z1, Z1, Z3
-	VMULPD       Z1, Z1, Z4
-	VMOVDQU64    constant53<>+0(SB), Z5
-	VFMADD213PD  constant54<>+0(SB), Z4, Z5
-	VFMADD213PD  constant55<>+0(SB), Z4, Z5
-	VFMADD213PD  constant56<>+0(SB), Z4, Z5
-	VFMADD213PD  constant57<>+0(SB), Z4, Z5
-	VMOVDQU64    constant58<>+0(SB), Z6
-	VFMADD213PD  constant59<>+0(SB), Z4, Z6
-	VFMADD213PD  constant60<>+0(SB), Z4, Z6
-	VFMADD213PD  constant61<>+0(SB), Z4, Z6
-	VFMADD213PD  constant62<>+0(SB), Z4, Z6
-	VFMADD213PD  constant63<>+0(SB), Z4, Z6
-	VFMADD213PD  Z6, Z1, Z5
-	VMOVDQU64    Z1, Z1
-	VFMADD231PD  Z5, Z3, Z1
-	VSUBPD       constant63<>+0(SB), Z2, Z3
-	VMOVDQU64    Z3, Z3
-	VFMADD231PD  Z2, Z1, Z3
-	VMOVDQU64    constant27<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VCMPPD       $0x11, constant77<>+0(SB), Z1, K1
-	VADDPD       Z3, Z3, Z1
-	VPBLENDMQ    Z0, Z1, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VMAXPD       Z14, Z0, Z15
+	VMINPD       Z15, Z1, Z15
+	VMOVDQU64    Z2, Z16
+	VFMADD231PD  Z3, Z15, Z16
+	VSUBPD       Z2, Z16, Z17
+	VPSLLQ       $0x34, Z16, Z16
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z4, Z17, Z15
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z5, Z17, Z15
+	VMULPD       Z15, Z15, Z17
+	VMULPD       Z15, Z15, Z18
+	VMOVDQU64    Z6, Z19
+	VFMADD213PD  Z7, Z18, Z19
+	VFMADD213PD  Z8, Z18, Z19
+	VFMADD213PD  Z9, Z18, Z19
+	VFMADD213PD  Z10, Z18, Z19
+	VMOVDQU64    Z11, Z20
+	VFMADD213PD  Z12, Z18, Z20
+	VFMADD213PD  Z13, Z18, Z20
+	VPBROADCASTQ constant68<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant69<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant70<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VFMADD213PD  Z20, Z15, Z19
+	VMOVDQU64    Z15, Z15
+	VFMADD231PD  Z19, Z17, Z15
+	VPBROADCASTQ constant70<>+0(SB), Z17
+	VSUBPD       Z17, Z16, Z17
+	VMOVDQU64    Z17, Z17
+	VFMADD231PD  Z16, Z15, Z17
+	VPBROADCASTQ constant34<>+0(SB), Z15
+	VPANDNQ      Z14, Z15, Z15
+	VPBROADCASTQ constant84<>+0(SB), Z16
+	VCMPPD       $0x11, Z16, Z15, K1
+	VADDPD       Z17, Z17, Z15
+	VPBLENDMQ    Z14, Z15, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop2
 	VZEROUPPER
 	RET
 
-DATA constant74<>+0(SB)/8, $0xc044000000000000
-DATA constant74<>+8(SB)/8, $0xc044000000000000
-DATA constant74<>+16(SB)/8, $0xc044000000000000
-DATA constant74<>+24(SB)/8, $0xc044000000000000
-DATA constant74<>+32(SB)/8, $0xc044000000000000
-DATA constant74<>+40(SB)/8, $0xc044000000000000
-DATA constant74<>+48(SB)/8, $0xc044000000000000
-DATA constant74<>+56(SB)/8, $0xc044000000000000
-GLOBL constant74<>(SB), RODATA|NOPTR, $64
+DATA constant81<>+0(SB)/8, $0xc044000000000000
+GLOBL constant81<>(SB), RODATA|NOPTR, $8
 
-DATA constant75<>+0(SB)/8, $0x4086300000000000
-DATA constant75<>+8(SB)/8, $0x4086300000000000
-DATA constant75<>+16(SB)/8, $0x4086300000000000
-DATA constant75<>+24(SB)/8, $0x4086300000000000
-DATA constant75<>+32(SB)/8, $0x4086300000000000
-DATA constant75<>+40(SB)/8, $0x4086300000000000
-DATA constant75<>+48(SB)/8, $0x4086300000000000
-DATA constant75<>+56(SB)/8, $0x4086300000000000
-GLOBL constant75<>(SB), RODATA|NOPTR, $64
+DATA constant82<>+0(SB)/8, $0x4086300000000000
+GLOBL constant82<>(SB), RODATA|NOPTR, $8
 
-DATA constant76<>+0(SB)/8, $0x43380000000003fe
-DATA constant76<>+8(SB)/8, $0x43380000000003fe
-DATA constant76<>+16(SB)/8, $0x43380000000003fe
-DATA constant76<>+24(SB)/8, $0x43380000000003fe
-DATA constant76<>+32(SB)/8, $0x43380000000003fe
-DATA constant76<>+40(SB)/8, $0x43380000000003fe
-DATA constant76<>+48(SB)/8, $0x43380000000003fe
-DATA constant76<>+56(SB)/8, $0x43380000000003fe
-GLOBL constant76<>(SB), RODATA|NOPTR, $64
+DATA constant83<>+0(SB)/8, $0x43380000000003fe
+GLOBL constant83<>(SB), RODATA|NOPTR, $8
 
-DATA constant77<>+0(SB)/8, $0x3c30000000000000
-DATA constant77<>+8(SB)/8, $0x3c30000000000000
-DATA constant77<>+16(SB)/8, $0x3c30000000000000
-DATA constant77<>+24(SB)/8, $0x3c30000000000000
-DATA constant77<>+32(SB)/8, $0x3c30000000000000
-DATA constant77<>+40(SB)/8, $0x3c30000000000000
-DATA constant77<>+48(SB)/8, $0x3c30000000000000
-DATA constant77<>+56(SB)/8, $0x3c30000000000000
-GLOBL constant77<>(SB), RODATA|NOPTR, $64
+DATA constant84<>+0(SB)/8, $0x3c30000000000000
+GLOBL constant84<>(SB), RODATA|NOPTR, $8
 
 // func opLogFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -3193,101 +3651,121 @@ TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
-	JZ      rest2
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant9<>+0(SB), Z1
+	VPBROADCASTQ constant10<>+0(SB), Z2
+	VPBROADCASTQ constant11<>+0(SB), Z3
+	VPBROADCASTQ constant12<>+0(SB), Z4
+	VPBROADCASTQ constant13<>+0(SB), Z5
+	VPBROADCASTQ constant14<>+0(SB), Z6
+	VPBROADCASTQ constant15<>+0(SB), Z7
+	VPBROADCASTQ constant16<>+0(SB), Z8
+	VPBROADCASTQ constant19<>+0(SB), Z9
+	VPBROADCASTQ constant20<>+0(SB), Z10
+	VPBROADCASTQ constant21<>+0(SB), Z11
+	VPBROADCASTQ constant22<>+0(SB), Z12
+	VPBROADCASTQ constant17<>+0(SB), Z13
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop3:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	PREFETCHT1   64(DI)(AX*4)
-	PREFETCHT1   64(R8)(AX*4)
-	PREFETCHT1   64(R9)(AX*4)
-	PREFETCHT1   64(R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    64(BX)(AX*4), Z2
-	VCMPPS       $0x11, constant1<>+0(SB), Z0, K1
-	VCMPPS       $0x11, constant1<>+0(SB), Z2, K2
-	VMULPS       constant2<>+0(SB), Z0, Z1
-	VMULPS       constant2<>+0(SB), Z2, Z3
-	VPBLENDMD    Z1, Z0, K1, Z1
-	VPBLENDMD    Z3, Z2, K2, Z3
-	VPSUBD       constant3<>+0(SB), Z1, Z1
-	VPSUBD       constant3<>+0(SB), Z3, Z3
-	VPADDD       constant4<>+0(SB), Z1, Z1
-	VPADDD       constant4<>+0(SB), Z3, Z4
-	VPSRLD       $0x17, Z1, Z3
-	VPSRLD       $0x17, Z4, Z5
-	VPORQ        constant5<>+0(SB), Z3, Z3
-	VPORQ        constant5<>+0(SB), Z5, Z5
-	VSUBPS       constant6<>+0(SB), Z3, Z3
-	VSUBPS       constant6<>+0(SB), Z5, Z5
-	VPANDQ       constant7<>+0(SB), Z1, Z1
-	VPANDQ       constant7<>+0(SB), Z4, Z4
-	VPADDD       constant3<>+0(SB), Z1, Z1
-	VPADDD       constant3<>+0(SB), Z4, Z6
-	VPMOVM2D     K1, Z4
-	VPMOVM2D     K2, Z7
-	VPANDQ       constant8<>+0(SB), Z4, Z4
-	VPANDQ       constant8<>+0(SB), Z7, Z7
-	VSUBPS       Z4, Z3, Z3
-	VSUBPS       Z7, Z5, Z4
-	VSUBPS       constant4<>+0(SB), Z1, Z1
-	VSUBPS       constant4<>+0(SB), Z6, Z6
-	VADDPS       constant9<>+0(SB), Z1, Z5
-	VADDPS       constant9<>+0(SB), Z6, Z7
-	VDIVPS       Z5, Z1, Z5
-	VDIVPS       Z7, Z6, Z9
-	VMULPS       Z5, Z5, Z7
-	VMULPS       Z9, Z9, Z10
-	VMOVDQU64    constant12<>+0(SB), Z8
-	VMOVDQU64    constant12<>+0(SB), Z11
-	VFMADD213PS  constant13<>+0(SB), Z7, Z8
-	VFMADD213PS  constant13<>+0(SB), Z10, Z11
-	VFMADD213PS  constant14<>+0(SB), Z7, Z8
-	VFMADD213PS  constant14<>+0(SB), Z10, Z11
-	VFMADD213PS  constant15<>+0(SB), Z7, Z8
-	VFMADD213PS  constant15<>+0(SB), Z10, Z11
-	VMULPS       Z8, Z7, Z7
-	VMULPS       Z11, Z10, Z8
-	VSUBPS       Z7, Z1, Z7
-	VSUBPS       Z8, Z6, Z8
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z6, Z6
-	VFNMADD231PS Z7, Z5, Z1
-	VFNMADD231PS Z8, Z9, Z6
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z6, Z5
-	VFMADD231PS  constant11<>+0(SB), Z3, Z1
-	VFMADD231PS  constant11<>+0(SB), Z4, Z5
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFMADD231PS  constant10<>+0(SB), Z3, Z1
-	VFMADD231PS  constant10<>+0(SB), Z4, Z5
-	VCMPPS       $0x15, constant16<>+0(SB), Z0, K1
-	VCMPPS       $0x15, constant16<>+0(SB), Z2, K2
-	VPBLENDMD    Z0, Z1, K1, Z1
-	VPBLENDMD    Z2, Z5, K2, Z4
-	VXORPS       Z3, Z3, Z3
-	VXORPS       Z5, Z5, Z5
-	VCMPPS       $0x00, Z3, Z0, K1
-	VCMPPS       $0x00, Z5, Z2, K2
-	VPBLENDMD    constant17<>+0(SB), Z1, K1, Z1
-	VPBLENDMD    constant17<>+0(SB), Z4, K2, Z4
-	VXORPS       Z3, Z3, Z3
-	VXORPS       Z5, Z5, Z5
-	VCMPPS       $0x11, Z3, Z0, K1
-	VCMPPS       $0x11, Z5, Z2, K2
-	VPMOVM2D     K1, Z0
-	VPMOVM2D     K2, Z2
-	VPORQ        Z0, Z1, Z0
-	VPORQ        Z2, Z4, Z1
-	VMOVDQU64    Z0, (DX)(AX*4)
-	VMOVDQU64    Z1, 64(DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z14
+	VMOVDQU64    64(BX)(AX*4), Z16
+	VCMPPS       $0x11, Z0, Z14, K1
+	VCMPPS       $0x11, Z0, Z16, K2
+	VMULPS       Z1, Z14, Z15
+	VMULPS       Z1, Z16, Z17
+	VPBLENDMD    Z15, Z14, K1, Z15
+	VPBLENDMD    Z17, Z16, K2, Z17
+	VPSUBD       Z2, Z15, Z15
+	VPSUBD       Z2, Z17, Z17
+	VPADDD       Z3, Z15, Z15
+	VPADDD       Z3, Z17, Z18
+	VPSRLD       $0x17, Z15, Z17
+	VPSRLD       $0x17, Z18, Z19
+	VPORQ        Z4, Z17, Z17
+	VPORQ        Z4, Z19, Z19
+	VSUBPS       Z5, Z17, Z17
+	VSUBPS       Z5, Z19, Z19
+	VPANDQ       Z6, Z15, Z15
+	VPANDQ       Z6, Z18, Z18
+	VPADDD       Z2, Z15, Z15
+	VPADDD       Z2, Z18, Z20
+	VPMOVM2D     K1, Z18
+	VPMOVM2D     K2, Z21
+	VPANDQ       Z7, Z18, Z18
+	VPANDQ       Z7, Z21, Z21
+	VSUBPS       Z18, Z17, Z17
+	VSUBPS       Z21, Z19, Z18
+	VSUBPS       Z3, Z15, Z15
+	VSUBPS       Z3, Z20, Z20
+	VADDPS       Z8, Z15, Z19
+	VADDPS       Z8, Z20, Z21
+	VDIVPS       Z19, Z15, Z19
+	VDIVPS       Z21, Z20, Z23
+	VMULPS       Z19, Z19, Z21
+	VMULPS       Z23, Z23, Z24
+	VMOVDQU64    Z9, Z22
+	VMOVDQU64    Z9, Z25
+	VFMADD213PS  Z10, Z21, Z22
+	VFMADD213PS  Z10, Z24, Z25
+	VFMADD213PS  Z11, Z21, Z22
+	VFMADD213PS  Z11, Z24, Z25
+	VFMADD213PS  Z12, Z21, Z22
+	VFMADD213PS  Z12, Z24, Z25
+	VMULPS       Z22, Z21, Z21
+	VMULPS       Z25, Z24, Z22
+	VSUBPS       Z21, Z15, Z21
+	VSUBPS       Z22, Z20, Z22
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFNMADD231PS Z21, Z19, Z15
+	VFNMADD231PS Z22, Z23, Z20
+	VPBROADCASTQ constant18<>+0(SB), Z19
+	VPBROADCASTQ constant18<>+0(SB), Z21
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFMADD231PS  Z19, Z17, Z15
+	VFMADD231PS  Z21, Z18, Z20
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z19
+	VFMADD231PS  Z13, Z17, Z15
+	VFMADD231PS  Z13, Z18, Z19
+	VPBROADCASTQ constant23<>+0(SB), Z17
+	VPBROADCASTQ constant23<>+0(SB), Z18
+	VCMPPS       $0x15, Z17, Z14, K1
+	VCMPPS       $0x15, Z18, Z16, K2
+	VPBLENDMD    Z14, Z15, K1, Z15
+	VPBLENDMD    Z16, Z19, K2, Z18
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z19, Z19, Z19
+	VCMPPS       $0x00, Z17, Z14, K1
+	VCMPPS       $0x00, Z19, Z16, K2
+	VPBROADCASTQ constant24<>+0(SB), Z17
+	VPBROADCASTQ constant24<>+0(SB), Z19
+	VPBLENDMD    Z17, Z15, K1, Z15
+	VPBLENDMD    Z19, Z18, K2, Z18
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z19, Z19, Z19
+	VCMPPS       $0x11, Z17, Z14, K1
+	VCMPPS       $0x11, Z19, Z16, K2
+	VPMOVM2D     K1, Z14
+	VPMOVM2D     K2, Z16
+	VPORQ        Z14, Z15, Z14
+	VPORQ        Z16, Z18, Z15
+	VMOVDQU64    Z14, (DX)(AX*4)
+	VMOVDQU64    Z15, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -3301,50 +3779,53 @@ rest2:
 	PCALIGN $0x20
 
 loop4:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VCMPPS       $0x11, constant1<>+0(SB), Z0, K1
-	VMULPS       constant2<>+0(SB), Z0, Z1
-	VPBLENDMD    Z1, Z0, K1, Z1
-	VPSUBD       constant3<>+0(SB), Z1, Z1
-	VPADDD       constant4<>+0(SB), Z1, Z1
-	VPSRLD       $0x17, Z1, Z2
-	VPORQ        constant5<>+0(SB), Z2, Z2
-	VSUBPS       constant6<>+0(SB), Z2, Z2
-	VPANDQ       constant7<>+0(SB), Z1, Z1
-	VPADDD       constant3<>+0(SB), Z1, Z1
-	VPMOVM2D     K1, Z3
-	VPANDQ       constant8<>+0(SB), Z3, Z3
-	VSUBPS       Z3, Z2, Z2
-	VSUBPS       constant4<>+0(SB), Z1, Z1
-	VADDPS       constant9<>+0(SB), Z1, Z3
-	VDIVPS       Z3, Z1, Z3
-	VMULPS       Z3, Z3, Z4
-	VMOVDQU64    constant12<>+0(SB), Z5
-	VFMADD213PS  constant13<>+0(SB), Z4, Z5
-	VFMADD213PS  constant14<>+0(SB), Z4, Z5
-	VFMADD213PS  constant15<>+0(SB), Z4, Z5
-	VMULPS       Z5, Z4, Z4
-	VSUBPS       Z4, Z1, Z4
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PS Z4, Z3, Z1
-	VMOVDQU64    Z1, Z1
-	VFMADD231PS  constant11<>+0(SB), Z2, Z1
-	VMOVDQU64    Z1, Z1
-	VFMADD231PS  constant10<>+0(SB), Z2, Z1
-	VCMPPS       $0x15, constant16<>+0(SB), Z0, K1
-	VPBLENDMD    Z0, Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K1
-	VPBLENDMD    constant17<>+0(SB), Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPS       $0x11, Z2, Z0, K1
-	VPMOVM2D     K1, Z0
-	VPORQ        Z0, Z1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z14
+	VCMPPS       $0x11, Z0, Z14, K1
+	VMULPS       Z1, Z14, Z15
+	VPBLENDMD    Z15, Z14, K1, Z15
+	VPSUBD       Z2, Z15, Z15
+	VPADDD       Z3, Z15, Z15
+	VPSRLD       $0x17, Z15, Z16
+	VPORQ        Z4, Z16, Z16
+	VSUBPS       Z5, Z16, Z16
+	VPANDQ       Z6, Z15, Z15
+	VPADDD       Z2, Z15, Z15
+	VPMOVM2D     K1, Z17
+	VPANDQ       Z7, Z17, Z17
+	VSUBPS       Z17, Z16, Z16
+	VSUBPS       Z3, Z15, Z15
+	VADDPS       Z8, Z15, Z17
+	VDIVPS       Z17, Z15, Z17
+	VMULPS       Z17, Z17, Z18
+	VMOVDQU64    Z9, Z19
+	VFMADD213PS  Z10, Z18, Z19
+	VFMADD213PS  Z11, Z18, Z19
+	VFMADD213PS  Z12, Z18, Z19
+	VMULPS       Z19, Z18, Z18
+	VSUBPS       Z18, Z15, Z18
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PS Z18, Z17, Z15
+	VPBROADCASTQ constant18<>+0(SB), Z17
+	VMOVDQU64    Z15, Z15
+	VFMADD231PS  Z17, Z16, Z15
+	VMOVDQU64    Z15, Z15
+	VFMADD231PS  Z13, Z16, Z15
+	VPBROADCASTQ constant23<>+0(SB), Z16
+	VCMPPS       $0x15, Z16, Z14, K1
+	VPBLENDMD    Z14, Z15, K1, Z15
+	VXORPS       Z16, Z16, Z16
+	VCMPPS       $0x00, Z16, Z14, K1
+	VPBROADCASTQ constant24<>+0(SB), Z16
+	VPBLENDMD    Z16, Z15, K1, Z15
+	VXORPS       Z16, Z16, Z16
+	VCMPPS       $0x11, Z16, Z14, K1
+	VPMOVM2D     K1, Z14
+	VPORQ        Z14, Z15, Z14
+	VMOVDQU64    Z14, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -3371,113 +3852,141 @@ TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	MOVQ    CX, SI
-	ANDQ    $-16, SI
-	JZ      rest2
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant36<>+0(SB), Z1
+	VPBROADCASTQ constant37<>+0(SB), Z2
+	VPBROADCASTQ constant38<>+0(SB), Z3
+	VPBROADCASTQ constant39<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z5
+	VPBROADCASTQ constant41<>+0(SB), Z6
+	VPBROADCASTQ constant42<>+0(SB), Z7
+	VPBROADCASTQ constant43<>+0(SB), Z8
+	VPBROADCASTQ constant46<>+0(SB), Z9
+	VPBROADCASTQ constant47<>+0(SB), Z10
+	VPBROADCASTQ constant48<>+0(SB), Z11
+	VPBROADCASTQ constant49<>+0(SB), Z12
+	VPBROADCASTQ constant50<>+0(SB), Z13
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop3:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	PREFETCHT1   64(DI)(AX*8)
-	PREFETCHT1   64(R8)(AX*8)
-	PREFETCHT1   64(R9)(AX*8)
-	PREFETCHT1   64(R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    64(BX)(AX*8), Z2
-	VCMPPD       $0x11, constant28<>+0(SB), Z0, K1
-	VCMPPD       $0x11, constant28<>+0(SB), Z2, K2
-	VMULPD       constant29<>+0(SB), Z0, Z1
-	VMULPD       constant29<>+0(SB), Z2, Z3
-	VPBLENDMQ    Z1, Z0, K1, Z1
-	VPBLENDMQ    Z3, Z2, K2, Z3
-	VPSUBQ       constant30<>+0(SB), Z1, Z1
-	VPSUBQ       constant30<>+0(SB), Z3, Z3
-	VPADDQ       constant31<>+0(SB), Z1, Z1
-	VPADDQ       constant31<>+0(SB), Z3, Z4
-	VPSRLQ       $0x34, Z1, Z3
-	VPSRLQ       $0x34, Z4, Z5
-	VPORQ        constant32<>+0(SB), Z3, Z3
-	VPORQ        constant32<>+0(SB), Z5, Z5
-	VSUBPD       constant33<>+0(SB), Z3, Z3
-	VSUBPD       constant33<>+0(SB), Z5, Z5
-	VPANDQ       constant34<>+0(SB), Z1, Z1
-	VPANDQ       constant34<>+0(SB), Z4, Z4
-	VPADDQ       constant30<>+0(SB), Z1, Z1
-	VPADDQ       constant30<>+0(SB), Z4, Z6
-	VPMOVM2Q     K1, Z4
-	VPMOVM2Q     K2, Z7
-	VPANDQ       constant35<>+0(SB), Z4, Z4
-	VPANDQ       constant35<>+0(SB), Z7, Z7
-	VSUBPD       Z4, Z3, Z3
-	VSUBPD       Z7, Z5, Z4
-	VSUBPD       constant31<>+0(SB), Z1, Z1
-	VSUBPD       constant31<>+0(SB), Z6, Z6
-	VADDPD       constant36<>+0(SB), Z1, Z5
-	VADDPD       constant36<>+0(SB), Z6, Z7
-	VDIVPD       Z5, Z1, Z5
-	VDIVPD       Z7, Z6, Z11
-	VMULPD       Z5, Z5, Z7
-	VMULPD       Z11, Z11, Z12
-	VMULPD       Z7, Z7, Z8
-	VMULPD       Z12, Z12, Z13
-	VMOVDQU64    constant39<>+0(SB), Z9
-	VMOVDQU64    constant39<>+0(SB), Z14
-	VFMADD213PD  constant40<>+0(SB), Z8, Z9
-	VFMADD213PD  constant40<>+0(SB), Z13, Z14
-	VFMADD213PD  constant41<>+0(SB), Z8, Z9
-	VFMADD213PD  constant41<>+0(SB), Z13, Z14
-	VFMADD213PD  constant42<>+0(SB), Z8, Z9
-	VFMADD213PD  constant42<>+0(SB), Z13, Z14
-	VMOVDQU64    constant43<>+0(SB), Z10
-	VMOVDQU64    constant43<>+0(SB), Z15
-	VFMADD213PD  constant44<>+0(SB), Z8, Z10
-	VFMADD213PD  constant44<>+0(SB), Z13, Z15
-	VFMADD213PD  constant45<>+0(SB), Z8, Z10
-	VFMADD213PD  constant45<>+0(SB), Z13, Z15
-	VFMADD213PD  constant46<>+0(SB), Z8, Z10
-	VFMADD213PD  constant46<>+0(SB), Z13, Z15
-	VFMADD213PD  Z10, Z7, Z9
-	VFMADD213PD  Z15, Z12, Z14
-	VMULPD       Z9, Z7, Z7
-	VMULPD       Z14, Z12, Z8
-	VSUBPD       Z7, Z1, Z7
-	VSUBPD       Z8, Z6, Z8
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z6, Z6
-	VFNMADD231PD Z7, Z5, Z1
-	VFNMADD231PD Z8, Z11, Z6
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z6, Z5
-	VFMADD231PD  constant38<>+0(SB), Z3, Z1
-	VFMADD231PD  constant38<>+0(SB), Z4, Z5
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFMADD231PD  constant37<>+0(SB), Z3, Z1
-	VFMADD231PD  constant37<>+0(SB), Z4, Z5
-	VCMPPD       $0x15, constant47<>+0(SB), Z0, K1
-	VCMPPD       $0x15, constant47<>+0(SB), Z2, K2
-	VPBLENDMQ    Z0, Z1, K1, Z1
-	VPBLENDMQ    Z2, Z5, K2, Z4
-	VXORPS       Z3, Z3, Z3
-	VXORPS       Z5, Z5, Z5
-	VCMPPD       $0x00, Z3, Z0, K1
-	VCMPPD       $0x00, Z5, Z2, K2
-	VPBLENDMQ    constant48<>+0(SB), Z1, K1, Z1
-	VPBLENDMQ    constant48<>+0(SB), Z4, K2, Z4
-	VXORPS       Z3, Z3, Z3
-	VXORPS       Z5, Z5, Z5
-	VCMPPD       $0x11, Z3, Z0, K1
-	VCMPPD       $0x11, Z5, Z2, K2
-	VPMOVM2Q     K1, Z0
-	VPMOVM2Q     K2, Z2
-	VPORQ        Z0, Z1, Z0
-	VPORQ        Z2, Z4, Z1
-	VMOVDQU64    Z0, (DX)(AX*8)
-	VMOVDQU64    Z1, 64(DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VMOVDQU64    64(BX)(AX*8), Z16
+	VCMPPD       $0x11, Z0, Z14, K1
+	VCMPPD       $0x11, Z0, Z16, K2
+	VMULPD       Z1, Z14, Z15
+	VMULPD       Z1, Z16, Z17
+	VPBLENDMQ    Z15, Z14, K1, Z15
+	VPBLENDMQ    Z17, Z16, K2, Z17
+	VPSUBQ       Z2, Z15, Z15
+	VPSUBQ       Z2, Z17, Z17
+	VPADDQ       Z3, Z15, Z15
+	VPADDQ       Z3, Z17, Z18
+	VPSRLQ       $0x34, Z15, Z17
+	VPSRLQ       $0x34, Z18, Z19
+	VPORQ        Z4, Z17, Z17
+	VPORQ        Z4, Z19, Z19
+	VSUBPD       Z5, Z17, Z17
+	VSUBPD       Z5, Z19, Z19
+	VPANDQ       Z6, Z15, Z15
+	VPANDQ       Z6, Z18, Z18
+	VPADDQ       Z2, Z15, Z15
+	VPADDQ       Z2, Z18, Z20
+	VPMOVM2Q     K1, Z18
+	VPMOVM2Q     K2, Z21
+	VPANDQ       Z7, Z18, Z18
+	VPANDQ       Z7, Z21, Z21
+	VSUBPD       Z18, Z17, Z17
+	VSUBPD       Z21, Z19, Z18
+	VSUBPD       Z3, Z15, Z15
+	VSUBPD       Z3, Z20, Z20
+	VADDPD       Z8, Z15, Z19
+	VADDPD       Z8, Z20, Z21
+	VDIVPD       Z19, Z15, Z19
+	VDIVPD       Z21, Z20, Z26
+	VMULPD       Z19, Z19, Z21
+	VMULPD       Z26, Z26, Z27
+	VMULPD       Z21, Z21, Z22
+	VMULPD       Z27, Z27, Z28
+	VMOVDQU64    Z9, Z23
+	VMOVDQU64    Z9, Z29
+	VFMADD213PD  Z10, Z22, Z23
+	VFMADD213PD  Z10, Z28, Z29
+	VFMADD213PD  Z11, Z22, Z23
+	VFMADD213PD  Z11, Z28, Z29
+	VFMADD213PD  Z12, Z22, Z23
+	VFMADD213PD  Z12, Z28, Z29
+	VMOVDQU64    Z13, Z24
+	VMOVDQU64    Z13, Z30
+	VPBROADCASTQ constant51<>+0(SB), Z25
+	VPBROADCASTQ constant51<>+0(SB), Z31
+	VFMADD213PD  Z25, Z22, Z24
+	VFMADD213PD  Z31, Z28, Z30
+	VPBROADCASTQ constant52<>+0(SB), Z25
+	VPBROADCASTQ constant52<>+0(SB), Z31
+	VFMADD213PD  Z25, Z22, Z24
+	VFMADD213PD  Z31, Z28, Z30
+	VPBROADCASTQ constant53<>+0(SB), Z25
+	VPBROADCASTQ constant53<>+0(SB), Z31
+	VFMADD213PD  Z25, Z22, Z24
+	VFMADD213PD  Z31, Z28, Z30
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z30, Z27, Z29
+	VMULPD       Z23, Z21, Z21
+	VMULPD       Z29, Z27, Z22
+	VSUBPD       Z21, Z15, Z21
+	VSUBPD       Z22, Z20, Z22
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFNMADD231PD Z21, Z19, Z15
+	VFNMADD231PD Z22, Z26, Z20
+	VPBROADCASTQ constant44<>+0(SB), Z19
+	VPBROADCASTQ constant44<>+0(SB), Z22
+	VPBROADCASTQ constant45<>+0(SB), Z21
+	VPBROADCASTQ constant45<>+0(SB), Z23
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFMADD231PD  Z21, Z17, Z15
+	VFMADD231PD  Z23, Z18, Z20
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFMADD231PD  Z19, Z17, Z15
+	VFMADD231PD  Z22, Z18, Z20
+	VPBROADCASTQ constant54<>+0(SB), Z17
+	VPBROADCASTQ constant54<>+0(SB), Z18
+	VCMPPD       $0x15, Z17, Z14, K1
+	VCMPPD       $0x15, Z18, Z16, K2
+	VPBLENDMQ    Z14, Z15, K1, Z15
+	VPBLENDMQ    Z16, Z20, K2, Z18
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z19, Z19, Z19
+	VCMPPD       $0x00, Z17, Z14, K1
+	VCMPPD       $0x00, Z19, Z16, K2
+	VPBROADCASTQ constant55<>+0(SB), Z17
+	VPBROADCASTQ constant55<>+0(SB), Z19
+	VPBLENDMQ    Z17, Z15, K1, Z15
+	VPBLENDMQ    Z19, Z18, K2, Z18
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z19, Z19, Z19
+	VCMPPD       $0x11, Z17, Z14, K1
+	VCMPPD       $0x11, Z19, Z16, K2
+	VPMOVM2Q     K1, Z14
+	VPMOVM2Q     K2, Z16
+	VPORQ        Z14, Z15, Z14
+	VPORQ        Z16, Z18, Z15
+	VMOVDQU64    Z14, (DX)(AX*8)
+	VMOVDQU64    Z15, 64(DX)(AX*8)
 	ADDQ         $0x10, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -3491,56 +4000,63 @@ rest2:
 	PCALIGN $0x20
 
 loop4:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VCMPPD       $0x11, constant28<>+0(SB), Z0, K1
-	VMULPD       constant29<>+0(SB), Z0, Z1
-	VPBLENDMQ    Z1, Z0, K1, Z1
-	VPSUBQ       constant30<>+0(SB), Z1, Z1
-	VPADDQ       constant31<>+0(SB), Z1, Z1
-	VPSRLQ       $0x34, Z1, Z2
-	VPORQ        constant32<>+0(SB), Z2, Z2
-	VSUBPD       constant33<>+0(SB), Z2, Z2
-	VPANDQ       constant34<>+0(SB), Z1, Z1
-	VPADDQ       constant30<>+0(SB), Z1, Z1
-	VPMOVM2Q     K1, Z3
-	VPANDQ       constant35<>+0(SB), Z3, Z3
-	VSUBPD       Z3, Z2, Z2
-	VSUBPD       constant31<>+0(SB), Z1, Z1
-	VADDPD       constant36<>+0(SB), Z1, Z3
-	VDIVPD       Z3, Z1, Z3
-	VMULPD       Z3, Z3, Z4
-	VMULPD       Z4, Z4, Z5
-	VMOVDQU64    constant39<>+0(SB), Z6
-	VFMADD213PD  constant40<>+0(SB), Z5, Z6
-	VFMADD213PD  constant41<>+0(SB), Z5, Z6
-	VFMADD213PD  constant42<>+0(SB), Z5, Z6
-	VMOVDQU64    constant43<>+0(SB), Z7
-	VFMADD213PD  constant44<>+0(SB), Z5, Z7
-	VFMADD213PD  constant45<>+0(SB), Z5, Z7
-	VFMADD213PD  constant46<>+0(SB), Z5, Z7
-	VFMADD213PD  Z7, Z4, Z6
-	VMULPD       Z6, Z4, Z4
-	VSUBPD       Z4, Z1, Z4
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PD Z4, Z3, Z1
-	VMOVDQU64    Z1, Z1
-	VFMADD231PD  constant38<>+0(SB), Z2, Z1
-	VMOVDQU64    Z1, Z1
-	VFMADD231PD  constant37<>+0(SB), Z2, Z1
-	VCMPPD       $0x15, constant47<>+0(SB), Z0, K1
-	VPBLENDMQ    Z0, Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPD       $0x00, Z2, Z0, K1
-	VPBLENDMQ    constant48<>+0(SB), Z1, K1, Z1
-	VXORPS       Z2, Z2, Z2
-	VCMPPD       $0x11, Z2, Z0, K1
-	VPMOVM2Q     K1, Z0
-	VPORQ        Z0, Z1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VCMPPD       $0x11, Z0, Z14, K1
+	VMULPD       Z1, Z14, Z15
+	VPBLENDMQ    Z15, Z14, K1, Z15
+	VPSUBQ       Z2, Z15, Z15
+	VPADDQ       Z3, Z15, Z15
+	VPSRLQ       $0x34, Z15, Z16
+	VPORQ        Z4, Z16, Z16
+	VSUBPD       Z5, Z16, Z16
+	VPANDQ       Z6, Z15, Z15
+	VPADDQ       Z2, Z15, Z15
+	VPMOVM2Q     K1, Z17
+	VPANDQ       Z7, Z17, Z17
+	VSUBPD       Z17, Z16, Z16
+	VSUBPD       Z3, Z15, Z15
+	VADDPD       Z8, Z15, Z17
+	VDIVPD       Z17, Z15, Z17
+	VMULPD       Z17, Z17, Z18
+	VMULPD       Z18, Z18, Z19
+	VMOVDQU64    Z9, Z20
+	VFMADD213PD  Z10, Z19, Z20
+	VFMADD213PD  Z11, Z19, Z20
+	VFMADD213PD  Z12, Z19, Z20
+	VMOVDQU64    Z13, Z21
+	VPBROADCASTQ constant51<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant52<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant53<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VMULPD       Z20, Z18, Z18
+	VSUBPD       Z18, Z15, Z18
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z18, Z17, Z15
+	VPBROADCASTQ constant44<>+0(SB), Z17
+	VPBROADCASTQ constant45<>+0(SB), Z18
+	VMOVDQU64    Z15, Z15
+	VFMADD231PD  Z18, Z16, Z15
+	VMOVDQU64    Z15, Z15
+	VFMADD231PD  Z17, Z16, Z15
+	VPBROADCASTQ constant54<>+0(SB), Z16
+	VCMPPD       $0x15, Z16, Z14, K1
+	VPBLENDMQ    Z14, Z15, K1, Z15
+	VXORPS       Z16, Z16, Z16
+	VCMPPD       $0x00, Z16, Z14, K1
+	VPBROADCASTQ constant55<>+0(SB), Z16
+	VPBLENDMQ    Z16, Z15, K1, Z15
+	VXORPS       Z16, Z16, Z16
+	VCMPPD       $0x11, Z16, Z14, K1
+	VPMOVM2Q     K1, Z14
+	VPORQ        Z14, Z15, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -3567,64 +4083,81 @@ TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant11<>+0(SB), Z0
+	VPBROADCASTQ constant8<>+0(SB), Z1
+	VPBROADCASTQ constant9<>+0(SB), Z2
+	VPBROADCASTQ constant10<>+0(SB), Z3
+	VPBROADCASTQ constant12<>+0(SB), Z4
+	VPBROADCASTQ constant13<>+0(SB), Z5
+	VPBROADCASTQ constant14<>+0(SB), Z6
+	VPBROADCASTQ constant15<>+0(SB), Z7
+	VPBROADCASTQ constant16<>+0(SB), Z8
+	VPBROADCASTQ constant19<>+0(SB), Z9
+	VPBROADCASTQ constant20<>+0(SB), Z10
+	VPBROADCASTQ constant21<>+0(SB), Z11
+	VPBROADCASTQ constant22<>+0(SB), Z12
+	VPBROADCASTQ constant17<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VADDPS       constant4<>+0(SB), Z0, Z1
-	VSUBPS       constant4<>+0(SB), Z1, Z2
-	VSUBPS       Z2, Z0, Z2
-	VDIVPS       Z1, Z2, Z2
-	VCMPPS       $0x00, constant4<>+0(SB), Z1, K1
-	VCMPPS       $0x11, constant1<>+0(SB), Z1, K2
-	VMULPS       constant2<>+0(SB), Z1, Z3
-	VPBLENDMD    Z3, Z1, K2, Z3
-	VPSUBD       constant3<>+0(SB), Z3, Z3
-	VPADDD       constant4<>+0(SB), Z3, Z3
-	VPSRLD       $0x17, Z3, Z4
-	VPORQ        constant5<>+0(SB), Z4, Z4
-	VSUBPS       constant6<>+0(SB), Z4, Z4
-	VPANDQ       constant7<>+0(SB), Z3, Z3
-	VPADDD       constant3<>+0(SB), Z3, Z3
-	VPMOVM2D     K2, Z5
-	VPANDQ       constant8<>+0(SB), Z5, Z5
-	VSUBPS       Z5, Z4, Z4
-	VSUBPS       constant4<>+0(SB), Z3, Z3
-	VADDPS       constant9<>+0(SB), Z3, Z5
-	VDIVPS       Z5, Z3, Z5
-	VMULPS       Z5, Z5, Z6
-	VMOVDQU64    constant12<>+0(SB), Z7
-	VFMADD213PS  constant13<>+0(SB), Z6, Z7
-	VFMADD213PS  constant14<>+0(SB), Z6, Z7
-	VFMADD213PS  constant15<>+0(SB), Z6, Z7
-	VMULPS       Z7, Z6, Z6
-	VSUBPS       Z6, Z3, Z6
-	VMOVDQU64    Z3, Z3
-	VFNMADD231PS Z6, Z5, Z3
-	VMOVDQU64    Z3, Z3
-	VFMADD231PS  constant11<>+0(SB), Z4, Z3
-	VMOVDQU64    Z3, Z3
-	VFMADD231PS  constant10<>+0(SB), Z4, Z3
-	VCMPPS       $0x15, constant16<>+0(SB), Z1, K2
-	VPBLENDMD    Z1, Z3, K2, Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x00, Z4, Z1, K2
-	VPBLENDMD    constant17<>+0(SB), Z3, K2, Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPS       $0x11, Z4, Z1, K2
-	VPMOVM2D     K2, Z1
-	VPORQ        Z1, Z3, Z1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VPMOVM2D     K2, Z3
-	VPANDNQ      Z2, Z3, Z2
-	VADDPS       Z2, Z1, Z1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z14
+	VADDPS       Z0, Z14, Z15
+	VSUBPS       Z0, Z15, Z16
+	VSUBPS       Z16, Z14, Z16
+	VDIVPS       Z15, Z16, Z16
+	VCMPPS       $0x00, Z0, Z15, K1
+	VCMPPS       $0x11, Z1, Z15, K2
+	VMULPS       Z2, Z15, Z17
+	VPBLENDMD    Z17, Z15, K2, Z17
+	VPSUBD       Z3, Z17, Z17
+	VPADDD       Z0, Z17, Z17
+	VPSRLD       $0x17, Z17, Z18
+	VPORQ        Z4, Z18, Z18
+	VSUBPS       Z5, Z18, Z18
+	VPANDQ       Z6, Z17, Z17
+	VPADDD       Z3, Z17, Z17
+	VPMOVM2D     K2, Z19
+	VPANDQ       Z7, Z19, Z19
+	VSUBPS       Z19, Z18, Z18
+	VSUBPS       Z0, Z17, Z17
+	VADDPS       Z8, Z17, Z19
+	VDIVPS       Z19, Z17, Z19
+	VMULPS       Z19, Z19, Z20
+	VMOVDQU64    Z9, Z21
+	VFMADD213PS  Z10, Z20, Z21
+	VFMADD213PS  Z11, Z20, Z21
+	VFMADD213PS  Z12, Z20, Z21
+	VMULPS       Z21, Z20, Z20
+	VSUBPS       Z20, Z17, Z20
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PS Z20, Z19, Z17
+	VPBROADCASTQ constant18<>+0(SB), Z19
+	VMOVDQU64    Z17, Z17
+	VFMADD231PS  Z19, Z18, Z17
+	VMOVDQU64    Z17, Z17
+	VFMADD231PS  Z13, Z18, Z17
+	VPBROADCASTQ constant23<>+0(SB), Z18
+	VCMPPS       $0x15, Z18, Z15, K2
+	VPBLENDMD    Z15, Z17, K2, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPS       $0x00, Z18, Z15, K2
+	VPBROADCASTQ constant24<>+0(SB), Z18
+	VPBLENDMD    Z18, Z17, K2, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPS       $0x11, Z18, Z15, K2
+	VPMOVM2D     K2, Z15
+	VPORQ        Z15, Z17, Z15
+	VCMPPS       $0x03, Z16, Z16, K2
+	VPMOVM2D     K2, Z17
+	VPANDNQ      Z16, Z17, Z16
+	VADDPS       Z16, Z15, Z15
+	VPBLENDMD    Z14, Z15, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop2
@@ -3651,70 +4184,91 @@ TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant38<>+0(SB), Z0
+	VPBROADCASTQ constant35<>+0(SB), Z1
+	VPBROADCASTQ constant36<>+0(SB), Z2
+	VPBROADCASTQ constant37<>+0(SB), Z3
+	VPBROADCASTQ constant39<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z5
+	VPBROADCASTQ constant41<>+0(SB), Z6
+	VPBROADCASTQ constant42<>+0(SB), Z7
+	VPBROADCASTQ constant43<>+0(SB), Z8
+	VPBROADCASTQ constant46<>+0(SB), Z9
+	VPBROADCASTQ constant47<>+0(SB), Z10
+	VPBROADCASTQ constant48<>+0(SB), Z11
+	VPBROADCASTQ constant49<>+0(SB), Z12
+	VPBROADCASTQ constant50<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VADDPD       constant31<>+0(SB), Z0, Z1
-	VSUBPD       constant31<>+0(SB), Z1, Z2
-	VSUBPD       Z2, Z0, Z2
-	VDIVPD       Z1, Z2, Z2
-	VCMPPD       $0x00, constant31<>+0(SB), Z1, K1
-	VCMPPD       $0x11, constant28<>+0(SB), Z1, K2
-	VMULPD       constant29<>+0(SB), Z1, Z3
-	VPBLENDMQ    Z3, Z1, K2, Z3
-	VPSUBQ       constant30<>+0(SB), Z3, Z3
-	VPADDQ       constant31<>+0(SB), Z3, Z3
-	VPSRLQ       $0x34, Z3, Z4
-	VPORQ        constant32<>+0(SB), Z4, Z4
-	VSUBPD       constant33<>+0(SB), Z4, Z4
-	VPANDQ       constant34<>+0(SB), Z3, Z3
-	VPADDQ       constant30<>+0(SB), Z3, Z3
-	VPMOVM2Q     K2, Z5
-	VPANDQ       constant35<>+0(SB), Z5, Z5
-	VSUBPD       Z5, Z4, Z4
-	VSUBPD       constant31<>+0(SB), Z3, Z3
-	VADDPD       constant36<>+0(SB), Z3, Z5
-	VDIVPD       Z5, Z3, Z5
-	VMULPD       Z5, Z5, Z6
-	VMULPD       Z6, Z6, Z7
-	VMOVDQU64    constant39<>+0(SB), Z8
-	VFMADD213PD  constant40<>+0(SB), Z7, Z8
-	VFMADD213PD  constant41<>+0(SB), Z7, Z8
-	VFMADD213PD  constant42<>+0(SB), Z7, Z8
-	VMOVDQU64    constant43<>+0(SB), Z9
-	VFMADD213PD  constant44<>+0(SB), Z7, Z9
-	VFMADD213PD  constant45<>+0(SB), Z7, Z9
-	VFMADD213PD  constant46<>+0(SB), Z7, Z9
-	VFMADD213PD  Z9, Z6, Z8
-	VMULPD       Z8, Z6, Z6
-	VSUBPD       Z6, Z3, Z6
-	VMOVDQU64    Z3, Z3
-	VFNMADD231PD Z6, Z5, Z3
-	VMOVDQU64    Z3, Z3
-	VFMADD231PD  constant38<>+0(SB), Z4, Z3
-	VMOVDQU64    Z3, Z3
-	VFMADD231PD  constant37<>+0(SB), Z4, Z3
-	VCMPPD       $0x15, constant47<>+0(SB), Z1, K2
-	VPBLENDMQ    Z1, Z3, K2, Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPD       $0x00, Z4, Z1, K2
-	VPBLENDMQ    constant48<>+0(SB), Z3, K2, Z3
-	VXORPS       Z4, Z4, Z4
-	VCMPPD       $0x11, Z4, Z1, K2
-	VPMOVM2Q     K2, Z1
-	VPORQ        Z1, Z3, Z1
-	VCMPPD       $0x03, Z2, Z2, K2
-	VPMOVM2Q     K2, Z3
-	VPANDNQ      Z2, Z3, Z2
-	VADDPD       Z2, Z1, Z1
-	VPBLENDMQ    Z0, Z1, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VADDPD       Z0, Z14, Z15
+	VSUBPD       Z0, Z15, Z16
+	VSUBPD       Z16, Z14, Z16
+	VDIVPD       Z15, Z16, Z16
+	VCMPPD       $0x00, Z0, Z15, K1
+	VCMPPD       $0x11, Z1, Z15, K2
+	VMULPD       Z2, Z15, Z17
+	VPBLENDMQ    Z17, Z15, K2, Z17
+	VPSUBQ       Z3, Z17, Z17
+	VPADDQ       Z0, Z17, Z17
+	VPSRLQ       $0x34, Z17, Z18
+	VPORQ        Z4, Z18, Z18
+	VSUBPD       Z5, Z18, Z18
+	VPANDQ       Z6, Z17, Z17
+	VPADDQ       Z3, Z17, Z17
+	VPMOVM2Q     K2, Z19
+	VPANDQ       Z7, Z19, Z19
+	VSUBPD       Z19, Z18, Z18
+	VSUBPD       Z0, Z17, Z17
+	VADDPD       Z8, Z17, Z19
+	VDIVPD       Z19, Z17, Z19
+	VMULPD       Z19, Z19, Z20
+	VMULPD       Z20, Z20, Z21
+	VMOVDQU64    Z9, Z22
+	VFMADD213PD  Z10, Z21, Z22
+	VFMADD213PD  Z11, Z21, Z22
+	VFMADD213PD  Z12, Z21, Z22
+	VMOVDQU64    Z13, Z23
+	VPBROADCASTQ constant51<>+0(SB), Z24
+	VFMADD213PD  Z24, Z21, Z23
+	VPBROADCASTQ constant52<>+0(SB), Z24
+	VFMADD213PD  Z24, Z21, Z23
+	VPBROADCASTQ constant53<>+0(SB), Z24
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z23, Z20, Z22
+	VMULPD       Z22, Z20, Z20
+	VSUBPD       Z20, Z17, Z20
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PD Z20, Z19, Z17
+	VPBROADCASTQ constant44<>+0(SB), Z19
+	VPBROADCASTQ constant45<>+0(SB), Z20
+	VMOVDQU64    Z17, Z17
+	VFMADD231PD  Z20, Z18, Z17
+	VMOVDQU64    Z17, Z17
+	VFMADD231PD  Z19, Z18, Z17
+	VPBROADCASTQ constant54<>+0(SB), Z18
+	VCMPPD       $0x15, Z18, Z15, K2
+	VPBLENDMQ    Z15, Z17, K2, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPD       $0x00, Z18, Z15, K2
+	VPBROADCASTQ constant55<>+0(SB), Z18
+	VPBLENDMQ    Z18, Z17, K2, Z17
+	VXORPS       Z18, Z18, Z18
+	VCMPPD       $0x11, Z18, Z15, K2
+	VPMOVM2Q     K2, Z15
+	VPORQ        Z15, Z17, Z15
+	VCMPPD       $0x03, Z16, Z16, K2
+	VPMOVM2Q     K2, Z17
+	VPANDNQ      Z16, Z17, Z16
+	VADDPD       Z16, Z15, Z15
+	VPBLENDMQ    Z14, Z15, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop2
@@ -3741,184 +4295,104 @@ TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant85<>+0(SB), Z1
+	VPBROADCASTQ constant86<>+0(SB), Z2
+	VPBROADCASTQ constant87<>+0(SB), Z3
+	VPBROADCASTQ constant88<>+0(SB), Z4
+	VPBROADCASTQ constant89<>+0(SB), Z5
+	VPBROADCASTQ constant90<>+0(SB), Z6
+	VPBROADCASTQ constant91<>+0(SB), Z7
+	VPBROADCASTQ constant92<>+0(SB), Z8
+	VPBROADCASTQ constant93<>+0(SB), Z9
+	VPBROADCASTQ constant94<>+0(SB), Z10
+	VPBROADCASTQ constant95<>+0(SB), Z11
+	VPBROADCASTQ constant96<>+0(SB), Z12
+	VPBROADCASTQ constant97<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    constant0<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant79<>+0(SB), Z2
-	VFMADD231PS  constant78<>+0(SB), Z1, Z2
-	VADDPS       constant80<>+0(SB), Z2, Z2
-	VSUBPS       constant80<>+0(SB), Z2, Z3
-	VSUBPS       constant79<>+0(SB), Z3, Z3
-	VMOVDQU64    Z1, Z4
-	VFNMADD231PS constant81<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z4
-	VFNMADD231PS constant82<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z4
-	VFNMADD231PS constant83<>+0(SB), Z3, Z4
-	VMULPS       Z4, Z4, Z3
-	VMULPS       Z4, Z3, Z5
-	VMOVDQU64    constant84<>+0(SB), Z6
-	VFMADD213PS  constant85<>+0(SB), Z3, Z6
-	VFMADD213PS  constant86<>+0(SB), Z3, Z6
-	VFMADD213PS  constant87<>+0(SB), Z3, Z6
-	VFMADD213PS  constant88<>+0(SB), Z3, Z6
-	VMOVDQU64    Z4, Z3
-	VFMADD231PS  Z6, Z5, Z3
-	VPSLLD       $0x1f, Z2, Z2
-	VPXORQ       Z2, Z3, Z2
-	VPANDQ       constant0<>+0(SB), Z0, Z3
-	VPXORQ       Z3, Z2, Z2
-	VMOVDQU64    constant89<>+0(SB), Z3
-	VCMPPS       $0x11, Z1, Z3, K1
-	VMOVDQU64    constant90<>+0(SB), Z1
-	VMAXPS       Z2, Z1, Z1
-	VMOVDQU64    constant4<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMOVDQU64    Z2, Z16
+	VFMADD231PS  Z1, Z15, Z16
+	VADDPS       Z3, Z16, Z16
+	VSUBPS       Z3, Z16, Z17
+	VSUBPS       Z2, Z17, Z17
+	VMOVDQU64    Z15, Z18
+	VFNMADD231PS Z4, Z17, Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PS Z5, Z17, Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PS Z6, Z17, Z18
+	VMULPS       Z18, Z18, Z17
+	VMULPS       Z18, Z17, Z19
+	VMOVDQU64    Z7, Z20
+	VFMADD213PS  Z8, Z17, Z20
+	VFMADD213PS  Z9, Z17, Z20
+	VFMADD213PS  Z10, Z17, Z20
+	VFMADD213PS  Z11, Z17, Z20
+	VMOVDQU64    Z18, Z17
+	VFMADD231PS  Z20, Z19, Z17
+	VPSLLD       $0x1f, Z16, Z16
+	VPXORQ       Z16, Z17, Z16
+	VPANDQ       Z0, Z14, Z17
+	VPXORQ       Z17, Z16, Z16
+	VCMPPS       $0x11, Z15, Z12, K1
+	VMAXPS       Z16, Z13, Z15
+	VPBROADCASTQ constant11<>+0(SB), Z16
+	VMINPS       Z15, Z16, Z15
+	VPBLENDMD    Z14, Z15, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop2
 	VZEROUPPER
 	RET
 
-DATA constant78<>+0(SB)/8, $0x3ea2f9833ea2f983
-DATA constant78<>+8(SB)/8, $0x3ea2f9833ea2f983
-DATA constant78<>+16(SB)/8, $0x3ea2f9833ea2f983
-DATA constant78<>+24(SB)/8, $0x3ea2f9833ea2f983
-DATA constant78<>+32(SB)/8, $0x3ea2f9833ea2f983
-DATA constant78<>+40(SB)/8, $0x3ea2f9833ea2f983
-DATA constant78<>+48(SB)/8, $0x3ea2f9833ea2f983
-DATA constant78<>+56(SB)/8, $0x3ea2f9833ea2f983
-GLOBL constant78<>(SB), RODATA|NOPTR, $64
+DATA constant85<>+0(SB)/8, $0x3ea2f9833ea2f983
+GLOBL constant85<>(SB), RODATA|NOPTR, $8
 
-DATA constant79<>+0(SB)/8, $0x0000000000000000
-DATA constant79<>+8(SB)/8, $0x0000000000000000
-DATA constant79<>+16(SB)/8, $0x0000000000000000
-DATA constant79<>+24(SB)/8, $0x0000000000000000
-DATA constant79<>+32(SB)/8, $0x0000000000000000
-DATA constant79<>+40(SB)/8, $0x0000000000000000
-DATA constant79<>+48(SB)/8, $0x0000000000000000
-DATA constant79<>+56(SB)/8, $0x0000000000000000
-GLOBL constant79<>(SB), RODATA|NOPTR, $64
+DATA constant86<>+0(SB)/8, $0x0000000000000000
+GLOBL constant86<>(SB), RODATA|NOPTR, $8
 
-DATA constant80<>+0(SB)/8, $0x4b4000004b400000
-DATA constant80<>+8(SB)/8, $0x4b4000004b400000
-DATA constant80<>+16(SB)/8, $0x4b4000004b400000
-DATA constant80<>+24(SB)/8, $0x4b4000004b400000
-DATA constant80<>+32(SB)/8, $0x4b4000004b400000
-DATA constant80<>+40(SB)/8, $0x4b4000004b400000
-DATA constant80<>+48(SB)/8, $0x4b4000004b400000
-DATA constant80<>+56(SB)/8, $0x4b4000004b400000
-GLOBL constant80<>(SB), RODATA|NOPTR, $64
+DATA constant87<>+0(SB)/8, $0x4b4000004b400000
+GLOBL constant87<>(SB), RODATA|NOPTR, $8
 
-DATA constant81<>+0(SB)/8, $0x40490fdb40490fdb
-DATA constant81<>+8(SB)/8, $0x40490fdb40490fdb
-DATA constant81<>+16(SB)/8, $0x40490fdb40490fdb
-DATA constant81<>+24(SB)/8, $0x40490fdb40490fdb
-DATA constant81<>+32(SB)/8, $0x40490fdb40490fdb
-DATA constant81<>+40(SB)/8, $0x40490fdb40490fdb
-DATA constant81<>+48(SB)/8, $0x40490fdb40490fdb
-DATA constant81<>+56(SB)/8, $0x40490fdb40490fdb
-GLOBL constant81<>(SB), RODATA|NOPTR, $64
+DATA constant88<>+0(SB)/8, $0x40490fdb40490fdb
+GLOBL constant88<>(SB), RODATA|NOPTR, $8
 
-DATA constant82<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant82<>+8(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant82<>+16(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant82<>+24(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant82<>+32(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant82<>+40(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant82<>+48(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant82<>+56(SB)/8, $0xb3bbbd2eb3bbbd2e
-GLOBL constant82<>(SB), RODATA|NOPTR, $64
+DATA constant89<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
+GLOBL constant89<>(SB), RODATA|NOPTR, $8
 
-DATA constant83<>+0(SB)/8, $0xa7772ceda7772ced
-DATA constant83<>+8(SB)/8, $0xa7772ceda7772ced
-DATA constant83<>+16(SB)/8, $0xa7772ceda7772ced
-DATA constant83<>+24(SB)/8, $0xa7772ceda7772ced
-DATA constant83<>+32(SB)/8, $0xa7772ceda7772ced
-DATA constant83<>+40(SB)/8, $0xa7772ceda7772ced
-DATA constant83<>+48(SB)/8, $0xa7772ceda7772ced
-DATA constant83<>+56(SB)/8, $0xa7772ceda7772ced
-GLOBL constant83<>(SB), RODATA|NOPTR, $64
+DATA constant90<>+0(SB)/8, $0xa7772ceda7772ced
+GLOBL constant90<>(SB), RODATA|NOPTR, $8
 
-DATA constant84<>+0(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant84<>+8(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant84<>+16(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant84<>+24(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant84<>+32(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant84<>+40(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant84<>+48(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant84<>+56(SB)/8, $0xb2ce8a45b2ce8a45
-GLOBL constant84<>(SB), RODATA|NOPTR, $64
+DATA constant91<>+0(SB)/8, $0xb2ce8a45b2ce8a45
+GLOBL constant91<>(SB), RODATA|NOPTR, $8
 
-DATA constant85<>+0(SB)/8, $0x3638c8953638c895
-DATA constant85<>+8(SB)/8, $0x3638c8953638c895
-DATA constant85<>+16(SB)/8, $0x3638c8953638c895
-DATA constant85<>+24(SB)/8, $0x3638c8953638c895
-DATA constant85<>+32(SB)/8, $0x3638c8953638c895
-DATA constant85<>+40(SB)/8, $0x3638c8953638c895
-DATA constant85<>+48(SB)/8, $0x3638c8953638c895
-DATA constant85<>+56(SB)/8, $0x3638c8953638c895
-GLOBL constant85<>(SB), RODATA|NOPTR, $64
+DATA constant92<>+0(SB)/8, $0x3638c8953638c895
+GLOBL constant92<>(SB), RODATA|NOPTR, $8
 
-DATA constant86<>+0(SB)/8, $0xb9500c74b9500c74
-DATA constant86<>+8(SB)/8, $0xb9500c74b9500c74
-DATA constant86<>+16(SB)/8, $0xb9500c74b9500c74
-DATA constant86<>+24(SB)/8, $0xb9500c74b9500c74
-DATA constant86<>+32(SB)/8, $0xb9500c74b9500c74
-DATA constant86<>+40(SB)/8, $0xb9500c74b9500c74
-DATA constant86<>+48(SB)/8, $0xb9500c74b9500c74
-DATA constant86<>+56(SB)/8, $0xb9500c74b9500c74
-GLOBL constant86<>(SB), RODATA|NOPTR, $64
+DATA constant93<>+0(SB)/8, $0xb9500c74b9500c74
+GLOBL constant93<>(SB), RODATA|NOPTR, $8
 
-DATA constant87<>+0(SB)/8, $0x3c0888883c088888
-DATA constant87<>+8(SB)/8, $0x3c0888883c088888
-DATA constant87<>+16(SB)/8, $0x3c0888883c088888
-DATA constant87<>+24(SB)/8, $0x3c0888883c088888
-DATA constant87<>+32(SB)/8, $0x3c0888883c088888
-DATA constant87<>+40(SB)/8, $0x3c0888883c088888
-DATA constant87<>+48(SB)/8, $0x3c0888883c088888
-DATA constant87<>+56(SB)/8, $0x3c0888883c088888
-GLOBL constant87<>(SB), RODATA|NOPTR, $64
+DATA constant94<>+0(SB)/8, $0x3c0888883c088888
+GLOBL constant94<>(SB), RODATA|NOPTR, $8
 
-DATA constant88<>+0(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant88<>+8(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant88<>+16(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant88<>+24(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant88<>+32(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant88<>+40(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant88<>+48(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant88<>+56(SB)/8, $0xbe2aaaabbe2aaaab
-GLOBL constant88<>(SB), RODATA|NOPTR, $64
+DATA constant95<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+GLOBL constant95<>(SB), RODATA|NOPTR, $8
 
-DATA constant89<>+0(SB)/8, $0x4800000048000000
-DATA constant89<>+8(SB)/8, $0x4800000048000000
-DATA constant89<>+16(SB)/8, $0x4800000048000000
-DATA constant89<>+24(SB)/8, $0x4800000048000000
-DATA constant89<>+32(SB)/8, $0x4800000048000000
-DATA constant89<>+40(SB)/8, $0x4800000048000000
-DATA constant89<>+48(SB)/8, $0x4800000048000000
-DATA constant89<>+56(SB)/8, $0x4800000048000000
-GLOBL constant89<>(SB), RODATA|NOPTR, $64
+DATA constant96<>+0(SB)/8, $0x4800000048000000
+GLOBL constant96<>(SB), RODATA|NOPTR, $8
 
-DATA constant90<>+0(SB)/8, $0xbf800000bf800000
-DATA constant90<>+8(SB)/8, $0xbf800000bf800000
-DATA constant90<>+16(SB)/8, $0xbf800000bf800000
-DATA constant90<>+24(SB)/8, $0xbf800000bf800000
-DATA constant90<>+32(SB)/8, $0xbf800000bf800000
-DATA constant90<>+40(SB)/8, $0xbf800000bf800000
-DATA constant90<>+48(SB)/8, $0xbf800000bf800000
-DATA constant90<>+56(SB)/8, $0xbf800000bf800000
-GLOBL constant90<>(SB), RODATA|NOPTR, $64
+DATA constant97<>+0(SB)/8, $0xbf800000bf800000
+GLOBL constant97<>(SB), RODATA|NOPTR, $8
 
 // func opSinFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -3940,220 +4414,123 @@ TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant98<>+0(SB), Z1
+	VPBROADCASTQ constant86<>+0(SB), Z2
+	VPBROADCASTQ constant99<>+0(SB), Z3
+	VPBROADCASTQ constant100<>+0(SB), Z4
+	VPBROADCASTQ constant101<>+0(SB), Z5
+	VPBROADCASTQ constant102<>+0(SB), Z6
+	VPBROADCASTQ constant103<>+0(SB), Z7
+	VPBROADCASTQ constant104<>+0(SB), Z8
+	VPBROADCASTQ constant105<>+0(SB), Z9
+	VPBROADCASTQ constant106<>+0(SB), Z10
+	VPBROADCASTQ constant107<>+0(SB), Z11
+	VPBROADCASTQ constant108<>+0(SB), Z12
+	VPBROADCASTQ constant109<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    constant27<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant79<>+0(SB), Z2
-	VFMADD231PD  constant91<>+0(SB), Z1, Z2
-	VADDPD       constant92<>+0(SB), Z2, Z2
-	VSUBPD       constant92<>+0(SB), Z2, Z3
-	VSUBPD       constant79<>+0(SB), Z3, Z3
-	VMOVDQU64    Z1, Z4
-	VFNMADD231PD constant93<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z4
-	VFNMADD231PD constant94<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z4
-	VFNMADD231PD constant95<>+0(SB), Z3, Z4
-	VMULPD       Z4, Z4, Z3
-	VMULPD       Z4, Z3, Z5
-	VMULPD       Z3, Z3, Z6
-	VMOVDQU64    constant96<>+0(SB), Z7
-	VFMADD213PD  constant97<>+0(SB), Z6, Z7
-	VFMADD213PD  constant98<>+0(SB), Z6, Z7
-	VFMADD213PD  constant99<>+0(SB), Z6, Z7
-	VMOVDQU64    constant100<>+0(SB), Z8
-	VFMADD213PD  constant101<>+0(SB), Z6, Z8
-	VFMADD213PD  constant102<>+0(SB), Z6, Z8
-	VFMADD213PD  constant103<>+0(SB), Z6, Z8
-	VFMADD213PD  constant104<>+0(SB), Z6, Z8
-	VFMADD213PD  Z8, Z3, Z7
-	VMOVDQU64    Z4, Z3
-	VFMADD231PD  Z7, Z5, Z3
-	VPSLLQ       $0x3f, Z2, Z2
-	VPXORQ       Z2, Z3, Z2
-	VPANDQ       constant27<>+0(SB), Z0, Z3
-	VPXORQ       Z3, Z2, Z2
-	VMOVDQU64    constant105<>+0(SB), Z3
-	VCMPPD       $0x11, Z1, Z3, K1
-	VMOVDQU64    constant106<>+0(SB), Z1
-	VMAXPD       Z2, Z1, Z1
-	VMOVDQU64    constant31<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VPBLENDMQ    Z0, Z1, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMOVDQU64    Z2, Z16
+	VFMADD231PD  Z1, Z15, Z16
+	VADDPD       Z3, Z16, Z16
+	VSUBPD       Z3, Z16, Z17
+	VSUBPD       Z2, Z17, Z17
+	VMOVDQU64    Z15, Z18
+	VFNMADD231PD Z4, Z17, Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PD Z5, Z17, Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PD Z6, Z17, Z18
+	VMULPD       Z18, Z18, Z17
+	VMULPD       Z18, Z17, Z19
+	VMULPD       Z17, Z17, Z20
+	VMOVDQU64    Z7, Z21
+	VFMADD213PD  Z8, Z20, Z21
+	VFMADD213PD  Z9, Z20, Z21
+	VFMADD213PD  Z10, Z20, Z21
+	VMOVDQU64    Z11, Z22
+	VFMADD213PD  Z12, Z20, Z22
+	VFMADD213PD  Z13, Z20, Z22
+	VPBROADCASTQ constant110<>+0(SB), Z23
+	VFMADD213PD  Z23, Z20, Z22
+	VPBROADCASTQ constant111<>+0(SB), Z23
+	VFMADD213PD  Z23, Z20, Z22
+	VFMADD213PD  Z22, Z17, Z21
+	VMOVDQU64    Z18, Z17
+	VFMADD231PD  Z21, Z19, Z17
+	VPSLLQ       $0x3f, Z16, Z16
+	VPXORQ       Z16, Z17, Z16
+	VPANDQ       Z0, Z14, Z17
+	VPXORQ       Z17, Z16, Z16
+	VPBROADCASTQ constant112<>+0(SB), Z17
+	VCMPPD       $0x11, Z15, Z17, K1
+	VPBROADCASTQ constant113<>+0(SB), Z15
+	VMAXPD       Z16, Z15, Z15
+	VPBROADCASTQ constant38<>+0(SB), Z16
+	VMINPD       Z15, Z16, Z15
+	VPBLENDMQ    Z14, Z15, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop2
 	VZEROUPPER
 	RET
 
-DATA constant91<>+0(SB)/8, $0x3fd45f306dc9c883
-DATA constant91<>+8(SB)/8, $0x3fd45f306dc9c883
-DATA constant91<>+16(SB)/8, $0x3fd45f306dc9c883
-DATA constant91<>+24(SB)/8, $0x3fd45f306dc9c883
-DATA constant91<>+32(SB)/8, $0x3fd45f306dc9c883
-DATA constant91<>+40(SB)/8, $0x3fd45f306dc9c883
-DATA constant91<>+48(SB)/8, $0x3fd45f306dc9c883
-DATA constant91<>+56(SB)/8, $0x3fd45f306dc9c883
-GLOBL constant91<>(SB), RODATA|NOPTR, $64
+DATA constant98<>+0(SB)/8, $0x3fd45f306dc9c883
+GLOBL constant98<>(SB), RODATA|NOPTR, $8
 
-DATA constant92<>+0(SB)/8, $0x4338000000000000
-DATA constant92<>+8(SB)/8, $0x4338000000000000
-DATA constant92<>+16(SB)/8, $0x4338000000000000
-DATA constant92<>+24(SB)/8, $0x4338000000000000
-DATA constant92<>+32(SB)/8, $0x4338000000000000
-DATA constant92<>+40(SB)/8, $0x4338000000000000
-DATA constant92<>+48(SB)/8, $0x4338000000000000
-DATA constant92<>+56(SB)/8, $0x4338000000000000
-GLOBL constant92<>(SB), RODATA|NOPTR, $64
+DATA constant99<>+0(SB)/8, $0x4338000000000000
+GLOBL constant99<>(SB), RODATA|NOPTR, $8
 
-DATA constant93<>+0(SB)/8, $0x400921fb54442d18
-DATA constant93<>+8(SB)/8, $0x400921fb54442d18
-DATA constant93<>+16(SB)/8, $0x400921fb54442d18
-DATA constant93<>+24(SB)/8, $0x400921fb54442d18
-DATA constant93<>+32(SB)/8, $0x400921fb54442d18
-DATA constant93<>+40(SB)/8, $0x400921fb54442d18
-DATA constant93<>+48(SB)/8, $0x400921fb54442d18
-DATA constant93<>+56(SB)/8, $0x400921fb54442d18
-GLOBL constant93<>(SB), RODATA|NOPTR, $64
+DATA constant100<>+0(SB)/8, $0x400921fb54442d18
+GLOBL constant100<>(SB), RODATA|NOPTR, $8
 
-DATA constant94<>+0(SB)/8, $0x3ca1a62633145c07
-DATA constant94<>+8(SB)/8, $0x3ca1a62633145c07
-DATA constant94<>+16(SB)/8, $0x3ca1a62633145c07
-DATA constant94<>+24(SB)/8, $0x3ca1a62633145c07
-DATA constant94<>+32(SB)/8, $0x3ca1a62633145c07
-DATA constant94<>+40(SB)/8, $0x3ca1a62633145c07
-DATA constant94<>+48(SB)/8, $0x3ca1a62633145c07
-DATA constant94<>+56(SB)/8, $0x3ca1a62633145c07
-GLOBL constant94<>(SB), RODATA|NOPTR, $64
+DATA constant101<>+0(SB)/8, $0x3ca1a62633145c07
+GLOBL constant101<>(SB), RODATA|NOPTR, $8
 
-DATA constant95<>+0(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant95<>+8(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant95<>+16(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant95<>+24(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant95<>+32(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant95<>+40(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant95<>+48(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant95<>+56(SB)/8, $0xb92f1976b7ed8fbc
-GLOBL constant95<>(SB), RODATA|NOPTR, $64
+DATA constant102<>+0(SB)/8, $0xb92f1976b7ed8fbc
+GLOBL constant102<>(SB), RODATA|NOPTR, $8
 
-DATA constant96<>+0(SB)/8, $0x3ce95053ba32884b
-DATA constant96<>+8(SB)/8, $0x3ce95053ba32884b
-DATA constant96<>+16(SB)/8, $0x3ce95053ba32884b
-DATA constant96<>+24(SB)/8, $0x3ce95053ba32884b
-DATA constant96<>+32(SB)/8, $0x3ce95053ba32884b
-DATA constant96<>+40(SB)/8, $0x3ce95053ba32884b
-DATA constant96<>+48(SB)/8, $0x3ce95053ba32884b
-DATA constant96<>+56(SB)/8, $0x3ce95053ba32884b
-GLOBL constant96<>(SB), RODATA|NOPTR, $64
+DATA constant103<>+0(SB)/8, $0x3ce95053ba32884b
+GLOBL constant103<>(SB), RODATA|NOPTR, $8
 
-DATA constant97<>+0(SB)/8, $0x3de612460a1d9171
-DATA constant97<>+8(SB)/8, $0x3de612460a1d9171
-DATA constant97<>+16(SB)/8, $0x3de612460a1d9171
-DATA constant97<>+24(SB)/8, $0x3de612460a1d9171
-DATA constant97<>+32(SB)/8, $0x3de612460a1d9171
-DATA constant97<>+40(SB)/8, $0x3de612460a1d9171
-DATA constant97<>+48(SB)/8, $0x3de612460a1d9171
-DATA constant97<>+56(SB)/8, $0x3de612460a1d9171
-GLOBL constant97<>(SB), RODATA|NOPTR, $64
+DATA constant104<>+0(SB)/8, $0x3de612460a1d9171
+GLOBL constant104<>(SB), RODATA|NOPTR, $8
 
-DATA constant98<>+0(SB)/8, $0x3ec71de3a556b663
-DATA constant98<>+8(SB)/8, $0x3ec71de3a556b663
-DATA constant98<>+16(SB)/8, $0x3ec71de3a556b663
-DATA constant98<>+24(SB)/8, $0x3ec71de3a556b663
-DATA constant98<>+32(SB)/8, $0x3ec71de3a556b663
-DATA constant98<>+40(SB)/8, $0x3ec71de3a556b663
-DATA constant98<>+48(SB)/8, $0x3ec71de3a556b663
-DATA constant98<>+56(SB)/8, $0x3ec71de3a556b663
-GLOBL constant98<>(SB), RODATA|NOPTR, $64
+DATA constant105<>+0(SB)/8, $0x3ec71de3a556b663
+GLOBL constant105<>(SB), RODATA|NOPTR, $8
 
-DATA constant99<>+0(SB)/8, $0x3f81111111111111
-DATA constant99<>+8(SB)/8, $0x3f81111111111111
-DATA constant99<>+16(SB)/8, $0x3f81111111111111
-DATA constant99<>+24(SB)/8, $0x3f81111111111111
-DATA constant99<>+32(SB)/8, $0x3f81111111111111
-DATA constant99<>+40(SB)/8, $0x3f81111111111111
-DATA constant99<>+48(SB)/8, $0x3f81111111111111
-DATA constant99<>+56(SB)/8, $0x3f81111111111111
-GLOBL constant99<>(SB), RODATA|NOPTR, $64
+DATA constant106<>+0(SB)/8, $0x3f81111111111111
+GLOBL constant106<>(SB), RODATA|NOPTR, $8
 
-DATA constant100<>+0(SB)/8, $0xbc6271425336b815
-DATA constant100<>+8(SB)/8, $0xbc6271425336b815
-DATA constant100<>+16(SB)/8, $0xbc6271425336b815
-DATA constant100<>+24(SB)/8, $0xbc6271425336b815
-DATA constant100<>+32(SB)/8, $0xbc6271425336b815
-DATA constant100<>+40(SB)/8, $0xbc6271425336b815
-DATA constant100<>+48(SB)/8, $0xbc6271425336b815
-DATA constant100<>+56(SB)/8, $0xbc6271425336b815
-GLOBL constant100<>(SB), RODATA|NOPTR, $64
+DATA constant107<>+0(SB)/8, $0xbc6271425336b815
+GLOBL constant107<>(SB), RODATA|NOPTR, $8
 
-DATA constant101<>+0(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant101<>+8(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant101<>+16(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant101<>+24(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant101<>+32(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant101<>+40(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant101<>+48(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant101<>+56(SB)/8, $0xbd6ae7ed91e213c4
-GLOBL constant101<>(SB), RODATA|NOPTR, $64
+DATA constant108<>+0(SB)/8, $0xbd6ae7ed91e213c4
+GLOBL constant108<>(SB), RODATA|NOPTR, $8
 
-DATA constant102<>+0(SB)/8, $0xbe5ae64567e45eba
-DATA constant102<>+8(SB)/8, $0xbe5ae64567e45eba
-DATA constant102<>+16(SB)/8, $0xbe5ae64567e45eba
-DATA constant102<>+24(SB)/8, $0xbe5ae64567e45eba
-DATA constant102<>+32(SB)/8, $0xbe5ae64567e45eba
-DATA constant102<>+40(SB)/8, $0xbe5ae64567e45eba
-DATA constant102<>+48(SB)/8, $0xbe5ae64567e45eba
-DATA constant102<>+56(SB)/8, $0xbe5ae64567e45eba
-GLOBL constant102<>(SB), RODATA|NOPTR, $64
+DATA constant109<>+0(SB)/8, $0xbe5ae64567e45eba
+GLOBL constant109<>(SB), RODATA|NOPTR, $8
 
-DATA constant103<>+0(SB)/8, $0xbf2a01a01a01a009
-DATA constant103<>+8(SB)/8, $0xbf2a01a01a01a009
-DATA constant103<>+16(SB)/8, $0xbf2a01a01a01a009
-DATA constant103<>+24(SB)/8, $0xbf2a01a01a01a009
-DATA constant103<>+32(SB)/8, $0xbf2a01a01a01a009
-DATA constant103<>+40(SB)/8, $0xbf2a01a01a01a009
-DATA constant103<>+48(SB)/8, $0xbf2a01a01a01a009
-DATA constant103<>+56(SB)/8, $0xbf2a01a01a01a009
-GLOBL constant103<>(SB), RODATA|NOPTR, $64
+DATA constant110<>+0(SB)/8, $0xbf2a01a01a01a009
+GLOBL constant110<>(SB), RODATA|NOPTR, $8
 
-DATA constant104<>+0(SB)/8, $0xbfc5555555555555
-DATA constant104<>+8(SB)/8, $0xbfc5555555555555
-DATA constant104<>+16(SB)/8, $0xbfc5555555555555
-DATA constant104<>+24(SB)/8, $0xbfc5555555555555
-DATA constant104<>+32(SB)/8, $0xbfc5555555555555
-DATA constant104<>+40(SB)/8, $0xbfc5555555555555
-DATA constant104<>+48(SB)/8, $0xbfc5555555555555
-DATA constant104<>+56(SB)/8, $0xbfc5555555555555
-GLOBL constant104<>(SB), RODATA|NOPTR, $64
+DATA constant111<>+0(SB)/8, $0xbfc5555555555555
+GLOBL constant111<>(SB), RODATA|NOPTR, $8
 
-DATA constant105<>+0(SB)/8, $0x4270000000000000
-DATA constant105<>+8(SB)/8, $0x4270000000000000
-DATA constant105<>+16(SB)/8, $0x4270000000000000
-DATA constant105<>+24(SB)/8, $0x4270000000000000
-DATA constant105<>+32(SB)/8, $0x4270000000000000
-DATA constant105<>+40(SB)/8, $0x4270000000000000
-DATA constant105<>+48(SB)/8, $0x4270000000000000
-DATA constant105<>+56(SB)/8, $0x4270000000000000
-GLOBL constant105<>(SB), RODATA|NOPTR, $64
+DATA constant112<>+0(SB)/8, $0x4270000000000000
+GLOBL constant112<>(SB), RODATA|NOPTR, $8
 
-DATA constant106<>+0(SB)/8, $0xbff0000000000000
-DATA constant106<>+8(SB)/8, $0xbff0000000000000
-DATA constant106<>+16(SB)/8, $0xbff0000000000000
-DATA constant106<>+24(SB)/8, $0xbff0000000000000
-DATA constant106<>+32(SB)/8, $0xbff0000000000000
-DATA constant106<>+40(SB)/8, $0xbff0000000000000
-DATA constant106<>+48(SB)/8, $0xbff0000000000000
-DATA constant106<>+56(SB)/8, $0xbff0000000000000
-GLOBL constant106<>(SB), RODATA|NOPTR, $64
+DATA constant113<>+0(SB)/8, $0xbff0000000000000
+GLOBL constant113<>(SB), RODATA|NOPTR, $8
 
 // func opCosFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -4175,47 +4552,58 @@ TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant85<>+0(SB), Z1
+	VPBROADCASTQ constant33<>+0(SB), Z2
+	VPBROADCASTQ constant87<>+0(SB), Z3
+	VPBROADCASTQ constant88<>+0(SB), Z4
+	VPBROADCASTQ constant89<>+0(SB), Z5
+	VPBROADCASTQ constant90<>+0(SB), Z6
+	VPBROADCASTQ constant91<>+0(SB), Z7
+	VPBROADCASTQ constant92<>+0(SB), Z8
+	VPBROADCASTQ constant93<>+0(SB), Z9
+	VPBROADCASTQ constant94<>+0(SB), Z10
+	VPBROADCASTQ constant95<>+0(SB), Z11
+	VPBROADCASTQ constant96<>+0(SB), Z12
+	VPBROADCASTQ constant97<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    constant0<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant26<>+0(SB), Z2
-	VFMADD231PS  constant78<>+0(SB), Z1, Z2
-	VADDPS       constant80<>+0(SB), Z2, Z2
-	VSUBPS       constant80<>+0(SB), Z2, Z3
-	VSUBPS       constant26<>+0(SB), Z3, Z3
-	VMOVDQU64    Z1, Z4
-	VFNMADD231PS constant81<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z4
-	VFNMADD231PS constant82<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z4
-	VFNMADD231PS constant83<>+0(SB), Z3, Z4
-	VMULPS       Z4, Z4, Z3
-	VMULPS       Z4, Z3, Z5
-	VMOVDQU64    constant84<>+0(SB), Z6
-	VFMADD213PS  constant85<>+0(SB), Z3, Z6
-	VFMADD213PS  constant86<>+0(SB), Z3, Z6
-	VFMADD213PS  constant87<>+0(SB), Z3, Z6
-	VFMADD213PS  constant88<>+0(SB), Z3, Z6
-	VMOVDQU64    Z4, Z3
-	VFMADD231PS  Z6, Z5, Z3
-	VPSLLD       $0x1f, Z2, Z2
-	VPXORQ       Z2, Z3, Z2
-	VMOVDQU64    constant89<>+0(SB), Z3
-	VCMPPS       $0x11, Z1, Z3, K1
-	VMOVDQU64    constant90<>+0(SB), Z1
-	VMAXPS       Z2, Z1, Z1
-	VMOVDQU64    constant4<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMOVDQU64    Z2, Z16
+	VFMADD231PS  Z1, Z15, Z16
+	VADDPS       Z3, Z16, Z16
+	VSUBPS       Z3, Z16, Z17
+	VSUBPS       Z2, Z17, Z17
+	VMOVDQU64    Z15, Z18
+	VFNMADD231PS Z4, Z17, Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PS Z5, Z17, Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PS Z6, Z17, Z18
+	VMULPS       Z18, Z18, Z17
+	VMULPS       Z18, Z17, Z19
+	VMOVDQU64    Z7, Z20
+	VFMADD213PS  Z8, Z17, Z20
+	VFMADD213PS  Z9, Z17, Z20
+	VFMADD213PS  Z10, Z17, Z20
+	VFMADD213PS  Z11, Z17, Z20
+	VMOVDQU64    Z18, Z17
+	VFMADD231PS  Z20, Z19, Z17
+	VPSLLD       $0x1f, Z16, Z16
+	VPXORQ       Z16, Z17, Z16
+	VCMPPS       $0x11, Z15, Z12, K1
+	VMAXPS       Z16, Z13, Z15
+	VPBROADCASTQ constant11<>+0(SB), Z16
+	VMINPS       Z15, Z16, Z15
+	VPBLENDMD    Z14, Z15, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop2
@@ -4242,53 +4630,68 @@ TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant98<>+0(SB), Z1
+	VPBROADCASTQ constant70<>+0(SB), Z2
+	VPBROADCASTQ constant99<>+0(SB), Z3
+	VPBROADCASTQ constant100<>+0(SB), Z4
+	VPBROADCASTQ constant101<>+0(SB), Z5
+	VPBROADCASTQ constant102<>+0(SB), Z6
+	VPBROADCASTQ constant103<>+0(SB), Z7
+	VPBROADCASTQ constant104<>+0(SB), Z8
+	VPBROADCASTQ constant105<>+0(SB), Z9
+	VPBROADCASTQ constant106<>+0(SB), Z10
+	VPBROADCASTQ constant107<>+0(SB), Z11
+	VPBROADCASTQ constant108<>+0(SB), Z12
+	VPBROADCASTQ constant109<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    constant27<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant63<>+0(SB), Z2
-	VFMADD231PD  constant91<>+0(SB), Z1, Z2
-	VADDPD       constant92<>+0(SB), Z2, Z2
-	VSUBPD       constant92<>+0(SB), Z2, Z3
-	VSUBPD       constant63<>+0(SB), Z3, Z3
-	VMOVDQU64    Z1, Z4
-	VFNMADD231PD constant93<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z4
-	VFNMADD231PD constant94<>+0(SB), Z3, Z4
-	VMOVDQU64    Z4, Z4
-	VFNMADD231PD constant95<>+0(SB), Z3, Z4
-	VMULPD       Z4, Z4, Z3
-	VMULPD       Z4, Z3, Z5
-	VMULPD       Z3, Z3, Z6
-	VMOVDQU64    constant96<>+0(SB), Z7
-	VFMADD213PD  constant97<>+0(SB), Z6, Z7
-	VFMADD213PD  constant98<>+0(SB), Z6, Z7
-	VFMADD213PD  constant99<>+0(SB), Z6, Z7
-	VMOVDQU64    constant100<>+0(SB), Z8
-	VFMADD213PD  constant101<>+0(SB), Z6, Z8
-	VFMADD213PD  constant102<>+0(SB), Z6, Z8
-	VFMADD213PD  constant103<>+0(SB), Z6, Z8
-	VFMADD213PD  constant104<>+0(SB), Z6, Z8
-	VFMADD213PD  Z8, Z3, Z7
-	VMOVDQU64    Z4, Z3
-	VFMADD231PD  Z7, Z5, Z3
-	VPSLLQ       $0x3f, Z2, Z2
-	VPXORQ       Z2, Z3, Z2
-	VMOVDQU64    constant105<>+0(SB), Z3
-	VCMPPD       $0x11, Z1, Z3, K1
-	VMOVDQU64    constant106<>+0(SB), Z1
-	VMAXPD       Z2, Z1, Z1
-	VMOVDQU64    constant31<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VPBLENDMQ    Z0, Z1, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMOVDQU64    Z2, Z16
+	VFMADD231PD  Z1, Z15, Z16
+	VADDPD       Z3, Z16, Z16
+	VSUBPD       Z3, Z16, Z17
+	VSUBPD       Z2, Z17, Z17
+	VMOVDQU64    Z15, Z18
+	VFNMADD231PD Z4, Z17, Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PD Z5, Z17, Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PD Z6, Z17, Z18
+	VMULPD       Z18, Z18, Z17
+	VMULPD       Z18, Z17, Z19
+	VMULPD       Z17, Z17, Z20
+	VMOVDQU64    Z7, Z21
+	VFMADD213PD  Z8, Z20, Z21
+	VFMADD213PD  Z9, Z20, Z21
+	VFMADD213PD  Z10, Z20, Z21
+	VMOVDQU64    Z11, Z22
+	VFMADD213PD  Z12, Z20, Z22
+	VFMADD213PD  Z13, Z20, Z22
+	VPBROADCASTQ constant110<>+0(SB), Z23
+	VFMADD213PD  Z23, Z20, Z22
+	VPBROADCASTQ constant111<>+0(SB), Z23
+	VFMADD213PD  Z23, Z20, Z22
+	VFMADD213PD  Z22, Z17, Z21
+	VMOVDQU64    Z18, Z17
+	VFMADD231PD  Z21, Z19, Z17
+	VPSLLQ       $0x3f, Z16, Z16
+	VPXORQ       Z16, Z17, Z16
+	VPBROADCASTQ constant112<>+0(SB), Z17
+	VCMPPD       $0x11, Z15, Z17, K1
+	VPBROADCASTQ constant113<>+0(SB), Z15
+	VMAXPD       Z16, Z15, Z15
+	VPBROADCASTQ constant38<>+0(SB), Z16
+	VMINPD       Z15, Z16, Z15
+	VPBLENDMQ    Z14, Z15, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop2
@@ -4315,85 +4718,93 @@ TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
-	JZ      rest2
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant114<>+0(SB), Z1
+	VPBROADCASTQ constant27<>+0(SB), Z2
+	VPBROADCASTQ constant28<>+0(SB), Z3
+	VPBROADCASTQ constant17<>+0(SB), Z4
+	VPBROADCASTQ constant18<>+0(SB), Z5
+	VPBROADCASTQ constant29<>+0(SB), Z6
+	VPBROADCASTQ constant30<>+0(SB), Z7
+	VPBROADCASTQ constant31<>+0(SB), Z8
+	VPBROADCASTQ constant32<>+0(SB), Z9
+	VPBROADCASTQ constant33<>+0(SB), Z10
+	VPBROADCASTQ constant11<>+0(SB), Z11
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop3:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	PREFETCHT1   64(DI)(AX*4)
-	PREFETCHT1   64(R8)(AX*4)
-	PREFETCHT1   64(R9)(AX*4)
-	PREFETCHT1   64(R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    64(BX)(AX*4), Z2
-	VMOVDQU64    constant0<>+0(SB), Z1
-	VMOVDQU64    constant0<>+0(SB), Z3
-	VPANDNQ      Z0, Z1, Z1
-	VPANDNQ      Z2, Z3, Z4
-	VMOVDQU64    constant107<>+0(SB), Z3
-	VMOVDQU64    constant107<>+0(SB), Z5
-	VMINPS       Z1, Z3, Z1
-	VMINPS       Z4, Z5, Z3
-	VADDPS       Z1, Z1, Z1
-	VADDPS       Z3, Z3, Z5
-	VMOVDQU64    constant20<>+0(SB), Z3
-	VMOVDQU64    constant20<>+0(SB), Z6
-	VFMADD231PS  constant21<>+0(SB), Z1, Z3
-	VFMADD231PS  constant21<>+0(SB), Z5, Z6
-	VSUBPS       constant20<>+0(SB), Z3, Z4
-	VSUBPS       constant20<>+0(SB), Z6, Z7
-	VPSLLD       $0x17, Z3, Z3
-	VPSLLD       $0x17, Z6, Z6
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFNMADD231PS constant10<>+0(SB), Z4, Z1
-	VFNMADD231PS constant10<>+0(SB), Z7, Z5
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFNMADD231PS constant11<>+0(SB), Z4, Z1
-	VFNMADD231PS constant11<>+0(SB), Z7, Z5
-	VMULPS       Z1, Z1, Z4
-	VMULPS       Z5, Z5, Z8
-	VMOVDQU64    constant22<>+0(SB), Z7
-	VMOVDQU64    constant22<>+0(SB), Z9
-	VFMADD213PS  constant23<>+0(SB), Z1, Z7
-	VFMADD213PS  constant23<>+0(SB), Z5, Z9
-	VFMADD213PS  constant24<>+0(SB), Z1, Z7
-	VFMADD213PS  constant24<>+0(SB), Z5, Z9
-	VFMADD213PS  constant25<>+0(SB), Z1, Z7
-	VFMADD213PS  constant25<>+0(SB), Z5, Z9
-	VFMADD213PS  constant26<>+0(SB), Z1, Z7
-	VFMADD213PS  constant26<>+0(SB), Z5, Z9
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFMADD231PS  Z7, Z4, Z1
-	VFMADD231PS  Z9, Z8, Z5
-	VSUBPS       constant4<>+0(SB), Z3, Z4
-	VSUBPS       constant4<>+0(SB), Z6, Z7
-	VMOVDQU64    Z4, Z4
-	VMOVDQU64    Z7, Z8
-	VFMADD231PS  Z3, Z1, Z4
-	VFMADD231PS  Z6, Z5, Z8
-	VADDPS       constant4<>+0(SB), Z3, Z7
-	VADDPS       constant4<>+0(SB), Z6, Z9
-	VMOVDQU64    Z7, Z7
-	VMOVDQU64    Z9, Z9
-	VFMADD231PS  Z3, Z1, Z7
-	VFMADD231PS  Z6, Z5, Z9
-	VDIVPS       Z7, Z4, Z1
-	VDIVPS       Z9, Z8, Z3
-	VPANDQ       constant0<>+0(SB), Z0, Z0
-	VPANDQ       constant0<>+0(SB), Z2, Z2
-	VPORQ        Z0, Z1, Z0
-	VPORQ        Z2, Z3, Z1
-	VMOVDQU64    Z0, (DX)(AX*4)
-	VMOVDQU64    Z1, 64(DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z12
+	VMOVDQU64    64(BX)(AX*4), Z14
+	VPANDNQ      Z12, Z0, Z13
+	VPANDNQ      Z14, Z0, Z15
+	VMINPS       Z13, Z1, Z13
+	VMINPS       Z15, Z1, Z15
+	VADDPS       Z13, Z13, Z13
+	VADDPS       Z15, Z15, Z17
+	VMOVDQU64    Z2, Z15
+	VMOVDQU64    Z2, Z18
+	VFMADD231PS  Z3, Z13, Z15
+	VFMADD231PS  Z3, Z17, Z18
+	VSUBPS       Z2, Z15, Z16
+	VSUBPS       Z2, Z18, Z19
+	VPSLLD       $0x17, Z15, Z15
+	VPSLLD       $0x17, Z18, Z18
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PS Z4, Z16, Z13
+	VFNMADD231PS Z4, Z19, Z17
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PS Z5, Z16, Z13
+	VFNMADD231PS Z5, Z19, Z17
+	VMULPS       Z13, Z13, Z16
+	VMULPS       Z17, Z17, Z20
+	VMOVDQU64    Z6, Z19
+	VMOVDQU64    Z6, Z21
+	VFMADD213PS  Z7, Z13, Z19
+	VFMADD213PS  Z7, Z17, Z21
+	VFMADD213PS  Z8, Z13, Z19
+	VFMADD213PS  Z8, Z17, Z21
+	VFMADD213PS  Z9, Z13, Z19
+	VFMADD213PS  Z9, Z17, Z21
+	VFMADD213PS  Z10, Z13, Z19
+	VFMADD213PS  Z10, Z17, Z21
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z17, Z17
+	VFMADD231PS  Z19, Z16, Z13
+	VFMADD231PS  Z21, Z20, Z17
+	VSUBPS       Z11, Z15, Z16
+	VSUBPS       Z11, Z18, Z19
+	VMOVDQU64    Z16, Z16
+	VMOVDQU64    Z19, Z20
+	VFMADD231PS  Z15, Z13, Z16
+	VFMADD231PS  Z18, Z17, Z20
+	VADDPS       Z11, Z15, Z19
+	VADDPS       Z11, Z18, Z21
+	VMOVDQU64    Z19, Z19
+	VMOVDQU64    Z21, Z21
+	VFMADD231PS  Z15, Z13, Z19
+	VFMADD231PS  Z18, Z17, Z21
+	VDIVPS       Z19, Z16, Z13
+	VDIVPS       Z21, Z20, Z15
+	VPANDQ       Z0, Z12, Z12
+	VPANDQ       Z0, Z14, Z14
+	VPORQ        Z12, Z13, Z12
+	VPORQ        Z14, Z15, Z13
+	VMOVDQU64    Z12, (DX)(AX*4)
+	VMOVDQU64    Z13, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -4407,57 +4818,48 @@ rest2:
 	PCALIGN $0x20
 
 loop4:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    constant0<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant107<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS       Z1, Z1, Z1
-	VMOVDQU64    constant20<>+0(SB), Z2
-	VFMADD231PS  constant21<>+0(SB), Z1, Z2
-	VSUBPS       constant20<>+0(SB), Z2, Z3
-	VPSLLD       $0x17, Z2, Z2
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PS constant10<>+0(SB), Z3, Z1
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PS constant11<>+0(SB), Z3, Z1
-	VMULPS       Z1, Z1, Z3
-	VMOVDQU64    constant22<>+0(SB), Z4
-	VFMADD213PS  constant23<>+0(SB), Z1, Z4
-	VFMADD213PS  constant24<>+0(SB), Z1, Z4
-	VFMADD213PS  constant25<>+0(SB), Z1, Z4
-	VFMADD213PS  constant26<>+0(SB), Z1, Z4
-	VMOVDQU64    Z1, Z1
-	VFMADD231PS  Z4, Z3, Z1
-	VSUBPS       constant4<>+0(SB), Z2, Z3
-	VMOVDQU64    Z3, Z3
-	VFMADD231PS  Z2, Z1, Z3
-	VADDPS       constant4<>+0(SB), Z2, Z4
-	VMOVDQU64    Z4, Z4
-	VFMADD231PS  Z2, Z1, Z4
-	VDIVPS       Z4, Z3, Z1
-	VPANDQ       constant0<>+0(SB), Z0, Z0
-	VPORQ        Z0, Z1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z12
+	VPANDNQ      Z12, Z0, Z13
+	VMINPS       Z13, Z1, Z13
+	VADDPS       Z13, Z13, Z13
+	VMOVDQU64    Z2, Z14
+	VFMADD231PS  Z3, Z13, Z14
+	VSUBPS       Z2, Z14, Z15
+	VPSLLD       $0x17, Z14, Z14
+	VMOVDQU64    Z13, Z13
+	VFNMADD231PS Z4, Z15, Z13
+	VMOVDQU64    Z13, Z13
+	VFNMADD231PS Z5, Z15, Z13
+	VMULPS       Z13, Z13, Z15
+	VMOVDQU64    Z6, Z16
+	VFMADD213PS  Z7, Z13, Z16
+	VFMADD213PS  Z8, Z13, Z16
+	VFMADD213PS  Z9, Z13, Z16
+	VFMADD213PS  Z10, Z13, Z16
+	VMOVDQU64    Z13, Z13
+	VFMADD231PS  Z16, Z15, Z13
+	VSUBPS       Z11, Z14, Z15
+	VMOVDQU64    Z15, Z15
+	VFMADD231PS  Z14, Z13, Z15
+	VADDPS       Z11, Z14, Z16
+	VMOVDQU64    Z16, Z16
+	VFMADD231PS  Z14, Z13, Z16
+	VDIVPS       Z16, Z15, Z13
+	VPANDQ       Z0, Z12, Z12
+	VPORQ        Z12, Z13, Z12
+	VMOVDQU64    Z12, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop4
 	VZEROUPPER
 	RET
 
-DATA constant107<>+0(SB)/8, $0x41a0000041a00000
-DATA constant107<>+8(SB)/8, $0x41a0000041a00000
-DATA constant107<>+16(SB)/8, $0x41a0000041a00000
-DATA constant107<>+24(SB)/8, $0x41a0000041a00000
-DATA constant107<>+32(SB)/8, $0x41a0000041a00000
-DATA constant107<>+40(SB)/8, $0x41a0000041a00000
-DATA constant107<>+48(SB)/8, $0x41a0000041a00000
-DATA constant107<>+56(SB)/8, $0x41a0000041a00000
-GLOBL constant107<>(SB), RODATA|NOPTR, $64
+DATA constant114<>+0(SB)/8, $0x41a0000041a00000
+GLOBL constant114<>(SB), RODATA|NOPTR, $8
 
 // func opTanhFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -4479,101 +4881,121 @@ TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	MOVQ    CX, SI
-	ANDQ    $-16, SI
-	JZ      rest2
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant115<>+0(SB), Z1
+	VPBROADCASTQ constant58<>+0(SB), Z2
+	VPBROADCASTQ constant59<>+0(SB), Z3
+	VPBROADCASTQ constant44<>+0(SB), Z4
+	VPBROADCASTQ constant45<>+0(SB), Z5
+	VPBROADCASTQ constant60<>+0(SB), Z6
+	VPBROADCASTQ constant61<>+0(SB), Z7
+	VPBROADCASTQ constant62<>+0(SB), Z8
+	VPBROADCASTQ constant63<>+0(SB), Z9
+	VPBROADCASTQ constant64<>+0(SB), Z10
+	VPBROADCASTQ constant65<>+0(SB), Z11
+	VPBROADCASTQ constant66<>+0(SB), Z12
+	VPBROADCASTQ constant67<>+0(SB), Z13
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop3:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	PREFETCHT1   64(DI)(AX*8)
-	PREFETCHT1   64(R8)(AX*8)
-	PREFETCHT1   64(R9)(AX*8)
-	PREFETCHT1   64(R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    64(BX)(AX*8), Z2
-	VMOVDQU64    constant27<>+0(SB), Z1
-	VMOVDQU64    constant27<>+0(SB), Z3
-	VPANDNQ      Z0, Z1, Z1
-	VPANDNQ      Z2, Z3, Z4
-	VMOVDQU64    constant108<>+0(SB), Z3
-	VMOVDQU64    constant108<>+0(SB), Z5
-	VMINPD       Z1, Z3, Z1
-	VMINPD       Z4, Z5, Z3
-	VADDPD       Z1, Z1, Z1
-	VADDPD       Z3, Z3, Z5
-	VMOVDQU64    constant51<>+0(SB), Z3
-	VMOVDQU64    constant51<>+0(SB), Z6
-	VFMADD231PD  constant52<>+0(SB), Z1, Z3
-	VFMADD231PD  constant52<>+0(SB), Z5, Z6
-	VSUBPD       constant51<>+0(SB), Z3, Z4
-	VSUBPD       constant51<>+0(SB), Z6, Z7
-	VPSLLQ       $0x34, Z3, Z3
-	VPSLLQ       $0x34, Z6, Z6
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFNMADD231PD constant37<>+0(SB), Z4, Z1
-	VFNMADD231PD constant37<>+0(SB), Z7, Z5
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFNMADD231PD constant38<>+0(SB), Z4, Z1
-	VFNMADD231PD constant38<>+0(SB), Z7, Z5
-	VMULPD       Z1, Z1, Z4
-	VMULPD       Z5, Z5, Z10
-	VMULPD       Z1, Z1, Z7
-	VMULPD       Z5, Z5, Z11
-	VMOVDQU64    constant53<>+0(SB), Z8
-	VMOVDQU64    constant53<>+0(SB), Z12
-	VFMADD213PD  constant54<>+0(SB), Z7, Z8
-	VFMADD213PD  constant54<>+0(SB), Z11, Z12
-	VFMADD213PD  constant55<>+0(SB), Z7, Z8
-	VFMADD213PD  constant55<>+0(SB), Z11, Z12
-	VFMADD213PD  constant56<>+0(SB), Z7, Z8
-	VFMADD213PD  constant56<>+0(SB), Z11, Z12
-	VFMADD213PD  constant57<>+0(SB), Z7, Z8
-	VFMADD213PD  constant57<>+0(SB), Z11, Z12
-	VMOVDQU64    constant58<>+0(SB), Z9
-	VMOVDQU64    constant58<>+0(SB), Z13
-	VFMADD213PD  constant59<>+0(SB), Z7, Z9
-	VFMADD213PD  constant59<>+0(SB), Z11, Z13
-	VFMADD213PD  constant60<>+0(SB), Z7, Z9
-	VFMADD213PD  constant60<>+0(SB), Z11, Z13
-	VFMADD213PD  constant61<>+0(SB), Z7, Z9
-	VFMADD213PD  constant61<>+0(SB), Z11, Z13
-	VFMADD213PD  constant62<>+0(SB), Z7, Z9
-	VFMADD213PD  constant62<>+0(SB), Z11, Z13
-	VFMADD213PD  constant63<>+0(SB), Z7, Z9
-	VFMADD213PD  constant63<>+0(SB), Z11, Z13
-	VFMADD213PD  Z9, Z1, Z8
-	VFMADD213PD  Z13, Z5, Z12
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFMADD231PD  Z8, Z4, Z1
-	VFMADD231PD  Z12, Z10, Z5
-	VSUBPD       constant31<>+0(SB), Z3, Z4
-	VSUBPD       constant31<>+0(SB), Z6, Z7
-	VMOVDQU64    Z4, Z4
-	VMOVDQU64    Z7, Z8
-	VFMADD231PD  Z3, Z1, Z4
-	VFMADD231PD  Z6, Z5, Z8
-	VADDPD       constant31<>+0(SB), Z3, Z7
-	VADDPD       constant31<>+0(SB), Z6, Z9
-	VMOVDQU64    Z7, Z7
-	VMOVDQU64    Z9, Z9
-	VFMADD231PD  Z3, Z1, Z7
-	VFMADD231PD  Z6, Z5, Z9
-	VDIVPD       Z7, Z4, Z1
-	VDIVPD       Z9, Z8, Z3
-	VPANDQ       constant27<>+0(SB), Z0, Z0
-	VPANDQ       constant27<>+0(SB), Z2, Z2
-	VPORQ        Z0, Z1, Z0
-	VPORQ        Z2, Z3, Z1
-	VMOVDQU64    Z0, (DX)(AX*8)
-	VMOVDQU64    Z1, 64(DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VMOVDQU64    64(BX)(AX*8), Z16
+	VPANDNQ      Z14, Z0, Z15
+	VPANDNQ      Z16, Z0, Z17
+	VMINPD       Z15, Z1, Z15
+	VMINPD       Z17, Z1, Z17
+	VADDPD       Z15, Z15, Z15
+	VADDPD       Z17, Z17, Z19
+	VMOVDQU64    Z2, Z17
+	VMOVDQU64    Z2, Z20
+	VFMADD231PD  Z3, Z15, Z17
+	VFMADD231PD  Z3, Z19, Z20
+	VSUBPD       Z2, Z17, Z18
+	VSUBPD       Z2, Z20, Z21
+	VPSLLQ       $0x34, Z17, Z17
+	VPSLLQ       $0x34, Z20, Z20
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PD Z4, Z18, Z15
+	VFNMADD231PD Z4, Z21, Z19
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PD Z5, Z18, Z15
+	VFNMADD231PD Z5, Z21, Z19
+	VMULPD       Z15, Z15, Z18
+	VMULPD       Z19, Z19, Z25
+	VMULPD       Z15, Z15, Z21
+	VMULPD       Z19, Z19, Z26
+	VMOVDQU64    Z6, Z22
+	VMOVDQU64    Z6, Z27
+	VFMADD213PD  Z7, Z21, Z22
+	VFMADD213PD  Z7, Z26, Z27
+	VFMADD213PD  Z8, Z21, Z22
+	VFMADD213PD  Z8, Z26, Z27
+	VFMADD213PD  Z9, Z21, Z22
+	VFMADD213PD  Z9, Z26, Z27
+	VFMADD213PD  Z10, Z21, Z22
+	VFMADD213PD  Z10, Z26, Z27
+	VMOVDQU64    Z11, Z23
+	VMOVDQU64    Z11, Z28
+	VFMADD213PD  Z12, Z21, Z23
+	VFMADD213PD  Z12, Z26, Z28
+	VFMADD213PD  Z13, Z21, Z23
+	VFMADD213PD  Z13, Z26, Z28
+	VPBROADCASTQ constant68<>+0(SB), Z24
+	VPBROADCASTQ constant68<>+0(SB), Z29
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z29, Z26, Z28
+	VPBROADCASTQ constant69<>+0(SB), Z24
+	VPBROADCASTQ constant69<>+0(SB), Z29
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z29, Z26, Z28
+	VPBROADCASTQ constant70<>+0(SB), Z24
+	VPBROADCASTQ constant70<>+0(SB), Z29
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z29, Z26, Z28
+	VFMADD213PD  Z23, Z15, Z22
+	VFMADD213PD  Z28, Z19, Z27
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z19, Z19
+	VFMADD231PD  Z22, Z18, Z15
+	VFMADD231PD  Z27, Z25, Z19
+	VPBROADCASTQ constant38<>+0(SB), Z18
+	VPBROADCASTQ constant38<>+0(SB), Z21
+	VSUBPD       Z18, Z17, Z18
+	VSUBPD       Z21, Z20, Z21
+	VMOVDQU64    Z18, Z18
+	VMOVDQU64    Z21, Z22
+	VFMADD231PD  Z17, Z15, Z18
+	VFMADD231PD  Z20, Z19, Z22
+	VPBROADCASTQ constant38<>+0(SB), Z21
+	VPBROADCASTQ constant38<>+0(SB), Z23
+	VADDPD       Z21, Z17, Z21
+	VADDPD       Z23, Z20, Z23
+	VMOVDQU64    Z21, Z21
+	VMOVDQU64    Z23, Z23
+	VFMADD231PD  Z17, Z15, Z21
+	VFMADD231PD  Z20, Z19, Z23
+	VDIVPD       Z21, Z18, Z15
+	VDIVPD       Z23, Z22, Z17
+	VPANDQ       Z0, Z14, Z14
+	VPANDQ       Z0, Z16, Z16
+	VPORQ        Z14, Z15, Z14
+	VPORQ        Z16, Z17, Z15
+	VMOVDQU64    Z14, (DX)(AX*8)
+	VMOVDQU64    Z15, 64(DX)(AX*8)
 	ADDQ         $0x10, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -4587,65 +5009,61 @@ rest2:
 	PCALIGN $0x20
 
 loop4:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    constant27<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant108<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VADDPD       Z1, Z1, Z1
-	VMOVDQU64    constant51<>+0(SB), Z2
-	VFMADD231PD  constant52<>+0(SB), Z1, Z2
-	VSUBPD       constant51<>+0(SB), Z2, Z3
-	VPSLLQ       $0x34, Z2, Z2
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PD constant37<>+0(SB), Z3, Z1
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PD constant38<>+0(SB), Z3, Z1
-	VMULPD       Z1, Z1, Z3
-	VMULPD       Z1, Z1, Z4
-	VMOVDQU64    constant53<>+0(SB), Z5
-	VFMADD213PD  constant54<>+0(SB), Z4, Z5
-	VFMADD213PD  constant55<>+0(SB), Z4, Z5
-	VFMADD213PD  constant56<>+0(SB), Z4, Z5
-	VFMADD213PD  constant57<>+0(SB), Z4, Z5
-	VMOVDQU64    constant58<>+0(SB), Z6
-	VFMADD213PD  constant59<>+0(SB), Z4, Z6
-	VFMADD213PD  constant60<>+0(SB), Z4, Z6
-	VFMADD213PD  constant61<>+0(SB), Z4, Z6
-	VFMADD213PD  constant62<>+0(SB), Z4, Z6
-	VFMADD213PD  constant63<>+0(SB), Z4, Z6
-	VFMADD213PD  Z6, Z1, Z5
-	VMOVDQU64    Z1, Z1
-	VFMADD231PD  Z5, Z3, Z1
-	VSUBPD       constant31<>+0(SB), Z2, Z3
-	VMOVDQU64    Z3, Z3
-	VFMADD231PD  Z2, Z1, Z3
-	VADDPD       constant31<>+0(SB), Z2, Z4
-	VMOVDQU64    Z4, Z4
-	VFMADD231PD  Z2, Z1, Z4
-	VDIVPD       Z4, Z3, Z1
-	VPANDQ       constant27<>+0(SB), Z0, Z0
-	VPORQ        Z0, Z1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMINPD       Z15, Z1, Z15
+	VADDPD       Z15, Z15, Z15
+	VMOVDQU64    Z2, Z16
+	VFMADD231PD  Z3, Z15, Z16
+	VSUBPD       Z2, Z16, Z17
+	VPSLLQ       $0x34, Z16, Z16
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z4, Z17, Z15
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z5, Z17, Z15
+	VMULPD       Z15, Z15, Z17
+	VMULPD       Z15, Z15, Z18
+	VMOVDQU64    Z6, Z19
+	VFMADD213PD  Z7, Z18, Z19
+	VFMADD213PD  Z8, Z18, Z19
+	VFMADD213PD  Z9, Z18, Z19
+	VFMADD213PD  Z10, Z18, Z19
+	VMOVDQU64    Z11, Z20
+	VFMADD213PD  Z12, Z18, Z20
+	VFMADD213PD  Z13, Z18, Z20
+	VPBROADCASTQ constant68<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant69<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant70<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VFMADD213PD  Z20, Z15, Z19
+	VMOVDQU64    Z15, Z15
+	VFMADD231PD  Z19, Z17, Z15
+	VPBROADCASTQ constant38<>+0(SB), Z17
+	VSUBPD       Z17, Z16, Z17
+	VMOVDQU64    Z17, Z17
+	VFMADD231PD  Z16, Z15, Z17
+	VPBROADCASTQ constant38<>+0(SB), Z18
+	VADDPD       Z18, Z16, Z18
+	VMOVDQU64    Z18, Z18
+	VFMADD231PD  Z16, Z15, Z18
+	VDIVPD       Z18, Z17, Z15
+	VPANDQ       Z0, Z14, Z14
+	VPORQ        Z14, Z15, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop4
 	VZEROUPPER
 	RET
 
-DATA constant108<>+0(SB)/8, $0x4034000000000000
-DATA constant108<>+8(SB)/8, $0x4034000000000000
-DATA constant108<>+16(SB)/8, $0x4034000000000000
-DATA constant108<>+24(SB)/8, $0x4034000000000000
-DATA constant108<>+32(SB)/8, $0x4034000000000000
-DATA constant108<>+40(SB)/8, $0x4034000000000000
-DATA constant108<>+48(SB)/8, $0x4034000000000000
-DATA constant108<>+56(SB)/8, $0x4034000000000000
-GLOBL constant108<>(SB), RODATA|NOPTR, $64
+DATA constant115<>+0(SB)/8, $0x4034000000000000
+GLOBL constant115<>(SB), RODATA|NOPTR, $8
 
 // func opErfFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -4667,258 +5085,160 @@ TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant116<>+0(SB), Z1
+	VPBROADCASTQ constant117<>+0(SB), Z2
+	VPBROADCASTQ constant118<>+0(SB), Z3
+	VPBROADCASTQ constant119<>+0(SB), Z4
+	VPBROADCASTQ constant120<>+0(SB), Z5
+	VPBROADCASTQ constant121<>+0(SB), Z6
+	VPBROADCASTQ constant122<>+0(SB), Z7
+	VPBROADCASTQ constant123<>+0(SB), Z8
+	VPBROADCASTQ constant124<>+0(SB), Z9
+	VPBROADCASTQ constant97<>+0(SB), Z10
+	VPBROADCASTQ constant26<>+0(SB), Z11
+	VPBROADCASTQ constant125<>+0(SB), Z12
+	VPBROADCASTQ constant28<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    constant0<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant109<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS       constant110<>+0(SB), Z1, Z2
-	VDIVPS       Z2, Z1, Z2
-	VSUBPS       constant111<>+0(SB), Z2, Z2
-	VMOVDQU64    constant112<>+0(SB), Z3
-	VFMADD213PS  constant113<>+0(SB), Z2, Z3
-	VFMADD213PS  constant114<>+0(SB), Z2, Z3
-	VFMADD213PS  constant115<>+0(SB), Z2, Z3
-	VFMADD213PS  constant116<>+0(SB), Z2, Z3
-	VFMADD213PS  constant117<>+0(SB), Z2, Z3
-	VMULPS       constant90<>+0(SB), Z1, Z2
-	VMULPS       Z1, Z2, Z4
-	VMOVDQU64    Z4, Z5
-	VFMSUB231PS  Z1, Z2, Z5
-	VMOVDQU64    constant19<>+0(SB), Z2
-	VMAXPS       Z4, Z2, Z2
-	VMOVDQU64    constant118<>+0(SB), Z4
-	VFMADD231PS  constant21<>+0(SB), Z2, Z4
-	VSUBPS       constant118<>+0(SB), Z4, Z6
-	VPSLLD       $0x17, Z4, Z4
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PS constant10<>+0(SB), Z6, Z2
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PS constant11<>+0(SB), Z6, Z2
-	VADDPS       Z5, Z2, Z2
-	VMULPS       Z2, Z2, Z5
-	VMOVDQU64    constant22<>+0(SB), Z6
-	VFMADD213PS  constant23<>+0(SB), Z2, Z6
-	VFMADD213PS  constant24<>+0(SB), Z2, Z6
-	VFMADD213PS  constant25<>+0(SB), Z2, Z6
-	VFMADD213PS  constant26<>+0(SB), Z2, Z6
-	VMOVDQU64    Z2, Z2
-	VFMADD231PS  Z6, Z5, Z2
-	VMOVDQU64    Z4, Z5
-	VFMADD231PS  Z4, Z2, Z5
-	VMULPS       constant119<>+0(SB), Z5, Z2
-	VMOVDQU64    constant4<>+0(SB), Z4
-	VFNMADD231PS Z2, Z3, Z4
-	VMULPS       Z1, Z1, Z2
-	VMULPS       Z2, Z2, Z3
-	VMOVDQU64    constant120<>+0(SB), Z5
-	VFMADD213PS  constant121<>+0(SB), Z3, Z5
-	VFMADD213PS  constant122<>+0(SB), Z3, Z5
-	VMOVDQU64    constant123<>+0(SB), Z6
-	VFMADD213PS  constant124<>+0(SB), Z3, Z6
-	VFMADD213PS  constant125<>+0(SB), Z3, Z6
-	VFMADD213PS  constant126<>+0(SB), Z3, Z6
-	VFMADD213PS  Z6, Z2, Z5
-	VMOVDQU64    Z1, Z2
-	VFMADD231PS  Z5, Z1, Z2
-	VCMPPS       $0x11, constant4<>+0(SB), Z1, K1
-	VPBLENDMD    Z2, Z4, K1, Z1
-	VPANDQ       constant0<>+0(SB), Z0, Z0
-	VPORQ        Z0, Z1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMINPS       Z15, Z1, Z15
+	VADDPS       Z2, Z15, Z16
+	VDIVPS       Z16, Z15, Z16
+	VSUBPS       Z3, Z16, Z16
+	VMOVDQU64    Z4, Z17
+	VFMADD213PS  Z5, Z16, Z17
+	VFMADD213PS  Z6, Z16, Z17
+	VFMADD213PS  Z7, Z16, Z17
+	VFMADD213PS  Z8, Z16, Z17
+	VFMADD213PS  Z9, Z16, Z17
+	VMULPS       Z10, Z15, Z16
+	VMULPS       Z15, Z16, Z18
+	VMOVDQU64    Z18, Z19
+	VFMSUB231PS  Z15, Z16, Z19
+	VMAXPS       Z18, Z11, Z16
+	VMOVDQU64    Z12, Z18
+	VFMADD231PS  Z13, Z16, Z18
+	VSUBPS       Z12, Z18, Z20
+	VPSLLD       $0x17, Z18, Z18
+	VPBROADCASTQ constant17<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PS Z21, Z20, Z16
+	VPBROADCASTQ constant18<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PS Z21, Z20, Z16
+	VADDPS       Z19, Z16, Z16
+	VMULPS       Z16, Z16, Z19
+	VPBROADCASTQ constant29<>+0(SB), Z20
+	VMOVDQU64    Z20, Z20
+	VPBROADCASTQ constant30<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z20
+	VPBROADCASTQ constant31<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z20
+	VPBROADCASTQ constant32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z20
+	VPBROADCASTQ constant33<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z20
+	VMOVDQU64    Z16, Z16
+	VFMADD231PS  Z20, Z19, Z16
+	VMOVDQU64    Z18, Z19
+	VFMADD231PS  Z18, Z16, Z19
+	VPBROADCASTQ constant126<>+0(SB), Z16
+	VMULPS       Z16, Z19, Z16
+	VPBROADCASTQ constant11<>+0(SB), Z18
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PS Z16, Z17, Z18
+	VMULPS       Z15, Z15, Z16
+	VMULPS       Z16, Z16, Z17
+	VPBROADCASTQ constant127<>+0(SB), Z19
+	VMOVDQU64    Z19, Z19
+	VPBROADCASTQ constant128<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VPBROADCASTQ constant129<>+0(SB), Z20
+	VFMADD213PS  Z20, Z17, Z19
+	VPBROADCASTQ constant130<>+0(SB), Z20
+	VMOVDQU64    Z20, Z20
+	VPBROADCASTQ constant131<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z20
+	VPBROADCASTQ constant132<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z20
+	VPBROADCASTQ constant133<>+0(SB), Z21
+	VFMADD213PS  Z21, Z17, Z20
+	VFMADD213PS  Z20, Z16, Z19
+	VMOVDQU64    Z15, Z16
+	VFMADD231PS  Z19, Z15, Z16
+	VPBROADCASTQ constant11<>+0(SB), Z17
+	VCMPPS       $0x11, Z17, Z15, K1
+	VPBLENDMD    Z16, Z18, K1, Z15
+	VPANDQ       Z0, Z14, Z14
+	VPORQ        Z14, Z15, Z14
+	VMOVDQU64    Z14, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop2
 	VZEROUPPER
 	RET
 
-DATA constant109<>+0(SB)/8, $0x4080000040800000
-DATA constant109<>+8(SB)/8, $0x4080000040800000
-DATA constant109<>+16(SB)/8, $0x4080000040800000
-DATA constant109<>+24(SB)/8, $0x4080000040800000
-DATA constant109<>+32(SB)/8, $0x4080000040800000
-DATA constant109<>+40(SB)/8, $0x4080000040800000
-DATA constant109<>+48(SB)/8, $0x4080000040800000
-DATA constant109<>+56(SB)/8, $0x4080000040800000
-GLOBL constant109<>(SB), RODATA|NOPTR, $64
+DATA constant116<>+0(SB)/8, $0x4080000040800000
+GLOBL constant116<>(SB), RODATA|NOPTR, $8
 
-DATA constant110<>+0(SB)/8, $0x4040000040400000
-DATA constant110<>+8(SB)/8, $0x4040000040400000
-DATA constant110<>+16(SB)/8, $0x4040000040400000
-DATA constant110<>+24(SB)/8, $0x4040000040400000
-DATA constant110<>+32(SB)/8, $0x4040000040400000
-DATA constant110<>+40(SB)/8, $0x4040000040400000
-DATA constant110<>+48(SB)/8, $0x4040000040400000
-DATA constant110<>+56(SB)/8, $0x4040000040400000
-GLOBL constant110<>(SB), RODATA|NOPTR, $64
+DATA constant117<>+0(SB)/8, $0x4040000040400000
+GLOBL constant117<>(SB), RODATA|NOPTR, $8
 
-DATA constant111<>+0(SB)/8, $0x3ee000003ee00000
-DATA constant111<>+8(SB)/8, $0x3ee000003ee00000
-DATA constant111<>+16(SB)/8, $0x3ee000003ee00000
-DATA constant111<>+24(SB)/8, $0x3ee000003ee00000
-DATA constant111<>+32(SB)/8, $0x3ee000003ee00000
-DATA constant111<>+40(SB)/8, $0x3ee000003ee00000
-DATA constant111<>+48(SB)/8, $0x3ee000003ee00000
-DATA constant111<>+56(SB)/8, $0x3ee000003ee00000
-GLOBL constant111<>(SB), RODATA|NOPTR, $64
+DATA constant118<>+0(SB)/8, $0x3ee000003ee00000
+GLOBL constant118<>(SB), RODATA|NOPTR, $8
 
-DATA constant112<>+0(SB)/8, $0xbf65da8dbf65da8d
-DATA constant112<>+8(SB)/8, $0xbf65da8dbf65da8d
-DATA constant112<>+16(SB)/8, $0xbf65da8dbf65da8d
-DATA constant112<>+24(SB)/8, $0xbf65da8dbf65da8d
-DATA constant112<>+32(SB)/8, $0xbf65da8dbf65da8d
-DATA constant112<>+40(SB)/8, $0xbf65da8dbf65da8d
-DATA constant112<>+48(SB)/8, $0xbf65da8dbf65da8d
-DATA constant112<>+56(SB)/8, $0xbf65da8dbf65da8d
-GLOBL constant112<>(SB), RODATA|NOPTR, $64
+DATA constant119<>+0(SB)/8, $0xbf65da8dbf65da8d
+GLOBL constant119<>(SB), RODATA|NOPTR, $8
 
-DATA constant113<>+0(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant113<>+8(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant113<>+16(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant113<>+24(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant113<>+32(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant113<>+40(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant113<>+48(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant113<>+56(SB)/8, $0x3fb4ab813fb4ab81
-GLOBL constant113<>(SB), RODATA|NOPTR, $64
+DATA constant120<>+0(SB)/8, $0x3fb4ab813fb4ab81
+GLOBL constant120<>(SB), RODATA|NOPTR, $8
 
-DATA constant114<>+0(SB)/8, $0xbfc26534bfc26534
-DATA constant114<>+8(SB)/8, $0xbfc26534bfc26534
-DATA constant114<>+16(SB)/8, $0xbfc26534bfc26534
-DATA constant114<>+24(SB)/8, $0xbfc26534bfc26534
-DATA constant114<>+32(SB)/8, $0xbfc26534bfc26534
-DATA constant114<>+40(SB)/8, $0xbfc26534bfc26534
-DATA constant114<>+48(SB)/8, $0xbfc26534bfc26534
-DATA constant114<>+56(SB)/8, $0xbfc26534bfc26534
-GLOBL constant114<>(SB), RODATA|NOPTR, $64
+DATA constant121<>+0(SB)/8, $0xbfc26534bfc26534
+GLOBL constant121<>(SB), RODATA|NOPTR, $8
 
-DATA constant115<>+0(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant115<>+8(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant115<>+16(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant115<>+24(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant115<>+32(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant115<>+40(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant115<>+48(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant115<>+56(SB)/8, $0x3f9e41f13f9e41f1
-GLOBL constant115<>(SB), RODATA|NOPTR, $64
+DATA constant122<>+0(SB)/8, $0x3f9e41f13f9e41f1
+GLOBL constant122<>(SB), RODATA|NOPTR, $8
 
-DATA constant116<>+0(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant116<>+8(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant116<>+16(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant116<>+24(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant116<>+32(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant116<>+40(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant116<>+48(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant116<>+56(SB)/8, $0xbf4a5fefbf4a5fef
-GLOBL constant116<>(SB), RODATA|NOPTR, $64
+DATA constant123<>+0(SB)/8, $0xbf4a5fefbf4a5fef
+GLOBL constant123<>(SB), RODATA|NOPTR, $8
 
-DATA constant117<>+0(SB)/8, $0x3e654dc03e654dc0
-DATA constant117<>+8(SB)/8, $0x3e654dc03e654dc0
-DATA constant117<>+16(SB)/8, $0x3e654dc03e654dc0
-DATA constant117<>+24(SB)/8, $0x3e654dc03e654dc0
-DATA constant117<>+32(SB)/8, $0x3e654dc03e654dc0
-DATA constant117<>+40(SB)/8, $0x3e654dc03e654dc0
-DATA constant117<>+48(SB)/8, $0x3e654dc03e654dc0
-DATA constant117<>+56(SB)/8, $0x3e654dc03e654dc0
-GLOBL constant117<>(SB), RODATA|NOPTR, $64
+DATA constant124<>+0(SB)/8, $0x3e654dc03e654dc0
+GLOBL constant124<>(SB), RODATA|NOPTR, $8
 
-DATA constant118<>+0(SB)/8, $0x4b4000bf4b4000bf
-DATA constant118<>+8(SB)/8, $0x4b4000bf4b4000bf
-DATA constant118<>+16(SB)/8, $0x4b4000bf4b4000bf
-DATA constant118<>+24(SB)/8, $0x4b4000bf4b4000bf
-DATA constant118<>+32(SB)/8, $0x4b4000bf4b4000bf
-DATA constant118<>+40(SB)/8, $0x4b4000bf4b4000bf
-DATA constant118<>+48(SB)/8, $0x4b4000bf4b4000bf
-DATA constant118<>+56(SB)/8, $0x4b4000bf4b4000bf
-GLOBL constant118<>(SB), RODATA|NOPTR, $64
+DATA constant125<>+0(SB)/8, $0x4b4000bf4b4000bf
+GLOBL constant125<>(SB), RODATA|NOPTR, $8
 
-DATA constant119<>+0(SB)/8, $0x1f8000001f800000
-DATA constant119<>+8(SB)/8, $0x1f8000001f800000
-DATA constant119<>+16(SB)/8, $0x1f8000001f800000
-DATA constant119<>+24(SB)/8, $0x1f8000001f800000
-DATA constant119<>+32(SB)/8, $0x1f8000001f800000
-DATA constant119<>+40(SB)/8, $0x1f8000001f800000
-DATA constant119<>+48(SB)/8, $0x1f8000001f800000
-DATA constant119<>+56(SB)/8, $0x1f8000001f800000
-GLOBL constant119<>(SB), RODATA|NOPTR, $64
+DATA constant126<>+0(SB)/8, $0x1f8000001f800000
+GLOBL constant126<>(SB), RODATA|NOPTR, $8
 
-DATA constant120<>+0(SB)/8, $0xba522844ba522844
-DATA constant120<>+8(SB)/8, $0xba522844ba522844
-DATA constant120<>+16(SB)/8, $0xba522844ba522844
-DATA constant120<>+24(SB)/8, $0xba522844ba522844
-DATA constant120<>+32(SB)/8, $0xba522844ba522844
-DATA constant120<>+40(SB)/8, $0xba522844ba522844
-DATA constant120<>+48(SB)/8, $0xba522844ba522844
-DATA constant120<>+56(SB)/8, $0xba522844ba522844
-GLOBL constant120<>(SB), RODATA|NOPTR, $64
+DATA constant127<>+0(SB)/8, $0xba522844ba522844
+GLOBL constant127<>(SB), RODATA|NOPTR, $8
 
-DATA constant121<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant121<>+8(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant121<>+16(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant121<>+24(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant121<>+32(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant121<>+40(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant121<>+48(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant121<>+56(SB)/8, $0xbcdbfd5dbcdbfd5d
-GLOBL constant121<>(SB), RODATA|NOPTR, $64
+DATA constant128<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+GLOBL constant128<>(SB), RODATA|NOPTR, $8
 
-DATA constant122<>+0(SB)/8, $0xbec0939fbec0939f
-DATA constant122<>+8(SB)/8, $0xbec0939fbec0939f
-DATA constant122<>+16(SB)/8, $0xbec0939fbec0939f
-DATA constant122<>+24(SB)/8, $0xbec0939fbec0939f
-DATA constant122<>+32(SB)/8, $0xbec0939fbec0939f
-DATA constant122<>+40(SB)/8, $0xbec0939fbec0939f
-DATA constant122<>+48(SB)/8, $0xbec0939fbec0939f
-DATA constant122<>+56(SB)/8, $0xbec0939fbec0939f
-GLOBL constant122<>(SB), RODATA|NOPTR, $64
+DATA constant129<>+0(SB)/8, $0xbec0939fbec0939f
+GLOBL constant129<>(SB), RODATA|NOPTR, $8
 
-DATA constant123<>+0(SB)/8, $0x38a52b4838a52b48
-DATA constant123<>+8(SB)/8, $0x38a52b4838a52b48
-DATA constant123<>+16(SB)/8, $0x38a52b4838a52b48
-DATA constant123<>+24(SB)/8, $0x38a52b4838a52b48
-DATA constant123<>+32(SB)/8, $0x38a52b4838a52b48
-DATA constant123<>+40(SB)/8, $0x38a52b4838a52b48
-DATA constant123<>+48(SB)/8, $0x38a52b4838a52b48
-DATA constant123<>+56(SB)/8, $0x38a52b4838a52b48
-GLOBL constant123<>(SB), RODATA|NOPTR, $64
+DATA constant130<>+0(SB)/8, $0x38a52b4838a52b48
+GLOBL constant130<>(SB), RODATA|NOPTR, $8
 
-DATA constant124<>+0(SB)/8, $0x3baa09383baa0938
-DATA constant124<>+8(SB)/8, $0x3baa09383baa0938
-DATA constant124<>+16(SB)/8, $0x3baa09383baa0938
-DATA constant124<>+24(SB)/8, $0x3baa09383baa0938
-DATA constant124<>+32(SB)/8, $0x3baa09383baa0938
-DATA constant124<>+40(SB)/8, $0x3baa09383baa0938
-DATA constant124<>+48(SB)/8, $0x3baa09383baa0938
-DATA constant124<>+56(SB)/8, $0x3baa09383baa0938
-GLOBL constant124<>(SB), RODATA|NOPTR, $64
+DATA constant131<>+0(SB)/8, $0x3baa09383baa0938
+GLOBL constant131<>(SB), RODATA|NOPTR, $8
 
-DATA constant125<>+0(SB)/8, $0x3de716883de71688
-DATA constant125<>+8(SB)/8, $0x3de716883de71688
-DATA constant125<>+16(SB)/8, $0x3de716883de71688
-DATA constant125<>+24(SB)/8, $0x3de716883de71688
-DATA constant125<>+32(SB)/8, $0x3de716883de71688
-DATA constant125<>+40(SB)/8, $0x3de716883de71688
-DATA constant125<>+48(SB)/8, $0x3de716883de71688
-DATA constant125<>+56(SB)/8, $0x3de716883de71688
-GLOBL constant125<>(SB), RODATA|NOPTR, $64
+DATA constant132<>+0(SB)/8, $0x3de716883de71688
+GLOBL constant132<>(SB), RODATA|NOPTR, $8
 
-DATA constant126<>+0(SB)/8, $0x3e0375d43e0375d4
-DATA constant126<>+8(SB)/8, $0x3e0375d43e0375d4
-DATA constant126<>+16(SB)/8, $0x3e0375d43e0375d4
-DATA constant126<>+24(SB)/8, $0x3e0375d43e0375d4
-DATA constant126<>+32(SB)/8, $0x3e0375d43e0375d4
-DATA constant126<>+40(SB)/8, $0x3e0375d43e0375d4
-DATA constant126<>+48(SB)/8, $0x3e0375d43e0375d4
-DATA constant126<>+56(SB)/8, $0x3e0375d43e0375d4
-GLOBL constant126<>(SB), RODATA|NOPTR, $64
+DATA constant133<>+0(SB)/8, $0x3e0375d43e0375d4
+GLOBL constant133<>(SB), RODATA|NOPTR, $8
 
 // func opErfFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -4940,433 +5260,251 @@ TEXT ·opErfFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant134<>+0(SB), Z1
+	VPBROADCASTQ constant135<>+0(SB), Z2
+	VPBROADCASTQ constant136<>+0(SB), Z3
+	VPBROADCASTQ constant137<>+0(SB), Z4
+	VPBROADCASTQ constant138<>+0(SB), Z5
+	VPBROADCASTQ constant139<>+0(SB), Z6
+	VPBROADCASTQ constant140<>+0(SB), Z7
+	VPBROADCASTQ constant141<>+0(SB), Z8
+	VPBROADCASTQ constant142<>+0(SB), Z9
+	VPBROADCASTQ constant143<>+0(SB), Z10
+	VPBROADCASTQ constant144<>+0(SB), Z11
+	VPBROADCASTQ constant145<>+0(SB), Z12
+	VPBROADCASTQ constant146<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    constant27<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant127<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VADDPD       constant128<>+0(SB), Z1, Z2
-	VDIVPD       Z2, Z1, Z2
-	VSUBPD       constant129<>+0(SB), Z2, Z2
-	VMULPD       Z2, Z2, Z3
-	VMOVDQU64    constant130<>+0(SB), Z4
-	VFMADD213PD  constant131<>+0(SB), Z3, Z4
-	VFMADD213PD  constant132<>+0(SB), Z3, Z4
-	VFMADD213PD  constant133<>+0(SB), Z3, Z4
-	VFMADD213PD  constant134<>+0(SB), Z3, Z4
-	VFMADD213PD  constant135<>+0(SB), Z3, Z4
-	VFMADD213PD  constant136<>+0(SB), Z3, Z4
-	VMOVDQU64    constant137<>+0(SB), Z5
-	VFMADD213PD  constant138<>+0(SB), Z3, Z5
-	VFMADD213PD  constant139<>+0(SB), Z3, Z5
-	VFMADD213PD  constant140<>+0(SB), Z3, Z5
-	VFMADD213PD  constant141<>+0(SB), Z3, Z5
-	VFMADD213PD  constant142<>+0(SB), Z3, Z5
-	VFMADD213PD  constant143<>+0(SB), Z3, Z5
-	VFMADD213PD  constant144<>+0(SB), Z3, Z5
-	VFMADD213PD  Z5, Z2, Z4
-	VMULPD       constant106<>+0(SB), Z1, Z2
-	VMULPD       Z1, Z2, Z3
-	VMOVDQU64    Z3, Z5
-	VFMSUB231PD  Z1, Z2, Z5
-	VMOVDQU64    constant50<>+0(SB), Z2
-	VMAXPD       Z3, Z2, Z2
-	VMOVDQU64    constant145<>+0(SB), Z3
-	VFMADD231PD  constant52<>+0(SB), Z2, Z3
-	VSUBPD       constant145<>+0(SB), Z3, Z6
-	VPSLLQ       $0x34, Z3, Z3
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PD constant37<>+0(SB), Z6, Z2
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PD constant38<>+0(SB), Z6, Z2
-	VADDPD       Z5, Z2, Z2
-	VMULPD       Z2, Z2, Z5
-	VMULPD       Z2, Z2, Z6
-	VMOVDQU64    constant53<>+0(SB), Z7
-	VFMADD213PD  constant54<>+0(SB), Z6, Z7
-	VFMADD213PD  constant55<>+0(SB), Z6, Z7
-	VFMADD213PD  constant56<>+0(SB), Z6, Z7
-	VFMADD213PD  constant57<>+0(SB), Z6, Z7
-	VMOVDQU64    constant58<>+0(SB), Z8
-	VFMADD213PD  constant59<>+0(SB), Z6, Z8
-	VFMADD213PD  constant60<>+0(SB), Z6, Z8
-	VFMADD213PD  constant61<>+0(SB), Z6, Z8
-	VFMADD213PD  constant62<>+0(SB), Z6, Z8
-	VFMADD213PD  constant63<>+0(SB), Z6, Z8
-	VFMADD213PD  Z8, Z2, Z7
-	VMOVDQU64    Z2, Z2
-	VFMADD231PD  Z7, Z5, Z2
-	VMOVDQU64    Z3, Z5
-	VFMADD231PD  Z3, Z2, Z5
-	VMULPD       constant146<>+0(SB), Z5, Z2
-	VMOVDQU64    constant31<>+0(SB), Z3
-	VFNMADD231PD Z2, Z4, Z3
-	VMULPD       Z1, Z1, Z2
-	VMULPD       Z2, Z2, Z4
-	VMOVDQU64    constant147<>+0(SB), Z5
-	VFMADD213PD  constant148<>+0(SB), Z4, Z5
-	VFMADD213PD  constant149<>+0(SB), Z4, Z5
-	VFMADD213PD  constant150<>+0(SB), Z4, Z5
-	VFMADD213PD  constant151<>+0(SB), Z4, Z5
-	VFMADD213PD  constant152<>+0(SB), Z4, Z5
-	VMOVDQU64    constant153<>+0(SB), Z6
-	VFMADD213PD  constant154<>+0(SB), Z4, Z6
-	VFMADD213PD  constant155<>+0(SB), Z4, Z6
-	VFMADD213PD  constant156<>+0(SB), Z4, Z6
-	VFMADD213PD  constant157<>+0(SB), Z4, Z6
-	VFMADD213PD  constant158<>+0(SB), Z4, Z6
-	VFMADD213PD  constant159<>+0(SB), Z4, Z6
-	VFMADD213PD  Z6, Z2, Z5
-	VMOVDQU64    Z1, Z2
-	VFMADD231PD  Z5, Z1, Z2
-	VCMPPD       $0x11, constant31<>+0(SB), Z1, K1
-	VPBLENDMQ    Z2, Z3, K1, Z1
-	VPANDQ       constant27<>+0(SB), Z0, Z0
-	VPORQ        Z0, Z1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMINPD       Z15, Z1, Z15
+	VADDPD       Z2, Z15, Z16
+	VDIVPD       Z16, Z15, Z16
+	VSUBPD       Z3, Z16, Z16
+	VMULPD       Z16, Z16, Z17
+	VMOVDQU64    Z4, Z18
+	VFMADD213PD  Z5, Z17, Z18
+	VFMADD213PD  Z6, Z17, Z18
+	VFMADD213PD  Z7, Z17, Z18
+	VFMADD213PD  Z8, Z17, Z18
+	VFMADD213PD  Z9, Z17, Z18
+	VFMADD213PD  Z10, Z17, Z18
+	VMOVDQU64    Z11, Z19
+	VFMADD213PD  Z12, Z17, Z19
+	VFMADD213PD  Z13, Z17, Z19
+	VPBROADCASTQ constant147<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant148<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant149<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant150<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant151<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant113<>+0(SB), Z16
+	VMULPD       Z16, Z15, Z16
+	VMULPD       Z15, Z16, Z17
+	VMOVDQU64    Z17, Z19
+	VFMSUB231PD  Z15, Z16, Z19
+	VPBROADCASTQ constant57<>+0(SB), Z16
+	VMAXPD       Z17, Z16, Z16
+	VPBROADCASTQ constant152<>+0(SB), Z17
+	VPBROADCASTQ constant59<>+0(SB), Z20
+	VMOVDQU64    Z17, Z21
+	VFMADD231PD  Z20, Z16, Z21
+	VSUBPD       Z17, Z21, Z17
+	VPSLLQ       $0x34, Z21, Z20
+	VPBROADCASTQ constant44<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PD Z21, Z17, Z16
+	VPBROADCASTQ constant45<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PD Z21, Z17, Z16
+	VADDPD       Z19, Z16, Z16
+	VMULPD       Z16, Z16, Z17
+	VMULPD       Z16, Z16, Z19
+	VPBROADCASTQ constant60<>+0(SB), Z21
+	VMOVDQU64    Z21, Z21
+	VPBROADCASTQ constant61<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant62<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant63<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant64<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant65<>+0(SB), Z22
+	VMOVDQU64    Z22, Z22
+	VPBROADCASTQ constant66<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant67<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant68<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant69<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant70<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VFMADD213PD  Z22, Z16, Z21
+	VMOVDQU64    Z16, Z16
+	VFMADD231PD  Z21, Z17, Z16
+	VMOVDQU64    Z20, Z17
+	VFMADD231PD  Z20, Z16, Z17
+	VPBROADCASTQ constant153<>+0(SB), Z16
+	VMULPD       Z16, Z17, Z16
+	VPBROADCASTQ constant38<>+0(SB), Z17
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PD Z16, Z18, Z17
+	VMULPD       Z15, Z15, Z16
+	VMULPD       Z16, Z16, Z18
+	VPBROADCASTQ constant154<>+0(SB), Z19
+	VMOVDQU64    Z19, Z19
+	VPBROADCASTQ constant155<>+0(SB), Z20
+	VFMADD213PD  Z20, Z18, Z19
+	VPBROADCASTQ constant156<>+0(SB), Z20
+	VFMADD213PD  Z20, Z18, Z19
+	VPBROADCASTQ constant157<>+0(SB), Z20
+	VFMADD213PD  Z20, Z18, Z19
+	VPBROADCASTQ constant158<>+0(SB), Z20
+	VFMADD213PD  Z20, Z18, Z19
+	VPBROADCASTQ constant159<>+0(SB), Z20
+	VFMADD213PD  Z20, Z18, Z19
+	VPBROADCASTQ constant160<>+0(SB), Z20
+	VMOVDQU64    Z20, Z20
+	VPBROADCASTQ constant161<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant162<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant163<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant164<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant165<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant166<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VFMADD213PD  Z20, Z16, Z19
+	VMOVDQU64    Z15, Z16
+	VFMADD231PD  Z19, Z15, Z16
+	VPBROADCASTQ constant38<>+0(SB), Z18
+	VCMPPD       $0x11, Z18, Z15, K1
+	VPBLENDMQ    Z16, Z17, K1, Z15
+	VPANDQ       Z0, Z14, Z14
+	VPORQ        Z14, Z15, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop2
 	VZEROUPPER
 	RET
 
-DATA constant127<>+0(SB)/8, $0x4018000000000000
-DATA constant127<>+8(SB)/8, $0x4018000000000000
-DATA constant127<>+16(SB)/8, $0x4018000000000000
-DATA constant127<>+24(SB)/8, $0x4018000000000000
-DATA constant127<>+32(SB)/8, $0x4018000000000000
-DATA constant127<>+40(SB)/8, $0x4018000000000000
-DATA constant127<>+48(SB)/8, $0x4018000000000000
-DATA constant127<>+56(SB)/8, $0x4018000000000000
-GLOBL constant127<>(SB), RODATA|NOPTR, $64
+DATA constant134<>+0(SB)/8, $0x4018000000000000
+GLOBL constant134<>(SB), RODATA|NOPTR, $8
 
-DATA constant128<>+0(SB)/8, $0x4010000000000000
-DATA constant128<>+8(SB)/8, $0x4010000000000000
-DATA constant128<>+16(SB)/8, $0x4010000000000000
-DATA constant128<>+24(SB)/8, $0x4010000000000000
-DATA constant128<>+32(SB)/8, $0x4010000000000000
-DATA constant128<>+40(SB)/8, $0x4010000000000000
-DATA constant128<>+48(SB)/8, $0x4010000000000000
-DATA constant128<>+56(SB)/8, $0x4010000000000000
-GLOBL constant128<>(SB), RODATA|NOPTR, $64
+DATA constant135<>+0(SB)/8, $0x4010000000000000
+GLOBL constant135<>(SB), RODATA|NOPTR, $8
 
-DATA constant129<>+0(SB)/8, $0x3fd8000000000000
-DATA constant129<>+8(SB)/8, $0x3fd8000000000000
-DATA constant129<>+16(SB)/8, $0x3fd8000000000000
-DATA constant129<>+24(SB)/8, $0x3fd8000000000000
-DATA constant129<>+32(SB)/8, $0x3fd8000000000000
-DATA constant129<>+40(SB)/8, $0x3fd8000000000000
-DATA constant129<>+48(SB)/8, $0x3fd8000000000000
-DATA constant129<>+56(SB)/8, $0x3fd8000000000000
-GLOBL constant129<>(SB), RODATA|NOPTR, $64
+DATA constant136<>+0(SB)/8, $0x3fd8000000000000
+GLOBL constant136<>(SB), RODATA|NOPTR, $8
 
-DATA constant130<>+0(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant130<>+8(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant130<>+16(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant130<>+24(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant130<>+32(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant130<>+40(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant130<>+48(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant130<>+56(SB)/8, $0xbfb7fb4bbd3310cc
-GLOBL constant130<>(SB), RODATA|NOPTR, $64
+DATA constant137<>+0(SB)/8, $0xbfb7fb4bbd3310cc
+GLOBL constant137<>(SB), RODATA|NOPTR, $8
 
-DATA constant131<>+0(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant131<>+8(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant131<>+16(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant131<>+24(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant131<>+32(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant131<>+40(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant131<>+48(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant131<>+56(SB)/8, $0x3fcf6a29d1b25a3b
-GLOBL constant131<>(SB), RODATA|NOPTR, $64
+DATA constant138<>+0(SB)/8, $0x3fcf6a29d1b25a3b
+GLOBL constant138<>(SB), RODATA|NOPTR, $8
 
-DATA constant132<>+0(SB)/8, $0xbfcaacb72960c716
-DATA constant132<>+8(SB)/8, $0xbfcaacb72960c716
-DATA constant132<>+16(SB)/8, $0xbfcaacb72960c716
-DATA constant132<>+24(SB)/8, $0xbfcaacb72960c716
-DATA constant132<>+32(SB)/8, $0xbfcaacb72960c716
-DATA constant132<>+40(SB)/8, $0xbfcaacb72960c716
-DATA constant132<>+48(SB)/8, $0xbfcaacb72960c716
-DATA constant132<>+56(SB)/8, $0xbfcaacb72960c716
-GLOBL constant132<>(SB), RODATA|NOPTR, $64
+DATA constant139<>+0(SB)/8, $0xbfcaacb72960c716
+GLOBL constant139<>(SB), RODATA|NOPTR, $8
 
-DATA constant133<>+0(SB)/8, $0xc007257917f673c9
-DATA constant133<>+8(SB)/8, $0xc007257917f673c9
-DATA constant133<>+16(SB)/8, $0xc007257917f673c9
-DATA constant133<>+24(SB)/8, $0xc007257917f673c9
-DATA constant133<>+32(SB)/8, $0xc007257917f673c9
-DATA constant133<>+40(SB)/8, $0xc007257917f673c9
-DATA constant133<>+48(SB)/8, $0xc007257917f673c9
-DATA constant133<>+56(SB)/8, $0xc007257917f673c9
-GLOBL constant133<>(SB), RODATA|NOPTR, $64
+DATA constant140<>+0(SB)/8, $0xc007257917f673c9
+GLOBL constant140<>(SB), RODATA|NOPTR, $8
 
-DATA constant134<>+0(SB)/8, $0xc010bf860b2b8b38
-DATA constant134<>+8(SB)/8, $0xc010bf860b2b8b38
-DATA constant134<>+16(SB)/8, $0xc010bf860b2b8b38
-DATA constant134<>+24(SB)/8, $0xc010bf860b2b8b38
-DATA constant134<>+32(SB)/8, $0xc010bf860b2b8b38
-DATA constant134<>+40(SB)/8, $0xc010bf860b2b8b38
-DATA constant134<>+48(SB)/8, $0xc010bf860b2b8b38
-DATA constant134<>+56(SB)/8, $0xc010bf860b2b8b38
-GLOBL constant134<>(SB), RODATA|NOPTR, $64
+DATA constant141<>+0(SB)/8, $0xc010bf860b2b8b38
+GLOBL constant141<>(SB), RODATA|NOPTR, $8
 
-DATA constant135<>+0(SB)/8, $0xc004c3994748848d
-DATA constant135<>+8(SB)/8, $0xc004c3994748848d
-DATA constant135<>+16(SB)/8, $0xc004c3994748848d
-DATA constant135<>+24(SB)/8, $0xc004c3994748848d
-DATA constant135<>+32(SB)/8, $0xc004c3994748848d
-DATA constant135<>+40(SB)/8, $0xc004c3994748848d
-DATA constant135<>+48(SB)/8, $0xc004c3994748848d
-DATA constant135<>+56(SB)/8, $0xc004c3994748848d
-GLOBL constant135<>(SB), RODATA|NOPTR, $64
+DATA constant142<>+0(SB)/8, $0xc004c3994748848d
+GLOBL constant142<>(SB), RODATA|NOPTR, $8
 
-DATA constant136<>+0(SB)/8, $0xbfea14180b2421c6
-DATA constant136<>+8(SB)/8, $0xbfea14180b2421c6
-DATA constant136<>+16(SB)/8, $0xbfea14180b2421c6
-DATA constant136<>+24(SB)/8, $0xbfea14180b2421c6
-DATA constant136<>+32(SB)/8, $0xbfea14180b2421c6
-DATA constant136<>+40(SB)/8, $0xbfea14180b2421c6
-DATA constant136<>+48(SB)/8, $0xbfea14180b2421c6
-DATA constant136<>+56(SB)/8, $0xbfea14180b2421c6
-GLOBL constant136<>(SB), RODATA|NOPTR, $64
+DATA constant143<>+0(SB)/8, $0xbfea14180b2421c6
+GLOBL constant143<>(SB), RODATA|NOPTR, $8
 
-DATA constant137<>+0(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant137<>+8(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant137<>+16(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant137<>+24(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant137<>+32(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant137<>+40(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant137<>+48(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant137<>+56(SB)/8, $0x3fa2d837f8a1d5d4
-GLOBL constant137<>(SB), RODATA|NOPTR, $64
+DATA constant144<>+0(SB)/8, $0x3fa2d837f8a1d5d4
+GLOBL constant144<>(SB), RODATA|NOPTR, $8
 
-DATA constant138<>+0(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant138<>+8(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant138<>+16(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant138<>+24(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant138<>+32(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant138<>+40(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant138<>+48(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant138<>+56(SB)/8, $0x3f63d3a8902ab2d2
-GLOBL constant138<>(SB), RODATA|NOPTR, $64
+DATA constant145<>+0(SB)/8, $0x3f63d3a8902ab2d2
+GLOBL constant145<>(SB), RODATA|NOPTR, $8
 
-DATA constant139<>+0(SB)/8, $0xbfd468567da336ca
-DATA constant139<>+8(SB)/8, $0xbfd468567da336ca
-DATA constant139<>+16(SB)/8, $0xbfd468567da336ca
-DATA constant139<>+24(SB)/8, $0xbfd468567da336ca
-DATA constant139<>+32(SB)/8, $0xbfd468567da336ca
-DATA constant139<>+40(SB)/8, $0xbfd468567da336ca
-DATA constant139<>+48(SB)/8, $0xbfd468567da336ca
-DATA constant139<>+56(SB)/8, $0xbfd468567da336ca
-GLOBL constant139<>(SB), RODATA|NOPTR, $64
+DATA constant146<>+0(SB)/8, $0xbfd468567da336ca
+GLOBL constant146<>(SB), RODATA|NOPTR, $8
 
-DATA constant140<>+0(SB)/8, $0x3ff6c04f7cffe761
-DATA constant140<>+8(SB)/8, $0x3ff6c04f7cffe761
-DATA constant140<>+16(SB)/8, $0x3ff6c04f7cffe761
-DATA constant140<>+24(SB)/8, $0x3ff6c04f7cffe761
-DATA constant140<>+32(SB)/8, $0x3ff6c04f7cffe761
-DATA constant140<>+40(SB)/8, $0x3ff6c04f7cffe761
-DATA constant140<>+48(SB)/8, $0x3ff6c04f7cffe761
-DATA constant140<>+56(SB)/8, $0x3ff6c04f7cffe761
-GLOBL constant140<>(SB), RODATA|NOPTR, $64
+DATA constant147<>+0(SB)/8, $0x3ff6c04f7cffe761
+GLOBL constant147<>(SB), RODATA|NOPTR, $8
 
-DATA constant141<>+0(SB)/8, $0x400fadb13dd11d88
-DATA constant141<>+8(SB)/8, $0x400fadb13dd11d88
-DATA constant141<>+16(SB)/8, $0x400fadb13dd11d88
-DATA constant141<>+24(SB)/8, $0x400fadb13dd11d88
-DATA constant141<>+32(SB)/8, $0x400fadb13dd11d88
-DATA constant141<>+40(SB)/8, $0x400fadb13dd11d88
-DATA constant141<>+48(SB)/8, $0x400fadb13dd11d88
-DATA constant141<>+56(SB)/8, $0x400fadb13dd11d88
-GLOBL constant141<>(SB), RODATA|NOPTR, $64
+DATA constant148<>+0(SB)/8, $0x400fadb13dd11d88
+GLOBL constant148<>(SB), RODATA|NOPTR, $8
 
-DATA constant142<>+0(SB)/8, $0x400cda9480cb4bc6
-DATA constant142<>+8(SB)/8, $0x400cda9480cb4bc6
-DATA constant142<>+16(SB)/8, $0x400cda9480cb4bc6
-DATA constant142<>+24(SB)/8, $0x400cda9480cb4bc6
-DATA constant142<>+32(SB)/8, $0x400cda9480cb4bc6
-DATA constant142<>+40(SB)/8, $0x400cda9480cb4bc6
-DATA constant142<>+48(SB)/8, $0x400cda9480cb4bc6
-DATA constant142<>+56(SB)/8, $0x400cda9480cb4bc6
-GLOBL constant142<>(SB), RODATA|NOPTR, $64
+DATA constant149<>+0(SB)/8, $0x400cda9480cb4bc6
+GLOBL constant149<>(SB), RODATA|NOPTR, $8
 
-DATA constant143<>+0(SB)/8, $0x3ff943c65174ec01
-DATA constant143<>+8(SB)/8, $0x3ff943c65174ec01
-DATA constant143<>+16(SB)/8, $0x3ff943c65174ec01
-DATA constant143<>+24(SB)/8, $0x3ff943c65174ec01
-DATA constant143<>+32(SB)/8, $0x3ff943c65174ec01
-DATA constant143<>+40(SB)/8, $0x3ff943c65174ec01
-DATA constant143<>+48(SB)/8, $0x3ff943c65174ec01
-DATA constant143<>+56(SB)/8, $0x3ff943c65174ec01
-GLOBL constant143<>(SB), RODATA|NOPTR, $64
+DATA constant150<>+0(SB)/8, $0x3ff943c65174ec01
+GLOBL constant150<>(SB), RODATA|NOPTR, $8
 
-DATA constant144<>+0(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant144<>+8(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant144<>+16(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant144<>+24(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant144<>+32(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant144<>+40(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant144<>+48(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant144<>+56(SB)/8, $0x3fcbf7c43b86e7a0
-GLOBL constant144<>(SB), RODATA|NOPTR, $64
+DATA constant151<>+0(SB)/8, $0x3fcbf7c43b86e7a0
+GLOBL constant151<>(SB), RODATA|NOPTR, $8
 
-DATA constant145<>+0(SB)/8, $0x433800000000043f
-DATA constant145<>+8(SB)/8, $0x433800000000043f
-DATA constant145<>+16(SB)/8, $0x433800000000043f
-DATA constant145<>+24(SB)/8, $0x433800000000043f
-DATA constant145<>+32(SB)/8, $0x433800000000043f
-DATA constant145<>+40(SB)/8, $0x433800000000043f
-DATA constant145<>+48(SB)/8, $0x433800000000043f
-DATA constant145<>+56(SB)/8, $0x433800000000043f
-GLOBL constant145<>(SB), RODATA|NOPTR, $64
+DATA constant152<>+0(SB)/8, $0x433800000000043f
+GLOBL constant152<>(SB), RODATA|NOPTR, $8
 
-DATA constant146<>+0(SB)/8, $0x3bf0000000000000
-DATA constant146<>+8(SB)/8, $0x3bf0000000000000
-DATA constant146<>+16(SB)/8, $0x3bf0000000000000
-DATA constant146<>+24(SB)/8, $0x3bf0000000000000
-DATA constant146<>+32(SB)/8, $0x3bf0000000000000
-DATA constant146<>+40(SB)/8, $0x3bf0000000000000
-DATA constant146<>+48(SB)/8, $0x3bf0000000000000
-DATA constant146<>+56(SB)/8, $0x3bf0000000000000
-GLOBL constant146<>(SB), RODATA|NOPTR, $64
+DATA constant153<>+0(SB)/8, $0x3bf0000000000000
+GLOBL constant153<>(SB), RODATA|NOPTR, $8
 
-DATA constant147<>+0(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+8(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+16(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+24(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+32(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+40(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+48(SB)/8, $0xbe1389d4f35a87f4
-DATA constant147<>+56(SB)/8, $0xbe1389d4f35a87f4
-GLOBL constant147<>(SB), RODATA|NOPTR, $64
+DATA constant154<>+0(SB)/8, $0xbe1389d4f35a87f4
+GLOBL constant154<>(SB), RODATA|NOPTR, $8
 
-DATA constant148<>+0(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+8(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+16(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+24(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+32(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+40(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+48(SB)/8, $0xbe85f1ecb704b60d
-DATA constant148<>+56(SB)/8, $0xbe85f1ecb704b60d
-GLOBL constant148<>(SB), RODATA|NOPTR, $64
+DATA constant155<>+0(SB)/8, $0xbe85f1ecb704b60d
+GLOBL constant155<>(SB), RODATA|NOPTR, $8
 
-DATA constant149<>+0(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+8(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+16(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+24(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+32(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+40(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+48(SB)/8, $0xbeef4d1e31844f66
-DATA constant149<>+56(SB)/8, $0xbeef4d1e31844f66
-GLOBL constant149<>(SB), RODATA|NOPTR, $64
+DATA constant156<>+0(SB)/8, $0xbeef4d1e31844f66
+GLOBL constant156<>(SB), RODATA|NOPTR, $8
 
-DATA constant150<>+0(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+8(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+16(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+24(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+32(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+40(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+48(SB)/8, $0xbf4c02db3dac43a1
-DATA constant150<>+56(SB)/8, $0xbf4c02db3dac43a1
-GLOBL constant150<>(SB), RODATA|NOPTR, $64
+DATA constant157<>+0(SB)/8, $0xbf4c02db3dac43a1
+GLOBL constant157<>(SB), RODATA|NOPTR, $8
 
-DATA constant151<>+0(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+8(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+16(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+24(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+32(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+40(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+48(SB)/8, $0xbf9b82ce31284e00
-DATA constant151<>+56(SB)/8, $0xbf9b82ce31284e00
-GLOBL constant151<>(SB), RODATA|NOPTR, $64
+DATA constant158<>+0(SB)/8, $0xbf9b82ce31284e00
+GLOBL constant158<>(SB), RODATA|NOPTR, $8
 
-DATA constant152<>+0(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+8(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+16(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+24(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+32(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+40(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+48(SB)/8, $0xbfd812746b0379e6
-DATA constant152<>+56(SB)/8, $0xbfd812746b0379e6
-GLOBL constant152<>(SB), RODATA|NOPTR, $64
+DATA constant159<>+0(SB)/8, $0xbfd812746b0379e6
+GLOBL constant159<>(SB), RODATA|NOPTR, $8
 
-DATA constant153<>+0(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+8(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+16(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+24(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+32(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+40(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+48(SB)/8, $0x3dd05ffd743ac492
-DATA constant153<>+56(SB)/8, $0x3dd05ffd743ac492
-GLOBL constant153<>(SB), RODATA|NOPTR, $64
+DATA constant160<>+0(SB)/8, $0x3dd05ffd743ac492
+GLOBL constant160<>(SB), RODATA|NOPTR, $8
 
-DATA constant154<>+0(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+8(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+16(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+24(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+32(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+40(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+48(SB)/8, $0x3e4f7b4bf4419572
-DATA constant154<>+56(SB)/8, $0x3e4f7b4bf4419572
-GLOBL constant154<>(SB), RODATA|NOPTR, $64
+DATA constant161<>+0(SB)/8, $0x3e4f7b4bf4419572
+GLOBL constant161<>(SB), RODATA|NOPTR, $8
 
-DATA constant155<>+0(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+8(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+16(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+24(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+32(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+40(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+48(SB)/8, $0x3ebb9df224cd9c20
-DATA constant155<>+56(SB)/8, $0x3ebb9df224cd9c20
-GLOBL constant155<>(SB), RODATA|NOPTR, $64
+DATA constant162<>+0(SB)/8, $0x3ebb9df224cd9c20
+GLOBL constant162<>(SB), RODATA|NOPTR, $8
 
-DATA constant156<>+0(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+8(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+16(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+24(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+32(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+40(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+48(SB)/8, $0x3f1f9a321d5b9406
-DATA constant156<>+56(SB)/8, $0x3f1f9a321d5b9406
-GLOBL constant156<>(SB), RODATA|NOPTR, $64
+DATA constant163<>+0(SB)/8, $0x3f1f9a321d5b9406
+GLOBL constant163<>(SB), RODATA|NOPTR, $8
 
-DATA constant157<>+0(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+8(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+16(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+24(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+32(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+40(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+48(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant157<>+56(SB)/8, $0x3f7565bcd0dbaa3a
-GLOBL constant157<>(SB), RODATA|NOPTR, $64
+DATA constant164<>+0(SB)/8, $0x3f7565bcd0dbaa3a
+GLOBL constant164<>(SB), RODATA|NOPTR, $8
 
-DATA constant158<>+0(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+8(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+16(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+24(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+32(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+40(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+48(SB)/8, $0x3fbce2f21a042b30
-DATA constant158<>+56(SB)/8, $0x3fbce2f21a042b30
-GLOBL constant158<>(SB), RODATA|NOPTR, $64
+DATA constant165<>+0(SB)/8, $0x3fbce2f21a042b30
+GLOBL constant165<>(SB), RODATA|NOPTR, $8
 
-DATA constant159<>+0(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+8(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+16(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+24(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+32(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+40(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+48(SB)/8, $0x3fc06eba8214db69
-DATA constant159<>+56(SB)/8, $0x3fc06eba8214db69
-GLOBL constant159<>(SB), RODATA|NOPTR, $64
+DATA constant166<>+0(SB)/8, $0x3fc06eba8214db69
+GLOBL constant166<>(SB), RODATA|NOPTR, $8
 
 // func opSigmoidFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -5388,79 +5526,88 @@ TEXT ·opSigmoidFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
-	JZ      rest2
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant26<>+0(SB), Z1
+	VPBROADCASTQ constant125<>+0(SB), Z2
+	VPBROADCASTQ constant28<>+0(SB), Z3
+	VPBROADCASTQ constant17<>+0(SB), Z4
+	VPBROADCASTQ constant18<>+0(SB), Z5
+	VPBROADCASTQ constant29<>+0(SB), Z6
+	VPBROADCASTQ constant30<>+0(SB), Z7
+	VPBROADCASTQ constant31<>+0(SB), Z8
+	VPBROADCASTQ constant32<>+0(SB), Z9
+	VPBROADCASTQ constant33<>+0(SB), Z10
+	VPBROADCASTQ constant126<>+0(SB), Z11
+	VPBROADCASTQ constant11<>+0(SB), Z12
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop3:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	PREFETCHT1   64(DI)(AX*4)
-	PREFETCHT1   64(R8)(AX*4)
-	PREFETCHT1   64(R9)(AX*4)
-	PREFETCHT1   64(R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    64(BX)(AX*4), Z3
-	VPORQ        constant0<>+0(SB), Z0, Z1
-	VPORQ        constant0<>+0(SB), Z3, Z4
-	VMOVDQU64    constant19<>+0(SB), Z2
-	VMOVDQU64    constant19<>+0(SB), Z5
-	VMAXPS       Z1, Z2, Z1
-	VMAXPS       Z4, Z5, Z5
-	VMOVDQU64    constant118<>+0(SB), Z2
-	VMOVDQU64    constant118<>+0(SB), Z6
-	VFMADD231PS  constant21<>+0(SB), Z1, Z2
-	VFMADD231PS  constant21<>+0(SB), Z5, Z6
-	VSUBPS       constant118<>+0(SB), Z2, Z4
-	VSUBPS       constant118<>+0(SB), Z6, Z7
-	VPSLLD       $0x17, Z2, Z2
-	VPSLLD       $0x17, Z6, Z6
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFNMADD231PS constant10<>+0(SB), Z4, Z1
-	VFNMADD231PS constant10<>+0(SB), Z7, Z5
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFNMADD231PS constant11<>+0(SB), Z4, Z1
-	VFNMADD231PS constant11<>+0(SB), Z7, Z5
-	VMULPS       Z1, Z1, Z4
-	VMULPS       Z5, Z5, Z8
-	VMOVDQU64    constant22<>+0(SB), Z7
-	VMOVDQU64    constant22<>+0(SB), Z9
-	VFMADD213PS  constant23<>+0(SB), Z1, Z7
-	VFMADD213PS  constant23<>+0(SB), Z5, Z9
-	VFMADD213PS  constant24<>+0(SB), Z1, Z7
-	VFMADD213PS  constant24<>+0(SB), Z5, Z9
-	VFMADD213PS  constant25<>+0(SB), Z1, Z7
-	VFMADD213PS  constant25<>+0(SB), Z5, Z9
-	VFMADD213PS  constant26<>+0(SB), Z1, Z7
-	VFMADD213PS  constant26<>+0(SB), Z5, Z9
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFMADD231PS  Z7, Z4, Z1
-	VFMADD231PS  Z9, Z8, Z5
-	VMOVDQU64    Z2, Z4
-	VMOVDQU64    Z6, Z7
-	VFMADD231PS  Z2, Z1, Z4
-	VFMADD231PS  Z6, Z5, Z7
-	VMULPS       constant119<>+0(SB), Z4, Z1
-	VMULPS       constant119<>+0(SB), Z7, Z4
-	VMOVDQU64    constant4<>+0(SB), Z2
-	VMOVDQU64    constant4<>+0(SB), Z5
-	VPMOVD2M     Z0, K1
-	VPMOVD2M     Z3, K2
-	VPBLENDMD    Z1, Z2, K1, Z0
-	VPBLENDMD    Z4, Z5, K2, Z2
-	VADDPS       constant4<>+0(SB), Z1, Z1
-	VADDPS       constant4<>+0(SB), Z4, Z3
-	VDIVPS       Z1, Z0, Z0
-	VDIVPS       Z3, Z2, Z1
-	VMOVDQU64    Z0, (DX)(AX*4)
-	VMOVDQU64    Z1, 64(DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z13
+	VMOVDQU64    64(BX)(AX*4), Z15
+	VPORQ        Z0, Z13, Z14
+	VPORQ        Z0, Z15, Z16
+	VMAXPS       Z14, Z1, Z14
+	VMAXPS       Z16, Z1, Z18
+	VMOVDQU64    Z2, Z16
+	VMOVDQU64    Z2, Z19
+	VFMADD231PS  Z3, Z14, Z16
+	VFMADD231PS  Z3, Z18, Z19
+	VSUBPS       Z2, Z16, Z17
+	VSUBPS       Z2, Z19, Z20
+	VPSLLD       $0x17, Z16, Z16
+	VPSLLD       $0x17, Z19, Z19
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PS Z4, Z17, Z14
+	VFNMADD231PS Z4, Z20, Z18
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PS Z5, Z17, Z14
+	VFNMADD231PS Z5, Z20, Z18
+	VMULPS       Z14, Z14, Z17
+	VMULPS       Z18, Z18, Z21
+	VMOVDQU64    Z6, Z20
+	VMOVDQU64    Z6, Z22
+	VFMADD213PS  Z7, Z14, Z20
+	VFMADD213PS  Z7, Z18, Z22
+	VFMADD213PS  Z8, Z14, Z20
+	VFMADD213PS  Z8, Z18, Z22
+	VFMADD213PS  Z9, Z14, Z20
+	VFMADD213PS  Z9, Z18, Z22
+	VFMADD213PS  Z10, Z14, Z20
+	VFMADD213PS  Z10, Z18, Z22
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z18, Z18
+	VFMADD231PS  Z20, Z17, Z14
+	VFMADD231PS  Z22, Z21, Z18
+	VMOVDQU64    Z16, Z17
+	VMOVDQU64    Z19, Z20
+	VFMADD231PS  Z16, Z14, Z17
+	VFMADD231PS  Z19, Z18, Z20
+	VMULPS       Z11, Z17, Z14
+	VMULPS       Z11, Z20, Z16
+	VPMOVD2M     Z13, K1
+	VPMOVD2M     Z15, K2
+	VPBLENDMD    Z14, Z12, K1, Z13
+	VPBLENDMD    Z16, Z12, K2, Z15
+	VADDPS       Z12, Z14, Z14
+	VADDPS       Z12, Z16, Z16
+	VDIVPS       Z14, Z13, Z13
+	VDIVPS       Z16, Z15, Z14
+	VMOVDQU64    Z13, (DX)(AX*4)
+	VMOVDQU64    Z14, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -5474,39 +5621,37 @@ rest2:
 	PCALIGN $0x20
 
 loop4:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VPORQ        constant0<>+0(SB), Z0, Z1
-	VMOVDQU64    constant19<>+0(SB), Z2
-	VMAXPS       Z1, Z2, Z1
-	VMOVDQU64    constant118<>+0(SB), Z2
-	VFMADD231PS  constant21<>+0(SB), Z1, Z2
-	VSUBPS       constant118<>+0(SB), Z2, Z3
-	VPSLLD       $0x17, Z2, Z2
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PS constant10<>+0(SB), Z3, Z1
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PS constant11<>+0(SB), Z3, Z1
-	VMULPS       Z1, Z1, Z3
-	VMOVDQU64    constant22<>+0(SB), Z4
-	VFMADD213PS  constant23<>+0(SB), Z1, Z4
-	VFMADD213PS  constant24<>+0(SB), Z1, Z4
-	VFMADD213PS  constant25<>+0(SB), Z1, Z4
-	VFMADD213PS  constant26<>+0(SB), Z1, Z4
-	VMOVDQU64    Z1, Z1
-	VFMADD231PS  Z4, Z3, Z1
-	VMOVDQU64    Z2, Z3
-	VFMADD231PS  Z2, Z1, Z3
-	VMULPS       constant119<>+0(SB), Z3, Z1
-	VMOVDQU64    constant4<>+0(SB), Z2
-	VPMOVD2M     Z0, K1
-	VPBLENDMD    Z1, Z2, K1, Z0
-	VADDPS       constant4<>+0(SB), Z1, Z1
-	VDIVPS       Z1, Z0, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z13
+	VPORQ        Z0, Z13, Z14
+	VMAXPS       Z14, Z1, Z14
+	VMOVDQU64    Z2, Z15
+	VFMADD231PS  Z3, Z14, Z15
+	VSUBPS       Z2, Z15, Z16
+	VPSLLD       $0x17, Z15, Z15
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z4, Z16, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z5, Z16, Z14
+	VMULPS       Z14, Z14, Z16
+	VMOVDQU64    Z6, Z17
+	VFMADD213PS  Z7, Z14, Z17
+	VFMADD213PS  Z8, Z14, Z17
+	VFMADD213PS  Z9, Z14, Z17
+	VFMADD213PS  Z10, Z14, Z17
+	VMOVDQU64    Z14, Z14
+	VFMADD231PS  Z17, Z16, Z14
+	VMOVDQU64    Z15, Z16
+	VFMADD231PS  Z15, Z14, Z16
+	VMULPS       Z11, Z16, Z14
+	VPMOVD2M     Z13, K1
+	VPBLENDMD    Z14, Z12, K1, Z13
+	VADDPS       Z12, Z14, Z14
+	VDIVPS       Z14, Z13, Z13
+	VMOVDQU64    Z13, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -5533,95 +5678,117 @@ TEXT ·opSigmoidFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	MOVQ    CX, SI
-	ANDQ    $-16, SI
-	JZ      rest2
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant57<>+0(SB), Z1
+	VPBROADCASTQ constant152<>+0(SB), Z2
+	VPBROADCASTQ constant59<>+0(SB), Z3
+	VPBROADCASTQ constant44<>+0(SB), Z4
+	VPBROADCASTQ constant45<>+0(SB), Z5
+	VPBROADCASTQ constant60<>+0(SB), Z6
+	VPBROADCASTQ constant61<>+0(SB), Z7
+	VPBROADCASTQ constant62<>+0(SB), Z8
+	VPBROADCASTQ constant63<>+0(SB), Z9
+	VPBROADCASTQ constant64<>+0(SB), Z10
+	VPBROADCASTQ constant65<>+0(SB), Z11
+	VPBROADCASTQ constant66<>+0(SB), Z12
+	VPBROADCASTQ constant67<>+0(SB), Z13
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop3:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	PREFETCHT1   64(DI)(AX*8)
-	PREFETCHT1   64(R8)(AX*8)
-	PREFETCHT1   64(R9)(AX*8)
-	PREFETCHT1   64(R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    64(BX)(AX*8), Z3
-	VPORQ        constant27<>+0(SB), Z0, Z1
-	VPORQ        constant27<>+0(SB), Z3, Z4
-	VMOVDQU64    constant50<>+0(SB), Z2
-	VMOVDQU64    constant50<>+0(SB), Z5
-	VMAXPD       Z1, Z2, Z1
-	VMAXPD       Z4, Z5, Z5
-	VMOVDQU64    constant145<>+0(SB), Z2
-	VMOVDQU64    constant145<>+0(SB), Z6
-	VFMADD231PD  constant52<>+0(SB), Z1, Z2
-	VFMADD231PD  constant52<>+0(SB), Z5, Z6
-	VSUBPD       constant145<>+0(SB), Z2, Z4
-	VSUBPD       constant145<>+0(SB), Z6, Z7
-	VPSLLQ       $0x34, Z2, Z2
-	VPSLLQ       $0x34, Z6, Z6
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFNMADD231PD constant37<>+0(SB), Z4, Z1
-	VFNMADD231PD constant37<>+0(SB), Z7, Z5
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFNMADD231PD constant38<>+0(SB), Z4, Z1
-	VFNMADD231PD constant38<>+0(SB), Z7, Z5
-	VMULPD       Z1, Z1, Z4
-	VMULPD       Z5, Z5, Z10
-	VMULPD       Z1, Z1, Z7
-	VMULPD       Z5, Z5, Z11
-	VMOVDQU64    constant53<>+0(SB), Z8
-	VMOVDQU64    constant53<>+0(SB), Z12
-	VFMADD213PD  constant54<>+0(SB), Z7, Z8
-	VFMADD213PD  constant54<>+0(SB), Z11, Z12
-	VFMADD213PD  constant55<>+0(SB), Z7, Z8
-	VFMADD213PD  constant55<>+0(SB), Z11, Z12
-	VFMADD213PD  constant56<>+0(SB), Z7, Z8
-	VFMADD213PD  constant56<>+0(SB), Z11, Z12
-	VFMADD213PD  constant57<>+0(SB), Z7, Z8
-	VFMADD213PD  constant57<>+0(SB), Z11, Z12
-	VMOVDQU64    constant58<>+0(SB), Z9
-	VMOVDQU64    constant58<>+0(SB), Z13
-	VFMADD213PD  constant59<>+0(SB), Z7, Z9
-	VFMADD213PD  constant59<>+0(SB), Z11, Z13
-	VFMADD213PD  constant60<>+0(SB), Z7, Z9
-	VFMADD213PD  constant60<>+0(SB), Z11, Z13
-	VFMADD213PD  constant61<>+0(SB), Z7, Z9
-	VFMADD213PD  constant61<>+0(SB), Z11, Z13
-	VFMADD213PD  constant62<>+0(SB), Z7, Z9
-	VFMADD213PD  constant62<>+0(SB), Z11, Z13
-	VFMADD213PD  constant63<>+0(SB), Z7, Z9
-	VFMADD213PD  constant63<>+0(SB), Z11, Z13
-	VFMADD213PD  Z9, Z1, Z8
-	VFMADD213PD  Z13, Z5, Z12
-	VMOVDQU64    Z1, Z1
-	VMOVDQU64    Z5, Z5
-	VFMADD231PD  Z8, Z4, Z1
-	VFMADD231PD  Z12, Z10, Z5
-	VMOVDQU64    Z2, Z4
-	VMOVDQU64    Z6, Z7
-	VFMADD231PD  Z2, Z1, Z4
-	VFMADD231PD  Z6, Z5, Z7
-	VMULPD       constant146<>+0(SB), Z4, Z1
-	VMULPD       constant146<>+0(SB), Z7, Z4
-	VMOVDQU64    constant31<>+0(SB), Z2
-	VMOVDQU64    constant31<>+0(SB), Z5
-	VPMOVQ2M     Z0, K1
-	VPMOVQ2M     Z3, K2
-	VPBLENDMQ    Z1, Z2, K1, Z0
-	VPBLENDMQ    Z4, Z5, K2, Z2
-	VADDPD       constant31<>+0(SB), Z1, Z1
-	VADDPD       constant31<>+0(SB), Z4, Z3
-	VDIVPD       Z1, Z0, Z0
-	VDIVPD       Z3, Z2, Z1
-	VMOVDQU64    Z0, (DX)(AX*8)
-	VMOVDQU64    Z1, 64(DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VMOVDQU64    64(BX)(AX*8), Z16
+	VPORQ        Z0, Z14, Z15
+	VPORQ        Z0, Z16, Z17
+	VMAXPD       Z15, Z1, Z15
+	VMAXPD       Z17, Z1, Z19
+	VMOVDQU64    Z2, Z17
+	VMOVDQU64    Z2, Z20
+	VFMADD231PD  Z3, Z15, Z17
+	VFMADD231PD  Z3, Z19, Z20
+	VSUBPD       Z2, Z17, Z18
+	VSUBPD       Z2, Z20, Z21
+	VPSLLQ       $0x34, Z17, Z17
+	VPSLLQ       $0x34, Z20, Z20
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PD Z4, Z18, Z15
+	VFNMADD231PD Z4, Z21, Z19
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PD Z5, Z18, Z15
+	VFNMADD231PD Z5, Z21, Z19
+	VMULPD       Z15, Z15, Z18
+	VMULPD       Z19, Z19, Z25
+	VMULPD       Z15, Z15, Z21
+	VMULPD       Z19, Z19, Z26
+	VMOVDQU64    Z6, Z22
+	VMOVDQU64    Z6, Z27
+	VFMADD213PD  Z7, Z21, Z22
+	VFMADD213PD  Z7, Z26, Z27
+	VFMADD213PD  Z8, Z21, Z22
+	VFMADD213PD  Z8, Z26, Z27
+	VFMADD213PD  Z9, Z21, Z22
+	VFMADD213PD  Z9, Z26, Z27
+	VFMADD213PD  Z10, Z21, Z22
+	VFMADD213PD  Z10, Z26, Z27
+	VMOVDQU64    Z11, Z23
+	VMOVDQU64    Z11, Z28
+	VFMADD213PD  Z12, Z21, Z23
+	VFMADD213PD  Z12, Z26, Z28
+	VFMADD213PD  Z13, Z21, Z23
+	VFMADD213PD  Z13, Z26, Z28
+	VPBROADCASTQ constant68<>+0(SB), Z24
+	VPBROADCASTQ constant68<>+0(SB), Z29
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z29, Z26, Z28
+	VPBROADCASTQ constant69<>+0(SB), Z24
+	VPBROADCASTQ constant69<>+0(SB), Z29
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z29, Z26, Z28
+	VPBROADCASTQ constant70<>+0(SB), Z24
+	VPBROADCASTQ constant70<>+0(SB), Z29
+	VFMADD213PD  Z24, Z21, Z23
+	VFMADD213PD  Z29, Z26, Z28
+	VFMADD213PD  Z23, Z15, Z22
+	VFMADD213PD  Z28, Z19, Z27
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z19, Z19
+	VFMADD231PD  Z22, Z18, Z15
+	VFMADD231PD  Z27, Z25, Z19
+	VMOVDQU64    Z17, Z18
+	VMOVDQU64    Z20, Z21
+	VFMADD231PD  Z17, Z15, Z18
+	VFMADD231PD  Z20, Z19, Z21
+	VPBROADCASTQ constant153<>+0(SB), Z15
+	VPBROADCASTQ constant153<>+0(SB), Z17
+	VMULPD       Z15, Z18, Z15
+	VMULPD       Z17, Z21, Z18
+	VPBROADCASTQ constant38<>+0(SB), Z17
+	VPBROADCASTQ constant38<>+0(SB), Z19
+	VPMOVQ2M     Z14, K1
+	VPMOVQ2M     Z16, K2
+	VPBLENDMQ    Z15, Z17, K1, Z14
+	VPBLENDMQ    Z18, Z19, K2, Z17
+	VPBROADCASTQ constant38<>+0(SB), Z16
+	VPBROADCASTQ constant38<>+0(SB), Z19
+	VADDPD       Z16, Z15, Z15
+	VADDPD       Z19, Z18, Z16
+	VDIVPD       Z15, Z14, Z14
+	VDIVPD       Z16, Z17, Z15
+	VMOVDQU64    Z14, (DX)(AX*8)
+	VMOVDQU64    Z15, 64(DX)(AX*8)
 	ADDQ         $0x10, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -5635,47 +5802,51 @@ rest2:
 	PCALIGN $0x20
 
 loop4:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VPORQ        constant27<>+0(SB), Z0, Z1
-	VMOVDQU64    constant50<>+0(SB), Z2
-	VMAXPD       Z1, Z2, Z1
-	VMOVDQU64    constant145<>+0(SB), Z2
-	VFMADD231PD  constant52<>+0(SB), Z1, Z2
-	VSUBPD       constant145<>+0(SB), Z2, Z3
-	VPSLLQ       $0x34, Z2, Z2
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PD constant37<>+0(SB), Z3, Z1
-	VMOVDQU64    Z1, Z1
-	VFNMADD231PD constant38<>+0(SB), Z3, Z1
-	VMULPD       Z1, Z1, Z3
-	VMULPD       Z1, Z1, Z4
-	VMOVDQU64    constant53<>+0(SB), Z5
-	VFMADD213PD  constant54<>+0(SB), Z4, Z5
-	VFMADD213PD  constant55<>+0(SB), Z4, Z5
-	VFMADD213PD  constant56<>+0(SB), Z4, Z5
-	VFMADD213PD  constant57<>+0(SB), Z4, Z5
-	VMOVDQU64    constant58<>+0(SB), Z6
-	VFMADD213PD  constant59<>+0(SB), Z4, Z6
-	VFMADD213PD  constant60<>+0(SB), Z4, Z6
-	VFMADD213PD  constant61<>+0(SB), Z4, Z6
-	VFMADD213PD  constant62<>+0(SB), Z4, Z6
-	VFMADD213PD  constant63<>+0(SB), Z4, Z6
-	VFMADD213PD  Z6, Z1, Z5
-	VMOVDQU64    Z1, Z1
-	VFMADD231PD  Z5, Z3, Z1
-	VMOVDQU64    Z2, Z3
-	VFMADD231PD  Z2, Z1, Z3
-	VMULPD       constant146<>+0(SB), Z3, Z1
-	VMOVDQU64    constant31<>+0(SB), Z2
-	VPMOVQ2M     Z0, K1
-	VPBLENDMQ    Z1, Z2, K1, Z0
-	VADDPD       constant31<>+0(SB), Z1, Z1
-	VDIVPD       Z1, Z0, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VPORQ        Z0, Z14, Z15
+	VMAXPD       Z15, Z1, Z15
+	VMOVDQU64    Z2, Z16
+	VFMADD231PD  Z3, Z15, Z16
+	VSUBPD       Z2, Z16, Z17
+	VPSLLQ       $0x34, Z16, Z16
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z4, Z17, Z15
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z5, Z17, Z15
+	VMULPD       Z15, Z15, Z17
+	VMULPD       Z15, Z15, Z18
+	VMOVDQU64    Z6, Z19
+	VFMADD213PD  Z7, Z18, Z19
+	VFMADD213PD  Z8, Z18, Z19
+	VFMADD213PD  Z9, Z18, Z19
+	VFMADD213PD  Z10, Z18, Z19
+	VMOVDQU64    Z11, Z20
+	VFMADD213PD  Z12, Z18, Z20
+	VFMADD213PD  Z13, Z18, Z20
+	VPBROADCASTQ constant68<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant69<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VPBROADCASTQ constant70<>+0(SB), Z21
+	VFMADD213PD  Z21, Z18, Z20
+	VFMADD213PD  Z20, Z15, Z19
+	VMOVDQU64    Z15, Z15
+	VFMADD231PD  Z19, Z17, Z15
+	VMOVDQU64    Z16, Z17
+	VFMADD231PD  Z16, Z15, Z17
+	VPBROADCASTQ constant153<>+0(SB), Z15
+	VMULPD       Z15, Z17, Z15
+	VPBROADCASTQ constant38<>+0(SB), Z16
+	VPMOVQ2M     Z14, K1
+	VPBLENDMQ    Z15, Z16, K1, Z14
+	VPBROADCASTQ constant38<>+0(SB), Z16
+	VADDPD       Z16, Z15, Z15
+	VDIVPD       Z15, Z14, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -5702,194 +5873,134 @@ TEXT ·opGELUFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant167<>+0(SB), Z1
+	VPBROADCASTQ constant117<>+0(SB), Z2
+	VPBROADCASTQ constant118<>+0(SB), Z3
+	VPBROADCASTQ constant168<>+0(SB), Z4
+	VPBROADCASTQ constant169<>+0(SB), Z5
+	VPBROADCASTQ constant170<>+0(SB), Z6
+	VPBROADCASTQ constant171<>+0(SB), Z7
+	VPBROADCASTQ constant172<>+0(SB), Z8
+	VPBROADCASTQ constant173<>+0(SB), Z9
+	VPBROADCASTQ constant174<>+0(SB), Z10
+	VPBROADCASTQ constant175<>+0(SB), Z11
+	VPBROADCASTQ constant176<>+0(SB), Z12
+	VPBROADCASTQ constant177<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*4)
-	PREFETCHT1   (R8)(AX*4)
-	PREFETCHT1   (R9)(AX*4)
-	PREFETCHT1   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z0
-	VMOVDQU64    constant0<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant160<>+0(SB), Z2
-	VMINPS       Z1, Z2, Z1
-	VADDPS       constant110<>+0(SB), Z1, Z2
-	VDIVPS       Z2, Z1, Z2
-	VSUBPS       constant111<>+0(SB), Z2, Z2
-	VMULPS       Z2, Z2, Z3
-	VMOVDQU64    constant161<>+0(SB), Z4
-	VFMADD213PS  constant162<>+0(SB), Z3, Z4
-	VFMADD213PS  constant163<>+0(SB), Z3, Z4
-	VFMADD213PS  constant164<>+0(SB), Z3, Z4
-	VFMADD213PS  constant165<>+0(SB), Z3, Z4
-	VMOVDQU64    constant166<>+0(SB), Z5
-	VFMADD213PS  constant167<>+0(SB), Z3, Z5
-	VFMADD213PS  constant168<>+0(SB), Z3, Z5
-	VFMADD213PS  constant169<>+0(SB), Z3, Z5
-	VFMADD213PS  constant170<>+0(SB), Z3, Z5
-	VFMADD213PS  Z5, Z2, Z4
-	VMULPS       constant171<>+0(SB), Z1, Z2
-	VMULPS       Z1, Z2, Z3
-	VMOVDQU64    Z3, Z5
-	VFMSUB231PS  Z1, Z2, Z5
-	VMOVDQU64    constant19<>+0(SB), Z2
-	VMAXPS       Z3, Z2, Z2
-	VMOVDQU64    constant118<>+0(SB), Z3
-	VFMADD231PS  constant21<>+0(SB), Z2, Z3
-	VSUBPS       constant118<>+0(SB), Z3, Z6
-	VPSLLD       $0x17, Z3, Z3
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PS constant10<>+0(SB), Z6, Z2
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PS constant11<>+0(SB), Z6, Z2
-	VADDPS       Z5, Z2, Z2
-	VMULPS       Z2, Z2, Z5
-	VMOVDQU64    constant22<>+0(SB), Z6
-	VFMADD213PS  constant23<>+0(SB), Z2, Z6
-	VFMADD213PS  constant24<>+0(SB), Z2, Z6
-	VFMADD213PS  constant25<>+0(SB), Z2, Z6
-	VFMADD213PS  constant26<>+0(SB), Z2, Z6
-	VMOVDQU64    Z2, Z2
-	VFMADD231PS  Z6, Z5, Z2
-	VMOVDQU64    Z3, Z5
-	VFMADD231PS  Z3, Z2, Z5
-	VMULPS       constant119<>+0(SB), Z5, Z2
-	VPORQ        constant0<>+0(SB), Z1, Z1
-	VMULPS       Z1, Z4, Z1
-	VMULPS       Z2, Z1, Z1
-	VMOVDQU64    constant4<>+0(SB), Z3
-	VFNMADD231PS Z2, Z4, Z3
-	VMULPS       Z3, Z0, Z2
-	VPMOVD2M     Z0, K1
-	VPBLENDMD    Z1, Z2, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*4)
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMINPS       Z15, Z1, Z15
+	VADDPS       Z2, Z15, Z16
+	VDIVPS       Z16, Z15, Z16
+	VSUBPS       Z3, Z16, Z16
+	VMULPS       Z16, Z16, Z17
+	VMOVDQU64    Z4, Z18
+	VFMADD213PS  Z5, Z17, Z18
+	VFMADD213PS  Z6, Z17, Z18
+	VFMADD213PS  Z7, Z17, Z18
+	VFMADD213PS  Z8, Z17, Z18
+	VMOVDQU64    Z9, Z19
+	VFMADD213PS  Z10, Z17, Z19
+	VFMADD213PS  Z11, Z17, Z19
+	VFMADD213PS  Z12, Z17, Z19
+	VFMADD213PS  Z13, Z17, Z19
+	VFMADD213PS  Z19, Z16, Z18
+	VPBROADCASTQ constant178<>+0(SB), Z16
+	VMULPS       Z16, Z15, Z16
+	VMULPS       Z15, Z16, Z17
+	VMOVDQU64    Z17, Z19
+	VFMSUB231PS  Z15, Z16, Z19
+	VPBROADCASTQ constant26<>+0(SB), Z16
+	VMAXPS       Z17, Z16, Z16
+	VPBROADCASTQ constant125<>+0(SB), Z17
+	VPBROADCASTQ constant28<>+0(SB), Z20
+	VMOVDQU64    Z17, Z21
+	VFMADD231PS  Z20, Z16, Z21
+	VSUBPS       Z17, Z21, Z17
+	VPSLLD       $0x17, Z21, Z20
+	VPBROADCASTQ constant17<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PS Z21, Z17, Z16
+	VPBROADCASTQ constant18<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PS Z21, Z17, Z16
+	VADDPS       Z19, Z16, Z16
+	VMULPS       Z16, Z16, Z17
+	VPBROADCASTQ constant29<>+0(SB), Z19
+	VMOVDQU64    Z19, Z19
+	VPBROADCASTQ constant30<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z19
+	VPBROADCASTQ constant31<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z19
+	VPBROADCASTQ constant32<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z19
+	VPBROADCASTQ constant33<>+0(SB), Z21
+	VFMADD213PS  Z21, Z16, Z19
+	VMOVDQU64    Z16, Z16
+	VFMADD231PS  Z19, Z17, Z16
+	VMOVDQU64    Z20, Z17
+	VFMADD231PS  Z20, Z16, Z17
+	VPBROADCASTQ constant126<>+0(SB), Z16
+	VMULPS       Z16, Z17, Z16
+	VPORQ        Z0, Z15, Z15
+	VMULPS       Z15, Z18, Z15
+	VMULPS       Z16, Z15, Z15
+	VPBROADCASTQ constant11<>+0(SB), Z17
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PS Z16, Z18, Z17
+	VMULPS       Z17, Z14, Z16
+	VPMOVD2M     Z14, K1
+	VPBLENDMD    Z15, Z16, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop2
 	VZEROUPPER
 	RET
 
-DATA constant160<>+0(SB)/8, $0x4170000041700000
-DATA constant160<>+8(SB)/8, $0x4170000041700000
-DATA constant160<>+16(SB)/8, $0x4170000041700000
-DATA constant160<>+24(SB)/8, $0x4170000041700000
-DATA constant160<>+32(SB)/8, $0x4170000041700000
-DATA constant160<>+40(SB)/8, $0x4170000041700000
-DATA constant160<>+48(SB)/8, $0x4170000041700000
-DATA constant160<>+56(SB)/8, $0x4170000041700000
-GLOBL constant160<>(SB), RODATA|NOPTR, $64
+DATA constant167<>+0(SB)/8, $0x4170000041700000
+GLOBL constant167<>(SB), RODATA|NOPTR, $8
 
-DATA constant161<>+0(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+8(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+16(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+24(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+32(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+40(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+48(SB)/8, $0x3ce341213ce34121
-DATA constant161<>+56(SB)/8, $0x3ce341213ce34121
-GLOBL constant161<>(SB), RODATA|NOPTR, $64
+DATA constant168<>+0(SB)/8, $0x3ce341213ce34121
+GLOBL constant168<>(SB), RODATA|NOPTR, $8
 
-DATA constant162<>+0(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+8(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+16(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+24(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+32(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+40(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+48(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant162<>+56(SB)/8, $0xbd5f1d25bd5f1d25
-GLOBL constant162<>(SB), RODATA|NOPTR, $64
+DATA constant169<>+0(SB)/8, $0xbd5f1d25bd5f1d25
+GLOBL constant169<>(SB), RODATA|NOPTR, $8
 
-DATA constant163<>+0(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+8(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+16(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+24(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+32(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+40(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+48(SB)/8, $0x3de6b5303de6b530
-DATA constant163<>+56(SB)/8, $0x3de6b5303de6b530
-GLOBL constant163<>(SB), RODATA|NOPTR, $64
+DATA constant170<>+0(SB)/8, $0x3de6b5303de6b530
+GLOBL constant170<>(SB), RODATA|NOPTR, $8
 
-DATA constant164<>+0(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+8(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+16(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+24(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+32(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+40(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+48(SB)/8, $0xbec7d83abec7d83a
-DATA constant164<>+56(SB)/8, $0xbec7d83abec7d83a
-GLOBL constant164<>(SB), RODATA|NOPTR, $64
+DATA constant171<>+0(SB)/8, $0xbec7d83abec7d83a
+GLOBL constant171<>(SB), RODATA|NOPTR, $8
 
-DATA constant165<>+0(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+8(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+16(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+24(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+32(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+40(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+48(SB)/8, $0xbef52a56bef52a56
-DATA constant165<>+56(SB)/8, $0xbef52a56bef52a56
-GLOBL constant165<>(SB), RODATA|NOPTR, $64
+DATA constant172<>+0(SB)/8, $0xbef52a56bef52a56
+GLOBL constant172<>(SB), RODATA|NOPTR, $8
 
-DATA constant166<>+0(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+8(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+16(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+24(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+32(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+40(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+48(SB)/8, $0x3c67de8d3c67de8d
-DATA constant166<>+56(SB)/8, $0x3c67de8d3c67de8d
-GLOBL constant166<>(SB), RODATA|NOPTR, $64
+DATA constant173<>+0(SB)/8, $0x3c67de8d3c67de8d
+GLOBL constant173<>(SB), RODATA|NOPTR, $8
 
-DATA constant167<>+0(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+8(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+16(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+24(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+32(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+40(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+48(SB)/8, $0xbd291e7cbd291e7c
-DATA constant167<>+56(SB)/8, $0xbd291e7cbd291e7c
-GLOBL constant167<>(SB), RODATA|NOPTR, $64
+DATA constant174<>+0(SB)/8, $0xbd291e7cbd291e7c
+GLOBL constant174<>(SB), RODATA|NOPTR, $8
 
-DATA constant168<>+0(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+8(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+16(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+24(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+32(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+40(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+48(SB)/8, $0x3d86b7573d86b757
-DATA constant168<>+56(SB)/8, $0x3d86b7573d86b757
-GLOBL constant168<>(SB), RODATA|NOPTR, $64
+DATA constant175<>+0(SB)/8, $0x3d86b7573d86b757
+GLOBL constant175<>(SB), RODATA|NOPTR, $8
 
-DATA constant169<>+0(SB)/8, $0x3f1074993f107499
-DATA constant169<>+8(SB)/8, $0x3f1074993f107499
-DATA constant169<>+16(SB)/8, $0x3f1074993f107499
-DATA constant169<>+24(SB)/8, $0x3f1074993f107499
-DATA constant169<>+32(SB)/8, $0x3f1074993f107499
-DATA constant169<>+40(SB)/8, $0x3f1074993f107499
-DATA constant169<>+48(SB)/8, $0x3f1074993f107499
-DATA constant169<>+56(SB)/8, $0x3f1074993f107499
-GLOBL constant169<>(SB), RODATA|NOPTR, $64
+DATA constant176<>+0(SB)/8, $0x3f1074993f107499
+GLOBL constant176<>(SB), RODATA|NOPTR, $8
 
-DATA constant170<>+0(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+8(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+16(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+24(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+32(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+40(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+48(SB)/8, $0x3e18ea503e18ea50
-DATA constant170<>+56(SB)/8, $0x3e18ea503e18ea50
-GLOBL constant170<>(SB), RODATA|NOPTR, $64
+DATA constant177<>+0(SB)/8, $0x3e18ea503e18ea50
+GLOBL constant177<>(SB), RODATA|NOPTR, $8
 
-DATA constant171<>+0(SB)/8, $0xbf000000bf000000
-DATA constant171<>+8(SB)/8, $0xbf000000bf000000
-DATA constant171<>+16(SB)/8, $0xbf000000bf000000
-DATA constant171<>+24(SB)/8, $0xbf000000bf000000
-DATA constant171<>+32(SB)/8, $0xbf000000bf000000
-DATA constant171<>+40(SB)/8, $0xbf000000bf000000
-DATA constant171<>+48(SB)/8, $0xbf000000bf000000
-DATA constant171<>+56(SB)/8, $0xbf000000bf000000
-GLOBL constant171<>(SB), RODATA|NOPTR, $64
+DATA constant178<>+0(SB)/8, $0xbf000000bf000000
+GLOBL constant178<>(SB), RODATA|NOPTR, $8
 
 // func opGELUFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -5911,355 +6022,216 @@ TEXT ·opGELUFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	BYTE    $0x90
-	PCALIGN $0x20
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant179<>+0(SB), Z1
+	VPBROADCASTQ constant135<>+0(SB), Z2
+	VPBROADCASTQ constant180<>+0(SB), Z3
+	VPBROADCASTQ constant181<>+0(SB), Z4
+	VPBROADCASTQ constant182<>+0(SB), Z5
+	VPBROADCASTQ constant183<>+0(SB), Z6
+	VPBROADCASTQ constant184<>+0(SB), Z7
+	VPBROADCASTQ constant185<>+0(SB), Z8
+	VPBROADCASTQ constant186<>+0(SB), Z9
+	VPBROADCASTQ constant187<>+0(SB), Z10
+	VPBROADCASTQ constant188<>+0(SB), Z11
+	VPBROADCASTQ constant189<>+0(SB), Z12
+	VPBROADCASTQ constant190<>+0(SB), Z13
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT1   (DI)(AX*8)
-	PREFETCHT1   (R8)(AX*8)
-	PREFETCHT1   (R9)(AX*8)
-	PREFETCHT1   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z0
-	VMOVDQU64    constant27<>+0(SB), Z1
-	VPANDNQ      Z0, Z1, Z1
-	VMOVDQU64    constant172<>+0(SB), Z2
-	VMINPD       Z1, Z2, Z1
-	VADDPD       constant128<>+0(SB), Z1, Z2
-	VDIVPD       Z2, Z1, Z2
-	VSUBPD       constant173<>+0(SB), Z2, Z2
-	VMULPD       Z2, Z2, Z3
-	VMOVDQU64    constant174<>+0(SB), Z4
-	VFMADD213PD  constant175<>+0(SB), Z3, Z4
-	VFMADD213PD  constant176<>+0(SB), Z3, Z4
-	VFMADD213PD  constant177<>+0(SB), Z3, Z4
-	VFMADD213PD  constant178<>+0(SB), Z3, Z4
-	VFMADD213PD  constant179<>+0(SB), Z3, Z4
-	VFMADD213PD  constant180<>+0(SB), Z3, Z4
-	VFMADD213PD  constant181<>+0(SB), Z3, Z4
-	VFMADD213PD  constant182<>+0(SB), Z3, Z4
-	VFMADD213PD  constant183<>+0(SB), Z3, Z4
-	VFMADD213PD  constant184<>+0(SB), Z3, Z4
-	VMOVDQU64    constant185<>+0(SB), Z5
-	VFMADD213PD  constant186<>+0(SB), Z3, Z5
-	VFMADD213PD  constant187<>+0(SB), Z3, Z5
-	VFMADD213PD  constant188<>+0(SB), Z3, Z5
-	VFMADD213PD  constant189<>+0(SB), Z3, Z5
-	VFMADD213PD  constant190<>+0(SB), Z3, Z5
-	VFMADD213PD  constant191<>+0(SB), Z3, Z5
-	VFMADD213PD  constant192<>+0(SB), Z3, Z5
-	VFMADD213PD  constant193<>+0(SB), Z3, Z5
-	VFMADD213PD  constant194<>+0(SB), Z3, Z5
-	VFMADD213PD  constant195<>+0(SB), Z3, Z5
-	VFMADD213PD  constant196<>+0(SB), Z3, Z5
-	VFMADD213PD  Z5, Z2, Z4
-	VMULPD       constant197<>+0(SB), Z1, Z2
-	VMULPD       Z1, Z2, Z3
-	VMOVDQU64    Z3, Z5
-	VFMSUB231PD  Z1, Z2, Z5
-	VMOVDQU64    constant50<>+0(SB), Z2
-	VMAXPD       Z3, Z2, Z2
-	VMOVDQU64    constant145<>+0(SB), Z3
-	VFMADD231PD  constant52<>+0(SB), Z2, Z3
-	VSUBPD       constant145<>+0(SB), Z3, Z6
-	VPSLLQ       $0x34, Z3, Z3
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PD constant37<>+0(SB), Z6, Z2
-	VMOVDQU64    Z2, Z2
-	VFNMADD231PD constant38<>+0(SB), Z6, Z2
-	VADDPD       Z5, Z2, Z2
-	VMULPD       Z2, Z2, Z5
-	VMULPD       Z2, Z2, Z6
-	VMOVDQU64    constant53<>+0(SB), Z7
-	VFMADD213PD  constant54<>+0(SB), Z6, Z7
-	VFMADD213PD  constant55<>+0(SB), Z6, Z7
-	VFMADD213PD  constant56<>+0(SB), Z6, Z7
-	VFMADD213PD  constant57<>+0(SB), Z6, Z7
-	VMOVDQU64    constant58<>+0(SB), Z8
-	VFMADD213PD  constant59<>+0(SB), Z6, Z8
-	VFMADD213PD  constant60<>+0(SB), Z6, Z8
-	VFMADD213PD  constant61<>+0(SB), Z6, Z8
-	VFMADD213PD  constant62<>+0(SB), Z6, Z8
-	VFMADD213PD  constant63<>+0(SB), Z6, Z8
-	VFMADD213PD  Z8, Z2, Z7
-	VMOVDQU64    Z2, Z2
-	VFMADD231PD  Z7, Z5, Z2
-	VMOVDQU64    Z3, Z5
-	VFMADD231PD  Z3, Z2, Z5
-	VMULPD       constant146<>+0(SB), Z5, Z2
-	VPORQ        constant27<>+0(SB), Z1, Z1
-	VMULPD       Z1, Z4, Z1
-	VMULPD       Z2, Z1, Z1
-	VMOVDQU64    constant31<>+0(SB), Z3
-	VFNMADD231PD Z2, Z4, Z3
-	VMULPD       Z3, Z0, Z2
-	VPMOVQ2M     Z0, K1
-	VPBLENDMQ    Z1, Z2, K1, Z0
-	VMOVDQU64    Z0, (DX)(AX*8)
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z14
+	VPANDNQ      Z14, Z0, Z15
+	VMINPD       Z15, Z1, Z15
+	VADDPD       Z2, Z15, Z16
+	VDIVPD       Z16, Z15, Z16
+	VSUBPD       Z3, Z16, Z16
+	VMULPD       Z16, Z16, Z17
+	VMOVDQU64    Z4, Z18
+	VFMADD213PD  Z5, Z17, Z18
+	VFMADD213PD  Z6, Z17, Z18
+	VFMADD213PD  Z7, Z17, Z18
+	VFMADD213PD  Z8, Z17, Z18
+	VFMADD213PD  Z9, Z17, Z18
+	VFMADD213PD  Z10, Z17, Z18
+	VFMADD213PD  Z11, Z17, Z18
+	VFMADD213PD  Z12, Z17, Z18
+	VFMADD213PD  Z13, Z17, Z18
+	VPBROADCASTQ constant191<>+0(SB), Z19
+	VFMADD213PD  Z19, Z17, Z18
+	VPBROADCASTQ constant192<>+0(SB), Z19
+	VMOVDQU64    Z19, Z19
+	VPBROADCASTQ constant193<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant194<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant195<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant196<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant197<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant198<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant199<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant200<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant201<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant202<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant203<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant204<>+0(SB), Z16
+	VMULPD       Z16, Z15, Z16
+	VMULPD       Z15, Z16, Z17
+	VMOVDQU64    Z17, Z19
+	VFMSUB231PD  Z15, Z16, Z19
+	VPBROADCASTQ constant57<>+0(SB), Z16
+	VMAXPD       Z17, Z16, Z16
+	VPBROADCASTQ constant152<>+0(SB), Z17
+	VPBROADCASTQ constant59<>+0(SB), Z20
+	VMOVDQU64    Z17, Z21
+	VFMADD231PD  Z20, Z16, Z21
+	VSUBPD       Z17, Z21, Z17
+	VPSLLQ       $0x34, Z21, Z20
+	VPBROADCASTQ constant44<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PD Z21, Z17, Z16
+	VPBROADCASTQ constant45<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PD Z21, Z17, Z16
+	VADDPD       Z19, Z16, Z16
+	VMULPD       Z16, Z16, Z17
+	VMULPD       Z16, Z16, Z19
+	VPBROADCASTQ constant60<>+0(SB), Z21
+	VMOVDQU64    Z21, Z21
+	VPBROADCASTQ constant61<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant62<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant63<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant64<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant65<>+0(SB), Z22
+	VMOVDQU64    Z22, Z22
+	VPBROADCASTQ constant66<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant67<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant68<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant69<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant70<>+0(SB), Z23
+	VFMADD213PD  Z23, Z19, Z22
+	VFMADD213PD  Z22, Z16, Z21
+	VMOVDQU64    Z16, Z16
+	VFMADD231PD  Z21, Z17, Z16
+	VMOVDQU64    Z20, Z17
+	VFMADD231PD  Z20, Z16, Z17
+	VPBROADCASTQ constant153<>+0(SB), Z16
+	VMULPD       Z16, Z17, Z16
+	VPORQ        Z0, Z15, Z15
+	VMULPD       Z15, Z18, Z15
+	VMULPD       Z16, Z15, Z15
+	VPBROADCASTQ constant38<>+0(SB), Z17
+	VMOVDQU64    Z17, Z17
+	VFNMADD231PD Z16, Z18, Z17
+	VMULPD       Z17, Z14, Z16
+	VPMOVQ2M     Z14, K1
+	VPBLENDMQ    Z15, Z16, K1, Z14
+	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop2
 	VZEROUPPER
 	RET
 
-DATA constant172<>+0(SB)/8, $0x4043800000000000
-DATA constant172<>+8(SB)/8, $0x4043800000000000
-DATA constant172<>+16(SB)/8, $0x4043800000000000
-DATA constant172<>+24(SB)/8, $0x4043800000000000
-DATA constant172<>+32(SB)/8, $0x4043800000000000
-DATA constant172<>+40(SB)/8, $0x4043800000000000
-DATA constant172<>+48(SB)/8, $0x4043800000000000
-DATA constant172<>+56(SB)/8, $0x4043800000000000
-GLOBL constant172<>(SB), RODATA|NOPTR, $64
+DATA constant179<>+0(SB)/8, $0x4043800000000000
+GLOBL constant179<>(SB), RODATA|NOPTR, $8
 
-DATA constant173<>+0(SB)/8, $0x3fdc000000000000
-DATA constant173<>+8(SB)/8, $0x3fdc000000000000
-DATA constant173<>+16(SB)/8, $0x3fdc000000000000
-DATA constant173<>+24(SB)/8, $0x3fdc000000000000
-DATA constant173<>+32(SB)/8, $0x3fdc000000000000
-DATA constant173<>+40(SB)/8, $0x3fdc000000000000
-DATA constant173<>+48(SB)/8, $0x3fdc000000000000
-DATA constant173<>+56(SB)/8, $0x3fdc000000000000
-GLOBL constant173<>(SB), RODATA|NOPTR, $64
+DATA constant180<>+0(SB)/8, $0x3fdc000000000000
+GLOBL constant180<>(SB), RODATA|NOPTR, $8
 
-DATA constant174<>+0(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+8(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+16(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+24(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+32(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+40(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+48(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant174<>+56(SB)/8, $0xbf489a9b1f6bdaf9
-GLOBL constant174<>(SB), RODATA|NOPTR, $64
+DATA constant181<>+0(SB)/8, $0xbf489a9b1f6bdaf9
+GLOBL constant181<>(SB), RODATA|NOPTR, $8
 
-DATA constant175<>+0(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+8(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+16(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+24(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+32(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+40(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+48(SB)/8, $0x3f67969c31bb952c
-DATA constant175<>+56(SB)/8, $0x3f67969c31bb952c
-GLOBL constant175<>(SB), RODATA|NOPTR, $64
+DATA constant182<>+0(SB)/8, $0x3f67969c31bb952c
+GLOBL constant182<>(SB), RODATA|NOPTR, $8
 
-DATA constant176<>+0(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+8(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+16(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+24(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+32(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+40(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+48(SB)/8, $0xbf780c13df5741e3
-DATA constant176<>+56(SB)/8, $0xbf780c13df5741e3
-GLOBL constant176<>(SB), RODATA|NOPTR, $64
+DATA constant183<>+0(SB)/8, $0xbf780c13df5741e3
+GLOBL constant183<>(SB), RODATA|NOPTR, $8
 
-DATA constant177<>+0(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+8(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+16(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+24(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+32(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+40(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+48(SB)/8, $0x3f82a395be65fdb5
-DATA constant177<>+56(SB)/8, $0x3f82a395be65fdb5
-GLOBL constant177<>(SB), RODATA|NOPTR, $64
+DATA constant184<>+0(SB)/8, $0x3f82a395be65fdb5
+GLOBL constant184<>(SB), RODATA|NOPTR, $8
 
-DATA constant178<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+8(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+16(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+24(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+32(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+40(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+48(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant178<>+56(SB)/8, $0xbf8a78ff0a3c2b1c
-GLOBL constant178<>(SB), RODATA|NOPTR, $64
+DATA constant185<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
+GLOBL constant185<>(SB), RODATA|NOPTR, $8
 
-DATA constant179<>+0(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+8(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+16(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+24(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+32(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+40(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+48(SB)/8, $0x3f944f3e20a11f48
-DATA constant179<>+56(SB)/8, $0x3f944f3e20a11f48
-GLOBL constant179<>(SB), RODATA|NOPTR, $64
+DATA constant186<>+0(SB)/8, $0x3f944f3e20a11f48
+GLOBL constant186<>(SB), RODATA|NOPTR, $8
 
-DATA constant180<>+0(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+8(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+16(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+24(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+32(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+40(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+48(SB)/8, $0xbfa3d94348d50f7c
-DATA constant180<>+56(SB)/8, $0xbfa3d94348d50f7c
-GLOBL constant180<>(SB), RODATA|NOPTR, $64
+DATA constant187<>+0(SB)/8, $0xbfa3d94348d50f7c
+GLOBL constant187<>(SB), RODATA|NOPTR, $8
 
-DATA constant181<>+0(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+8(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+16(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+24(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+32(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+40(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+48(SB)/8, $0x3fba05a4b4c41323
-DATA constant181<>+56(SB)/8, $0x3fba05a4b4c41323
-GLOBL constant181<>(SB), RODATA|NOPTR, $64
+DATA constant188<>+0(SB)/8, $0x3fba05a4b4c41323
+GLOBL constant188<>(SB), RODATA|NOPTR, $8
 
-DATA constant182<>+0(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+8(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+16(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+24(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+32(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+40(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+48(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant182<>+56(SB)/8, $0xbfd1b4199f9be0dc
-GLOBL constant182<>(SB), RODATA|NOPTR, $64
+DATA constant189<>+0(SB)/8, $0xbfd1b4199f9be0dc
+GLOBL constant189<>(SB), RODATA|NOPTR, $8
 
-DATA constant183<>+0(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+8(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+16(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+24(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+32(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+40(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+48(SB)/8, $0xbfe6a6ace21be34e
-DATA constant183<>+56(SB)/8, $0xbfe6a6ace21be34e
-GLOBL constant183<>(SB), RODATA|NOPTR, $64
+DATA constant190<>+0(SB)/8, $0xbfe6a6ace21be34e
+GLOBL constant190<>(SB), RODATA|NOPTR, $8
 
-DATA constant184<>+0(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+8(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+16(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+24(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+32(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+40(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+48(SB)/8, $0xbfda40e4bd6079e6
-DATA constant184<>+56(SB)/8, $0xbfda40e4bd6079e6
-GLOBL constant184<>(SB), RODATA|NOPTR, $64
+DATA constant191<>+0(SB)/8, $0xbfda40e4bd6079e6
+GLOBL constant191<>(SB), RODATA|NOPTR, $8
 
-DATA constant185<>+0(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+8(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+16(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+24(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+32(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+40(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+48(SB)/8, $0xbf5aa87f432968e2
-DATA constant185<>+56(SB)/8, $0xbf5aa87f432968e2
-GLOBL constant185<>(SB), RODATA|NOPTR, $64
+DATA constant192<>+0(SB)/8, $0xbf5aa87f432968e2
+GLOBL constant192<>(SB), RODATA|NOPTR, $8
 
-DATA constant186<>+0(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+8(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+16(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+24(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+32(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+40(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+48(SB)/8, $0x3f6b7f62699e29fb
-DATA constant186<>+56(SB)/8, $0x3f6b7f62699e29fb
-GLOBL constant186<>(SB), RODATA|NOPTR, $64
+DATA constant193<>+0(SB)/8, $0x3f6b7f62699e29fb
+GLOBL constant193<>(SB), RODATA|NOPTR, $8
 
-DATA constant187<>+0(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+8(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+16(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+24(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+32(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+40(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+48(SB)/8, $0xbf6b3b50e10445e2
-DATA constant187<>+56(SB)/8, $0xbf6b3b50e10445e2
-GLOBL constant187<>(SB), RODATA|NOPTR, $64
+DATA constant194<>+0(SB)/8, $0xbf6b3b50e10445e2
+GLOBL constant194<>(SB), RODATA|NOPTR, $8
 
-DATA constant188<>+0(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+8(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+16(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+24(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+32(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+40(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+48(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant188<>+56(SB)/8, $0x3f53d5bfa3fd2b00
-GLOBL constant188<>(SB), RODATA|NOPTR, $64
+DATA constant195<>+0(SB)/8, $0x3f53d5bfa3fd2b00
+GLOBL constant195<>(SB), RODATA|NOPTR, $8
 
-DATA constant189<>+0(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+8(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+16(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+24(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+32(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+40(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+48(SB)/8, $0x3f671a67c7201990
-DATA constant189<>+56(SB)/8, $0x3f671a67c7201990
-GLOBL constant189<>(SB), RODATA|NOPTR, $64
+DATA constant196<>+0(SB)/8, $0x3f671a67c7201990
+GLOBL constant196<>(SB), RODATA|NOPTR, $8
 
-DATA constant190<>+0(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+8(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+16(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+24(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+32(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+40(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+48(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant190<>+56(SB)/8, $0xbf82b4a05fdfc64d
-GLOBL constant190<>(SB), RODATA|NOPTR, $64
+DATA constant197<>+0(SB)/8, $0xbf82b4a05fdfc64d
+GLOBL constant197<>(SB), RODATA|NOPTR, $8
 
-DATA constant191<>+0(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+8(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+16(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+24(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+32(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+40(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+48(SB)/8, $0x3f935777b02fa4c6
-DATA constant191<>+56(SB)/8, $0x3f935777b02fa4c6
-GLOBL constant191<>(SB), RODATA|NOPTR, $64
+DATA constant198<>+0(SB)/8, $0x3f935777b02fa4c6
+GLOBL constant198<>(SB), RODATA|NOPTR, $8
 
-DATA constant192<>+0(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+8(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+16(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+24(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+32(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+40(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+48(SB)/8, $0xbf9edf10fd874f31
-DATA constant192<>+56(SB)/8, $0xbf9edf10fd874f31
-GLOBL constant192<>(SB), RODATA|NOPTR, $64
+DATA constant199<>+0(SB)/8, $0xbf9edf10fd874f31
+GLOBL constant199<>(SB), RODATA|NOPTR, $8
 
-DATA constant193<>+0(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+8(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+16(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+24(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+32(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+40(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+48(SB)/8, $0xbf804f2f56c6ead9
-DATA constant193<>+56(SB)/8, $0xbf804f2f56c6ead9
-GLOBL constant193<>(SB), RODATA|NOPTR, $64
+DATA constant200<>+0(SB)/8, $0xbf804f2f56c6ead9
+GLOBL constant200<>(SB), RODATA|NOPTR, $8
 
-DATA constant194<>+0(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+8(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+16(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+24(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+32(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+40(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+48(SB)/8, $0x3fe28ea8bef91269
-DATA constant194<>+56(SB)/8, $0x3fe28ea8bef91269
-GLOBL constant194<>(SB), RODATA|NOPTR, $64
+DATA constant201<>+0(SB)/8, $0x3fe28ea8bef91269
+GLOBL constant201<>(SB), RODATA|NOPTR, $8
 
-DATA constant195<>+0(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+8(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+16(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+24(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+32(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+40(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+48(SB)/8, $0x3fe3c1193a3d9993
-DATA constant195<>+56(SB)/8, $0x3fe3c1193a3d9993
-GLOBL constant195<>(SB), RODATA|NOPTR, $64
+DATA constant202<>+0(SB)/8, $0x3fe3c1193a3d9993
+GLOBL constant202<>(SB), RODATA|NOPTR, $8
 
-DATA constant196<>+0(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+8(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+16(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+24(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+32(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+40(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+48(SB)/8, $0x3fbe283f6cf2da94
-DATA constant196<>+56(SB)/8, $0x3fbe283f6cf2da94
-GLOBL constant196<>(SB), RODATA|NOPTR, $64
+DATA constant203<>+0(SB)/8, $0x3fbe283f6cf2da94
+GLOBL constant203<>(SB), RODATA|NOPTR, $8
 
-DATA constant197<>+0(SB)/8, $0xbfe0000000000000
-DATA constant197<>+8(SB)/8, $0xbfe0000000000000
-DATA constant197<>+16(SB)/8, $0xbfe0000000000000
-DATA constant197<>+24(SB)/8, $0xbfe0000000000000
-DATA constant197<>+32(SB)/8, $0xbfe0000000000000
-DATA constant197<>+40(SB)/8, $0xbfe0000000000000
-DATA constant197<>+48(SB)/8, $0xbfe0000000000000
-DATA constant197<>+56(SB)/8, $0xbfe0000000000000
-GLOBL constant197<>(SB), RODATA|NOPTR, $64
+DATA constant204<>+0(SB)/8, $0xbfe0000000000000
+GLOBL constant204<>(SB), RODATA|NOPTR, $8
 
 // func opModFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, AVX512F
@@ -6280,9 +6252,10 @@ loop2:
 	VMOVDQU64    Z0, Z3
 	VFNMADD231PS Z1, Z2, Z3
 	VCMPPS       $0x03, Z3, Z3, K1
-	VMOVDQU64    constant0<>+0(SB), Z4
+	VPBROADCASTQ constant7<>+0(SB), Z4
 	VPANDNQ      Z2, Z4, Z4
-	VCMPPS       $0x15, constant198<>+0(SB), Z4, K2
+	VPBROADCASTQ constant205<>+0(SB), Z5
+	VCMPPS       $0x15, Z5, Z4, K2
 	KORQ         K1, K2, K1
 	KMOVW        K1, DI
 	TESTL        DI, DI
@@ -6295,11 +6268,12 @@ loop2:
 	VFNMADD231PS Z1, Z2, Z0
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VMOVDQU64    constant0<>+0(SB), Z0
+	VPBROADCASTQ constant7<>+0(SB), Z0
 	VPANDNQ      Z3, Z0, Z0
 	VPMOVM2D     K1, Z2
 	VPANDNQ      Z0, Z2, Z0
-	VPANDQ       constant0<>+0(SB), Z1, Z1
+	VPBROADCASTQ constant7<>+0(SB), Z2
+	VPANDQ       Z2, Z1, Z1
 	VPORQ        Z1, Z0, Z0
 	VMOVDQU64    Z0, (DX)(AX*4)
 	ADDQ         $0x10, AX
@@ -6312,32 +6286,26 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant198<>+0(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+8(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+16(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+24(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+32(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+40(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+48(SB)/8, $0x4ac000004ac00000
-DATA constant198<>+56(SB)/8, $0x4ac000004ac00000
-GLOBL constant198<>(SB), RODATA|NOPTR, $64
+DATA constant205<>+0(SB)/8, $0x4ac000004ac00000
+GLOBL constant205<>(SB), RODATA|NOPTR, $8
 
 // func opIsNaNFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opIsNaNFloat32AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VCMPPS    $0x03, (BX)(AX*4), Z0, K1
-	VPMOVM2D  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVDB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*4), Z1
+	VCMPPS    $0x03, (BX)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -6363,9 +6331,10 @@ loop2:
 	VMOVDQU64    Z0, Z3
 	VFNMADD231PD Z1, Z2, Z3
 	VCMPPD       $0x03, Z3, Z3, K1
-	VMOVDQU64    constant27<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VPANDNQ      Z2, Z4, Z4
-	VCMPPD       $0x15, constant199<>+0(SB), Z4, K2
+	VPBROADCASTQ constant206<>+0(SB), Z5
+	VCMPPD       $0x15, Z5, Z4, K2
 	KORQ         K1, K2, K1
 	KMOVW        K1, DI
 	TESTL        DI, DI
@@ -6378,11 +6347,12 @@ loop2:
 	VFNMADD231PD Z1, Z2, Z0
 	VXORPS       Z2, Z2, Z2
 	VCMPPD       $0x00, Z2, Z0, K1
-	VMOVDQU64    constant27<>+0(SB), Z0
+	VPBROADCASTQ constant34<>+0(SB), Z0
 	VPANDNQ      Z3, Z0, Z0
 	VPMOVM2Q     K1, Z2
 	VPANDNQ      Z0, Z2, Z0
-	VPANDQ       constant27<>+0(SB), Z1, Z1
+	VPBROADCASTQ constant34<>+0(SB), Z2
+	VPANDQ       Z2, Z1, Z1
 	VPORQ        Z1, Z0, Z0
 	VMOVDQU64    Z0, (DX)(AX*8)
 	ADDQ         $0x08, AX
@@ -6395,32 +6365,26 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant199<>+0(SB)/8, $0x4328000000000000
-DATA constant199<>+8(SB)/8, $0x4328000000000000
-DATA constant199<>+16(SB)/8, $0x4328000000000000
-DATA constant199<>+24(SB)/8, $0x4328000000000000
-DATA constant199<>+32(SB)/8, $0x4328000000000000
-DATA constant199<>+40(SB)/8, $0x4328000000000000
-DATA constant199<>+48(SB)/8, $0x4328000000000000
-DATA constant199<>+56(SB)/8, $0x4328000000000000
-GLOBL constant199<>(SB), RODATA|NOPTR, $64
+DATA constant206<>+0(SB)/8, $0x4328000000000000
+GLOBL constant206<>(SB), RODATA|NOPTR, $8
 
 // func opIsNaNFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opIsNaNFloat64AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant75<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*8), Z0
-	VCMPPD    $0x03, (BX)(AX*8), Z0, K1
-	VPMOVM2Q  K1, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVQB   Z0, (DX)(AX*1)
+	VMOVDQU64 (BX)(AX*8), Z1
+	VCMPPD    $0x03, (BX)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -6480,21 +6444,23 @@ loop1:
 // func castFloat32ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant75<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VXORPS    Z0, Z0, Z0
-	VMOVDQU64 (BX)(AX*4), Z1
-	VCMPPS    $0x00, Z0, Z1, K1
-	VPMOVM2D  K1, Z0
-	VPXORQ    constant69<>+0(SB), Z0, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVDB   Z0, (DX)(AX*1)
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*4), Z3
+	VCMPPS    $0x00, Z2, Z3, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -6504,21 +6470,23 @@ loop1:
 // func castFloat64ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·castFloat64ToBoolAVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant75<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VXORPS    Z0, Z0, Z0
-	VMOVDQU64 (BX)(AX*8), Z1
-	VCMPPD    $0x00, Z0, Z1, K1
-	VPMOVM2Q  K1, Z0
-	VPXORQ    constant69<>+0(SB), Z0, Z0
-	VPANDQ    constant68<>+0(SB), Z0, Z0
-	VPMOVQB   Z0, (DX)(AX*1)
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*8), Z3
+	VCMPPD    $0x00, Z2, Z3, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -6908,60 +6876,63 @@ loop3:
 // func castFloat32ToBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
 TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
-	JZ      rest1
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	MOVQ         CX, SI
+	ANDQ         $-64, SI
+	JZ           rest1
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop2:
 	PREFETCHT0 512(DX)(AX*2)
 	PREFETCHT0 512(BX)(AX*4)
 	PREFETCHT0 640(BX)(AX*4)
-	VMOVDQU64  (BX)(AX*4), Z0
-	VPADDD     constant200<>+0(SB), Z0, Z1
-	VPSRLD     $0x10, Z0, Z2
-	VPANDQ     constant201<>+0(SB), Z2, Z2
-	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPORQ      constant202<>+0(SB), Z0, Z0
-	VPBLENDMD  Z0, Z1, K1, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, (DX)(AX*2)
-	VMOVDQU64  64(BX)(AX*4), Z0
-	VPADDD     constant200<>+0(SB), Z0, Z1
-	VPSRLD     $0x10, Z0, Z2
-	VPANDQ     constant201<>+0(SB), Z2, Z2
-	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPORQ      constant202<>+0(SB), Z0, Z0
-	VPBLENDMD  Z0, Z1, K1, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, 32(DX)(AX*2)
-	VMOVDQU64  128(BX)(AX*4), Z0
-	VPADDD     constant200<>+0(SB), Z0, Z1
-	VPSRLD     $0x10, Z0, Z2
-	VPANDQ     constant201<>+0(SB), Z2, Z2
-	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPORQ      constant202<>+0(SB), Z0, Z0
-	VPBLENDMD  Z0, Z1, K1, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, 64(DX)(AX*2)
-	VMOVDQU64  192(BX)(AX*4), Z0
-	VPADDD     constant200<>+0(SB), Z0, Z1
-	VPSRLD     $0x10, Z0, Z2
-	VPANDQ     constant201<>+0(SB), Z2, Z2
-	VPADDD     Z2, Z1, Z1
-	VCMPPS     $0x03, Z0, Z0, K1
-	VPORQ      constant202<>+0(SB), Z0, Z0
-	VPBLENDMD  Z0, Z1, K1, Z0
-	VPSRLD     $0x10, Z0, Z0
-	VPMOVDW    Z0, 96(DX)(AX*2)
+	VMOVDQU64  (BX)(AX*4), Z3
+	VPADDD     Z0, Z3, Z4
+	VPSRLD     $0x10, Z3, Z5
+	VPANDQ     Z1, Z5, Z5
+	VPADDD     Z5, Z4, Z4
+	VCMPPS     $0x03, Z3, Z3, K1
+	VPORQ      Z2, Z3, Z3
+	VPBLENDMD  Z3, Z4, K1, Z3
+	VPSRLD     $0x10, Z3, Z3
+	VPMOVDW    Z3, (DX)(AX*2)
+	VMOVDQU64  64(BX)(AX*4), Z3
+	VPADDD     Z0, Z3, Z4
+	VPSRLD     $0x10, Z3, Z5
+	VPANDQ     Z1, Z5, Z5
+	VPADDD     Z5, Z4, Z4
+	VCMPPS     $0x03, Z3, Z3, K1
+	VPORQ      Z2, Z3, Z3
+	VPBLENDMD  Z3, Z4, K1, Z3
+	VPSRLD     $0x10, Z3, Z3
+	VPMOVDW    Z3, 32(DX)(AX*2)
+	VMOVDQU64  128(BX)(AX*4), Z3
+	VPADDD     Z0, Z3, Z4
+	VPSRLD     $0x10, Z3, Z5
+	VPANDQ     Z1, Z5, Z5
+	VPADDD     Z5, Z4, Z4
+	VCMPPS     $0x03, Z3, Z3, K1
+	VPORQ      Z2, Z3, Z3
+	VPBLENDMD  Z3, Z4, K1, Z3
+	VPSRLD     $0x10, Z3, Z3
+	VPMOVDW    Z3, 64(DX)(AX*2)
+	VMOVDQU64  192(BX)(AX*4), Z3
+	VPADDD     Z0, Z3, Z4
+	VPSRLD     $0x10, Z3, Z5
+	VPANDQ     Z1, Z5, Z5
+	VPADDD     Z5, Z4, Z4
+	VCMPPS     $0x03, Z3, Z3, K1
+	VPORQ      Z2, Z3, Z3
+	VPBLENDMD  Z3, Z4, K1, Z3
+	VPSRLD     $0x10, Z3, Z3
+	VPMOVDW    Z3, 96(DX)(AX*2)
 	ADDQ       $0x40, AX
 	CMPQ       AX, SI
 	JL         loop2
@@ -6975,78 +6946,60 @@ rest1:
 	PCALIGN $0x20
 
 loop3:
-	VMOVDQU64 (BX)(AX*4), Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VMOVDQU64 (BX)(AX*4), Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop3
 	VZEROUPPER
 	RET
 
-DATA constant200<>+0(SB)/8, $0x00007fff00007fff
-DATA constant200<>+8(SB)/8, $0x00007fff00007fff
-DATA constant200<>+16(SB)/8, $0x00007fff00007fff
-DATA constant200<>+24(SB)/8, $0x00007fff00007fff
-DATA constant200<>+32(SB)/8, $0x00007fff00007fff
-DATA constant200<>+40(SB)/8, $0x00007fff00007fff
-DATA constant200<>+48(SB)/8, $0x00007fff00007fff
-DATA constant200<>+56(SB)/8, $0x00007fff00007fff
-GLOBL constant200<>(SB), RODATA|NOPTR, $64
+DATA constant207<>+0(SB)/8, $0x00007fff00007fff
+GLOBL constant207<>(SB), RODATA|NOPTR, $8
 
-DATA constant201<>+0(SB)/8, $0x0000000100000001
-DATA constant201<>+8(SB)/8, $0x0000000100000001
-DATA constant201<>+16(SB)/8, $0x0000000100000001
-DATA constant201<>+24(SB)/8, $0x0000000100000001
-DATA constant201<>+32(SB)/8, $0x0000000100000001
-DATA constant201<>+40(SB)/8, $0x0000000100000001
-DATA constant201<>+48(SB)/8, $0x0000000100000001
-DATA constant201<>+56(SB)/8, $0x0000000100000001
-GLOBL constant201<>(SB), RODATA|NOPTR, $64
+DATA constant208<>+0(SB)/8, $0x0000000100000001
+GLOBL constant208<>(SB), RODATA|NOPTR, $8
 
-DATA constant202<>+0(SB)/8, $0x0040000000400000
-DATA constant202<>+8(SB)/8, $0x0040000000400000
-DATA constant202<>+16(SB)/8, $0x0040000000400000
-DATA constant202<>+24(SB)/8, $0x0040000000400000
-DATA constant202<>+32(SB)/8, $0x0040000000400000
-DATA constant202<>+40(SB)/8, $0x0040000000400000
-DATA constant202<>+48(SB)/8, $0x0040000000400000
-DATA constant202<>+56(SB)/8, $0x0040000000400000
-GLOBL constant202<>(SB), RODATA|NOPTR, $64
+DATA constant209<>+0(SB)/8, $0x0040000000400000
+GLOBL constant209<>(SB), RODATA|NOPTR, $8
 
 // func opAddBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opAddBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (SI)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VADDPS    Z1, Z0, Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VPMOVZXWD (BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VPMOVZXWD (SI)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VADDPS    Z4, Z3, Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7056,29 +7009,32 @@ loop1:
 // func opSubBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opSubBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (SI)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VSUBPS    Z1, Z0, Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VPMOVZXWD (BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VPMOVZXWD (SI)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VSUBPS    Z4, Z3, Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7088,29 +7044,32 @@ loop1:
 // func opMulBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opMulBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (SI)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VMULPS    Z1, Z0, Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VPMOVZXWD (BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VPMOVZXWD (SI)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VMULPS    Z4, Z3, Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7120,29 +7079,32 @@ loop1:
 // func opDivBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opDivBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (SI)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VDIVPS    Z1, Z0, Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VPMOVZXWD (BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VPMOVZXWD (SI)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VDIVPS    Z4, Z3, Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7152,31 +7114,34 @@ loop1:
 // func opMaximumBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opMaximumBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (SI)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMAXPS    Z1, Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VPMOVZXWD (BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VPMOVZXWD (SI)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VMAXPS    Z4, Z3, Z4
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7186,31 +7151,34 @@ loop1:
 // func opMinimumBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opMinimumBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	MOVQ    b+16(FP), SI
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VPMOVZXWD (SI)(AX*2), Z1
-	VPSLLD    $0x10, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VMINPS    Z1, Z0, Z1
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VPMOVZXWD (BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VPMOVZXWD (SI)(AX*2), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VMINPS    Z4, Z3, Z4
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7220,29 +7188,32 @@ loop1:
 // func opReLUBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opReLUBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VXORPS    Z1, Z1, Z1
-	VCMPPS    $0x12, Z1, Z0, K1
-	VPMOVM2D  K1, Z1
-	VPANDNQ   Z0, Z1, Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VPMOVZXWD (BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7252,26 +7223,29 @@ loop1:
 // func opRoundBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opRoundBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD   (BX)(AX*2), Z0
-	VPSLLD      $0x10, Z0, Z0
-	VRNDSCALEPS $0x08, Z0, Z0
-	VPADDD      constant200<>+0(SB), Z0, Z1
-	VPSRLD      $0x10, Z0, Z2
-	VPANDQ      constant201<>+0(SB), Z2, Z2
-	VPADDD      Z2, Z1, Z1
-	VCMPPS      $0x03, Z0, Z0, K1
-	VPORQ       constant202<>+0(SB), Z0, Z0
-	VPBLENDMD   Z0, Z1, K1, Z0
-	VPSRLD      $0x10, Z0, Z0
-	VPMOVDW     Z0, (DX)(AX*2)
+	VPMOVZXWD   (BX)(AX*2), Z3
+	VPSLLD      $0x10, Z3, Z3
+	VRNDSCALEPS $0x08, Z3, Z3
+	VPADDD      Z0, Z3, Z4
+	VPSRLD      $0x10, Z3, Z5
+	VPANDQ      Z1, Z5, Z5
+	VPADDD      Z5, Z4, Z4
+	VCMPPS      $0x03, Z3, Z3, K1
+	VPORQ       Z2, Z3, Z3
+	VPBLENDMD   Z3, Z4, K1, Z3
+	VPSRLD      $0x10, Z3, Z3
+	VPMOVDW     Z3, (DX)(AX*2)
 	ADDQ        $0x10, AX
 	CMPQ        AX, CX
 	JL          loop1
@@ -7281,26 +7255,29 @@ loop1:
 // func opSqrtBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opSqrtBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant207<>+0(SB), Z0
+	VPBROADCASTQ constant208<>+0(SB), Z1
+	VPBROADCASTQ constant209<>+0(SB), Z2
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VPMOVZXWD (BX)(AX*2), Z0
-	VPSLLD    $0x10, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VPADDD    constant200<>+0(SB), Z0, Z1
-	VPSRLD    $0x10, Z0, Z2
-	VPANDQ    constant201<>+0(SB), Z2, Z2
-	VPADDD    Z2, Z1, Z1
-	VCMPPS    $0x03, Z0, Z0, K1
-	VPORQ     constant202<>+0(SB), Z0, Z0
-	VPBLENDMD Z0, Z1, K1, Z0
-	VPSRLD    $0x10, Z0, Z0
-	VPMOVDW   Z0, (DX)(AX*2)
+	VPMOVZXWD (BX)(AX*2), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VSQRTPS   Z3, Z3
+	VPADDD    Z0, Z3, Z4
+	VPSRLD    $0x10, Z3, Z5
+	VPANDQ    Z1, Z5, Z5
+	VPADDD    Z5, Z4, Z4
+	VCMPPS    $0x03, Z3, Z3, K1
+	VPORQ     Z2, Z3, Z3
+	VPBLENDMD Z3, Z4, K1, Z3
+	VPSRLD    $0x10, Z3, Z3
+	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7310,49 +7287,42 @@ loop1:
 // func opAbsFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opAbsFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant210<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*2), Z0
-	VMOVDQU64 constant203<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, (DX)(AX*2)
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPANDNQ   Z1, Z0, Z1
+	VMOVDQU64 Z1, (DX)(AX*2)
 	ADDQ      $0x20, AX
 	CMPQ      AX, CX
 	JL        loop1
 	VZEROUPPER
 	RET
 
-DATA constant203<>+0(SB)/8, $0x8000800080008000
-DATA constant203<>+8(SB)/8, $0x8000800080008000
-DATA constant203<>+16(SB)/8, $0x8000800080008000
-DATA constant203<>+24(SB)/8, $0x8000800080008000
-DATA constant203<>+32(SB)/8, $0x8000800080008000
-DATA constant203<>+40(SB)/8, $0x8000800080008000
-DATA constant203<>+48(SB)/8, $0x8000800080008000
-DATA constant203<>+56(SB)/8, $0x8000800080008000
-GLOBL constant203<>(SB), RODATA|NOPTR, $64
+DATA constant210<>+0(SB)/8, $0x8000800080008000
+GLOBL constant210<>(SB), RODATA|NOPTR, $8
 
 // func opAbsBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opAbsBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant210<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*2), Z0
-	VMOVDQU64 constant203<>+0(SB), Z1
-	VPANDNQ   Z0, Z1, Z0
-	VMOVDQU64 Z0, (DX)(AX*2)
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPANDNQ   Z1, Z0, Z1
+	VMOVDQU64 Z1, (DX)(AX*2)
 	ADDQ      $0x20, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7362,17 +7332,18 @@ loop1:
 // func opNegFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNegFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant210<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*2), Z0
-	VPXORQ    constant203<>+0(SB), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*2)
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*2)
 	ADDQ      $0x20, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7382,17 +7353,18 @@ loop1:
 // func opNegBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNegBFloat16AVX512(SB), NOSPLIT, $0-40
-	XORQ    AX, AX
-	MOVQ    n+32(FP), CX
-	MOVQ    dst+0(FP), DX
-	MOVQ    a+8(FP), BX
-	BYTE    $0x90
-	PCALIGN $0x20
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant210<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
 
 loop1:
-	VMOVDQU64 (BX)(AX*2), Z0
-	VPXORQ    constant203<>+0(SB), Z0, Z0
-	VMOVDQU64 Z0, (DX)(AX*2)
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*2)
 	ADDQ      $0x20, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -7409,31 +7381,32 @@ TEXT ·foldSumRowsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU64 -64(R9), Z0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x0f, R9
-	LEAQ      constant204<>+64(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU64 (R9), Z1
-	VPMOVD2M  Z1, K1
-	VPBLENDMD constant79<>+0(SB), Z0, K1, Z0
-	VMOVDQU64 Z0, Z0
-	VMOVDQU64 constant79<>+0(SB), Z1
-	VMOVDQU64 constant79<>+0(SB), Z2
-	VMOVDQU64 constant79<>+0(SB), Z3
-	SUBQ      $+256, DI
-	JL        done2
+	LEAQ         -1(BX), DI
+	MOVQ         CX, R8
+	LEAQ         (CX)(BX*4), R9
+	VMOVDQU64    -64(R9), Z0
+	MOVQ         BX, R9
+	NEGQ         R9
+	ANDQ         $0x0f, R9
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	LEAQ         constant211<>+64(SB), R10
+	NEGQ         R9
+	LEAQ         (R10)(R9*4), R9
+	VMOVDQU64    (R9), Z2
+	VPMOVD2M     Z2, K1
+	VPBLENDMD    Z1, Z0, K1, Z0
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z2
+	VMOVDQU64    Z1, Z3
+	VMOVDQU64    Z1, Z1
+	SUBQ         $+256, DI
+	JL           done2
 
 loop3:
-	PREFETCHT1 4096(R8)
-	PREFETCHT1 4160(R8)
-	PREFETCHT1 4224(R8)
-	PREFETCHT1 4288(R8)
+	PREFETCHT0 2048(R8)
+	PREFETCHT0 2112(R8)
+	PREFETCHT0 2176(R8)
+	PREFETCHT0 2240(R8)
 	VMOVDQU64  (R8), Z4
 	VADDPS     64(R8), Z4, Z4
 	VMOVDQU64  128(R8), Z5
@@ -7441,39 +7414,39 @@ loop3:
 	VADDPS     Z5, Z4, Z4
 	VADDPS     Z4, Z0, Z0
 	VMOVDQU64  Z0, Z0
-	PREFETCHT1 4352(R8)
-	PREFETCHT1 4416(R8)
-	PREFETCHT1 4480(R8)
-	PREFETCHT1 4544(R8)
+	PREFETCHT0 2304(R8)
+	PREFETCHT0 2368(R8)
+	PREFETCHT0 2432(R8)
+	PREFETCHT0 2496(R8)
 	VMOVDQU64  256(R8), Z4
 	VADDPS     320(R8), Z4, Z4
 	VMOVDQU64  384(R8), Z5
 	VADDPS     448(R8), Z5, Z5
 	VADDPS     Z5, Z4, Z4
-	VADDPS     Z4, Z1, Z1
-	VMOVDQU64  Z1, Z1
-	PREFETCHT1 4608(R8)
-	PREFETCHT1 4672(R8)
-	PREFETCHT1 4736(R8)
-	PREFETCHT1 4800(R8)
+	VADDPS     Z4, Z2, Z2
+	VMOVDQU64  Z2, Z2
+	PREFETCHT0 2560(R8)
+	PREFETCHT0 2624(R8)
+	PREFETCHT0 2688(R8)
+	PREFETCHT0 2752(R8)
 	VMOVDQU64  512(R8), Z4
 	VADDPS     576(R8), Z4, Z4
 	VMOVDQU64  640(R8), Z5
 	VADDPS     704(R8), Z5, Z5
 	VADDPS     Z5, Z4, Z4
-	VADDPS     Z4, Z2, Z2
-	VMOVDQU64  Z2, Z2
-	PREFETCHT1 4864(R8)
-	PREFETCHT1 4928(R8)
-	PREFETCHT1 4992(R8)
-	PREFETCHT1 5056(R8)
+	VADDPS     Z4, Z3, Z3
+	VMOVDQU64  Z3, Z3
+	PREFETCHT0 2816(R8)
+	PREFETCHT0 2880(R8)
+	PREFETCHT0 2944(R8)
+	PREFETCHT0 3008(R8)
 	VMOVDQU64  768(R8), Z4
 	VADDPS     832(R8), Z4, Z4
 	VMOVDQU64  896(R8), Z5
 	VADDPS     960(R8), Z5, Z5
 	VADDPS     Z5, Z4, Z4
-	VADDPS     Z4, Z3, Z3
-	VMOVDQU64  Z3, Z3
+	VADDPS     Z4, Z1, Z1
+	VMOVDQU64  Z1, Z1
 	ADDQ       $+1024, R8
 	SUBQ       $+256, DI
 	JGE        loop3
@@ -7488,14 +7461,14 @@ loop5:
 	VADDPS    Z4, Z0, Z0
 	VMOVDQU64 Z0, Z0
 	VMOVDQU64 64(R8), Z4
-	VADDPS    Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	VMOVDQU64 128(R8), Z4
 	VADDPS    Z4, Z2, Z2
 	VMOVDQU64 Z2, Z2
-	VMOVDQU64 192(R8), Z4
+	VMOVDQU64 128(R8), Z4
 	VADDPS    Z4, Z3, Z3
 	VMOVDQU64 Z3, Z3
+	VMOVDQU64 192(R8), Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
 	ADDQ      $+256, R8
 	SUBQ      $0x40, DI
 	JGE       loop5
@@ -7515,8 +7488,8 @@ loop7:
 
 done6:
 	ADDQ       $0x10, DI
-	VADDPS     Z1, Z0, Z0
-	VADDPS     Z3, Z2, Z1
+	VADDPS     Z2, Z0, Z0
+	VADDPS     Z1, Z3, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFI64X2 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
@@ -7534,23 +7507,23 @@ done6:
 	VZEROUPPER
 	RET
 
-DATA constant204<>+0(SB)/8, $0xffffffffffffffff
-DATA constant204<>+8(SB)/8, $0xffffffffffffffff
-DATA constant204<>+16(SB)/8, $0xffffffffffffffff
-DATA constant204<>+24(SB)/8, $0xffffffffffffffff
-DATA constant204<>+32(SB)/8, $0xffffffffffffffff
-DATA constant204<>+40(SB)/8, $0xffffffffffffffff
-DATA constant204<>+48(SB)/8, $0xffffffffffffffff
-DATA constant204<>+56(SB)/8, $0xffffffffffffffff
-DATA constant204<>+64(SB)/8, $0x0000000000000000
-DATA constant204<>+72(SB)/8, $0x0000000000000000
-DATA constant204<>+80(SB)/8, $0x0000000000000000
-DATA constant204<>+88(SB)/8, $0x0000000000000000
-DATA constant204<>+96(SB)/8, $0x0000000000000000
-DATA constant204<>+104(SB)/8, $0x0000000000000000
-DATA constant204<>+112(SB)/8, $0x0000000000000000
-DATA constant204<>+120(SB)/8, $0x0000000000000000
-GLOBL constant204<>(SB), RODATA|NOPTR, $128
+DATA constant211<>+0(SB)/8, $0xffffffffffffffff
+DATA constant211<>+8(SB)/8, $0xffffffffffffffff
+DATA constant211<>+16(SB)/8, $0xffffffffffffffff
+DATA constant211<>+24(SB)/8, $0xffffffffffffffff
+DATA constant211<>+32(SB)/8, $0xffffffffffffffff
+DATA constant211<>+40(SB)/8, $0xffffffffffffffff
+DATA constant211<>+48(SB)/8, $0xffffffffffffffff
+DATA constant211<>+56(SB)/8, $0xffffffffffffffff
+DATA constant211<>+64(SB)/8, $0x0000000000000000
+DATA constant211<>+72(SB)/8, $0x0000000000000000
+DATA constant211<>+80(SB)/8, $0x0000000000000000
+DATA constant211<>+88(SB)/8, $0x0000000000000000
+DATA constant211<>+96(SB)/8, $0x0000000000000000
+DATA constant211<>+104(SB)/8, $0x0000000000000000
+DATA constant211<>+112(SB)/8, $0x0000000000000000
+DATA constant211<>+120(SB)/8, $0x0000000000000000
+GLOBL constant211<>(SB), RODATA|NOPTR, $128
 
 // func foldSumColumnsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX, AVX512F
@@ -7609,7 +7582,7 @@ done5:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done7
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -7665,32 +7638,33 @@ TEXT ·foldSumSquareRowsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU64 -64(R9), Z0
-	VMULPS    Z0, Z0, Z0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x0f, R9
-	LEAQ      constant204<>+64(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU64 (R9), Z1
-	VPMOVD2M  Z1, K1
-	VPBLENDMD constant79<>+0(SB), Z0, K1, Z0
-	VMOVDQU64 Z0, Z0
-	VMOVDQU64 constant79<>+0(SB), Z1
-	VMOVDQU64 constant79<>+0(SB), Z2
-	VMOVDQU64 constant79<>+0(SB), Z3
-	SUBQ      $+256, DI
-	JL        done2
+	LEAQ         -1(BX), DI
+	MOVQ         CX, R8
+	LEAQ         (CX)(BX*4), R9
+	VMOVDQU64    -64(R9), Z0
+	VMULPS       Z0, Z0, Z0
+	MOVQ         BX, R9
+	NEGQ         R9
+	ANDQ         $0x0f, R9
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	LEAQ         constant211<>+64(SB), R10
+	NEGQ         R9
+	LEAQ         (R10)(R9*4), R9
+	VMOVDQU64    (R9), Z2
+	VPMOVD2M     Z2, K1
+	VPBLENDMD    Z1, Z0, K1, Z0
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z2
+	VMOVDQU64    Z1, Z3
+	VMOVDQU64    Z1, Z1
+	SUBQ         $+256, DI
+	JL           done2
 
 loop3:
-	PREFETCHT1  4096(R8)
-	PREFETCHT1  4160(R8)
-	PREFETCHT1  4224(R8)
-	PREFETCHT1  4288(R8)
+	PREFETCHT0  2048(R8)
+	PREFETCHT0  2112(R8)
+	PREFETCHT0  2176(R8)
+	PREFETCHT0  2240(R8)
 	VMOVDQU64   (R8), Z4
 	VMULPS      Z4, Z4, Z4
 	VMOVDQU64   64(R8), Z5
@@ -7702,10 +7676,10 @@ loop3:
 	VADDPS      Z5, Z4, Z4
 	VADDPS      Z4, Z0, Z0
 	VMOVDQU64   Z0, Z0
-	PREFETCHT1  4352(R8)
-	PREFETCHT1  4416(R8)
-	PREFETCHT1  4480(R8)
-	PREFETCHT1  4544(R8)
+	PREFETCHT0  2304(R8)
+	PREFETCHT0  2368(R8)
+	PREFETCHT0  2432(R8)
+	PREFETCHT0  2496(R8)
 	VMOVDQU64   256(R8), Z4
 	VMULPS      Z4, Z4, Z4
 	VMOVDQU64   320(R8), Z5
@@ -7715,12 +7689,12 @@ loop3:
 	VMOVDQU64   448(R8), Z6
 	VFMADD231PS Z6, Z6, Z5
 	VADDPS      Z5, Z4, Z4
-	VADDPS      Z4, Z1, Z1
-	VMOVDQU64   Z1, Z1
-	PREFETCHT1  4608(R8)
-	PREFETCHT1  4672(R8)
-	PREFETCHT1  4736(R8)
-	PREFETCHT1  4800(R8)
+	VADDPS      Z4, Z2, Z2
+	VMOVDQU64   Z2, Z2
+	PREFETCHT0  2560(R8)
+	PREFETCHT0  2624(R8)
+	PREFETCHT0  2688(R8)
+	PREFETCHT0  2752(R8)
 	VMOVDQU64   512(R8), Z4
 	VMULPS      Z4, Z4, Z4
 	VMOVDQU64   576(R8), Z5
@@ -7730,12 +7704,12 @@ loop3:
 	VMOVDQU64   704(R8), Z6
 	VFMADD231PS Z6, Z6, Z5
 	VADDPS      Z5, Z4, Z4
-	VADDPS      Z4, Z2, Z2
-	VMOVDQU64   Z2, Z2
-	PREFETCHT1  4864(R8)
-	PREFETCHT1  4928(R8)
-	PREFETCHT1  4992(R8)
-	PREFETCHT1  5056(R8)
+	VADDPS      Z4, Z3, Z3
+	VMOVDQU64   Z3, Z3
+	PREFETCHT0  2816(R8)
+	PREFETCHT0  2880(R8)
+	PREFETCHT0  2944(R8)
+	PREFETCHT0  3008(R8)
 	VMOVDQU64   768(R8), Z4
 	VMULPS      Z4, Z4, Z4
 	VMOVDQU64   832(R8), Z5
@@ -7745,8 +7719,8 @@ loop3:
 	VMOVDQU64   960(R8), Z6
 	VFMADD231PS Z6, Z6, Z5
 	VADDPS      Z5, Z4, Z4
-	VADDPS      Z4, Z3, Z3
-	VMOVDQU64   Z3, Z3
+	VADDPS      Z4, Z1, Z1
+	VMOVDQU64   Z1, Z1
 	ADDQ        $+1024, R8
 	SUBQ        $+256, DI
 	JGE         loop3
@@ -7763,16 +7737,16 @@ loop5:
 	VMOVDQU64 Z0, Z0
 	VMOVDQU64 64(R8), Z4
 	VMULPS    Z4, Z4, Z4
-	VADDPS    Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	VMOVDQU64 128(R8), Z4
-	VMULPS    Z4, Z4, Z4
 	VADDPS    Z4, Z2, Z2
 	VMOVDQU64 Z2, Z2
-	VMOVDQU64 192(R8), Z4
+	VMOVDQU64 128(R8), Z4
 	VMULPS    Z4, Z4, Z4
 	VADDPS    Z4, Z3, Z3
 	VMOVDQU64 Z3, Z3
+	VMOVDQU64 192(R8), Z4
+	VMULPS    Z4, Z4, Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
 	ADDQ      $+256, R8
 	SUBQ      $0x40, DI
 	JGE       loop5
@@ -7793,8 +7767,8 @@ loop7:
 
 done6:
 	ADDQ       $0x10, DI
-	VADDPS     Z1, Z0, Z0
-	VADDPS     Z3, Z2, Z1
+	VADDPS     Z2, Z0, Z0
+	VADDPS     Z1, Z3, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFI64X2 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
@@ -7823,37 +7797,38 @@ TEXT ·foldSumDistanceRowsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), R8
 
 loop1:
-	MOVQ      R8, AX
-	SUBQ      DX, AX
-	MOVQ      firstRow+48(FP), R9
-	ADDQ      R9, R8
-	LEAQ      -1(SI), R9
-	MOVQ      DX, R10
-	LEAQ      (DX)(SI*4), R11
-	VMOVDQU64 -64(R11), Z0
-	VSUBPS    -64(R11)(AX*1), Z0, Z0
-	VMULPS    Z0, Z0, Z0
-	MOVQ      SI, R11
-	NEGQ      R11
-	ANDQ      $0x0f, R11
-	LEAQ      constant204<>+64(SB), R12
-	NEGQ      R11
-	LEAQ      (R12)(R11*4), R11
-	VMOVDQU64 (R11), Z1
-	VPMOVD2M  Z1, K1
-	VPBLENDMD constant79<>+0(SB), Z0, K1, Z0
-	VMOVDQU64 Z0, Z0
-	VMOVDQU64 constant79<>+0(SB), Z1
-	VMOVDQU64 constant79<>+0(SB), Z2
-	VMOVDQU64 constant79<>+0(SB), Z3
-	SUBQ      $+256, R9
-	JL        done2
+	MOVQ         R8, AX
+	SUBQ         DX, AX
+	MOVQ         firstRow+48(FP), R9
+	ADDQ         R9, R8
+	LEAQ         -1(SI), R9
+	MOVQ         DX, R10
+	LEAQ         (DX)(SI*4), R11
+	VMOVDQU64    -64(R11), Z0
+	VSUBPS       -64(R11)(AX*1), Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	MOVQ         SI, R11
+	NEGQ         R11
+	ANDQ         $0x0f, R11
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	LEAQ         constant211<>+64(SB), R12
+	NEGQ         R11
+	LEAQ         (R12)(R11*4), R11
+	VMOVDQU64    (R11), Z2
+	VPMOVD2M     Z2, K1
+	VPBLENDMD    Z1, Z0, K1, Z0
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z2
+	VMOVDQU64    Z1, Z3
+	VMOVDQU64    Z1, Z1
+	SUBQ         $+256, R9
+	JL           done2
 
 loop3:
-	PREFETCHT1  4096(R10)
-	PREFETCHT1  4160(R10)
-	PREFETCHT1  4224(R10)
-	PREFETCHT1  4288(R10)
+	PREFETCHT0  2048(R10)
+	PREFETCHT0  2112(R10)
+	PREFETCHT0  2176(R10)
+	PREFETCHT0  2240(R10)
 	VMOVDQU64   (R10), Z4
 	VSUBPS      (R10)(AX*1), Z4, Z4
 	VMULPS      Z4, Z4, Z4
@@ -7869,10 +7844,10 @@ loop3:
 	VADDPS      Z5, Z4, Z4
 	VADDPS      Z4, Z0, Z0
 	VMOVDQU64   Z0, Z0
-	PREFETCHT1  4352(R10)
-	PREFETCHT1  4416(R10)
-	PREFETCHT1  4480(R10)
-	PREFETCHT1  4544(R10)
+	PREFETCHT0  2304(R10)
+	PREFETCHT0  2368(R10)
+	PREFETCHT0  2432(R10)
+	PREFETCHT0  2496(R10)
 	VMOVDQU64   256(R10), Z4
 	VSUBPS      256(R10)(AX*1), Z4, Z4
 	VMULPS      Z4, Z4, Z4
@@ -7886,12 +7861,12 @@ loop3:
 	VSUBPS      448(R10)(AX*1), Z6, Z6
 	VFMADD231PS Z6, Z6, Z5
 	VADDPS      Z5, Z4, Z4
-	VADDPS      Z4, Z1, Z1
-	VMOVDQU64   Z1, Z1
-	PREFETCHT1  4608(R10)
-	PREFETCHT1  4672(R10)
-	PREFETCHT1  4736(R10)
-	PREFETCHT1  4800(R10)
+	VADDPS      Z4, Z2, Z2
+	VMOVDQU64   Z2, Z2
+	PREFETCHT0  2560(R10)
+	PREFETCHT0  2624(R10)
+	PREFETCHT0  2688(R10)
+	PREFETCHT0  2752(R10)
 	VMOVDQU64   512(R10), Z4
 	VSUBPS      512(R10)(AX*1), Z4, Z4
 	VMULPS      Z4, Z4, Z4
@@ -7905,12 +7880,12 @@ loop3:
 	VSUBPS      704(R10)(AX*1), Z6, Z6
 	VFMADD231PS Z6, Z6, Z5
 	VADDPS      Z5, Z4, Z4
-	VADDPS      Z4, Z2, Z2
-	VMOVDQU64   Z2, Z2
-	PREFETCHT1  4864(R10)
-	PREFETCHT1  4928(R10)
-	PREFETCHT1  4992(R10)
-	PREFETCHT1  5056(R10)
+	VADDPS      Z4, Z3, Z3
+	VMOVDQU64   Z3, Z3
+	PREFETCHT0  2816(R10)
+	PREFETCHT0  2880(R10)
+	PREFETCHT0  2944(R10)
+	PREFETCHT0  3008(R10)
 	VMOVDQU64   768(R10), Z4
 	VSUBPS      768(R10)(AX*1), Z4, Z4
 	VMULPS      Z4, Z4, Z4
@@ -7924,8 +7899,8 @@ loop3:
 	VSUBPS      960(R10)(AX*1), Z6, Z6
 	VFMADD231PS Z6, Z6, Z5
 	VADDPS      Z5, Z4, Z4
-	VADDPS      Z4, Z3, Z3
-	VMOVDQU64   Z3, Z3
+	VADDPS      Z4, Z1, Z1
+	VMOVDQU64   Z1, Z1
 	ADDQ        $+1024, R10
 	SUBQ        $+256, R9
 	JGE         loop3
@@ -7944,18 +7919,18 @@ loop5:
 	VMOVDQU64 64(R10), Z4
 	VSUBPS    64(R10)(AX*1), Z4, Z4
 	VMULPS    Z4, Z4, Z4
-	VADDPS    Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VMOVDQU64 Z2, Z2
 	VMOVDQU64 128(R10), Z4
 	VSUBPS    128(R10)(AX*1), Z4, Z4
 	VMULPS    Z4, Z4, Z4
-	VADDPS    Z4, Z2, Z2
-	VMOVDQU64 Z2, Z2
+	VADDPS    Z4, Z3, Z3
+	VMOVDQU64 Z3, Z3
 	VMOVDQU64 192(R10), Z4
 	VSUBPS    192(R10)(AX*1), Z4, Z4
 	VMULPS    Z4, Z4, Z4
-	VADDPS    Z4, Z3, Z3
-	VMOVDQU64 Z3, Z3
+	VADDPS    Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
 	ADDQ      $+256, R10
 	SUBQ      $0x40, R9
 	JGE       loop5
@@ -7977,8 +7952,8 @@ loop7:
 
 done6:
 	ADDQ       $0x10, R9
-	VADDPS     Z1, Z0, Z0
-	VADDPS     Z3, Z2, Z1
+	VADDPS     Z2, Z0, Z0
+	VADDPS     Z1, Z3, Z1
 	VADDPS     Z1, Z0, Z0
 	VSHUFI64X2 $0x4e, Z0, Z0, Z1
 	VADDPS     Z1, Z0, Z0
@@ -8006,39 +7981,40 @@ TEXT ·foldProdRowsFloat32AVX512(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU64 -64(R9), Z0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x0f, R9
-	LEAQ      constant204<>+64(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU64 (R9), Z1
-	VPMOVD2M  Z1, K1
-	VPBLENDMD constant4<>+0(SB), Z0, K1, Z0
-	VMOVDQU64 Z0, Z0
-	VMOVDQU64 constant4<>+0(SB), Z1
-	VMOVDQU64 constant4<>+0(SB), Z2
-	VMOVDQU64 constant4<>+0(SB), Z3
-	SUBQ      $0x40, DI
-	JL        done2
+	LEAQ         -1(BX), DI
+	MOVQ         CX, R8
+	LEAQ         (CX)(BX*4), R9
+	VMOVDQU64    -64(R9), Z0
+	MOVQ         BX, R9
+	NEGQ         R9
+	ANDQ         $0x0f, R9
+	VPBROADCASTQ constant11<>+0(SB), Z1
+	LEAQ         constant211<>+64(SB), R10
+	NEGQ         R9
+	LEAQ         (R10)(R9*4), R9
+	VMOVDQU64    (R9), Z2
+	VPMOVD2M     Z2, K1
+	VPBLENDMD    Z1, Z0, K1, Z0
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z2
+	VMOVDQU64    Z1, Z3
+	VMOVDQU64    Z1, Z1
+	SUBQ         $0x40, DI
+	JL           done2
 
 loop3:
 	VMOVDQU64 (R8), Z4
 	VMULPS    Z4, Z0, Z0
 	VMOVDQU64 Z0, Z0
 	VMOVDQU64 64(R8), Z4
-	VMULPS    Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	VMOVDQU64 128(R8), Z4
 	VMULPS    Z4, Z2, Z2
 	VMOVDQU64 Z2, Z2
-	VMOVDQU64 192(R8), Z4
+	VMOVDQU64 128(R8), Z4
 	VMULPS    Z4, Z3, Z3
 	VMOVDQU64 Z3, Z3
+	VMOVDQU64 192(R8), Z4
+	VMULPS    Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
 	ADDQ      $+256, R8
 	SUBQ      $0x40, DI
 	JGE       loop3
@@ -8058,8 +8034,8 @@ loop5:
 
 done4:
 	ADDQ       $0x10, DI
-	VMULPS     Z1, Z0, Z0
-	VMULPS     Z3, Z2, Z1
+	VMULPS     Z2, Z0, Z0
+	VMULPS     Z1, Z3, Z1
 	VMULPS     Z1, Z0, Z0
 	VSHUFI64X2 $0x4e, Z0, Z0, Z1
 	VMULPS     Z1, Z0, Z0
@@ -8114,7 +8090,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -8203,23 +8179,24 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x10, DI
-	VMAXPS     Z3, Z2, Z2
-	VMAXPS     Z0, Z4, Z0
-	VMAXPS     Z0, Z2, Z0
-	VSHUFI64X2 $0x4e, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z0
-	VSHUFI64X2 $0xb1, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z0
-	VPSHUFD    $0x4e, Z0, Z2
-	VMAXPS     Z2, Z0, Z0
-	VPSHUFD    $0xb1, Z0, Z2
-	VMAXPS     Z2, Z0, Z0
-	VPMOVD2M   Z1, K1
-	KMOVW      K1, DI
-	TESTL      DI, DI
-	JZ         clean6
-	VMOVDQU64  constant69<>+0(SB), Z0
+	ADDQ         $0x10, DI
+	VMAXPS       Z3, Z2, Z2
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z0, Z2, Z0
+	VSHUFI64X2   $0x4e, Z0, Z0, Z2
+	VMAXPS       Z2, Z0, Z0
+	VSHUFI64X2   $0xb1, Z0, Z0, Z2
+	VMAXPS       Z2, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z2
+	VMAXPS       Z2, Z0, Z0
+	VPSHUFD      $0xb1, Z0, Z2
+	VMAXPS       Z2, Z0, Z0
+	VPMOVD2M     Z1, K1
+	KMOVW        K1, DI
+	TESTL        DI, DI
+	JZ           clean6
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VMOVDQU64    Z0, Z0
 
 clean6:
 	VMOVD X0, (AX)
@@ -8270,7 +8247,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -8363,23 +8340,24 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x10, R8
-	VMAXPS     Z3, Z2, Z2
-	VMAXPS     Z0, Z4, Z0
-	VMAXPS     Z0, Z2, Z0
-	VSHUFI64X2 $0x4e, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z0
-	VSHUFI64X2 $0xb1, Z0, Z0, Z2
-	VMAXPS     Z2, Z0, Z0
-	VPSHUFD    $0x4e, Z0, Z2
-	VMAXPS     Z2, Z0, Z0
-	VPSHUFD    $0xb1, Z0, Z2
-	VMAXPS     Z2, Z0, Z0
-	VPMOVD2M   Z1, K1
-	KMOVW      K1, R8
-	TESTL      R8, R8
-	JZ         clean6
-	VMOVDQU64  constant69<>+0(SB), Z0
+	ADDQ         $0x10, R8
+	VMAXPS       Z3, Z2, Z2
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z0, Z2, Z0
+	VSHUFI64X2   $0x4e, Z0, Z0, Z2
+	VMAXPS       Z2, Z0, Z0
+	VSHUFI64X2   $0xb1, Z0, Z0, Z2
+	VMAXPS       Z2, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z2
+	VMAXPS       Z2, Z0, Z0
+	VPSHUFD      $0xb1, Z0, Z2
+	VMAXPS       Z2, Z0, Z0
+	VPMOVD2M     Z1, K1
+	KMOVW        K1, R8
+	TESTL        R8, R8
+	JZ           clean6
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VMOVDQU64    Z0, Z0
 
 clean6:
 	XORQ   R8, R8
@@ -8471,34 +8449,36 @@ TEXT ·foldMaxLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 	JL           done1
 
 loop2:
-	VMOVDQU64 (AX), Z1
-	MOVQ      CX, R8
-	VMOVDQU64 constant69<>+0(SB), Z2
-	VXORPS    Z3, Z3, Z3
-	MOVQ      DX, R9
-	SUBQ      $0x01, R9
-	JL        done3
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant76<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
 
 loop4:
-	VMOVDQU64 (R8), Z4
-	VCMPPS    $0x03, Z1, Z1, K1
-	VCMPPS    $0x16, Z1, Z4, K2
-	VPMOVM2D  K1, Z5
-	VPMOVM2D  K2, Z6
-	VPANDNQ   Z6, Z5, Z5
-	VPMOVD2M  Z5, K1
-	VPBLENDMD Z3, Z2, K1, Z2
-	VMOVDQU64 Z2, Z2
-	VPADDD    constant201<>+0(SB), Z3, Z3
-	VMOVDQU64 Z3, Z3
-	VMAXPS    Z1, Z4, Z1
-	VCMPPS    $0x03, Z4, Z4, K1
-	VPMOVM2D  K1, Z4
-	VPORQ     Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	ADDQ      SI, R8
-	SUBQ      $0x01, R9
-	JGE       loop4
+	VMOVDQU64    (R8), Z4
+	VCMPPS       $0x03, Z1, Z1, K1
+	VCMPPS       $0x16, Z1, Z4, K2
+	VPMOVM2D     K1, Z5
+	VPMOVM2D     K2, Z6
+	VPANDNQ      Z6, Z5, Z5
+	VPMOVD2M     Z5, K1
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant208<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMAXPS       Z1, Z4, Z1
+	VCMPPS       $0x03, Z4, Z4, K1
+	VPMOVM2D     K1, Z4
+	VPORQ        Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
 
 done3:
 	ADDQ          $0x01, R9
@@ -8523,39 +8503,41 @@ done3:
 	JGE           loop2
 
 done1:
-	ADDQ      $0x10, BX
-	JZ        done5
-	LEAQ      constant204<>+64(SB), R8
-	NEGQ      BX
-	LEAQ      (R8)(BX*4), BX
-	VMOVDQU64 (BX), Z1
-	VPMOVD2M  Z1, K1
-	VMOVUPS.Z (AX), K1, Z1
-	VMOVDQU64 constant69<>+0(SB), Z2
-	VXORPS    Z3, Z3, Z3
-	SUBQ      $0x01, DX
-	JL        done6
+	ADDQ         $0x10, BX
+	JZ           done5
+	LEAQ         constant211<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*4), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant76<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
 
 loop7:
-	VMOVUPS.Z (CX), K1, Z4
-	VCMPPS    $0x03, Z1, Z1, K2
-	VCMPPS    $0x16, Z1, Z4, K3
-	VPMOVM2D  K2, Z5
-	VPMOVM2D  K3, Z6
-	VPANDNQ   Z6, Z5, Z5
-	VPMOVD2M  Z5, K2
-	VPBLENDMD Z3, Z2, K2, Z2
-	VMOVDQU64 Z2, Z2
-	VPADDD    constant201<>+0(SB), Z3, Z3
-	VMOVDQU64 Z3, Z3
-	VMAXPS    Z1, Z4, Z1
-	VCMPPS    $0x03, Z4, Z4, K2
-	VPMOVM2D  K2, Z4
-	VPORQ     Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	ADDQ      SI, CX
-	SUBQ      $0x01, DX
-	JGE       loop7
+	VMOVUPS.Z    (CX), K1, Z4
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x16, Z1, Z4, K3
+	VPMOVM2D     K2, Z5
+	VPMOVM2D     K3, Z6
+	VPANDNQ      Z6, Z5, Z5
+	VPMOVD2M     Z5, K2
+	VPBLENDMD    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant208<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMAXPS       Z1, Z4, Z1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VPMOVM2D     K2, Z4
+	VPORQ        Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
 
 done6:
 	ADDQ          $0x01, DX
@@ -8648,23 +8630,24 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x10, DI
-	VMINPS     Z3, Z2, Z2
-	VMINPS     Z0, Z4, Z0
-	VMINPS     Z0, Z2, Z0
-	VSHUFI64X2 $0x4e, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z0
-	VSHUFI64X2 $0xb1, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z0
-	VPSHUFD    $0x4e, Z0, Z2
-	VMINPS     Z2, Z0, Z0
-	VPSHUFD    $0xb1, Z0, Z2
-	VMINPS     Z2, Z0, Z0
-	VPMOVD2M   Z1, K1
-	KMOVW      K1, DI
-	TESTL      DI, DI
-	JZ         clean6
-	VMOVDQU64  constant69<>+0(SB), Z0
+	ADDQ         $0x10, DI
+	VMINPS       Z3, Z2, Z2
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z0, Z2, Z0
+	VSHUFI64X2   $0x4e, Z0, Z0, Z2
+	VMINPS       Z2, Z0, Z0
+	VSHUFI64X2   $0xb1, Z0, Z0, Z2
+	VMINPS       Z2, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z2
+	VMINPS       Z2, Z0, Z0
+	VPSHUFD      $0xb1, Z0, Z2
+	VMINPS       Z2, Z0, Z0
+	VPMOVD2M     Z1, K1
+	KMOVW        K1, DI
+	TESTL        DI, DI
+	JZ           clean6
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VMOVDQU64    Z0, Z0
 
 clean6:
 	VMOVD X0, (AX)
@@ -8715,7 +8698,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -8808,23 +8791,24 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x10, R8
-	VMINPS     Z3, Z2, Z2
-	VMINPS     Z0, Z4, Z0
-	VMINPS     Z0, Z2, Z0
-	VSHUFI64X2 $0x4e, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z0
-	VSHUFI64X2 $0xb1, Z0, Z0, Z2
-	VMINPS     Z2, Z0, Z0
-	VPSHUFD    $0x4e, Z0, Z2
-	VMINPS     Z2, Z0, Z0
-	VPSHUFD    $0xb1, Z0, Z2
-	VMINPS     Z2, Z0, Z0
-	VPMOVD2M   Z1, K1
-	KMOVW      K1, R8
-	TESTL      R8, R8
-	JZ         clean6
-	VMOVDQU64  constant69<>+0(SB), Z0
+	ADDQ         $0x10, R8
+	VMINPS       Z3, Z2, Z2
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z0, Z2, Z0
+	VSHUFI64X2   $0x4e, Z0, Z0, Z2
+	VMINPS       Z2, Z0, Z0
+	VSHUFI64X2   $0xb1, Z0, Z0, Z2
+	VMINPS       Z2, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z2
+	VMINPS       Z2, Z0, Z0
+	VPSHUFD      $0xb1, Z0, Z2
+	VMINPS       Z2, Z0, Z0
+	VPMOVD2M     Z1, K1
+	KMOVW        K1, R8
+	TESTL        R8, R8
+	JZ           clean6
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VMOVDQU64    Z0, Z0
 
 clean6:
 	XORQ   R8, R8
@@ -8916,34 +8900,36 @@ TEXT ·foldMinLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 	JL           done1
 
 loop2:
-	VMOVDQU64 (AX), Z1
-	MOVQ      CX, R8
-	VMOVDQU64 constant69<>+0(SB), Z2
-	VXORPS    Z3, Z3, Z3
-	MOVQ      DX, R9
-	SUBQ      $0x01, R9
-	JL        done3
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant76<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
 
 loop4:
-	VMOVDQU64 (R8), Z4
-	VCMPPS    $0x03, Z1, Z1, K1
-	VCMPPS    $0x16, Z4, Z1, K2
-	VPMOVM2D  K1, Z5
-	VPMOVM2D  K2, Z6
-	VPANDNQ   Z6, Z5, Z5
-	VPMOVD2M  Z5, K1
-	VPBLENDMD Z3, Z2, K1, Z2
-	VMOVDQU64 Z2, Z2
-	VPADDD    constant201<>+0(SB), Z3, Z3
-	VMOVDQU64 Z3, Z3
-	VMINPS    Z1, Z4, Z1
-	VCMPPS    $0x03, Z4, Z4, K1
-	VPMOVM2D  K1, Z4
-	VPORQ     Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	ADDQ      SI, R8
-	SUBQ      $0x01, R9
-	JGE       loop4
+	VMOVDQU64    (R8), Z4
+	VCMPPS       $0x03, Z1, Z1, K1
+	VCMPPS       $0x16, Z4, Z1, K2
+	VPMOVM2D     K1, Z5
+	VPMOVM2D     K2, Z6
+	VPANDNQ      Z6, Z5, Z5
+	VPMOVD2M     Z5, K1
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant208<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $0x03, Z4, Z4, K1
+	VPMOVM2D     K1, Z4
+	VPORQ        Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
 
 done3:
 	ADDQ          $0x01, R9
@@ -8968,39 +8954,41 @@ done3:
 	JGE           loop2
 
 done1:
-	ADDQ      $0x10, BX
-	JZ        done5
-	LEAQ      constant204<>+64(SB), R8
-	NEGQ      BX
-	LEAQ      (R8)(BX*4), BX
-	VMOVDQU64 (BX), Z1
-	VPMOVD2M  Z1, K1
-	VMOVUPS.Z (AX), K1, Z1
-	VMOVDQU64 constant69<>+0(SB), Z2
-	VXORPS    Z3, Z3, Z3
-	SUBQ      $0x01, DX
-	JL        done6
+	ADDQ         $0x10, BX
+	JZ           done5
+	LEAQ         constant211<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*4), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant76<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
 
 loop7:
-	VMOVUPS.Z (CX), K1, Z4
-	VCMPPS    $0x03, Z1, Z1, K2
-	VCMPPS    $0x16, Z4, Z1, K3
-	VPMOVM2D  K2, Z5
-	VPMOVM2D  K3, Z6
-	VPANDNQ   Z6, Z5, Z5
-	VPMOVD2M  Z5, K2
-	VPBLENDMD Z3, Z2, K2, Z2
-	VMOVDQU64 Z2, Z2
-	VPADDD    constant201<>+0(SB), Z3, Z3
-	VMOVDQU64 Z3, Z3
-	VMINPS    Z1, Z4, Z1
-	VCMPPS    $0x03, Z4, Z4, K2
-	VPMOVM2D  K2, Z4
-	VPORQ     Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	ADDQ      SI, CX
-	SUBQ      $0x01, DX
-	JGE       loop7
+	VMOVUPS.Z    (CX), K1, Z4
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x16, Z4, Z1, K3
+	VPMOVM2D     K2, Z5
+	VPMOVM2D     K3, Z6
+	VPANDNQ      Z6, Z5, Z5
+	VPMOVD2M     Z5, K2
+	VPBLENDMD    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant208<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $0x03, Z4, Z4, K2
+	VPMOVM2D     K2, Z4
+	VPORQ        Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
 
 done6:
 	ADDQ          $0x01, DX
@@ -9040,31 +9028,32 @@ TEXT ·foldSumRowsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU64 -64(R9), Z0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant204<>+64(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU64 (R9), Z1
-	VPMOVQ2M  Z1, K1
-	VPBLENDMQ constant79<>+0(SB), Z0, K1, Z0
-	VMOVDQU64 Z0, Z0
-	VMOVDQU64 constant79<>+0(SB), Z1
-	VMOVDQU64 constant79<>+0(SB), Z2
-	VMOVDQU64 constant79<>+0(SB), Z3
-	SUBQ      $+128, DI
-	JL        done2
+	LEAQ         -1(BX), DI
+	MOVQ         CX, R8
+	LEAQ         (CX)(BX*8), R9
+	VMOVDQU64    -64(R9), Z0
+	MOVQ         BX, R9
+	NEGQ         R9
+	ANDQ         $0x07, R9
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	LEAQ         constant211<>+64(SB), R10
+	NEGQ         R9
+	LEAQ         (R10)(R9*8), R9
+	VMOVDQU64    (R9), Z2
+	VPMOVQ2M     Z2, K1
+	VPBLENDMQ    Z1, Z0, K1, Z0
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z2
+	VMOVDQU64    Z1, Z3
+	VMOVDQU64    Z1, Z1
+	SUBQ         $+128, DI
+	JL           done2
 
 loop3:
-	PREFETCHT1 4096(R8)
-	PREFETCHT1 4160(R8)
-	PREFETCHT1 4224(R8)
-	PREFETCHT1 4288(R8)
+	PREFETCHT0 2048(R8)
+	PREFETCHT0 2112(R8)
+	PREFETCHT0 2176(R8)
+	PREFETCHT0 2240(R8)
 	VMOVDQU64  (R8), Z4
 	VADDPD     64(R8), Z4, Z4
 	VMOVDQU64  128(R8), Z5
@@ -9072,39 +9061,39 @@ loop3:
 	VADDPD     Z5, Z4, Z4
 	VADDPD     Z4, Z0, Z0
 	VMOVDQU64  Z0, Z0
-	PREFETCHT1 4352(R8)
-	PREFETCHT1 4416(R8)
-	PREFETCHT1 4480(R8)
-	PREFETCHT1 4544(R8)
+	PREFETCHT0 2304(R8)
+	PREFETCHT0 2368(R8)
+	PREFETCHT0 2432(R8)
+	PREFETCHT0 2496(R8)
 	VMOVDQU64  256(R8), Z4
 	VADDPD     320(R8), Z4, Z4
 	VMOVDQU64  384(R8), Z5
 	VADDPD     448(R8), Z5, Z5
 	VADDPD     Z5, Z4, Z4
-	VADDPD     Z4, Z1, Z1
-	VMOVDQU64  Z1, Z1
-	PREFETCHT1 4608(R8)
-	PREFETCHT1 4672(R8)
-	PREFETCHT1 4736(R8)
-	PREFETCHT1 4800(R8)
+	VADDPD     Z4, Z2, Z2
+	VMOVDQU64  Z2, Z2
+	PREFETCHT0 2560(R8)
+	PREFETCHT0 2624(R8)
+	PREFETCHT0 2688(R8)
+	PREFETCHT0 2752(R8)
 	VMOVDQU64  512(R8), Z4
 	VADDPD     576(R8), Z4, Z4
 	VMOVDQU64  640(R8), Z5
 	VADDPD     704(R8), Z5, Z5
 	VADDPD     Z5, Z4, Z4
-	VADDPD     Z4, Z2, Z2
-	VMOVDQU64  Z2, Z2
-	PREFETCHT1 4864(R8)
-	PREFETCHT1 4928(R8)
-	PREFETCHT1 4992(R8)
-	PREFETCHT1 5056(R8)
+	VADDPD     Z4, Z3, Z3
+	VMOVDQU64  Z3, Z3
+	PREFETCHT0 2816(R8)
+	PREFETCHT0 2880(R8)
+	PREFETCHT0 2944(R8)
+	PREFETCHT0 3008(R8)
 	VMOVDQU64  768(R8), Z4
 	VADDPD     832(R8), Z4, Z4
 	VMOVDQU64  896(R8), Z5
 	VADDPD     960(R8), Z5, Z5
 	VADDPD     Z5, Z4, Z4
-	VADDPD     Z4, Z3, Z3
-	VMOVDQU64  Z3, Z3
+	VADDPD     Z4, Z1, Z1
+	VMOVDQU64  Z1, Z1
 	ADDQ       $+1024, R8
 	SUBQ       $+128, DI
 	JGE        loop3
@@ -9119,14 +9108,14 @@ loop5:
 	VADDPD    Z4, Z0, Z0
 	VMOVDQU64 Z0, Z0
 	VMOVDQU64 64(R8), Z4
-	VADDPD    Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	VMOVDQU64 128(R8), Z4
 	VADDPD    Z4, Z2, Z2
 	VMOVDQU64 Z2, Z2
-	VMOVDQU64 192(R8), Z4
+	VMOVDQU64 128(R8), Z4
 	VADDPD    Z4, Z3, Z3
 	VMOVDQU64 Z3, Z3
+	VMOVDQU64 192(R8), Z4
+	VADDPD    Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
 	ADDQ      $+256, R8
 	SUBQ      $0x20, DI
 	JGE       loop5
@@ -9146,8 +9135,8 @@ loop7:
 
 done6:
 	ADDQ       $0x08, DI
-	VADDPD     Z1, Z0, Z0
-	VADDPD     Z3, Z2, Z1
+	VADDPD     Z2, Z0, Z0
+	VADDPD     Z1, Z3, Z1
 	VADDPD     Z1, Z0, Z0
 	VSHUFI64X2 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
@@ -9220,7 +9209,7 @@ done5:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done7
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -9276,32 +9265,33 @@ TEXT ·foldSumSquareRowsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU64 -64(R9), Z0
-	VMULPD    Z0, Z0, Z0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant204<>+64(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU64 (R9), Z1
-	VPMOVQ2M  Z1, K1
-	VPBLENDMQ constant79<>+0(SB), Z0, K1, Z0
-	VMOVDQU64 Z0, Z0
-	VMOVDQU64 constant79<>+0(SB), Z1
-	VMOVDQU64 constant79<>+0(SB), Z2
-	VMOVDQU64 constant79<>+0(SB), Z3
-	SUBQ      $+128, DI
-	JL        done2
+	LEAQ         -1(BX), DI
+	MOVQ         CX, R8
+	LEAQ         (CX)(BX*8), R9
+	VMOVDQU64    -64(R9), Z0
+	VMULPD       Z0, Z0, Z0
+	MOVQ         BX, R9
+	NEGQ         R9
+	ANDQ         $0x07, R9
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	LEAQ         constant211<>+64(SB), R10
+	NEGQ         R9
+	LEAQ         (R10)(R9*8), R9
+	VMOVDQU64    (R9), Z2
+	VPMOVQ2M     Z2, K1
+	VPBLENDMQ    Z1, Z0, K1, Z0
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z2
+	VMOVDQU64    Z1, Z3
+	VMOVDQU64    Z1, Z1
+	SUBQ         $+128, DI
+	JL           done2
 
 loop3:
-	PREFETCHT1  4096(R8)
-	PREFETCHT1  4160(R8)
-	PREFETCHT1  4224(R8)
-	PREFETCHT1  4288(R8)
+	PREFETCHT0  2048(R8)
+	PREFETCHT0  2112(R8)
+	PREFETCHT0  2176(R8)
+	PREFETCHT0  2240(R8)
 	VMOVDQU64   (R8), Z4
 	VMULPD      Z4, Z4, Z4
 	VMOVDQU64   64(R8), Z5
@@ -9313,10 +9303,10 @@ loop3:
 	VADDPD      Z5, Z4, Z4
 	VADDPD      Z4, Z0, Z0
 	VMOVDQU64   Z0, Z0
-	PREFETCHT1  4352(R8)
-	PREFETCHT1  4416(R8)
-	PREFETCHT1  4480(R8)
-	PREFETCHT1  4544(R8)
+	PREFETCHT0  2304(R8)
+	PREFETCHT0  2368(R8)
+	PREFETCHT0  2432(R8)
+	PREFETCHT0  2496(R8)
 	VMOVDQU64   256(R8), Z4
 	VMULPD      Z4, Z4, Z4
 	VMOVDQU64   320(R8), Z5
@@ -9326,12 +9316,12 @@ loop3:
 	VMOVDQU64   448(R8), Z6
 	VFMADD231PD Z6, Z6, Z5
 	VADDPD      Z5, Z4, Z4
-	VADDPD      Z4, Z1, Z1
-	VMOVDQU64   Z1, Z1
-	PREFETCHT1  4608(R8)
-	PREFETCHT1  4672(R8)
-	PREFETCHT1  4736(R8)
-	PREFETCHT1  4800(R8)
+	VADDPD      Z4, Z2, Z2
+	VMOVDQU64   Z2, Z2
+	PREFETCHT0  2560(R8)
+	PREFETCHT0  2624(R8)
+	PREFETCHT0  2688(R8)
+	PREFETCHT0  2752(R8)
 	VMOVDQU64   512(R8), Z4
 	VMULPD      Z4, Z4, Z4
 	VMOVDQU64   576(R8), Z5
@@ -9341,12 +9331,12 @@ loop3:
 	VMOVDQU64   704(R8), Z6
 	VFMADD231PD Z6, Z6, Z5
 	VADDPD      Z5, Z4, Z4
-	VADDPD      Z4, Z2, Z2
-	VMOVDQU64   Z2, Z2
-	PREFETCHT1  4864(R8)
-	PREFETCHT1  4928(R8)
-	PREFETCHT1  4992(R8)
-	PREFETCHT1  5056(R8)
+	VADDPD      Z4, Z3, Z3
+	VMOVDQU64   Z3, Z3
+	PREFETCHT0  2816(R8)
+	PREFETCHT0  2880(R8)
+	PREFETCHT0  2944(R8)
+	PREFETCHT0  3008(R8)
 	VMOVDQU64   768(R8), Z4
 	VMULPD      Z4, Z4, Z4
 	VMOVDQU64   832(R8), Z5
@@ -9356,8 +9346,8 @@ loop3:
 	VMOVDQU64   960(R8), Z6
 	VFMADD231PD Z6, Z6, Z5
 	VADDPD      Z5, Z4, Z4
-	VADDPD      Z4, Z3, Z3
-	VMOVDQU64   Z3, Z3
+	VADDPD      Z4, Z1, Z1
+	VMOVDQU64   Z1, Z1
 	ADDQ        $+1024, R8
 	SUBQ        $+128, DI
 	JGE         loop3
@@ -9374,16 +9364,16 @@ loop5:
 	VMOVDQU64 Z0, Z0
 	VMOVDQU64 64(R8), Z4
 	VMULPD    Z4, Z4, Z4
-	VADDPD    Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	VMOVDQU64 128(R8), Z4
-	VMULPD    Z4, Z4, Z4
 	VADDPD    Z4, Z2, Z2
 	VMOVDQU64 Z2, Z2
-	VMOVDQU64 192(R8), Z4
+	VMOVDQU64 128(R8), Z4
 	VMULPD    Z4, Z4, Z4
 	VADDPD    Z4, Z3, Z3
 	VMOVDQU64 Z3, Z3
+	VMOVDQU64 192(R8), Z4
+	VMULPD    Z4, Z4, Z4
+	VADDPD    Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
 	ADDQ      $+256, R8
 	SUBQ      $0x20, DI
 	JGE       loop5
@@ -9404,8 +9394,8 @@ loop7:
 
 done6:
 	ADDQ       $0x08, DI
-	VADDPD     Z1, Z0, Z0
-	VADDPD     Z3, Z2, Z1
+	VADDPD     Z2, Z0, Z0
+	VADDPD     Z1, Z3, Z1
 	VADDPD     Z1, Z0, Z0
 	VSHUFI64X2 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
@@ -9432,37 +9422,38 @@ TEXT ·foldSumDistanceRowsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), R8
 
 loop1:
-	MOVQ      R8, AX
-	SUBQ      DX, AX
-	MOVQ      firstRow+48(FP), R9
-	ADDQ      R9, R8
-	LEAQ      -1(SI), R9
-	MOVQ      DX, R10
-	LEAQ      (DX)(SI*8), R11
-	VMOVDQU64 -64(R11), Z0
-	VSUBPD    -64(R11)(AX*1), Z0, Z0
-	VMULPD    Z0, Z0, Z0
-	MOVQ      SI, R11
-	NEGQ      R11
-	ANDQ      $0x07, R11
-	LEAQ      constant204<>+64(SB), R12
-	NEGQ      R11
-	LEAQ      (R12)(R11*8), R11
-	VMOVDQU64 (R11), Z1
-	VPMOVQ2M  Z1, K1
-	VPBLENDMQ constant79<>+0(SB), Z0, K1, Z0
-	VMOVDQU64 Z0, Z0
-	VMOVDQU64 constant79<>+0(SB), Z1
-	VMOVDQU64 constant79<>+0(SB), Z2
-	VMOVDQU64 constant79<>+0(SB), Z3
-	SUBQ      $+128, R9
-	JL        done2
+	MOVQ         R8, AX
+	SUBQ         DX, AX
+	MOVQ         firstRow+48(FP), R9
+	ADDQ         R9, R8
+	LEAQ         -1(SI), R9
+	MOVQ         DX, R10
+	LEAQ         (DX)(SI*8), R11
+	VMOVDQU64    -64(R11), Z0
+	VSUBPD       -64(R11)(AX*1), Z0, Z0
+	VMULPD       Z0, Z0, Z0
+	MOVQ         SI, R11
+	NEGQ         R11
+	ANDQ         $0x07, R11
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	LEAQ         constant211<>+64(SB), R12
+	NEGQ         R11
+	LEAQ         (R12)(R11*8), R11
+	VMOVDQU64    (R11), Z2
+	VPMOVQ2M     Z2, K1
+	VPBLENDMQ    Z1, Z0, K1, Z0
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z2
+	VMOVDQU64    Z1, Z3
+	VMOVDQU64    Z1, Z1
+	SUBQ         $+128, R9
+	JL           done2
 
 loop3:
-	PREFETCHT1  4096(R10)
-	PREFETCHT1  4160(R10)
-	PREFETCHT1  4224(R10)
-	PREFETCHT1  4288(R10)
+	PREFETCHT0  2048(R10)
+	PREFETCHT0  2112(R10)
+	PREFETCHT0  2176(R10)
+	PREFETCHT0  2240(R10)
 	VMOVDQU64   (R10), Z4
 	VSUBPD      (R10)(AX*1), Z4, Z4
 	VMULPD      Z4, Z4, Z4
@@ -9478,10 +9469,10 @@ loop3:
 	VADDPD      Z5, Z4, Z4
 	VADDPD      Z4, Z0, Z0
 	VMOVDQU64   Z0, Z0
-	PREFETCHT1  4352(R10)
-	PREFETCHT1  4416(R10)
-	PREFETCHT1  4480(R10)
-	PREFETCHT1  4544(R10)
+	PREFETCHT0  2304(R10)
+	PREFETCHT0  2368(R10)
+	PREFETCHT0  2432(R10)
+	PREFETCHT0  2496(R10)
 	VMOVDQU64   256(R10), Z4
 	VSUBPD      256(R10)(AX*1), Z4, Z4
 	VMULPD      Z4, Z4, Z4
@@ -9495,12 +9486,12 @@ loop3:
 	VSUBPD      448(R10)(AX*1), Z6, Z6
 	VFMADD231PD Z6, Z6, Z5
 	VADDPD      Z5, Z4, Z4
-	VADDPD      Z4, Z1, Z1
-	VMOVDQU64   Z1, Z1
-	PREFETCHT1  4608(R10)
-	PREFETCHT1  4672(R10)
-	PREFETCHT1  4736(R10)
-	PREFETCHT1  4800(R10)
+	VADDPD      Z4, Z2, Z2
+	VMOVDQU64   Z2, Z2
+	PREFETCHT0  2560(R10)
+	PREFETCHT0  2624(R10)
+	PREFETCHT0  2688(R10)
+	PREFETCHT0  2752(R10)
 	VMOVDQU64   512(R10), Z4
 	VSUBPD      512(R10)(AX*1), Z4, Z4
 	VMULPD      Z4, Z4, Z4
@@ -9514,12 +9505,12 @@ loop3:
 	VSUBPD      704(R10)(AX*1), Z6, Z6
 	VFMADD231PD Z6, Z6, Z5
 	VADDPD      Z5, Z4, Z4
-	VADDPD      Z4, Z2, Z2
-	VMOVDQU64   Z2, Z2
-	PREFETCHT1  4864(R10)
-	PREFETCHT1  4928(R10)
-	PREFETCHT1  4992(R10)
-	PREFETCHT1  5056(R10)
+	VADDPD      Z4, Z3, Z3
+	VMOVDQU64   Z3, Z3
+	PREFETCHT0  2816(R10)
+	PREFETCHT0  2880(R10)
+	PREFETCHT0  2944(R10)
+	PREFETCHT0  3008(R10)
 	VMOVDQU64   768(R10), Z4
 	VSUBPD      768(R10)(AX*1), Z4, Z4
 	VMULPD      Z4, Z4, Z4
@@ -9533,8 +9524,8 @@ loop3:
 	VSUBPD      960(R10)(AX*1), Z6, Z6
 	VFMADD231PD Z6, Z6, Z5
 	VADDPD      Z5, Z4, Z4
-	VADDPD      Z4, Z3, Z3
-	VMOVDQU64   Z3, Z3
+	VADDPD      Z4, Z1, Z1
+	VMOVDQU64   Z1, Z1
 	ADDQ        $+1024, R10
 	SUBQ        $+128, R9
 	JGE         loop3
@@ -9553,18 +9544,18 @@ loop5:
 	VMOVDQU64 64(R10), Z4
 	VSUBPD    64(R10)(AX*1), Z4, Z4
 	VMULPD    Z4, Z4, Z4
-	VADDPD    Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
+	VADDPD    Z4, Z2, Z2
+	VMOVDQU64 Z2, Z2
 	VMOVDQU64 128(R10), Z4
 	VSUBPD    128(R10)(AX*1), Z4, Z4
 	VMULPD    Z4, Z4, Z4
-	VADDPD    Z4, Z2, Z2
-	VMOVDQU64 Z2, Z2
+	VADDPD    Z4, Z3, Z3
+	VMOVDQU64 Z3, Z3
 	VMOVDQU64 192(R10), Z4
 	VSUBPD    192(R10)(AX*1), Z4, Z4
 	VMULPD    Z4, Z4, Z4
-	VADDPD    Z4, Z3, Z3
-	VMOVDQU64 Z3, Z3
+	VADDPD    Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
 	ADDQ      $+256, R10
 	SUBQ      $0x20, R9
 	JGE       loop5
@@ -9586,8 +9577,8 @@ loop7:
 
 done6:
 	ADDQ       $0x08, R9
-	VADDPD     Z1, Z0, Z0
-	VADDPD     Z3, Z2, Z1
+	VADDPD     Z2, Z0, Z0
+	VADDPD     Z1, Z3, Z1
 	VADDPD     Z1, Z0, Z0
 	VSHUFI64X2 $0x4e, Z0, Z0, Z1
 	VADDPD     Z1, Z0, Z0
@@ -9613,39 +9604,40 @@ TEXT ·foldProdRowsFloat64AVX512(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU64 -64(R9), Z0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant204<>+64(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU64 (R9), Z1
-	VPMOVQ2M  Z1, K1
-	VPBLENDMQ constant31<>+0(SB), Z0, K1, Z0
-	VMOVDQU64 Z0, Z0
-	VMOVDQU64 constant31<>+0(SB), Z1
-	VMOVDQU64 constant31<>+0(SB), Z2
-	VMOVDQU64 constant31<>+0(SB), Z3
-	SUBQ      $0x20, DI
-	JL        done2
+	LEAQ         -1(BX), DI
+	MOVQ         CX, R8
+	LEAQ         (CX)(BX*8), R9
+	VMOVDQU64    -64(R9), Z0
+	MOVQ         BX, R9
+	NEGQ         R9
+	ANDQ         $0x07, R9
+	VPBROADCASTQ constant38<>+0(SB), Z1
+	LEAQ         constant211<>+64(SB), R10
+	NEGQ         R9
+	LEAQ         (R10)(R9*8), R9
+	VMOVDQU64    (R9), Z2
+	VPMOVQ2M     Z2, K1
+	VPBLENDMQ    Z1, Z0, K1, Z0
+	VMOVDQU64    Z0, Z0
+	VMOVDQU64    Z1, Z2
+	VMOVDQU64    Z1, Z3
+	VMOVDQU64    Z1, Z1
+	SUBQ         $0x20, DI
+	JL           done2
 
 loop3:
 	VMOVDQU64 (R8), Z4
 	VMULPD    Z4, Z0, Z0
 	VMOVDQU64 Z0, Z0
 	VMOVDQU64 64(R8), Z4
-	VMULPD    Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	VMOVDQU64 128(R8), Z4
 	VMULPD    Z4, Z2, Z2
 	VMOVDQU64 Z2, Z2
-	VMOVDQU64 192(R8), Z4
+	VMOVDQU64 128(R8), Z4
 	VMULPD    Z4, Z3, Z3
 	VMOVDQU64 Z3, Z3
+	VMOVDQU64 192(R8), Z4
+	VMULPD    Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
 	ADDQ      $+256, R8
 	SUBQ      $0x20, DI
 	JGE       loop3
@@ -9665,8 +9657,8 @@ loop5:
 
 done4:
 	ADDQ       $0x08, DI
-	VMULPD     Z1, Z0, Z0
-	VMULPD     Z3, Z2, Z1
+	VMULPD     Z2, Z0, Z0
+	VMULPD     Z1, Z3, Z1
 	VMULPD     Z1, Z0, Z0
 	VSHUFI64X2 $0x4e, Z0, Z0, Z1
 	VMULPD     Z1, Z0, Z0
@@ -9719,7 +9711,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -9808,21 +9800,22 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x08, DI
-	VMAXPD     Z3, Z2, Z2
-	VMAXPD     Z0, Z4, Z0
-	VMAXPD     Z0, Z2, Z0
-	VSHUFI64X2 $0x4e, Z0, Z0, Z2
-	VMAXPD     Z2, Z0, Z0
-	VSHUFI64X2 $0xb1, Z0, Z0, Z2
-	VMAXPD     Z2, Z0, Z0
-	VPSHUFD    $0x4e, Z0, Z2
-	VMAXPD     Z2, Z0, Z0
-	VPMOVQ2M   Z1, K1
-	KMOVW      K1, DI
-	TESTL      DI, DI
-	JZ         clean6
-	VMOVDQU64  constant69<>+0(SB), Z0
+	ADDQ         $0x08, DI
+	VMAXPD       Z3, Z2, Z2
+	VMAXPD       Z0, Z4, Z0
+	VMAXPD       Z0, Z2, Z0
+	VSHUFI64X2   $0x4e, Z0, Z0, Z2
+	VMAXPD       Z2, Z0, Z0
+	VSHUFI64X2   $0xb1, Z0, Z0, Z2
+	VMAXPD       Z2, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z2
+	VMAXPD       Z2, Z0, Z0
+	VPMOVQ2M     Z1, K1
+	KMOVW        K1, DI
+	TESTL        DI, DI
+	JZ           clean6
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VMOVDQU64    Z0, Z0
 
 clean6:
 	VMOVQ X0, (AX)
@@ -9873,7 +9866,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -9966,21 +9959,22 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x08, R8
-	VMAXPD     Z3, Z2, Z2
-	VMAXPD     Z0, Z4, Z0
-	VMAXPD     Z0, Z2, Z0
-	VSHUFI64X2 $0x4e, Z0, Z0, Z2
-	VMAXPD     Z2, Z0, Z0
-	VSHUFI64X2 $0xb1, Z0, Z0, Z2
-	VMAXPD     Z2, Z0, Z0
-	VPSHUFD    $0x4e, Z0, Z2
-	VMAXPD     Z2, Z0, Z0
-	VPMOVQ2M   Z1, K1
-	KMOVW      K1, R8
-	TESTL      R8, R8
-	JZ         clean6
-	VMOVDQU64  constant69<>+0(SB), Z0
+	ADDQ         $0x08, R8
+	VMAXPD       Z3, Z2, Z2
+	VMAXPD       Z0, Z4, Z0
+	VMAXPD       Z0, Z2, Z0
+	VSHUFI64X2   $0x4e, Z0, Z0, Z2
+	VMAXPD       Z2, Z0, Z0
+	VSHUFI64X2   $0xb1, Z0, Z0, Z2
+	VMAXPD       Z2, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z2
+	VMAXPD       Z2, Z0, Z0
+	VPMOVQ2M     Z1, K1
+	KMOVW        K1, R8
+	TESTL        R8, R8
+	JZ           clean6
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VMOVDQU64    Z0, Z0
 
 clean6:
 	XORQ   R8, R8
@@ -10072,34 +10066,36 @@ TEXT ·foldMaxLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 	JL           done1
 
 loop2:
-	VMOVDQU64 (AX), Z1
-	MOVQ      CX, R8
-	VMOVDQU64 constant69<>+0(SB), Z2
-	VXORPS    Z3, Z3, Z3
-	MOVQ      DX, R9
-	SUBQ      $0x01, R9
-	JL        done3
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant76<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
 
 loop4:
-	VMOVDQU64 (R8), Z4
-	VCMPPD    $0x03, Z1, Z1, K1
-	VCMPPD    $0x16, Z1, Z4, K2
-	VPMOVM2Q  K1, Z5
-	VPMOVM2Q  K2, Z6
-	VPANDNQ   Z6, Z5, Z5
-	VPMOVQ2M  Z5, K1
-	VPBLENDMQ Z3, Z2, K1, Z2
-	VMOVDQU64 Z2, Z2
-	VPADDQ    constant64<>+0(SB), Z3, Z3
-	VMOVDQU64 Z3, Z3
-	VMAXPD    Z1, Z4, Z1
-	VCMPPD    $0x03, Z4, Z4, K1
-	VPMOVM2Q  K1, Z4
-	VPORQ     Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	ADDQ      SI, R8
-	SUBQ      $0x01, R9
-	JGE       loop4
+	VMOVDQU64    (R8), Z4
+	VCMPPD       $0x03, Z1, Z1, K1
+	VCMPPD       $0x16, Z1, Z4, K2
+	VPMOVM2Q     K1, Z5
+	VPMOVM2Q     K2, Z6
+	VPANDNQ      Z6, Z5, Z5
+	VPMOVQ2M     Z5, K1
+	VPBLENDMQ    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant71<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMAXPD       Z1, Z4, Z1
+	VCMPPD       $0x03, Z4, Z4, K1
+	VPMOVM2Q     K1, Z4
+	VPORQ        Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
 
 done3:
 	ADDQ      $0x01, R9
@@ -10116,39 +10112,41 @@ done3:
 	JGE       loop2
 
 done1:
-	ADDQ      $0x08, BX
-	JZ        done5
-	LEAQ      constant204<>+64(SB), R8
-	NEGQ      BX
-	LEAQ      (R8)(BX*8), BX
-	VMOVDQU64 (BX), Z1
-	VPMOVD2M  Z1, K1
-	VMOVUPS.Z (AX), K1, Z1
-	VMOVDQU64 constant69<>+0(SB), Z2
-	VXORPS    Z3, Z3, Z3
-	SUBQ      $0x01, DX
-	JL        done6
+	ADDQ         $0x08, BX
+	JZ           done5
+	LEAQ         constant211<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*8), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant76<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
 
 loop7:
-	VMOVUPS.Z (CX), K1, Z4
-	VCMPPD    $0x03, Z1, Z1, K2
-	VCMPPD    $0x16, Z1, Z4, K3
-	VPMOVM2Q  K2, Z5
-	VPMOVM2Q  K3, Z6
-	VPANDNQ   Z6, Z5, Z5
-	VPMOVQ2M  Z5, K2
-	VPBLENDMQ Z3, Z2, K2, Z2
-	VMOVDQU64 Z2, Z2
-	VPADDQ    constant64<>+0(SB), Z3, Z3
-	VMOVDQU64 Z3, Z3
-	VMAXPD    Z1, Z4, Z1
-	VCMPPD    $0x03, Z4, Z4, K2
-	VPMOVM2Q  K2, Z4
-	VPORQ     Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	ADDQ      SI, CX
-	SUBQ      $0x01, DX
-	JGE       loop7
+	VMOVUPS.Z    (CX), K1, Z4
+	VCMPPD       $0x03, Z1, Z1, K2
+	VCMPPD       $0x16, Z1, Z4, K3
+	VPMOVM2Q     K2, Z5
+	VPMOVM2Q     K3, Z6
+	VPANDNQ      Z6, Z5, Z5
+	VPMOVQ2M     Z5, K2
+	VPBLENDMQ    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant71<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMAXPD       Z1, Z4, Z1
+	VCMPPD       $0x03, Z4, Z4, K2
+	VPMOVM2Q     K2, Z4
+	VPORQ        Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
 
 done6:
 	ADDQ      $0x01, DX
@@ -10226,21 +10224,22 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x08, DI
-	VMINPD     Z3, Z2, Z2
-	VMINPD     Z0, Z4, Z0
-	VMINPD     Z0, Z2, Z0
-	VSHUFI64X2 $0x4e, Z0, Z0, Z2
-	VMINPD     Z2, Z0, Z0
-	VSHUFI64X2 $0xb1, Z0, Z0, Z2
-	VMINPD     Z2, Z0, Z0
-	VPSHUFD    $0x4e, Z0, Z2
-	VMINPD     Z2, Z0, Z0
-	VPMOVQ2M   Z1, K1
-	KMOVW      K1, DI
-	TESTL      DI, DI
-	JZ         clean6
-	VMOVDQU64  constant69<>+0(SB), Z0
+	ADDQ         $0x08, DI
+	VMINPD       Z3, Z2, Z2
+	VMINPD       Z0, Z4, Z0
+	VMINPD       Z0, Z2, Z0
+	VSHUFI64X2   $0x4e, Z0, Z0, Z2
+	VMINPD       Z2, Z0, Z0
+	VSHUFI64X2   $0xb1, Z0, Z0, Z2
+	VMINPD       Z2, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z2
+	VMINPD       Z2, Z0, Z0
+	VPMOVQ2M     Z1, K1
+	KMOVW        K1, DI
+	TESTL        DI, DI
+	JZ           clean6
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VMOVDQU64    Z0, Z0
 
 clean6:
 	VMOVQ X0, (AX)
@@ -10291,7 +10290,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -10384,21 +10383,22 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x08, R8
-	VMINPD     Z3, Z2, Z2
-	VMINPD     Z0, Z4, Z0
-	VMINPD     Z0, Z2, Z0
-	VSHUFI64X2 $0x4e, Z0, Z0, Z2
-	VMINPD     Z2, Z0, Z0
-	VSHUFI64X2 $0xb1, Z0, Z0, Z2
-	VMINPD     Z2, Z0, Z0
-	VPSHUFD    $0x4e, Z0, Z2
-	VMINPD     Z2, Z0, Z0
-	VPMOVQ2M   Z1, K1
-	KMOVW      K1, R8
-	TESTL      R8, R8
-	JZ         clean6
-	VMOVDQU64  constant69<>+0(SB), Z0
+	ADDQ         $0x08, R8
+	VMINPD       Z3, Z2, Z2
+	VMINPD       Z0, Z4, Z0
+	VMINPD       Z0, Z2, Z0
+	VSHUFI64X2   $0x4e, Z0, Z0, Z2
+	VMINPD       Z2, Z0, Z0
+	VSHUFI64X2   $0xb1, Z0, Z0, Z2
+	VMINPD       Z2, Z0, Z0
+	VPSHUFD      $0x4e, Z0, Z2
+	VMINPD       Z2, Z0, Z0
+	VPMOVQ2M     Z1, K1
+	KMOVW        K1, R8
+	TESTL        R8, R8
+	JZ           clean6
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	VMOVDQU64    Z0, Z0
 
 clean6:
 	XORQ   R8, R8
@@ -10490,34 +10490,36 @@ TEXT ·foldMinLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 	JL           done1
 
 loop2:
-	VMOVDQU64 (AX), Z1
-	MOVQ      CX, R8
-	VMOVDQU64 constant69<>+0(SB), Z2
-	VXORPS    Z3, Z3, Z3
-	MOVQ      DX, R9
-	SUBQ      $0x01, R9
-	JL        done3
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant76<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
 
 loop4:
-	VMOVDQU64 (R8), Z4
-	VCMPPD    $0x03, Z1, Z1, K1
-	VCMPPD    $0x16, Z4, Z1, K2
-	VPMOVM2Q  K1, Z5
-	VPMOVM2Q  K2, Z6
-	VPANDNQ   Z6, Z5, Z5
-	VPMOVQ2M  Z5, K1
-	VPBLENDMQ Z3, Z2, K1, Z2
-	VMOVDQU64 Z2, Z2
-	VPADDQ    constant64<>+0(SB), Z3, Z3
-	VMOVDQU64 Z3, Z3
-	VMINPD    Z1, Z4, Z1
-	VCMPPD    $0x03, Z4, Z4, K1
-	VPMOVM2Q  K1, Z4
-	VPORQ     Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	ADDQ      SI, R8
-	SUBQ      $0x01, R9
-	JGE       loop4
+	VMOVDQU64    (R8), Z4
+	VCMPPD       $0x03, Z1, Z1, K1
+	VCMPPD       $0x16, Z4, Z1, K2
+	VPMOVM2Q     K1, Z5
+	VPMOVM2Q     K2, Z6
+	VPANDNQ      Z6, Z5, Z5
+	VPMOVQ2M     Z5, K1
+	VPBLENDMQ    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant71<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMINPD       Z1, Z4, Z1
+	VCMPPD       $0x03, Z4, Z4, K1
+	VPMOVM2Q     K1, Z4
+	VPORQ        Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
 
 done3:
 	ADDQ      $0x01, R9
@@ -10534,39 +10536,41 @@ done3:
 	JGE       loop2
 
 done1:
-	ADDQ      $0x08, BX
-	JZ        done5
-	LEAQ      constant204<>+64(SB), R8
-	NEGQ      BX
-	LEAQ      (R8)(BX*8), BX
-	VMOVDQU64 (BX), Z1
-	VPMOVD2M  Z1, K1
-	VMOVUPS.Z (AX), K1, Z1
-	VMOVDQU64 constant69<>+0(SB), Z2
-	VXORPS    Z3, Z3, Z3
-	SUBQ      $0x01, DX
-	JL        done6
+	ADDQ         $0x08, BX
+	JZ           done5
+	LEAQ         constant211<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*8), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant76<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
 
 loop7:
-	VMOVUPS.Z (CX), K1, Z4
-	VCMPPD    $0x03, Z1, Z1, K2
-	VCMPPD    $0x16, Z4, Z1, K3
-	VPMOVM2Q  K2, Z5
-	VPMOVM2Q  K3, Z6
-	VPANDNQ   Z6, Z5, Z5
-	VPMOVQ2M  Z5, K2
-	VPBLENDMQ Z3, Z2, K2, Z2
-	VMOVDQU64 Z2, Z2
-	VPADDQ    constant64<>+0(SB), Z3, Z3
-	VMOVDQU64 Z3, Z3
-	VMINPD    Z1, Z4, Z1
-	VCMPPD    $0x03, Z4, Z4, K2
-	VPMOVM2Q  K2, Z4
-	VPORQ     Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	ADDQ      SI, CX
-	SUBQ      $0x01, DX
-	JGE       loop7
+	VMOVUPS.Z    (CX), K1, Z4
+	VCMPPD       $0x03, Z1, Z1, K2
+	VCMPPD       $0x16, Z4, Z1, K3
+	VPMOVM2Q     K2, Z5
+	VPMOVM2Q     K3, Z6
+	VPANDNQ      Z6, Z5, Z5
+	VPMOVQ2M     Z5, K2
+	VPBLENDMQ    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant71<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMINPD       Z1, Z4, Z1
+	VCMPPD       $0x03, Z4, Z4, K2
+	VPMOVM2Q     K2, Z4
+	VPORQ        Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
 
 done6:
 	ADDQ      $0x01, DX
@@ -10766,7 +10770,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -10850,7 +10854,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -10957,7 +10961,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -11087,7 +11091,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -11679,7 +11683,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -11766,7 +11770,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -11876,7 +11880,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -12009,7 +12013,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -12433,7 +12437,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -12543,7 +12547,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -12694,7 +12698,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -12886,7 +12890,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -13390,7 +13394,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -13503,7 +13507,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -13657,7 +13661,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -13852,7 +13856,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -14436,7 +14440,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -14572,7 +14576,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -14767,7 +14771,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -15021,7 +15025,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -15685,7 +15689,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -15824,7 +15828,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -16022,7 +16026,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -16279,7 +16283,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -17027,7 +17031,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -17192,7 +17196,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -17434,7 +17438,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -17753,7 +17757,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -18584,7 +18588,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -18753,7 +18757,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -18999,7 +19003,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -19322,7 +19326,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -20234,7 +20238,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -20425,7 +20429,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -20711,7 +20715,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -21092,7 +21096,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -22083,7 +22087,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -22278,7 +22282,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -22568,7 +22572,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -22953,7 +22957,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -24025,7 +24029,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -24242,7 +24246,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -24572,7 +24576,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -25015,7 +25019,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -26166,7 +26170,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26387,7 +26391,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26721,7 +26725,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -27168,7 +27172,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -27812,7 +27816,7 @@ loop4:
 done3:
 	ADDQ      $0x10, SI
 	JZ        done5
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z8
@@ -27982,7 +27986,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -28036,7 +28040,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -28101,7 +28105,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -28177,7 +28181,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -28372,7 +28376,7 @@ done1:
 	JZ         done7
 	CMPQ       BX, $0x08
 	JG         wider8
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -28428,7 +28432,7 @@ wider8:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider14
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -28495,7 +28499,7 @@ wider14:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider20
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -28573,7 +28577,7 @@ wider20:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -28812,7 +28816,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -28880,7 +28884,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -28969,7 +28973,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -29079,7 +29083,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -29362,7 +29366,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -29432,7 +29436,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -29523,7 +29527,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -29635,7 +29639,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -29962,7 +29966,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -30044,7 +30048,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -30157,7 +30161,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -30301,7 +30305,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -30672,7 +30676,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -30756,7 +30760,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -30871,7 +30875,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -31017,7 +31021,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -31435,7 +31439,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -31533,7 +31537,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -31672,7 +31676,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -31852,7 +31856,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -32316,7 +32320,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -32417,7 +32421,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -32559,7 +32563,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -32742,7 +32746,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -33050,7 +33054,7 @@ loop4:
 done3:
 	ADDQ      $0x08, SI
 	JZ        done5
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z8
@@ -33270,7 +33274,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33348,7 +33352,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33443,7 +33447,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33555,7 +33559,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -34051,7 +34055,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -34132,7 +34136,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -34230,7 +34234,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -34345,7 +34349,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -34697,7 +34701,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -34795,7 +34799,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -34922,7 +34926,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -35078,7 +35082,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -35486,7 +35490,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35587,7 +35591,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35717,7 +35721,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35876,7 +35880,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -36340,7 +36344,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36458,7 +36462,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36617,7 +36621,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36817,7 +36821,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -37337,7 +37341,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37458,7 +37462,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37620,7 +37624,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37823,7 +37827,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -38403,7 +38407,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -38544,7 +38548,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -38738,7 +38742,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -38985,7 +38989,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -39624,7 +39628,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -39769,7 +39773,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -39967,7 +39971,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -40218,7 +40222,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -40914,7 +40918,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41075,7 +41079,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41301,7 +41305,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41592,7 +41596,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -42343,7 +42347,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -42508,7 +42512,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -42738,7 +42742,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -43033,7 +43037,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -43841,7 +43845,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -44022,7 +44026,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -44280,7 +44284,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -44615,7 +44619,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -45478,7 +45482,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -45663,7 +45667,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -45925,7 +45929,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -46264,7 +46268,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -46752,7 +46756,7 @@ loop4:
 done3:
 	ADDQ        $0x10, SI
 	JZ          done5
-	LEAQ        constant204<>+64(SB), DI
+	LEAQ        constant211<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU64   (SI), Z8
@@ -46976,7 +46980,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47054,7 +47058,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47149,7 +47153,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47261,7 +47265,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47757,7 +47761,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -47838,7 +47842,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -47936,7 +47940,7 @@ wider26:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -48051,7 +48055,7 @@ wider34:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider42
-	LEAQ       constant204<>+64(SB), SI
+	LEAQ       constant211<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -48403,7 +48407,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48501,7 +48505,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48628,7 +48632,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48784,7 +48788,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -49192,7 +49196,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49293,7 +49297,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49423,7 +49427,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49582,7 +49586,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -50046,7 +50050,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -50164,7 +50168,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -50323,7 +50327,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -50523,7 +50527,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -51043,7 +51047,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51164,7 +51168,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51326,7 +51330,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51529,7 +51533,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -52109,7 +52113,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -52250,7 +52254,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -52444,7 +52448,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -52691,7 +52695,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -53330,7 +53334,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -53475,7 +53479,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -53673,7 +53677,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -53924,7 +53928,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -54620,7 +54624,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -54781,7 +54785,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -55007,7 +55011,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -55298,7 +55302,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -56049,7 +56053,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -56214,7 +56218,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -56444,7 +56448,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -56739,7 +56743,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -57547,7 +57551,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -57728,7 +57732,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -57986,7 +57990,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -58321,7 +58325,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), R8
+	LEAQ       constant211<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -59184,7 +59188,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -59369,7 +59373,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -59631,7 +59635,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -59970,7 +59974,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant204<>+64(SB), DI
+	LEAQ       constant211<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -60458,7 +60462,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant204<>+64(SB), DI
+	LEAQ        constant211<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU64   (SI), Z8
@@ -60655,121 +60659,135 @@ TEXT ·winogradFilterFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 
 loop1:
-	MOVQ      AX, R8
-	MOVQ      (DX), R9
-	VMOVDQU64 (CX)(R9*1), Z0
-	MOVQ      8(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z1
-	MOVQ      16(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPS    Z1, Z0, Z3
-	VADDPS    Z2, Z3, Z3
-	VMULPS    constant26<>+0(SB), Z3, Z3
-	VADDPS    Z2, Z0, Z4
-	VSUBPS    Z1, Z4, Z1
-	VMULPS    constant26<>+0(SB), Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*4)
-	ADDQ      BX, R8
-	MOVQ      (DX), R9
-	MOVQ      24(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VADDPS    (CX)(R10*1), Z0, Z0
-	MOVQ      48(DX), R9
-	VADDPS    (CX)(R9*1), Z0, Z0
-	VMULPS    constant26<>+0(SB), Z0, Z0
-	MOVQ      8(DX), R9
-	MOVQ      32(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VADDPS    (CX)(R10*1), Z1, Z1
-	MOVQ      56(DX), R9
-	VADDPS    (CX)(R9*1), Z1, Z1
-	VMULPS    constant26<>+0(SB), Z1, Z1
-	MOVQ      16(DX), R9
-	MOVQ      40(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPS    (CX)(R10*1), Z2, Z2
-	MOVQ      64(DX), R9
-	VADDPS    (CX)(R9*1), Z2, Z2
-	VMULPS    constant26<>+0(SB), Z2, Z2
-	VADDPS    Z1, Z0, Z3
-	VADDPS    Z2, Z3, Z3
-	VMULPS    constant26<>+0(SB), Z3, Z3
-	VADDPS    Z2, Z0, Z4
-	VSUBPS    Z1, Z4, Z1
-	VMULPS    constant26<>+0(SB), Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*4)
-	ADDQ      BX, R8
-	MOVQ      (DX), R9
-	MOVQ      48(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VADDPS    (CX)(R10*1), Z0, Z0
-	MOVQ      24(DX), R9
-	VSUBPS    (CX)(R9*1), Z0, Z0
-	VMULPS    constant26<>+0(SB), Z0, Z0
-	MOVQ      8(DX), R9
-	MOVQ      56(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VADDPS    (CX)(R10*1), Z1, Z1
-	MOVQ      32(DX), R9
-	VSUBPS    (CX)(R9*1), Z1, Z1
-	VMULPS    constant26<>+0(SB), Z1, Z1
-	MOVQ      16(DX), R9
-	MOVQ      64(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPS    (CX)(R10*1), Z2, Z2
-	MOVQ      40(DX), R9
-	VSUBPS    (CX)(R9*1), Z2, Z2
-	VMULPS    constant26<>+0(SB), Z2, Z2
-	VADDPS    Z1, Z0, Z3
-	VADDPS    Z2, Z3, Z3
-	VMULPS    constant26<>+0(SB), Z3, Z3
-	VADDPS    Z2, Z0, Z4
-	VSUBPS    Z1, Z4, Z1
-	VMULPS    constant26<>+0(SB), Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*4)
-	ADDQ      BX, R8
-	MOVQ      48(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z0
-	MOVQ      56(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z1
-	MOVQ      64(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPS    Z1, Z0, Z3
-	VADDPS    Z2, Z3, Z3
-	VMULPS    constant26<>+0(SB), Z3, Z3
-	VADDPS    Z2, Z0, Z4
-	VSUBPS    Z1, Z4, Z1
-	VMULPS    constant26<>+0(SB), Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*4)
-	ADDQ      BX, R8
-	ADDQ      $0x40, CX
-	ADDQ      $0x10, DI
-	CMPQ      DI, SI
-	JL        loop1
+	MOVQ         AX, R8
+	MOVQ         (DX), R9
+	VMOVDQU64    (CX)(R9*1), Z0
+	MOVQ         8(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z1
+	MOVQ         16(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z2
+	VADDPS       Z1, Z0, Z3
+	VADDPS       Z2, Z3, Z3
+	VPBROADCASTQ constant33<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z2, Z0, Z4
+	VSUBPS       Z1, Z4, Z1
+	VPBROADCASTQ constant33<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z1
+	VMOVDQU64    Z0, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z3, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z1, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z2, (R8)(DI*4)
+	ADDQ         BX, R8
+	MOVQ         (DX), R9
+	MOVQ         24(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z0
+	VADDPS       (CX)(R10*1), Z0, Z0
+	MOVQ         48(DX), R9
+	VADDPS       (CX)(R9*1), Z0, Z0
+	VPBROADCASTQ constant33<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         8(DX), R9
+	MOVQ         32(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z1
+	VADDPS       (CX)(R10*1), Z1, Z1
+	MOVQ         56(DX), R9
+	VADDPS       (CX)(R9*1), Z1, Z1
+	VPBROADCASTQ constant33<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	MOVQ         16(DX), R9
+	MOVQ         40(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z2
+	VADDPS       (CX)(R10*1), Z2, Z2
+	MOVQ         64(DX), R9
+	VADDPS       (CX)(R9*1), Z2, Z2
+	VPBROADCASTQ constant33<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z1, Z0, Z3
+	VADDPS       Z2, Z3, Z3
+	VPBROADCASTQ constant33<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z2, Z0, Z4
+	VSUBPS       Z1, Z4, Z1
+	VPBROADCASTQ constant33<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z1
+	VMOVDQU64    Z0, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z3, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z1, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z2, (R8)(DI*4)
+	ADDQ         BX, R8
+	MOVQ         (DX), R9
+	MOVQ         48(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z0
+	VADDPS       (CX)(R10*1), Z0, Z0
+	MOVQ         24(DX), R9
+	VSUBPS       (CX)(R9*1), Z0, Z0
+	VPBROADCASTQ constant33<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         8(DX), R9
+	MOVQ         56(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z1
+	VADDPS       (CX)(R10*1), Z1, Z1
+	MOVQ         32(DX), R9
+	VSUBPS       (CX)(R9*1), Z1, Z1
+	VPBROADCASTQ constant33<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	MOVQ         16(DX), R9
+	MOVQ         64(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z2
+	VADDPS       (CX)(R10*1), Z2, Z2
+	MOVQ         40(DX), R9
+	VSUBPS       (CX)(R9*1), Z2, Z2
+	VPBROADCASTQ constant33<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z1, Z0, Z3
+	VADDPS       Z2, Z3, Z3
+	VPBROADCASTQ constant33<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z2, Z0, Z4
+	VSUBPS       Z1, Z4, Z1
+	VPBROADCASTQ constant33<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z1
+	VMOVDQU64    Z0, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z3, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z1, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z2, (R8)(DI*4)
+	ADDQ         BX, R8
+	MOVQ         48(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z0
+	MOVQ         56(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z1
+	MOVQ         64(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z2
+	VADDPS       Z1, Z0, Z3
+	VADDPS       Z2, Z3, Z3
+	VPBROADCASTQ constant33<>+0(SB), Z4
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z2, Z0, Z4
+	VSUBPS       Z1, Z4, Z1
+	VPBROADCASTQ constant33<>+0(SB), Z4
+	VMULPS       Z4, Z1, Z1
+	VMOVDQU64    Z0, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z3, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z1, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z2, (R8)(DI*4)
+	ADDQ         BX, R8
+	ADDQ         $0x40, CX
+	ADDQ         $0x10, DI
+	CMPQ         DI, SI
+	JL           loop1
 	VZEROUPPER
 	RET
 
@@ -60816,9 +60834,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant205<>+0(SB), Z1
+	VMOVDQU64 constant212<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant206<>+0(SB), Z3
+	VMOVDQU64 constant213<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -60854,9 +60872,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant205<>+0(SB), Z1
+	VMOVDQU64 constant212<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant206<>+0(SB), Z3
+	VMOVDQU64 constant213<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -60868,25 +60886,25 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant205<>+0(SB)/8, $0x0000000000000000
-DATA constant205<>+8(SB)/8, $0x0000000000000001
-DATA constant205<>+16(SB)/8, $0x0000000000000008
-DATA constant205<>+24(SB)/8, $0x0000000000000009
-DATA constant205<>+32(SB)/8, $0x0000000000000002
-DATA constant205<>+40(SB)/8, $0x0000000000000003
-DATA constant205<>+48(SB)/8, $0x000000000000000a
-DATA constant205<>+56(SB)/8, $0x000000000000000b
-GLOBL constant205<>(SB), RODATA|NOPTR, $64
+DATA constant212<>+0(SB)/8, $0x0000000000000000
+DATA constant212<>+8(SB)/8, $0x0000000000000001
+DATA constant212<>+16(SB)/8, $0x0000000000000008
+DATA constant212<>+24(SB)/8, $0x0000000000000009
+DATA constant212<>+32(SB)/8, $0x0000000000000002
+DATA constant212<>+40(SB)/8, $0x0000000000000003
+DATA constant212<>+48(SB)/8, $0x000000000000000a
+DATA constant212<>+56(SB)/8, $0x000000000000000b
+GLOBL constant212<>(SB), RODATA|NOPTR, $64
 
-DATA constant206<>+0(SB)/8, $0x0000000000000004
-DATA constant206<>+8(SB)/8, $0x0000000000000005
-DATA constant206<>+16(SB)/8, $0x000000000000000c
-DATA constant206<>+24(SB)/8, $0x000000000000000d
-DATA constant206<>+32(SB)/8, $0x0000000000000006
-DATA constant206<>+40(SB)/8, $0x0000000000000007
-DATA constant206<>+48(SB)/8, $0x000000000000000e
-DATA constant206<>+56(SB)/8, $0x000000000000000f
-GLOBL constant206<>(SB), RODATA|NOPTR, $64
+DATA constant213<>+0(SB)/8, $0x0000000000000004
+DATA constant213<>+8(SB)/8, $0x0000000000000005
+DATA constant213<>+16(SB)/8, $0x000000000000000c
+DATA constant213<>+24(SB)/8, $0x000000000000000d
+DATA constant213<>+32(SB)/8, $0x0000000000000006
+DATA constant213<>+40(SB)/8, $0x0000000000000007
+DATA constant213<>+48(SB)/8, $0x000000000000000e
+DATA constant213<>+56(SB)/8, $0x000000000000000f
+GLOBL constant213<>(SB), RODATA|NOPTR, $64
 
 // func winogradInputFloat64AVX512(dst uintptr, src uintptr, offsets *int, pitch int, n int)
 // Requires: AVX
@@ -61030,121 +61048,135 @@ TEXT ·winogradFilterFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 
 loop1:
-	MOVQ      AX, R8
-	MOVQ      (DX), R9
-	VMOVDQU64 (CX)(R9*1), Z0
-	MOVQ      8(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z1
-	MOVQ      16(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPD    Z1, Z0, Z3
-	VADDPD    Z2, Z3, Z3
-	VMULPD    constant63<>+0(SB), Z3, Z3
-	VADDPD    Z2, Z0, Z4
-	VSUBPD    Z1, Z4, Z1
-	VMULPD    constant63<>+0(SB), Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*8)
-	ADDQ      BX, R8
-	MOVQ      (DX), R9
-	MOVQ      24(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VADDPD    (CX)(R10*1), Z0, Z0
-	MOVQ      48(DX), R9
-	VADDPD    (CX)(R9*1), Z0, Z0
-	VMULPD    constant63<>+0(SB), Z0, Z0
-	MOVQ      8(DX), R9
-	MOVQ      32(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VADDPD    (CX)(R10*1), Z1, Z1
-	MOVQ      56(DX), R9
-	VADDPD    (CX)(R9*1), Z1, Z1
-	VMULPD    constant63<>+0(SB), Z1, Z1
-	MOVQ      16(DX), R9
-	MOVQ      40(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPD    (CX)(R10*1), Z2, Z2
-	MOVQ      64(DX), R9
-	VADDPD    (CX)(R9*1), Z2, Z2
-	VMULPD    constant63<>+0(SB), Z2, Z2
-	VADDPD    Z1, Z0, Z3
-	VADDPD    Z2, Z3, Z3
-	VMULPD    constant63<>+0(SB), Z3, Z3
-	VADDPD    Z2, Z0, Z4
-	VSUBPD    Z1, Z4, Z1
-	VMULPD    constant63<>+0(SB), Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*8)
-	ADDQ      BX, R8
-	MOVQ      (DX), R9
-	MOVQ      48(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VADDPD    (CX)(R10*1), Z0, Z0
-	MOVQ      24(DX), R9
-	VSUBPD    (CX)(R9*1), Z0, Z0
-	VMULPD    constant63<>+0(SB), Z0, Z0
-	MOVQ      8(DX), R9
-	MOVQ      56(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VADDPD    (CX)(R10*1), Z1, Z1
-	MOVQ      32(DX), R9
-	VSUBPD    (CX)(R9*1), Z1, Z1
-	VMULPD    constant63<>+0(SB), Z1, Z1
-	MOVQ      16(DX), R9
-	MOVQ      64(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPD    (CX)(R10*1), Z2, Z2
-	MOVQ      40(DX), R9
-	VSUBPD    (CX)(R9*1), Z2, Z2
-	VMULPD    constant63<>+0(SB), Z2, Z2
-	VADDPD    Z1, Z0, Z3
-	VADDPD    Z2, Z3, Z3
-	VMULPD    constant63<>+0(SB), Z3, Z3
-	VADDPD    Z2, Z0, Z4
-	VSUBPD    Z1, Z4, Z1
-	VMULPD    constant63<>+0(SB), Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*8)
-	ADDQ      BX, R8
-	MOVQ      48(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z0
-	MOVQ      56(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z1
-	MOVQ      64(DX), R9
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPD    Z1, Z0, Z3
-	VADDPD    Z2, Z3, Z3
-	VMULPD    constant63<>+0(SB), Z3, Z3
-	VADDPD    Z2, Z0, Z4
-	VSUBPD    Z1, Z4, Z1
-	VMULPD    constant63<>+0(SB), Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*8)
-	ADDQ      BX, R8
-	ADDQ      $0x40, CX
-	ADDQ      $0x08, DI
-	CMPQ      DI, SI
-	JL        loop1
+	MOVQ         AX, R8
+	MOVQ         (DX), R9
+	VMOVDQU64    (CX)(R9*1), Z0
+	MOVQ         8(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z1
+	MOVQ         16(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z2
+	VADDPD       Z1, Z0, Z3
+	VADDPD       Z2, Z3, Z3
+	VPBROADCASTQ constant70<>+0(SB), Z4
+	VMULPD       Z4, Z3, Z3
+	VADDPD       Z2, Z0, Z4
+	VSUBPD       Z1, Z4, Z1
+	VPBROADCASTQ constant70<>+0(SB), Z4
+	VMULPD       Z4, Z1, Z1
+	VMOVDQU64    Z0, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z3, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z1, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z2, (R8)(DI*8)
+	ADDQ         BX, R8
+	MOVQ         (DX), R9
+	MOVQ         24(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z0
+	VADDPD       (CX)(R10*1), Z0, Z0
+	MOVQ         48(DX), R9
+	VADDPD       (CX)(R9*1), Z0, Z0
+	VPBROADCASTQ constant70<>+0(SB), Z1
+	VMULPD       Z1, Z0, Z0
+	MOVQ         8(DX), R9
+	MOVQ         32(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z1
+	VADDPD       (CX)(R10*1), Z1, Z1
+	MOVQ         56(DX), R9
+	VADDPD       (CX)(R9*1), Z1, Z1
+	VPBROADCASTQ constant70<>+0(SB), Z2
+	VMULPD       Z2, Z1, Z1
+	MOVQ         16(DX), R9
+	MOVQ         40(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z2
+	VADDPD       (CX)(R10*1), Z2, Z2
+	MOVQ         64(DX), R9
+	VADDPD       (CX)(R9*1), Z2, Z2
+	VPBROADCASTQ constant70<>+0(SB), Z3
+	VMULPD       Z3, Z2, Z2
+	VADDPD       Z1, Z0, Z3
+	VADDPD       Z2, Z3, Z3
+	VPBROADCASTQ constant70<>+0(SB), Z4
+	VMULPD       Z4, Z3, Z3
+	VADDPD       Z2, Z0, Z4
+	VSUBPD       Z1, Z4, Z1
+	VPBROADCASTQ constant70<>+0(SB), Z4
+	VMULPD       Z4, Z1, Z1
+	VMOVDQU64    Z0, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z3, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z1, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z2, (R8)(DI*8)
+	ADDQ         BX, R8
+	MOVQ         (DX), R9
+	MOVQ         48(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z0
+	VADDPD       (CX)(R10*1), Z0, Z0
+	MOVQ         24(DX), R9
+	VSUBPD       (CX)(R9*1), Z0, Z0
+	VPBROADCASTQ constant70<>+0(SB), Z1
+	VMULPD       Z1, Z0, Z0
+	MOVQ         8(DX), R9
+	MOVQ         56(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z1
+	VADDPD       (CX)(R10*1), Z1, Z1
+	MOVQ         32(DX), R9
+	VSUBPD       (CX)(R9*1), Z1, Z1
+	VPBROADCASTQ constant70<>+0(SB), Z2
+	VMULPD       Z2, Z1, Z1
+	MOVQ         16(DX), R9
+	MOVQ         64(DX), R10
+	VMOVDQU64    (CX)(R9*1), Z2
+	VADDPD       (CX)(R10*1), Z2, Z2
+	MOVQ         40(DX), R9
+	VSUBPD       (CX)(R9*1), Z2, Z2
+	VPBROADCASTQ constant70<>+0(SB), Z3
+	VMULPD       Z3, Z2, Z2
+	VADDPD       Z1, Z0, Z3
+	VADDPD       Z2, Z3, Z3
+	VPBROADCASTQ constant70<>+0(SB), Z4
+	VMULPD       Z4, Z3, Z3
+	VADDPD       Z2, Z0, Z4
+	VSUBPD       Z1, Z4, Z1
+	VPBROADCASTQ constant70<>+0(SB), Z4
+	VMULPD       Z4, Z1, Z1
+	VMOVDQU64    Z0, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z3, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z1, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z2, (R8)(DI*8)
+	ADDQ         BX, R8
+	MOVQ         48(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z0
+	MOVQ         56(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z1
+	MOVQ         64(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z2
+	VADDPD       Z1, Z0, Z3
+	VADDPD       Z2, Z3, Z3
+	VPBROADCASTQ constant70<>+0(SB), Z4
+	VMULPD       Z4, Z3, Z3
+	VADDPD       Z2, Z0, Z4
+	VSUBPD       Z1, Z4, Z1
+	VPBROADCASTQ constant70<>+0(SB), Z4
+	VMULPD       Z4, Z1, Z1
+	VMOVDQU64    Z0, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z3, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z1, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z2, (R8)(DI*8)
+	ADDQ         BX, R8
+	ADDQ         $0x40, CX
+	ADDQ         $0x08, DI
+	CMPQ         DI, SI
+	JL           loop1
 	VZEROUPPER
 	RET
 
@@ -61191,9 +61223,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant205<>+0(SB), Z1
+	VMOVDQU64 constant212<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant206<>+0(SB), Z3
+	VMOVDQU64 constant213<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)
@@ -61229,9 +61261,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant205<>+0(SB), Z1
+	VMOVDQU64 constant212<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant206<>+0(SB), Z3
+	VMOVDQU64 constant213<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)
@@ -61312,7 +61344,7 @@ loop3:
 done1:
 	ADDQ      $0x10, SI
 	JZ        done4
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z0
@@ -61428,7 +61460,7 @@ loop4:
 done3:
 	ADDQ        $0x10, R11
 	JZ          done5
-	LEAQ        constant204<>+64(SB), R12
+	LEAQ        constant211<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU64   (R11), Z6
@@ -61495,7 +61527,7 @@ loop9:
 done8:
 	ADDQ        $0x10, R9
 	JZ          done10
-	LEAQ        constant204<>+64(SB), R10
+	LEAQ        constant211<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -61539,7 +61571,7 @@ loop14:
 done13:
 	ADDQ        $0x10, R9
 	JZ          done15
-	LEAQ        constant204<>+64(SB), R10
+	LEAQ        constant211<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -61645,7 +61677,7 @@ loop3:
 done1:
 	ADDQ      $0x08, SI
 	JZ        done4
-	LEAQ      constant204<>+64(SB), DI
+	LEAQ      constant211<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z0
@@ -61761,7 +61793,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant204<>+64(SB), R12
+	LEAQ        constant211<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU64   (R11), Z6
@@ -61828,7 +61860,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant204<>+64(SB), R10
+	LEAQ        constant211<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -61872,7 +61904,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant204<>+64(SB), R10
+	LEAQ        constant211<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -61926,33 +61958,34 @@ loop2:
 	MOVQ      taps+32(FP), DI
 
 loop3:
-	MOVQ      (SI), R8
-	VMOVDQU64 (DX)(R8*1), Z3
-	VCMPPS    $0x03, Z0, Z0, K1
-	VCMPPS    $0x16, Z0, Z3, K2
-	VPMOVM2D  K1, Z4
-	VPMOVM2D  K2, Z5
-	VPANDNQ   Z5, Z4, Z4
-	VPANDQ    Z2, Z4, Z4
-	VPMAXSD   Z4, Z1, Z1
-	VMOVDQU64 Z1, Z1
-	VMAXPS    Z0, Z3, Z0
-	VCMPPS    $0x03, Z3, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPORQ     Z3, Z0, Z0
-	VMOVDQU64 Z0, Z0
-	VPADDD    constant201<>+0(SB), Z2, Z2
-	VMOVDQU64 Z2, Z2
-	ADDQ      $0x08, SI
-	DECQ      DI
-	JNZ       loop3
-	VMOVDQU64 Z0, (AX)
-	VMOVDQU64 Z1, (CX)
-	ADDQ      $0x40, AX
-	ADDQ      $0x40, DX
-	ADDQ      $0x40, CX
-	SUBQ      $0x10, BX
-	JGE       loop2
+	MOVQ         (SI), R8
+	VMOVDQU64    (DX)(R8*1), Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x16, Z0, Z3, K2
+	VPMOVM2D     K1, Z4
+	VPMOVM2D     K2, Z5
+	VPANDNQ      Z5, Z4, Z4
+	VPANDQ       Z2, Z4, Z4
+	VPMAXSD      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMAXPS       Z0, Z3, Z0
+	VCMPPS       $0x03, Z3, Z3, K1
+	VPMOVM2D     K1, Z3
+	VPORQ        Z3, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPBROADCASTQ constant208<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU64    Z0, (AX)
+	VMOVDQU64    Z1, (CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, CX
+	SUBQ         $0x10, BX
+	JGE          loop2
 
 done1:
 	ADDQ $0x10, BX
@@ -61978,34 +62011,35 @@ loop2:
 	MOVQ      taps+32(FP), DI
 
 loop3:
-	MOVQ      (SI), R8
-	VMOVDQU64 (DX)(R8*1), Z3
-	VCMPPD    $0x03, Z0, Z0, K1
-	VCMPPD    $0x16, Z0, Z3, K2
-	VPMOVM2Q  K1, Z4
-	VPMOVM2Q  K2, Z5
-	VPANDNQ   Z5, Z4, Z4
-	VPANDQ    Z2, Z4, Z4
-	VPCMPGTQ  Z4, Z1, K1
-	VPBLENDMQ Z1, Z4, K1, Z1
-	VMOVDQU64 Z1, Z1
-	VMAXPD    Z0, Z3, Z0
-	VCMPPD    $0x03, Z3, Z3, K1
-	VPMOVM2Q  K1, Z3
-	VPORQ     Z3, Z0, Z0
-	VMOVDQU64 Z0, Z0
-	VPADDQ    constant64<>+0(SB), Z2, Z2
-	VMOVDQU64 Z2, Z2
-	ADDQ      $0x08, SI
-	DECQ      DI
-	JNZ       loop3
-	VMOVDQU64 Z0, (AX)
-	VPMOVQD   Z1, (CX)
-	ADDQ      $0x40, AX
-	ADDQ      $0x40, DX
-	ADDQ      $0x20, CX
-	SUBQ      $0x08, BX
-	JGE       loop2
+	MOVQ         (SI), R8
+	VMOVDQU64    (DX)(R8*1), Z3
+	VCMPPD       $0x03, Z0, Z0, K1
+	VCMPPD       $0x16, Z0, Z3, K2
+	VPMOVM2Q     K1, Z4
+	VPMOVM2Q     K2, Z5
+	VPANDNQ      Z5, Z4, Z4
+	VPANDQ       Z2, Z4, Z4
+	VPCMPGTQ     Z4, Z1, K1
+	VPBLENDMQ    Z1, Z4, K1, Z1
+	VMOVDQU64    Z1, Z1
+	VMAXPD       Z0, Z3, Z0
+	VCMPPD       $0x03, Z3, Z3, K1
+	VPMOVM2Q     K1, Z3
+	VPORQ        Z3, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPBROADCASTQ constant71<>+0(SB), Z3
+	VPADDQ       Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU64    Z0, (AX)
+	VPMOVQD      Z1, (CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, BX
+	JGE          loop2
 
 done1:
 	ADDQ $0x08, BX

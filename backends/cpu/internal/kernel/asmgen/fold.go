@@ -134,11 +134,11 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 	first := f.term(f.lastVector(row, cols))
 	neutral, tracksNaN := first, f.isExtreme() && f.isFloat()
 	if !f.isExtreme() {
-		repeated := copyOf(cols)
-		build.NEGQ(repeated)
-		build.ANDQ(imm(f.count()-1), repeated)
+		overlap := copyOf(cols)
+		build.NEGQ(overlap)
+		build.ANDQ(imm(f.count()-1), overlap)
 		neutral = f.of(map[string]float64{"Sum": 0, "Prod": 1}[f.op])
-		first = f.pick(f.firstLanes(repeated), neutral, first)
+		first = f.pick(f.firstLanes(overlap), neutral, first)
 	}
 	var nan vec
 	if tracksNaN {
@@ -150,7 +150,7 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 		whileLeft(left, len(totals)*group*f.count(), func() {
 			for i, total := range totals {
 				for offset := 0; offset < group*vectorBytes; offset += 64 {
-					build.PREFETCHT1(at(p).Offset(4096 + i*group*vectorBytes + offset))
+					prefetchFar(at(p).Offset(byISA(4096, 2048) + i*group*vectorBytes + offset))
 				}
 				pair := func(j int) vec {
 					first, second := f.term(at(p).Offset((i*group+j)*vectorBytes)), at(p).Offset((i*group+j+1)*vectorBytes)

@@ -26,6 +26,7 @@ func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem))
 	for arg, size := range sizes {
 		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
 	}
+	hoistConstants(func() { body(m) })
 	if unrolled.MatchString(name) {
 		const times = 4
 		wideLoop(i, n, times*count, func() {
@@ -87,12 +88,13 @@ func costlyOp(op string, f func(t lanes, a vec) vec) {
 		place(ready)
 		prefetch := func(offset int) {
 			for _, stream := range streams {
-				build.PREFETCHT1(at(stream).Idx(i, uint8(t.size)).Offset(offset))
+				prefetchFar(at(stream).Idx(i, uint8(t.size)).Offset(offset))
 			}
 		}
 		compute := func(vector int) {
 			assign(at(dst).Idx(i, uint8(t.size)).Offset(vector*vectorBytes), f(t, fresh(at(src).Idx(i, uint8(t.size)).Offset(vector*vectorBytes))))
 		}
+		hoistConstants(func() { compute(0) })
 		if slices.Contains(longChains, op) {
 			wideLoop(i, n, 2*t.count(), func() {
 				for offset := 0; offset < 2*vectorBytes; offset += 64 {

@@ -30,8 +30,9 @@ func main() {
 	flag.Parse()
 	build.ConstraintExpr("!noasm")
 	if *avx512 {
-		// Moving data and most integer work are bound by memory, and stay with AVX2.
+		// Most integer work is bound by memory, and stays with AVX2.
 		isa, vectorBytes, integers, wholes = "AVX512", 64, nil, nil
+		wideMoveKernels()
 	} else {
 		moveKernels()
 	}
@@ -71,6 +72,7 @@ func (t *Table) add%s() {
 // function starts a kernel and returns its Go name.
 func function(name, signature string) string {
 	labels = 0
+	clear(hoisted)
 	build.Function(name + isa)
 	build.Attributes(build.NOSPLIT)
 	build.SignatureExpr(strings.NewReplacer("pointer", "uintptr", "*Strip", "uintptr").Replace(signature))

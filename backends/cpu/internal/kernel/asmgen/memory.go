@@ -114,3 +114,13 @@ func (r rowsAt) advance(bytes int) {
 		build.ADDQ(imm(bytes), base)
 	}
 }
+
+// prefetchFar asks for a line that is some kilobytes off. Zen 5 is slow to fetch
+// into L2 alone, and processors with AVX-512 have the room in L1.
+func prefetchFar(m operand.Mem) {
+	if *avx512 {
+		build.PREFETCHT0(m)
+	} else {
+		build.PREFETCHT1(m)
+	}
+}

@@ -8,6 +8,11 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+const (
+	moverSignature      = "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"
+	transposerSignature = "func(dst, src pointer, rows, cols, dstPitch, srcPitch int)"
+)
+
 func moveKernels() {
 	copyRowsKernel()
 	rampKernel()
@@ -28,7 +33,7 @@ func moveKernels() {
 // evensKernel copies every second element. Its second load starts one early, so
 // that it never reads past the last element wanted.
 func evensKernel(t lanes, shuffle uint8) {
-	register("t.evens[%d] = %s", t.size, function(fmt.Sprint("evens", t.size), "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	register("t.evens[%d] = %s", t.size, function(fmt.Sprint("evens", t.size), moverSignature))
 	eachRowVector(func(dst operand.Mem, src, offset reg.Register) {
 		from := at(src).Idx(offset, 2)
 		mixed := emit("VSHUF"+t.packed(), operand.U8(shuffle), from.Offset(vectorBytes-t.size), fresh(from))
@@ -37,7 +42,7 @@ func evensKernel(t lanes, shuffle uint8) {
 }
 
 func reverseKernel(t lanes) {
-	register("t.reversers[%d] = %s", t.size, function(fmt.Sprint("reverse", t.size), "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	register("t.reversers[%d] = %s", t.size, function(fmt.Sprint("reverse", t.size), moverSignature))
 	var order [2]uint64
 	for i := range 16 {
 		order[i/8] |= uint64(16-t.size-i/t.size*t.size+i%t.size) << (8 * (i % 8))
@@ -56,7 +61,7 @@ func reverseKernel(t lanes) {
 }
 
 func repeatKernel(t lanes) {
-	register("t.repeaters[%d] = %s", t.size, function(fmt.Sprint("repeat", t.size), "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	register("t.repeaters[%d] = %s", t.size, function(fmt.Sprint("repeat", t.size), moverSignature))
 	eachRow(func(dst, src, bytes reg.Register) {
 		v := emit("VPBROADCAST"+width(t.size), at(src))
 		eachVector(bytes, func(offset reg.Register) { assign(at(dst).Idx(offset, 1), v) })
@@ -69,8 +74,8 @@ func streamKernel() {
 	build.TESTQ(bytes, bytes)
 	build.JZ(fence)
 	i := zeroed()
-	indexLoop(i, bytes, 2*vectorBytes, func() {
-		for _, offset := range []int{0, vectorBytes} {
+	indexLoop(i, bytes, 64, func() {
+		for offset := 0; offset < 64; offset += vectorBytes {
 			emitTo(at(dst).Idx(i, 1).Offset(offset), "VMOVNTDQ", fresh(at(src).Idx(i, 1).Offset(offset)))
 		}
 	})
@@ -95,7 +100,7 @@ func eachVector(bytes reg.Register, visit func(offset reg.Register)) {
 }
 
 func copyRowsKernel() {
-	register("t.copyRows = %s", function("copyRows", "func(dst, src pointer, rows, bytes, dstPitch, srcPitch int)"))
+	register("t.copyRows = %s", function("copyRows", moverSignature))
 	eachRowVector(func(dst operand.Mem, src, offset reg.Register) { assign(dst, fresh(at(src).Idx(offset, 1))) })
 }
 
@@ -142,40 +147,53 @@ func anyBitsKernel() {
 // shuffles stay within a half. It finishes one or two squares' width of columns at a time.
 func transposeKernel(t lanes, squares int) {
 	side := t.count() / 2
-	name := function(fmt.Sprint("transpose", t.size, "By", squares), "func(dst, src pointer, rows, cols, dstPitch, srcPitch int)")
+	name := function(fmt.Sprint("transpose", t.size, "By", squares), transposerSignature)
 	register("t.transposers[%d] = append(t.transposers[%[1]d], transposer{%s, %d, %d})", t.size, name, side, squares*side)
-	dst, src, cols, dstPitch, srcPitch := param("dst"), param("src"), param("cols"), param("dstPitch"), param("srcPitch")
 	suffix := map[int]string{2: "WD", 4: "DQ", 8: "QDQ"}[t.size]
-	whileLeft(cols, squares*side, func() {
+	eachTile(t, side, squares*side, func(from, to, srcPitch, dstPitch reg.Register) {
+		lines := make([]vec, side)
+		for i := range squares * side {
+			if i < side {
+				lines[i] = emit("VBROADCASTI128", at(from))
+			} else {
+				lines[i-side] = emit("VINSERTI128", imm(1), at(from), lines[i-side])
+			}
+			build.ADDQ(srcPitch, from)
+		}
+		for _, line := range shuffled(lines, func(a, b vec) (_, _ vec) { return binary("VPUNPCKL"+suffix, a, b), binary("VPUNPCKH"+suffix, a, b) }) {
+			if squares == 1 {
+				line = lowHalf(line)
+			}
+			assign(at(to), line)
+			build.ADDQ(dstPitch, to)
+		}
+	})
+}
+
+// shuffled transposes lines by interleaving their first half with their second, once for each bit of their number.
+func shuffled(lines []vec, interleave func(a, b vec) (first, second vec)) []vec {
+	for round := 1; round < len(lines); round *= 2 {
+		var mixed []vec
+		for i, half := 0, len(lines)/2; i < half; i++ {
+			first, second := interleave(lines[i], lines[i+half])
+			mixed = append(mixed, first, second)
+		}
+		lines = mixed
+	}
+	return lines
+}
+
+// eachTile is the loops of a transposer. turn moves to down a tile, and may use from up.
+func eachTile(t lanes, height, width int, turn func(from, to, srcPitch, dstPitch reg.Register)) {
+	dst, src, cols, dstPitch, srcPitch := param("dst"), param("src"), param("cols"), param("dstPitch"), param("srcPitch")
+	whileLeft(cols, width, func() {
 		from, to, rows := copyOf(src), copyOf(dst), param("rows")
-		whileLeft(rows, side, func() {
-			lines, p := make([]vec, side), copyOf(from)
-			for i := range squares * side {
-				if i < side {
-					lines[i] = emit("VBROADCASTI128", at(p))
-				} else {
-					lines[i-side] = emit("VINSERTI128", imm(1), at(p), lines[i-side])
-				}
-				build.ADDQ(srcPitch, p)
-			}
-			for round := 1; round < side; round *= 2 {
-				var mixed []vec
-				for i := range side / 2 {
-					mixed = append(mixed, binary("VPUNPCKL"+suffix, lines[i], lines[i+side/2]), binary("VPUNPCKH"+suffix, lines[i], lines[i+side/2]))
-				}
-				lines = mixed
-			}
-			for _, line := range lines {
-				if squares == 1 {
-					line = lowHalf(line)
-				}
-				assign(at(to), line)
-				build.ADDQ(dstPitch, to)
-			}
-			build.ADDQ(imm(vectorBytes/2), from)
+		whileLeft(rows, height, func() {
+			turn(copyOf(from), to, srcPitch, dstPitch)
+			build.ADDQ(imm(height*t.size), from)
 		})
-		build.ADDQ(imm(squares*vectorBytes/2), dst)
-		for done, step := 0, min(squares*side, 8); done < squares*side; done += step {
+		build.ADDQ(imm(width*t.size), dst)
+		for done, step := 0, min(width, 8); done < width; done += step {
 			build.LEAQ(at(src).Idx(srcPitch, uint8(step)), src)
 		}
 	})

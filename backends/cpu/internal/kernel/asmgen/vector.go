@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -170,39 +168,6 @@ func zero() vec {
 	instruction(&ir.Instruction{Opcode: "VXORPS", Operands: []operand.Op{z, z, z}, Outputs: []operand.Op{z}})
 	return z
 }
-
-var constants = map[string]operand.Mem{}
-
-func constant(words ...uint64) operand.Mem {
-	key := fmt.Sprint(words)
-	if _, ok := constants[key]; !ok {
-		constants[key] = build.GLOBL(fmt.Sprint("constant", len(constants)), build.RODATA|build.NOPTR)
-		for i, word := range words {
-			build.DATA(8*i, operand.U64(word))
-		}
-	}
-	return constants[key]
-}
-
-// bits is the constant with the same bit pattern in every lane.
-func (t lanes) bits(pattern uint64) vec {
-	all := uint64(math.MaxUint64) >> (64 - 8*t.size)
-	word := pattern & all * (math.MaxUint64 / all)
-	return constant(slices.Repeat([]uint64{word}, u64.count())...)
-}
-
-// of is the constant with v in every lane.
-func (t lanes) of(v float64) vec {
-	switch t {
-	case f32:
-		return t.bits(uint64(math.Float32bits(float32(v))))
-	case f64:
-		return t.bits(math.Float64bits(v))
-	}
-	return t.bits(uint64(int64(v)))
-}
-
-func (t lanes) signBit() vec { return t.bits(1 << (8*t.size - 1)) }
 
 func and(a, b vec) vec { return binary("VPAND", a, b) }
 func xor(a, b vec) vec { return binary("VPXOR", a, b) }
