@@ -195,7 +195,7 @@ func (e *evaluator) compute(dst kernel.Block, rows, cols int) {
 			if bytes := n * e.resultSize; e.streams && (int(uintptr(out))|bytes)%kernel.MaxVectorBytes == 0 {
 				e.values[len(e.values)-1] = e.result
 				e.runCalls(n)
-				kernel.Active.Stream(out, e.result, bytes)
+				kernel.Active.Stream(out, e.result, e.nextRuns(n), bytes)
 			} else {
 				e.values[len(e.values)-1] = out
 				e.runCalls(n)

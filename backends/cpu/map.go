@@ -101,7 +101,7 @@ func mapPanels(op *device.MapOp, t tiling, from, to int) {
 		e.advance(op.Rank)
 	}
 	if t.streams {
-		kernel.Active.Stream(nil, nil, 0)
+		kernel.Active.Stream(nil, nil, nil, 0)
 	}
 }
 

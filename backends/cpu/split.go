@@ -11,7 +11,7 @@ import (
 // longTaskBytes is enough to hide the cost of doing so.
 const (
 	taskBytes     = 48 << 10
-	longTaskBytes = 2 << 20
+	longTaskBytes = 512 << 10
 )
 
 // split shares items, each of which moves itemBytes, among the threads. Results

@@ -611,7 +611,7 @@ func rampAVX2(dst unsafe.Pointer, start, step int64, n int)
 func anyBitsAVX2(src unsafe.Pointer, pattern uint64, bytes int) bool
 
 //go:noescape
-func streamAVX2(dst, src unsafe.Pointer, bytes int)
+func streamAVX2(dst, src, ahead unsafe.Pointer, bytes int)
 
 //go:noescape
 func reverse1AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)

@@ -106,26 +106,33 @@ tail1:
 	VZEROUPPER
 	RET
 
-// func streamAVX2(dst uintptr, src uintptr, bytes int)
+// func streamAVX2(dst uintptr, src uintptr, ahead uintptr, bytes int)
 // Requires: AVX, MMX+
-TEXT ·streamAVX2(SB), NOSPLIT, $0-24
+TEXT ·streamAVX2(SB), NOSPLIT, $0-32
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
-	MOVQ    bytes+16(FP), DX
+	MOVQ    bytes+24(FP), DX
 	TESTQ   DX, DX
 	JZ      fence1
 	XORQ    BX, BX
+	MOVQ    ahead+16(FP), SI
+	MOVQ    (SI), DI
+	MOVQ    8(SI), R8
+	MOVQ    16(SI), SI
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	VMOVDQU  (CX)(BX*1), Y0
-	VMOVNTDQ Y0, (AX)(BX*1)
-	VMOVDQU  32(CX)(BX*1), Y0
-	VMOVNTDQ Y0, 32(AX)(BX*1)
-	ADDQ     $0x40, BX
-	CMPQ     BX, DX
-	JL       loop2
+	PREFETCHT1 (DI)(BX*1)
+	PREFETCHT1 (R8)(BX*1)
+	PREFETCHT1 (SI)(BX*1)
+	VMOVDQU    (CX)(BX*1), Y0
+	VMOVNTDQ   Y0, (AX)(BX*1)
+	VMOVDQU    32(CX)(BX*1), Y0
+	VMOVNTDQ   Y0, 32(AX)(BX*1)
+	ADDQ       $0x40, BX
+	CMPQ       BX, DX
+	JL         loop2
 	VZEROUPPER
 	RET
 
@@ -14837,10 +14844,9 @@ TEXT ·foldMaxRowsInt8AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*1), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -14850,16 +14856,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMAXSB Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMAXSB Y4, Y2, Y2
+	VPMAXSB Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMAXSB Y4, Y3, Y3
+	VPMAXSB Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMAXSB Y4, Y0, Y0
+	VPMAXSB Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $+128, DI
@@ -14879,7 +14885,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x20, DI
+	ADDQ    $0x20, DI
+	JZ      done6
+	LEAQ    (CX)(BX*1), DI
+	VMOVDQU -32(DI), Y4
+	VPMAXSB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMAXSB    Y2, Y1, Y1
 	VPMAXSB    Y0, Y3, Y0
 	VPMAXSB    Y0, Y1, Y0
@@ -14911,10 +14924,9 @@ TEXT ·foldMinRowsInt8AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*1), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -14924,16 +14936,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMINSB Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMINSB Y4, Y2, Y2
+	VPMINSB Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMINSB Y4, Y3, Y3
+	VPMINSB Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMINSB Y4, Y0, Y0
+	VPMINSB Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $+128, DI
@@ -14953,7 +14965,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x20, DI
+	ADDQ    $0x20, DI
+	JZ      done6
+	LEAQ    (CX)(BX*1), DI
+	VMOVDQU -32(DI), Y4
+	VPMINSB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMINSB    Y2, Y1, Y1
 	VPMINSB    Y0, Y3, Y0
 	VPMINSB    Y0, Y1, Y0
@@ -15105,10 +15124,9 @@ TEXT ·foldMaxRowsInt16AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*2), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15118,16 +15136,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMAXSW Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMAXSW Y4, Y2, Y2
+	VPMAXSW Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMAXSW Y4, Y3, Y3
+	VPMAXSW Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMAXSW Y4, Y0, Y0
+	VPMAXSW Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $0x40, DI
@@ -15147,7 +15165,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x10, DI
+	ADDQ    $0x10, DI
+	JZ      done6
+	LEAQ    (CX)(BX*2), DI
+	VMOVDQU -32(DI), Y4
+	VPMAXSW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMAXSW    Y2, Y1, Y1
 	VPMAXSW    Y0, Y3, Y0
 	VPMAXSW    Y0, Y1, Y0
@@ -15177,10 +15202,9 @@ TEXT ·foldMinRowsInt16AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*2), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15190,16 +15214,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMINSW Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMINSW Y4, Y2, Y2
+	VPMINSW Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMINSW Y4, Y3, Y3
+	VPMINSW Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMINSW Y4, Y0, Y0
+	VPMINSW Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $0x40, DI
@@ -15219,7 +15243,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x10, DI
+	ADDQ    $0x10, DI
+	JZ      done6
+	LEAQ    (CX)(BX*2), DI
+	VMOVDQU -32(DI), Y4
+	VPMINSW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMINSW    Y2, Y1, Y1
 	VPMINSW    Y0, Y3, Y0
 	VPMINSW    Y0, Y1, Y0
@@ -15369,10 +15400,9 @@ TEXT ·foldMaxRowsUint8AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*1), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15382,16 +15412,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMAXUB Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMAXUB Y4, Y2, Y2
+	VPMAXUB Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMAXUB Y4, Y3, Y3
+	VPMAXUB Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMAXUB Y4, Y0, Y0
+	VPMAXUB Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $+128, DI
@@ -15411,7 +15441,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x20, DI
+	ADDQ    $0x20, DI
+	JZ      done6
+	LEAQ    (CX)(BX*1), DI
+	VMOVDQU -32(DI), Y4
+	VPMAXUB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMAXUB    Y2, Y1, Y1
 	VPMAXUB    Y0, Y3, Y0
 	VPMAXUB    Y0, Y1, Y0
@@ -15443,10 +15480,9 @@ TEXT ·foldMinRowsUint8AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*1), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15456,16 +15492,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMINUB Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMINUB Y4, Y2, Y2
+	VPMINUB Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMINUB Y4, Y3, Y3
+	VPMINUB Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMINUB Y4, Y0, Y0
+	VPMINUB Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $+128, DI
@@ -15485,7 +15521,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x20, DI
+	ADDQ    $0x20, DI
+	JZ      done6
+	LEAQ    (CX)(BX*1), DI
+	VMOVDQU -32(DI), Y4
+	VPMINUB Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMINUB    Y2, Y1, Y1
 	VPMINUB    Y0, Y3, Y0
 	VPMINUB    Y0, Y1, Y0
@@ -15637,10 +15680,9 @@ TEXT ·foldMaxRowsUint16AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*2), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15650,16 +15692,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMAXUW Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMAXUW Y4, Y2, Y2
+	VPMAXUW Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMAXUW Y4, Y3, Y3
+	VPMAXUW Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMAXUW Y4, Y0, Y0
+	VPMAXUW Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $0x40, DI
@@ -15679,7 +15721,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x10, DI
+	ADDQ    $0x10, DI
+	JZ      done6
+	LEAQ    (CX)(BX*2), DI
+	VMOVDQU -32(DI), Y4
+	VPMAXUW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMAXUW    Y2, Y1, Y1
 	VPMAXUW    Y0, Y3, Y0
 	VPMAXUW    Y0, Y1, Y0
@@ -15709,10 +15758,9 @@ TEXT ·foldMinRowsUint16AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*2), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -15722,16 +15770,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMINUW Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMINUW Y4, Y2, Y2
+	VPMINUW Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMINUW Y4, Y3, Y3
+	VPMINUW Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMINUW Y4, Y0, Y0
+	VPMINUW Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $0x40, DI
@@ -15751,7 +15799,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x10, DI
+	ADDQ    $0x10, DI
+	JZ      done6
+	LEAQ    (CX)(BX*2), DI
+	VMOVDQU -32(DI), Y4
+	VPMINUW Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMINUW    Y2, Y1, Y1
 	VPMINUW    Y0, Y3, Y0
 	VPMINUW    Y0, Y1, Y0
@@ -15901,37 +15956,27 @@ TEXT ·foldSumRowsInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $0x20, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $0x20, DI
+	JL      done2
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VPADDD  Y4, Y1, Y1
+	VPADDD  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VPADDD  Y4, Y2, Y2
+	VPADDD  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VPADDD  Y4, Y3, Y3
+	VPADDD  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -15951,7 +15996,21 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VPADDD    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VPADDD     Y1, Y0, Y0
 	VPADDD     Y3, Y2, Y1
 	VPADDD     Y1, Y0, Y0
@@ -16051,37 +16110,27 @@ TEXT ·foldProdRowsInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant235<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant235<>+0(SB), Y1
-	VMOVDQU   constant235<>+0(SB), Y2
-	VMOVDQU   constant235<>+0(SB), Y3
-	SUBQ      $0x20, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant235<>+0(SB), Y0
+	VMOVDQU constant235<>+0(SB), Y1
+	VMOVDQU constant235<>+0(SB), Y2
+	VMOVDQU constant235<>+0(SB), Y3
+	SUBQ    $0x20, DI
+	JL      done2
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMULLD Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VPMULLD Y4, Y1, Y1
+	VPMULLD Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VPMULLD Y4, Y2, Y2
+	VPMULLD Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VPMULLD Y4, Y3, Y3
+	VPMULLD Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -16101,7 +16150,21 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPS Y5, constant235<>+0(SB), Y4, Y4
+	VPMULLD   Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VPMULLD    Y1, Y0, Y0
 	VPMULLD    Y3, Y2, Y1
 	VPMULLD    Y1, Y0, Y0
@@ -16191,10 +16254,9 @@ TEXT ·foldMaxRowsInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*4), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -16204,16 +16266,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMAXSD Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMAXSD Y4, Y2, Y2
+	VPMAXSD Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMAXSD Y4, Y3, Y3
+	VPMAXSD Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMAXSD Y4, Y0, Y0
+	VPMAXSD Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -16233,7 +16295,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ    $0x08, DI
+	JZ      done6
+	LEAQ    (CX)(BX*4), DI
+	VMOVDQU -32(DI), Y4
+	VPMAXSD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMAXSD    Y2, Y1, Y1
 	VPMAXSD    Y0, Y3, Y0
 	VPMAXSD    Y0, Y1, Y0
@@ -16324,10 +16393,9 @@ TEXT ·foldMaxLocateRowsInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*4), R10
-	VMOVDQU -32(R10), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -16337,16 +16405,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R9), Y4
+	VMOVDQU 32(R9), Y5
+	VMOVDQU 64(R9), Y6
+	VMOVDQU 96(R9), Y7
 	VPMAXSD Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R9), Y4
-	VPMAXSD Y4, Y2, Y2
+	VPMAXSD Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R9), Y4
-	VPMAXSD Y4, Y3, Y3
+	VPMAXSD Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R9), Y4
-	VPMAXSD Y4, Y0, Y0
+	VPMAXSD Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R9
 	SUBQ    $0x20, R8
@@ -16366,7 +16434,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, R8
+	ADDQ    $0x08, R8
+	JZ      done6
+	LEAQ    (CX)(BX*4), R8
+	VMOVDQU -32(R8), Y4
+	VPMAXSD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMAXSD    Y2, Y1, Y1
 	VPMAXSD    Y0, Y3, Y0
 	VPMAXSD    Y0, Y1, Y0
@@ -16380,9 +16455,9 @@ done4:
 	LEAQ       -8(BX), R10
 	LEAQ       -1(BX), R9
 	SUBQ       $0x20, R9
-	JL         done8
+	JL         done9
 
-loop9:
+loop10:
 	VPCMPEQD  (CX)(R8*4), Y0, Y1
 	VPCMPEQD  32(CX)(R8*4), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -16392,29 +16467,29 @@ loop9:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPS Y1, R11
 	TESTL     R11, R11
-	JNZ       near7
+	JNZ       near8
 	ADDQ      $0x20, R8
 	SUBQ      $0x20, R9
-	JGE       loop9
+	JGE       loop10
 
-done8:
+done9:
 	ADDQ $0x20, R9
 
-near7:
-loop10:
+near8:
+loop11:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VPCMPEQD  (CX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 	TESTL     R9, R9
-	JNZ       found6
+	JNZ       found7
 	ADDQ      $0x08, R8
 	CMPQ      R8, BX
-	JL        loop10
+	JL        loop11
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found6:
+found7:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -16543,10 +16618,9 @@ TEXT ·foldMinRowsInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*4), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -16556,16 +16630,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMINSD Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMINSD Y4, Y2, Y2
+	VPMINSD Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMINSD Y4, Y3, Y3
+	VPMINSD Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMINSD Y4, Y0, Y0
+	VPMINSD Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -16585,7 +16659,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ    $0x08, DI
+	JZ      done6
+	LEAQ    (CX)(BX*4), DI
+	VMOVDQU -32(DI), Y4
+	VPMINSD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMINSD    Y2, Y1, Y1
 	VPMINSD    Y0, Y3, Y0
 	VPMINSD    Y0, Y1, Y0
@@ -16676,10 +16757,9 @@ TEXT ·foldMinLocateRowsInt32AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*4), R10
-	VMOVDQU -32(R10), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -16689,16 +16769,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R9), Y4
+	VMOVDQU 32(R9), Y5
+	VMOVDQU 64(R9), Y6
+	VMOVDQU 96(R9), Y7
 	VPMINSD Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R9), Y4
-	VPMINSD Y4, Y2, Y2
+	VPMINSD Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R9), Y4
-	VPMINSD Y4, Y3, Y3
+	VPMINSD Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R9), Y4
-	VPMINSD Y4, Y0, Y0
+	VPMINSD Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R9
 	SUBQ    $0x20, R8
@@ -16718,7 +16798,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, R8
+	ADDQ    $0x08, R8
+	JZ      done6
+	LEAQ    (CX)(BX*4), R8
+	VMOVDQU -32(R8), Y4
+	VPMINSD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMINSD    Y2, Y1, Y1
 	VPMINSD    Y0, Y3, Y0
 	VPMINSD    Y0, Y1, Y0
@@ -16732,9 +16819,9 @@ done4:
 	LEAQ       -8(BX), R10
 	LEAQ       -1(BX), R9
 	SUBQ       $0x20, R9
-	JL         done8
+	JL         done9
 
-loop9:
+loop10:
 	VPCMPEQD  (CX)(R8*4), Y0, Y1
 	VPCMPEQD  32(CX)(R8*4), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -16744,29 +16831,29 @@ loop9:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPS Y1, R11
 	TESTL     R11, R11
-	JNZ       near7
+	JNZ       near8
 	ADDQ      $0x20, R8
 	SUBQ      $0x20, R9
-	JGE       loop9
+	JGE       loop10
 
-done8:
+done9:
 	ADDQ $0x20, R9
 
-near7:
-loop10:
+near8:
+loop11:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VPCMPEQD  (CX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 	TESTL     R9, R9
-	JNZ       found6
+	JNZ       found7
 	ADDQ      $0x08, R8
 	CMPQ      R8, BX
-	JL        loop10
+	JL        loop11
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found6:
+found7:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -16895,37 +16982,27 @@ TEXT ·foldSumRowsInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x03, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $0x10, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $0x10, DI
+	JL      done2
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPADDQ  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VPADDQ  Y4, Y1, Y1
+	VPADDQ  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VPADDQ  Y4, Y2, Y2
+	VPADDQ  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VPADDQ  Y4, Y3, Y3
+	VPADDQ  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x10, DI
@@ -16945,7 +17022,21 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      4(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VPADDQ    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VPADDQ     Y1, Y0, Y0
 	VPADDQ     Y3, Y2, Y1
 	VPADDQ     Y1, Y0, Y0
@@ -17033,64 +17124,54 @@ TEXT ·foldProdRowsInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x03, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant70<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant70<>+0(SB), Y1
-	VMOVDQU   constant70<>+0(SB), Y2
-	VMOVDQU   constant70<>+0(SB), Y3
-	SUBQ      $0x10, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant70<>+0(SB), Y0
+	VMOVDQU constant70<>+0(SB), Y1
+	VMOVDQU constant70<>+0(SB), Y2
+	VMOVDQU constant70<>+0(SB), Y3
+	SUBQ    $0x10, DI
+	JL      done2
 
 loop3:
 	VMOVDQU  (R8), Y4
-	VPSRLQ   $0x20, Y0, Y5
-	VPMULUDQ Y4, Y5, Y5
-	VPSRLQ   $0x20, Y4, Y6
-	VPMULUDQ Y0, Y6, Y6
-	VPADDQ   Y6, Y5, Y5
+	VMOVDQU  32(R8), Y5
+	VMOVDQU  64(R8), Y6
+	VMOVDQU  96(R8), Y7
+	VPSRLQ   $0x20, Y0, Y8
+	VPMULUDQ Y4, Y8, Y8
+	VPSRLQ   $0x20, Y4, Y9
+	VPMULUDQ Y0, Y9, Y9
+	VPADDQ   Y9, Y8, Y8
 	VPMULUDQ Y4, Y0, Y0
-	VPSLLQ   $0x20, Y5, Y4
+	VPSLLQ   $0x20, Y8, Y4
 	VPADDQ   Y4, Y0, Y0
 	VMOVDQU  Y0, Y0
-	VMOVDQU  32(R8), Y4
-	VPSRLQ   $0x20, Y1, Y5
-	VPMULUDQ Y4, Y5, Y5
-	VPSRLQ   $0x20, Y4, Y6
-	VPMULUDQ Y1, Y6, Y6
-	VPADDQ   Y6, Y5, Y5
-	VPMULUDQ Y4, Y1, Y1
-	VPSLLQ   $0x20, Y5, Y4
+	VPSRLQ   $0x20, Y1, Y4
+	VPMULUDQ Y5, Y4, Y4
+	VPSRLQ   $0x20, Y5, Y8
+	VPMULUDQ Y1, Y8, Y8
+	VPADDQ   Y8, Y4, Y4
+	VPMULUDQ Y5, Y1, Y1
+	VPSLLQ   $0x20, Y4, Y4
 	VPADDQ   Y4, Y1, Y1
 	VMOVDQU  Y1, Y1
-	VMOVDQU  64(R8), Y4
-	VPSRLQ   $0x20, Y2, Y5
-	VPMULUDQ Y4, Y5, Y5
-	VPSRLQ   $0x20, Y4, Y6
-	VPMULUDQ Y2, Y6, Y6
-	VPADDQ   Y6, Y5, Y5
-	VPMULUDQ Y4, Y2, Y2
-	VPSLLQ   $0x20, Y5, Y4
+	VPSRLQ   $0x20, Y2, Y4
+	VPMULUDQ Y6, Y4, Y4
+	VPSRLQ   $0x20, Y6, Y5
+	VPMULUDQ Y2, Y5, Y5
+	VPADDQ   Y5, Y4, Y4
+	VPMULUDQ Y6, Y2, Y2
+	VPSLLQ   $0x20, Y4, Y4
 	VPADDQ   Y4, Y2, Y2
 	VMOVDQU  Y2, Y2
-	VMOVDQU  96(R8), Y4
-	VPSRLQ   $0x20, Y3, Y5
-	VPMULUDQ Y4, Y5, Y5
-	VPSRLQ   $0x20, Y4, Y6
-	VPMULUDQ Y3, Y6, Y6
-	VPADDQ   Y6, Y5, Y5
-	VPMULUDQ Y4, Y3, Y3
-	VPSLLQ   $0x20, Y5, Y4
+	VPSRLQ   $0x20, Y3, Y4
+	VPMULUDQ Y7, Y4, Y4
+	VPSRLQ   $0x20, Y7, Y5
+	VPMULUDQ Y3, Y5, Y5
+	VPADDQ   Y5, Y4, Y4
+	VPMULUDQ Y7, Y3, Y3
+	VPSLLQ   $0x20, Y4, Y4
 	VPADDQ   Y4, Y3, Y3
 	VMOVDQU  Y3, Y3
 	ADDQ     $+128, R8
@@ -17118,7 +17199,28 @@ loop5:
 	JGE      loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      4(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPD Y5, constant70<>+0(SB), Y4, Y4
+	VPSRLQ    $0x20, Y0, Y5
+	VPMULUDQ  Y4, Y5, Y5
+	VPSRLQ    $0x20, Y4, Y6
+	VPMULUDQ  Y0, Y6, Y6
+	VPADDQ    Y6, Y5, Y5
+	VPMULUDQ  Y4, Y0, Y0
+	VPSLLQ    $0x20, Y5, Y4
+	VPADDQ    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VPSRLQ     $0x20, Y0, Y4
 	VPMULUDQ   Y1, Y4, Y4
 	VPSRLQ     $0x20, Y1, Y5
@@ -17255,10 +17357,9 @@ TEXT ·foldMaxRowsInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*8), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -17268,20 +17369,20 @@ loop1:
 
 loop3:
 	VMOVDQU   (R8), Y4
-	VPCMPGTQ  Y4, Y1, Y5
-	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   32(R8), Y5
+	VMOVDQU   64(R8), Y6
+	VMOVDQU   96(R8), Y7
+	VPCMPGTQ  Y4, Y1, Y8
+	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VMOVDQU   32(R8), Y4
-	VPCMPGTQ  Y4, Y2, Y5
-	VBLENDVPD Y5, Y2, Y4, Y2
+	VPCMPGTQ  Y5, Y2, Y4
+	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VMOVDQU   64(R8), Y4
-	VPCMPGTQ  Y4, Y3, Y5
-	VBLENDVPD Y5, Y3, Y4, Y3
+	VPCMPGTQ  Y6, Y3, Y4
+	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VMOVDQU   96(R8), Y4
-	VPCMPGTQ  Y4, Y0, Y5
-	VBLENDVPD Y5, Y0, Y4, Y0
+	VPCMPGTQ  Y7, Y0, Y4
+	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      $+128, R8
 	SUBQ      $0x10, DI
@@ -17302,7 +17403,15 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), DI
+	VMOVDQU   -32(DI), Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+
+done6:
 	VPCMPGTQ   Y2, Y1, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
 	VPCMPGTQ   Y0, Y3, Y2
@@ -17398,10 +17507,9 @@ TEXT ·foldMaxLocateRowsInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*8), R10
-	VMOVDQU -32(R10), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -17411,20 +17519,20 @@ loop1:
 
 loop3:
 	VMOVDQU   (R9), Y4
-	VPCMPGTQ  Y4, Y1, Y5
-	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   32(R9), Y5
+	VMOVDQU   64(R9), Y6
+	VMOVDQU   96(R9), Y7
+	VPCMPGTQ  Y4, Y1, Y8
+	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VMOVDQU   32(R9), Y4
-	VPCMPGTQ  Y4, Y2, Y5
-	VBLENDVPD Y5, Y2, Y4, Y2
+	VPCMPGTQ  Y5, Y2, Y4
+	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VMOVDQU   64(R9), Y4
-	VPCMPGTQ  Y4, Y3, Y5
-	VBLENDVPD Y5, Y3, Y4, Y3
+	VPCMPGTQ  Y6, Y3, Y4
+	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VMOVDQU   96(R9), Y4
-	VPCMPGTQ  Y4, Y0, Y5
-	VBLENDVPD Y5, Y0, Y4, Y0
+	VPCMPGTQ  Y7, Y0, Y4
+	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      $+128, R9
 	SUBQ      $0x10, R8
@@ -17445,7 +17553,15 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x04, R8
+	ADDQ      $0x04, R8
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	VPCMPGTQ  Y4, Y1, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+
+done6:
 	VPCMPGTQ   Y2, Y1, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
 	VPCMPGTQ   Y0, Y3, Y2
@@ -17462,9 +17578,9 @@ done4:
 	LEAQ       -4(BX), R10
 	LEAQ       -1(BX), R9
 	SUBQ       $0x10, R9
-	JL         done8
+	JL         done9
 
-loop9:
+loop10:
 	VPCMPEQQ  (CX)(R8*8), Y0, Y1
 	VPCMPEQQ  32(CX)(R8*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -17474,29 +17590,29 @@ loop9:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPD Y1, R11
 	TESTL     R11, R11
-	JNZ       near7
+	JNZ       near8
 	ADDQ      $0x10, R8
 	SUBQ      $0x10, R9
-	JGE       loop9
+	JGE       loop10
 
-done8:
+done9:
 	ADDQ $0x10, R9
 
-near7:
-loop10:
+near8:
+loop11:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VPCMPEQQ  (CX)(R8*8), Y0, Y1
 	VMOVMSKPD Y1, R9
 	TESTL     R9, R9
-	JNZ       found6
+	JNZ       found7
 	ADDQ      $0x04, R8
 	CMPQ      R8, BX
-	JL        loop10
+	JL        loop11
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found6:
+found7:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -17610,10 +17726,9 @@ TEXT ·foldMinRowsInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*8), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -17623,20 +17738,20 @@ loop1:
 
 loop3:
 	VMOVDQU   (R8), Y4
-	VPCMPGTQ  Y1, Y4, Y5
-	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   32(R8), Y5
+	VMOVDQU   64(R8), Y6
+	VMOVDQU   96(R8), Y7
+	VPCMPGTQ  Y1, Y4, Y8
+	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VMOVDQU   32(R8), Y4
-	VPCMPGTQ  Y2, Y4, Y5
-	VBLENDVPD Y5, Y2, Y4, Y2
+	VPCMPGTQ  Y2, Y5, Y4
+	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VMOVDQU   64(R8), Y4
-	VPCMPGTQ  Y3, Y4, Y5
-	VBLENDVPD Y5, Y3, Y4, Y3
+	VPCMPGTQ  Y3, Y6, Y4
+	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VMOVDQU   96(R8), Y4
-	VPCMPGTQ  Y0, Y4, Y5
-	VBLENDVPD Y5, Y0, Y4, Y0
+	VPCMPGTQ  Y0, Y7, Y4
+	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      $+128, R8
 	SUBQ      $0x10, DI
@@ -17657,7 +17772,15 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), DI
+	VMOVDQU   -32(DI), Y4
+	VPCMPGTQ  Y1, Y4, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+
+done6:
 	VPCMPGTQ   Y1, Y2, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
 	VPCMPGTQ   Y3, Y0, Y2
@@ -17753,10 +17876,9 @@ TEXT ·foldMinLocateRowsInt64AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*8), R10
-	VMOVDQU -32(R10), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -17766,20 +17888,20 @@ loop1:
 
 loop3:
 	VMOVDQU   (R9), Y4
-	VPCMPGTQ  Y1, Y4, Y5
-	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   32(R9), Y5
+	VMOVDQU   64(R9), Y6
+	VMOVDQU   96(R9), Y7
+	VPCMPGTQ  Y1, Y4, Y8
+	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VMOVDQU   32(R9), Y4
-	VPCMPGTQ  Y2, Y4, Y5
-	VBLENDVPD Y5, Y2, Y4, Y2
+	VPCMPGTQ  Y2, Y5, Y4
+	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VMOVDQU   64(R9), Y4
-	VPCMPGTQ  Y3, Y4, Y5
-	VBLENDVPD Y5, Y3, Y4, Y3
+	VPCMPGTQ  Y3, Y6, Y4
+	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VMOVDQU   96(R9), Y4
-	VPCMPGTQ  Y0, Y4, Y5
-	VBLENDVPD Y5, Y0, Y4, Y0
+	VPCMPGTQ  Y0, Y7, Y4
+	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      $+128, R9
 	SUBQ      $0x10, R8
@@ -17800,7 +17922,15 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x04, R8
+	ADDQ      $0x04, R8
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	VPCMPGTQ  Y1, Y4, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+
+done6:
 	VPCMPGTQ   Y1, Y2, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
 	VPCMPGTQ   Y3, Y0, Y2
@@ -17817,9 +17947,9 @@ done4:
 	LEAQ       -4(BX), R10
 	LEAQ       -1(BX), R9
 	SUBQ       $0x10, R9
-	JL         done8
+	JL         done9
 
-loop9:
+loop10:
 	VPCMPEQQ  (CX)(R8*8), Y0, Y1
 	VPCMPEQQ  32(CX)(R8*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -17829,29 +17959,29 @@ loop9:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPD Y1, R11
 	TESTL     R11, R11
-	JNZ       near7
+	JNZ       near8
 	ADDQ      $0x10, R8
 	SUBQ      $0x10, R9
-	JGE       loop9
+	JGE       loop10
 
-done8:
+done9:
 	ADDQ $0x10, R9
 
-near7:
-loop10:
+near8:
+loop11:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VPCMPEQQ  (CX)(R8*8), Y0, Y1
 	VMOVMSKPD Y1, R9
 	TESTL     R9, R9
-	JNZ       found6
+	JNZ       found7
 	ADDQ      $0x04, R8
 	CMPQ      R8, BX
-	JL        loop10
+	JL        loop11
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found6:
+found7:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -17965,37 +18095,27 @@ TEXT ·foldSumRowsUint32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $0x20, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $0x20, DI
+	JL      done2
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPADDD  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VPADDD  Y4, Y1, Y1
+	VPADDD  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VPADDD  Y4, Y2, Y2
+	VPADDD  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VPADDD  Y4, Y3, Y3
+	VPADDD  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -18015,7 +18135,21 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VPADDD    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VPADDD     Y1, Y0, Y0
 	VPADDD     Y3, Y2, Y1
 	VPADDD     Y1, Y0, Y0
@@ -18105,37 +18239,27 @@ TEXT ·foldProdRowsUint32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant235<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant235<>+0(SB), Y1
-	VMOVDQU   constant235<>+0(SB), Y2
-	VMOVDQU   constant235<>+0(SB), Y3
-	SUBQ      $0x20, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant235<>+0(SB), Y0
+	VMOVDQU constant235<>+0(SB), Y1
+	VMOVDQU constant235<>+0(SB), Y2
+	VMOVDQU constant235<>+0(SB), Y3
+	SUBQ    $0x20, DI
+	JL      done2
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMULLD Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VPMULLD Y4, Y1, Y1
+	VPMULLD Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VPMULLD Y4, Y2, Y2
+	VPMULLD Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VPMULLD Y4, Y3, Y3
+	VPMULLD Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -18155,7 +18279,21 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPS Y5, constant235<>+0(SB), Y4, Y4
+	VPMULLD   Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VPMULLD    Y1, Y0, Y0
 	VPMULLD    Y3, Y2, Y1
 	VPMULLD    Y1, Y0, Y0
@@ -18245,10 +18383,9 @@ TEXT ·foldMaxRowsUint32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*4), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -18258,16 +18395,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMAXUD Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMAXUD Y4, Y2, Y2
+	VPMAXUD Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMAXUD Y4, Y3, Y3
+	VPMAXUD Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMAXUD Y4, Y0, Y0
+	VPMAXUD Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -18287,7 +18424,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ    $0x08, DI
+	JZ      done6
+	LEAQ    (CX)(BX*4), DI
+	VMOVDQU -32(DI), Y4
+	VPMAXUD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMAXUD    Y2, Y1, Y1
 	VPMAXUD    Y0, Y3, Y0
 	VPMAXUD    Y0, Y1, Y0
@@ -18378,10 +18522,9 @@ TEXT ·foldMaxLocateRowsUint32AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*4), R10
-	VMOVDQU -32(R10), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -18391,16 +18534,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R9), Y4
+	VMOVDQU 32(R9), Y5
+	VMOVDQU 64(R9), Y6
+	VMOVDQU 96(R9), Y7
 	VPMAXUD Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R9), Y4
-	VPMAXUD Y4, Y2, Y2
+	VPMAXUD Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R9), Y4
-	VPMAXUD Y4, Y3, Y3
+	VPMAXUD Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R9), Y4
-	VPMAXUD Y4, Y0, Y0
+	VPMAXUD Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R9
 	SUBQ    $0x20, R8
@@ -18420,7 +18563,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, R8
+	ADDQ    $0x08, R8
+	JZ      done6
+	LEAQ    (CX)(BX*4), R8
+	VMOVDQU -32(R8), Y4
+	VPMAXUD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMAXUD    Y2, Y1, Y1
 	VPMAXUD    Y0, Y3, Y0
 	VPMAXUD    Y0, Y1, Y0
@@ -18434,9 +18584,9 @@ done4:
 	LEAQ       -8(BX), R10
 	LEAQ       -1(BX), R9
 	SUBQ       $0x20, R9
-	JL         done8
+	JL         done9
 
-loop9:
+loop10:
 	VPCMPEQD  (CX)(R8*4), Y0, Y1
 	VPCMPEQD  32(CX)(R8*4), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -18446,29 +18596,29 @@ loop9:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPS Y1, R11
 	TESTL     R11, R11
-	JNZ       near7
+	JNZ       near8
 	ADDQ      $0x20, R8
 	SUBQ      $0x20, R9
-	JGE       loop9
+	JGE       loop10
 
-done8:
+done9:
 	ADDQ $0x20, R9
 
-near7:
-loop10:
+near8:
+loop11:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VPCMPEQD  (CX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 	TESTL     R9, R9
-	JNZ       found6
+	JNZ       found7
 	ADDQ      $0x08, R8
 	CMPQ      R8, BX
-	JL        loop10
+	JL        loop11
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found6:
+found7:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -18601,10 +18751,9 @@ TEXT ·foldMinRowsUint32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*4), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -18614,16 +18763,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPMINUD Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R8), Y4
-	VPMINUD Y4, Y2, Y2
+	VPMINUD Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R8), Y4
-	VPMINUD Y4, Y3, Y3
+	VPMINUD Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R8), Y4
-	VPMINUD Y4, Y0, Y0
+	VPMINUD Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -18643,7 +18792,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ    $0x08, DI
+	JZ      done6
+	LEAQ    (CX)(BX*4), DI
+	VMOVDQU -32(DI), Y4
+	VPMINUD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMINUD    Y2, Y1, Y1
 	VPMINUD    Y0, Y3, Y0
 	VPMINUD    Y0, Y1, Y0
@@ -18734,10 +18890,9 @@ TEXT ·foldMinLocateRowsUint32AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*4), R10
-	VMOVDQU -32(R10), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -18747,16 +18902,16 @@ loop1:
 
 loop3:
 	VMOVDQU (R9), Y4
+	VMOVDQU 32(R9), Y5
+	VMOVDQU 64(R9), Y6
+	VMOVDQU 96(R9), Y7
 	VPMINUD Y4, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 32(R9), Y4
-	VPMINUD Y4, Y2, Y2
+	VPMINUD Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 64(R9), Y4
-	VPMINUD Y4, Y3, Y3
+	VPMINUD Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 96(R9), Y4
-	VPMINUD Y4, Y0, Y0
+	VPMINUD Y7, Y0, Y0
 	VMOVDQU Y0, Y0
 	ADDQ    $+128, R9
 	SUBQ    $0x20, R8
@@ -18776,7 +18931,14 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, R8
+	ADDQ    $0x08, R8
+	JZ      done6
+	LEAQ    (CX)(BX*4), R8
+	VMOVDQU -32(R8), Y4
+	VPMINUD Y4, Y1, Y1
+	VMOVDQU Y1, Y1
+
+done6:
 	VPMINUD    Y2, Y1, Y1
 	VPMINUD    Y0, Y3, Y0
 	VPMINUD    Y0, Y1, Y0
@@ -18790,9 +18952,9 @@ done4:
 	LEAQ       -8(BX), R10
 	LEAQ       -1(BX), R9
 	SUBQ       $0x20, R9
-	JL         done8
+	JL         done9
 
-loop9:
+loop10:
 	VPCMPEQD  (CX)(R8*4), Y0, Y1
 	VPCMPEQD  32(CX)(R8*4), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -18802,29 +18964,29 @@ loop9:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPS Y1, R11
 	TESTL     R11, R11
-	JNZ       near7
+	JNZ       near8
 	ADDQ      $0x20, R8
 	SUBQ      $0x20, R9
-	JGE       loop9
+	JGE       loop10
 
-done8:
+done9:
 	ADDQ $0x20, R9
 
-near7:
-loop10:
+near8:
+loop11:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VPCMPEQD  (CX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 	TESTL     R9, R9
-	JNZ       found6
+	JNZ       found7
 	ADDQ      $0x08, R8
 	CMPQ      R8, BX
-	JL        loop10
+	JL        loop11
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found6:
+found7:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -18957,37 +19119,27 @@ TEXT ·foldSumRowsUint64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x03, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $0x10, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $0x10, DI
+	JL      done2
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VPADDQ  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VPADDQ  Y4, Y1, Y1
+	VPADDQ  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VPADDQ  Y4, Y2, Y2
+	VPADDQ  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VPADDQ  Y4, Y3, Y3
+	VPADDQ  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x10, DI
@@ -19007,7 +19159,21 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      4(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VPADDQ    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VPADDQ     Y1, Y0, Y0
 	VPADDQ     Y3, Y2, Y1
 	VPADDQ     Y1, Y0, Y0
@@ -19095,64 +19261,54 @@ TEXT ·foldProdRowsUint64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x03, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant70<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant70<>+0(SB), Y1
-	VMOVDQU   constant70<>+0(SB), Y2
-	VMOVDQU   constant70<>+0(SB), Y3
-	SUBQ      $0x10, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant70<>+0(SB), Y0
+	VMOVDQU constant70<>+0(SB), Y1
+	VMOVDQU constant70<>+0(SB), Y2
+	VMOVDQU constant70<>+0(SB), Y3
+	SUBQ    $0x10, DI
+	JL      done2
 
 loop3:
 	VMOVDQU  (R8), Y4
-	VPSRLQ   $0x20, Y0, Y5
-	VPMULUDQ Y4, Y5, Y5
-	VPSRLQ   $0x20, Y4, Y6
-	VPMULUDQ Y0, Y6, Y6
-	VPADDQ   Y6, Y5, Y5
+	VMOVDQU  32(R8), Y5
+	VMOVDQU  64(R8), Y6
+	VMOVDQU  96(R8), Y7
+	VPSRLQ   $0x20, Y0, Y8
+	VPMULUDQ Y4, Y8, Y8
+	VPSRLQ   $0x20, Y4, Y9
+	VPMULUDQ Y0, Y9, Y9
+	VPADDQ   Y9, Y8, Y8
 	VPMULUDQ Y4, Y0, Y0
-	VPSLLQ   $0x20, Y5, Y4
+	VPSLLQ   $0x20, Y8, Y4
 	VPADDQ   Y4, Y0, Y0
 	VMOVDQU  Y0, Y0
-	VMOVDQU  32(R8), Y4
-	VPSRLQ   $0x20, Y1, Y5
-	VPMULUDQ Y4, Y5, Y5
-	VPSRLQ   $0x20, Y4, Y6
-	VPMULUDQ Y1, Y6, Y6
-	VPADDQ   Y6, Y5, Y5
-	VPMULUDQ Y4, Y1, Y1
-	VPSLLQ   $0x20, Y5, Y4
+	VPSRLQ   $0x20, Y1, Y4
+	VPMULUDQ Y5, Y4, Y4
+	VPSRLQ   $0x20, Y5, Y8
+	VPMULUDQ Y1, Y8, Y8
+	VPADDQ   Y8, Y4, Y4
+	VPMULUDQ Y5, Y1, Y1
+	VPSLLQ   $0x20, Y4, Y4
 	VPADDQ   Y4, Y1, Y1
 	VMOVDQU  Y1, Y1
-	VMOVDQU  64(R8), Y4
-	VPSRLQ   $0x20, Y2, Y5
-	VPMULUDQ Y4, Y5, Y5
-	VPSRLQ   $0x20, Y4, Y6
-	VPMULUDQ Y2, Y6, Y6
-	VPADDQ   Y6, Y5, Y5
-	VPMULUDQ Y4, Y2, Y2
-	VPSLLQ   $0x20, Y5, Y4
+	VPSRLQ   $0x20, Y2, Y4
+	VPMULUDQ Y6, Y4, Y4
+	VPSRLQ   $0x20, Y6, Y5
+	VPMULUDQ Y2, Y5, Y5
+	VPADDQ   Y5, Y4, Y4
+	VPMULUDQ Y6, Y2, Y2
+	VPSLLQ   $0x20, Y4, Y4
 	VPADDQ   Y4, Y2, Y2
 	VMOVDQU  Y2, Y2
-	VMOVDQU  96(R8), Y4
-	VPSRLQ   $0x20, Y3, Y5
-	VPMULUDQ Y4, Y5, Y5
-	VPSRLQ   $0x20, Y4, Y6
-	VPMULUDQ Y3, Y6, Y6
-	VPADDQ   Y6, Y5, Y5
-	VPMULUDQ Y4, Y3, Y3
-	VPSLLQ   $0x20, Y5, Y4
+	VPSRLQ   $0x20, Y3, Y4
+	VPMULUDQ Y7, Y4, Y4
+	VPSRLQ   $0x20, Y7, Y5
+	VPMULUDQ Y3, Y5, Y5
+	VPADDQ   Y5, Y4, Y4
+	VPMULUDQ Y7, Y3, Y3
+	VPSLLQ   $0x20, Y4, Y4
 	VPADDQ   Y4, Y3, Y3
 	VMOVDQU  Y3, Y3
 	ADDQ     $+128, R8
@@ -19180,7 +19336,28 @@ loop5:
 	JGE      loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      4(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPD Y5, constant70<>+0(SB), Y4, Y4
+	VPSRLQ    $0x20, Y0, Y5
+	VPMULUDQ  Y4, Y5, Y5
+	VPSRLQ    $0x20, Y4, Y6
+	VPMULUDQ  Y0, Y6, Y6
+	VPADDQ    Y6, Y5, Y5
+	VPMULUDQ  Y4, Y0, Y0
+	VPSLLQ    $0x20, Y5, Y4
+	VPADDQ    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VPSRLQ     $0x20, Y0, Y4
 	VPMULUDQ   Y1, Y4, Y4
 	VPSRLQ     $0x20, Y1, Y5
@@ -19317,10 +19494,9 @@ TEXT ·foldMaxRowsUint64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*8), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -19330,28 +19506,28 @@ loop1:
 
 loop3:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y1, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   32(R8), Y5
+	VMOVDQU   64(R8), Y6
+	VMOVDQU   96(R8), Y7
+	VPXOR     constant33<>+0(SB), Y4, Y8
+	VPXOR     constant33<>+0(SB), Y1, Y9
+	VPCMPGTQ  Y8, Y9, Y8
+	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VMOVDQU   32(R8), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y2, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y2, Y4, Y2
+	VPXOR     constant33<>+0(SB), Y5, Y4
+	VPXOR     constant33<>+0(SB), Y2, Y8
+	VPCMPGTQ  Y4, Y8, Y4
+	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VMOVDQU   64(R8), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y3, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y3, Y4, Y3
+	VPXOR     constant33<>+0(SB), Y6, Y4
+	VPXOR     constant33<>+0(SB), Y3, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VMOVDQU   96(R8), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y0, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y0, Y4, Y0
+	VPXOR     constant33<>+0(SB), Y7, Y4
+	VPXOR     constant33<>+0(SB), Y0, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      $+128, R8
 	SUBQ      $0x10, DI
@@ -19374,7 +19550,17 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), DI
+	VMOVDQU   -32(DI), Y4
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y1, Y6
+	VPCMPGTQ  Y5, Y6, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+
+done6:
 	VPXOR      constant33<>+0(SB), Y2, Y4
 	VPXOR      constant33<>+0(SB), Y1, Y5
 	VPCMPGTQ   Y4, Y5, Y4
@@ -19484,10 +19670,9 @@ TEXT ·foldMaxLocateRowsUint64AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*8), R10
-	VMOVDQU -32(R10), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -19497,28 +19682,28 @@ loop1:
 
 loop3:
 	VMOVDQU   (R9), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y1, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   32(R9), Y5
+	VMOVDQU   64(R9), Y6
+	VMOVDQU   96(R9), Y7
+	VPXOR     constant33<>+0(SB), Y4, Y8
+	VPXOR     constant33<>+0(SB), Y1, Y9
+	VPCMPGTQ  Y8, Y9, Y8
+	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VMOVDQU   32(R9), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y2, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y2, Y4, Y2
+	VPXOR     constant33<>+0(SB), Y5, Y4
+	VPXOR     constant33<>+0(SB), Y2, Y8
+	VPCMPGTQ  Y4, Y8, Y4
+	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VMOVDQU   64(R9), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y3, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y3, Y4, Y3
+	VPXOR     constant33<>+0(SB), Y6, Y4
+	VPXOR     constant33<>+0(SB), Y3, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VMOVDQU   96(R9), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y0, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y0, Y4, Y0
+	VPXOR     constant33<>+0(SB), Y7, Y4
+	VPXOR     constant33<>+0(SB), Y0, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      $+128, R9
 	SUBQ      $0x10, R8
@@ -19541,7 +19726,17 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x04, R8
+	ADDQ      $0x04, R8
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	VPXOR     constant33<>+0(SB), Y4, Y5
+	VPXOR     constant33<>+0(SB), Y1, Y6
+	VPCMPGTQ  Y5, Y6, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+
+done6:
 	VPXOR      constant33<>+0(SB), Y2, Y4
 	VPXOR      constant33<>+0(SB), Y1, Y5
 	VPCMPGTQ   Y4, Y5, Y4
@@ -19568,9 +19763,9 @@ done4:
 	LEAQ       -4(BX), R10
 	LEAQ       -1(BX), R9
 	SUBQ       $0x10, R9
-	JL         done8
+	JL         done9
 
-loop9:
+loop10:
 	VPCMPEQQ  (CX)(R8*8), Y0, Y1
 	VPCMPEQQ  32(CX)(R8*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -19580,29 +19775,29 @@ loop9:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPD Y1, R11
 	TESTL     R11, R11
-	JNZ       near7
+	JNZ       near8
 	ADDQ      $0x10, R8
 	SUBQ      $0x10, R9
-	JGE       loop9
+	JGE       loop10
 
-done8:
+done9:
 	ADDQ $0x10, R9
 
-near7:
-loop10:
+near8:
+loop11:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VPCMPEQQ  (CX)(R8*8), Y0, Y1
 	VMOVMSKPD Y1, R9
 	TESTL     R9, R9
-	JNZ       found6
+	JNZ       found7
 	ADDQ      $0x04, R8
 	CMPQ      R8, BX
-	JL        loop10
+	JL        loop11
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found6:
+found7:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -19724,10 +19919,9 @@ TEXT ·foldMinRowsUint64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*8), R9
-	VMOVDQU -32(R9), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -19737,28 +19931,28 @@ loop1:
 
 loop3:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant33<>+0(SB), Y1, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   32(R8), Y5
+	VMOVDQU   64(R8), Y6
+	VMOVDQU   96(R8), Y7
+	VPXOR     constant33<>+0(SB), Y1, Y8
+	VPXOR     constant33<>+0(SB), Y4, Y9
+	VPCMPGTQ  Y8, Y9, Y8
+	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VMOVDQU   32(R8), Y4
-	VPXOR     constant33<>+0(SB), Y2, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y2, Y4, Y2
+	VPXOR     constant33<>+0(SB), Y2, Y4
+	VPXOR     constant33<>+0(SB), Y5, Y8
+	VPCMPGTQ  Y4, Y8, Y4
+	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VMOVDQU   64(R8), Y4
-	VPXOR     constant33<>+0(SB), Y3, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y3, Y4, Y3
+	VPXOR     constant33<>+0(SB), Y3, Y4
+	VPXOR     constant33<>+0(SB), Y6, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VMOVDQU   96(R8), Y4
-	VPXOR     constant33<>+0(SB), Y0, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y0, Y4, Y0
+	VPXOR     constant33<>+0(SB), Y0, Y4
+	VPXOR     constant33<>+0(SB), Y7, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      $+128, R8
 	SUBQ      $0x10, DI
@@ -19781,7 +19975,17 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), DI
+	VMOVDQU   -32(DI), Y4
+	VPXOR     constant33<>+0(SB), Y1, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
+	VPCMPGTQ  Y5, Y6, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+
+done6:
 	VPXOR      constant33<>+0(SB), Y1, Y4
 	VPXOR      constant33<>+0(SB), Y2, Y5
 	VPCMPGTQ   Y4, Y5, Y4
@@ -19891,10 +20095,9 @@ TEXT ·foldMinLocateRowsUint64AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*8), R10
-	VMOVDQU -32(R10), Y0
+	VMOVDQU (CX), Y0
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
@@ -19904,28 +20107,28 @@ loop1:
 
 loop3:
 	VMOVDQU   (R9), Y4
-	VPXOR     constant33<>+0(SB), Y1, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   32(R9), Y5
+	VMOVDQU   64(R9), Y6
+	VMOVDQU   96(R9), Y7
+	VPXOR     constant33<>+0(SB), Y1, Y8
+	VPXOR     constant33<>+0(SB), Y4, Y9
+	VPCMPGTQ  Y8, Y9, Y8
+	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VMOVDQU   32(R9), Y4
-	VPXOR     constant33<>+0(SB), Y2, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y2, Y4, Y2
+	VPXOR     constant33<>+0(SB), Y2, Y4
+	VPXOR     constant33<>+0(SB), Y5, Y8
+	VPCMPGTQ  Y4, Y8, Y4
+	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VMOVDQU   64(R9), Y4
-	VPXOR     constant33<>+0(SB), Y3, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y3, Y4, Y3
+	VPXOR     constant33<>+0(SB), Y3, Y4
+	VPXOR     constant33<>+0(SB), Y6, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VMOVDQU   96(R9), Y4
-	VPXOR     constant33<>+0(SB), Y0, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
-	VPCMPGTQ  Y5, Y6, Y5
-	VBLENDVPD Y5, Y0, Y4, Y0
+	VPXOR     constant33<>+0(SB), Y0, Y4
+	VPXOR     constant33<>+0(SB), Y7, Y5
+	VPCMPGTQ  Y4, Y5, Y4
+	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
 	ADDQ      $+128, R9
 	SUBQ      $0x10, R8
@@ -19948,7 +20151,17 @@ loop5:
 	JGE       loop5
 
 done4:
-	ADDQ       $0x04, R8
+	ADDQ      $0x04, R8
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	VPXOR     constant33<>+0(SB), Y1, Y5
+	VPXOR     constant33<>+0(SB), Y4, Y6
+	VPCMPGTQ  Y5, Y6, Y5
+	VBLENDVPD Y5, Y1, Y4, Y1
+	VMOVDQU   Y1, Y1
+
+done6:
 	VPXOR      constant33<>+0(SB), Y1, Y4
 	VPXOR      constant33<>+0(SB), Y2, Y5
 	VPCMPGTQ   Y4, Y5, Y4
@@ -19975,9 +20188,9 @@ done4:
 	LEAQ       -4(BX), R10
 	LEAQ       -1(BX), R9
 	SUBQ       $0x10, R9
-	JL         done8
+	JL         done9
 
-loop9:
+loop10:
 	VPCMPEQQ  (CX)(R8*8), Y0, Y1
 	VPCMPEQQ  32(CX)(R8*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -19987,29 +20200,29 @@ loop9:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPD Y1, R11
 	TESTL     R11, R11
-	JNZ       near7
+	JNZ       near8
 	ADDQ      $0x10, R8
 	SUBQ      $0x10, R9
-	JGE       loop9
+	JGE       loop10
 
-done8:
+done9:
 	ADDQ $0x10, R9
 
-near7:
-loop10:
+near8:
+loop11:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VPCMPEQQ  (CX)(R8*8), Y0, Y1
 	VMOVMSKPD Y1, R9
 	TESTL     R9, R9
-	JNZ       found6
+	JNZ       found7
 	ADDQ      $0x04, R8
 	CMPQ      R8, BX
-	JL        loop10
+	JL        loop11
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found6:
+found7:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -20131,24 +20344,14 @@ TEXT ·foldSumRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $+128, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $+128, DI
+	JL      done2
 
 loop3:
 	PREFETCHT1 4096(R8)
@@ -20198,16 +20401,16 @@ done2:
 
 loop5:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VADDPS  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VADDPS  Y4, Y1, Y1
+	VADDPS  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VADDPS  Y4, Y2, Y2
+	VADDPS  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VADDPS  Y4, Y3, Y3
+	VADDPS  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -20227,7 +20430,21 @@ loop7:
 	JGE     loop7
 
 done6:
-	ADDQ       $0x08, DI
+	ADDQ      $0x08, DI
+	JZ        done8
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done8:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -20357,25 +20574,14 @@ TEXT ·foldSumSquareRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU   -32(R9), Y0
-	VMULPS    Y0, Y0, Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $+128, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $+128, DI
+	JL      done2
 
 loop3:
 	PREFETCHT1  4096(R8)
@@ -20442,19 +20648,19 @@ done2:
 loop5:
 	VMOVDQU (R8), Y4
 	VMULPS  Y4, Y4, Y4
+	VMOVDQU 32(R8), Y5
+	VMULPS  Y5, Y5, Y5
+	VMOVDQU 64(R8), Y6
+	VMULPS  Y6, Y6, Y6
+	VMOVDQU 96(R8), Y7
+	VMULPS  Y7, Y7, Y7
 	VADDPS  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VMULPS  Y4, Y4, Y4
-	VADDPS  Y4, Y1, Y1
+	VADDPS  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VMULPS  Y4, Y4, Y4
-	VADDPS  Y4, Y2, Y2
+	VADDPS  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VMULPS  Y4, Y4, Y4
-	VADDPS  Y4, Y3, Y3
+	VADDPS  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -20475,7 +20681,22 @@ loop7:
 	JGE     loop7
 
 done6:
-	ADDQ       $0x08, DI
+	ADDQ      $0x08, DI
+	JZ        done8
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU   -32(R8), Y4
+	VMULPS    Y4, Y4, Y4
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done8:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -20504,30 +20725,18 @@ TEXT ·foldSumDistanceRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), R8
 
 loop1:
-	MOVQ      R8, AX
-	SUBQ      DX, AX
-	MOVQ      firstRow+48(FP), R9
-	ADDQ      R9, R8
-	LEAQ      -1(SI), R9
-	MOVQ      DX, R10
-	LEAQ      (DX)(SI*4), R11
-	VMOVDQU   -32(R11), Y0
-	VSUBPS    -32(R11)(AX*1), Y0, Y0
-	VMULPS    Y0, Y0, Y0
-	MOVQ      SI, R11
-	NEGQ      R11
-	ANDQ      $0x07, R11
-	LEAQ      constant237<>+32(SB), R12
-	NEGQ      R11
-	LEAQ      (R12)(R11*4), R11
-	VMOVDQU   (R11), Y1
-	VBLENDVPS Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $+128, R9
-	JL        done2
+	MOVQ    R8, AX
+	SUBQ    DX, AX
+	MOVQ    firstRow+48(FP), R9
+	ADDQ    R9, R8
+	MOVQ    SI, R9
+	MOVQ    DX, R10
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $+128, R9
+	JL      done2
 
 loop3:
 	PREFETCHT1  4096(R10)
@@ -20611,22 +20820,22 @@ loop5:
 	VMOVDQU (R10), Y4
 	VSUBPS  (R10)(AX*1), Y4, Y4
 	VMULPS  Y4, Y4, Y4
+	VMOVDQU 32(R10), Y5
+	VSUBPS  32(R10)(AX*1), Y5, Y5
+	VMULPS  Y5, Y5, Y5
+	VMOVDQU 64(R10), Y6
+	VSUBPS  64(R10)(AX*1), Y6, Y6
+	VMULPS  Y6, Y6, Y6
+	VMOVDQU 96(R10), Y7
+	VSUBPS  96(R10)(AX*1), Y7, Y7
+	VMULPS  Y7, Y7, Y7
 	VADDPS  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R10), Y4
-	VSUBPS  32(R10)(AX*1), Y4, Y4
-	VMULPS  Y4, Y4, Y4
-	VADDPS  Y4, Y1, Y1
+	VADDPS  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R10), Y4
-	VSUBPS  64(R10)(AX*1), Y4, Y4
-	VMULPS  Y4, Y4, Y4
-	VADDPS  Y4, Y2, Y2
+	VADDPS  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R10), Y4
-	VSUBPS  96(R10)(AX*1), Y4, Y4
-	VMULPS  Y4, Y4, Y4
-	VADDPS  Y4, Y3, Y3
+	VADDPS  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R10
 	SUBQ    $0x20, R9
@@ -20648,7 +20857,23 @@ loop7:
 	JGE     loop7
 
 done6:
-	ADDQ       $0x08, R9
+	ADDQ      $0x08, R9
+	JZ        done8
+	LEAQ      (DX)(SI*4), R10
+	VMOVDQU   -32(R10), Y4
+	VSUBPS    -32(R10)(AX*1), Y4, Y4
+	VMULPS    Y4, Y4, Y4
+	NEGQ      R9
+	LEAQ      8(R9), AX
+	LEAQ      constant237<>+32(SB), R9
+	NEGQ      AX
+	LEAQ      (R9)(AX*4), AX
+	VMOVDQU   (AX), Y5
+	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done8:
 	VADDPS     Y1, Y0, Y0
 	VADDPS     Y3, Y2, Y1
 	VADDPS     Y1, Y0, Y0
@@ -20676,37 +20901,27 @@ TEXT ·foldProdRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*4), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x07, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*4), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPS Y1, constant10<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant10<>+0(SB), Y1
-	VMOVDQU   constant10<>+0(SB), Y2
-	VMOVDQU   constant10<>+0(SB), Y3
-	SUBQ      $0x20, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant10<>+0(SB), Y0
+	VMOVDQU constant10<>+0(SB), Y1
+	VMOVDQU constant10<>+0(SB), Y2
+	VMOVDQU constant10<>+0(SB), Y3
+	SUBQ    $0x20, DI
+	JL      done2
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VMULPS  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VMULPS  Y4, Y1, Y1
+	VMULPS  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VMULPS  Y4, Y2, Y2
+	VMULPS  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VMULPS  Y4, Y3, Y3
+	VMULPS  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x20, DI
@@ -20726,7 +20941,21 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPS Y5, constant10<>+0(SB), Y4, Y4
+	VMULPS    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VMULPS     Y1, Y0, Y0
 	VMULPS     Y3, Y2, Y1
 	VMULPS     Y1, Y0, Y0
@@ -20816,11 +21045,10 @@ TEXT ·foldMaxRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*4), R9
-	VMOVDQU -32(R9), Y0
-	VCMPPS  $0x03, Y0, Y0, Y1
+	VMOVDQU (CX), Y0
+	VXORPS  Y1, Y1, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
@@ -20830,15 +21058,15 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y5
+	VMOVDQU 32(R8), Y6
+	VMOVDQU 64(R8), Y7
+	VMOVDQU 96(R8), Y8
 	VMAXPS  Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 32(R8), Y6
 	VMAXPS  Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 64(R8), Y7
 	VMAXPS  Y7, Y4, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU 96(R8), Y8
 	VMAXPS  Y8, Y0, Y0
 	VMOVDQU Y0, Y0
 	VCMPPS  $0x03, Y6, Y5, Y5
@@ -20865,7 +21093,16 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ    $0x08, DI
+	JZ      done6
+	LEAQ    (CX)(BX*4), DI
+	VMOVDQU -32(DI), Y5
+	VMAXPS  Y5, Y2, Y2
+	VMOVDQU Y2, Y2
+	VCMPPS  $0x03, Y5, Y5, Y5
+	VPOR    Y5, Y1, Y1
+
+done6:
 	VMAXPS     Y3, Y2, Y2
 	VMAXPS     Y0, Y4, Y0
 	VMAXPS     Y0, Y2, Y0
@@ -20877,10 +21114,10 @@ done4:
 	VMAXPS     Y2, Y0, Y0
 	VMOVMSKPS  Y1, DI
 	TESTL      DI, DI
-	JZ         clean6
+	JZ         clean7
 	VMOVDQU    constant78<>+0(SB), Y0
 
-clean6:
+clean7:
 	VMOVD X0, (AX)
 	ADDQ  $0x04, AX
 	ADDQ  SI, CX
@@ -20966,11 +21203,10 @@ TEXT ·foldMaxLocateRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*4), R10
-	VMOVDQU -32(R10), Y0
-	VCMPPS  $0x03, Y0, Y0, Y1
+	VMOVDQU (CX), Y0
+	VXORPS  Y1, Y1, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
@@ -20980,15 +21216,15 @@ loop1:
 
 loop3:
 	VMOVDQU (R9), Y5
+	VMOVDQU 32(R9), Y6
+	VMOVDQU 64(R9), Y7
+	VMOVDQU 96(R9), Y8
 	VMAXPS  Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 32(R9), Y6
 	VMAXPS  Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 64(R9), Y7
 	VMAXPS  Y7, Y4, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU 96(R9), Y8
 	VMAXPS  Y8, Y0, Y0
 	VMOVDQU Y0, Y0
 	VCMPPS  $0x03, Y6, Y5, Y5
@@ -21015,7 +21251,16 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, R8
+	ADDQ    $0x08, R8
+	JZ      done6
+	LEAQ    (CX)(BX*4), R8
+	VMOVDQU -32(R8), Y5
+	VMAXPS  Y5, Y2, Y2
+	VMOVDQU Y2, Y2
+	VCMPPS  $0x03, Y5, Y5, Y5
+	VPOR    Y5, Y1, Y1
+
+done6:
 	VMAXPS     Y3, Y2, Y2
 	VMAXPS     Y0, Y4, Y0
 	VMAXPS     Y0, Y2, Y0
@@ -21027,38 +21272,38 @@ done4:
 	VMAXPS     Y2, Y0, Y0
 	VMOVMSKPS  Y1, R8
 	TESTL      R8, R8
-	JZ         clean6
+	JZ         clean7
 	VMOVDQU    constant78<>+0(SB), Y0
 
-clean6:
+clean7:
 	XORQ      R8, R8
 	LEAQ      -8(BX), R10
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMOVMSKPS Y1, R9
 	TESTL     R9, R9
-	JZ        ordered8
+	JZ        ordered9
 
-loop9:
+loop10:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VMOVDQU   (CX)(R8*4), Y0
 	VCMPPS    $0x03, (CX)(R8*4), Y0, Y0
 	VMOVMSKPS Y0, R9
 	TESTL     R9, R9
-	JNZ       found7
+	JNZ       found8
 	ADDQ      $0x08, R8
 	CMPQ      R8, BX
-	JL        loop9
+	JL        loop10
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
-	JMP       found7
+	JMP       found8
 
-ordered8:
+ordered9:
 	LEAQ -1(BX), R9
 	SUBQ $0x20, R9
-	JL   done11
+	JL   done12
 
-loop12:
+loop13:
 	VCMPPS    $0x00, (CX)(R8*4), Y0, Y1
 	VCMPPS    $0x00, 32(CX)(R8*4), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -21068,29 +21313,29 @@ loop12:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPS Y1, R11
 	TESTL     R11, R11
-	JNZ       near10
+	JNZ       near11
 	ADDQ      $0x20, R8
 	SUBQ      $0x20, R9
-	JGE       loop12
+	JGE       loop13
 
-done11:
+done12:
 	ADDQ $0x20, R9
 
-near10:
-loop13:
+near11:
+loop14:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VCMPPS    $0x00, (CX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 	TESTL     R9, R9
-	JNZ       found7
+	JNZ       found8
 	ADDQ      $0x08, R8
 	CMPQ      R8, BX
-	JL        loop13
+	JL        loop14
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found7:
+found8:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -21227,11 +21472,10 @@ TEXT ·foldMinRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*4), R9
-	VMOVDQU -32(R9), Y0
-	VCMPPS  $0x03, Y0, Y0, Y1
+	VMOVDQU (CX), Y0
+	VXORPS  Y1, Y1, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
@@ -21241,15 +21485,15 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y5
+	VMOVDQU 32(R8), Y6
+	VMOVDQU 64(R8), Y7
+	VMOVDQU 96(R8), Y8
 	VMINPS  Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 32(R8), Y6
 	VMINPS  Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 64(R8), Y7
 	VMINPS  Y7, Y4, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU 96(R8), Y8
 	VMINPS  Y8, Y0, Y0
 	VMOVDQU Y0, Y0
 	VCMPPS  $0x03, Y6, Y5, Y5
@@ -21276,7 +21520,16 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, DI
+	ADDQ    $0x08, DI
+	JZ      done6
+	LEAQ    (CX)(BX*4), DI
+	VMOVDQU -32(DI), Y5
+	VMINPS  Y5, Y2, Y2
+	VMOVDQU Y2, Y2
+	VCMPPS  $0x03, Y5, Y5, Y5
+	VPOR    Y5, Y1, Y1
+
+done6:
 	VMINPS     Y3, Y2, Y2
 	VMINPS     Y0, Y4, Y0
 	VMINPS     Y0, Y2, Y0
@@ -21288,10 +21541,10 @@ done4:
 	VMINPS     Y2, Y0, Y0
 	VMOVMSKPS  Y1, DI
 	TESTL      DI, DI
-	JZ         clean6
+	JZ         clean7
 	VMOVDQU    constant78<>+0(SB), Y0
 
-clean6:
+clean7:
 	VMOVD X0, (AX)
 	ADDQ  $0x04, AX
 	ADDQ  SI, CX
@@ -21377,11 +21630,10 @@ TEXT ·foldMinLocateRowsFloat32AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*4), R10
-	VMOVDQU -32(R10), Y0
-	VCMPPS  $0x03, Y0, Y0, Y1
+	VMOVDQU (CX), Y0
+	VXORPS  Y1, Y1, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
@@ -21391,15 +21643,15 @@ loop1:
 
 loop3:
 	VMOVDQU (R9), Y5
+	VMOVDQU 32(R9), Y6
+	VMOVDQU 64(R9), Y7
+	VMOVDQU 96(R9), Y8
 	VMINPS  Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 32(R9), Y6
 	VMINPS  Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 64(R9), Y7
 	VMINPS  Y7, Y4, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU 96(R9), Y8
 	VMINPS  Y8, Y0, Y0
 	VMOVDQU Y0, Y0
 	VCMPPS  $0x03, Y6, Y5, Y5
@@ -21426,7 +21678,16 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x08, R8
+	ADDQ    $0x08, R8
+	JZ      done6
+	LEAQ    (CX)(BX*4), R8
+	VMOVDQU -32(R8), Y5
+	VMINPS  Y5, Y2, Y2
+	VMOVDQU Y2, Y2
+	VCMPPS  $0x03, Y5, Y5, Y5
+	VPOR    Y5, Y1, Y1
+
+done6:
 	VMINPS     Y3, Y2, Y2
 	VMINPS     Y0, Y4, Y0
 	VMINPS     Y0, Y2, Y0
@@ -21438,38 +21699,38 @@ done4:
 	VMINPS     Y2, Y0, Y0
 	VMOVMSKPS  Y1, R8
 	TESTL      R8, R8
-	JZ         clean6
+	JZ         clean7
 	VMOVDQU    constant78<>+0(SB), Y0
 
-clean6:
+clean7:
 	XORQ      R8, R8
 	LEAQ      -8(BX), R10
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMOVMSKPS Y1, R9
 	TESTL     R9, R9
-	JZ        ordered8
+	JZ        ordered9
 
-loop9:
+loop10:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VMOVDQU   (CX)(R8*4), Y0
 	VCMPPS    $0x03, (CX)(R8*4), Y0, Y0
 	VMOVMSKPS Y0, R9
 	TESTL     R9, R9
-	JNZ       found7
+	JNZ       found8
 	ADDQ      $0x08, R8
 	CMPQ      R8, BX
-	JL        loop9
+	JL        loop10
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
-	JMP       found7
+	JMP       found8
 
-ordered8:
+ordered9:
 	LEAQ -1(BX), R9
 	SUBQ $0x20, R9
-	JL   done11
+	JL   done12
 
-loop12:
+loop13:
 	VCMPPS    $0x00, (CX)(R8*4), Y0, Y1
 	VCMPPS    $0x00, 32(CX)(R8*4), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -21479,29 +21740,29 @@ loop12:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPS Y1, R11
 	TESTL     R11, R11
-	JNZ       near10
+	JNZ       near11
 	ADDQ      $0x20, R8
 	SUBQ      $0x20, R9
-	JGE       loop12
+	JGE       loop13
 
-done11:
+done12:
 	ADDQ $0x20, R9
 
-near10:
-loop13:
+near11:
+loop14:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VCMPPS    $0x00, (CX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 	TESTL     R9, R9
-	JNZ       found7
+	JNZ       found8
 	ADDQ      $0x08, R8
 	CMPQ      R8, BX
-	JL        loop13
+	JL        loop14
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found7:
+found8:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -21638,24 +21899,14 @@ TEXT ·foldSumRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x03, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $0x40, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $0x40, DI
+	JL      done2
 
 loop3:
 	PREFETCHT1 4096(R8)
@@ -21705,16 +21956,16 @@ done2:
 
 loop5:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VADDPD  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VADDPD  Y4, Y1, Y1
+	VADDPD  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VADDPD  Y4, Y2, Y2
+	VADDPD  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VADDPD  Y4, Y3, Y3
+	VADDPD  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x10, DI
@@ -21734,7 +21985,21 @@ loop7:
 	JGE     loop7
 
 done6:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done8
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      4(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VADDPD    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done8:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -21862,25 +22127,14 @@ TEXT ·foldSumSquareRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU   -32(R9), Y0
-	VMULPD    Y0, Y0, Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x03, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $0x40, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $0x40, DI
+	JL      done2
 
 loop3:
 	PREFETCHT1  4096(R8)
@@ -21947,19 +22201,19 @@ done2:
 loop5:
 	VMOVDQU (R8), Y4
 	VMULPD  Y4, Y4, Y4
+	VMOVDQU 32(R8), Y5
+	VMULPD  Y5, Y5, Y5
+	VMOVDQU 64(R8), Y6
+	VMULPD  Y6, Y6, Y6
+	VMOVDQU 96(R8), Y7
+	VMULPD  Y7, Y7, Y7
 	VADDPD  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y1, Y1
+	VADDPD  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y2, Y2
+	VADDPD  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y3, Y3
+	VADDPD  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x10, DI
@@ -21980,7 +22234,22 @@ loop7:
 	JGE     loop7
 
 done6:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done8
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	VMULPD    Y4, Y4, Y4
+	NEGQ      DI
+	LEAQ      4(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VADDPD    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done8:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -22007,30 +22276,18 @@ TEXT ·foldSumDistanceRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), R8
 
 loop1:
-	MOVQ      R8, AX
-	SUBQ      DX, AX
-	MOVQ      firstRow+48(FP), R9
-	ADDQ      R9, R8
-	LEAQ      -1(SI), R9
-	MOVQ      DX, R10
-	LEAQ      (DX)(SI*8), R11
-	VMOVDQU   -32(R11), Y0
-	VSUBPD    -32(R11)(AX*1), Y0, Y0
-	VMULPD    Y0, Y0, Y0
-	MOVQ      SI, R11
-	NEGQ      R11
-	ANDQ      $0x03, R11
-	LEAQ      constant237<>+32(SB), R12
-	NEGQ      R11
-	LEAQ      (R12)(R11*8), R11
-	VMOVDQU   (R11), Y1
-	VBLENDVPD Y1, constant90<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant90<>+0(SB), Y1
-	VMOVDQU   constant90<>+0(SB), Y2
-	VMOVDQU   constant90<>+0(SB), Y3
-	SUBQ      $0x40, R9
-	JL        done2
+	MOVQ    R8, AX
+	SUBQ    DX, AX
+	MOVQ    firstRow+48(FP), R9
+	ADDQ    R9, R8
+	MOVQ    SI, R9
+	MOVQ    DX, R10
+	VMOVDQU constant90<>+0(SB), Y0
+	VMOVDQU constant90<>+0(SB), Y1
+	VMOVDQU constant90<>+0(SB), Y2
+	VMOVDQU constant90<>+0(SB), Y3
+	SUBQ    $0x40, R9
+	JL      done2
 
 loop3:
 	PREFETCHT1  4096(R10)
@@ -22114,22 +22371,22 @@ loop5:
 	VMOVDQU (R10), Y4
 	VSUBPD  (R10)(AX*1), Y4, Y4
 	VMULPD  Y4, Y4, Y4
+	VMOVDQU 32(R10), Y5
+	VSUBPD  32(R10)(AX*1), Y5, Y5
+	VMULPD  Y5, Y5, Y5
+	VMOVDQU 64(R10), Y6
+	VSUBPD  64(R10)(AX*1), Y6, Y6
+	VMULPD  Y6, Y6, Y6
+	VMOVDQU 96(R10), Y7
+	VSUBPD  96(R10)(AX*1), Y7, Y7
+	VMULPD  Y7, Y7, Y7
 	VADDPD  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R10), Y4
-	VSUBPD  32(R10)(AX*1), Y4, Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y1, Y1
+	VADDPD  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R10), Y4
-	VSUBPD  64(R10)(AX*1), Y4, Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y2, Y2
+	VADDPD  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R10), Y4
-	VSUBPD  96(R10)(AX*1), Y4, Y4
-	VMULPD  Y4, Y4, Y4
-	VADDPD  Y4, Y3, Y3
+	VADDPD  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R10
 	SUBQ    $0x10, R9
@@ -22151,7 +22408,23 @@ loop7:
 	JGE     loop7
 
 done6:
-	ADDQ       $0x04, R9
+	ADDQ      $0x04, R9
+	JZ        done8
+	LEAQ      (DX)(SI*8), R10
+	VMOVDQU   -32(R10), Y4
+	VSUBPD    -32(R10)(AX*1), Y4, Y4
+	VMULPD    Y4, Y4, Y4
+	NEGQ      R9
+	LEAQ      4(R9), AX
+	LEAQ      constant237<>+32(SB), R9
+	NEGQ      AX
+	LEAQ      (R9)(AX*8), AX
+	VMOVDQU   (AX), Y5
+	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VADDPD    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done8:
 	VADDPD     Y1, Y0, Y0
 	VADDPD     Y3, Y2, Y1
 	VADDPD     Y1, Y0, Y0
@@ -22177,37 +22450,27 @@ TEXT ·foldProdRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ      -1(BX), DI
-	MOVQ      CX, R8
-	LEAQ      (CX)(BX*8), R9
-	VMOVDQU   -32(R9), Y0
-	MOVQ      BX, R9
-	NEGQ      R9
-	ANDQ      $0x03, R9
-	LEAQ      constant237<>+32(SB), R10
-	NEGQ      R9
-	LEAQ      (R10)(R9*8), R9
-	VMOVDQU   (R9), Y1
-	VBLENDVPD Y1, constant37<>+0(SB), Y0, Y0
-	VMOVDQU   Y0, Y0
-	VMOVDQU   constant37<>+0(SB), Y1
-	VMOVDQU   constant37<>+0(SB), Y2
-	VMOVDQU   constant37<>+0(SB), Y3
-	SUBQ      $0x10, DI
-	JL        done2
+	MOVQ    BX, DI
+	MOVQ    CX, R8
+	VMOVDQU constant37<>+0(SB), Y0
+	VMOVDQU constant37<>+0(SB), Y1
+	VMOVDQU constant37<>+0(SB), Y2
+	VMOVDQU constant37<>+0(SB), Y3
+	SUBQ    $0x10, DI
+	JL      done2
 
 loop3:
 	VMOVDQU (R8), Y4
+	VMOVDQU 32(R8), Y5
+	VMOVDQU 64(R8), Y6
+	VMOVDQU 96(R8), Y7
 	VMULPD  Y4, Y0, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU 32(R8), Y4
-	VMULPD  Y4, Y1, Y1
+	VMULPD  Y5, Y1, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU 64(R8), Y4
-	VMULPD  Y4, Y2, Y2
+	VMULPD  Y6, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 96(R8), Y4
-	VMULPD  Y4, Y3, Y3
+	VMULPD  Y7, Y3, Y3
 	VMOVDQU Y3, Y3
 	ADDQ    $+128, R8
 	SUBQ    $0x10, DI
@@ -22227,7 +22490,21 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ      $0x04, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU   -32(R8), Y4
+	NEGQ      DI
+	LEAQ      4(DI), DI
+	LEAQ      constant237<>+32(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU   (DI), Y5
+	VBLENDVPD Y5, constant37<>+0(SB), Y4, Y4
+	VMULPD    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done6:
 	VMULPD     Y1, Y0, Y0
 	VMULPD     Y3, Y2, Y1
 	VMULPD     Y1, Y0, Y0
@@ -22315,11 +22592,10 @@ TEXT ·foldMaxRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*8), R9
-	VMOVDQU -32(R9), Y0
-	VCMPPD  $0x03, Y0, Y0, Y1
+	VMOVDQU (CX), Y0
+	VXORPS  Y1, Y1, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
@@ -22329,15 +22605,15 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y5
+	VMOVDQU 32(R8), Y6
+	VMOVDQU 64(R8), Y7
+	VMOVDQU 96(R8), Y8
 	VMAXPD  Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 32(R8), Y6
 	VMAXPD  Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 64(R8), Y7
 	VMAXPD  Y7, Y4, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU 96(R8), Y8
 	VMAXPD  Y8, Y0, Y0
 	VMOVDQU Y0, Y0
 	VCMPPD  $0x03, Y6, Y5, Y5
@@ -22364,7 +22640,16 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ    $0x04, DI
+	JZ      done6
+	LEAQ    (CX)(BX*8), DI
+	VMOVDQU -32(DI), Y5
+	VMAXPD  Y5, Y2, Y2
+	VMOVDQU Y2, Y2
+	VCMPPD  $0x03, Y5, Y5, Y5
+	VPOR    Y5, Y1, Y1
+
+done6:
 	VMAXPD     Y3, Y2, Y2
 	VMAXPD     Y0, Y4, Y0
 	VMAXPD     Y0, Y2, Y0
@@ -22374,10 +22659,10 @@ done4:
 	VMAXPD     Y2, Y0, Y0
 	VMOVMSKPD  Y1, DI
 	TESTL      DI, DI
-	JZ         clean6
+	JZ         clean7
 	VMOVDQU    constant78<>+0(SB), Y0
 
-clean6:
+clean7:
 	VMOVQ X0, (AX)
 	ADDQ  $0x08, AX
 	ADDQ  SI, CX
@@ -22463,11 +22748,10 @@ TEXT ·foldMaxLocateRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*8), R10
-	VMOVDQU -32(R10), Y0
-	VCMPPD  $0x03, Y0, Y0, Y1
+	VMOVDQU (CX), Y0
+	VXORPS  Y1, Y1, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
@@ -22477,15 +22761,15 @@ loop1:
 
 loop3:
 	VMOVDQU (R9), Y5
+	VMOVDQU 32(R9), Y6
+	VMOVDQU 64(R9), Y7
+	VMOVDQU 96(R9), Y8
 	VMAXPD  Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 32(R9), Y6
 	VMAXPD  Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 64(R9), Y7
 	VMAXPD  Y7, Y4, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU 96(R9), Y8
 	VMAXPD  Y8, Y0, Y0
 	VMOVDQU Y0, Y0
 	VCMPPD  $0x03, Y6, Y5, Y5
@@ -22512,7 +22796,16 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x04, R8
+	ADDQ    $0x04, R8
+	JZ      done6
+	LEAQ    (CX)(BX*8), R8
+	VMOVDQU -32(R8), Y5
+	VMAXPD  Y5, Y2, Y2
+	VMOVDQU Y2, Y2
+	VCMPPD  $0x03, Y5, Y5, Y5
+	VPOR    Y5, Y1, Y1
+
+done6:
 	VMAXPD     Y3, Y2, Y2
 	VMAXPD     Y0, Y4, Y0
 	VMAXPD     Y0, Y2, Y0
@@ -22522,38 +22815,38 @@ done4:
 	VMAXPD     Y2, Y0, Y0
 	VMOVMSKPD  Y1, R8
 	TESTL      R8, R8
-	JZ         clean6
+	JZ         clean7
 	VMOVDQU    constant78<>+0(SB), Y0
 
-clean6:
+clean7:
 	XORQ      R8, R8
 	LEAQ      -4(BX), R10
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMOVMSKPD Y1, R9
 	TESTL     R9, R9
-	JZ        ordered8
+	JZ        ordered9
 
-loop9:
+loop10:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VMOVDQU   (CX)(R8*8), Y0
 	VCMPPD    $0x03, (CX)(R8*8), Y0, Y0
 	VMOVMSKPD Y0, R9
 	TESTL     R9, R9
-	JNZ       found7
+	JNZ       found8
 	ADDQ      $0x04, R8
 	CMPQ      R8, BX
-	JL        loop9
+	JL        loop10
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
-	JMP       found7
+	JMP       found8
 
-ordered8:
+ordered9:
 	LEAQ -1(BX), R9
 	SUBQ $0x10, R9
-	JL   done11
+	JL   done12
 
-loop12:
+loop13:
 	VCMPPD    $0x00, (CX)(R8*8), Y0, Y1
 	VCMPPD    $0x00, 32(CX)(R8*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -22563,29 +22856,29 @@ loop12:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPD Y1, R11
 	TESTL     R11, R11
-	JNZ       near10
+	JNZ       near11
 	ADDQ      $0x10, R8
 	SUBQ      $0x10, R9
-	JGE       loop12
+	JGE       loop13
 
-done11:
+done12:
 	ADDQ $0x10, R9
 
-near10:
-loop13:
+near11:
+loop14:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VCMPPD    $0x00, (CX)(R8*8), Y0, Y1
 	VMOVMSKPD Y1, R9
 	TESTL     R9, R9
-	JNZ       found7
+	JNZ       found8
 	ADDQ      $0x04, R8
 	CMPQ      R8, BX
-	JL        loop13
+	JL        loop14
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found7:
+found8:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)
@@ -22705,11 +22998,10 @@ TEXT ·foldMinRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ pitch+40(FP), SI
 
 loop1:
-	LEAQ    -1(BX), DI
+	MOVQ    BX, DI
 	MOVQ    CX, R8
-	LEAQ    (CX)(BX*8), R9
-	VMOVDQU -32(R9), Y0
-	VCMPPD  $0x03, Y0, Y0, Y1
+	VMOVDQU (CX), Y0
+	VXORPS  Y1, Y1, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
@@ -22719,15 +23011,15 @@ loop1:
 
 loop3:
 	VMOVDQU (R8), Y5
+	VMOVDQU 32(R8), Y6
+	VMOVDQU 64(R8), Y7
+	VMOVDQU 96(R8), Y8
 	VMINPD  Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 32(R8), Y6
 	VMINPD  Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 64(R8), Y7
 	VMINPD  Y7, Y4, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU 96(R8), Y8
 	VMINPD  Y8, Y0, Y0
 	VMOVDQU Y0, Y0
 	VCMPPD  $0x03, Y6, Y5, Y5
@@ -22754,7 +23046,16 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x04, DI
+	ADDQ    $0x04, DI
+	JZ      done6
+	LEAQ    (CX)(BX*8), DI
+	VMOVDQU -32(DI), Y5
+	VMINPD  Y5, Y2, Y2
+	VMOVDQU Y2, Y2
+	VCMPPD  $0x03, Y5, Y5, Y5
+	VPOR    Y5, Y1, Y1
+
+done6:
 	VMINPD     Y3, Y2, Y2
 	VMINPD     Y0, Y4, Y0
 	VMINPD     Y0, Y2, Y0
@@ -22764,10 +23065,10 @@ done4:
 	VMINPD     Y2, Y0, Y0
 	VMOVMSKPD  Y1, DI
 	TESTL      DI, DI
-	JZ         clean6
+	JZ         clean7
 	VMOVDQU    constant78<>+0(SB), Y0
 
-clean6:
+clean7:
 	VMOVQ X0, (AX)
 	ADDQ  $0x08, AX
 	ADDQ  SI, CX
@@ -22853,11 +23154,10 @@ TEXT ·foldMinLocateRowsFloat64AVX2(SB), NOSPLIT, $0-56
 	MOVQ positions+8(FP), DI
 
 loop1:
-	LEAQ    -1(BX), R8
+	MOVQ    BX, R8
 	MOVQ    CX, R9
-	LEAQ    (CX)(BX*8), R10
-	VMOVDQU -32(R10), Y0
-	VCMPPD  $0x03, Y0, Y0, Y1
+	VMOVDQU (CX), Y0
+	VXORPS  Y1, Y1, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
@@ -22867,15 +23167,15 @@ loop1:
 
 loop3:
 	VMOVDQU (R9), Y5
+	VMOVDQU 32(R9), Y6
+	VMOVDQU 64(R9), Y7
+	VMOVDQU 96(R9), Y8
 	VMINPD  Y5, Y2, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU 32(R9), Y6
 	VMINPD  Y6, Y3, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU 64(R9), Y7
 	VMINPD  Y7, Y4, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU 96(R9), Y8
 	VMINPD  Y8, Y0, Y0
 	VMOVDQU Y0, Y0
 	VCMPPD  $0x03, Y6, Y5, Y5
@@ -22902,7 +23202,16 @@ loop5:
 	JGE     loop5
 
 done4:
-	ADDQ       $0x04, R8
+	ADDQ    $0x04, R8
+	JZ      done6
+	LEAQ    (CX)(BX*8), R8
+	VMOVDQU -32(R8), Y5
+	VMINPD  Y5, Y2, Y2
+	VMOVDQU Y2, Y2
+	VCMPPD  $0x03, Y5, Y5, Y5
+	VPOR    Y5, Y1, Y1
+
+done6:
 	VMINPD     Y3, Y2, Y2
 	VMINPD     Y0, Y4, Y0
 	VMINPD     Y0, Y2, Y0
@@ -22912,38 +23221,38 @@ done4:
 	VMINPD     Y2, Y0, Y0
 	VMOVMSKPD  Y1, R8
 	TESTL      R8, R8
-	JZ         clean6
+	JZ         clean7
 	VMOVDQU    constant78<>+0(SB), Y0
 
-clean6:
+clean7:
 	XORQ      R8, R8
 	LEAQ      -4(BX), R10
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMOVMSKPD Y1, R9
 	TESTL     R9, R9
-	JZ        ordered8
+	JZ        ordered9
 
-loop9:
+loop10:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VMOVDQU   (CX)(R8*8), Y0
 	VCMPPD    $0x03, (CX)(R8*8), Y0, Y0
 	VMOVMSKPD Y0, R9
 	TESTL     R9, R9
-	JNZ       found7
+	JNZ       found8
 	ADDQ      $0x04, R8
 	CMPQ      R8, BX
-	JL        loop9
+	JL        loop10
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
-	JMP       found7
+	JMP       found8
 
-ordered8:
+ordered9:
 	LEAQ -1(BX), R9
 	SUBQ $0x10, R9
-	JL   done11
+	JL   done12
 
-loop12:
+loop13:
 	VCMPPD    $0x00, (CX)(R8*8), Y0, Y1
 	VCMPPD    $0x00, 32(CX)(R8*8), Y0, Y2
 	VPOR      Y2, Y1, Y1
@@ -22953,29 +23262,29 @@ loop12:
 	VPOR      Y2, Y1, Y1
 	VMOVMSKPD Y1, R11
 	TESTL     R11, R11
-	JNZ       near10
+	JNZ       near11
 	ADDQ      $0x10, R8
 	SUBQ      $0x10, R9
-	JGE       loop12
+	JGE       loop13
 
-done11:
+done12:
 	ADDQ $0x10, R9
 
-near10:
-loop13:
+near11:
+loop14:
 	CMPQ      R8, R10
 	CMOVQGT   R10, R8
 	VCMPPD    $0x00, (CX)(R8*8), Y0, Y1
 	VMOVMSKPD Y1, R9
 	TESTL     R9, R9
-	JNZ       found7
+	JNZ       found8
 	ADDQ      $0x04, R8
 	CMPQ      R8, BX
-	JL        loop13
+	JL        loop14
 	XORQ      R8, R8
 	MOVL      $0x00000001, R9
 
-found7:
+found8:
 	BSFL         R9, R9
 	ADDQ         R9, R8
 	MOVQ         R8, (DI)

@@ -222,7 +222,7 @@ func (t *Table) addAVX512() {
 }
 
 //go:noescape
-func streamAVX512(dst, src unsafe.Pointer, bytes int)
+func streamAVX512(dst, src, ahead unsafe.Pointer, bytes int)
 
 //go:noescape
 func copyRowsAVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)

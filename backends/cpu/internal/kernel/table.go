@@ -37,7 +37,8 @@ type Table struct {
 
 	// Stream, if not nil, copies to memory without passing through the caches. dst
 	// and bytes are multiples of MaxVectorBytes. Other threads see it after a call with no bytes.
-	Stream func(dst, src unsafe.Pointer, bytes int)
+	// Meanwhile it loads as many bytes from the first three addresses of a Prefetch at ahead.
+	Stream func(dst, src, ahead unsafe.Pointer, bytes int)
 
 	// The data movers behind Copy, where there are any. Each takes rows of at
 	// least minMoveBytes.

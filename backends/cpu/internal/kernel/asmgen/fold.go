@@ -127,24 +127,28 @@ func (f fold) lastVector(row, cols reg.Register) operand.Mem {
 	return at(address(at(row).Idx(cols, uint8(f.size)))).Offset(-vectorBytes)
 }
 
-// wholeRow returns a row's fold in every lane. It starts from the row's last
-// vector, less the lanes that the loops will reach.
+// wholeRow returns a row's fold in every lane. It ends with the row's last
+// vector, less the lanes that the loops have reached.
 func (f fold) wholeRow(row, cols reg.Register) vec {
-	left, p := address(at(cols).Offset(-1)), copyOf(row)
-	first := f.term(f.lastVector(row, cols))
-	neutral, tracksNaN := first, f.isExtreme() && f.isFloat()
-	if !f.isExtreme() {
-		overlap := copyOf(cols)
-		build.NEGQ(overlap)
-		build.ANDQ(imm(f.count()-1), overlap)
+	left, p, tracksNaN := copyOf(cols), copyOf(row), f.isExtreme() && f.isFloat()
+	var neutral, nan vec
+	if f.isExtreme() {
+		neutral = fresh(at(row))
+	} else {
 		neutral = f.of(map[string]float64{"Sum": 0, "Prod": 1}[f.op])
-		first = f.pick(f.firstLanes(overlap), neutral, first)
 	}
-	var nan vec
 	if tracksNaN {
-		nan = inRegister(f.isNaN(first))
+		nan = zero()
 	}
-	totals := []vec{fresh(first), fresh(neutral), fresh(neutral), fresh(neutral)}
+	totals := []vec{fresh(neutral), fresh(neutral), fresh(neutral), fresh(neutral)}
+	take := func(terms ...vec) {
+		for i, term := range terms {
+			assign(totals[i], f.combine(totals[i], term))
+		}
+		for i := 0; tracksNaN && i < len(terms); i += 2 {
+			emitTo(nan, "VPOR", f.compare(unordered, terms[i], terms[min(i+1, len(terms)-1)]), nan)
+		}
+	}
 	if f.roundsSums() {
 		const group = 4
 		whileLeft(left, len(totals)*group*f.count(), func() {
@@ -171,14 +175,20 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 			var loaded []vec
 			for i := range unroll {
 				loaded = append(loaded, f.term(at(p).Offset(i*vectorBytes)))
-				assign(totals[i], f.combine(totals[i], loaded[i]))
 			}
-			for i := 0; tracksNaN && i < unroll; i += 2 {
-				emitTo(nan, "VPOR", f.compare(unordered, loaded[i], loaded[min(i+1, unroll-1)]), nan)
-			}
+			take(loaded...)
 			build.ADDQ(imm(unroll*vectorBytes), p)
 		})
 	}
+	done := newLabel("done")
+	build.JZ(done)
+	last := f.term(f.lastVector(row, cols))
+	if !f.isExtreme() {
+		build.NEGQ(left)
+		last = f.pick(f.firstLanes(address(at(left).Offset(f.count()))), neutral, last)
+	}
+	take(last)
+	place(done)
 	total := f.across(f.combine(f.combine(totals[0], totals[1]), f.combine(totals[2], totals[3])), f.combine)
 	if tracksNaN {
 		clean := newLabel("clean")

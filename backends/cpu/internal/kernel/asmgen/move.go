@@ -69,12 +69,19 @@ func repeatKernel(t lanes) {
 }
 
 func streamKernel() {
-	register("t.Stream = %s", function("stream", "func(dst, src pointer, bytes int)"))
+	register("t.Stream = %s", function("stream", "func(dst, src, ahead pointer, bytes int)"))
 	dst, src, bytes, fence := param("dst"), param("src"), param("bytes"), newLabel("fence")
 	build.TESTQ(bytes, bytes)
 	build.JZ(fence)
-	i := zeroed()
+	i, ahead := zeroed(), param("ahead")
+	var inputs []reg.Register
+	for input := range 3 {
+		inputs = append(inputs, copyOf(at(ahead).Offset(8*input)))
+	}
 	indexLoop(i, bytes, 64, func() {
+		for _, input := range inputs {
+			prefetchFar(at(input).Idx(i, 1))
+		}
 		for offset := 0; offset < 64; offset += vectorBytes {
 			emitTo(at(dst).Idx(i, 1).Offset(offset), "VMOVNTDQ", fresh(at(src).Idx(i, 1).Offset(offset)))
 		}
