@@ -23,41 +23,213 @@ func (t *Table) addAVX512() {
 	t.transposers[4] = append([]transposer{{transpose4AVX512, 16, 16}}, t.transposers[4]...)
 	t.transposers[8] = append([]transposer{{transpose8AVX512, 8, 8}}, t.transposers[8]...)
 	t.ISA, t.VectorBytes = "AVX512", 64
+	t.Ops[device.OpAdd][device.Int8] = Elementwise{opAddInt8AVX512, 64}
+	t.Ops[device.OpAdd][device.Int16] = Elementwise{opAddInt16AVX512, 32}
+	t.Ops[device.OpAdd][device.Int32] = Elementwise{opAddInt32AVX512, 16}
+	t.Ops[device.OpAdd][device.Int64] = Elementwise{opAddInt64AVX512, 8}
+	t.Ops[device.OpAdd][device.Uint8] = Elementwise{opAddUint8AVX512, 64}
+	t.Ops[device.OpAdd][device.Uint16] = Elementwise{opAddUint16AVX512, 32}
+	t.Ops[device.OpAdd][device.Uint32] = Elementwise{opAddUint32AVX512, 16}
+	t.Ops[device.OpAdd][device.Uint64] = Elementwise{opAddUint64AVX512, 8}
 	t.Ops[device.OpAdd][device.Float32] = Elementwise{opAddFloat32AVX512, 16}
 	t.Ops[device.OpAdd][device.Float64] = Elementwise{opAddFloat64AVX512, 8}
+	t.Ops[device.OpSub][device.Int8] = Elementwise{opSubInt8AVX512, 64}
+	t.Ops[device.OpSub][device.Int16] = Elementwise{opSubInt16AVX512, 32}
+	t.Ops[device.OpSub][device.Int32] = Elementwise{opSubInt32AVX512, 16}
+	t.Ops[device.OpSub][device.Int64] = Elementwise{opSubInt64AVX512, 8}
+	t.Ops[device.OpSub][device.Uint8] = Elementwise{opSubUint8AVX512, 64}
+	t.Ops[device.OpSub][device.Uint16] = Elementwise{opSubUint16AVX512, 32}
+	t.Ops[device.OpSub][device.Uint32] = Elementwise{opSubUint32AVX512, 16}
+	t.Ops[device.OpSub][device.Uint64] = Elementwise{opSubUint64AVX512, 8}
 	t.Ops[device.OpSub][device.Float32] = Elementwise{opSubFloat32AVX512, 16}
 	t.Ops[device.OpSub][device.Float64] = Elementwise{opSubFloat64AVX512, 8}
+	t.Ops[device.OpMul][device.Int8] = Elementwise{opMulInt8AVX512, 64}
+	t.Ops[device.OpMul][device.Int16] = Elementwise{opMulInt16AVX512, 32}
+	t.Ops[device.OpMul][device.Int32] = Elementwise{opMulInt32AVX512, 16}
+	t.Ops[device.OpMul][device.Int64] = Elementwise{opMulInt64AVX512, 8}
+	t.Ops[device.OpMul][device.Uint8] = Elementwise{opMulUint8AVX512, 64}
+	t.Ops[device.OpMul][device.Uint16] = Elementwise{opMulUint16AVX512, 32}
+	t.Ops[device.OpMul][device.Uint32] = Elementwise{opMulUint32AVX512, 16}
+	t.Ops[device.OpMul][device.Uint64] = Elementwise{opMulUint64AVX512, 8}
 	t.Ops[device.OpMul][device.Float32] = Elementwise{opMulFloat32AVX512, 16}
 	t.Ops[device.OpMul][device.Float64] = Elementwise{opMulFloat64AVX512, 8}
 	t.Ops[device.OpDiv][device.Float32] = Elementwise{opDivFloat32AVX512, 16}
 	t.Ops[device.OpDiv][device.Float64] = Elementwise{opDivFloat64AVX512, 8}
 	t.Ops[device.OpPow][device.Float32] = Elementwise{opPowFloat32AVX512, 16}
 	t.Ops[device.OpPow][device.Float64] = Elementwise{opPowFloat64AVX512, 8}
+	t.Ops[device.OpMaximum][device.Bool] = Elementwise{opMaximumBoolAVX512, 64}
+	t.Ops[device.OpMaximum][device.Int8] = Elementwise{opMaximumInt8AVX512, 64}
+	t.Ops[device.OpMaximum][device.Int16] = Elementwise{opMaximumInt16AVX512, 32}
+	t.Ops[device.OpMaximum][device.Int32] = Elementwise{opMaximumInt32AVX512, 16}
+	t.Ops[device.OpMaximum][device.Int64] = Elementwise{opMaximumInt64AVX512, 8}
+	t.Ops[device.OpMaximum][device.Uint8] = Elementwise{opMaximumUint8AVX512, 64}
+	t.Ops[device.OpMaximum][device.Uint16] = Elementwise{opMaximumUint16AVX512, 32}
+	t.Ops[device.OpMaximum][device.Uint32] = Elementwise{opMaximumUint32AVX512, 16}
+	t.Ops[device.OpMaximum][device.Uint64] = Elementwise{opMaximumUint64AVX512, 8}
 	t.Ops[device.OpMaximum][device.Float32] = Elementwise{opMaximumFloat32AVX512, 16}
 	t.Ops[device.OpMaximum][device.Float64] = Elementwise{opMaximumFloat64AVX512, 8}
+	t.Ops[device.OpMinimum][device.Bool] = Elementwise{opMinimumBoolAVX512, 64}
+	t.Ops[device.OpMinimum][device.Int8] = Elementwise{opMinimumInt8AVX512, 64}
+	t.Ops[device.OpMinimum][device.Int16] = Elementwise{opMinimumInt16AVX512, 32}
+	t.Ops[device.OpMinimum][device.Int32] = Elementwise{opMinimumInt32AVX512, 16}
+	t.Ops[device.OpMinimum][device.Int64] = Elementwise{opMinimumInt64AVX512, 8}
+	t.Ops[device.OpMinimum][device.Uint8] = Elementwise{opMinimumUint8AVX512, 64}
+	t.Ops[device.OpMinimum][device.Uint16] = Elementwise{opMinimumUint16AVX512, 32}
+	t.Ops[device.OpMinimum][device.Uint32] = Elementwise{opMinimumUint32AVX512, 16}
+	t.Ops[device.OpMinimum][device.Uint64] = Elementwise{opMinimumUint64AVX512, 8}
 	t.Ops[device.OpMinimum][device.Float32] = Elementwise{opMinimumFloat32AVX512, 16}
 	t.Ops[device.OpMinimum][device.Float64] = Elementwise{opMinimumFloat64AVX512, 8}
+	t.Ops[device.OpAnd][device.Bool] = Elementwise{opAndBoolAVX512, 64}
+	t.Ops[device.OpAnd][device.Int8] = Elementwise{opAndInt8AVX512, 64}
+	t.Ops[device.OpAnd][device.Int16] = Elementwise{opAndInt16AVX512, 32}
+	t.Ops[device.OpAnd][device.Int32] = Elementwise{opAndInt32AVX512, 16}
+	t.Ops[device.OpAnd][device.Int64] = Elementwise{opAndInt64AVX512, 8}
+	t.Ops[device.OpAnd][device.Uint8] = Elementwise{opAndUint8AVX512, 64}
+	t.Ops[device.OpAnd][device.Uint16] = Elementwise{opAndUint16AVX512, 32}
+	t.Ops[device.OpAnd][device.Uint32] = Elementwise{opAndUint32AVX512, 16}
+	t.Ops[device.OpAnd][device.Uint64] = Elementwise{opAndUint64AVX512, 8}
+	t.Ops[device.OpOr][device.Bool] = Elementwise{opOrBoolAVX512, 64}
+	t.Ops[device.OpOr][device.Int8] = Elementwise{opOrInt8AVX512, 64}
+	t.Ops[device.OpOr][device.Int16] = Elementwise{opOrInt16AVX512, 32}
+	t.Ops[device.OpOr][device.Int32] = Elementwise{opOrInt32AVX512, 16}
+	t.Ops[device.OpOr][device.Int64] = Elementwise{opOrInt64AVX512, 8}
+	t.Ops[device.OpOr][device.Uint8] = Elementwise{opOrUint8AVX512, 64}
+	t.Ops[device.OpOr][device.Uint16] = Elementwise{opOrUint16AVX512, 32}
+	t.Ops[device.OpOr][device.Uint32] = Elementwise{opOrUint32AVX512, 16}
+	t.Ops[device.OpOr][device.Uint64] = Elementwise{opOrUint64AVX512, 8}
+	t.Ops[device.OpXor][device.Bool] = Elementwise{opXorBoolAVX512, 64}
+	t.Ops[device.OpXor][device.Int8] = Elementwise{opXorInt8AVX512, 64}
+	t.Ops[device.OpXor][device.Int16] = Elementwise{opXorInt16AVX512, 32}
+	t.Ops[device.OpXor][device.Int32] = Elementwise{opXorInt32AVX512, 16}
+	t.Ops[device.OpXor][device.Int64] = Elementwise{opXorInt64AVX512, 8}
+	t.Ops[device.OpXor][device.Uint8] = Elementwise{opXorUint8AVX512, 64}
+	t.Ops[device.OpXor][device.Uint16] = Elementwise{opXorUint16AVX512, 32}
+	t.Ops[device.OpXor][device.Uint32] = Elementwise{opXorUint32AVX512, 16}
+	t.Ops[device.OpXor][device.Uint64] = Elementwise{opXorUint64AVX512, 8}
 	t.Ops[device.OpRandom][device.Uint64] = Elementwise{opRandomUint64AVX512, 8}
+	t.Ops[device.OpEqual][device.Bool] = Elementwise{opEqualBoolAVX512, 64}
+	t.Ops[device.OpEqual][device.Int8] = Elementwise{opEqualInt8AVX512, 64}
+	t.Ops[device.OpEqual][device.Int16] = Elementwise{opEqualInt16AVX512, 32}
+	t.Ops[device.OpEqual][device.Int32] = Elementwise{opEqualInt32AVX512, 16}
+	t.Ops[device.OpEqual][device.Int64] = Elementwise{opEqualInt64AVX512, 8}
+	t.Ops[device.OpEqual][device.Uint8] = Elementwise{opEqualUint8AVX512, 64}
+	t.Ops[device.OpEqual][device.Uint16] = Elementwise{opEqualUint16AVX512, 32}
+	t.Ops[device.OpEqual][device.Uint32] = Elementwise{opEqualUint32AVX512, 16}
+	t.Ops[device.OpEqual][device.Uint64] = Elementwise{opEqualUint64AVX512, 8}
 	t.Ops[device.OpEqual][device.Float32] = Elementwise{opEqualFloat32AVX512, 16}
 	t.Ops[device.OpEqual][device.Float64] = Elementwise{opEqualFloat64AVX512, 8}
+	t.Ops[device.OpNotEqual][device.Bool] = Elementwise{opNotEqualBoolAVX512, 64}
+	t.Ops[device.OpNotEqual][device.Int8] = Elementwise{opNotEqualInt8AVX512, 64}
+	t.Ops[device.OpNotEqual][device.Int16] = Elementwise{opNotEqualInt16AVX512, 32}
+	t.Ops[device.OpNotEqual][device.Int32] = Elementwise{opNotEqualInt32AVX512, 16}
+	t.Ops[device.OpNotEqual][device.Int64] = Elementwise{opNotEqualInt64AVX512, 8}
+	t.Ops[device.OpNotEqual][device.Uint8] = Elementwise{opNotEqualUint8AVX512, 64}
+	t.Ops[device.OpNotEqual][device.Uint16] = Elementwise{opNotEqualUint16AVX512, 32}
+	t.Ops[device.OpNotEqual][device.Uint32] = Elementwise{opNotEqualUint32AVX512, 16}
+	t.Ops[device.OpNotEqual][device.Uint64] = Elementwise{opNotEqualUint64AVX512, 8}
 	t.Ops[device.OpNotEqual][device.Float32] = Elementwise{opNotEqualFloat32AVX512, 16}
 	t.Ops[device.OpNotEqual][device.Float64] = Elementwise{opNotEqualFloat64AVX512, 8}
+	t.Ops[device.OpLess][device.Bool] = Elementwise{opLessBoolAVX512, 64}
+	t.Ops[device.OpLess][device.Int8] = Elementwise{opLessInt8AVX512, 64}
+	t.Ops[device.OpLess][device.Int16] = Elementwise{opLessInt16AVX512, 32}
+	t.Ops[device.OpLess][device.Int32] = Elementwise{opLessInt32AVX512, 16}
+	t.Ops[device.OpLess][device.Int64] = Elementwise{opLessInt64AVX512, 8}
+	t.Ops[device.OpLess][device.Uint8] = Elementwise{opLessUint8AVX512, 64}
+	t.Ops[device.OpLess][device.Uint16] = Elementwise{opLessUint16AVX512, 32}
+	t.Ops[device.OpLess][device.Uint32] = Elementwise{opLessUint32AVX512, 16}
+	t.Ops[device.OpLess][device.Uint64] = Elementwise{opLessUint64AVX512, 8}
 	t.Ops[device.OpLess][device.Float32] = Elementwise{opLessFloat32AVX512, 16}
 	t.Ops[device.OpLess][device.Float64] = Elementwise{opLessFloat64AVX512, 8}
+	t.Ops[device.OpLessEqual][device.Bool] = Elementwise{opLessEqualBoolAVX512, 64}
+	t.Ops[device.OpLessEqual][device.Int8] = Elementwise{opLessEqualInt8AVX512, 64}
+	t.Ops[device.OpLessEqual][device.Int16] = Elementwise{opLessEqualInt16AVX512, 32}
+	t.Ops[device.OpLessEqual][device.Int32] = Elementwise{opLessEqualInt32AVX512, 16}
+	t.Ops[device.OpLessEqual][device.Int64] = Elementwise{opLessEqualInt64AVX512, 8}
+	t.Ops[device.OpLessEqual][device.Uint8] = Elementwise{opLessEqualUint8AVX512, 64}
+	t.Ops[device.OpLessEqual][device.Uint16] = Elementwise{opLessEqualUint16AVX512, 32}
+	t.Ops[device.OpLessEqual][device.Uint32] = Elementwise{opLessEqualUint32AVX512, 16}
+	t.Ops[device.OpLessEqual][device.Uint64] = Elementwise{opLessEqualUint64AVX512, 8}
 	t.Ops[device.OpLessEqual][device.Float32] = Elementwise{opLessEqualFloat32AVX512, 16}
 	t.Ops[device.OpLessEqual][device.Float64] = Elementwise{opLessEqualFloat64AVX512, 8}
+	t.Ops[device.OpGreater][device.Bool] = Elementwise{opGreaterBoolAVX512, 64}
+	t.Ops[device.OpGreater][device.Int8] = Elementwise{opGreaterInt8AVX512, 64}
+	t.Ops[device.OpGreater][device.Int16] = Elementwise{opGreaterInt16AVX512, 32}
+	t.Ops[device.OpGreater][device.Int32] = Elementwise{opGreaterInt32AVX512, 16}
+	t.Ops[device.OpGreater][device.Int64] = Elementwise{opGreaterInt64AVX512, 8}
+	t.Ops[device.OpGreater][device.Uint8] = Elementwise{opGreaterUint8AVX512, 64}
+	t.Ops[device.OpGreater][device.Uint16] = Elementwise{opGreaterUint16AVX512, 32}
+	t.Ops[device.OpGreater][device.Uint32] = Elementwise{opGreaterUint32AVX512, 16}
+	t.Ops[device.OpGreater][device.Uint64] = Elementwise{opGreaterUint64AVX512, 8}
 	t.Ops[device.OpGreater][device.Float32] = Elementwise{opGreaterFloat32AVX512, 16}
 	t.Ops[device.OpGreater][device.Float64] = Elementwise{opGreaterFloat64AVX512, 8}
+	t.Ops[device.OpGreaterEqual][device.Bool] = Elementwise{opGreaterEqualBoolAVX512, 64}
+	t.Ops[device.OpGreaterEqual][device.Int8] = Elementwise{opGreaterEqualInt8AVX512, 64}
+	t.Ops[device.OpGreaterEqual][device.Int16] = Elementwise{opGreaterEqualInt16AVX512, 32}
+	t.Ops[device.OpGreaterEqual][device.Int32] = Elementwise{opGreaterEqualInt32AVX512, 16}
+	t.Ops[device.OpGreaterEqual][device.Int64] = Elementwise{opGreaterEqualInt64AVX512, 8}
+	t.Ops[device.OpGreaterEqual][device.Uint8] = Elementwise{opGreaterEqualUint8AVX512, 64}
+	t.Ops[device.OpGreaterEqual][device.Uint16] = Elementwise{opGreaterEqualUint16AVX512, 32}
+	t.Ops[device.OpGreaterEqual][device.Uint32] = Elementwise{opGreaterEqualUint32AVX512, 16}
+	t.Ops[device.OpGreaterEqual][device.Uint64] = Elementwise{opGreaterEqualUint64AVX512, 8}
 	t.Ops[device.OpGreaterEqual][device.Float32] = Elementwise{opGreaterEqualFloat32AVX512, 16}
 	t.Ops[device.OpGreaterEqual][device.Float64] = Elementwise{opGreaterEqualFloat64AVX512, 8}
+	t.Ops[device.OpNot][device.Bool] = Elementwise{opNotBoolAVX512, 64}
+	t.Ops[device.OpNot][device.Int8] = Elementwise{opNotInt8AVX512, 64}
+	t.Ops[device.OpNot][device.Int16] = Elementwise{opNotInt16AVX512, 32}
+	t.Ops[device.OpNot][device.Int32] = Elementwise{opNotInt32AVX512, 16}
+	t.Ops[device.OpNot][device.Int64] = Elementwise{opNotInt64AVX512, 8}
+	t.Ops[device.OpNot][device.Uint8] = Elementwise{opNotUint8AVX512, 64}
+	t.Ops[device.OpNot][device.Uint16] = Elementwise{opNotUint16AVX512, 32}
+	t.Ops[device.OpNot][device.Uint32] = Elementwise{opNotUint32AVX512, 16}
+	t.Ops[device.OpNot][device.Uint64] = Elementwise{opNotUint64AVX512, 8}
+	t.Ops[device.OpNeg][device.Int8] = Elementwise{opNegInt8AVX512, 64}
+	t.Ops[device.OpNeg][device.Int16] = Elementwise{opNegInt16AVX512, 32}
+	t.Ops[device.OpNeg][device.Int32] = Elementwise{opNegInt32AVX512, 16}
+	t.Ops[device.OpNeg][device.Int64] = Elementwise{opNegInt64AVX512, 8}
+	t.Ops[device.OpNeg][device.Uint8] = Elementwise{opNegUint8AVX512, 64}
+	t.Ops[device.OpNeg][device.Uint16] = Elementwise{opNegUint16AVX512, 32}
+	t.Ops[device.OpNeg][device.Uint32] = Elementwise{opNegUint32AVX512, 16}
+	t.Ops[device.OpNeg][device.Uint64] = Elementwise{opNegUint64AVX512, 8}
 	t.Ops[device.OpNeg][device.Float32] = Elementwise{opNegFloat32AVX512, 16}
 	t.Ops[device.OpNeg][device.Float64] = Elementwise{opNegFloat64AVX512, 8}
+	t.Ops[device.OpAbs][device.Int8] = Elementwise{opAbsInt8AVX512, 64}
+	t.Ops[device.OpAbs][device.Int16] = Elementwise{opAbsInt16AVX512, 32}
+	t.Ops[device.OpAbs][device.Int32] = Elementwise{opAbsInt32AVX512, 16}
+	t.Ops[device.OpAbs][device.Int64] = Elementwise{opAbsInt64AVX512, 8}
+	t.Ops[device.OpAbs][device.Uint8] = Elementwise{opAbsUint8AVX512, 64}
+	t.Ops[device.OpAbs][device.Uint16] = Elementwise{opAbsUint16AVX512, 32}
+	t.Ops[device.OpAbs][device.Uint32] = Elementwise{opAbsUint32AVX512, 16}
+	t.Ops[device.OpAbs][device.Uint64] = Elementwise{opAbsUint64AVX512, 8}
 	t.Ops[device.OpAbs][device.Float32] = Elementwise{opAbsFloat32AVX512, 16}
 	t.Ops[device.OpAbs][device.Float64] = Elementwise{opAbsFloat64AVX512, 8}
+	t.Ops[device.OpSign][device.Int8] = Elementwise{opSignInt8AVX512, 64}
+	t.Ops[device.OpSign][device.Int16] = Elementwise{opSignInt16AVX512, 32}
+	t.Ops[device.OpSign][device.Int32] = Elementwise{opSignInt32AVX512, 16}
+	t.Ops[device.OpSign][device.Int64] = Elementwise{opSignInt64AVX512, 8}
+	t.Ops[device.OpSign][device.Uint8] = Elementwise{opSignUint8AVX512, 64}
+	t.Ops[device.OpSign][device.Uint16] = Elementwise{opSignUint16AVX512, 32}
+	t.Ops[device.OpSign][device.Uint32] = Elementwise{opSignUint32AVX512, 16}
+	t.Ops[device.OpSign][device.Uint64] = Elementwise{opSignUint64AVX512, 8}
 	t.Ops[device.OpSign][device.Float32] = Elementwise{opSignFloat32AVX512, 16}
 	t.Ops[device.OpSign][device.Float64] = Elementwise{opSignFloat64AVX512, 8}
+	t.Ops[device.OpSquare][device.Int8] = Elementwise{opSquareInt8AVX512, 64}
+	t.Ops[device.OpSquare][device.Int16] = Elementwise{opSquareInt16AVX512, 32}
+	t.Ops[device.OpSquare][device.Int32] = Elementwise{opSquareInt32AVX512, 16}
+	t.Ops[device.OpSquare][device.Int64] = Elementwise{opSquareInt64AVX512, 8}
+	t.Ops[device.OpSquare][device.Uint8] = Elementwise{opSquareUint8AVX512, 64}
+	t.Ops[device.OpSquare][device.Uint16] = Elementwise{opSquareUint16AVX512, 32}
+	t.Ops[device.OpSquare][device.Uint32] = Elementwise{opSquareUint32AVX512, 16}
+	t.Ops[device.OpSquare][device.Uint64] = Elementwise{opSquareUint64AVX512, 8}
 	t.Ops[device.OpSquare][device.Float32] = Elementwise{opSquareFloat32AVX512, 16}
 	t.Ops[device.OpSquare][device.Float64] = Elementwise{opSquareFloat64AVX512, 8}
+	t.Ops[device.OpReLU][device.Int8] = Elementwise{opReLUInt8AVX512, 64}
+	t.Ops[device.OpReLU][device.Int16] = Elementwise{opReLUInt16AVX512, 32}
+	t.Ops[device.OpReLU][device.Int32] = Elementwise{opReLUInt32AVX512, 16}
+	t.Ops[device.OpReLU][device.Int64] = Elementwise{opReLUInt64AVX512, 8}
+	t.Ops[device.OpReLU][device.Uint8] = Elementwise{opReLUUint8AVX512, 64}
+	t.Ops[device.OpReLU][device.Uint16] = Elementwise{opReLUUint16AVX512, 32}
+	t.Ops[device.OpReLU][device.Uint32] = Elementwise{opReLUUint32AVX512, 16}
+	t.Ops[device.OpReLU][device.Uint64] = Elementwise{opReLUUint64AVX512, 8}
 	t.Ops[device.OpReLU][device.Float32] = Elementwise{opReLUFloat32AVX512, 16}
 	t.Ops[device.OpReLU][device.Float64] = Elementwise{opReLUFloat64AVX512, 8}
 	t.Ops[device.OpFloor][device.Float32] = Elementwise{opFloorFloat32AVX512, 16}
@@ -94,10 +266,147 @@ func (t *Table) addAVX512() {
 	t.Ops[device.OpIsNaN][device.Float32] = Elementwise{opIsNaNFloat32AVX512, 16}
 	t.Ops[device.OpMod][device.Float64] = Elementwise{opModFloat64AVX512, 8}
 	t.Ops[device.OpIsNaN][device.Float64] = Elementwise{opIsNaNFloat64AVX512, 8}
+	t.Ops[device.OpWhere][device.Bool] = Elementwise{opWhereBoolAVX512, 64}
+	t.Ops[device.OpWhere][device.Int8] = Elementwise{opWhereInt8AVX512, 64}
+	t.Ops[device.OpWhere][device.Int16] = Elementwise{opWhereInt16AVX512, 32}
+	t.Ops[device.OpWhere][device.Int32] = Elementwise{opWhereInt32AVX512, 16}
+	t.Ops[device.OpWhere][device.Int64] = Elementwise{opWhereInt64AVX512, 8}
+	t.Ops[device.OpWhere][device.Uint8] = Elementwise{opWhereUint8AVX512, 64}
+	t.Ops[device.OpWhere][device.Uint16] = Elementwise{opWhereUint16AVX512, 32}
+	t.Ops[device.OpWhere][device.Uint32] = Elementwise{opWhereUint32AVX512, 16}
+	t.Ops[device.OpWhere][device.Uint64] = Elementwise{opWhereUint64AVX512, 8}
 	t.Ops[device.OpWhere][device.Float32] = Elementwise{opWhereFloat32AVX512, 16}
 	t.Ops[device.OpWhere][device.Float64] = Elementwise{opWhereFloat64AVX512, 8}
+	t.Ops[device.OpShiftLeft][device.Int8] = Elementwise{opShiftLeftInt8AVX512, 16}
+	t.Ops[device.OpShiftRight][device.Int8] = Elementwise{opShiftRightInt8AVX512, 16}
+	t.Ops[device.OpDiv][device.Int8] = Elementwise{opDivInt8AVX512, 16}
+	t.Ops[device.OpMod][device.Int8] = Elementwise{opModInt8AVX512, 16}
+	t.Ops[device.OpShiftLeft][device.Int16] = Elementwise{opShiftLeftInt16AVX512, 16}
+	t.Ops[device.OpShiftRight][device.Int16] = Elementwise{opShiftRightInt16AVX512, 16}
+	t.Ops[device.OpDiv][device.Int16] = Elementwise{opDivInt16AVX512, 16}
+	t.Ops[device.OpMod][device.Int16] = Elementwise{opModInt16AVX512, 16}
+	t.Ops[device.OpShiftLeft][device.Int32] = Elementwise{opShiftLeftInt32AVX512, 16}
+	t.Ops[device.OpShiftRight][device.Int32] = Elementwise{opShiftRightInt32AVX512, 16}
+	t.Ops[device.OpDiv][device.Int32] = Elementwise{opDivInt32AVX512, 8}
+	t.Ops[device.OpMod][device.Int32] = Elementwise{opModInt32AVX512, 8}
+	t.Ops[device.OpShiftLeft][device.Int64] = Elementwise{opShiftLeftInt64AVX512, 8}
+	t.Ops[device.OpShiftRight][device.Int64] = Elementwise{opShiftRightInt64AVX512, 8}
+	t.Ops[device.OpShiftLeft][device.Uint8] = Elementwise{opShiftLeftUint8AVX512, 16}
+	t.Ops[device.OpShiftRight][device.Uint8] = Elementwise{opShiftRightUint8AVX512, 16}
+	t.Ops[device.OpDiv][device.Uint8] = Elementwise{opDivUint8AVX512, 16}
+	t.Ops[device.OpMod][device.Uint8] = Elementwise{opModUint8AVX512, 16}
+	t.Ops[device.OpShiftLeft][device.Uint16] = Elementwise{opShiftLeftUint16AVX512, 16}
+	t.Ops[device.OpShiftRight][device.Uint16] = Elementwise{opShiftRightUint16AVX512, 16}
+	t.Ops[device.OpDiv][device.Uint16] = Elementwise{opDivUint16AVX512, 16}
+	t.Ops[device.OpMod][device.Uint16] = Elementwise{opModUint16AVX512, 16}
+	t.Ops[device.OpShiftLeft][device.Uint32] = Elementwise{opShiftLeftUint32AVX512, 16}
+	t.Ops[device.OpShiftRight][device.Uint32] = Elementwise{opShiftRightUint32AVX512, 16}
+	t.Ops[device.OpShiftLeft][device.Uint64] = Elementwise{opShiftLeftUint64AVX512, 8}
+	t.Ops[device.OpShiftRight][device.Uint64] = Elementwise{opShiftRightUint64AVX512, 8}
+	t.Casts[device.Int8][device.Bool] = Elementwise{castInt8ToBoolAVX512, 64}
+	t.Casts[device.Int16][device.Bool] = Elementwise{castInt16ToBoolAVX512, 32}
+	t.Casts[device.Int32][device.Bool] = Elementwise{castInt32ToBoolAVX512, 16}
+	t.Casts[device.Int64][device.Bool] = Elementwise{castInt64ToBoolAVX512, 8}
+	t.Casts[device.Uint8][device.Bool] = Elementwise{castUint8ToBoolAVX512, 64}
+	t.Casts[device.Uint16][device.Bool] = Elementwise{castUint16ToBoolAVX512, 32}
+	t.Casts[device.Uint32][device.Bool] = Elementwise{castUint32ToBoolAVX512, 16}
+	t.Casts[device.Uint64][device.Bool] = Elementwise{castUint64ToBoolAVX512, 8}
 	t.Casts[device.Float32][device.Bool] = Elementwise{castFloat32ToBoolAVX512, 16}
 	t.Casts[device.Float64][device.Bool] = Elementwise{castFloat64ToBoolAVX512, 8}
+	t.Casts[device.Bool][device.Int8] = Elementwise{castBoolToInt8AVX512, 64}
+	t.Casts[device.Bool][device.Int16] = Elementwise{castBoolToInt16AVX512, 32}
+	t.Casts[device.Bool][device.Int32] = Elementwise{castBoolToInt32AVX512, 16}
+	t.Casts[device.Bool][device.Int64] = Elementwise{castBoolToInt64AVX512, 8}
+	t.Casts[device.Bool][device.Uint8] = Elementwise{castBoolToUint8AVX512, 64}
+	t.Casts[device.Bool][device.Uint16] = Elementwise{castBoolToUint16AVX512, 32}
+	t.Casts[device.Bool][device.Uint32] = Elementwise{castBoolToUint32AVX512, 16}
+	t.Casts[device.Bool][device.Uint64] = Elementwise{castBoolToUint64AVX512, 8}
+	t.Casts[device.Bool][device.Float64] = Elementwise{castBoolToFloat64AVX512, 8}
+	t.Casts[device.Bool][device.Float32] = Elementwise{castBoolToFloat32AVX512, 16}
+	t.Casts[device.Int8][device.Int16] = Elementwise{castInt8ToInt16AVX512, 32}
+	t.Casts[device.Int8][device.Int32] = Elementwise{castInt8ToInt32AVX512, 16}
+	t.Casts[device.Int8][device.Int64] = Elementwise{castInt8ToInt64AVX512, 8}
+	t.Casts[device.Int8][device.Uint8] = Elementwise{castInt8ToUint8AVX512, 64}
+	t.Casts[device.Int8][device.Uint16] = Elementwise{castInt8ToUint16AVX512, 32}
+	t.Casts[device.Int8][device.Uint32] = Elementwise{castInt8ToUint32AVX512, 16}
+	t.Casts[device.Int8][device.Uint64] = Elementwise{castInt8ToUint64AVX512, 8}
+	t.Casts[device.Int8][device.Float64] = Elementwise{castInt8ToFloat64AVX512, 8}
+	t.Casts[device.Int8][device.Float32] = Elementwise{castInt8ToFloat32AVX512, 16}
+	t.Casts[device.Int16][device.Int8] = Elementwise{castInt16ToInt8AVX512, 32}
+	t.Casts[device.Int16][device.Int32] = Elementwise{castInt16ToInt32AVX512, 16}
+	t.Casts[device.Int16][device.Int64] = Elementwise{castInt16ToInt64AVX512, 8}
+	t.Casts[device.Int16][device.Uint8] = Elementwise{castInt16ToUint8AVX512, 32}
+	t.Casts[device.Int16][device.Uint16] = Elementwise{castInt16ToUint16AVX512, 32}
+	t.Casts[device.Int16][device.Uint32] = Elementwise{castInt16ToUint32AVX512, 16}
+	t.Casts[device.Int16][device.Uint64] = Elementwise{castInt16ToUint64AVX512, 8}
+	t.Casts[device.Int16][device.Float64] = Elementwise{castInt16ToFloat64AVX512, 8}
+	t.Casts[device.Int16][device.Float32] = Elementwise{castInt16ToFloat32AVX512, 16}
+	t.Casts[device.Int32][device.Int8] = Elementwise{castInt32ToInt8AVX512, 16}
+	t.Casts[device.Int32][device.Int16] = Elementwise{castInt32ToInt16AVX512, 16}
+	t.Casts[device.Int32][device.Int64] = Elementwise{castInt32ToInt64AVX512, 8}
+	t.Casts[device.Int32][device.Uint8] = Elementwise{castInt32ToUint8AVX512, 16}
+	t.Casts[device.Int32][device.Uint16] = Elementwise{castInt32ToUint16AVX512, 16}
+	t.Casts[device.Int32][device.Uint32] = Elementwise{castInt32ToUint32AVX512, 16}
+	t.Casts[device.Int32][device.Uint64] = Elementwise{castInt32ToUint64AVX512, 8}
+	t.Casts[device.Int32][device.Float64] = Elementwise{castInt32ToFloat64AVX512, 8}
+	t.Casts[device.Int32][device.Float32] = Elementwise{castInt32ToFloat32AVX512, 16}
+	t.Casts[device.Int64][device.Int8] = Elementwise{castInt64ToInt8AVX512, 8}
+	t.Casts[device.Int64][device.Int16] = Elementwise{castInt64ToInt16AVX512, 8}
+	t.Casts[device.Int64][device.Int32] = Elementwise{castInt64ToInt32AVX512, 8}
+	t.Casts[device.Int64][device.Uint8] = Elementwise{castInt64ToUint8AVX512, 8}
+	t.Casts[device.Int64][device.Uint16] = Elementwise{castInt64ToUint16AVX512, 8}
+	t.Casts[device.Int64][device.Uint32] = Elementwise{castInt64ToUint32AVX512, 8}
+	t.Casts[device.Int64][device.Uint64] = Elementwise{castInt64ToUint64AVX512, 8}
+	t.Casts[device.Int64][device.Float64] = Elementwise{castInt64ToFloat64AVX512, 8}
+	t.Casts[device.Int64][device.Float32] = Elementwise{castInt64ToFloat32AVX512, 8}
+	t.Casts[device.Uint8][device.Int8] = Elementwise{castUint8ToInt8AVX512, 64}
+	t.Casts[device.Uint8][device.Int16] = Elementwise{castUint8ToInt16AVX512, 32}
+	t.Casts[device.Uint8][device.Int32] = Elementwise{castUint8ToInt32AVX512, 16}
+	t.Casts[device.Uint8][device.Int64] = Elementwise{castUint8ToInt64AVX512, 8}
+	t.Casts[device.Uint8][device.Uint16] = Elementwise{castUint8ToUint16AVX512, 32}
+	t.Casts[device.Uint8][device.Uint32] = Elementwise{castUint8ToUint32AVX512, 16}
+	t.Casts[device.Uint8][device.Uint64] = Elementwise{castUint8ToUint64AVX512, 8}
+	t.Casts[device.Uint8][device.Float64] = Elementwise{castUint8ToFloat64AVX512, 8}
+	t.Casts[device.Uint8][device.Float32] = Elementwise{castUint8ToFloat32AVX512, 16}
+	t.Casts[device.Uint16][device.Int8] = Elementwise{castUint16ToInt8AVX512, 32}
+	t.Casts[device.Uint16][device.Int16] = Elementwise{castUint16ToInt16AVX512, 32}
+	t.Casts[device.Uint16][device.Int32] = Elementwise{castUint16ToInt32AVX512, 16}
+	t.Casts[device.Uint16][device.Int64] = Elementwise{castUint16ToInt64AVX512, 8}
+	t.Casts[device.Uint16][device.Uint8] = Elementwise{castUint16ToUint8AVX512, 32}
+	t.Casts[device.Uint16][device.Uint32] = Elementwise{castUint16ToUint32AVX512, 16}
+	t.Casts[device.Uint16][device.Uint64] = Elementwise{castUint16ToUint64AVX512, 8}
+	t.Casts[device.Uint16][device.Float64] = Elementwise{castUint16ToFloat64AVX512, 8}
+	t.Casts[device.Uint16][device.Float32] = Elementwise{castUint16ToFloat32AVX512, 16}
+	t.Casts[device.Uint32][device.Int8] = Elementwise{castUint32ToInt8AVX512, 16}
+	t.Casts[device.Uint32][device.Int16] = Elementwise{castUint32ToInt16AVX512, 16}
+	t.Casts[device.Uint32][device.Int32] = Elementwise{castUint32ToInt32AVX512, 16}
+	t.Casts[device.Uint32][device.Int64] = Elementwise{castUint32ToInt64AVX512, 8}
+	t.Casts[device.Uint32][device.Uint8] = Elementwise{castUint32ToUint8AVX512, 16}
+	t.Casts[device.Uint32][device.Uint16] = Elementwise{castUint32ToUint16AVX512, 16}
+	t.Casts[device.Uint32][device.Uint64] = Elementwise{castUint32ToUint64AVX512, 8}
+	t.Casts[device.Uint32][device.Float64] = Elementwise{castUint32ToFloat64AVX512, 8}
+	t.Casts[device.Uint32][device.Float32] = Elementwise{castUint32ToFloat32AVX512, 16}
+	t.Casts[device.Uint64][device.Int8] = Elementwise{castUint64ToInt8AVX512, 8}
+	t.Casts[device.Uint64][device.Int16] = Elementwise{castUint64ToInt16AVX512, 8}
+	t.Casts[device.Uint64][device.Int32] = Elementwise{castUint64ToInt32AVX512, 8}
+	t.Casts[device.Uint64][device.Int64] = Elementwise{castUint64ToInt64AVX512, 8}
+	t.Casts[device.Uint64][device.Uint8] = Elementwise{castUint64ToUint8AVX512, 8}
+	t.Casts[device.Uint64][device.Uint16] = Elementwise{castUint64ToUint16AVX512, 8}
+	t.Casts[device.Uint64][device.Uint32] = Elementwise{castUint64ToUint32AVX512, 8}
+	t.Casts[device.Uint64][device.Float64] = Elementwise{castUint64ToFloat64AVX512, 8}
+	t.Casts[device.Uint64][device.Float32] = Elementwise{castUint64ToFloat32AVX512, 8}
+	t.Casts[device.Float32][device.Int8] = Elementwise{castFloat32ToInt8AVX512, 16}
+	t.Casts[device.Float32][device.Int16] = Elementwise{castFloat32ToInt16AVX512, 16}
+	t.Casts[device.Float32][device.Int32] = Elementwise{castFloat32ToInt32AVX512, 16}
+	t.Casts[device.Float32][device.Uint8] = Elementwise{castFloat32ToUint8AVX512, 16}
+	t.Casts[device.Float32][device.Uint16] = Elementwise{castFloat32ToUint16AVX512, 16}
+	t.Casts[device.Float32][device.Int64] = Elementwise{castFloat32ToInt64AVX512, 8}
+	t.Casts[device.Float64][device.Int8] = Elementwise{castFloat64ToInt8AVX512, 8}
+	t.Casts[device.Float64][device.Int16] = Elementwise{castFloat64ToInt16AVX512, 8}
+	t.Casts[device.Float64][device.Int32] = Elementwise{castFloat64ToInt32AVX512, 8}
+	t.Casts[device.Float64][device.Uint8] = Elementwise{castFloat64ToUint8AVX512, 8}
+	t.Casts[device.Float64][device.Uint16] = Elementwise{castFloat64ToUint16AVX512, 8}
+	t.Casts[device.Float64][device.Int64] = Elementwise{castFloat64ToInt64AVX512, 8}
 	t.Casts[device.Float32][device.Float64] = Elementwise{castFloat32ToFloat64AVX512, 8}
 	t.Casts[device.Float64][device.Float32] = Elementwise{castFloat64ToFloat32AVX512, 8}
 	t.Casts[device.Float16][device.Float32] = Elementwise{castFloat16ToFloat32AVX512, 16}
@@ -126,6 +435,70 @@ func (t *Table) addAVX512() {
 	t.Ops[device.OpAbs][device.BFloat16] = Elementwise{opAbsBFloat16AVX512, 32}
 	t.Ops[device.OpNeg][device.Float16] = Elementwise{opNegFloat16AVX512, 32}
 	t.Ops[device.OpNeg][device.BFloat16] = Elementwise{opNegBFloat16AVX512, 32}
+	t.Folds[device.Max][device.Int8].Rows = foldMaxRowsInt8AVX512
+	t.Folds[device.Min][device.Int8].Rows = foldMinRowsInt8AVX512
+	t.Folds[device.Max][device.Int8].Columns = foldMaxColumnsInt8AVX512
+	t.Folds[device.Min][device.Int8].Columns = foldMinColumnsInt8AVX512
+	t.Folds[device.Max][device.Int16].Rows = foldMaxRowsInt16AVX512
+	t.Folds[device.Min][device.Int16].Rows = foldMinRowsInt16AVX512
+	t.Folds[device.Max][device.Int16].Columns = foldMaxColumnsInt16AVX512
+	t.Folds[device.Min][device.Int16].Columns = foldMinColumnsInt16AVX512
+	t.Folds[device.Max][device.Uint8].Rows = foldMaxRowsUint8AVX512
+	t.Folds[device.Min][device.Uint8].Rows = foldMinRowsUint8AVX512
+	t.Folds[device.Max][device.Uint8].Columns = foldMaxColumnsUint8AVX512
+	t.Folds[device.Min][device.Uint8].Columns = foldMinColumnsUint8AVX512
+	t.Folds[device.Max][device.Uint16].Rows = foldMaxRowsUint16AVX512
+	t.Folds[device.Min][device.Uint16].Rows = foldMinRowsUint16AVX512
+	t.Folds[device.Max][device.Uint16].Columns = foldMaxColumnsUint16AVX512
+	t.Folds[device.Min][device.Uint16].Columns = foldMinColumnsUint16AVX512
+	t.Folds[device.Sum][device.Int32].Rows = foldSumRowsInt32AVX512
+	t.Folds[device.Sum][device.Int32].Columns = foldSumColumnsInt32AVX512
+	t.Folds[device.Prod][device.Int32].Rows = foldProdRowsInt32AVX512
+	t.Folds[device.Prod][device.Int32].Columns = foldProdColumnsInt32AVX512
+	t.Folds[device.Max][device.Int32].Rows = foldMaxRowsInt32AVX512
+	t.Folds[device.Max][device.Int32].Columns = foldMaxColumnsInt32AVX512
+	t.Folds[device.Max][device.Int32].LocateRows = foldMaxLocateRowsInt32AVX512
+	t.Folds[device.Max][device.Int32].LocateColumns = foldMaxLocateColumnsInt32AVX512
+	t.Folds[device.Min][device.Int32].Rows = foldMinRowsInt32AVX512
+	t.Folds[device.Min][device.Int32].Columns = foldMinColumnsInt32AVX512
+	t.Folds[device.Min][device.Int32].LocateRows = foldMinLocateRowsInt32AVX512
+	t.Folds[device.Min][device.Int32].LocateColumns = foldMinLocateColumnsInt32AVX512
+	t.Folds[device.Sum][device.Int64].Rows = foldSumRowsInt64AVX512
+	t.Folds[device.Sum][device.Int64].Columns = foldSumColumnsInt64AVX512
+	t.Folds[device.Prod][device.Int64].Rows = foldProdRowsInt64AVX512
+	t.Folds[device.Prod][device.Int64].Columns = foldProdColumnsInt64AVX512
+	t.Folds[device.Max][device.Int64].Rows = foldMaxRowsInt64AVX512
+	t.Folds[device.Max][device.Int64].Columns = foldMaxColumnsInt64AVX512
+	t.Folds[device.Max][device.Int64].LocateRows = foldMaxLocateRowsInt64AVX512
+	t.Folds[device.Max][device.Int64].LocateColumns = foldMaxLocateColumnsInt64AVX512
+	t.Folds[device.Min][device.Int64].Rows = foldMinRowsInt64AVX512
+	t.Folds[device.Min][device.Int64].Columns = foldMinColumnsInt64AVX512
+	t.Folds[device.Min][device.Int64].LocateRows = foldMinLocateRowsInt64AVX512
+	t.Folds[device.Min][device.Int64].LocateColumns = foldMinLocateColumnsInt64AVX512
+	t.Folds[device.Sum][device.Uint32].Rows = foldSumRowsUint32AVX512
+	t.Folds[device.Sum][device.Uint32].Columns = foldSumColumnsUint32AVX512
+	t.Folds[device.Prod][device.Uint32].Rows = foldProdRowsUint32AVX512
+	t.Folds[device.Prod][device.Uint32].Columns = foldProdColumnsUint32AVX512
+	t.Folds[device.Max][device.Uint32].Rows = foldMaxRowsUint32AVX512
+	t.Folds[device.Max][device.Uint32].Columns = foldMaxColumnsUint32AVX512
+	t.Folds[device.Max][device.Uint32].LocateRows = foldMaxLocateRowsUint32AVX512
+	t.Folds[device.Max][device.Uint32].LocateColumns = foldMaxLocateColumnsUint32AVX512
+	t.Folds[device.Min][device.Uint32].Rows = foldMinRowsUint32AVX512
+	t.Folds[device.Min][device.Uint32].Columns = foldMinColumnsUint32AVX512
+	t.Folds[device.Min][device.Uint32].LocateRows = foldMinLocateRowsUint32AVX512
+	t.Folds[device.Min][device.Uint32].LocateColumns = foldMinLocateColumnsUint32AVX512
+	t.Folds[device.Sum][device.Uint64].Rows = foldSumRowsUint64AVX512
+	t.Folds[device.Sum][device.Uint64].Columns = foldSumColumnsUint64AVX512
+	t.Folds[device.Prod][device.Uint64].Rows = foldProdRowsUint64AVX512
+	t.Folds[device.Prod][device.Uint64].Columns = foldProdColumnsUint64AVX512
+	t.Folds[device.Max][device.Uint64].Rows = foldMaxRowsUint64AVX512
+	t.Folds[device.Max][device.Uint64].Columns = foldMaxColumnsUint64AVX512
+	t.Folds[device.Max][device.Uint64].LocateRows = foldMaxLocateRowsUint64AVX512
+	t.Folds[device.Max][device.Uint64].LocateColumns = foldMaxLocateColumnsUint64AVX512
+	t.Folds[device.Min][device.Uint64].Rows = foldMinRowsUint64AVX512
+	t.Folds[device.Min][device.Uint64].Columns = foldMinColumnsUint64AVX512
+	t.Folds[device.Min][device.Uint64].LocateRows = foldMinLocateRowsUint64AVX512
+	t.Folds[device.Min][device.Uint64].LocateColumns = foldMinLocateColumnsUint64AVX512
 	t.Folds[device.Sum][device.Float32].Rows = foldSumRowsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX512
@@ -217,6 +590,10 @@ func (t *Table) addAVX512() {
 	t.Windows[device.Float32].Dot = planeDotFloat32AVX512
 	t.Windows[device.Float64].Depthwise = depthwiseFloat64AVX512
 	t.Windows[device.Float64].Dot = planeDotFloat64AVX512
+	t.Windows[device.Int32].Max = windowMaxInt32AVX512
+	t.Windows[device.Int64].Max = windowMaxInt64AVX512
+	t.Windows[device.Uint32].Max = windowMaxUint32AVX512
+	t.Windows[device.Uint64].Max = windowMaxUint64AVX512
 	t.Windows[device.Float32].Max = windowMaxFloat32AVX512
 	t.Windows[device.Float64].Max = windowMaxFloat64AVX512
 }
@@ -255,16 +632,88 @@ func transpose4AVX512(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch in
 func transpose8AVX512(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
+func opAddInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAddUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opAddFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opAddFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opSubInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSubUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opSubFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opSubFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMulUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opMulFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -285,10 +734,64 @@ func opPowFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func opPowFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opMaximumBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMaximumUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opMaximumFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opMaximumFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opMinimumUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opMinimumFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -297,7 +800,115 @@ func opMinimumFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func opMinimumFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opAndBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAndInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAndInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAndInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAndInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAndUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAndUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAndUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAndUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opOrUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opXorUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opRandomUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opEqualUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opEqualFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -306,10 +917,64 @@ func opEqualFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func opEqualFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opNotEqualBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotEqualInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotEqualInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotEqualInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotEqualInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotEqualUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotEqualUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotEqualUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotEqualUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opNotEqualFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opNotEqualFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opLessFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -318,10 +983,64 @@ func opLessFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func opLessFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opLessEqualBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessEqualInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessEqualInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessEqualInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessEqualInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessEqualUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessEqualUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessEqualUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opLessEqualUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opLessEqualFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opLessEqualFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opGreaterFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -330,10 +1049,88 @@ func opGreaterFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func opGreaterFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opGreaterEqualBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterEqualInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterEqualInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterEqualInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterEqualInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterEqualUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterEqualUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterEqualUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opGreaterEqualUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opGreaterEqualFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opGreaterEqualFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNotUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opNegUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opNegFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -342,10 +1139,58 @@ func opNegFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func opNegFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opAbsInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opAbsUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opAbsFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opAbsFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSignInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSignInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSignInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSignInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSignUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSignUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSignUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSignUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opSignFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -354,10 +1199,58 @@ func opSignFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func opSignFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opSquareInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSquareInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSquareInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSquareInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSquareUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSquareUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSquareUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opSquareUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opSquareFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opSquareFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opReLUUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opReLUFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -468,16 +1361,427 @@ func opModFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 func opIsNaNFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opWhereBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opWhereInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opWhereInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opWhereInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opWhereInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opWhereUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opWhereUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opWhereUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opWhereUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func opWhereFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opWhereFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func opShiftLeftInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftRightInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opModInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftLeftInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftRightInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opModInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftLeftInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftRightInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opModInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftLeftInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftRightInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftLeftUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftRightUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opModUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftLeftUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftRightUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opDivUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opModUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftLeftUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftRightUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftLeftUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func opShiftRightUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func castFloat32ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func castFloat64ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castBoolToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt8ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt16ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt32ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castInt64ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint8ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint16ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint32ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToUint32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castUint64ToFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat32ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat32ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat32ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat32ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat32ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat32ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat64ToInt8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat64ToInt16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat64ToInt32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat64ToUint8AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat64ToUint16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func castFloat64ToInt64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func castFloat32ToFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -562,6 +1866,198 @@ func opNegFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opNegBFloat16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func foldMaxRowsInt8AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsInt8AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsInt8AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsInt8AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsInt16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsInt16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsInt16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsInt16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsUint8AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsUint8AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsUint8AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsUint8AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsUint16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsUint16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsUint16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsUint16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumColumnsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldProdRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldProdColumnsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxLocateRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxLocateColumnsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinLocateRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinLocateColumnsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumColumnsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldProdRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldProdColumnsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxLocateRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxLocateColumnsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinLocateRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinLocateColumnsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumColumnsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldProdRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldProdColumnsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxLocateRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxLocateColumnsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinLocateRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinLocateColumnsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumColumnsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldProdRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldProdColumnsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxColumnsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxLocateRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMaxLocateColumnsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinColumnsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinLocateRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldMinLocateColumnsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
 func foldSumRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -820,6 +2316,18 @@ func depthwiseFloat64AVX512(s *Strip)
 
 //go:noescape
 func planeDotFloat64AVX512(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
+
+//go:noescape
+func windowMaxInt32AVX512(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+
+//go:noescape
+func windowMaxInt64AVX512(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+
+//go:noescape
+func windowMaxUint32AVX512(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
+
+//go:noescape
+func windowMaxUint64AVX512(values, winners, src unsafe.Pointer, offsets *int, taps, n int)
 
 //go:noescape
 func windowMaxFloat32AVX512(values, winners, src unsafe.Pointer, offsets *int, taps, n int)

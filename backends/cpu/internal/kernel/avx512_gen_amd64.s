@@ -892,6 +892,174 @@ DATA constant6<>+48(SB)/8, $0x0000000000000007
 DATA constant6<>+56(SB)/8, $0x000000000000000f
 GLOBL constant6<>(SB), RODATA|NOPTR, $64
 
+// func opAddInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPADDB    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAddInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPADDW    (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAddInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPADDD    (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAddInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPADDQ    (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAddUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPADDB    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAddUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPADDW    (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAddUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPADDD    (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAddUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAddUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPADDQ    (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opAddFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
 TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $0-40
@@ -1002,6 +1170,174 @@ loop3:
 	VZEROUPPER
 	RET
 
+// func opSubInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPSUBB    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPSUBW    (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPSUBD    (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPSUBQ    (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPSUBB    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPSUBW    (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPSUBD    (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSubUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSubUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPSUBQ    (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opSubFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
 TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $0-40
@@ -1109,6 +1445,193 @@ loop3:
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop3
+	VZEROUPPER
+	RET
+
+// func opMulInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPSRLW    $0x08, Z1, Z2
+	VMOVDQU64 (SI)(AX*1), Z3
+	VPSRLW    $0x08, Z3, Z3
+	VPMULLW   Z3, Z2, Z2
+	VPSLLW    $0x08, Z2, Z2
+	VPMULLW   (SI)(AX*1), Z1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPORQ     Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+DATA constant7<>+0(SB)/8, $0x00ff00ff00ff00ff
+GLOBL constant7<>(SB), RODATA|NOPTR, $8
+
+// func opMulInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMULLW   (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMULLD   (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMULLQ   (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPSRLW    $0x08, Z1, Z2
+	VMOVDQU64 (SI)(AX*1), Z3
+	VPSRLW    $0x08, Z3, Z3
+	VPMULLW   Z3, Z2, Z2
+	VPSLLW    $0x08, Z2, Z2
+	VPMULLW   (SI)(AX*1), Z1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPORQ     Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMULLW   (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMULLD   (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMulUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMulUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMULLQ   (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
 	VZEROUPPER
 	RET
 
@@ -1272,20 +1795,20 @@ TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant7<>+0(SB), Z0
-	VPBROADCASTQ constant8<>+0(SB), Z1
-	VPBROADCASTQ constant9<>+0(SB), Z2
-	VPBROADCASTQ constant10<>+0(SB), Z3
-	VPBROADCASTQ constant11<>+0(SB), Z4
-	VPBROADCASTQ constant12<>+0(SB), Z5
-	VPBROADCASTQ constant13<>+0(SB), Z6
-	VPBROADCASTQ constant14<>+0(SB), Z7
-	VPBROADCASTQ constant15<>+0(SB), Z8
-	VPBROADCASTQ constant16<>+0(SB), Z9
-	VPBROADCASTQ constant17<>+0(SB), Z10
-	VPBROADCASTQ constant18<>+0(SB), Z11
-	VPBROADCASTQ constant19<>+0(SB), Z12
-	VPBROADCASTQ constant20<>+0(SB), Z13
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant9<>+0(SB), Z1
+	VPBROADCASTQ constant10<>+0(SB), Z2
+	VPBROADCASTQ constant11<>+0(SB), Z3
+	VPBROADCASTQ constant12<>+0(SB), Z4
+	VPBROADCASTQ constant13<>+0(SB), Z5
+	VPBROADCASTQ constant14<>+0(SB), Z6
+	VPBROADCASTQ constant15<>+0(SB), Z7
+	VPBROADCASTQ constant16<>+0(SB), Z8
+	VPBROADCASTQ constant17<>+0(SB), Z9
+	VPBROADCASTQ constant18<>+0(SB), Z10
+	VPBROADCASTQ constant19<>+0(SB), Z11
+	VPBROADCASTQ constant20<>+0(SB), Z12
+	VPBROADCASTQ constant21<>+0(SB), Z13
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -1323,9 +1846,9 @@ loop1:
 	VMULPS       Z20, Z20, Z17
 	VMOVDQU64    Z12, Z21
 	VFMADD213PS  Z13, Z17, Z21
-	VPBROADCASTQ constant21<>+0(SB), Z22
-	VFMADD213PS  Z22, Z17, Z21
 	VPBROADCASTQ constant22<>+0(SB), Z22
+	VFMADD213PS  Z22, Z17, Z21
+	VPBROADCASTQ constant23<>+0(SB), Z22
 	VFMADD213PS  Z22, Z17, Z21
 	VMULPS       Z21, Z17, Z17
 	VMOVDQU64    Z19, Z19
@@ -1340,12 +1863,12 @@ loop1:
 	VADDPS       Z16, Z19, Z17
 	VSUBPS       Z17, Z19, Z18
 	VADDPS       Z16, Z18, Z16
-	VPBROADCASTQ constant23<>+0(SB), Z18
+	VPBROADCASTQ constant24<>+0(SB), Z18
 	VCMPPS       $0x15, Z18, Z15, K1
 	VPBLENDMD    Z15, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPS       $0x00, Z18, Z15, K1
-	VPBROADCASTQ constant24<>+0(SB), Z18
+	VPBROADCASTQ constant25<>+0(SB), Z18
 	VPBLENDMD    Z18, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPS       $0x11, Z18, Z15, K1
@@ -1353,7 +1876,7 @@ loop1:
 	VPORQ        Z18, Z17, Z17
 	VMULPS       (SI)(AX*4), Z17, Z18
 	VPANDNQ      Z18, Z0, Z19
-	VPBROADCASTQ constant25<>+0(SB), Z20
+	VPBROADCASTQ constant26<>+0(SB), Z20
 	VCMPPS       $0x11, Z20, Z19, K1
 	VMOVDQU64    Z18, Z19
 	VFMSUB231PS  (SI)(AX*4), Z17, Z19
@@ -1361,12 +1884,12 @@ loop1:
 	VFMADD231PS  (SI)(AX*4), Z16, Z17
 	VPMOVM2D     K1, Z16
 	VPANDQ       Z17, Z16, Z16
-	VPBROADCASTQ constant26<>+0(SB), Z17
+	VPBROADCASTQ constant27<>+0(SB), Z17
 	VMAXPS       Z18, Z17, Z17
-	VPBROADCASTQ constant25<>+0(SB), Z18
+	VPBROADCASTQ constant26<>+0(SB), Z18
 	VMINPS       Z17, Z18, Z17
-	VPBROADCASTQ constant27<>+0(SB), Z18
-	VPBROADCASTQ constant28<>+0(SB), Z19
+	VPBROADCASTQ constant28<>+0(SB), Z18
+	VPBROADCASTQ constant29<>+0(SB), Z19
 	VMOVDQU64    Z18, Z20
 	VFMADD231PS  Z19, Z17, Z20
 	VSUBPS       Z18, Z20, Z18
@@ -1377,15 +1900,15 @@ loop1:
 	VFNMADD231PS Z11, Z18, Z17
 	VADDPS       Z16, Z17, Z16
 	VMULPS       Z16, Z16, Z17
-	VPBROADCASTQ constant29<>+0(SB), Z19
+	VPBROADCASTQ constant30<>+0(SB), Z19
 	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant30<>+0(SB), Z20
-	VFMADD213PS  Z20, Z16, Z19
 	VPBROADCASTQ constant31<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
 	VPBROADCASTQ constant32<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
 	VPBROADCASTQ constant33<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z19
+	VPBROADCASTQ constant34<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
 	VMOVDQU64    Z16, Z16
 	VFMADD231PS  Z19, Z17, Z16
@@ -1393,7 +1916,7 @@ loop1:
 	VSCALEFPS    Z18, Z16, Z16
 	VRNDSCALEPS  $0x08, (SI)(AX*4), Z17
 	VCMPPS       $0x00, (SI)(AX*4), Z17, K1
-	VPBROADCASTQ constant33<>+0(SB), Z17
+	VPBROADCASTQ constant34<>+0(SB), Z17
 	VMULPS       (SI)(AX*4), Z17, Z17
 	VRNDSCALEPS  $0x08, Z17, Z18
 	VCMPPS       $0x00, Z17, Z18, K2
@@ -1419,7 +1942,7 @@ loop1:
 	VPORQ        Z16, Z15, Z15
 	VXORPS       Z16, Z16, Z16
 	VCMPPS       $0x11, Z16, Z14, K2
-	VPBROADCASTQ constant24<>+0(SB), Z16
+	VPBROADCASTQ constant25<>+0(SB), Z16
 	VCMPPS       $0x11, Z14, Z16, K3
 	VPMOVM2D     K2, Z14
 	VPMOVM2D     K3, Z16
@@ -1434,86 +1957,86 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant7<>+0(SB)/8, $0x8000000080000000
-GLOBL constant7<>(SB), RODATA|NOPTR, $8
-
-DATA constant8<>+0(SB)/8, $0x0080000000800000
+DATA constant8<>+0(SB)/8, $0x8000000080000000
 GLOBL constant8<>(SB), RODATA|NOPTR, $8
 
-DATA constant9<>+0(SB)/8, $0x5f8000005f800000
+DATA constant9<>+0(SB)/8, $0x0080000000800000
 GLOBL constant9<>(SB), RODATA|NOPTR, $8
 
-DATA constant10<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA constant10<>+0(SB)/8, $0x5f8000005f800000
 GLOBL constant10<>(SB), RODATA|NOPTR, $8
 
-DATA constant11<>+0(SB)/8, $0x3f8000003f800000
+DATA constant11<>+0(SB)/8, $0x3f3504f33f3504f3
 GLOBL constant11<>(SB), RODATA|NOPTR, $8
 
-DATA constant12<>+0(SB)/8, $0x4b0000004b000000
+DATA constant12<>+0(SB)/8, $0x3f8000003f800000
 GLOBL constant12<>(SB), RODATA|NOPTR, $8
 
-DATA constant13<>+0(SB)/8, $0x4b00007f4b00007f
+DATA constant13<>+0(SB)/8, $0x4b0000004b000000
 GLOBL constant13<>(SB), RODATA|NOPTR, $8
 
-DATA constant14<>+0(SB)/8, $0x007fffff007fffff
+DATA constant14<>+0(SB)/8, $0x4b00007f4b00007f
 GLOBL constant14<>(SB), RODATA|NOPTR, $8
 
-DATA constant15<>+0(SB)/8, $0x4280000042800000
+DATA constant15<>+0(SB)/8, $0x007fffff007fffff
 GLOBL constant15<>(SB), RODATA|NOPTR, $8
 
-DATA constant16<>+0(SB)/8, $0x4000000040000000
+DATA constant16<>+0(SB)/8, $0x4280000042800000
 GLOBL constant16<>(SB), RODATA|NOPTR, $8
 
-DATA constant17<>+0(SB)/8, $0x3f3172183f317218
+DATA constant17<>+0(SB)/8, $0x4000000040000000
 GLOBL constant17<>(SB), RODATA|NOPTR, $8
 
-DATA constant18<>+0(SB)/8, $0xb102e308b102e308
+DATA constant18<>+0(SB)/8, $0x3f3172183f317218
 GLOBL constant18<>(SB), RODATA|NOPTR, $8
 
-DATA constant19<>+0(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant19<>+0(SB)/8, $0xb102e308b102e308
 GLOBL constant19<>(SB), RODATA|NOPTR, $8
 
-DATA constant20<>+0(SB)/8, $0x3e922e043e922e04
+DATA constant20<>+0(SB)/8, $0x3e6eedd53e6eedd5
 GLOBL constant20<>(SB), RODATA|NOPTR, $8
 
-DATA constant21<>+0(SB)/8, $0x3eccccf63eccccf6
+DATA constant21<>+0(SB)/8, $0x3e922e043e922e04
 GLOBL constant21<>(SB), RODATA|NOPTR, $8
 
-DATA constant22<>+0(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant22<>+0(SB)/8, $0x3eccccf63eccccf6
 GLOBL constant22<>(SB), RODATA|NOPTR, $8
 
-DATA constant23<>+0(SB)/8, $0x7f8000007f800000
+DATA constant23<>+0(SB)/8, $0x3f2aaaab3f2aaaab
 GLOBL constant23<>(SB), RODATA|NOPTR, $8
 
-DATA constant24<>+0(SB)/8, $0xff800000ff800000
+DATA constant24<>+0(SB)/8, $0x7f8000007f800000
 GLOBL constant24<>(SB), RODATA|NOPTR, $8
 
-DATA constant25<>+0(SB)/8, $0x42d2000042d20000
+DATA constant25<>+0(SB)/8, $0xff800000ff800000
 GLOBL constant25<>(SB), RODATA|NOPTR, $8
 
-DATA constant26<>+0(SB)/8, $0xc2d20000c2d20000
+DATA constant26<>+0(SB)/8, $0x42d2000042d20000
 GLOBL constant26<>(SB), RODATA|NOPTR, $8
 
-DATA constant27<>+0(SB)/8, $0x4b40007f4b40007f
+DATA constant27<>+0(SB)/8, $0xc2d20000c2d20000
 GLOBL constant27<>(SB), RODATA|NOPTR, $8
 
-DATA constant28<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant28<>+0(SB)/8, $0x4b40007f4b40007f
 GLOBL constant28<>(SB), RODATA|NOPTR, $8
 
-DATA constant29<>+0(SB)/8, $0x3ab688cd3ab688cd
+DATA constant29<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL constant29<>(SB), RODATA|NOPTR, $8
 
-DATA constant30<>+0(SB)/8, $0x3c0906003c090600
+DATA constant30<>+0(SB)/8, $0x3ab688cd3ab688cd
 GLOBL constant30<>(SB), RODATA|NOPTR, $8
 
-DATA constant31<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant31<>+0(SB)/8, $0x3c0906003c090600
 GLOBL constant31<>(SB), RODATA|NOPTR, $8
 
-DATA constant32<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant32<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
 GLOBL constant32<>(SB), RODATA|NOPTR, $8
 
-DATA constant33<>+0(SB)/8, $0x3f0000003f000000
+DATA constant33<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
 GLOBL constant33<>(SB), RODATA|NOPTR, $8
+
+DATA constant34<>+0(SB)/8, $0x3f0000003f000000
+GLOBL constant34<>(SB), RODATA|NOPTR, $8
 
 // func opPowFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -1523,20 +2046,20 @@ TEXT ·opPowFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant34<>+0(SB), Z0
-	VPBROADCASTQ constant35<>+0(SB), Z1
-	VPBROADCASTQ constant36<>+0(SB), Z2
-	VPBROADCASTQ constant37<>+0(SB), Z3
-	VPBROADCASTQ constant38<>+0(SB), Z4
-	VPBROADCASTQ constant39<>+0(SB), Z5
-	VPBROADCASTQ constant40<>+0(SB), Z6
-	VPBROADCASTQ constant41<>+0(SB), Z7
-	VPBROADCASTQ constant42<>+0(SB), Z8
-	VPBROADCASTQ constant43<>+0(SB), Z9
-	VPBROADCASTQ constant44<>+0(SB), Z10
-	VPBROADCASTQ constant45<>+0(SB), Z11
-	VPBROADCASTQ constant46<>+0(SB), Z12
-	VPBROADCASTQ constant47<>+0(SB), Z13
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant36<>+0(SB), Z1
+	VPBROADCASTQ constant37<>+0(SB), Z2
+	VPBROADCASTQ constant38<>+0(SB), Z3
+	VPBROADCASTQ constant39<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z5
+	VPBROADCASTQ constant41<>+0(SB), Z6
+	VPBROADCASTQ constant42<>+0(SB), Z7
+	VPBROADCASTQ constant43<>+0(SB), Z8
+	VPBROADCASTQ constant44<>+0(SB), Z9
+	VPBROADCASTQ constant45<>+0(SB), Z10
+	VPBROADCASTQ constant46<>+0(SB), Z11
+	VPBROADCASTQ constant47<>+0(SB), Z12
+	VPBROADCASTQ constant48<>+0(SB), Z13
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -1575,17 +2098,17 @@ loop1:
 	VMULPD       Z17, Z17, Z21
 	VMOVDQU64    Z12, Z22
 	VFMADD213PD  Z13, Z21, Z22
-	VPBROADCASTQ constant48<>+0(SB), Z23
-	VFMADD213PD  Z23, Z21, Z22
 	VPBROADCASTQ constant49<>+0(SB), Z23
 	VFMADD213PD  Z23, Z21, Z22
 	VPBROADCASTQ constant50<>+0(SB), Z23
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant51<>+0(SB), Z23
 	VMOVDQU64    Z23, Z23
-	VPBROADCASTQ constant51<>+0(SB), Z24
-	VFMADD213PD  Z24, Z21, Z23
 	VPBROADCASTQ constant52<>+0(SB), Z24
 	VFMADD213PD  Z24, Z21, Z23
 	VPBROADCASTQ constant53<>+0(SB), Z24
+	VFMADD213PD  Z24, Z21, Z23
+	VPBROADCASTQ constant54<>+0(SB), Z24
 	VFMADD213PD  Z24, Z21, Z23
 	VFMADD213PD  Z23, Z17, Z22
 	VMULPD       Z22, Z17, Z17
@@ -1601,12 +2124,12 @@ loop1:
 	VADDPD       Z16, Z19, Z17
 	VSUBPD       Z17, Z19, Z18
 	VADDPD       Z16, Z18, Z16
-	VPBROADCASTQ constant54<>+0(SB), Z18
+	VPBROADCASTQ constant55<>+0(SB), Z18
 	VCMPPD       $0x15, Z18, Z15, K1
 	VPBLENDMQ    Z15, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPD       $0x00, Z18, Z15, K1
-	VPBROADCASTQ constant55<>+0(SB), Z18
+	VPBROADCASTQ constant56<>+0(SB), Z18
 	VPBLENDMQ    Z18, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPD       $0x11, Z18, Z15, K1
@@ -1614,7 +2137,7 @@ loop1:
 	VPORQ        Z18, Z17, Z17
 	VMULPD       (SI)(AX*8), Z17, Z18
 	VPANDNQ      Z18, Z0, Z19
-	VPBROADCASTQ constant56<>+0(SB), Z20
+	VPBROADCASTQ constant57<>+0(SB), Z20
 	VCMPPD       $0x11, Z20, Z19, K1
 	VMOVDQU64    Z18, Z19
 	VFMSUB231PD  (SI)(AX*8), Z17, Z19
@@ -1622,12 +2145,12 @@ loop1:
 	VFMADD231PD  (SI)(AX*8), Z16, Z17
 	VPMOVM2Q     K1, Z16
 	VPANDQ       Z17, Z16, Z16
-	VPBROADCASTQ constant57<>+0(SB), Z17
+	VPBROADCASTQ constant58<>+0(SB), Z17
 	VMAXPD       Z18, Z17, Z17
-	VPBROADCASTQ constant56<>+0(SB), Z18
+	VPBROADCASTQ constant57<>+0(SB), Z18
 	VMINPD       Z17, Z18, Z17
-	VPBROADCASTQ constant58<>+0(SB), Z18
-	VPBROADCASTQ constant59<>+0(SB), Z19
+	VPBROADCASTQ constant59<>+0(SB), Z18
+	VPBROADCASTQ constant60<>+0(SB), Z19
 	VMOVDQU64    Z18, Z20
 	VFMADD231PD  Z19, Z17, Z20
 	VSUBPD       Z18, Z20, Z18
@@ -1639,10 +2162,8 @@ loop1:
 	VADDPD       Z16, Z17, Z16
 	VMULPD       Z16, Z16, Z17
 	VMULPD       Z16, Z16, Z19
-	VPBROADCASTQ constant60<>+0(SB), Z20
+	VPBROADCASTQ constant61<>+0(SB), Z20
 	VMOVDQU64    Z20, Z20
-	VPBROADCASTQ constant61<>+0(SB), Z21
-	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant62<>+0(SB), Z21
 	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant63<>+0(SB), Z21
@@ -1650,9 +2171,9 @@ loop1:
 	VPBROADCASTQ constant64<>+0(SB), Z21
 	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant65<>+0(SB), Z21
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant66<>+0(SB), Z21
 	VMOVDQU64    Z21, Z21
-	VPBROADCASTQ constant66<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
 	VPBROADCASTQ constant67<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
 	VPBROADCASTQ constant68<>+0(SB), Z22
@@ -1661,6 +2182,8 @@ loop1:
 	VFMADD213PD  Z22, Z19, Z21
 	VPBROADCASTQ constant70<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant71<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
 	VFMADD213PD  Z21, Z16, Z20
 	VMOVDQU64    Z16, Z16
 	VFMADD231PD  Z20, Z17, Z16
@@ -1668,7 +2191,7 @@ loop1:
 	VSCALEFPD    Z18, Z16, Z16
 	VRNDSCALEPD  $0x08, (SI)(AX*8), Z17
 	VCMPPD       $0x00, (SI)(AX*8), Z17, K1
-	VPBROADCASTQ constant70<>+0(SB), Z17
+	VPBROADCASTQ constant71<>+0(SB), Z17
 	VMULPD       (SI)(AX*8), Z17, Z17
 	VRNDSCALEPD  $0x08, Z17, Z18
 	VCMPPD       $0x00, Z17, Z18, K2
@@ -1694,7 +2217,7 @@ loop1:
 	VPORQ        Z16, Z15, Z15
 	VXORPS       Z16, Z16, Z16
 	VCMPPD       $0x11, Z16, Z14, K2
-	VPBROADCASTQ constant55<>+0(SB), Z16
+	VPBROADCASTQ constant56<>+0(SB), Z16
 	VCMPPD       $0x11, Z14, Z16, K3
 	VPMOVM2Q     K2, Z14
 	VPMOVM2Q     K3, Z16
@@ -1709,116 +2232,305 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant34<>+0(SB)/8, $0x8000000000000000
-GLOBL constant34<>(SB), RODATA|NOPTR, $8
-
-DATA constant35<>+0(SB)/8, $0x0010000000000000
+DATA constant35<>+0(SB)/8, $0x8000000000000000
 GLOBL constant35<>(SB), RODATA|NOPTR, $8
 
-DATA constant36<>+0(SB)/8, $0x43f0000000000000
+DATA constant36<>+0(SB)/8, $0x0010000000000000
 GLOBL constant36<>(SB), RODATA|NOPTR, $8
 
-DATA constant37<>+0(SB)/8, $0x3fe6a09e667f3bcd
+DATA constant37<>+0(SB)/8, $0x43f0000000000000
 GLOBL constant37<>(SB), RODATA|NOPTR, $8
 
-DATA constant38<>+0(SB)/8, $0x3ff0000000000000
+DATA constant38<>+0(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL constant38<>(SB), RODATA|NOPTR, $8
 
-DATA constant39<>+0(SB)/8, $0x4330000000000000
+DATA constant39<>+0(SB)/8, $0x3ff0000000000000
 GLOBL constant39<>(SB), RODATA|NOPTR, $8
 
-DATA constant40<>+0(SB)/8, $0x43300000000003ff
+DATA constant40<>+0(SB)/8, $0x4330000000000000
 GLOBL constant40<>(SB), RODATA|NOPTR, $8
 
-DATA constant41<>+0(SB)/8, $0x000fffffffffffff
+DATA constant41<>+0(SB)/8, $0x43300000000003ff
 GLOBL constant41<>(SB), RODATA|NOPTR, $8
 
-DATA constant42<>+0(SB)/8, $0x4050000000000000
+DATA constant42<>+0(SB)/8, $0x000fffffffffffff
 GLOBL constant42<>(SB), RODATA|NOPTR, $8
 
-DATA constant43<>+0(SB)/8, $0x4000000000000000
+DATA constant43<>+0(SB)/8, $0x4050000000000000
 GLOBL constant43<>(SB), RODATA|NOPTR, $8
 
-DATA constant44<>+0(SB)/8, $0x3fe62e42fefa39ef
+DATA constant44<>+0(SB)/8, $0x4000000000000000
 GLOBL constant44<>(SB), RODATA|NOPTR, $8
 
-DATA constant45<>+0(SB)/8, $0x3c7abc9e3b39803f
+DATA constant45<>+0(SB)/8, $0x3fe62e42fefa39ef
 GLOBL constant45<>(SB), RODATA|NOPTR, $8
 
-DATA constant46<>+0(SB)/8, $0x3fc0c135add50859
+DATA constant46<>+0(SB)/8, $0x3c7abc9e3b39803f
 GLOBL constant46<>(SB), RODATA|NOPTR, $8
 
-DATA constant47<>+0(SB)/8, $0x3fc3b1c43c686189
+DATA constant47<>+0(SB)/8, $0x3fc0c135add50859
 GLOBL constant47<>(SB), RODATA|NOPTR, $8
 
-DATA constant48<>+0(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant48<>+0(SB)/8, $0x3fc3b1c43c686189
 GLOBL constant48<>(SB), RODATA|NOPTR, $8
 
-DATA constant49<>+0(SB)/8, $0x3fd9999999999a3a
+DATA constant49<>+0(SB)/8, $0x3fcc71c7201fc0d3
 GLOBL constant49<>(SB), RODATA|NOPTR, $8
 
-DATA constant50<>+0(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant50<>+0(SB)/8, $0x3fd9999999999a3a
 GLOBL constant50<>(SB), RODATA|NOPTR, $8
 
-DATA constant51<>+0(SB)/8, $0x3fc745cf8c09ae79
+DATA constant51<>+0(SB)/8, $0x3fc0fbd1405a0e93
 GLOBL constant51<>(SB), RODATA|NOPTR, $8
 
-DATA constant52<>+0(SB)/8, $0x3fd249249247670a
+DATA constant52<>+0(SB)/8, $0x3fc745cf8c09ae79
 GLOBL constant52<>(SB), RODATA|NOPTR, $8
 
-DATA constant53<>+0(SB)/8, $0x3fe5555555555555
+DATA constant53<>+0(SB)/8, $0x3fd249249247670a
 GLOBL constant53<>(SB), RODATA|NOPTR, $8
 
-DATA constant54<>+0(SB)/8, $0x7ff0000000000000
+DATA constant54<>+0(SB)/8, $0x3fe5555555555555
 GLOBL constant54<>(SB), RODATA|NOPTR, $8
 
-DATA constant55<>+0(SB)/8, $0xfff0000000000000
+DATA constant55<>+0(SB)/8, $0x7ff0000000000000
 GLOBL constant55<>(SB), RODATA|NOPTR, $8
 
-DATA constant56<>+0(SB)/8, $0x4087580000000000
+DATA constant56<>+0(SB)/8, $0xfff0000000000000
 GLOBL constant56<>(SB), RODATA|NOPTR, $8
 
-DATA constant57<>+0(SB)/8, $0xc087580000000000
+DATA constant57<>+0(SB)/8, $0x4087580000000000
 GLOBL constant57<>(SB), RODATA|NOPTR, $8
 
-DATA constant58<>+0(SB)/8, $0x43380000000003ff
+DATA constant58<>+0(SB)/8, $0xc087580000000000
 GLOBL constant58<>(SB), RODATA|NOPTR, $8
 
-DATA constant59<>+0(SB)/8, $0x3ff71547652b82fe
+DATA constant59<>+0(SB)/8, $0x43380000000003ff
 GLOBL constant59<>(SB), RODATA|NOPTR, $8
 
-DATA constant60<>+0(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant60<>+0(SB)/8, $0x3ff71547652b82fe
 GLOBL constant60<>(SB), RODATA|NOPTR, $8
 
-DATA constant61<>+0(SB)/8, $0x3ec71de01f075e4f
+DATA constant61<>+0(SB)/8, $0x3e5af4e70dbd2ec6
 GLOBL constant61<>(SB), RODATA|NOPTR, $8
 
-DATA constant62<>+0(SB)/8, $0x3f2a01a01abfc8da
+DATA constant62<>+0(SB)/8, $0x3ec71de01f075e4f
 GLOBL constant62<>(SB), RODATA|NOPTR, $8
 
-DATA constant63<>+0(SB)/8, $0x3f811111111100b6
+DATA constant63<>+0(SB)/8, $0x3f2a01a01abfc8da
 GLOBL constant63<>(SB), RODATA|NOPTR, $8
 
-DATA constant64<>+0(SB)/8, $0x3fc5555555555557
+DATA constant64<>+0(SB)/8, $0x3f811111111100b6
 GLOBL constant64<>(SB), RODATA|NOPTR, $8
 
-DATA constant65<>+0(SB)/8, $0x3e21f73509f86df8
+DATA constant65<>+0(SB)/8, $0x3fc5555555555557
 GLOBL constant65<>(SB), RODATA|NOPTR, $8
 
-DATA constant66<>+0(SB)/8, $0x3e927e4db3f36820
+DATA constant66<>+0(SB)/8, $0x3e21f73509f86df8
 GLOBL constant66<>(SB), RODATA|NOPTR, $8
 
-DATA constant67<>+0(SB)/8, $0x3efa01a01a6e448c
+DATA constant67<>+0(SB)/8, $0x3e927e4db3f36820
 GLOBL constant67<>(SB), RODATA|NOPTR, $8
 
-DATA constant68<>+0(SB)/8, $0x3f56c16c16c162bf
+DATA constant68<>+0(SB)/8, $0x3efa01a01a6e448c
 GLOBL constant68<>(SB), RODATA|NOPTR, $8
 
-DATA constant69<>+0(SB)/8, $0x3fa5555555555556
+DATA constant69<>+0(SB)/8, $0x3f56c16c16c162bf
 GLOBL constant69<>(SB), RODATA|NOPTR, $8
 
-DATA constant70<>+0(SB)/8, $0x3fe0000000000000
+DATA constant70<>+0(SB)/8, $0x3fa5555555555556
 GLOBL constant70<>(SB), RODATA|NOPTR, $8
+
+DATA constant71<>+0(SB)/8, $0x3fe0000000000000
+GLOBL constant71<>(SB), RODATA|NOPTR, $8
+
+// func opMaximumBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPMAXUB   (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPMAXSB   (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMAXSW   (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMAXSD   (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMAXSQ   (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPMAXUB   (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMAXUW   (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMAXUD   (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMaximumUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMaximumUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMAXUQ   (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
 
 // func opMaximumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -1947,6 +2659,195 @@ loop3:
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop3
+	VZEROUPPER
+	RET
+
+// func opMinimumBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPMINUB   (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPMINSB   (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMINSW   (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMINSD   (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMINSQ   (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPMINUB   (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMINUW   (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMINUD   (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opMinimumUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opMinimumUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMINUQ   (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
 	VZEROUPPER
 	RET
 
@@ -2080,6 +2981,573 @@ loop3:
 	VZEROUPPER
 	RET
 
+// func opAndBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPANDQ    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAndInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPANDQ    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAndInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPANDQ    (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAndInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPANDQ    (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAndInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPANDQ    (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAndUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPANDQ    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAndUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPANDQ    (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAndUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPANDQ    (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAndUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAndUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPANDQ    (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPORQ     (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPORQ     (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPORQ     (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPORQ     (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPORQ     (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPORQ     (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPORQ     (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPORQ     (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opOrUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opOrUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPORQ     (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPXORQ    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPXORQ    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPXORQ    (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPXORQ    (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPXORQ    (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPXORQ    (SI)(AX*1), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPXORQ    (SI)(AX*2), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPXORQ    (SI)(AX*4), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opXorUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opXorUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPXORQ    (SI)(AX*8), Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opRandomUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opRandomUint64AVX512(SB), NOSPLIT, $0-40
@@ -2088,10 +3556,10 @@ TEXT ·opRandomUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant71<>+0(SB), Z0
-	VPBROADCASTQ constant72<>+0(SB), Z1
-	VPBROADCASTQ constant73<>+0(SB), Z2
-	VPBROADCASTQ constant74<>+0(SB), Z3
+	VPBROADCASTQ constant72<>+0(SB), Z0
+	VPBROADCASTQ constant73<>+0(SB), Z1
+	VPBROADCASTQ constant74<>+0(SB), Z2
+	VPBROADCASTQ constant75<>+0(SB), Z3
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2115,17 +3583,236 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant71<>+0(SB)/8, $0x0000000000000001
-GLOBL constant71<>(SB), RODATA|NOPTR, $8
-
-DATA constant72<>+0(SB)/8, $0x9e3779b97f4a7c15
+DATA constant72<>+0(SB)/8, $0x0000000000000001
 GLOBL constant72<>(SB), RODATA|NOPTR, $8
 
-DATA constant73<>+0(SB)/8, $0xbf58476d1ce4e5b9
+DATA constant73<>+0(SB)/8, $0x9e3779b97f4a7c15
 GLOBL constant73<>(SB), RODATA|NOPTR, $8
 
-DATA constant74<>+0(SB)/8, $0x94d049bb133111eb
+DATA constant74<>+0(SB)/8, $0xbf58476d1ce4e5b9
 GLOBL constant74<>(SB), RODATA|NOPTR, $8
+
+DATA constant75<>+0(SB)/8, $0x94d049bb133111eb
+GLOBL constant75<>(SB), RODATA|NOPTR, $8
+
+// func opEqualBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPCMPEQB  (SI)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+DATA constant76<>+0(SB)/8, $0x0101010101010101
+GLOBL constant76<>(SB), RODATA|NOPTR, $8
+
+// func opEqualInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPCMPEQB  (SI)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opEqualInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPCMPEQW  (SI)(AX*2), Z1, K1
+	VPMOVM2W  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVWB   Z1, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opEqualInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VPCMPEQD  (SI)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opEqualInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VPCMPEQQ  (SI)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opEqualUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPCMPEQB  (SI)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opEqualUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPCMPEQW  (SI)(AX*2), Z1, K1
+	VPMOVM2W  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVWB   Z1, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opEqualUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VPCMPEQD  (SI)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opEqualUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opEqualUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VPCMPEQQ  (SI)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
 
 // func opEqualFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2135,7 +3822,7 @@ TEXT ·opEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2151,9 +3838,6 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant75<>+0(SB)/8, $0x0101010101010101
-GLOBL constant75<>(SB), RODATA|NOPTR, $8
-
 // func opEqualFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opEqualFloat64AVX512(SB), NOSPLIT, $0-40
@@ -2162,7 +3846,7 @@ TEXT ·opEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2178,6 +3862,243 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func opNotEqualBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z2
+	VPCMPEQB  (SI)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+DATA constant77<>+0(SB)/8, $0xffffffffffffffff
+GLOBL constant77<>(SB), RODATA|NOPTR, $8
+
+// func opNotEqualInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z2
+	VPCMPEQB  (SI)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotEqualInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z2
+	VPCMPEQW  (SI)(AX*2), Z2, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVWB   Z2, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotEqualInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z2
+	VPCMPEQD  (SI)(AX*4), Z2, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotEqualInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z2
+	VPCMPEQQ  (SI)(AX*8), Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotEqualUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z2
+	VPCMPEQB  (SI)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotEqualUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z2
+	VPCMPEQW  (SI)(AX*2), Z2, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVWB   Z2, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotEqualUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z2
+	VPCMPEQD  (SI)(AX*4), Z2, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotEqualUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotEqualUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z2
+	VPCMPEQQ  (SI)(AX*8), Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opNotEqualFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNotEqualFloat32AVX512(SB), NOSPLIT, $0-40
@@ -2186,8 +4107,8 @@ TEXT ·opNotEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
-	VPBROADCASTQ constant75<>+0(SB), Z1
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2204,9 +4125,6 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant76<>+0(SB)/8, $0xffffffffffffffff
-GLOBL constant76<>(SB), RODATA|NOPTR, $8
-
 // func opNotEqualFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNotEqualFloat64AVX512(SB), NOSPLIT, $0-40
@@ -2215,8 +4133,8 @@ TEXT ·opNotEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
-	VPBROADCASTQ constant75<>+0(SB), Z1
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2233,6 +4151,222 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func opLessBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*1), Z1
+	VPCMPGTB  (BX)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*1), Z1
+	VPCMPGTB  (BX)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*2), Z1
+	VPCMPGTW  (BX)(AX*2), Z1, K1
+	VPMOVM2W  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVWB   Z1, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*4), Z1
+	VPCMPGTD  (BX)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*8), Z1
+	VPCMPGTQ  (BX)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPCMPUB   $0x01, (SI)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPCMPUW   $0x01, (SI)(AX*2), Z1, K1
+	VPMOVM2W  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVWB   Z1, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VPCMPUD   $0x01, (SI)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VPCMPUQ   $0x01, (SI)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opLessFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opLessFloat32AVX512(SB), NOSPLIT, $0-40
@@ -2241,7 +4375,7 @@ TEXT ·opLessFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2265,7 +4399,7 @@ TEXT ·opLessFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2281,6 +4415,240 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func opLessEqualBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z2
+	VPCMPGTB  (SI)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessEqualInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z2
+	VPCMPGTB  (SI)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessEqualInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z2
+	VPCMPGTW  (SI)(AX*2), Z2, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVWB   Z2, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessEqualInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z2
+	VPCMPGTD  (SI)(AX*4), Z2, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessEqualInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z2
+	VPCMPGTQ  (SI)(AX*8), Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessEqualUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*1), Z2
+	VPCMPUB   $0x01, (BX)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessEqualUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*2), Z2
+	VPCMPUW   $0x01, (BX)(AX*2), Z2, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVWB   Z2, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessEqualUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*4), Z2
+	VPCMPUD   $0x01, (BX)(AX*4), Z2, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opLessEqualUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opLessEqualUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*8), Z2
+	VPCMPUQ   $0x01, (BX)(AX*8), Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opLessEqualFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opLessEqualFloat32AVX512(SB), NOSPLIT, $0-40
@@ -2289,7 +4657,7 @@ TEXT ·opLessEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2313,13 +4681,229 @@ TEXT ·opLessEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
 loop1:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VCMPPD    $0x12, (SI)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPCMPGTB  (SI)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPCMPGTB  (SI)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPCMPGTW  (SI)(AX*2), Z1, K1
+	VPMOVM2W  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVWB   Z1, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VPCMPGTD  (SI)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VPCMPGTQ  (SI)(AX*8), Z1, K1
+	VPMOVM2Q  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*1), Z1
+	VPCMPUB   $0x01, (BX)(AX*1), Z1, K1
+	VPMOVM2B  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*2), Z1
+	VPCMPUW   $0x01, (BX)(AX*2), Z1, K1
+	VPMOVM2W  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVWB   Z1, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*4), Z1
+	VPCMPUD   $0x01, (BX)(AX*4), Z1, K1
+	VPMOVM2D  K1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPMOVDB   Z1, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*8), Z1
+	VPCMPUQ   $0x01, (BX)(AX*8), Z1, K1
 	VPMOVM2Q  K1, Z1
 	VPANDQ    Z0, Z1, Z1
 	VPMOVQB   Z1, (DX)(AX*1)
@@ -2337,7 +4921,7 @@ TEXT ·opGreaterFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2361,7 +4945,7 @@ TEXT ·opGreaterFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2377,6 +4961,240 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func opGreaterEqualBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*1), Z2
+	VPCMPGTB  (BX)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterEqualInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*1), Z2
+	VPCMPGTB  (BX)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterEqualInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*2), Z2
+	VPCMPGTW  (BX)(AX*2), Z2, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVWB   Z2, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterEqualInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*4), Z2
+	VPCMPGTD  (BX)(AX*4), Z2, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterEqualInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (SI)(AX*8), Z2
+	VPCMPGTQ  (BX)(AX*8), Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterEqualUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z2
+	VPCMPUB   $0x01, (SI)(AX*1), Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterEqualUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z2
+	VPCMPUW   $0x01, (SI)(AX*2), Z2, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVWB   Z2, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterEqualUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z2
+	VPCMPUD   $0x01, (SI)(AX*4), Z2, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opGreaterEqualUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opGreaterEqualUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         b+16(FP), SI
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z2
+	VPCMPUQ   $0x01, (SI)(AX*8), Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opGreaterEqualFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opGreaterEqualFloat32AVX512(SB), NOSPLIT, $0-40
@@ -2385,7 +5203,7 @@ TEXT ·opGreaterEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2409,7 +5227,7 @@ TEXT ·opGreaterEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2425,6 +5243,363 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func opNotBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant76<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNotUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNotUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VPXORQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBB    Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBW    Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBD    Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBQ    Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBB    Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBW    Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBD    Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opNegUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opNegUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBQ    Z0, Z1, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opNegFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opNegFloat32AVX512(SB), NOSPLIT, $0-40
@@ -2432,7 +5607,7 @@ TEXT ·opNegFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant8<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2453,7 +5628,7 @@ TEXT ·opNegFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant35<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2467,6 +5642,162 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func opAbsInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VPABSB    Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAbsInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPABSW    Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAbsInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPABSD    Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAbsInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPABSQ    Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAbsUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAbsUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAbsUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opAbsUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opAbsUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opAbsFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
 TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
@@ -2474,7 +5805,7 @@ TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant8<>+0(SB), Z0
 	MOVQ         CX, SI
 	ANDQ         $-64, SI
 	JZ           rest1
@@ -2527,7 +5858,7 @@ TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant35<>+0(SB), Z0
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest1
@@ -2573,6 +5904,214 @@ loop3:
 	VZEROUPPER
 	RET
 
+// func opSignInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSignInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTB  Z0, Z1, K1
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTB  Z1, Z0, K2
+	VPMOVM2B  K1, Z0
+	VPMOVM2B  K2, Z1
+	VPSUBB    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSignInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSignInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTW  Z0, Z1, K1
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTW  Z1, Z0, K2
+	VPMOVM2W  K1, Z0
+	VPMOVM2W  K2, Z1
+	VPSUBW    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSignInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSignInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTD  Z0, Z1, K1
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTD  Z1, Z0, K2
+	VPMOVM2D  K1, Z0
+	VPMOVM2D  K2, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSignInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSignInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTQ  Z0, Z1, K1
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTQ  Z1, Z0, K2
+	VPMOVM2Q  K1, Z0
+	VPMOVM2Q  K2, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSignUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSignUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPUB   $0x01, Z1, Z0, K1
+	VXORPS    Z1, Z1, Z1
+	VPCMPUB   $0x01, Z0, Z1, K2
+	VPMOVM2B  K1, Z0
+	VPMOVM2B  K2, Z1
+	VPSUBB    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSignUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSignUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPUW   $0x01, Z1, Z0, K1
+	VXORPS    Z1, Z1, Z1
+	VPCMPUW   $0x01, Z0, Z1, K2
+	VPMOVM2W  K1, Z0
+	VPMOVM2W  K2, Z1
+	VPSUBW    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSignUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSignUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPUD   $0x01, Z1, Z0, K1
+	VXORPS    Z1, Z1, Z1
+	VPCMPUD   $0x01, Z0, Z1, K2
+	VPMOVM2D  K1, Z0
+	VPMOVM2D  K2, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSignUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSignUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPUQ   $0x01, Z1, Z0, K1
+	VXORPS    Z1, Z1, Z1
+	VPCMPUQ   $0x01, Z0, Z1, K2
+	VPMOVM2Q  K1, Z0
+	VPMOVM2Q  K2, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func opSignFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·opSignFloat32AVX512(SB), NOSPLIT, $0-40
@@ -2580,8 +6119,8 @@ TEXT ·opSignFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant7<>+0(SB), Z0
-	VPBROADCASTQ constant11<>+0(SB), Z1
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant12<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2609,8 +6148,8 @@ TEXT ·opSignFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant34<>+0(SB), Z0
-	VPBROADCASTQ constant38<>+0(SB), Z1
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant39<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2625,6 +6164,180 @@ loop1:
 	VPANDQ    Z3, Z4, Z3
 	VPBLENDMQ Z2, Z3, K1, Z2
 	VMOVDQU64 Z2, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSquareInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSquareInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPSRLW    $0x08, Z1, Z2
+	VPSRLW    $0x08, Z1, Z3
+	VPMULLW   Z3, Z2, Z2
+	VPSLLW    $0x08, Z2, Z2
+	VPMULLW   Z1, Z1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPORQ     Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSquareInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSquareInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMULLW   Z0, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSquareInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSquareInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMULLD   Z0, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSquareInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSquareInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMULLQ   Z0, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSquareUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSquareUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant7<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VPSRLW    $0x08, Z1, Z2
+	VPSRLW    $0x08, Z1, Z3
+	VPMULLW   Z3, Z2, Z2
+	VPSLLW    $0x08, Z2, Z2
+	VPMULLW   Z1, Z1, Z1
+	VPANDQ    Z0, Z1, Z1
+	VPORQ     Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSquareUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSquareUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMULLW   Z0, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSquareUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSquareUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMULLD   Z0, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opSquareUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opSquareUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMULLQ   Z0, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -2732,6 +6445,206 @@ loop3:
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop3
+	VZEROUPPER
+	RET
+
+// func opReLUInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPGTB  Z2, Z1, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPGTW  Z2, Z1, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPGTD  Z2, Z1, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPGTQ  Z2, Z1, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPUB   $0x01, Z1, Z2, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPUW   $0x01, Z1, Z2, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPUD   $0x01, Z1, Z2, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opReLUUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opReLUUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPUQ   $0x01, Z1, Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
 	VZEROUPPER
 	RET
 
@@ -3009,10 +6922,40 @@ TEXT ·opSqrtFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-32, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (DI)(AX*4)
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 (R10)(AX*4)
+	PREFETCHT0 64(DI)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
+	PREFETCHT0 64(R10)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z0
+	VMOVDQU64  64(BX)(AX*4), Z1
+	VSQRTPS    Z0, Z0
+	VSQRTPS    Z1, Z1
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VMOVDQU64  Z1, 64(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT0 (DI)(AX*4)
 	PREFETCHT0 (R8)(AX*4)
 	PREFETCHT0 (R9)(AX*4)
@@ -3022,7 +6965,7 @@ loop2:
 	VMOVDQU64  Z0, (DX)(AX*4)
 	ADDQ       $0x10, AX
 	CMPQ       AX, CX
-	JL         loop2
+	JL         loop4
 	VZEROUPPER
 	RET
 
@@ -3046,10 +6989,40 @@ TEXT ·opSqrtFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (DI)(AX*8)
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 (R10)(AX*8)
+	PREFETCHT0 64(DI)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
+	PREFETCHT0 64(R10)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z0
+	VMOVDQU64  64(BX)(AX*8), Z1
+	VSQRTPD    Z0, Z0
+	VSQRTPD    Z1, Z1
+	VMOVDQU64  Z0, (DX)(AX*8)
+	VMOVDQU64  Z1, 64(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, SI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT0 (DI)(AX*8)
 	PREFETCHT0 (R8)(AX*8)
 	PREFETCHT0 (R9)(AX*8)
@@ -3059,7 +7032,7 @@ loop2:
 	VMOVDQU64  Z0, (DX)(AX*8)
 	ADDQ       $0x08, AX
 	CMPQ       AX, CX
-	JL         loop2
+	JL         loop4
 	VZEROUPPER
 	RET
 
@@ -3083,11 +7056,43 @@ TEXT ·opRsqrtFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant11<>+0(SB), Z0
+	VPBROADCASTQ constant12<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (DI)(AX*4)
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 (R10)(AX*4)
+	PREFETCHT0 64(DI)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
+	PREFETCHT0 64(R10)(AX*4)
+	VMOVDQU64  (BX)(AX*4), Z1
+	VMOVDQU64  64(BX)(AX*4), Z2
+	VSQRTPS    Z1, Z1
+	VSQRTPS    Z2, Z2
+	VDIVPS     Z1, Z0, Z1
+	VDIVPS     Z2, Z0, Z2
+	VMOVDQU64  Z1, (DX)(AX*4)
+	VMOVDQU64  Z2, 64(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, SI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT0 (DI)(AX*4)
 	PREFETCHT0 (R8)(AX*4)
 	PREFETCHT0 (R9)(AX*4)
@@ -3098,7 +7103,7 @@ loop2:
 	VMOVDQU64  Z1, (DX)(AX*4)
 	ADDQ       $0x10, AX
 	CMPQ       AX, CX
-	JL         loop2
+	JL         loop4
 	VZEROUPPER
 	RET
 
@@ -3122,11 +7127,43 @@ TEXT ·opRsqrtFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant38<>+0(SB), Z0
+	VPBROADCASTQ constant39<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (DI)(AX*8)
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 (R10)(AX*8)
+	PREFETCHT0 64(DI)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
+	PREFETCHT0 64(R10)(AX*8)
+	VMOVDQU64  (BX)(AX*8), Z1
+	VMOVDQU64  64(BX)(AX*8), Z2
+	VSQRTPD    Z1, Z1
+	VSQRTPD    Z2, Z2
+	VDIVPD     Z1, Z0, Z1
+	VDIVPD     Z2, Z0, Z2
+	VMOVDQU64  Z1, (DX)(AX*8)
+	VMOVDQU64  Z2, 64(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, SI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
 	PREFETCHT0 (DI)(AX*8)
 	PREFETCHT0 (R8)(AX*8)
 	PREFETCHT0 (R9)(AX*8)
@@ -3137,7 +7174,7 @@ loop2:
 	VMOVDQU64  Z1, (DX)(AX*8)
 	ADDQ       $0x08, AX
 	CMPQ       AX, CX
-	JL         loop2
+	JL         loop4
 	VZEROUPPER
 	RET
 
@@ -3161,18 +7198,16 @@ TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant26<>+0(SB), Z0
-	VPBROADCASTQ constant25<>+0(SB), Z1
-	VPBROADCASTQ constant27<>+0(SB), Z2
-	VPBROADCASTQ constant28<>+0(SB), Z3
-	VPBROADCASTQ constant17<>+0(SB), Z4
-	VPBROADCASTQ constant18<>+0(SB), Z5
-	VPBROADCASTQ constant29<>+0(SB), Z6
-	VPBROADCASTQ constant30<>+0(SB), Z7
-	VPBROADCASTQ constant31<>+0(SB), Z8
-	VPBROADCASTQ constant32<>+0(SB), Z9
-	VPBROADCASTQ constant33<>+0(SB), Z10
-	VPBROADCASTQ constant11<>+0(SB), Z11
+	VPBROADCASTQ constant27<>+0(SB), Z0
+	VPBROADCASTQ constant26<>+0(SB), Z1
+	VPBROADCASTQ constant28<>+0(SB), Z2
+	VPBROADCASTQ constant29<>+0(SB), Z3
+	VPBROADCASTQ constant18<>+0(SB), Z4
+	VPBROADCASTQ constant19<>+0(SB), Z5
+	VPBROADCASTQ constant30<>+0(SB), Z6
+	VPBROADCASTQ constant31<>+0(SB), Z7
+	VPBROADCASTQ constant32<>+0(SB), Z8
+	VPBROADCASTQ constant33<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -3188,50 +7223,54 @@ loop3:
 	PREFETCHT0   64(R8)(AX*4)
 	PREFETCHT0   64(R9)(AX*4)
 	PREFETCHT0   64(R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z12
-	VMOVDQU64    64(BX)(AX*4), Z13
-	VMAXPS       Z12, Z0, Z12
-	VMAXPS       Z13, Z0, Z13
-	VMINPS       Z12, Z1, Z12
-	VMINPS       Z13, Z1, Z15
-	VMOVDQU64    Z2, Z13
-	VMOVDQU64    Z2, Z16
-	VFMADD231PS  Z3, Z12, Z13
-	VFMADD231PS  Z3, Z15, Z16
-	VSUBPS       Z2, Z13, Z14
-	VSUBPS       Z2, Z16, Z17
-	VPSLLD       $0x17, Z13, Z13
-	VPSLLD       $0x17, Z16, Z13
-	VMOVDQU64    Z12, Z12
-	VMOVDQU64    Z15, Z13
-	VFNMADD231PS Z4, Z14, Z12
-	VFNMADD231PS Z4, Z17, Z13
-	VMOVDQU64    Z12, Z12
-	VMOVDQU64    Z13, Z16
-	VFNMADD231PS Z5, Z14, Z12
-	VFNMADD231PS Z5, Z17, Z16
-	VMULPS       Z12, Z12, Z13
-	VMULPS       Z16, Z16, Z18
-	VMOVDQU64    Z6, Z15
-	VMOVDQU64    Z6, Z19
-	VFMADD213PS  Z7, Z12, Z15
-	VFMADD213PS  Z7, Z16, Z19
-	VFMADD213PS  Z8, Z12, Z15
-	VFMADD213PS  Z8, Z16, Z19
-	VFMADD213PS  Z9, Z12, Z15
-	VFMADD213PS  Z9, Z16, Z19
-	VFMADD213PS  Z10, Z12, Z15
-	VFMADD213PS  Z10, Z16, Z19
-	VMOVDQU64    Z12, Z12
-	VMOVDQU64    Z16, Z16
-	VFMADD231PS  Z15, Z13, Z12
-	VFMADD231PS  Z19, Z18, Z16
-	VADDPS       Z11, Z12, Z12
-	VADDPS       Z11, Z16, Z13
-	VSCALEFPS    Z14, Z12, Z12
-	VSCALEFPS    Z17, Z13, Z13
-	VMOVDQU64    Z12, (DX)(AX*4)
-	VMOVDQU64    Z13, 64(DX)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z11
+	VMAXPS       Z10, Z0, Z10
+	VMAXPS       Z11, Z0, Z11
+	VMINPS       Z10, Z1, Z10
+	VMINPS       Z11, Z1, Z13
+	VMOVDQU64    Z2, Z11
+	VMOVDQU64    Z2, Z14
+	VFMADD231PS  Z3, Z10, Z11
+	VFMADD231PS  Z3, Z13, Z14
+	VSUBPS       Z2, Z11, Z12
+	VSUBPS       Z2, Z14, Z15
+	VPSLLD       $0x17, Z11, Z11
+	VPSLLD       $0x17, Z14, Z11
+	VMOVDQU64    Z10, Z10
+	VMOVDQU64    Z13, Z11
+	VFNMADD231PS Z4, Z12, Z10
+	VFNMADD231PS Z4, Z15, Z11
+	VMOVDQU64    Z10, Z10
+	VMOVDQU64    Z11, Z16
+	VFNMADD231PS Z5, Z12, Z10
+	VFNMADD231PS Z5, Z15, Z16
+	VMULPS       Z10, Z10, Z11
+	VMULPS       Z16, Z16, Z17
+	VMOVDQU64    Z6, Z13
+	VMOVDQU64    Z6, Z18
+	VFMADD213PS  Z7, Z10, Z13
+	VFMADD213PS  Z7, Z16, Z18
+	VFMADD213PS  Z8, Z10, Z13
+	VFMADD213PS  Z8, Z16, Z18
+	VFMADD213PS  Z9, Z10, Z13
+	VFMADD213PS  Z9, Z16, Z18
+	VPBROADCASTQ constant34<>+0(SB), Z14
+	VPBROADCASTQ constant34<>+0(SB), Z19
+	VFMADD213PS  Z14, Z10, Z13
+	VFMADD213PS  Z19, Z16, Z18
+	VMOVDQU64    Z10, Z10
+	VMOVDQU64    Z16, Z14
+	VFMADD231PS  Z13, Z11, Z10
+	VFMADD231PS  Z18, Z17, Z14
+	VPBROADCASTQ constant12<>+0(SB), Z11
+	VPBROADCASTQ constant12<>+0(SB), Z13
+	VADDPS       Z11, Z10, Z10
+	VADDPS       Z13, Z14, Z11
+	VSCALEFPS    Z12, Z10, Z10
+	VSCALEFPS    Z15, Z11, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -3249,28 +7288,30 @@ loop4:
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z12
-	VMAXPS       Z12, Z0, Z12
-	VMINPS       Z12, Z1, Z12
-	VMOVDQU64    Z2, Z13
-	VFMADD231PS  Z3, Z12, Z13
-	VSUBPS       Z2, Z13, Z14
-	VPSLLD       $0x17, Z13, Z13
-	VMOVDQU64    Z12, Z12
-	VFNMADD231PS Z4, Z14, Z12
-	VMOVDQU64    Z12, Z12
-	VFNMADD231PS Z5, Z14, Z12
-	VMULPS       Z12, Z12, Z13
-	VMOVDQU64    Z6, Z15
-	VFMADD213PS  Z7, Z12, Z15
-	VFMADD213PS  Z8, Z12, Z15
-	VFMADD213PS  Z9, Z12, Z15
-	VFMADD213PS  Z10, Z12, Z15
-	VMOVDQU64    Z12, Z12
-	VFMADD231PS  Z15, Z13, Z12
-	VADDPS       Z11, Z12, Z12
-	VSCALEFPS    Z14, Z12, Z12
-	VMOVDQU64    Z12, (DX)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMAXPS       Z10, Z0, Z10
+	VMINPS       Z10, Z1, Z10
+	VMOVDQU64    Z2, Z11
+	VFMADD231PS  Z3, Z10, Z11
+	VSUBPS       Z2, Z11, Z12
+	VPSLLD       $0x17, Z11, Z11
+	VMOVDQU64    Z10, Z10
+	VFNMADD231PS Z4, Z12, Z10
+	VMOVDQU64    Z10, Z10
+	VFNMADD231PS Z5, Z12, Z10
+	VMULPS       Z10, Z10, Z11
+	VMOVDQU64    Z6, Z13
+	VFMADD213PS  Z7, Z10, Z13
+	VFMADD213PS  Z8, Z10, Z13
+	VFMADD213PS  Z9, Z10, Z13
+	VPBROADCASTQ constant34<>+0(SB), Z14
+	VFMADD213PS  Z14, Z10, Z13
+	VMOVDQU64    Z10, Z10
+	VFMADD231PS  Z13, Z11, Z10
+	VPBROADCASTQ constant12<>+0(SB), Z11
+	VADDPS       Z11, Z10, Z10
+	VSCALEFPS    Z12, Z10, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -3297,20 +7338,16 @@ TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant57<>+0(SB), Z0
-	VPBROADCASTQ constant56<>+0(SB), Z1
-	VPBROADCASTQ constant58<>+0(SB), Z2
-	VPBROADCASTQ constant59<>+0(SB), Z3
-	VPBROADCASTQ constant44<>+0(SB), Z4
-	VPBROADCASTQ constant45<>+0(SB), Z5
-	VPBROADCASTQ constant60<>+0(SB), Z6
-	VPBROADCASTQ constant61<>+0(SB), Z7
-	VPBROADCASTQ constant62<>+0(SB), Z8
-	VPBROADCASTQ constant63<>+0(SB), Z9
-	VPBROADCASTQ constant64<>+0(SB), Z10
-	VPBROADCASTQ constant65<>+0(SB), Z11
-	VPBROADCASTQ constant66<>+0(SB), Z12
-	VPBROADCASTQ constant67<>+0(SB), Z13
+	VPBROADCASTQ constant58<>+0(SB), Z0
+	VPBROADCASTQ constant57<>+0(SB), Z1
+	VPBROADCASTQ constant59<>+0(SB), Z2
+	VPBROADCASTQ constant60<>+0(SB), Z3
+	VPBROADCASTQ constant45<>+0(SB), Z4
+	VPBROADCASTQ constant46<>+0(SB), Z5
+	VPBROADCASTQ constant61<>+0(SB), Z6
+	VPBROADCASTQ constant62<>+0(SB), Z7
+	VPBROADCASTQ constant63<>+0(SB), Z8
+	VPBROADCASTQ constant64<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -3326,74 +7363,82 @@ loop3:
 	PREFETCHT0   64(R8)(AX*8)
 	PREFETCHT0   64(R9)(AX*8)
 	PREFETCHT0   64(R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VMOVDQU64    64(BX)(AX*8), Z15
-	VMAXPD       Z14, Z0, Z14
-	VMAXPD       Z15, Z0, Z15
-	VMINPD       Z14, Z1, Z14
-	VMINPD       Z15, Z1, Z17
-	VMOVDQU64    Z2, Z15
-	VMOVDQU64    Z2, Z18
-	VFMADD231PD  Z3, Z14, Z15
-	VFMADD231PD  Z3, Z17, Z18
-	VSUBPD       Z2, Z15, Z16
-	VSUBPD       Z2, Z18, Z19
-	VPSLLQ       $0x34, Z15, Z15
-	VPSLLQ       $0x34, Z18, Z15
-	VMOVDQU64    Z14, Z14
-	VMOVDQU64    Z17, Z15
-	VFNMADD231PD Z4, Z16, Z14
-	VFNMADD231PD Z4, Z19, Z15
-	VMOVDQU64    Z14, Z14
-	VMOVDQU64    Z15, Z22
-	VFNMADD231PD Z5, Z16, Z14
-	VFNMADD231PD Z5, Z19, Z22
-	VMULPD       Z14, Z14, Z15
-	VMULPD       Z22, Z22, Z23
-	VMULPD       Z14, Z14, Z17
-	VMULPD       Z22, Z22, Z24
-	VMOVDQU64    Z6, Z18
-	VMOVDQU64    Z6, Z25
-	VFMADD213PD  Z7, Z17, Z18
-	VFMADD213PD  Z7, Z24, Z25
-	VFMADD213PD  Z8, Z17, Z18
-	VFMADD213PD  Z8, Z24, Z25
-	VFMADD213PD  Z9, Z17, Z18
-	VFMADD213PD  Z9, Z24, Z25
-	VFMADD213PD  Z10, Z17, Z18
-	VFMADD213PD  Z10, Z24, Z25
-	VMOVDQU64    Z11, Z20
-	VMOVDQU64    Z11, Z26
-	VFMADD213PD  Z12, Z17, Z20
-	VFMADD213PD  Z12, Z24, Z26
-	VFMADD213PD  Z13, Z17, Z20
-	VFMADD213PD  Z13, Z24, Z26
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z11
+	VMAXPD       Z10, Z0, Z10
+	VMAXPD       Z11, Z0, Z11
+	VMINPD       Z10, Z1, Z10
+	VMINPD       Z11, Z1, Z13
+	VMOVDQU64    Z2, Z11
+	VMOVDQU64    Z2, Z14
+	VFMADD231PD  Z3, Z10, Z11
+	VFMADD231PD  Z3, Z13, Z14
+	VSUBPD       Z2, Z11, Z12
+	VSUBPD       Z2, Z14, Z15
+	VPSLLQ       $0x34, Z11, Z11
+	VPSLLQ       $0x34, Z14, Z11
+	VMOVDQU64    Z10, Z10
+	VMOVDQU64    Z13, Z11
+	VFNMADD231PD Z4, Z12, Z10
+	VFNMADD231PD Z4, Z15, Z11
+	VMOVDQU64    Z10, Z10
+	VMOVDQU64    Z11, Z17
+	VFNMADD231PD Z5, Z12, Z10
+	VFNMADD231PD Z5, Z15, Z17
+	VMULPD       Z10, Z10, Z11
+	VMULPD       Z17, Z17, Z18
+	VMULPD       Z10, Z10, Z13
+	VMULPD       Z17, Z17, Z19
+	VMOVDQU64    Z6, Z14
+	VMOVDQU64    Z6, Z20
+	VFMADD213PD  Z7, Z13, Z14
+	VFMADD213PD  Z7, Z19, Z20
+	VFMADD213PD  Z8, Z13, Z14
+	VFMADD213PD  Z8, Z19, Z20
+	VFMADD213PD  Z9, Z13, Z14
+	VFMADD213PD  Z9, Z19, Z20
+	VPBROADCASTQ constant65<>+0(SB), Z16
+	VPBROADCASTQ constant65<>+0(SB), Z21
+	VFMADD213PD  Z16, Z13, Z14
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant66<>+0(SB), Z16
+	VPBROADCASTQ constant66<>+0(SB), Z21
+	VMOVDQU64    Z16, Z16
+	VMOVDQU64    Z21, Z22
+	VPBROADCASTQ constant67<>+0(SB), Z21
+	VPBROADCASTQ constant67<>+0(SB), Z23
+	VFMADD213PD  Z21, Z13, Z16
+	VFMADD213PD  Z23, Z19, Z22
 	VPBROADCASTQ constant68<>+0(SB), Z21
-	VPBROADCASTQ constant68<>+0(SB), Z27
-	VFMADD213PD  Z21, Z17, Z20
-	VFMADD213PD  Z27, Z24, Z26
+	VPBROADCASTQ constant68<>+0(SB), Z23
+	VFMADD213PD  Z21, Z13, Z16
+	VFMADD213PD  Z23, Z19, Z22
 	VPBROADCASTQ constant69<>+0(SB), Z21
-	VPBROADCASTQ constant69<>+0(SB), Z27
-	VFMADD213PD  Z21, Z17, Z20
-	VFMADD213PD  Z27, Z24, Z26
+	VPBROADCASTQ constant69<>+0(SB), Z23
+	VFMADD213PD  Z21, Z13, Z16
+	VFMADD213PD  Z23, Z19, Z22
 	VPBROADCASTQ constant70<>+0(SB), Z21
-	VPBROADCASTQ constant70<>+0(SB), Z27
-	VFMADD213PD  Z21, Z17, Z20
-	VFMADD213PD  Z27, Z24, Z26
-	VFMADD213PD  Z20, Z14, Z18
-	VFMADD213PD  Z26, Z22, Z25
-	VMOVDQU64    Z14, Z14
-	VMOVDQU64    Z22, Z17
-	VFMADD231PD  Z18, Z15, Z14
-	VFMADD231PD  Z25, Z23, Z17
-	VPBROADCASTQ constant38<>+0(SB), Z15
-	VPBROADCASTQ constant38<>+0(SB), Z18
-	VADDPD       Z15, Z14, Z14
-	VADDPD       Z18, Z17, Z15
-	VSCALEFPD    Z16, Z14, Z14
-	VSCALEFPD    Z19, Z15, Z15
-	VMOVDQU64    Z14, (DX)(AX*8)
-	VMOVDQU64    Z15, 64(DX)(AX*8)
+	VPBROADCASTQ constant70<>+0(SB), Z23
+	VFMADD213PD  Z21, Z13, Z16
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant71<>+0(SB), Z21
+	VPBROADCASTQ constant71<>+0(SB), Z23
+	VFMADD213PD  Z21, Z13, Z16
+	VFMADD213PD  Z23, Z19, Z22
+	VFMADD213PD  Z16, Z10, Z14
+	VFMADD213PD  Z22, Z17, Z20
+	VMOVDQU64    Z10, Z10
+	VMOVDQU64    Z17, Z13
+	VFMADD231PD  Z14, Z11, Z10
+	VFMADD231PD  Z20, Z18, Z13
+	VPBROADCASTQ constant39<>+0(SB), Z11
+	VPBROADCASTQ constant39<>+0(SB), Z14
+	VADDPD       Z11, Z10, Z10
+	VADDPD       Z14, Z13, Z11
+	VSCALEFPD    Z12, Z10, Z10
+	VSCALEFPD    Z15, Z11, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
 	ADDQ         $0x10, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -3411,40 +7456,44 @@ loop4:
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VMAXPD       Z14, Z0, Z14
-	VMINPD       Z14, Z1, Z14
-	VMOVDQU64    Z2, Z15
-	VFMADD231PD  Z3, Z14, Z15
-	VSUBPD       Z2, Z15, Z16
-	VPSLLQ       $0x34, Z15, Z15
-	VMOVDQU64    Z14, Z14
-	VFNMADD231PD Z4, Z16, Z14
-	VMOVDQU64    Z14, Z14
-	VFNMADD231PD Z5, Z16, Z14
-	VMULPD       Z14, Z14, Z15
-	VMULPD       Z14, Z14, Z17
-	VMOVDQU64    Z6, Z18
-	VFMADD213PD  Z7, Z17, Z18
-	VFMADD213PD  Z8, Z17, Z18
-	VFMADD213PD  Z9, Z17, Z18
-	VFMADD213PD  Z10, Z17, Z18
-	VMOVDQU64    Z11, Z19
-	VFMADD213PD  Z12, Z17, Z19
-	VFMADD213PD  Z13, Z17, Z19
-	VPBROADCASTQ constant68<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant69<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant70<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VFMADD213PD  Z19, Z14, Z18
-	VMOVDQU64    Z14, Z14
-	VFMADD231PD  Z18, Z15, Z14
-	VPBROADCASTQ constant38<>+0(SB), Z15
-	VADDPD       Z15, Z14, Z14
-	VSCALEFPD    Z16, Z14, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMAXPD       Z10, Z0, Z10
+	VMINPD       Z10, Z1, Z10
+	VMOVDQU64    Z2, Z11
+	VFMADD231PD  Z3, Z10, Z11
+	VSUBPD       Z2, Z11, Z12
+	VPSLLQ       $0x34, Z11, Z11
+	VMOVDQU64    Z10, Z10
+	VFNMADD231PD Z4, Z12, Z10
+	VMOVDQU64    Z10, Z10
+	VFNMADD231PD Z5, Z12, Z10
+	VMULPD       Z10, Z10, Z11
+	VMULPD       Z10, Z10, Z13
+	VMOVDQU64    Z6, Z14
+	VFMADD213PD  Z7, Z13, Z14
+	VFMADD213PD  Z8, Z13, Z14
+	VFMADD213PD  Z9, Z13, Z14
+	VPBROADCASTQ constant65<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant66<>+0(SB), Z15
+	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant67<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant68<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant69<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant70<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant71<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VFMADD213PD  Z15, Z10, Z14
+	VMOVDQU64    Z10, Z10
+	VFMADD231PD  Z14, Z11, Z10
+	VPBROADCASTQ constant39<>+0(SB), Z11
+	VADDPD       Z11, Z10, Z10
+	VSCALEFPD    Z12, Z10, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -3471,71 +7520,158 @@ TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant78<>+0(SB), Z1
-	VPBROADCASTQ constant79<>+0(SB), Z2
-	VPBROADCASTQ constant28<>+0(SB), Z3
-	VPBROADCASTQ constant17<>+0(SB), Z4
-	VPBROADCASTQ constant18<>+0(SB), Z5
-	VPBROADCASTQ constant29<>+0(SB), Z6
-	VPBROADCASTQ constant30<>+0(SB), Z7
-	VPBROADCASTQ constant31<>+0(SB), Z8
-	VPBROADCASTQ constant32<>+0(SB), Z9
-	VPBROADCASTQ constant33<>+0(SB), Z10
-	VPBROADCASTQ constant7<>+0(SB), Z11
-	VPBROADCASTQ constant80<>+0(SB), Z12
+	VPBROADCASTQ constant78<>+0(SB), Z0
+	VPBROADCASTQ constant79<>+0(SB), Z1
+	VPBROADCASTQ constant80<>+0(SB), Z2
+	VPBROADCASTQ constant29<>+0(SB), Z3
+	VPBROADCASTQ constant18<>+0(SB), Z4
+	VPBROADCASTQ constant19<>+0(SB), Z5
+	VPBROADCASTQ constant30<>+0(SB), Z6
+	VPBROADCASTQ constant31<>+0(SB), Z7
+	VPBROADCASTQ constant32<>+0(SB), Z8
+	VPBROADCASTQ constant33<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*4)
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z13
-	VMAXPS       Z13, Z0, Z14
-	VMINPS       Z14, Z1, Z14
-	VMOVDQU64    Z2, Z15
-	VFMADD231PS  Z3, Z14, Z15
-	VSUBPS       Z2, Z15, Z16
-	VPSLLD       $0x17, Z15, Z15
-	VMOVDQU64    Z14, Z14
-	VFNMADD231PS Z4, Z16, Z14
-	VMOVDQU64    Z14, Z14
-	VFNMADD231PS Z5, Z16, Z14
-	VMULPS       Z14, Z14, Z16
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z12
+	VMAXPS       Z10, Z0, Z11
+	VMAXPS       Z12, Z0, Z13
+	VMINPS       Z11, Z1, Z11
+	VMINPS       Z13, Z1, Z15
+	VMOVDQU64    Z2, Z13
+	VMOVDQU64    Z2, Z16
+	VFMADD231PS  Z3, Z11, Z13
+	VFMADD231PS  Z3, Z15, Z16
+	VSUBPS       Z2, Z13, Z14
+	VSUBPS       Z2, Z16, Z17
+	VPSLLD       $0x17, Z13, Z13
+	VPSLLD       $0x17, Z16, Z16
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PS Z4, Z14, Z11
+	VFNMADD231PS Z4, Z17, Z15
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PS Z5, Z14, Z11
+	VFNMADD231PS Z5, Z17, Z15
+	VMULPS       Z11, Z11, Z14
+	VMULPS       Z15, Z15, Z19
 	VMOVDQU64    Z6, Z17
-	VFMADD213PS  Z7, Z14, Z17
-	VFMADD213PS  Z8, Z14, Z17
-	VFMADD213PS  Z9, Z14, Z17
-	VFMADD213PS  Z10, Z14, Z17
+	VMOVDQU64    Z6, Z20
+	VFMADD213PS  Z7, Z11, Z17
+	VFMADD213PS  Z7, Z15, Z20
+	VFMADD213PS  Z8, Z11, Z17
+	VFMADD213PS  Z8, Z15, Z20
+	VFMADD213PS  Z9, Z11, Z17
+	VFMADD213PS  Z9, Z15, Z20
+	VPBROADCASTQ constant34<>+0(SB), Z18
+	VPBROADCASTQ constant34<>+0(SB), Z21
+	VFMADD213PS  Z18, Z11, Z17
+	VFMADD213PS  Z21, Z15, Z20
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFMADD231PS  Z17, Z14, Z11
+	VFMADD231PS  Z20, Z19, Z15
+	VPBROADCASTQ constant34<>+0(SB), Z14
+	VPBROADCASTQ constant34<>+0(SB), Z17
+	VSUBPS       Z14, Z13, Z14
+	VSUBPS       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
-	VFMADD231PS  Z17, Z16, Z14
-	VSUBPS       Z10, Z15, Z16
-	VMOVDQU64    Z16, Z16
-	VFMADD231PS  Z15, Z14, Z16
-	VPANDNQ      Z13, Z11, Z14
-	VCMPPS       $0x11, Z12, Z14, K1
-	VADDPS       Z16, Z16, Z14
-	VPBLENDMD    Z13, Z14, K1, Z13
-	VMOVDQU64    Z13, (DX)(AX*4)
-	ADDQ         $0x10, AX
+	VMOVDQU64    Z17, Z17
+	VFMADD231PS  Z13, Z11, Z14
+	VFMADD231PS  Z16, Z15, Z17
+	VPBROADCASTQ constant8<>+0(SB), Z11
+	VPBROADCASTQ constant8<>+0(SB), Z13
+	VPANDNQ      Z10, Z11, Z11
+	VPANDNQ      Z12, Z13, Z15
+	VPBROADCASTQ constant81<>+0(SB), Z13
+	VPBROADCASTQ constant81<>+0(SB), Z16
+	VCMPPS       $0x11, Z13, Z11, K1
+	VCMPPS       $0x11, Z16, Z15, K2
+	VADDPS       Z14, Z14, Z11
+	VADDPS       Z17, Z17, Z13
+	VPBLENDMD    Z10, Z11, K1, Z10
+	VPBLENDMD    Z12, Z13, K2, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
 	CMPQ         AX, CX
-	JL           loop2
+	JL           rest2
 	VZEROUPPER
 	RET
 
-DATA constant77<>+0(SB)/8, $0xc2200000c2200000
-GLOBL constant77<>(SB), RODATA|NOPTR, $8
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
 
-DATA constant78<>+0(SB)/8, $0x42b2000042b20000
+loop4:
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMAXPS       Z10, Z0, Z11
+	VMINPS       Z11, Z1, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PS  Z3, Z11, Z12
+	VSUBPS       Z2, Z12, Z13
+	VPSLLD       $0x17, Z12, Z12
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PS Z4, Z13, Z11
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PS Z5, Z13, Z11
+	VMULPS       Z11, Z11, Z13
+	VMOVDQU64    Z6, Z14
+	VFMADD213PS  Z7, Z11, Z14
+	VFMADD213PS  Z8, Z11, Z14
+	VFMADD213PS  Z9, Z11, Z14
+	VPBROADCASTQ constant34<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z14
+	VMOVDQU64    Z11, Z11
+	VFMADD231PS  Z14, Z13, Z11
+	VPBROADCASTQ constant34<>+0(SB), Z13
+	VSUBPS       Z13, Z12, Z13
+	VMOVDQU64    Z13, Z13
+	VFMADD231PS  Z12, Z11, Z13
+	VPBROADCASTQ constant8<>+0(SB), Z11
+	VPANDNQ      Z10, Z11, Z11
+	VPBROADCASTQ constant81<>+0(SB), Z12
+	VCMPPS       $0x11, Z12, Z11, K1
+	VADDPS       Z13, Z13, Z11
+	VPBLENDMD    Z10, Z11, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, CX
+	JL           loop4
+	VZEROUPPER
+	RET
+
+DATA constant78<>+0(SB)/8, $0xc2200000c2200000
 GLOBL constant78<>(SB), RODATA|NOPTR, $8
 
-DATA constant79<>+0(SB)/8, $0x4b40007e4b40007e
+DATA constant79<>+0(SB)/8, $0x42b2000042b20000
 GLOBL constant79<>(SB), RODATA|NOPTR, $8
 
-DATA constant80<>+0(SB)/8, $0x2180000021800000
+DATA constant80<>+0(SB)/8, $0x4b40007e4b40007e
 GLOBL constant80<>(SB), RODATA|NOPTR, $8
+
+DATA constant81<>+0(SB)/8, $0x2180000021800000
+GLOBL constant81<>(SB), RODATA|NOPTR, $8
 
 // func opExpm1Float64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -3557,86 +7693,200 @@ TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant81<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
-	VPBROADCASTQ constant59<>+0(SB), Z3
-	VPBROADCASTQ constant44<>+0(SB), Z4
-	VPBROADCASTQ constant45<>+0(SB), Z5
-	VPBROADCASTQ constant60<>+0(SB), Z6
-	VPBROADCASTQ constant61<>+0(SB), Z7
-	VPBROADCASTQ constant62<>+0(SB), Z8
-	VPBROADCASTQ constant63<>+0(SB), Z9
-	VPBROADCASTQ constant64<>+0(SB), Z10
-	VPBROADCASTQ constant65<>+0(SB), Z11
-	VPBROADCASTQ constant66<>+0(SB), Z12
-	VPBROADCASTQ constant67<>+0(SB), Z13
+	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z2
+	VPBROADCASTQ constant60<>+0(SB), Z3
+	VPBROADCASTQ constant45<>+0(SB), Z4
+	VPBROADCASTQ constant46<>+0(SB), Z5
+	VPBROADCASTQ constant61<>+0(SB), Z6
+	VPBROADCASTQ constant62<>+0(SB), Z7
+	VPBROADCASTQ constant63<>+0(SB), Z8
+	VPBROADCASTQ constant64<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*8)
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VMAXPD       Z14, Z0, Z15
-	VMINPD       Z15, Z1, Z15
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z12
+	VMAXPD       Z10, Z0, Z11
+	VMAXPD       Z12, Z0, Z13
+	VMINPD       Z11, Z1, Z11
+	VMINPD       Z13, Z1, Z15
+	VMOVDQU64    Z2, Z13
 	VMOVDQU64    Z2, Z16
+	VFMADD231PD  Z3, Z11, Z13
 	VFMADD231PD  Z3, Z15, Z16
+	VSUBPD       Z2, Z13, Z14
 	VSUBPD       Z2, Z16, Z17
+	VPSLLQ       $0x34, Z13, Z13
 	VPSLLQ       $0x34, Z16, Z16
+	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z4, Z14, Z11
 	VFNMADD231PD Z4, Z17, Z15
+	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
+	VFNMADD231PD Z5, Z14, Z11
 	VFNMADD231PD Z5, Z17, Z15
-	VMULPD       Z15, Z15, Z17
-	VMULPD       Z15, Z15, Z18
-	VMOVDQU64    Z6, Z19
-	VFMADD213PD  Z7, Z18, Z19
-	VFMADD213PD  Z8, Z18, Z19
-	VFMADD213PD  Z9, Z18, Z19
-	VFMADD213PD  Z10, Z18, Z19
-	VMOVDQU64    Z11, Z20
-	VFMADD213PD  Z12, Z18, Z20
-	VFMADD213PD  Z13, Z18, Z20
-	VPBROADCASTQ constant68<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant69<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant70<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VFMADD213PD  Z20, Z15, Z19
+	VMULPD       Z11, Z11, Z14
+	VMULPD       Z15, Z15, Z20
+	VMULPD       Z11, Z11, Z17
+	VMULPD       Z15, Z15, Z21
+	VMOVDQU64    Z6, Z18
+	VMOVDQU64    Z6, Z22
+	VFMADD213PD  Z7, Z17, Z18
+	VFMADD213PD  Z7, Z21, Z22
+	VFMADD213PD  Z8, Z17, Z18
+	VFMADD213PD  Z8, Z21, Z22
+	VFMADD213PD  Z9, Z17, Z18
+	VFMADD213PD  Z9, Z21, Z22
+	VPBROADCASTQ constant65<>+0(SB), Z19
+	VPBROADCASTQ constant65<>+0(SB), Z23
+	VFMADD213PD  Z19, Z17, Z18
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant66<>+0(SB), Z19
+	VPBROADCASTQ constant66<>+0(SB), Z23
+	VMOVDQU64    Z19, Z19
+	VMOVDQU64    Z23, Z24
+	VPBROADCASTQ constant67<>+0(SB), Z23
+	VPBROADCASTQ constant67<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant68<>+0(SB), Z23
+	VPBROADCASTQ constant68<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant69<>+0(SB), Z23
+	VPBROADCASTQ constant69<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant70<>+0(SB), Z23
+	VPBROADCASTQ constant70<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant71<>+0(SB), Z23
+	VPBROADCASTQ constant71<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VFMADD213PD  Z19, Z11, Z18
+	VFMADD213PD  Z24, Z15, Z22
+	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
-	VFMADD231PD  Z19, Z17, Z15
-	VPBROADCASTQ constant70<>+0(SB), Z17
+	VFMADD231PD  Z18, Z14, Z11
+	VFMADD231PD  Z22, Z20, Z15
+	VPBROADCASTQ constant71<>+0(SB), Z14
+	VPBROADCASTQ constant71<>+0(SB), Z17
+	VSUBPD       Z14, Z13, Z14
 	VSUBPD       Z17, Z16, Z17
+	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z17
+	VFMADD231PD  Z13, Z11, Z14
 	VFMADD231PD  Z16, Z15, Z17
-	VPBROADCASTQ constant34<>+0(SB), Z15
-	VPANDNQ      Z14, Z15, Z15
-	VPBROADCASTQ constant84<>+0(SB), Z16
-	VCMPPD       $0x11, Z16, Z15, K1
-	VADDPD       Z17, Z17, Z15
-	VPBLENDMQ    Z14, Z15, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
-	ADDQ         $0x08, AX
+	VPBROADCASTQ constant35<>+0(SB), Z11
+	VPBROADCASTQ constant35<>+0(SB), Z13
+	VPANDNQ      Z10, Z11, Z11
+	VPANDNQ      Z12, Z13, Z15
+	VPBROADCASTQ constant85<>+0(SB), Z13
+	VPBROADCASTQ constant85<>+0(SB), Z16
+	VCMPPD       $0x11, Z13, Z11, K1
+	VCMPPD       $0x11, Z16, Z15, K2
+	VADDPD       Z14, Z14, Z11
+	VADDPD       Z17, Z17, Z13
+	VPBLENDMQ    Z10, Z11, K1, Z10
+	VPBLENDMQ    Z12, Z13, K2, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
 	CMPQ         AX, CX
-	JL           loop2
+	JL           rest2
 	VZEROUPPER
 	RET
 
-DATA constant81<>+0(SB)/8, $0xc044000000000000
-GLOBL constant81<>(SB), RODATA|NOPTR, $8
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
 
-DATA constant82<>+0(SB)/8, $0x4086300000000000
+loop4:
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMAXPD       Z10, Z0, Z11
+	VMINPD       Z11, Z1, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PD  Z3, Z11, Z12
+	VSUBPD       Z2, Z12, Z13
+	VPSLLQ       $0x34, Z12, Z12
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PD Z4, Z13, Z11
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PD Z5, Z13, Z11
+	VMULPD       Z11, Z11, Z13
+	VMULPD       Z11, Z11, Z14
+	VMOVDQU64    Z6, Z15
+	VFMADD213PD  Z7, Z14, Z15
+	VFMADD213PD  Z8, Z14, Z15
+	VFMADD213PD  Z9, Z14, Z15
+	VPBROADCASTQ constant65<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant66<>+0(SB), Z16
+	VMOVDQU64    Z16, Z16
+	VPBROADCASTQ constant67<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant68<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant69<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant70<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant71<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VFMADD213PD  Z16, Z11, Z15
+	VMOVDQU64    Z11, Z11
+	VFMADD231PD  Z15, Z13, Z11
+	VPBROADCASTQ constant71<>+0(SB), Z13
+	VSUBPD       Z13, Z12, Z13
+	VMOVDQU64    Z13, Z13
+	VFMADD231PD  Z12, Z11, Z13
+	VPBROADCASTQ constant35<>+0(SB), Z11
+	VPANDNQ      Z10, Z11, Z11
+	VPBROADCASTQ constant85<>+0(SB), Z12
+	VCMPPD       $0x11, Z12, Z11, K1
+	VADDPD       Z13, Z13, Z11
+	VPBLENDMQ    Z10, Z11, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop4
+	VZEROUPPER
+	RET
+
+DATA constant82<>+0(SB)/8, $0xc044000000000000
 GLOBL constant82<>(SB), RODATA|NOPTR, $8
 
-DATA constant83<>+0(SB)/8, $0x43380000000003fe
+DATA constant83<>+0(SB)/8, $0x4086300000000000
 GLOBL constant83<>(SB), RODATA|NOPTR, $8
 
-DATA constant84<>+0(SB)/8, $0x3c30000000000000
+DATA constant84<>+0(SB)/8, $0x43380000000003fe
 GLOBL constant84<>(SB), RODATA|NOPTR, $8
+
+DATA constant85<>+0(SB)/8, $0x3c30000000000000
+GLOBL constant85<>(SB), RODATA|NOPTR, $8
 
 // func opLogFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -3658,20 +7908,16 @@ TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant9<>+0(SB), Z1
-	VPBROADCASTQ constant10<>+0(SB), Z2
-	VPBROADCASTQ constant11<>+0(SB), Z3
-	VPBROADCASTQ constant12<>+0(SB), Z4
-	VPBROADCASTQ constant13<>+0(SB), Z5
-	VPBROADCASTQ constant14<>+0(SB), Z6
-	VPBROADCASTQ constant15<>+0(SB), Z7
-	VPBROADCASTQ constant16<>+0(SB), Z8
-	VPBROADCASTQ constant19<>+0(SB), Z9
-	VPBROADCASTQ constant20<>+0(SB), Z10
-	VPBROADCASTQ constant21<>+0(SB), Z11
-	VPBROADCASTQ constant22<>+0(SB), Z12
-	VPBROADCASTQ constant17<>+0(SB), Z13
+	VPBROADCASTQ constant9<>+0(SB), Z0
+	VPBROADCASTQ constant10<>+0(SB), Z1
+	VPBROADCASTQ constant11<>+0(SB), Z2
+	VPBROADCASTQ constant12<>+0(SB), Z3
+	VPBROADCASTQ constant13<>+0(SB), Z4
+	VPBROADCASTQ constant14<>+0(SB), Z5
+	VPBROADCASTQ constant15<>+0(SB), Z6
+	VPBROADCASTQ constant16<>+0(SB), Z7
+	VPBROADCASTQ constant17<>+0(SB), Z8
+	VPBROADCASTQ constant20<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -3687,92 +7933,100 @@ loop3:
 	PREFETCHT0   64(R8)(AX*4)
 	PREFETCHT0   64(R9)(AX*4)
 	PREFETCHT0   64(R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z14
-	VMOVDQU64    64(BX)(AX*4), Z16
-	VCMPPS       $0x11, Z0, Z14, K1
-	VCMPPS       $0x11, Z0, Z16, K2
-	VMULPS       Z1, Z14, Z15
-	VMULPS       Z1, Z16, Z17
-	VPBLENDMD    Z15, Z14, K1, Z15
-	VPBLENDMD    Z17, Z16, K2, Z17
-	VPSUBD       Z2, Z15, Z15
-	VPSUBD       Z2, Z17, Z17
-	VPADDD       Z3, Z15, Z15
-	VPADDD       Z3, Z17, Z18
-	VPSRLD       $0x17, Z15, Z17
-	VPSRLD       $0x17, Z18, Z19
-	VPORQ        Z4, Z17, Z17
-	VPORQ        Z4, Z19, Z19
-	VSUBPS       Z5, Z17, Z17
-	VSUBPS       Z5, Z19, Z19
-	VPANDQ       Z6, Z15, Z15
-	VPANDQ       Z6, Z18, Z18
-	VPADDD       Z2, Z15, Z15
-	VPADDD       Z2, Z18, Z20
-	VPMOVM2D     K1, Z18
-	VPMOVM2D     K2, Z21
-	VPANDQ       Z7, Z18, Z18
-	VPANDQ       Z7, Z21, Z21
-	VSUBPS       Z18, Z17, Z17
-	VSUBPS       Z21, Z19, Z18
-	VSUBPS       Z3, Z15, Z15
-	VSUBPS       Z3, Z20, Z20
-	VADDPS       Z8, Z15, Z19
-	VADDPS       Z8, Z20, Z21
-	VDIVPS       Z19, Z15, Z19
-	VDIVPS       Z21, Z20, Z23
-	VMULPS       Z19, Z19, Z21
-	VMULPS       Z23, Z23, Z24
-	VMOVDQU64    Z9, Z22
-	VMOVDQU64    Z9, Z25
-	VFMADD213PS  Z10, Z21, Z22
-	VFMADD213PS  Z10, Z24, Z25
-	VFMADD213PS  Z11, Z21, Z22
-	VFMADD213PS  Z11, Z24, Z25
-	VFMADD213PS  Z12, Z21, Z22
-	VFMADD213PS  Z12, Z24, Z25
-	VMULPS       Z22, Z21, Z21
-	VMULPS       Z25, Z24, Z22
-	VSUBPS       Z21, Z15, Z21
-	VSUBPS       Z22, Z20, Z22
-	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z20, Z20
-	VFNMADD231PS Z21, Z19, Z15
-	VFNMADD231PS Z22, Z23, Z20
-	VPBROADCASTQ constant18<>+0(SB), Z19
-	VPBROADCASTQ constant18<>+0(SB), Z21
-	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z20, Z20
-	VFMADD231PS  Z19, Z17, Z15
-	VFMADD231PS  Z21, Z18, Z20
-	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z20, Z19
-	VFMADD231PS  Z13, Z17, Z15
-	VFMADD231PS  Z13, Z18, Z19
-	VPBROADCASTQ constant23<>+0(SB), Z17
-	VPBROADCASTQ constant23<>+0(SB), Z18
-	VCMPPS       $0x15, Z17, Z14, K1
-	VCMPPS       $0x15, Z18, Z16, K2
-	VPBLENDMD    Z14, Z15, K1, Z15
-	VPBLENDMD    Z16, Z19, K2, Z18
-	VXORPS       Z17, Z17, Z17
-	VXORPS       Z19, Z19, Z19
-	VCMPPS       $0x00, Z17, Z14, K1
-	VCMPPS       $0x00, Z19, Z16, K2
-	VPBROADCASTQ constant24<>+0(SB), Z17
-	VPBROADCASTQ constant24<>+0(SB), Z19
-	VPBLENDMD    Z17, Z15, K1, Z15
-	VPBLENDMD    Z19, Z18, K2, Z18
-	VXORPS       Z17, Z17, Z17
-	VXORPS       Z19, Z19, Z19
-	VCMPPS       $0x11, Z17, Z14, K1
-	VCMPPS       $0x11, Z19, Z16, K2
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z12
+	VCMPPS       $0x11, Z0, Z10, K1
+	VCMPPS       $0x11, Z0, Z12, K2
+	VMULPS       Z1, Z10, Z11
+	VMULPS       Z1, Z12, Z13
+	VPBLENDMD    Z11, Z10, K1, Z11
+	VPBLENDMD    Z13, Z12, K2, Z13
+	VPSUBD       Z2, Z11, Z11
+	VPSUBD       Z2, Z13, Z13
+	VPADDD       Z3, Z11, Z11
+	VPADDD       Z3, Z13, Z14
+	VPSRLD       $0x17, Z11, Z13
+	VPSRLD       $0x17, Z14, Z15
+	VPORQ        Z4, Z13, Z13
+	VPORQ        Z4, Z15, Z15
+	VSUBPS       Z5, Z13, Z13
+	VSUBPS       Z5, Z15, Z15
+	VPANDQ       Z6, Z11, Z11
+	VPANDQ       Z6, Z14, Z14
+	VPADDD       Z2, Z11, Z11
+	VPADDD       Z2, Z14, Z16
 	VPMOVM2D     K1, Z14
-	VPMOVM2D     K2, Z16
-	VPORQ        Z14, Z15, Z14
-	VPORQ        Z16, Z18, Z15
-	VMOVDQU64    Z14, (DX)(AX*4)
-	VMOVDQU64    Z15, 64(DX)(AX*4)
+	VPMOVM2D     K2, Z17
+	VPANDQ       Z7, Z14, Z14
+	VPANDQ       Z7, Z17, Z17
+	VSUBPS       Z14, Z13, Z13
+	VSUBPS       Z17, Z15, Z14
+	VSUBPS       Z3, Z11, Z11
+	VSUBPS       Z3, Z16, Z16
+	VADDPS       Z8, Z11, Z15
+	VADDPS       Z8, Z16, Z17
+	VDIVPS       Z15, Z11, Z15
+	VDIVPS       Z17, Z16, Z20
+	VMULPS       Z15, Z15, Z17
+	VMULPS       Z20, Z20, Z21
+	VMOVDQU64    Z9, Z18
+	VMOVDQU64    Z9, Z22
+	VPBROADCASTQ constant21<>+0(SB), Z19
+	VPBROADCASTQ constant21<>+0(SB), Z23
+	VFMADD213PS  Z19, Z17, Z18
+	VFMADD213PS  Z23, Z21, Z22
+	VPBROADCASTQ constant22<>+0(SB), Z19
+	VPBROADCASTQ constant22<>+0(SB), Z23
+	VFMADD213PS  Z19, Z17, Z18
+	VFMADD213PS  Z23, Z21, Z22
+	VPBROADCASTQ constant23<>+0(SB), Z19
+	VPBROADCASTQ constant23<>+0(SB), Z23
+	VFMADD213PS  Z19, Z17, Z18
+	VFMADD213PS  Z23, Z21, Z22
+	VMULPS       Z18, Z17, Z17
+	VMULPS       Z22, Z21, Z18
+	VSUBPS       Z17, Z11, Z17
+	VSUBPS       Z18, Z16, Z18
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PS Z17, Z15, Z11
+	VFNMADD231PS Z18, Z20, Z16
+	VPBROADCASTQ constant18<>+0(SB), Z15
+	VPBROADCASTQ constant18<>+0(SB), Z18
+	VPBROADCASTQ constant19<>+0(SB), Z17
+	VPBROADCASTQ constant19<>+0(SB), Z19
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z16, Z16
+	VFMADD231PS  Z17, Z13, Z11
+	VFMADD231PS  Z19, Z14, Z16
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z16, Z16
+	VFMADD231PS  Z15, Z13, Z11
+	VFMADD231PS  Z18, Z14, Z16
+	VPBROADCASTQ constant24<>+0(SB), Z13
+	VPBROADCASTQ constant24<>+0(SB), Z14
+	VCMPPS       $0x15, Z13, Z10, K1
+	VCMPPS       $0x15, Z14, Z12, K2
+	VPBLENDMD    Z10, Z11, K1, Z11
+	VPBLENDMD    Z12, Z16, K2, Z14
+	VXORPS       Z13, Z13, Z13
+	VXORPS       Z15, Z15, Z15
+	VCMPPS       $0x00, Z13, Z10, K1
+	VCMPPS       $0x00, Z15, Z12, K2
+	VPBROADCASTQ constant25<>+0(SB), Z13
+	VPBROADCASTQ constant25<>+0(SB), Z15
+	VPBLENDMD    Z13, Z11, K1, Z11
+	VPBLENDMD    Z15, Z14, K2, Z14
+	VXORPS       Z13, Z13, Z13
+	VXORPS       Z15, Z15, Z15
+	VCMPPS       $0x11, Z13, Z10, K1
+	VCMPPS       $0x11, Z15, Z12, K2
+	VPMOVM2D     K1, Z10
+	VPMOVM2D     K2, Z12
+	VPORQ        Z10, Z11, Z10
+	VPORQ        Z12, Z14, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -3790,49 +8044,53 @@ loop4:
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z14
-	VCMPPS       $0x11, Z0, Z14, K1
-	VMULPS       Z1, Z14, Z15
-	VPBLENDMD    Z15, Z14, K1, Z15
-	VPSUBD       Z2, Z15, Z15
-	VPADDD       Z3, Z15, Z15
-	VPSRLD       $0x17, Z15, Z16
-	VPORQ        Z4, Z16, Z16
-	VSUBPS       Z5, Z16, Z16
-	VPANDQ       Z6, Z15, Z15
-	VPADDD       Z2, Z15, Z15
-	VPMOVM2D     K1, Z17
-	VPANDQ       Z7, Z17, Z17
-	VSUBPS       Z17, Z16, Z16
-	VSUBPS       Z3, Z15, Z15
-	VADDPS       Z8, Z15, Z17
-	VDIVPS       Z17, Z15, Z17
-	VMULPS       Z17, Z17, Z18
-	VMOVDQU64    Z9, Z19
-	VFMADD213PS  Z10, Z18, Z19
-	VFMADD213PS  Z11, Z18, Z19
-	VFMADD213PS  Z12, Z18, Z19
-	VMULPS       Z19, Z18, Z18
-	VSUBPS       Z18, Z15, Z18
-	VMOVDQU64    Z15, Z15
-	VFNMADD231PS Z18, Z17, Z15
-	VPBROADCASTQ constant18<>+0(SB), Z17
-	VMOVDQU64    Z15, Z15
-	VFMADD231PS  Z17, Z16, Z15
-	VMOVDQU64    Z15, Z15
-	VFMADD231PS  Z13, Z16, Z15
+	VMOVDQU64    (BX)(AX*4), Z10
+	VCMPPS       $0x11, Z0, Z10, K1
+	VMULPS       Z1, Z10, Z11
+	VPBLENDMD    Z11, Z10, K1, Z11
+	VPSUBD       Z2, Z11, Z11
+	VPADDD       Z3, Z11, Z11
+	VPSRLD       $0x17, Z11, Z12
+	VPORQ        Z4, Z12, Z12
+	VSUBPS       Z5, Z12, Z12
+	VPANDQ       Z6, Z11, Z11
+	VPADDD       Z2, Z11, Z11
+	VPMOVM2D     K1, Z13
+	VPANDQ       Z7, Z13, Z13
+	VSUBPS       Z13, Z12, Z12
+	VSUBPS       Z3, Z11, Z11
+	VADDPS       Z8, Z11, Z13
+	VDIVPS       Z13, Z11, Z13
+	VMULPS       Z13, Z13, Z14
+	VMOVDQU64    Z9, Z15
+	VPBROADCASTQ constant21<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VPBROADCASTQ constant22<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
 	VPBROADCASTQ constant23<>+0(SB), Z16
-	VCMPPS       $0x15, Z16, Z14, K1
-	VPBLENDMD    Z14, Z15, K1, Z15
-	VXORPS       Z16, Z16, Z16
-	VCMPPS       $0x00, Z16, Z14, K1
-	VPBROADCASTQ constant24<>+0(SB), Z16
-	VPBLENDMD    Z16, Z15, K1, Z15
-	VXORPS       Z16, Z16, Z16
-	VCMPPS       $0x11, Z16, Z14, K1
-	VPMOVM2D     K1, Z14
-	VPORQ        Z14, Z15, Z14
-	VMOVDQU64    Z14, (DX)(AX*4)
+	VFMADD213PS  Z16, Z14, Z15
+	VMULPS       Z15, Z14, Z14
+	VSUBPS       Z14, Z11, Z14
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PS Z14, Z13, Z11
+	VPBROADCASTQ constant18<>+0(SB), Z13
+	VPBROADCASTQ constant19<>+0(SB), Z14
+	VMOVDQU64    Z11, Z11
+	VFMADD231PS  Z14, Z12, Z11
+	VMOVDQU64    Z11, Z11
+	VFMADD231PS  Z13, Z12, Z11
+	VPBROADCASTQ constant24<>+0(SB), Z12
+	VCMPPS       $0x15, Z12, Z10, K1
+	VPBLENDMD    Z10, Z11, K1, Z11
+	VXORPS       Z12, Z12, Z12
+	VCMPPS       $0x00, Z12, Z10, K1
+	VPBROADCASTQ constant25<>+0(SB), Z12
+	VPBLENDMD    Z12, Z11, K1, Z11
+	VXORPS       Z12, Z12, Z12
+	VCMPPS       $0x11, Z12, Z10, K1
+	VPMOVM2D     K1, Z10
+	VPORQ        Z10, Z11, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -3859,20 +8117,16 @@ TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant36<>+0(SB), Z1
-	VPBROADCASTQ constant37<>+0(SB), Z2
-	VPBROADCASTQ constant38<>+0(SB), Z3
-	VPBROADCASTQ constant39<>+0(SB), Z4
-	VPBROADCASTQ constant40<>+0(SB), Z5
-	VPBROADCASTQ constant41<>+0(SB), Z6
-	VPBROADCASTQ constant42<>+0(SB), Z7
-	VPBROADCASTQ constant43<>+0(SB), Z8
-	VPBROADCASTQ constant46<>+0(SB), Z9
-	VPBROADCASTQ constant47<>+0(SB), Z10
-	VPBROADCASTQ constant48<>+0(SB), Z11
-	VPBROADCASTQ constant49<>+0(SB), Z12
-	VPBROADCASTQ constant50<>+0(SB), Z13
+	VPBROADCASTQ constant36<>+0(SB), Z0
+	VPBROADCASTQ constant37<>+0(SB), Z1
+	VPBROADCASTQ constant38<>+0(SB), Z2
+	VPBROADCASTQ constant39<>+0(SB), Z3
+	VPBROADCASTQ constant40<>+0(SB), Z4
+	VPBROADCASTQ constant41<>+0(SB), Z5
+	VPBROADCASTQ constant42<>+0(SB), Z6
+	VPBROADCASTQ constant43<>+0(SB), Z7
+	VPBROADCASTQ constant44<>+0(SB), Z8
+	VPBROADCASTQ constant47<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -3888,112 +8142,120 @@ loop3:
 	PREFETCHT0   64(R8)(AX*8)
 	PREFETCHT0   64(R9)(AX*8)
 	PREFETCHT0   64(R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VMOVDQU64    64(BX)(AX*8), Z16
-	VCMPPD       $0x11, Z0, Z14, K1
-	VCMPPD       $0x11, Z0, Z16, K2
-	VMULPD       Z1, Z14, Z15
-	VMULPD       Z1, Z16, Z17
-	VPBLENDMQ    Z15, Z14, K1, Z15
-	VPBLENDMQ    Z17, Z16, K2, Z17
-	VPSUBQ       Z2, Z15, Z15
-	VPSUBQ       Z2, Z17, Z17
-	VPADDQ       Z3, Z15, Z15
-	VPADDQ       Z3, Z17, Z18
-	VPSRLQ       $0x34, Z15, Z17
-	VPSRLQ       $0x34, Z18, Z19
-	VPORQ        Z4, Z17, Z17
-	VPORQ        Z4, Z19, Z19
-	VSUBPD       Z5, Z17, Z17
-	VSUBPD       Z5, Z19, Z19
-	VPANDQ       Z6, Z15, Z15
-	VPANDQ       Z6, Z18, Z18
-	VPADDQ       Z2, Z15, Z15
-	VPADDQ       Z2, Z18, Z20
-	VPMOVM2Q     K1, Z18
-	VPMOVM2Q     K2, Z21
-	VPANDQ       Z7, Z18, Z18
-	VPANDQ       Z7, Z21, Z21
-	VSUBPD       Z18, Z17, Z17
-	VSUBPD       Z21, Z19, Z18
-	VSUBPD       Z3, Z15, Z15
-	VSUBPD       Z3, Z20, Z20
-	VADDPD       Z8, Z15, Z19
-	VADDPD       Z8, Z20, Z21
-	VDIVPD       Z19, Z15, Z19
-	VDIVPD       Z21, Z20, Z26
-	VMULPD       Z19, Z19, Z21
-	VMULPD       Z26, Z26, Z27
-	VMULPD       Z21, Z21, Z22
-	VMULPD       Z27, Z27, Z28
-	VMOVDQU64    Z9, Z23
-	VMOVDQU64    Z9, Z29
-	VFMADD213PD  Z10, Z22, Z23
-	VFMADD213PD  Z10, Z28, Z29
-	VFMADD213PD  Z11, Z22, Z23
-	VFMADD213PD  Z11, Z28, Z29
-	VFMADD213PD  Z12, Z22, Z23
-	VFMADD213PD  Z12, Z28, Z29
-	VMOVDQU64    Z13, Z24
-	VMOVDQU64    Z13, Z30
-	VPBROADCASTQ constant51<>+0(SB), Z25
-	VPBROADCASTQ constant51<>+0(SB), Z31
-	VFMADD213PD  Z25, Z22, Z24
-	VFMADD213PD  Z31, Z28, Z30
-	VPBROADCASTQ constant52<>+0(SB), Z25
-	VPBROADCASTQ constant52<>+0(SB), Z31
-	VFMADD213PD  Z25, Z22, Z24
-	VFMADD213PD  Z31, Z28, Z30
-	VPBROADCASTQ constant53<>+0(SB), Z25
-	VPBROADCASTQ constant53<>+0(SB), Z31
-	VFMADD213PD  Z25, Z22, Z24
-	VFMADD213PD  Z31, Z28, Z30
-	VFMADD213PD  Z24, Z21, Z23
-	VFMADD213PD  Z30, Z27, Z29
-	VMULPD       Z23, Z21, Z21
-	VMULPD       Z29, Z27, Z22
-	VSUBPD       Z21, Z15, Z21
-	VSUBPD       Z22, Z20, Z22
-	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z20, Z20
-	VFNMADD231PD Z21, Z19, Z15
-	VFNMADD231PD Z22, Z26, Z20
-	VPBROADCASTQ constant44<>+0(SB), Z19
-	VPBROADCASTQ constant44<>+0(SB), Z22
-	VPBROADCASTQ constant45<>+0(SB), Z21
-	VPBROADCASTQ constant45<>+0(SB), Z23
-	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z20, Z20
-	VFMADD231PD  Z21, Z17, Z15
-	VFMADD231PD  Z23, Z18, Z20
-	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z20, Z20
-	VFMADD231PD  Z19, Z17, Z15
-	VFMADD231PD  Z22, Z18, Z20
-	VPBROADCASTQ constant54<>+0(SB), Z17
-	VPBROADCASTQ constant54<>+0(SB), Z18
-	VCMPPD       $0x15, Z17, Z14, K1
-	VCMPPD       $0x15, Z18, Z16, K2
-	VPBLENDMQ    Z14, Z15, K1, Z15
-	VPBLENDMQ    Z16, Z20, K2, Z18
-	VXORPS       Z17, Z17, Z17
-	VXORPS       Z19, Z19, Z19
-	VCMPPD       $0x00, Z17, Z14, K1
-	VCMPPD       $0x00, Z19, Z16, K2
-	VPBROADCASTQ constant55<>+0(SB), Z17
-	VPBROADCASTQ constant55<>+0(SB), Z19
-	VPBLENDMQ    Z17, Z15, K1, Z15
-	VPBLENDMQ    Z19, Z18, K2, Z18
-	VXORPS       Z17, Z17, Z17
-	VXORPS       Z19, Z19, Z19
-	VCMPPD       $0x11, Z17, Z14, K1
-	VCMPPD       $0x11, Z19, Z16, K2
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z12
+	VCMPPD       $0x11, Z0, Z10, K1
+	VCMPPD       $0x11, Z0, Z12, K2
+	VMULPD       Z1, Z10, Z11
+	VMULPD       Z1, Z12, Z13
+	VPBLENDMQ    Z11, Z10, K1, Z11
+	VPBLENDMQ    Z13, Z12, K2, Z13
+	VPSUBQ       Z2, Z11, Z11
+	VPSUBQ       Z2, Z13, Z13
+	VPADDQ       Z3, Z11, Z11
+	VPADDQ       Z3, Z13, Z14
+	VPSRLQ       $0x34, Z11, Z13
+	VPSRLQ       $0x34, Z14, Z15
+	VPORQ        Z4, Z13, Z13
+	VPORQ        Z4, Z15, Z15
+	VSUBPD       Z5, Z13, Z13
+	VSUBPD       Z5, Z15, Z15
+	VPANDQ       Z6, Z11, Z11
+	VPANDQ       Z6, Z14, Z14
+	VPADDQ       Z2, Z11, Z11
+	VPADDQ       Z2, Z14, Z16
 	VPMOVM2Q     K1, Z14
-	VPMOVM2Q     K2, Z16
-	VPORQ        Z14, Z15, Z14
-	VPORQ        Z16, Z18, Z15
-	VMOVDQU64    Z14, (DX)(AX*8)
-	VMOVDQU64    Z15, 64(DX)(AX*8)
+	VPMOVM2Q     K2, Z17
+	VPANDQ       Z7, Z14, Z14
+	VPANDQ       Z7, Z17, Z17
+	VSUBPD       Z14, Z13, Z13
+	VSUBPD       Z17, Z15, Z14
+	VSUBPD       Z3, Z11, Z11
+	VSUBPD       Z3, Z16, Z16
+	VADDPD       Z8, Z11, Z15
+	VADDPD       Z8, Z16, Z17
+	VDIVPD       Z15, Z11, Z15
+	VDIVPD       Z17, Z16, Z21
+	VMULPD       Z15, Z15, Z17
+	VMULPD       Z21, Z21, Z22
+	VMULPD       Z17, Z17, Z18
+	VMULPD       Z22, Z22, Z23
+	VMOVDQU64    Z9, Z19
+	VMOVDQU64    Z9, Z24
+	VPBROADCASTQ constant48<>+0(SB), Z20
+	VPBROADCASTQ constant48<>+0(SB), Z25
+	VFMADD213PD  Z20, Z18, Z19
+	VFMADD213PD  Z25, Z23, Z24
+	VPBROADCASTQ constant49<>+0(SB), Z20
+	VPBROADCASTQ constant49<>+0(SB), Z25
+	VFMADD213PD  Z20, Z18, Z19
+	VFMADD213PD  Z25, Z23, Z24
+	VPBROADCASTQ constant50<>+0(SB), Z20
+	VPBROADCASTQ constant50<>+0(SB), Z25
+	VFMADD213PD  Z20, Z18, Z19
+	VFMADD213PD  Z25, Z23, Z24
+	VPBROADCASTQ constant51<>+0(SB), Z20
+	VPBROADCASTQ constant51<>+0(SB), Z25
+	VMOVDQU64    Z20, Z20
+	VMOVDQU64    Z25, Z26
+	VPBROADCASTQ constant52<>+0(SB), Z25
+	VPBROADCASTQ constant52<>+0(SB), Z27
+	VFMADD213PD  Z25, Z18, Z20
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant53<>+0(SB), Z25
+	VPBROADCASTQ constant53<>+0(SB), Z27
+	VFMADD213PD  Z25, Z18, Z20
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant54<>+0(SB), Z25
+	VPBROADCASTQ constant54<>+0(SB), Z27
+	VFMADD213PD  Z25, Z18, Z20
+	VFMADD213PD  Z27, Z23, Z26
+	VFMADD213PD  Z20, Z17, Z19
+	VFMADD213PD  Z26, Z22, Z24
+	VMULPD       Z19, Z17, Z17
+	VMULPD       Z24, Z22, Z18
+	VSUBPD       Z17, Z11, Z17
+	VSUBPD       Z18, Z16, Z18
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z16, Z16
+	VFNMADD231PD Z17, Z15, Z11
+	VFNMADD231PD Z18, Z21, Z16
+	VPBROADCASTQ constant45<>+0(SB), Z15
+	VPBROADCASTQ constant45<>+0(SB), Z18
+	VPBROADCASTQ constant46<>+0(SB), Z17
+	VPBROADCASTQ constant46<>+0(SB), Z19
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z16, Z16
+	VFMADD231PD  Z17, Z13, Z11
+	VFMADD231PD  Z19, Z14, Z16
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z16, Z16
+	VFMADD231PD  Z15, Z13, Z11
+	VFMADD231PD  Z18, Z14, Z16
+	VPBROADCASTQ constant55<>+0(SB), Z13
+	VPBROADCASTQ constant55<>+0(SB), Z14
+	VCMPPD       $0x15, Z13, Z10, K1
+	VCMPPD       $0x15, Z14, Z12, K2
+	VPBLENDMQ    Z10, Z11, K1, Z11
+	VPBLENDMQ    Z12, Z16, K2, Z14
+	VXORPS       Z13, Z13, Z13
+	VXORPS       Z15, Z15, Z15
+	VCMPPD       $0x00, Z13, Z10, K1
+	VCMPPD       $0x00, Z15, Z12, K2
+	VPBROADCASTQ constant56<>+0(SB), Z13
+	VPBROADCASTQ constant56<>+0(SB), Z15
+	VPBLENDMQ    Z13, Z11, K1, Z11
+	VPBLENDMQ    Z15, Z14, K2, Z14
+	VXORPS       Z13, Z13, Z13
+	VXORPS       Z15, Z15, Z15
+	VCMPPD       $0x11, Z13, Z10, K1
+	VCMPPD       $0x11, Z15, Z12, K2
+	VPMOVM2Q     K1, Z10
+	VPMOVM2Q     K2, Z12
+	VPORQ        Z10, Z11, Z10
+	VPORQ        Z12, Z14, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
 	ADDQ         $0x10, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -4011,59 +8273,63 @@ loop4:
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VCMPPD       $0x11, Z0, Z14, K1
-	VMULPD       Z1, Z14, Z15
-	VPBLENDMQ    Z15, Z14, K1, Z15
-	VPSUBQ       Z2, Z15, Z15
-	VPADDQ       Z3, Z15, Z15
-	VPSRLQ       $0x34, Z15, Z16
-	VPORQ        Z4, Z16, Z16
-	VSUBPD       Z5, Z16, Z16
-	VPANDQ       Z6, Z15, Z15
-	VPADDQ       Z2, Z15, Z15
-	VPMOVM2Q     K1, Z17
-	VPANDQ       Z7, Z17, Z17
-	VSUBPD       Z17, Z16, Z16
-	VSUBPD       Z3, Z15, Z15
-	VADDPD       Z8, Z15, Z17
-	VDIVPD       Z17, Z15, Z17
-	VMULPD       Z17, Z17, Z18
-	VMULPD       Z18, Z18, Z19
-	VMOVDQU64    Z9, Z20
-	VFMADD213PD  Z10, Z19, Z20
-	VFMADD213PD  Z11, Z19, Z20
-	VFMADD213PD  Z12, Z19, Z20
-	VMOVDQU64    Z13, Z21
-	VPBROADCASTQ constant51<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant52<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant53<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VMULPD       Z20, Z18, Z18
-	VSUBPD       Z18, Z15, Z18
-	VMOVDQU64    Z15, Z15
-	VFNMADD231PD Z18, Z17, Z15
-	VPBROADCASTQ constant44<>+0(SB), Z17
-	VPBROADCASTQ constant45<>+0(SB), Z18
-	VMOVDQU64    Z15, Z15
-	VFMADD231PD  Z18, Z16, Z15
-	VMOVDQU64    Z15, Z15
-	VFMADD231PD  Z17, Z16, Z15
-	VPBROADCASTQ constant54<>+0(SB), Z16
-	VCMPPD       $0x15, Z16, Z14, K1
-	VPBLENDMQ    Z14, Z15, K1, Z15
-	VXORPS       Z16, Z16, Z16
-	VCMPPD       $0x00, Z16, Z14, K1
-	VPBROADCASTQ constant55<>+0(SB), Z16
-	VPBLENDMQ    Z16, Z15, K1, Z15
-	VXORPS       Z16, Z16, Z16
-	VCMPPD       $0x11, Z16, Z14, K1
-	VPMOVM2Q     K1, Z14
-	VPORQ        Z14, Z15, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VCMPPD       $0x11, Z0, Z10, K1
+	VMULPD       Z1, Z10, Z11
+	VPBLENDMQ    Z11, Z10, K1, Z11
+	VPSUBQ       Z2, Z11, Z11
+	VPADDQ       Z3, Z11, Z11
+	VPSRLQ       $0x34, Z11, Z12
+	VPORQ        Z4, Z12, Z12
+	VSUBPD       Z5, Z12, Z12
+	VPANDQ       Z6, Z11, Z11
+	VPADDQ       Z2, Z11, Z11
+	VPMOVM2Q     K1, Z13
+	VPANDQ       Z7, Z13, Z13
+	VSUBPD       Z13, Z12, Z12
+	VSUBPD       Z3, Z11, Z11
+	VADDPD       Z8, Z11, Z13
+	VDIVPD       Z13, Z11, Z13
+	VMULPD       Z13, Z13, Z14
+	VMULPD       Z14, Z14, Z15
+	VMOVDQU64    Z9, Z16
+	VPBROADCASTQ constant48<>+0(SB), Z17
+	VFMADD213PD  Z17, Z15, Z16
+	VPBROADCASTQ constant49<>+0(SB), Z17
+	VFMADD213PD  Z17, Z15, Z16
+	VPBROADCASTQ constant50<>+0(SB), Z17
+	VFMADD213PD  Z17, Z15, Z16
+	VPBROADCASTQ constant51<>+0(SB), Z17
+	VMOVDQU64    Z17, Z17
+	VPBROADCASTQ constant52<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant53<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant54<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VMULPD       Z16, Z14, Z14
+	VSUBPD       Z14, Z11, Z14
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PD Z14, Z13, Z11
+	VPBROADCASTQ constant45<>+0(SB), Z13
+	VPBROADCASTQ constant46<>+0(SB), Z14
+	VMOVDQU64    Z11, Z11
+	VFMADD231PD  Z14, Z12, Z11
+	VMOVDQU64    Z11, Z11
+	VFMADD231PD  Z13, Z12, Z11
+	VPBROADCASTQ constant55<>+0(SB), Z12
+	VCMPPD       $0x15, Z12, Z10, K1
+	VPBLENDMQ    Z10, Z11, K1, Z11
+	VXORPS       Z12, Z12, Z12
+	VCMPPD       $0x00, Z12, Z10, K1
+	VPBROADCASTQ constant56<>+0(SB), Z12
+	VPBLENDMQ    Z12, Z11, K1, Z11
+	VXORPS       Z12, Z12, Z12
+	VCMPPD       $0x11, Z12, Z10, K1
+	VPMOVM2Q     K1, Z10
+	VPORQ        Z10, Z11, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -4090,84 +8356,222 @@ TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant11<>+0(SB), Z0
-	VPBROADCASTQ constant8<>+0(SB), Z1
-	VPBROADCASTQ constant9<>+0(SB), Z2
-	VPBROADCASTQ constant10<>+0(SB), Z3
-	VPBROADCASTQ constant12<>+0(SB), Z4
-	VPBROADCASTQ constant13<>+0(SB), Z5
-	VPBROADCASTQ constant14<>+0(SB), Z6
-	VPBROADCASTQ constant15<>+0(SB), Z7
-	VPBROADCASTQ constant16<>+0(SB), Z8
-	VPBROADCASTQ constant19<>+0(SB), Z9
-	VPBROADCASTQ constant20<>+0(SB), Z10
-	VPBROADCASTQ constant21<>+0(SB), Z11
-	VPBROADCASTQ constant22<>+0(SB), Z12
-	VPBROADCASTQ constant17<>+0(SB), Z13
+	VPBROADCASTQ constant12<>+0(SB), Z0
+	VPBROADCASTQ constant9<>+0(SB), Z1
+	VPBROADCASTQ constant10<>+0(SB), Z2
+	VPBROADCASTQ constant11<>+0(SB), Z3
+	VPBROADCASTQ constant13<>+0(SB), Z4
+	VPBROADCASTQ constant14<>+0(SB), Z5
+	VPBROADCASTQ constant15<>+0(SB), Z6
+	VPBROADCASTQ constant16<>+0(SB), Z7
+	VPBROADCASTQ constant17<>+0(SB), Z8
+	VPBROADCASTQ constant20<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*4)
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z14
-	VADDPS       Z0, Z14, Z15
-	VSUBPS       Z0, Z15, Z16
-	VSUBPS       Z16, Z14, Z16
-	VDIVPS       Z15, Z16, Z16
-	VCMPPS       $0x00, Z0, Z15, K1
-	VCMPPS       $0x11, Z1, Z15, K2
-	VMULPS       Z2, Z15, Z17
-	VPBLENDMD    Z17, Z15, K2, Z17
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z13
+	VADDPS       Z0, Z10, Z11
+	VADDPS       Z0, Z13, Z14
+	VSUBPS       Z0, Z11, Z12
+	VSUBPS       Z0, Z14, Z15
+	VSUBPS       Z12, Z10, Z12
+	VSUBPS       Z15, Z13, Z15
+	VDIVPS       Z11, Z12, Z12
+	VDIVPS       Z14, Z15, Z16
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x00, Z0, Z14, K3
+	VCMPPS       $0x11, Z1, Z11, K2
+	VCMPPS       $0x11, Z1, Z14, K4
+	VMULPS       Z2, Z11, Z15
+	VMULPS       Z2, Z14, Z17
+	VPBLENDMD    Z15, Z11, K2, Z15
+	VPBLENDMD    Z17, Z14, K4, Z17
+	VPSUBD       Z3, Z15, Z15
 	VPSUBD       Z3, Z17, Z17
-	VPADDD       Z0, Z17, Z17
-	VPSRLD       $0x17, Z17, Z18
-	VPORQ        Z4, Z18, Z18
-	VSUBPS       Z5, Z18, Z18
-	VPANDQ       Z6, Z17, Z17
-	VPADDD       Z3, Z17, Z17
-	VPMOVM2D     K2, Z19
-	VPANDQ       Z7, Z19, Z19
-	VSUBPS       Z19, Z18, Z18
-	VSUBPS       Z0, Z17, Z17
-	VADDPS       Z8, Z17, Z19
-	VDIVPS       Z19, Z17, Z19
-	VMULPS       Z19, Z19, Z20
-	VMOVDQU64    Z9, Z21
-	VFMADD213PS  Z10, Z20, Z21
-	VFMADD213PS  Z11, Z20, Z21
-	VFMADD213PS  Z12, Z20, Z21
-	VMULPS       Z21, Z20, Z20
-	VSUBPS       Z20, Z17, Z20
-	VMOVDQU64    Z17, Z17
-	VFNMADD231PS Z20, Z19, Z17
+	VPADDD       Z0, Z15, Z15
+	VPADDD       Z0, Z17, Z18
+	VPSRLD       $0x17, Z15, Z17
+	VPSRLD       $0x17, Z18, Z19
+	VPORQ        Z4, Z17, Z17
+	VPORQ        Z4, Z19, Z19
+	VSUBPS       Z5, Z17, Z17
+	VSUBPS       Z5, Z19, Z19
+	VPANDQ       Z6, Z15, Z15
+	VPANDQ       Z6, Z18, Z18
+	VPADDD       Z3, Z15, Z15
+	VPADDD       Z3, Z18, Z20
+	VPMOVM2D     K2, Z18
+	VPMOVM2D     K4, Z21
+	VPANDQ       Z7, Z18, Z18
+	VPANDQ       Z7, Z21, Z21
+	VSUBPS       Z18, Z17, Z17
+	VSUBPS       Z21, Z19, Z18
+	VSUBPS       Z0, Z15, Z15
+	VSUBPS       Z0, Z20, Z20
+	VADDPS       Z8, Z15, Z19
+	VADDPS       Z8, Z20, Z21
+	VDIVPS       Z19, Z15, Z19
+	VDIVPS       Z21, Z20, Z24
+	VMULPS       Z19, Z19, Z21
+	VMULPS       Z24, Z24, Z25
+	VMOVDQU64    Z9, Z22
+	VMOVDQU64    Z9, Z26
+	VPBROADCASTQ constant21<>+0(SB), Z23
+	VPBROADCASTQ constant21<>+0(SB), Z27
+	VFMADD213PS  Z23, Z21, Z22
+	VFMADD213PS  Z27, Z25, Z26
+	VPBROADCASTQ constant22<>+0(SB), Z23
+	VPBROADCASTQ constant22<>+0(SB), Z27
+	VFMADD213PS  Z23, Z21, Z22
+	VFMADD213PS  Z27, Z25, Z26
+	VPBROADCASTQ constant23<>+0(SB), Z23
+	VPBROADCASTQ constant23<>+0(SB), Z27
+	VFMADD213PS  Z23, Z21, Z22
+	VFMADD213PS  Z27, Z25, Z26
+	VMULPS       Z22, Z21, Z21
+	VMULPS       Z26, Z25, Z22
+	VSUBPS       Z21, Z15, Z21
+	VSUBPS       Z22, Z20, Z22
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFNMADD231PS Z21, Z19, Z15
+	VFNMADD231PS Z22, Z24, Z20
 	VPBROADCASTQ constant18<>+0(SB), Z19
-	VMOVDQU64    Z17, Z17
-	VFMADD231PS  Z19, Z18, Z17
-	VMOVDQU64    Z17, Z17
-	VFMADD231PS  Z13, Z18, Z17
-	VPBROADCASTQ constant23<>+0(SB), Z18
-	VCMPPS       $0x15, Z18, Z15, K2
-	VPBLENDMD    Z15, Z17, K2, Z17
-	VXORPS       Z18, Z18, Z18
-	VCMPPS       $0x00, Z18, Z15, K2
+	VPBROADCASTQ constant18<>+0(SB), Z22
+	VPBROADCASTQ constant19<>+0(SB), Z21
+	VPBROADCASTQ constant19<>+0(SB), Z23
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFMADD231PS  Z21, Z17, Z15
+	VFMADD231PS  Z23, Z18, Z20
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFMADD231PS  Z19, Z17, Z15
+	VFMADD231PS  Z22, Z18, Z20
+	VPBROADCASTQ constant24<>+0(SB), Z17
 	VPBROADCASTQ constant24<>+0(SB), Z18
-	VPBLENDMD    Z18, Z17, K2, Z17
-	VXORPS       Z18, Z18, Z18
-	VCMPPS       $0x11, Z18, Z15, K2
+	VCMPPS       $0x15, Z17, Z11, K2
+	VCMPPS       $0x15, Z18, Z14, K4
+	VPBLENDMD    Z11, Z15, K2, Z15
+	VPBLENDMD    Z14, Z20, K4, Z18
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z19, Z19, Z19
+	VCMPPS       $0x00, Z17, Z11, K2
+	VCMPPS       $0x00, Z19, Z14, K4
+	VPBROADCASTQ constant25<>+0(SB), Z17
+	VPBROADCASTQ constant25<>+0(SB), Z19
+	VPBLENDMD    Z17, Z15, K2, Z15
+	VPBLENDMD    Z19, Z18, K4, Z18
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z19, Z19, Z19
+	VCMPPS       $0x11, Z17, Z11, K2
+	VCMPPS       $0x11, Z19, Z14, K4
+	VPMOVM2D     K2, Z11
+	VPMOVM2D     K4, Z14
+	VPORQ        Z11, Z15, Z11
+	VPORQ        Z14, Z18, Z15
+	VCMPPS       $0x03, Z12, Z12, K2
+	VCMPPS       $0x03, Z16, Z16, K4
+	VPMOVM2D     K2, Z14
+	VPMOVM2D     K4, Z17
+	VPANDNQ      Z12, Z14, Z12
+	VPANDNQ      Z16, Z17, Z14
+	VADDPS       Z12, Z11, Z11
+	VADDPS       Z14, Z15, Z12
+	VPBLENDMD    Z10, Z11, K1, Z10
+	VPBLENDMD    Z13, Z12, K3, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VADDPS       Z0, Z10, Z11
+	VSUBPS       Z0, Z11, Z12
+	VSUBPS       Z12, Z10, Z12
+	VDIVPS       Z11, Z12, Z12
+	VCMPPS       $0x00, Z0, Z11, K1
+	VCMPPS       $0x11, Z1, Z11, K2
+	VMULPS       Z2, Z11, Z13
+	VPBLENDMD    Z13, Z11, K2, Z13
+	VPSUBD       Z3, Z13, Z13
+	VPADDD       Z0, Z13, Z13
+	VPSRLD       $0x17, Z13, Z14
+	VPORQ        Z4, Z14, Z14
+	VSUBPS       Z5, Z14, Z14
+	VPANDQ       Z6, Z13, Z13
+	VPADDD       Z3, Z13, Z13
 	VPMOVM2D     K2, Z15
-	VPORQ        Z15, Z17, Z15
-	VCMPPS       $0x03, Z16, Z16, K2
-	VPMOVM2D     K2, Z17
-	VPANDNQ      Z16, Z17, Z16
-	VADDPS       Z16, Z15, Z15
-	VPBLENDMD    Z14, Z15, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*4)
+	VPANDQ       Z7, Z15, Z15
+	VSUBPS       Z15, Z14, Z14
+	VSUBPS       Z0, Z13, Z13
+	VADDPS       Z8, Z13, Z15
+	VDIVPS       Z15, Z13, Z15
+	VMULPS       Z15, Z15, Z16
+	VMOVDQU64    Z9, Z17
+	VPBROADCASTQ constant21<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VPBROADCASTQ constant22<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VPBROADCASTQ constant23<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VMULPS       Z17, Z16, Z16
+	VSUBPS       Z16, Z13, Z16
+	VMOVDQU64    Z13, Z13
+	VFNMADD231PS Z16, Z15, Z13
+	VPBROADCASTQ constant18<>+0(SB), Z15
+	VPBROADCASTQ constant19<>+0(SB), Z16
+	VMOVDQU64    Z13, Z13
+	VFMADD231PS  Z16, Z14, Z13
+	VMOVDQU64    Z13, Z13
+	VFMADD231PS  Z15, Z14, Z13
+	VPBROADCASTQ constant24<>+0(SB), Z14
+	VCMPPS       $0x15, Z14, Z11, K2
+	VPBLENDMD    Z11, Z13, K2, Z13
+	VXORPS       Z14, Z14, Z14
+	VCMPPS       $0x00, Z14, Z11, K2
+	VPBROADCASTQ constant25<>+0(SB), Z14
+	VPBLENDMD    Z14, Z13, K2, Z13
+	VXORPS       Z14, Z14, Z14
+	VCMPPS       $0x11, Z14, Z11, K2
+	VPMOVM2D     K2, Z11
+	VPORQ        Z11, Z13, Z11
+	VCMPPS       $0x03, Z12, Z12, K2
+	VPMOVM2D     K2, Z13
+	VPANDNQ      Z12, Z13, Z12
+	VADDPS       Z12, Z11, Z11
+	VPBLENDMD    Z10, Z11, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -4191,94 +8595,252 @@ TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant38<>+0(SB), Z0
-	VPBROADCASTQ constant35<>+0(SB), Z1
-	VPBROADCASTQ constant36<>+0(SB), Z2
-	VPBROADCASTQ constant37<>+0(SB), Z3
-	VPBROADCASTQ constant39<>+0(SB), Z4
-	VPBROADCASTQ constant40<>+0(SB), Z5
-	VPBROADCASTQ constant41<>+0(SB), Z6
-	VPBROADCASTQ constant42<>+0(SB), Z7
-	VPBROADCASTQ constant43<>+0(SB), Z8
-	VPBROADCASTQ constant46<>+0(SB), Z9
-	VPBROADCASTQ constant47<>+0(SB), Z10
-	VPBROADCASTQ constant48<>+0(SB), Z11
-	VPBROADCASTQ constant49<>+0(SB), Z12
-	VPBROADCASTQ constant50<>+0(SB), Z13
+	VPBROADCASTQ constant39<>+0(SB), Z0
+	VPBROADCASTQ constant36<>+0(SB), Z1
+	VPBROADCASTQ constant37<>+0(SB), Z2
+	VPBROADCASTQ constant38<>+0(SB), Z3
+	VPBROADCASTQ constant40<>+0(SB), Z4
+	VPBROADCASTQ constant41<>+0(SB), Z5
+	VPBROADCASTQ constant42<>+0(SB), Z6
+	VPBROADCASTQ constant43<>+0(SB), Z7
+	VPBROADCASTQ constant44<>+0(SB), Z8
+	VPBROADCASTQ constant47<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*8)
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VADDPD       Z0, Z14, Z15
-	VSUBPD       Z0, Z15, Z16
-	VSUBPD       Z16, Z14, Z16
-	VDIVPD       Z15, Z16, Z16
-	VCMPPD       $0x00, Z0, Z15, K1
-	VCMPPD       $0x11, Z1, Z15, K2
-	VMULPD       Z2, Z15, Z17
-	VPBLENDMQ    Z17, Z15, K2, Z17
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z13
+	VADDPD       Z0, Z10, Z11
+	VADDPD       Z0, Z13, Z14
+	VSUBPD       Z0, Z11, Z12
+	VSUBPD       Z0, Z14, Z15
+	VSUBPD       Z12, Z10, Z12
+	VSUBPD       Z15, Z13, Z15
+	VDIVPD       Z11, Z12, Z12
+	VDIVPD       Z14, Z15, Z16
+	VCMPPD       $0x00, Z0, Z11, K1
+	VCMPPD       $0x00, Z0, Z14, K3
+	VCMPPD       $0x11, Z1, Z11, K2
+	VCMPPD       $0x11, Z1, Z14, K4
+	VMULPD       Z2, Z11, Z15
+	VMULPD       Z2, Z14, Z17
+	VPBLENDMQ    Z15, Z11, K2, Z15
+	VPBLENDMQ    Z17, Z14, K4, Z17
+	VPSUBQ       Z3, Z15, Z15
 	VPSUBQ       Z3, Z17, Z17
-	VPADDQ       Z0, Z17, Z17
-	VPSRLQ       $0x34, Z17, Z18
-	VPORQ        Z4, Z18, Z18
-	VSUBPD       Z5, Z18, Z18
-	VPANDQ       Z6, Z17, Z17
-	VPADDQ       Z3, Z17, Z17
-	VPMOVM2Q     K2, Z19
-	VPANDQ       Z7, Z19, Z19
-	VSUBPD       Z19, Z18, Z18
-	VSUBPD       Z0, Z17, Z17
-	VADDPD       Z8, Z17, Z19
-	VDIVPD       Z19, Z17, Z19
-	VMULPD       Z19, Z19, Z20
-	VMULPD       Z20, Z20, Z21
-	VMOVDQU64    Z9, Z22
-	VFMADD213PD  Z10, Z21, Z22
-	VFMADD213PD  Z11, Z21, Z22
-	VFMADD213PD  Z12, Z21, Z22
-	VMOVDQU64    Z13, Z23
+	VPADDQ       Z0, Z15, Z15
+	VPADDQ       Z0, Z17, Z18
+	VPSRLQ       $0x34, Z15, Z17
+	VPSRLQ       $0x34, Z18, Z19
+	VPORQ        Z4, Z17, Z17
+	VPORQ        Z4, Z19, Z19
+	VSUBPD       Z5, Z17, Z17
+	VSUBPD       Z5, Z19, Z19
+	VPANDQ       Z6, Z15, Z15
+	VPANDQ       Z6, Z18, Z18
+	VPADDQ       Z3, Z15, Z15
+	VPADDQ       Z3, Z18, Z20
+	VPMOVM2Q     K2, Z18
+	VPMOVM2Q     K4, Z21
+	VPANDQ       Z7, Z18, Z18
+	VPANDQ       Z7, Z21, Z21
+	VSUBPD       Z18, Z17, Z17
+	VSUBPD       Z21, Z19, Z18
+	VSUBPD       Z0, Z15, Z15
+	VSUBPD       Z0, Z20, Z20
+	VADDPD       Z8, Z15, Z19
+	VADDPD       Z8, Z20, Z21
+	VDIVPD       Z19, Z15, Z19
+	VDIVPD       Z21, Z20, Z25
+	VMULPD       Z19, Z19, Z21
+	VMULPD       Z25, Z25, Z26
+	VMULPD       Z21, Z21, Z22
+	VMULPD       Z26, Z26, Z27
+	VMOVDQU64    Z9, Z23
+	VMOVDQU64    Z9, Z28
+	VPBROADCASTQ constant48<>+0(SB), Z24
+	VPBROADCASTQ constant48<>+0(SB), Z29
+	VFMADD213PD  Z24, Z22, Z23
+	VFMADD213PD  Z29, Z27, Z28
+	VPBROADCASTQ constant49<>+0(SB), Z24
+	VPBROADCASTQ constant49<>+0(SB), Z29
+	VFMADD213PD  Z24, Z22, Z23
+	VFMADD213PD  Z29, Z27, Z28
+	VPBROADCASTQ constant50<>+0(SB), Z24
+	VPBROADCASTQ constant50<>+0(SB), Z29
+	VFMADD213PD  Z24, Z22, Z23
+	VFMADD213PD  Z29, Z27, Z28
 	VPBROADCASTQ constant51<>+0(SB), Z24
+	VPBROADCASTQ constant51<>+0(SB), Z29
+	VMOVDQU64    Z24, Z24
+	VMOVDQU64    Z29, Z30
+	VPBROADCASTQ constant52<>+0(SB), Z29
+	VPBROADCASTQ constant52<>+0(SB), Z31
+	VFMADD213PD  Z29, Z22, Z24
+	VFMADD213PD  Z31, Z27, Z30
+	VPBROADCASTQ constant53<>+0(SB), Z29
+	VPBROADCASTQ constant53<>+0(SB), Z31
+	VFMADD213PD  Z29, Z22, Z24
+	VFMADD213PD  Z31, Z27, Z30
+	VPBROADCASTQ constant54<>+0(SB), Z29
+	VPBROADCASTQ constant54<>+0(SB), Z31
+	VFMADD213PD  Z29, Z22, Z24
+	VFMADD213PD  Z31, Z27, Z30
 	VFMADD213PD  Z24, Z21, Z23
-	VPBROADCASTQ constant52<>+0(SB), Z24
-	VFMADD213PD  Z24, Z21, Z23
-	VPBROADCASTQ constant53<>+0(SB), Z24
-	VFMADD213PD  Z24, Z21, Z23
-	VFMADD213PD  Z23, Z20, Z22
-	VMULPD       Z22, Z20, Z20
-	VSUBPD       Z20, Z17, Z20
-	VMOVDQU64    Z17, Z17
-	VFNMADD231PD Z20, Z19, Z17
-	VPBROADCASTQ constant44<>+0(SB), Z19
-	VPBROADCASTQ constant45<>+0(SB), Z20
-	VMOVDQU64    Z17, Z17
-	VFMADD231PD  Z20, Z18, Z17
-	VMOVDQU64    Z17, Z17
-	VFMADD231PD  Z19, Z18, Z17
-	VPBROADCASTQ constant54<>+0(SB), Z18
-	VCMPPD       $0x15, Z18, Z15, K2
-	VPBLENDMQ    Z15, Z17, K2, Z17
-	VXORPS       Z18, Z18, Z18
-	VCMPPD       $0x00, Z18, Z15, K2
+	VFMADD213PD  Z30, Z26, Z28
+	VMULPD       Z23, Z21, Z21
+	VMULPD       Z28, Z26, Z22
+	VSUBPD       Z21, Z15, Z21
+	VSUBPD       Z22, Z20, Z22
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFNMADD231PD Z21, Z19, Z15
+	VFNMADD231PD Z22, Z25, Z20
+	VPBROADCASTQ constant45<>+0(SB), Z19
+	VPBROADCASTQ constant45<>+0(SB), Z22
+	VPBROADCASTQ constant46<>+0(SB), Z21
+	VPBROADCASTQ constant46<>+0(SB), Z23
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFMADD231PD  Z21, Z17, Z15
+	VFMADD231PD  Z23, Z18, Z20
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z20, Z20
+	VFMADD231PD  Z19, Z17, Z15
+	VFMADD231PD  Z22, Z18, Z20
+	VPBROADCASTQ constant55<>+0(SB), Z17
 	VPBROADCASTQ constant55<>+0(SB), Z18
-	VPBLENDMQ    Z18, Z17, K2, Z17
-	VXORPS       Z18, Z18, Z18
-	VCMPPD       $0x11, Z18, Z15, K2
+	VCMPPD       $0x15, Z17, Z11, K2
+	VCMPPD       $0x15, Z18, Z14, K4
+	VPBLENDMQ    Z11, Z15, K2, Z15
+	VPBLENDMQ    Z14, Z20, K4, Z18
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z19, Z19, Z19
+	VCMPPD       $0x00, Z17, Z11, K2
+	VCMPPD       $0x00, Z19, Z14, K4
+	VPBROADCASTQ constant56<>+0(SB), Z17
+	VPBROADCASTQ constant56<>+0(SB), Z19
+	VPBLENDMQ    Z17, Z15, K2, Z15
+	VPBLENDMQ    Z19, Z18, K4, Z18
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z19, Z19, Z19
+	VCMPPD       $0x11, Z17, Z11, K2
+	VCMPPD       $0x11, Z19, Z14, K4
+	VPMOVM2Q     K2, Z11
+	VPMOVM2Q     K4, Z14
+	VPORQ        Z11, Z15, Z11
+	VPORQ        Z14, Z18, Z15
+	VCMPPD       $0x03, Z12, Z12, K2
+	VCMPPD       $0x03, Z16, Z16, K4
+	VPMOVM2Q     K2, Z14
+	VPMOVM2Q     K4, Z17
+	VPANDNQ      Z12, Z14, Z12
+	VPANDNQ      Z16, Z17, Z14
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z14, Z15, Z12
+	VPBLENDMQ    Z10, Z11, K1, Z10
+	VPBLENDMQ    Z13, Z12, K3, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VADDPD       Z0, Z10, Z11
+	VSUBPD       Z0, Z11, Z12
+	VSUBPD       Z12, Z10, Z12
+	VDIVPD       Z11, Z12, Z12
+	VCMPPD       $0x00, Z0, Z11, K1
+	VCMPPD       $0x11, Z1, Z11, K2
+	VMULPD       Z2, Z11, Z13
+	VPBLENDMQ    Z13, Z11, K2, Z13
+	VPSUBQ       Z3, Z13, Z13
+	VPADDQ       Z0, Z13, Z13
+	VPSRLQ       $0x34, Z13, Z14
+	VPORQ        Z4, Z14, Z14
+	VSUBPD       Z5, Z14, Z14
+	VPANDQ       Z6, Z13, Z13
+	VPADDQ       Z3, Z13, Z13
 	VPMOVM2Q     K2, Z15
-	VPORQ        Z15, Z17, Z15
-	VCMPPD       $0x03, Z16, Z16, K2
-	VPMOVM2Q     K2, Z17
-	VPANDNQ      Z16, Z17, Z16
-	VADDPD       Z16, Z15, Z15
-	VPBLENDMQ    Z14, Z15, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
+	VPANDQ       Z7, Z15, Z15
+	VSUBPD       Z15, Z14, Z14
+	VSUBPD       Z0, Z13, Z13
+	VADDPD       Z8, Z13, Z15
+	VDIVPD       Z15, Z13, Z15
+	VMULPD       Z15, Z15, Z16
+	VMULPD       Z16, Z16, Z17
+	VMOVDQU64    Z9, Z18
+	VPBROADCASTQ constant48<>+0(SB), Z19
+	VFMADD213PD  Z19, Z17, Z18
+	VPBROADCASTQ constant49<>+0(SB), Z19
+	VFMADD213PD  Z19, Z17, Z18
+	VPBROADCASTQ constant50<>+0(SB), Z19
+	VFMADD213PD  Z19, Z17, Z18
+	VPBROADCASTQ constant51<>+0(SB), Z19
+	VMOVDQU64    Z19, Z19
+	VPBROADCASTQ constant52<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant53<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant54<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VMULPD       Z18, Z16, Z16
+	VSUBPD       Z16, Z13, Z16
+	VMOVDQU64    Z13, Z13
+	VFNMADD231PD Z16, Z15, Z13
+	VPBROADCASTQ constant45<>+0(SB), Z15
+	VPBROADCASTQ constant46<>+0(SB), Z16
+	VMOVDQU64    Z13, Z13
+	VFMADD231PD  Z16, Z14, Z13
+	VMOVDQU64    Z13, Z13
+	VFMADD231PD  Z15, Z14, Z13
+	VPBROADCASTQ constant55<>+0(SB), Z14
+	VCMPPD       $0x15, Z14, Z11, K2
+	VPBLENDMQ    Z11, Z13, K2, Z13
+	VXORPS       Z14, Z14, Z14
+	VCMPPD       $0x00, Z14, Z11, K2
+	VPBROADCASTQ constant56<>+0(SB), Z14
+	VPBLENDMQ    Z14, Z13, K2, Z13
+	VXORPS       Z14, Z14, Z14
+	VCMPPD       $0x11, Z14, Z11, K2
+	VPMOVM2Q     K2, Z11
+	VPORQ        Z11, Z13, Z11
+	VCMPPD       $0x03, Z12, Z12, K2
+	VPMOVM2Q     K2, Z13
+	VPANDNQ      Z12, Z13, Z12
+	VADDPD       Z12, Z11, Z11
+	VPBLENDMQ    Z10, Z11, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -4302,104 +8864,200 @@ TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant7<>+0(SB), Z0
-	VPBROADCASTQ constant85<>+0(SB), Z1
-	VPBROADCASTQ constant86<>+0(SB), Z2
-	VPBROADCASTQ constant87<>+0(SB), Z3
-	VPBROADCASTQ constant88<>+0(SB), Z4
-	VPBROADCASTQ constant89<>+0(SB), Z5
-	VPBROADCASTQ constant90<>+0(SB), Z6
-	VPBROADCASTQ constant91<>+0(SB), Z7
-	VPBROADCASTQ constant92<>+0(SB), Z8
-	VPBROADCASTQ constant93<>+0(SB), Z9
-	VPBROADCASTQ constant94<>+0(SB), Z10
-	VPBROADCASTQ constant95<>+0(SB), Z11
-	VPBROADCASTQ constant96<>+0(SB), Z12
-	VPBROADCASTQ constant97<>+0(SB), Z13
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	VPBROADCASTQ constant87<>+0(SB), Z2
+	VPBROADCASTQ constant88<>+0(SB), Z3
+	VPBROADCASTQ constant89<>+0(SB), Z4
+	VPBROADCASTQ constant90<>+0(SB), Z5
+	VPBROADCASTQ constant91<>+0(SB), Z6
+	VPBROADCASTQ constant92<>+0(SB), Z7
+	VPBROADCASTQ constant93<>+0(SB), Z8
+	VPBROADCASTQ constant94<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*4)
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMOVDQU64    Z2, Z16
-	VFMADD231PS  Z1, Z15, Z16
-	VADDPS       Z3, Z16, Z16
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z13
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z13, Z0, Z14
+	VMOVDQU64    Z2, Z12
+	VMOVDQU64    Z2, Z15
+	VFMADD231PS  Z1, Z11, Z12
+	VFMADD231PS  Z1, Z14, Z15
+	VADDPS       Z3, Z12, Z12
+	VADDPS       Z3, Z15, Z16
+	VSUBPS       Z3, Z12, Z15
 	VSUBPS       Z3, Z16, Z17
-	VSUBPS       Z2, Z17, Z17
-	VMOVDQU64    Z15, Z18
-	VFNMADD231PS Z4, Z17, Z18
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PS Z5, Z17, Z18
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PS Z6, Z17, Z18
-	VMULPS       Z18, Z18, Z17
-	VMULPS       Z18, Z17, Z19
+	VSUBPS       Z2, Z15, Z15
+	VSUBPS       Z2, Z17, Z18
+	VMOVDQU64    Z11, Z17
+	VMOVDQU64    Z14, Z19
+	VFNMADD231PS Z4, Z15, Z17
+	VFNMADD231PS Z4, Z18, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PS Z5, Z15, Z17
+	VFNMADD231PS Z5, Z18, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PS Z6, Z15, Z17
+	VFNMADD231PS Z6, Z18, Z19
+	VMULPS       Z17, Z17, Z15
+	VMULPS       Z19, Z19, Z22
+	VMULPS       Z17, Z15, Z18
+	VMULPS       Z19, Z22, Z23
 	VMOVDQU64    Z7, Z20
-	VFMADD213PS  Z8, Z17, Z20
-	VFMADD213PS  Z9, Z17, Z20
-	VFMADD213PS  Z10, Z17, Z20
-	VFMADD213PS  Z11, Z17, Z20
-	VMOVDQU64    Z18, Z17
-	VFMADD231PS  Z20, Z19, Z17
+	VMOVDQU64    Z7, Z24
+	VFMADD213PS  Z8, Z15, Z20
+	VFMADD213PS  Z8, Z22, Z24
+	VFMADD213PS  Z9, Z15, Z20
+	VFMADD213PS  Z9, Z22, Z24
+	VPBROADCASTQ constant95<>+0(SB), Z21
+	VPBROADCASTQ constant95<>+0(SB), Z25
+	VFMADD213PS  Z21, Z15, Z20
+	VFMADD213PS  Z25, Z22, Z24
+	VPBROADCASTQ constant96<>+0(SB), Z21
+	VPBROADCASTQ constant96<>+0(SB), Z25
+	VFMADD213PS  Z21, Z15, Z20
+	VFMADD213PS  Z25, Z22, Z24
+	VMOVDQU64    Z17, Z15
+	VMOVDQU64    Z19, Z17
+	VFMADD231PS  Z20, Z18, Z15
+	VFMADD231PS  Z24, Z23, Z17
+	VPSLLD       $0x1f, Z12, Z12
 	VPSLLD       $0x1f, Z16, Z16
+	VPXORQ       Z12, Z15, Z12
 	VPXORQ       Z16, Z17, Z16
-	VPANDQ       Z0, Z14, Z17
+	VPANDQ       Z0, Z10, Z15
+	VPANDQ       Z0, Z13, Z17
+	VPXORQ       Z15, Z12, Z12
 	VPXORQ       Z17, Z16, Z16
-	VCMPPS       $0x11, Z15, Z12, K1
-	VMAXPS       Z16, Z13, Z15
-	VPBROADCASTQ constant11<>+0(SB), Z16
-	VMINPS       Z15, Z16, Z15
-	VPBLENDMD    Z14, Z15, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*4)
-	ADDQ         $0x10, AX
+	VPBROADCASTQ constant97<>+0(SB), Z15
+	VPBROADCASTQ constant97<>+0(SB), Z17
+	VCMPPS       $0x11, Z11, Z15, K1
+	VCMPPS       $0x11, Z14, Z17, K2
+	VPBROADCASTQ constant98<>+0(SB), Z11
+	VPBROADCASTQ constant98<>+0(SB), Z14
+	VMAXPS       Z12, Z11, Z11
+	VMAXPS       Z16, Z14, Z14
+	VPBROADCASTQ constant12<>+0(SB), Z12
+	VPBROADCASTQ constant12<>+0(SB), Z15
+	VMINPS       Z11, Z12, Z11
+	VMINPS       Z14, Z15, Z12
+	VPBLENDMD    Z10, Z11, K1, Z10
+	VPBLENDMD    Z13, Z12, K2, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
 	CMPQ         AX, CX
-	JL           loop2
+	JL           rest2
 	VZEROUPPER
 	RET
 
-DATA constant85<>+0(SB)/8, $0x3ea2f9833ea2f983
-GLOBL constant85<>(SB), RODATA|NOPTR, $8
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
 
-DATA constant86<>+0(SB)/8, $0x0000000000000000
+loop4:
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PS  Z1, Z11, Z12
+	VADDPS       Z3, Z12, Z12
+	VSUBPS       Z3, Z12, Z13
+	VSUBPS       Z2, Z13, Z13
+	VMOVDQU64    Z11, Z14
+	VFNMADD231PS Z4, Z13, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z5, Z13, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z6, Z13, Z14
+	VMULPS       Z14, Z14, Z13
+	VMULPS       Z14, Z13, Z15
+	VMOVDQU64    Z7, Z16
+	VFMADD213PS  Z8, Z13, Z16
+	VFMADD213PS  Z9, Z13, Z16
+	VPBROADCASTQ constant95<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VPBROADCASTQ constant96<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VMOVDQU64    Z14, Z13
+	VFMADD231PS  Z16, Z15, Z13
+	VPSLLD       $0x1f, Z12, Z12
+	VPXORQ       Z12, Z13, Z12
+	VPANDQ       Z0, Z10, Z13
+	VPXORQ       Z13, Z12, Z12
+	VPBROADCASTQ constant97<>+0(SB), Z13
+	VCMPPS       $0x11, Z11, Z13, K1
+	VPBROADCASTQ constant98<>+0(SB), Z11
+	VMAXPS       Z12, Z11, Z11
+	VPBROADCASTQ constant12<>+0(SB), Z12
+	VMINPS       Z11, Z12, Z11
+	VPBLENDMD    Z10, Z11, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, CX
+	JL           loop4
+	VZEROUPPER
+	RET
+
+DATA constant86<>+0(SB)/8, $0x3ea2f9833ea2f983
 GLOBL constant86<>(SB), RODATA|NOPTR, $8
 
-DATA constant87<>+0(SB)/8, $0x4b4000004b400000
+DATA constant87<>+0(SB)/8, $0x0000000000000000
 GLOBL constant87<>(SB), RODATA|NOPTR, $8
 
-DATA constant88<>+0(SB)/8, $0x40490fdb40490fdb
+DATA constant88<>+0(SB)/8, $0x4b4000004b400000
 GLOBL constant88<>(SB), RODATA|NOPTR, $8
 
-DATA constant89<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
+DATA constant89<>+0(SB)/8, $0x40490fdb40490fdb
 GLOBL constant89<>(SB), RODATA|NOPTR, $8
 
-DATA constant90<>+0(SB)/8, $0xa7772ceda7772ced
+DATA constant90<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
 GLOBL constant90<>(SB), RODATA|NOPTR, $8
 
-DATA constant91<>+0(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant91<>+0(SB)/8, $0xa7772ceda7772ced
 GLOBL constant91<>(SB), RODATA|NOPTR, $8
 
-DATA constant92<>+0(SB)/8, $0x3638c8953638c895
+DATA constant92<>+0(SB)/8, $0xb2ce8a45b2ce8a45
 GLOBL constant92<>(SB), RODATA|NOPTR, $8
 
-DATA constant93<>+0(SB)/8, $0xb9500c74b9500c74
+DATA constant93<>+0(SB)/8, $0x3638c8953638c895
 GLOBL constant93<>(SB), RODATA|NOPTR, $8
 
-DATA constant94<>+0(SB)/8, $0x3c0888883c088888
+DATA constant94<>+0(SB)/8, $0xb9500c74b9500c74
 GLOBL constant94<>(SB), RODATA|NOPTR, $8
 
-DATA constant95<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant95<>+0(SB)/8, $0x3c0888883c088888
 GLOBL constant95<>(SB), RODATA|NOPTR, $8
 
-DATA constant96<>+0(SB)/8, $0x4800000048000000
+DATA constant96<>+0(SB)/8, $0xbe2aaaabbe2aaaab
 GLOBL constant96<>(SB), RODATA|NOPTR, $8
 
-DATA constant97<>+0(SB)/8, $0xbf800000bf800000
+DATA constant97<>+0(SB)/8, $0x4800000048000000
 GLOBL constant97<>(SB), RODATA|NOPTR, $8
+
+DATA constant98<>+0(SB)/8, $0xbf800000bf800000
+GLOBL constant98<>(SB), RODATA|NOPTR, $8
 
 // func opSinFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -4421,123 +9079,239 @@ TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant34<>+0(SB), Z0
-	VPBROADCASTQ constant98<>+0(SB), Z1
-	VPBROADCASTQ constant86<>+0(SB), Z2
-	VPBROADCASTQ constant99<>+0(SB), Z3
-	VPBROADCASTQ constant100<>+0(SB), Z4
-	VPBROADCASTQ constant101<>+0(SB), Z5
-	VPBROADCASTQ constant102<>+0(SB), Z6
-	VPBROADCASTQ constant103<>+0(SB), Z7
-	VPBROADCASTQ constant104<>+0(SB), Z8
-	VPBROADCASTQ constant105<>+0(SB), Z9
-	VPBROADCASTQ constant106<>+0(SB), Z10
-	VPBROADCASTQ constant107<>+0(SB), Z11
-	VPBROADCASTQ constant108<>+0(SB), Z12
-	VPBROADCASTQ constant109<>+0(SB), Z13
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant99<>+0(SB), Z1
+	VPBROADCASTQ constant87<>+0(SB), Z2
+	VPBROADCASTQ constant100<>+0(SB), Z3
+	VPBROADCASTQ constant101<>+0(SB), Z4
+	VPBROADCASTQ constant102<>+0(SB), Z5
+	VPBROADCASTQ constant103<>+0(SB), Z6
+	VPBROADCASTQ constant104<>+0(SB), Z7
+	VPBROADCASTQ constant105<>+0(SB), Z8
+	VPBROADCASTQ constant106<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*8)
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMOVDQU64    Z2, Z16
-	VFMADD231PD  Z1, Z15, Z16
-	VADDPD       Z3, Z16, Z16
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z13
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z13, Z0, Z14
+	VMOVDQU64    Z2, Z12
+	VMOVDQU64    Z2, Z15
+	VFMADD231PD  Z1, Z11, Z12
+	VFMADD231PD  Z1, Z14, Z15
+	VADDPD       Z3, Z12, Z12
+	VADDPD       Z3, Z15, Z16
+	VSUBPD       Z3, Z12, Z15
 	VSUBPD       Z3, Z16, Z17
-	VSUBPD       Z2, Z17, Z17
-	VMOVDQU64    Z15, Z18
-	VFNMADD231PD Z4, Z17, Z18
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PD Z5, Z17, Z18
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PD Z6, Z17, Z18
-	VMULPD       Z18, Z18, Z17
-	VMULPD       Z18, Z17, Z19
-	VMULPD       Z17, Z17, Z20
+	VSUBPD       Z2, Z15, Z15
+	VSUBPD       Z2, Z17, Z18
+	VMOVDQU64    Z11, Z17
+	VMOVDQU64    Z14, Z19
+	VFNMADD231PD Z4, Z15, Z17
+	VFNMADD231PD Z4, Z18, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PD Z5, Z15, Z17
+	VFNMADD231PD Z5, Z18, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PD Z6, Z15, Z17
+	VFNMADD231PD Z6, Z18, Z19
+	VMULPD       Z17, Z17, Z15
+	VMULPD       Z19, Z19, Z23
+	VMULPD       Z17, Z15, Z18
+	VMULPD       Z19, Z23, Z24
+	VMULPD       Z15, Z15, Z20
+	VMULPD       Z23, Z23, Z25
 	VMOVDQU64    Z7, Z21
+	VMOVDQU64    Z7, Z26
 	VFMADD213PD  Z8, Z20, Z21
+	VFMADD213PD  Z8, Z25, Z26
 	VFMADD213PD  Z9, Z20, Z21
-	VFMADD213PD  Z10, Z20, Z21
-	VMOVDQU64    Z11, Z22
-	VFMADD213PD  Z12, Z20, Z22
-	VFMADD213PD  Z13, Z20, Z22
-	VPBROADCASTQ constant110<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z22
-	VPBROADCASTQ constant111<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z22
-	VFMADD213PD  Z22, Z17, Z21
-	VMOVDQU64    Z18, Z17
-	VFMADD231PD  Z21, Z19, Z17
+	VFMADD213PD  Z9, Z25, Z26
+	VPBROADCASTQ constant107<>+0(SB), Z22
+	VPBROADCASTQ constant107<>+0(SB), Z27
+	VFMADD213PD  Z22, Z20, Z21
+	VFMADD213PD  Z27, Z25, Z26
+	VPBROADCASTQ constant108<>+0(SB), Z22
+	VPBROADCASTQ constant108<>+0(SB), Z27
+	VMOVDQU64    Z22, Z22
+	VMOVDQU64    Z27, Z28
+	VPBROADCASTQ constant109<>+0(SB), Z27
+	VPBROADCASTQ constant109<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VPBROADCASTQ constant110<>+0(SB), Z27
+	VPBROADCASTQ constant110<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VPBROADCASTQ constant111<>+0(SB), Z27
+	VPBROADCASTQ constant111<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VPBROADCASTQ constant112<>+0(SB), Z27
+	VPBROADCASTQ constant112<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VFMADD213PD  Z22, Z15, Z21
+	VFMADD213PD  Z28, Z23, Z26
+	VMOVDQU64    Z17, Z15
+	VMOVDQU64    Z19, Z17
+	VFMADD231PD  Z21, Z18, Z15
+	VFMADD231PD  Z26, Z24, Z17
+	VPSLLQ       $0x3f, Z12, Z12
 	VPSLLQ       $0x3f, Z16, Z16
+	VPXORQ       Z12, Z15, Z12
 	VPXORQ       Z16, Z17, Z16
-	VPANDQ       Z0, Z14, Z17
+	VPANDQ       Z0, Z10, Z15
+	VPANDQ       Z0, Z13, Z17
+	VPXORQ       Z15, Z12, Z12
 	VPXORQ       Z17, Z16, Z16
-	VPBROADCASTQ constant112<>+0(SB), Z17
-	VCMPPD       $0x11, Z15, Z17, K1
 	VPBROADCASTQ constant113<>+0(SB), Z15
-	VMAXPD       Z16, Z15, Z15
-	VPBROADCASTQ constant38<>+0(SB), Z16
-	VMINPD       Z15, Z16, Z15
-	VPBLENDMQ    Z14, Z15, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
-	ADDQ         $0x08, AX
+	VPBROADCASTQ constant113<>+0(SB), Z17
+	VCMPPD       $0x11, Z11, Z15, K1
+	VCMPPD       $0x11, Z14, Z17, K2
+	VPBROADCASTQ constant114<>+0(SB), Z11
+	VPBROADCASTQ constant114<>+0(SB), Z14
+	VMAXPD       Z12, Z11, Z11
+	VMAXPD       Z16, Z14, Z14
+	VPBROADCASTQ constant39<>+0(SB), Z12
+	VPBROADCASTQ constant39<>+0(SB), Z15
+	VMINPD       Z11, Z12, Z11
+	VMINPD       Z14, Z15, Z12
+	VPBLENDMQ    Z10, Z11, K1, Z10
+	VPBLENDMQ    Z13, Z12, K2, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
 	CMPQ         AX, CX
-	JL           loop2
+	JL           rest2
 	VZEROUPPER
 	RET
 
-DATA constant98<>+0(SB)/8, $0x3fd45f306dc9c883
-GLOBL constant98<>(SB), RODATA|NOPTR, $8
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
 
-DATA constant99<>+0(SB)/8, $0x4338000000000000
+loop4:
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PD  Z1, Z11, Z12
+	VADDPD       Z3, Z12, Z12
+	VSUBPD       Z3, Z12, Z13
+	VSUBPD       Z2, Z13, Z13
+	VMOVDQU64    Z11, Z14
+	VFNMADD231PD Z4, Z13, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PD Z5, Z13, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PD Z6, Z13, Z14
+	VMULPD       Z14, Z14, Z13
+	VMULPD       Z14, Z13, Z15
+	VMULPD       Z13, Z13, Z16
+	VMOVDQU64    Z7, Z17
+	VFMADD213PD  Z8, Z16, Z17
+	VFMADD213PD  Z9, Z16, Z17
+	VPBROADCASTQ constant107<>+0(SB), Z18
+	VFMADD213PD  Z18, Z16, Z17
+	VPBROADCASTQ constant108<>+0(SB), Z18
+	VMOVDQU64    Z18, Z18
+	VPBROADCASTQ constant109<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant110<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant111<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant112<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VFMADD213PD  Z18, Z13, Z17
+	VMOVDQU64    Z14, Z13
+	VFMADD231PD  Z17, Z15, Z13
+	VPSLLQ       $0x3f, Z12, Z12
+	VPXORQ       Z12, Z13, Z12
+	VPANDQ       Z0, Z10, Z13
+	VPXORQ       Z13, Z12, Z12
+	VPBROADCASTQ constant113<>+0(SB), Z13
+	VCMPPD       $0x11, Z11, Z13, K1
+	VPBROADCASTQ constant114<>+0(SB), Z11
+	VMAXPD       Z12, Z11, Z11
+	VPBROADCASTQ constant39<>+0(SB), Z12
+	VMINPD       Z11, Z12, Z11
+	VPBLENDMQ    Z10, Z11, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop4
+	VZEROUPPER
+	RET
+
+DATA constant99<>+0(SB)/8, $0x3fd45f306dc9c883
 GLOBL constant99<>(SB), RODATA|NOPTR, $8
 
-DATA constant100<>+0(SB)/8, $0x400921fb54442d18
+DATA constant100<>+0(SB)/8, $0x4338000000000000
 GLOBL constant100<>(SB), RODATA|NOPTR, $8
 
-DATA constant101<>+0(SB)/8, $0x3ca1a62633145c07
+DATA constant101<>+0(SB)/8, $0x400921fb54442d18
 GLOBL constant101<>(SB), RODATA|NOPTR, $8
 
-DATA constant102<>+0(SB)/8, $0xb92f1976b7ed8fbc
+DATA constant102<>+0(SB)/8, $0x3ca1a62633145c07
 GLOBL constant102<>(SB), RODATA|NOPTR, $8
 
-DATA constant103<>+0(SB)/8, $0x3ce95053ba32884b
+DATA constant103<>+0(SB)/8, $0xb92f1976b7ed8fbc
 GLOBL constant103<>(SB), RODATA|NOPTR, $8
 
-DATA constant104<>+0(SB)/8, $0x3de612460a1d9171
+DATA constant104<>+0(SB)/8, $0x3ce95053ba32884b
 GLOBL constant104<>(SB), RODATA|NOPTR, $8
 
-DATA constant105<>+0(SB)/8, $0x3ec71de3a556b663
+DATA constant105<>+0(SB)/8, $0x3de612460a1d9171
 GLOBL constant105<>(SB), RODATA|NOPTR, $8
 
-DATA constant106<>+0(SB)/8, $0x3f81111111111111
+DATA constant106<>+0(SB)/8, $0x3ec71de3a556b663
 GLOBL constant106<>(SB), RODATA|NOPTR, $8
 
-DATA constant107<>+0(SB)/8, $0xbc6271425336b815
+DATA constant107<>+0(SB)/8, $0x3f81111111111111
 GLOBL constant107<>(SB), RODATA|NOPTR, $8
 
-DATA constant108<>+0(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant108<>+0(SB)/8, $0xbc6271425336b815
 GLOBL constant108<>(SB), RODATA|NOPTR, $8
 
-DATA constant109<>+0(SB)/8, $0xbe5ae64567e45eba
+DATA constant109<>+0(SB)/8, $0xbd6ae7ed91e213c4
 GLOBL constant109<>(SB), RODATA|NOPTR, $8
 
-DATA constant110<>+0(SB)/8, $0xbf2a01a01a01a009
+DATA constant110<>+0(SB)/8, $0xbe5ae64567e45eba
 GLOBL constant110<>(SB), RODATA|NOPTR, $8
 
-DATA constant111<>+0(SB)/8, $0xbfc5555555555555
+DATA constant111<>+0(SB)/8, $0xbf2a01a01a01a009
 GLOBL constant111<>(SB), RODATA|NOPTR, $8
 
-DATA constant112<>+0(SB)/8, $0x4270000000000000
+DATA constant112<>+0(SB)/8, $0xbfc5555555555555
 GLOBL constant112<>(SB), RODATA|NOPTR, $8
 
-DATA constant113<>+0(SB)/8, $0xbff0000000000000
+DATA constant113<>+0(SB)/8, $0x4270000000000000
 GLOBL constant113<>(SB), RODATA|NOPTR, $8
+
+DATA constant114<>+0(SB)/8, $0xbff0000000000000
+GLOBL constant114<>(SB), RODATA|NOPTR, $8
 
 // func opCosFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -4559,61 +9333,153 @@ TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant7<>+0(SB), Z0
-	VPBROADCASTQ constant85<>+0(SB), Z1
-	VPBROADCASTQ constant33<>+0(SB), Z2
-	VPBROADCASTQ constant87<>+0(SB), Z3
-	VPBROADCASTQ constant88<>+0(SB), Z4
-	VPBROADCASTQ constant89<>+0(SB), Z5
-	VPBROADCASTQ constant90<>+0(SB), Z6
-	VPBROADCASTQ constant91<>+0(SB), Z7
-	VPBROADCASTQ constant92<>+0(SB), Z8
-	VPBROADCASTQ constant93<>+0(SB), Z9
-	VPBROADCASTQ constant94<>+0(SB), Z10
-	VPBROADCASTQ constant95<>+0(SB), Z11
-	VPBROADCASTQ constant96<>+0(SB), Z12
-	VPBROADCASTQ constant97<>+0(SB), Z13
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	VPBROADCASTQ constant34<>+0(SB), Z2
+	VPBROADCASTQ constant88<>+0(SB), Z3
+	VPBROADCASTQ constant89<>+0(SB), Z4
+	VPBROADCASTQ constant90<>+0(SB), Z5
+	VPBROADCASTQ constant91<>+0(SB), Z6
+	VPBROADCASTQ constant92<>+0(SB), Z7
+	VPBROADCASTQ constant93<>+0(SB), Z8
+	VPBROADCASTQ constant94<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*4)
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMOVDQU64    Z2, Z16
-	VFMADD231PS  Z1, Z15, Z16
-	VADDPS       Z3, Z16, Z16
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z13
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z13, Z0, Z14
+	VMOVDQU64    Z2, Z12
+	VMOVDQU64    Z2, Z15
+	VFMADD231PS  Z1, Z11, Z12
+	VFMADD231PS  Z1, Z14, Z15
+	VADDPS       Z3, Z12, Z12
+	VADDPS       Z3, Z15, Z16
+	VSUBPS       Z3, Z12, Z15
 	VSUBPS       Z3, Z16, Z17
-	VSUBPS       Z2, Z17, Z17
-	VMOVDQU64    Z15, Z18
-	VFNMADD231PS Z4, Z17, Z18
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PS Z5, Z17, Z18
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PS Z6, Z17, Z18
-	VMULPS       Z18, Z18, Z17
-	VMULPS       Z18, Z17, Z19
+	VSUBPS       Z2, Z15, Z15
+	VSUBPS       Z2, Z17, Z18
+	VMOVDQU64    Z11, Z17
+	VMOVDQU64    Z14, Z19
+	VFNMADD231PS Z4, Z15, Z17
+	VFNMADD231PS Z4, Z18, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PS Z5, Z15, Z17
+	VFNMADD231PS Z5, Z18, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PS Z6, Z15, Z17
+	VFNMADD231PS Z6, Z18, Z19
+	VMULPS       Z17, Z17, Z15
+	VMULPS       Z19, Z19, Z22
+	VMULPS       Z17, Z15, Z18
+	VMULPS       Z19, Z22, Z23
 	VMOVDQU64    Z7, Z20
-	VFMADD213PS  Z8, Z17, Z20
-	VFMADD213PS  Z9, Z17, Z20
-	VFMADD213PS  Z10, Z17, Z20
-	VFMADD213PS  Z11, Z17, Z20
-	VMOVDQU64    Z18, Z17
-	VFMADD231PS  Z20, Z19, Z17
+	VMOVDQU64    Z7, Z24
+	VFMADD213PS  Z8, Z15, Z20
+	VFMADD213PS  Z8, Z22, Z24
+	VFMADD213PS  Z9, Z15, Z20
+	VFMADD213PS  Z9, Z22, Z24
+	VPBROADCASTQ constant95<>+0(SB), Z21
+	VPBROADCASTQ constant95<>+0(SB), Z25
+	VFMADD213PS  Z21, Z15, Z20
+	VFMADD213PS  Z25, Z22, Z24
+	VPBROADCASTQ constant96<>+0(SB), Z21
+	VPBROADCASTQ constant96<>+0(SB), Z25
+	VFMADD213PS  Z21, Z15, Z20
+	VFMADD213PS  Z25, Z22, Z24
+	VMOVDQU64    Z17, Z15
+	VMOVDQU64    Z19, Z17
+	VFMADD231PS  Z20, Z18, Z15
+	VFMADD231PS  Z24, Z23, Z17
+	VPSLLD       $0x1f, Z12, Z12
 	VPSLLD       $0x1f, Z16, Z16
+	VPXORQ       Z12, Z15, Z12
 	VPXORQ       Z16, Z17, Z16
-	VCMPPS       $0x11, Z15, Z12, K1
-	VMAXPS       Z16, Z13, Z15
-	VPBROADCASTQ constant11<>+0(SB), Z16
-	VMINPS       Z15, Z16, Z15
-	VPBLENDMD    Z14, Z15, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*4)
+	VPBROADCASTQ constant97<>+0(SB), Z15
+	VPBROADCASTQ constant97<>+0(SB), Z17
+	VCMPPS       $0x11, Z11, Z15, K1
+	VCMPPS       $0x11, Z14, Z17, K2
+	VPBROADCASTQ constant98<>+0(SB), Z11
+	VPBROADCASTQ constant98<>+0(SB), Z14
+	VMAXPS       Z12, Z11, Z11
+	VMAXPS       Z16, Z14, Z14
+	VPBROADCASTQ constant12<>+0(SB), Z12
+	VPBROADCASTQ constant12<>+0(SB), Z15
+	VMINPS       Z11, Z12, Z11
+	VMINPS       Z14, Z15, Z12
+	VPBLENDMD    Z10, Z11, K1, Z10
+	VPBLENDMD    Z13, Z12, K2, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PS  Z1, Z11, Z12
+	VADDPS       Z3, Z12, Z12
+	VSUBPS       Z3, Z12, Z13
+	VSUBPS       Z2, Z13, Z13
+	VMOVDQU64    Z11, Z14
+	VFNMADD231PS Z4, Z13, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z5, Z13, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z6, Z13, Z14
+	VMULPS       Z14, Z14, Z13
+	VMULPS       Z14, Z13, Z15
+	VMOVDQU64    Z7, Z16
+	VFMADD213PS  Z8, Z13, Z16
+	VFMADD213PS  Z9, Z13, Z16
+	VPBROADCASTQ constant95<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VPBROADCASTQ constant96<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VMOVDQU64    Z14, Z13
+	VFMADD231PS  Z16, Z15, Z13
+	VPSLLD       $0x1f, Z12, Z12
+	VPXORQ       Z12, Z13, Z12
+	VPBROADCASTQ constant97<>+0(SB), Z13
+	VCMPPS       $0x11, Z11, Z13, K1
+	VPBROADCASTQ constant98<>+0(SB), Z11
+	VMAXPS       Z12, Z11, Z11
+	VPBROADCASTQ constant12<>+0(SB), Z12
+	VMINPS       Z11, Z12, Z11
+	VPBLENDMD    Z10, Z11, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -4637,71 +9503,183 @@ TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant34<>+0(SB), Z0
-	VPBROADCASTQ constant98<>+0(SB), Z1
-	VPBROADCASTQ constant70<>+0(SB), Z2
-	VPBROADCASTQ constant99<>+0(SB), Z3
-	VPBROADCASTQ constant100<>+0(SB), Z4
-	VPBROADCASTQ constant101<>+0(SB), Z5
-	VPBROADCASTQ constant102<>+0(SB), Z6
-	VPBROADCASTQ constant103<>+0(SB), Z7
-	VPBROADCASTQ constant104<>+0(SB), Z8
-	VPBROADCASTQ constant105<>+0(SB), Z9
-	VPBROADCASTQ constant106<>+0(SB), Z10
-	VPBROADCASTQ constant107<>+0(SB), Z11
-	VPBROADCASTQ constant108<>+0(SB), Z12
-	VPBROADCASTQ constant109<>+0(SB), Z13
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant99<>+0(SB), Z1
+	VPBROADCASTQ constant71<>+0(SB), Z2
+	VPBROADCASTQ constant100<>+0(SB), Z3
+	VPBROADCASTQ constant101<>+0(SB), Z4
+	VPBROADCASTQ constant102<>+0(SB), Z5
+	VPBROADCASTQ constant103<>+0(SB), Z6
+	VPBROADCASTQ constant104<>+0(SB), Z7
+	VPBROADCASTQ constant105<>+0(SB), Z8
+	VPBROADCASTQ constant106<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*8)
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMOVDQU64    Z2, Z16
-	VFMADD231PD  Z1, Z15, Z16
-	VADDPD       Z3, Z16, Z16
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z13
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z13, Z0, Z14
+	VMOVDQU64    Z2, Z12
+	VMOVDQU64    Z2, Z15
+	VFMADD231PD  Z1, Z11, Z12
+	VFMADD231PD  Z1, Z14, Z15
+	VADDPD       Z3, Z12, Z12
+	VADDPD       Z3, Z15, Z16
+	VSUBPD       Z3, Z12, Z15
 	VSUBPD       Z3, Z16, Z17
-	VSUBPD       Z2, Z17, Z17
-	VMOVDQU64    Z15, Z18
-	VFNMADD231PD Z4, Z17, Z18
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PD Z5, Z17, Z18
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PD Z6, Z17, Z18
-	VMULPD       Z18, Z18, Z17
-	VMULPD       Z18, Z17, Z19
-	VMULPD       Z17, Z17, Z20
+	VSUBPD       Z2, Z15, Z15
+	VSUBPD       Z2, Z17, Z18
+	VMOVDQU64    Z11, Z17
+	VMOVDQU64    Z14, Z19
+	VFNMADD231PD Z4, Z15, Z17
+	VFNMADD231PD Z4, Z18, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PD Z5, Z15, Z17
+	VFNMADD231PD Z5, Z18, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PD Z6, Z15, Z17
+	VFNMADD231PD Z6, Z18, Z19
+	VMULPD       Z17, Z17, Z15
+	VMULPD       Z19, Z19, Z23
+	VMULPD       Z17, Z15, Z18
+	VMULPD       Z19, Z23, Z24
+	VMULPD       Z15, Z15, Z20
+	VMULPD       Z23, Z23, Z25
 	VMOVDQU64    Z7, Z21
+	VMOVDQU64    Z7, Z26
 	VFMADD213PD  Z8, Z20, Z21
+	VFMADD213PD  Z8, Z25, Z26
 	VFMADD213PD  Z9, Z20, Z21
-	VFMADD213PD  Z10, Z20, Z21
-	VMOVDQU64    Z11, Z22
-	VFMADD213PD  Z12, Z20, Z22
-	VFMADD213PD  Z13, Z20, Z22
-	VPBROADCASTQ constant110<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z22
-	VPBROADCASTQ constant111<>+0(SB), Z23
-	VFMADD213PD  Z23, Z20, Z22
-	VFMADD213PD  Z22, Z17, Z21
-	VMOVDQU64    Z18, Z17
-	VFMADD231PD  Z21, Z19, Z17
+	VFMADD213PD  Z9, Z25, Z26
+	VPBROADCASTQ constant107<>+0(SB), Z22
+	VPBROADCASTQ constant107<>+0(SB), Z27
+	VFMADD213PD  Z22, Z20, Z21
+	VFMADD213PD  Z27, Z25, Z26
+	VPBROADCASTQ constant108<>+0(SB), Z22
+	VPBROADCASTQ constant108<>+0(SB), Z27
+	VMOVDQU64    Z22, Z22
+	VMOVDQU64    Z27, Z28
+	VPBROADCASTQ constant109<>+0(SB), Z27
+	VPBROADCASTQ constant109<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VPBROADCASTQ constant110<>+0(SB), Z27
+	VPBROADCASTQ constant110<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VPBROADCASTQ constant111<>+0(SB), Z27
+	VPBROADCASTQ constant111<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VPBROADCASTQ constant112<>+0(SB), Z27
+	VPBROADCASTQ constant112<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VFMADD213PD  Z22, Z15, Z21
+	VFMADD213PD  Z28, Z23, Z26
+	VMOVDQU64    Z17, Z15
+	VMOVDQU64    Z19, Z17
+	VFMADD231PD  Z21, Z18, Z15
+	VFMADD231PD  Z26, Z24, Z17
+	VPSLLQ       $0x3f, Z12, Z12
 	VPSLLQ       $0x3f, Z16, Z16
+	VPXORQ       Z12, Z15, Z12
 	VPXORQ       Z16, Z17, Z16
-	VPBROADCASTQ constant112<>+0(SB), Z17
-	VCMPPD       $0x11, Z15, Z17, K1
 	VPBROADCASTQ constant113<>+0(SB), Z15
-	VMAXPD       Z16, Z15, Z15
-	VPBROADCASTQ constant38<>+0(SB), Z16
-	VMINPD       Z15, Z16, Z15
-	VPBLENDMQ    Z14, Z15, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
+	VPBROADCASTQ constant113<>+0(SB), Z17
+	VCMPPD       $0x11, Z11, Z15, K1
+	VCMPPD       $0x11, Z14, Z17, K2
+	VPBROADCASTQ constant114<>+0(SB), Z11
+	VPBROADCASTQ constant114<>+0(SB), Z14
+	VMAXPD       Z12, Z11, Z11
+	VMAXPD       Z16, Z14, Z14
+	VPBROADCASTQ constant39<>+0(SB), Z12
+	VPBROADCASTQ constant39<>+0(SB), Z15
+	VMINPD       Z11, Z12, Z11
+	VMINPD       Z14, Z15, Z12
+	VPBLENDMQ    Z10, Z11, K1, Z10
+	VPBLENDMQ    Z13, Z12, K2, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
+	CMPQ         AX, CX
+	JL           rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PD  Z1, Z11, Z12
+	VADDPD       Z3, Z12, Z12
+	VSUBPD       Z3, Z12, Z13
+	VSUBPD       Z2, Z13, Z13
+	VMOVDQU64    Z11, Z14
+	VFNMADD231PD Z4, Z13, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PD Z5, Z13, Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PD Z6, Z13, Z14
+	VMULPD       Z14, Z14, Z13
+	VMULPD       Z14, Z13, Z15
+	VMULPD       Z13, Z13, Z16
+	VMOVDQU64    Z7, Z17
+	VFMADD213PD  Z8, Z16, Z17
+	VFMADD213PD  Z9, Z16, Z17
+	VPBROADCASTQ constant107<>+0(SB), Z18
+	VFMADD213PD  Z18, Z16, Z17
+	VPBROADCASTQ constant108<>+0(SB), Z18
+	VMOVDQU64    Z18, Z18
+	VPBROADCASTQ constant109<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant110<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant111<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant112<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VFMADD213PD  Z18, Z13, Z17
+	VMOVDQU64    Z14, Z13
+	VFMADD231PD  Z17, Z15, Z13
+	VPSLLQ       $0x3f, Z12, Z12
+	VPXORQ       Z12, Z13, Z12
+	VPBROADCASTQ constant113<>+0(SB), Z13
+	VCMPPD       $0x11, Z11, Z13, K1
+	VPBROADCASTQ constant114<>+0(SB), Z11
+	VMAXPD       Z12, Z11, Z11
+	VPBROADCASTQ constant39<>+0(SB), Z12
+	VMINPD       Z11, Z12, Z11
+	VPBLENDMQ    Z10, Z11, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop2
+	JL           loop4
 	VZEROUPPER
 	RET
 
@@ -4725,18 +9703,16 @@ TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant7<>+0(SB), Z0
-	VPBROADCASTQ constant114<>+0(SB), Z1
-	VPBROADCASTQ constant27<>+0(SB), Z2
-	VPBROADCASTQ constant28<>+0(SB), Z3
-	VPBROADCASTQ constant17<>+0(SB), Z4
-	VPBROADCASTQ constant18<>+0(SB), Z5
-	VPBROADCASTQ constant29<>+0(SB), Z6
-	VPBROADCASTQ constant30<>+0(SB), Z7
-	VPBROADCASTQ constant31<>+0(SB), Z8
-	VPBROADCASTQ constant32<>+0(SB), Z9
-	VPBROADCASTQ constant33<>+0(SB), Z10
-	VPBROADCASTQ constant11<>+0(SB), Z11
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant115<>+0(SB), Z1
+	VPBROADCASTQ constant28<>+0(SB), Z2
+	VPBROADCASTQ constant29<>+0(SB), Z3
+	VPBROADCASTQ constant18<>+0(SB), Z4
+	VPBROADCASTQ constant19<>+0(SB), Z5
+	VPBROADCASTQ constant30<>+0(SB), Z6
+	VPBROADCASTQ constant31<>+0(SB), Z7
+	VPBROADCASTQ constant32<>+0(SB), Z8
+	VPBROADCASTQ constant33<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -4752,66 +9728,72 @@ loop3:
 	PREFETCHT0   64(R8)(AX*4)
 	PREFETCHT0   64(R9)(AX*4)
 	PREFETCHT0   64(R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z12
-	VMOVDQU64    64(BX)(AX*4), Z14
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z12
+	VPANDNQ      Z10, Z0, Z11
 	VPANDNQ      Z12, Z0, Z13
-	VPANDNQ      Z14, Z0, Z15
+	VMINPS       Z11, Z1, Z11
 	VMINPS       Z13, Z1, Z13
-	VMINPS       Z15, Z1, Z15
-	VADDPS       Z13, Z13, Z13
-	VADDPS       Z15, Z15, Z17
-	VMOVDQU64    Z2, Z15
-	VMOVDQU64    Z2, Z18
-	VFMADD231PS  Z3, Z13, Z15
-	VFMADD231PS  Z3, Z17, Z18
-	VSUBPS       Z2, Z15, Z16
-	VSUBPS       Z2, Z18, Z19
-	VPSLLD       $0x17, Z15, Z15
-	VPSLLD       $0x17, Z18, Z18
-	VMOVDQU64    Z13, Z13
+	VADDPS       Z11, Z11, Z11
+	VADDPS       Z13, Z13, Z15
+	VMOVDQU64    Z2, Z13
+	VMOVDQU64    Z2, Z16
+	VFMADD231PS  Z3, Z11, Z13
+	VFMADD231PS  Z3, Z15, Z16
+	VSUBPS       Z2, Z13, Z14
+	VSUBPS       Z2, Z16, Z17
+	VPSLLD       $0x17, Z13, Z13
+	VPSLLD       $0x17, Z16, Z16
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PS Z4, Z14, Z11
+	VFNMADD231PS Z4, Z17, Z15
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PS Z5, Z14, Z11
+	VFNMADD231PS Z5, Z17, Z15
+	VMULPS       Z11, Z11, Z14
+	VMULPS       Z15, Z15, Z19
+	VMOVDQU64    Z6, Z17
+	VMOVDQU64    Z6, Z20
+	VFMADD213PS  Z7, Z11, Z17
+	VFMADD213PS  Z7, Z15, Z20
+	VFMADD213PS  Z8, Z11, Z17
+	VFMADD213PS  Z8, Z15, Z20
+	VFMADD213PS  Z9, Z11, Z17
+	VFMADD213PS  Z9, Z15, Z20
+	VPBROADCASTQ constant34<>+0(SB), Z18
+	VPBROADCASTQ constant34<>+0(SB), Z21
+	VFMADD213PS  Z18, Z11, Z17
+	VFMADD213PS  Z21, Z15, Z20
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFMADD231PS  Z17, Z14, Z11
+	VFMADD231PS  Z20, Z19, Z15
+	VPBROADCASTQ constant12<>+0(SB), Z14
+	VPBROADCASTQ constant12<>+0(SB), Z17
+	VSUBPS       Z14, Z13, Z14
+	VSUBPS       Z17, Z16, Z17
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z17, Z18
+	VFMADD231PS  Z13, Z11, Z14
+	VFMADD231PS  Z16, Z15, Z18
+	VPBROADCASTQ constant12<>+0(SB), Z17
+	VPBROADCASTQ constant12<>+0(SB), Z19
+	VADDPS       Z17, Z13, Z17
+	VADDPS       Z19, Z16, Z19
 	VMOVDQU64    Z17, Z17
-	VFNMADD231PS Z4, Z16, Z13
-	VFNMADD231PS Z4, Z19, Z17
-	VMOVDQU64    Z13, Z13
-	VMOVDQU64    Z17, Z17
-	VFNMADD231PS Z5, Z16, Z13
-	VFNMADD231PS Z5, Z19, Z17
-	VMULPS       Z13, Z13, Z16
-	VMULPS       Z17, Z17, Z20
-	VMOVDQU64    Z6, Z19
-	VMOVDQU64    Z6, Z21
-	VFMADD213PS  Z7, Z13, Z19
-	VFMADD213PS  Z7, Z17, Z21
-	VFMADD213PS  Z8, Z13, Z19
-	VFMADD213PS  Z8, Z17, Z21
-	VFMADD213PS  Z9, Z13, Z19
-	VFMADD213PS  Z9, Z17, Z21
-	VFMADD213PS  Z10, Z13, Z19
-	VFMADD213PS  Z10, Z17, Z21
-	VMOVDQU64    Z13, Z13
-	VMOVDQU64    Z17, Z17
-	VFMADD231PS  Z19, Z16, Z13
-	VFMADD231PS  Z21, Z20, Z17
-	VSUBPS       Z11, Z15, Z16
-	VSUBPS       Z11, Z18, Z19
-	VMOVDQU64    Z16, Z16
-	VMOVDQU64    Z19, Z20
-	VFMADD231PS  Z15, Z13, Z16
-	VFMADD231PS  Z18, Z17, Z20
-	VADDPS       Z11, Z15, Z19
-	VADDPS       Z11, Z18, Z21
 	VMOVDQU64    Z19, Z19
-	VMOVDQU64    Z21, Z21
-	VFMADD231PS  Z15, Z13, Z19
-	VFMADD231PS  Z18, Z17, Z21
-	VDIVPS       Z19, Z16, Z13
-	VDIVPS       Z21, Z20, Z15
+	VFMADD231PS  Z13, Z11, Z17
+	VFMADD231PS  Z16, Z15, Z19
+	VDIVPS       Z17, Z14, Z11
+	VDIVPS       Z19, Z18, Z13
+	VPANDQ       Z0, Z10, Z10
 	VPANDQ       Z0, Z12, Z12
-	VPANDQ       Z0, Z14, Z14
-	VPORQ        Z12, Z13, Z12
-	VPORQ        Z14, Z15, Z13
-	VMOVDQU64    Z12, (DX)(AX*4)
-	VMOVDQU64    Z13, 64(DX)(AX*4)
+	VPORQ        Z10, Z11, Z10
+	VPORQ        Z12, Z13, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -4829,44 +9811,47 @@ loop4:
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z12
-	VPANDNQ      Z12, Z0, Z13
-	VMINPS       Z13, Z1, Z13
-	VADDPS       Z13, Z13, Z13
-	VMOVDQU64    Z2, Z14
-	VFMADD231PS  Z3, Z13, Z14
-	VSUBPS       Z2, Z14, Z15
-	VPSLLD       $0x17, Z14, Z14
+	VMOVDQU64    (BX)(AX*4), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMINPS       Z11, Z1, Z11
+	VADDPS       Z11, Z11, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PS  Z3, Z11, Z12
+	VSUBPS       Z2, Z12, Z13
+	VPSLLD       $0x17, Z12, Z12
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PS Z4, Z13, Z11
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PS Z5, Z13, Z11
+	VMULPS       Z11, Z11, Z13
+	VMOVDQU64    Z6, Z14
+	VFMADD213PS  Z7, Z11, Z14
+	VFMADD213PS  Z8, Z11, Z14
+	VFMADD213PS  Z9, Z11, Z14
+	VPBROADCASTQ constant34<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z14
+	VMOVDQU64    Z11, Z11
+	VFMADD231PS  Z14, Z13, Z11
+	VPBROADCASTQ constant12<>+0(SB), Z13
+	VSUBPS       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
-	VFNMADD231PS Z4, Z15, Z13
-	VMOVDQU64    Z13, Z13
-	VFNMADD231PS Z5, Z15, Z13
-	VMULPS       Z13, Z13, Z15
-	VMOVDQU64    Z6, Z16
-	VFMADD213PS  Z7, Z13, Z16
-	VFMADD213PS  Z8, Z13, Z16
-	VFMADD213PS  Z9, Z13, Z16
-	VFMADD213PS  Z10, Z13, Z16
-	VMOVDQU64    Z13, Z13
-	VFMADD231PS  Z16, Z15, Z13
-	VSUBPS       Z11, Z14, Z15
-	VMOVDQU64    Z15, Z15
-	VFMADD231PS  Z14, Z13, Z15
-	VADDPS       Z11, Z14, Z16
-	VMOVDQU64    Z16, Z16
-	VFMADD231PS  Z14, Z13, Z16
-	VDIVPS       Z16, Z15, Z13
-	VPANDQ       Z0, Z12, Z12
-	VPORQ        Z12, Z13, Z12
-	VMOVDQU64    Z12, (DX)(AX*4)
+	VFMADD231PS  Z12, Z11, Z13
+	VPBROADCASTQ constant12<>+0(SB), Z14
+	VADDPS       Z14, Z12, Z14
+	VMOVDQU64    Z14, Z14
+	VFMADD231PS  Z12, Z11, Z14
+	VDIVPS       Z14, Z13, Z11
+	VPANDQ       Z0, Z10, Z10
+	VPORQ        Z10, Z11, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop4
 	VZEROUPPER
 	RET
 
-DATA constant114<>+0(SB)/8, $0x41a0000041a00000
-GLOBL constant114<>(SB), RODATA|NOPTR, $8
+DATA constant115<>+0(SB)/8, $0x41a0000041a00000
+GLOBL constant115<>(SB), RODATA|NOPTR, $8
 
 // func opTanhFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -4888,20 +9873,16 @@ TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant34<>+0(SB), Z0
-	VPBROADCASTQ constant115<>+0(SB), Z1
-	VPBROADCASTQ constant58<>+0(SB), Z2
-	VPBROADCASTQ constant59<>+0(SB), Z3
-	VPBROADCASTQ constant44<>+0(SB), Z4
-	VPBROADCASTQ constant45<>+0(SB), Z5
-	VPBROADCASTQ constant60<>+0(SB), Z6
-	VPBROADCASTQ constant61<>+0(SB), Z7
-	VPBROADCASTQ constant62<>+0(SB), Z8
-	VPBROADCASTQ constant63<>+0(SB), Z9
-	VPBROADCASTQ constant64<>+0(SB), Z10
-	VPBROADCASTQ constant65<>+0(SB), Z11
-	VPBROADCASTQ constant66<>+0(SB), Z12
-	VPBROADCASTQ constant67<>+0(SB), Z13
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant116<>+0(SB), Z1
+	VPBROADCASTQ constant59<>+0(SB), Z2
+	VPBROADCASTQ constant60<>+0(SB), Z3
+	VPBROADCASTQ constant45<>+0(SB), Z4
+	VPBROADCASTQ constant46<>+0(SB), Z5
+	VPBROADCASTQ constant61<>+0(SB), Z6
+	VPBROADCASTQ constant62<>+0(SB), Z7
+	VPBROADCASTQ constant63<>+0(SB), Z8
+	VPBROADCASTQ constant64<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -4917,92 +9898,100 @@ loop3:
 	PREFETCHT0   64(R8)(AX*8)
 	PREFETCHT0   64(R9)(AX*8)
 	PREFETCHT0   64(R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VMOVDQU64    64(BX)(AX*8), Z16
-	VPANDNQ      Z14, Z0, Z15
-	VPANDNQ      Z16, Z0, Z17
-	VMINPD       Z15, Z1, Z15
-	VMINPD       Z17, Z1, Z17
-	VADDPD       Z15, Z15, Z15
-	VADDPD       Z17, Z17, Z19
-	VMOVDQU64    Z2, Z17
-	VMOVDQU64    Z2, Z20
-	VFMADD231PD  Z3, Z15, Z17
-	VFMADD231PD  Z3, Z19, Z20
-	VSUBPD       Z2, Z17, Z18
-	VSUBPD       Z2, Z20, Z21
-	VPSLLQ       $0x34, Z17, Z17
-	VPSLLQ       $0x34, Z20, Z20
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z12
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z12, Z0, Z13
+	VMINPD       Z11, Z1, Z11
+	VMINPD       Z13, Z1, Z13
+	VADDPD       Z11, Z11, Z11
+	VADDPD       Z13, Z13, Z15
+	VMOVDQU64    Z2, Z13
+	VMOVDQU64    Z2, Z16
+	VFMADD231PD  Z3, Z11, Z13
+	VFMADD231PD  Z3, Z15, Z16
+	VSUBPD       Z2, Z13, Z14
+	VSUBPD       Z2, Z16, Z17
+	VPSLLQ       $0x34, Z13, Z13
+	VPSLLQ       $0x34, Z16, Z16
+	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z19, Z19
-	VFNMADD231PD Z4, Z18, Z15
-	VFNMADD231PD Z4, Z21, Z19
+	VFNMADD231PD Z4, Z14, Z11
+	VFNMADD231PD Z4, Z17, Z15
+	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z19, Z19
-	VFNMADD231PD Z5, Z18, Z15
-	VFNMADD231PD Z5, Z21, Z19
-	VMULPD       Z15, Z15, Z18
-	VMULPD       Z19, Z19, Z25
+	VFNMADD231PD Z5, Z14, Z11
+	VFNMADD231PD Z5, Z17, Z15
+	VMULPD       Z11, Z11, Z14
+	VMULPD       Z15, Z15, Z20
+	VMULPD       Z11, Z11, Z17
 	VMULPD       Z15, Z15, Z21
-	VMULPD       Z19, Z19, Z26
+	VMOVDQU64    Z6, Z18
 	VMOVDQU64    Z6, Z22
-	VMOVDQU64    Z6, Z27
+	VFMADD213PD  Z7, Z17, Z18
 	VFMADD213PD  Z7, Z21, Z22
-	VFMADD213PD  Z7, Z26, Z27
+	VFMADD213PD  Z8, Z17, Z18
 	VFMADD213PD  Z8, Z21, Z22
-	VFMADD213PD  Z8, Z26, Z27
+	VFMADD213PD  Z9, Z17, Z18
 	VFMADD213PD  Z9, Z21, Z22
-	VFMADD213PD  Z9, Z26, Z27
-	VFMADD213PD  Z10, Z21, Z22
-	VFMADD213PD  Z10, Z26, Z27
-	VMOVDQU64    Z11, Z23
-	VMOVDQU64    Z11, Z28
-	VFMADD213PD  Z12, Z21, Z23
-	VFMADD213PD  Z12, Z26, Z28
-	VFMADD213PD  Z13, Z21, Z23
-	VFMADD213PD  Z13, Z26, Z28
-	VPBROADCASTQ constant68<>+0(SB), Z24
-	VPBROADCASTQ constant68<>+0(SB), Z29
-	VFMADD213PD  Z24, Z21, Z23
-	VFMADD213PD  Z29, Z26, Z28
-	VPBROADCASTQ constant69<>+0(SB), Z24
-	VPBROADCASTQ constant69<>+0(SB), Z29
-	VFMADD213PD  Z24, Z21, Z23
-	VFMADD213PD  Z29, Z26, Z28
-	VPBROADCASTQ constant70<>+0(SB), Z24
-	VPBROADCASTQ constant70<>+0(SB), Z29
-	VFMADD213PD  Z24, Z21, Z23
-	VFMADD213PD  Z29, Z26, Z28
-	VFMADD213PD  Z23, Z15, Z22
-	VFMADD213PD  Z28, Z19, Z27
-	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant65<>+0(SB), Z19
+	VPBROADCASTQ constant65<>+0(SB), Z23
+	VFMADD213PD  Z19, Z17, Z18
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant66<>+0(SB), Z19
+	VPBROADCASTQ constant66<>+0(SB), Z23
 	VMOVDQU64    Z19, Z19
-	VFMADD231PD  Z22, Z18, Z15
-	VFMADD231PD  Z27, Z25, Z19
-	VPBROADCASTQ constant38<>+0(SB), Z18
-	VPBROADCASTQ constant38<>+0(SB), Z21
-	VSUBPD       Z18, Z17, Z18
-	VSUBPD       Z21, Z20, Z21
-	VMOVDQU64    Z18, Z18
-	VMOVDQU64    Z21, Z22
-	VFMADD231PD  Z17, Z15, Z18
-	VFMADD231PD  Z20, Z19, Z22
-	VPBROADCASTQ constant38<>+0(SB), Z21
-	VPBROADCASTQ constant38<>+0(SB), Z23
-	VADDPD       Z21, Z17, Z21
-	VADDPD       Z23, Z20, Z23
-	VMOVDQU64    Z21, Z21
-	VMOVDQU64    Z23, Z23
-	VFMADD231PD  Z17, Z15, Z21
-	VFMADD231PD  Z20, Z19, Z23
-	VDIVPD       Z21, Z18, Z15
-	VDIVPD       Z23, Z22, Z17
-	VPANDQ       Z0, Z14, Z14
-	VPANDQ       Z0, Z16, Z16
-	VPORQ        Z14, Z15, Z14
-	VPORQ        Z16, Z17, Z15
-	VMOVDQU64    Z14, (DX)(AX*8)
-	VMOVDQU64    Z15, 64(DX)(AX*8)
+	VMOVDQU64    Z23, Z24
+	VPBROADCASTQ constant67<>+0(SB), Z23
+	VPBROADCASTQ constant67<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant68<>+0(SB), Z23
+	VPBROADCASTQ constant68<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant69<>+0(SB), Z23
+	VPBROADCASTQ constant69<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant70<>+0(SB), Z23
+	VPBROADCASTQ constant70<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant71<>+0(SB), Z23
+	VPBROADCASTQ constant71<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VFMADD213PD  Z19, Z11, Z18
+	VFMADD213PD  Z24, Z15, Z22
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFMADD231PD  Z18, Z14, Z11
+	VFMADD231PD  Z22, Z20, Z15
+	VPBROADCASTQ constant39<>+0(SB), Z14
+	VPBROADCASTQ constant39<>+0(SB), Z17
+	VSUBPD       Z14, Z13, Z14
+	VSUBPD       Z17, Z16, Z17
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z17, Z18
+	VFMADD231PD  Z13, Z11, Z14
+	VFMADD231PD  Z16, Z15, Z18
+	VPBROADCASTQ constant39<>+0(SB), Z17
+	VPBROADCASTQ constant39<>+0(SB), Z19
+	VADDPD       Z17, Z13, Z17
+	VADDPD       Z19, Z16, Z19
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z19, Z19
+	VFMADD231PD  Z13, Z11, Z17
+	VFMADD231PD  Z16, Z15, Z19
+	VDIVPD       Z17, Z14, Z11
+	VDIVPD       Z19, Z18, Z13
+	VPANDQ       Z0, Z10, Z10
+	VPANDQ       Z0, Z12, Z12
+	VPORQ        Z10, Z11, Z10
+	VPORQ        Z12, Z13, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
 	ADDQ         $0x10, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -5020,57 +10009,61 @@ loop4:
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMINPD       Z15, Z1, Z15
-	VADDPD       Z15, Z15, Z15
-	VMOVDQU64    Z2, Z16
-	VFMADD231PD  Z3, Z15, Z16
-	VSUBPD       Z2, Z16, Z17
-	VPSLLQ       $0x34, Z16, Z16
-	VMOVDQU64    Z15, Z15
-	VFNMADD231PD Z4, Z17, Z15
-	VMOVDQU64    Z15, Z15
-	VFNMADD231PD Z5, Z17, Z15
-	VMULPD       Z15, Z15, Z17
-	VMULPD       Z15, Z15, Z18
-	VMOVDQU64    Z6, Z19
-	VFMADD213PD  Z7, Z18, Z19
-	VFMADD213PD  Z8, Z18, Z19
-	VFMADD213PD  Z9, Z18, Z19
-	VFMADD213PD  Z10, Z18, Z19
-	VMOVDQU64    Z11, Z20
-	VFMADD213PD  Z12, Z18, Z20
-	VFMADD213PD  Z13, Z18, Z20
-	VPBROADCASTQ constant68<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant69<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant70<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VFMADD213PD  Z20, Z15, Z19
-	VMOVDQU64    Z15, Z15
-	VFMADD231PD  Z19, Z17, Z15
-	VPBROADCASTQ constant38<>+0(SB), Z17
-	VSUBPD       Z17, Z16, Z17
-	VMOVDQU64    Z17, Z17
-	VFMADD231PD  Z16, Z15, Z17
-	VPBROADCASTQ constant38<>+0(SB), Z18
-	VADDPD       Z18, Z16, Z18
-	VMOVDQU64    Z18, Z18
-	VFMADD231PD  Z16, Z15, Z18
-	VDIVPD       Z18, Z17, Z15
-	VPANDQ       Z0, Z14, Z14
-	VPORQ        Z14, Z15, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMINPD       Z11, Z1, Z11
+	VADDPD       Z11, Z11, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PD  Z3, Z11, Z12
+	VSUBPD       Z2, Z12, Z13
+	VPSLLQ       $0x34, Z12, Z12
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PD Z4, Z13, Z11
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PD Z5, Z13, Z11
+	VMULPD       Z11, Z11, Z13
+	VMULPD       Z11, Z11, Z14
+	VMOVDQU64    Z6, Z15
+	VFMADD213PD  Z7, Z14, Z15
+	VFMADD213PD  Z8, Z14, Z15
+	VFMADD213PD  Z9, Z14, Z15
+	VPBROADCASTQ constant65<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant66<>+0(SB), Z16
+	VMOVDQU64    Z16, Z16
+	VPBROADCASTQ constant67<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant68<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant69<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant70<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant71<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VFMADD213PD  Z16, Z11, Z15
+	VMOVDQU64    Z11, Z11
+	VFMADD231PD  Z15, Z13, Z11
+	VPBROADCASTQ constant39<>+0(SB), Z13
+	VSUBPD       Z13, Z12, Z13
+	VMOVDQU64    Z13, Z13
+	VFMADD231PD  Z12, Z11, Z13
+	VPBROADCASTQ constant39<>+0(SB), Z14
+	VADDPD       Z14, Z12, Z14
+	VMOVDQU64    Z14, Z14
+	VFMADD231PD  Z12, Z11, Z14
+	VDIVPD       Z14, Z13, Z11
+	VPANDQ       Z0, Z10, Z10
+	VPORQ        Z10, Z11, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop4
 	VZEROUPPER
 	RET
 
-DATA constant115<>+0(SB)/8, $0x4034000000000000
-GLOBL constant115<>(SB), RODATA|NOPTR, $8
+DATA constant116<>+0(SB)/8, $0x4034000000000000
+GLOBL constant116<>(SB), RODATA|NOPTR, $8
 
 // func opErfFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -5092,160 +10085,338 @@ TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant7<>+0(SB), Z0
-	VPBROADCASTQ constant116<>+0(SB), Z1
-	VPBROADCASTQ constant117<>+0(SB), Z2
-	VPBROADCASTQ constant118<>+0(SB), Z3
-	VPBROADCASTQ constant119<>+0(SB), Z4
-	VPBROADCASTQ constant120<>+0(SB), Z5
-	VPBROADCASTQ constant121<>+0(SB), Z6
-	VPBROADCASTQ constant122<>+0(SB), Z7
-	VPBROADCASTQ constant123<>+0(SB), Z8
-	VPBROADCASTQ constant124<>+0(SB), Z9
-	VPBROADCASTQ constant97<>+0(SB), Z10
-	VPBROADCASTQ constant26<>+0(SB), Z11
-	VPBROADCASTQ constant125<>+0(SB), Z12
-	VPBROADCASTQ constant28<>+0(SB), Z13
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant117<>+0(SB), Z1
+	VPBROADCASTQ constant118<>+0(SB), Z2
+	VPBROADCASTQ constant119<>+0(SB), Z3
+	VPBROADCASTQ constant120<>+0(SB), Z4
+	VPBROADCASTQ constant121<>+0(SB), Z5
+	VPBROADCASTQ constant122<>+0(SB), Z6
+	VPBROADCASTQ constant123<>+0(SB), Z7
+	VPBROADCASTQ constant124<>+0(SB), Z8
+	VPBROADCASTQ constant125<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*4)
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMINPS       Z15, Z1, Z15
-	VADDPS       Z2, Z15, Z16
-	VDIVPS       Z16, Z15, Z16
-	VSUBPS       Z3, Z16, Z16
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z12
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z12, Z0, Z13
+	VMINPS       Z11, Z1, Z11
+	VMINPS       Z13, Z1, Z14
+	VADDPS       Z2, Z11, Z13
+	VADDPS       Z2, Z14, Z15
+	VDIVPS       Z13, Z11, Z13
+	VDIVPS       Z15, Z14, Z15
+	VSUBPS       Z3, Z13, Z13
+	VSUBPS       Z3, Z15, Z16
+	VMOVDQU64    Z4, Z15
 	VMOVDQU64    Z4, Z17
+	VFMADD213PS  Z5, Z13, Z15
 	VFMADD213PS  Z5, Z16, Z17
+	VFMADD213PS  Z6, Z13, Z15
 	VFMADD213PS  Z6, Z16, Z17
+	VFMADD213PS  Z7, Z13, Z15
 	VFMADD213PS  Z7, Z16, Z17
+	VFMADD213PS  Z8, Z13, Z15
 	VFMADD213PS  Z8, Z16, Z17
+	VFMADD213PS  Z9, Z13, Z15
 	VFMADD213PS  Z9, Z16, Z17
-	VMULPS       Z10, Z15, Z16
-	VMULPS       Z15, Z16, Z18
-	VMOVDQU64    Z18, Z19
-	VFMSUB231PS  Z15, Z16, Z19
-	VMAXPS       Z18, Z11, Z16
-	VMOVDQU64    Z12, Z18
-	VFMADD231PS  Z13, Z16, Z18
-	VSUBPS       Z12, Z18, Z20
-	VPSLLD       $0x17, Z18, Z18
-	VPBROADCASTQ constant17<>+0(SB), Z21
-	VMOVDQU64    Z16, Z16
-	VFNMADD231PS Z21, Z20, Z16
-	VPBROADCASTQ constant18<>+0(SB), Z21
-	VMOVDQU64    Z16, Z16
-	VFNMADD231PS Z21, Z20, Z16
-	VADDPS       Z19, Z16, Z16
-	VMULPS       Z16, Z16, Z19
-	VPBROADCASTQ constant29<>+0(SB), Z20
-	VMOVDQU64    Z20, Z20
-	VPBROADCASTQ constant30<>+0(SB), Z21
-	VFMADD213PS  Z21, Z16, Z20
-	VPBROADCASTQ constant31<>+0(SB), Z21
-	VFMADD213PS  Z21, Z16, Z20
-	VPBROADCASTQ constant32<>+0(SB), Z21
-	VFMADD213PS  Z21, Z16, Z20
-	VPBROADCASTQ constant33<>+0(SB), Z21
-	VFMADD213PS  Z21, Z16, Z20
-	VMOVDQU64    Z16, Z16
-	VFMADD231PS  Z20, Z19, Z16
-	VMOVDQU64    Z18, Z19
-	VFMADD231PS  Z18, Z16, Z19
+	VPBROADCASTQ constant98<>+0(SB), Z13
+	VPBROADCASTQ constant98<>+0(SB), Z16
+	VMULPS       Z13, Z11, Z13
+	VMULPS       Z16, Z14, Z19
+	VMULPS       Z11, Z13, Z16
+	VMULPS       Z14, Z19, Z20
+	VMOVDQU64    Z16, Z18
+	VMOVDQU64    Z20, Z21
+	VFMSUB231PS  Z11, Z13, Z18
+	VFMSUB231PS  Z14, Z19, Z21
+	VPBROADCASTQ constant27<>+0(SB), Z13
+	VPBROADCASTQ constant27<>+0(SB), Z19
+	VMAXPS       Z16, Z13, Z13
+	VMAXPS       Z20, Z19, Z22
 	VPBROADCASTQ constant126<>+0(SB), Z16
-	VMULPS       Z16, Z19, Z16
-	VPBROADCASTQ constant11<>+0(SB), Z18
+	VPBROADCASTQ constant126<>+0(SB), Z23
+	VPBROADCASTQ constant29<>+0(SB), Z19
+	VPBROADCASTQ constant29<>+0(SB), Z24
+	VMOVDQU64    Z16, Z20
+	VMOVDQU64    Z23, Z25
+	VFMADD231PS  Z19, Z13, Z20
+	VFMADD231PS  Z24, Z22, Z25
+	VSUBPS       Z16, Z20, Z16
+	VSUBPS       Z23, Z25, Z19
+	VPSLLD       $0x17, Z20, Z20
+	VPSLLD       $0x17, Z25, Z24
+	VPBROADCASTQ constant18<>+0(SB), Z23
+	VPBROADCASTQ constant18<>+0(SB), Z25
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z22, Z22
+	VFNMADD231PS Z23, Z16, Z13
+	VFNMADD231PS Z25, Z19, Z22
+	VPBROADCASTQ constant19<>+0(SB), Z23
+	VPBROADCASTQ constant19<>+0(SB), Z25
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z22, Z22
+	VFNMADD231PS Z23, Z16, Z13
+	VFNMADD231PS Z25, Z19, Z22
+	VADDPS       Z18, Z13, Z13
+	VADDPS       Z21, Z22, Z19
+	VMULPS       Z13, Z13, Z16
+	VMULPS       Z19, Z19, Z21
+	VPBROADCASTQ constant30<>+0(SB), Z18
+	VPBROADCASTQ constant30<>+0(SB), Z22
 	VMOVDQU64    Z18, Z18
-	VFNMADD231PS Z16, Z17, Z18
-	VMULPS       Z15, Z15, Z16
-	VMULPS       Z16, Z16, Z17
-	VPBROADCASTQ constant127<>+0(SB), Z19
+	VMOVDQU64    Z22, Z23
+	VPBROADCASTQ constant31<>+0(SB), Z22
+	VPBROADCASTQ constant31<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z18
+	VFMADD213PS  Z25, Z19, Z23
+	VPBROADCASTQ constant32<>+0(SB), Z22
+	VPBROADCASTQ constant32<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z18
+	VFMADD213PS  Z25, Z19, Z23
+	VPBROADCASTQ constant33<>+0(SB), Z22
+	VPBROADCASTQ constant33<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z18
+	VFMADD213PS  Z25, Z19, Z23
+	VPBROADCASTQ constant34<>+0(SB), Z22
+	VPBROADCASTQ constant34<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z18
+	VFMADD213PS  Z25, Z19, Z23
+	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant128<>+0(SB), Z20
-	VFMADD213PS  Z20, Z17, Z19
-	VPBROADCASTQ constant129<>+0(SB), Z20
-	VFMADD213PS  Z20, Z17, Z19
-	VPBROADCASTQ constant130<>+0(SB), Z20
-	VMOVDQU64    Z20, Z20
+	VFMADD231PS  Z18, Z16, Z13
+	VFMADD231PS  Z23, Z21, Z19
+	VMOVDQU64    Z20, Z16
+	VMOVDQU64    Z24, Z18
+	VFMADD231PS  Z20, Z13, Z16
+	VFMADD231PS  Z24, Z19, Z18
+	VPBROADCASTQ constant127<>+0(SB), Z13
+	VPBROADCASTQ constant127<>+0(SB), Z19
+	VMULPS       Z13, Z16, Z13
+	VMULPS       Z19, Z18, Z18
+	VPBROADCASTQ constant12<>+0(SB), Z16
+	VPBROADCASTQ constant12<>+0(SB), Z19
+	VMOVDQU64    Z16, Z16
+	VMOVDQU64    Z19, Z19
+	VFNMADD231PS Z13, Z15, Z16
+	VFNMADD231PS Z18, Z17, Z19
+	VMULPS       Z11, Z11, Z13
+	VMULPS       Z14, Z14, Z18
+	VMULPS       Z13, Z13, Z15
+	VMULPS       Z18, Z18, Z20
+	VPBROADCASTQ constant128<>+0(SB), Z17
+	VPBROADCASTQ constant128<>+0(SB), Z21
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z21, Z22
+	VPBROADCASTQ constant129<>+0(SB), Z21
+	VPBROADCASTQ constant129<>+0(SB), Z23
+	VFMADD213PS  Z21, Z15, Z17
+	VFMADD213PS  Z23, Z20, Z22
+	VPBROADCASTQ constant130<>+0(SB), Z21
+	VPBROADCASTQ constant130<>+0(SB), Z23
+	VFMADD213PS  Z21, Z15, Z17
+	VFMADD213PS  Z23, Z20, Z22
 	VPBROADCASTQ constant131<>+0(SB), Z21
-	VFMADD213PS  Z21, Z17, Z20
-	VPBROADCASTQ constant132<>+0(SB), Z21
-	VFMADD213PS  Z21, Z17, Z20
-	VPBROADCASTQ constant133<>+0(SB), Z21
-	VFMADD213PS  Z21, Z17, Z20
-	VFMADD213PS  Z20, Z16, Z19
-	VMOVDQU64    Z15, Z16
-	VFMADD231PS  Z19, Z15, Z16
-	VPBROADCASTQ constant11<>+0(SB), Z17
-	VCMPPS       $0x11, Z17, Z15, K1
-	VPBLENDMD    Z16, Z18, K1, Z15
-	VPANDQ       Z0, Z14, Z14
-	VPORQ        Z14, Z15, Z14
-	VMOVDQU64    Z14, (DX)(AX*4)
-	ADDQ         $0x10, AX
+	VPBROADCASTQ constant131<>+0(SB), Z23
+	VMOVDQU64    Z21, Z21
+	VMOVDQU64    Z23, Z24
+	VPBROADCASTQ constant132<>+0(SB), Z23
+	VPBROADCASTQ constant132<>+0(SB), Z25
+	VFMADD213PS  Z23, Z15, Z21
+	VFMADD213PS  Z25, Z20, Z24
+	VPBROADCASTQ constant133<>+0(SB), Z23
+	VPBROADCASTQ constant133<>+0(SB), Z25
+	VFMADD213PS  Z23, Z15, Z21
+	VFMADD213PS  Z25, Z20, Z24
+	VPBROADCASTQ constant134<>+0(SB), Z23
+	VPBROADCASTQ constant134<>+0(SB), Z25
+	VFMADD213PS  Z23, Z15, Z21
+	VFMADD213PS  Z25, Z20, Z24
+	VFMADD213PS  Z21, Z13, Z17
+	VFMADD213PS  Z24, Z18, Z22
+	VMOVDQU64    Z11, Z13
+	VMOVDQU64    Z14, Z15
+	VFMADD231PS  Z17, Z11, Z13
+	VFMADD231PS  Z22, Z14, Z15
+	VPBROADCASTQ constant12<>+0(SB), Z17
+	VPBROADCASTQ constant12<>+0(SB), Z18
+	VCMPPS       $0x11, Z17, Z11, K1
+	VCMPPS       $0x11, Z18, Z14, K2
+	VPBLENDMD    Z13, Z16, K1, Z11
+	VPBLENDMD    Z15, Z19, K2, Z13
+	VPANDQ       Z0, Z10, Z10
+	VPANDQ       Z0, Z12, Z12
+	VPORQ        Z10, Z11, Z10
+	VPORQ        Z12, Z13, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
 	CMPQ         AX, CX
-	JL           loop2
+	JL           rest2
 	VZEROUPPER
 	RET
 
-DATA constant116<>+0(SB)/8, $0x4080000040800000
-GLOBL constant116<>(SB), RODATA|NOPTR, $8
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
 
-DATA constant117<>+0(SB)/8, $0x4040000040400000
+loop4:
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMINPS       Z11, Z1, Z11
+	VADDPS       Z2, Z11, Z12
+	VDIVPS       Z12, Z11, Z12
+	VSUBPS       Z3, Z12, Z12
+	VMOVDQU64    Z4, Z13
+	VFMADD213PS  Z5, Z12, Z13
+	VFMADD213PS  Z6, Z12, Z13
+	VFMADD213PS  Z7, Z12, Z13
+	VFMADD213PS  Z8, Z12, Z13
+	VFMADD213PS  Z9, Z12, Z13
+	VPBROADCASTQ constant98<>+0(SB), Z12
+	VMULPS       Z12, Z11, Z12
+	VMULPS       Z11, Z12, Z14
+	VMOVDQU64    Z14, Z15
+	VFMSUB231PS  Z11, Z12, Z15
+	VPBROADCASTQ constant27<>+0(SB), Z12
+	VMAXPS       Z14, Z12, Z12
+	VPBROADCASTQ constant126<>+0(SB), Z14
+	VPBROADCASTQ constant29<>+0(SB), Z16
+	VMOVDQU64    Z14, Z17
+	VFMADD231PS  Z16, Z12, Z17
+	VSUBPS       Z14, Z17, Z14
+	VPSLLD       $0x17, Z17, Z16
+	VPBROADCASTQ constant18<>+0(SB), Z17
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PS Z17, Z14, Z12
+	VPBROADCASTQ constant19<>+0(SB), Z17
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PS Z17, Z14, Z12
+	VADDPS       Z15, Z12, Z12
+	VMULPS       Z12, Z12, Z14
+	VPBROADCASTQ constant30<>+0(SB), Z15
+	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant31<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
+	VPBROADCASTQ constant32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
+	VPBROADCASTQ constant33<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
+	VPBROADCASTQ constant34<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
+	VMOVDQU64    Z12, Z12
+	VFMADD231PS  Z15, Z14, Z12
+	VMOVDQU64    Z16, Z14
+	VFMADD231PS  Z16, Z12, Z14
+	VPBROADCASTQ constant127<>+0(SB), Z12
+	VMULPS       Z12, Z14, Z12
+	VPBROADCASTQ constant12<>+0(SB), Z14
+	VMOVDQU64    Z14, Z14
+	VFNMADD231PS Z12, Z13, Z14
+	VMULPS       Z11, Z11, Z12
+	VMULPS       Z12, Z12, Z13
+	VPBROADCASTQ constant128<>+0(SB), Z15
+	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant129<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VPBROADCASTQ constant130<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VPBROADCASTQ constant131<>+0(SB), Z16
+	VMOVDQU64    Z16, Z16
+	VPBROADCASTQ constant132<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VPBROADCASTQ constant133<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VPBROADCASTQ constant134<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VFMADD213PS  Z16, Z12, Z15
+	VMOVDQU64    Z11, Z12
+	VFMADD231PS  Z15, Z11, Z12
+	VPBROADCASTQ constant12<>+0(SB), Z13
+	VCMPPS       $0x11, Z13, Z11, K1
+	VPBLENDMD    Z12, Z14, K1, Z11
+	VPANDQ       Z0, Z10, Z10
+	VPORQ        Z10, Z11, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, CX
+	JL           loop4
+	VZEROUPPER
+	RET
+
+DATA constant117<>+0(SB)/8, $0x4080000040800000
 GLOBL constant117<>(SB), RODATA|NOPTR, $8
 
-DATA constant118<>+0(SB)/8, $0x3ee000003ee00000
+DATA constant118<>+0(SB)/8, $0x4040000040400000
 GLOBL constant118<>(SB), RODATA|NOPTR, $8
 
-DATA constant119<>+0(SB)/8, $0xbf65da8dbf65da8d
+DATA constant119<>+0(SB)/8, $0x3ee000003ee00000
 GLOBL constant119<>(SB), RODATA|NOPTR, $8
 
-DATA constant120<>+0(SB)/8, $0x3fb4ab813fb4ab81
+DATA constant120<>+0(SB)/8, $0xbf65da8dbf65da8d
 GLOBL constant120<>(SB), RODATA|NOPTR, $8
 
-DATA constant121<>+0(SB)/8, $0xbfc26534bfc26534
+DATA constant121<>+0(SB)/8, $0x3fb4ab813fb4ab81
 GLOBL constant121<>(SB), RODATA|NOPTR, $8
 
-DATA constant122<>+0(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant122<>+0(SB)/8, $0xbfc26534bfc26534
 GLOBL constant122<>(SB), RODATA|NOPTR, $8
 
-DATA constant123<>+0(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant123<>+0(SB)/8, $0x3f9e41f13f9e41f1
 GLOBL constant123<>(SB), RODATA|NOPTR, $8
 
-DATA constant124<>+0(SB)/8, $0x3e654dc03e654dc0
+DATA constant124<>+0(SB)/8, $0xbf4a5fefbf4a5fef
 GLOBL constant124<>(SB), RODATA|NOPTR, $8
 
-DATA constant125<>+0(SB)/8, $0x4b4000bf4b4000bf
+DATA constant125<>+0(SB)/8, $0x3e654dc03e654dc0
 GLOBL constant125<>(SB), RODATA|NOPTR, $8
 
-DATA constant126<>+0(SB)/8, $0x1f8000001f800000
+DATA constant126<>+0(SB)/8, $0x4b4000bf4b4000bf
 GLOBL constant126<>(SB), RODATA|NOPTR, $8
 
-DATA constant127<>+0(SB)/8, $0xba522844ba522844
+DATA constant127<>+0(SB)/8, $0x1f8000001f800000
 GLOBL constant127<>(SB), RODATA|NOPTR, $8
 
-DATA constant128<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant128<>+0(SB)/8, $0xba522844ba522844
 GLOBL constant128<>(SB), RODATA|NOPTR, $8
 
-DATA constant129<>+0(SB)/8, $0xbec0939fbec0939f
+DATA constant129<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
 GLOBL constant129<>(SB), RODATA|NOPTR, $8
 
-DATA constant130<>+0(SB)/8, $0x38a52b4838a52b48
+DATA constant130<>+0(SB)/8, $0xbec0939fbec0939f
 GLOBL constant130<>(SB), RODATA|NOPTR, $8
 
-DATA constant131<>+0(SB)/8, $0x3baa09383baa0938
+DATA constant131<>+0(SB)/8, $0x38a52b4838a52b48
 GLOBL constant131<>(SB), RODATA|NOPTR, $8
 
-DATA constant132<>+0(SB)/8, $0x3de716883de71688
+DATA constant132<>+0(SB)/8, $0x3baa09383baa0938
 GLOBL constant132<>(SB), RODATA|NOPTR, $8
 
-DATA constant133<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA constant133<>+0(SB)/8, $0x3de716883de71688
 GLOBL constant133<>(SB), RODATA|NOPTR, $8
+
+DATA constant134<>+0(SB)/8, $0x3e0375d43e0375d4
+GLOBL constant134<>(SB), RODATA|NOPTR, $8
 
 // func opErfFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -5267,251 +10438,521 @@ TEXT ·opErfFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant34<>+0(SB), Z0
-	VPBROADCASTQ constant134<>+0(SB), Z1
-	VPBROADCASTQ constant135<>+0(SB), Z2
-	VPBROADCASTQ constant136<>+0(SB), Z3
-	VPBROADCASTQ constant137<>+0(SB), Z4
-	VPBROADCASTQ constant138<>+0(SB), Z5
-	VPBROADCASTQ constant139<>+0(SB), Z6
-	VPBROADCASTQ constant140<>+0(SB), Z7
-	VPBROADCASTQ constant141<>+0(SB), Z8
-	VPBROADCASTQ constant142<>+0(SB), Z9
-	VPBROADCASTQ constant143<>+0(SB), Z10
-	VPBROADCASTQ constant144<>+0(SB), Z11
-	VPBROADCASTQ constant145<>+0(SB), Z12
-	VPBROADCASTQ constant146<>+0(SB), Z13
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant135<>+0(SB), Z1
+	VPBROADCASTQ constant136<>+0(SB), Z2
+	VPBROADCASTQ constant137<>+0(SB), Z3
+	VPBROADCASTQ constant138<>+0(SB), Z4
+	VPBROADCASTQ constant139<>+0(SB), Z5
+	VPBROADCASTQ constant140<>+0(SB), Z6
+	VPBROADCASTQ constant141<>+0(SB), Z7
+	VPBROADCASTQ constant142<>+0(SB), Z8
+	VPBROADCASTQ constant143<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*8)
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMINPD       Z15, Z1, Z15
-	VADDPD       Z2, Z15, Z16
-	VDIVPD       Z16, Z15, Z16
-	VSUBPD       Z3, Z16, Z16
-	VMULPD       Z16, Z16, Z17
-	VMOVDQU64    Z4, Z18
-	VFMADD213PD  Z5, Z17, Z18
-	VFMADD213PD  Z6, Z17, Z18
-	VFMADD213PD  Z7, Z17, Z18
-	VFMADD213PD  Z8, Z17, Z18
-	VFMADD213PD  Z9, Z17, Z18
-	VFMADD213PD  Z10, Z17, Z18
-	VMOVDQU64    Z11, Z19
-	VFMADD213PD  Z12, Z17, Z19
-	VFMADD213PD  Z13, Z17, Z19
-	VPBROADCASTQ constant147<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant148<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant149<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant150<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant151<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VFMADD213PD  Z19, Z16, Z18
-	VPBROADCASTQ constant113<>+0(SB), Z16
-	VMULPD       Z16, Z15, Z16
-	VMULPD       Z15, Z16, Z17
-	VMOVDQU64    Z17, Z19
-	VFMSUB231PD  Z15, Z16, Z19
-	VPBROADCASTQ constant57<>+0(SB), Z16
-	VMAXPD       Z17, Z16, Z16
-	VPBROADCASTQ constant152<>+0(SB), Z17
-	VPBROADCASTQ constant59<>+0(SB), Z20
-	VMOVDQU64    Z17, Z21
-	VFMADD231PD  Z20, Z16, Z21
-	VSUBPD       Z17, Z21, Z17
-	VPSLLQ       $0x34, Z21, Z20
-	VPBROADCASTQ constant44<>+0(SB), Z21
-	VMOVDQU64    Z16, Z16
-	VFNMADD231PD Z21, Z17, Z16
-	VPBROADCASTQ constant45<>+0(SB), Z21
-	VMOVDQU64    Z16, Z16
-	VFNMADD231PD Z21, Z17, Z16
-	VADDPD       Z19, Z16, Z16
-	VMULPD       Z16, Z16, Z17
-	VMULPD       Z16, Z16, Z19
-	VPBROADCASTQ constant60<>+0(SB), Z21
-	VMOVDQU64    Z21, Z21
-	VPBROADCASTQ constant61<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant62<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant63<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant64<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant65<>+0(SB), Z22
-	VMOVDQU64    Z22, Z22
-	VPBROADCASTQ constant66<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant67<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant68<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant69<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant70<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VFMADD213PD  Z22, Z16, Z21
-	VMOVDQU64    Z16, Z16
-	VFMADD231PD  Z21, Z17, Z16
-	VMOVDQU64    Z20, Z17
-	VFMADD231PD  Z20, Z16, Z17
-	VPBROADCASTQ constant153<>+0(SB), Z16
-	VMULPD       Z16, Z17, Z16
-	VPBROADCASTQ constant38<>+0(SB), Z17
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z12
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z12, Z0, Z13
+	VMINPD       Z11, Z1, Z11
+	VMINPD       Z13, Z1, Z14
+	VADDPD       Z2, Z11, Z13
+	VADDPD       Z2, Z14, Z15
+	VDIVPD       Z13, Z11, Z13
+	VDIVPD       Z15, Z14, Z15
+	VSUBPD       Z3, Z13, Z13
+	VSUBPD       Z3, Z15, Z18
+	VMULPD       Z13, Z13, Z15
+	VMULPD       Z18, Z18, Z19
+	VMOVDQU64    Z4, Z16
+	VMOVDQU64    Z4, Z20
+	VFMADD213PD  Z5, Z15, Z16
+	VFMADD213PD  Z5, Z19, Z20
+	VFMADD213PD  Z6, Z15, Z16
+	VFMADD213PD  Z6, Z19, Z20
+	VFMADD213PD  Z7, Z15, Z16
+	VFMADD213PD  Z7, Z19, Z20
+	VFMADD213PD  Z8, Z15, Z16
+	VFMADD213PD  Z8, Z19, Z20
+	VFMADD213PD  Z9, Z15, Z16
+	VFMADD213PD  Z9, Z19, Z20
+	VPBROADCASTQ constant144<>+0(SB), Z17
+	VPBROADCASTQ constant144<>+0(SB), Z21
+	VFMADD213PD  Z17, Z15, Z16
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant145<>+0(SB), Z17
+	VPBROADCASTQ constant145<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
-	VFNMADD231PD Z16, Z18, Z17
-	VMULPD       Z15, Z15, Z16
-	VMULPD       Z16, Z16, Z18
-	VPBROADCASTQ constant154<>+0(SB), Z19
-	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant155<>+0(SB), Z20
-	VFMADD213PD  Z20, Z18, Z19
-	VPBROADCASTQ constant156<>+0(SB), Z20
-	VFMADD213PD  Z20, Z18, Z19
-	VPBROADCASTQ constant157<>+0(SB), Z20
-	VFMADD213PD  Z20, Z18, Z19
-	VPBROADCASTQ constant158<>+0(SB), Z20
-	VFMADD213PD  Z20, Z18, Z19
-	VPBROADCASTQ constant159<>+0(SB), Z20
-	VFMADD213PD  Z20, Z18, Z19
-	VPBROADCASTQ constant160<>+0(SB), Z20
-	VMOVDQU64    Z20, Z20
+	VMOVDQU64    Z21, Z22
+	VPBROADCASTQ constant146<>+0(SB), Z21
+	VPBROADCASTQ constant146<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant147<>+0(SB), Z21
+	VPBROADCASTQ constant147<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant148<>+0(SB), Z21
+	VPBROADCASTQ constant148<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant149<>+0(SB), Z21
+	VPBROADCASTQ constant149<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant150<>+0(SB), Z21
+	VPBROADCASTQ constant150<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant151<>+0(SB), Z21
+	VPBROADCASTQ constant151<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant152<>+0(SB), Z21
+	VPBROADCASTQ constant152<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VFMADD213PD  Z17, Z13, Z16
+	VFMADD213PD  Z22, Z18, Z20
+	VPBROADCASTQ constant114<>+0(SB), Z13
+	VPBROADCASTQ constant114<>+0(SB), Z15
+	VMULPD       Z13, Z11, Z13
+	VMULPD       Z15, Z14, Z18
+	VMULPD       Z11, Z13, Z15
+	VMULPD       Z14, Z18, Z19
+	VMOVDQU64    Z15, Z17
+	VMOVDQU64    Z19, Z21
+	VFMSUB231PD  Z11, Z13, Z17
+	VFMSUB231PD  Z14, Z18, Z21
+	VPBROADCASTQ constant58<>+0(SB), Z13
+	VPBROADCASTQ constant58<>+0(SB), Z18
+	VMAXPD       Z15, Z13, Z13
+	VMAXPD       Z19, Z18, Z22
+	VPBROADCASTQ constant153<>+0(SB), Z15
+	VPBROADCASTQ constant153<>+0(SB), Z23
+	VPBROADCASTQ constant60<>+0(SB), Z18
+	VPBROADCASTQ constant60<>+0(SB), Z24
+	VMOVDQU64    Z15, Z19
+	VMOVDQU64    Z23, Z25
+	VFMADD231PD  Z18, Z13, Z19
+	VFMADD231PD  Z24, Z22, Z25
+	VSUBPD       Z15, Z19, Z15
+	VSUBPD       Z23, Z25, Z18
+	VPSLLQ       $0x34, Z19, Z19
+	VPSLLQ       $0x34, Z25, Z24
+	VPBROADCASTQ constant45<>+0(SB), Z23
+	VPBROADCASTQ constant45<>+0(SB), Z25
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z22, Z22
+	VFNMADD231PD Z23, Z15, Z13
+	VFNMADD231PD Z25, Z18, Z22
+	VPBROADCASTQ constant46<>+0(SB), Z23
+	VPBROADCASTQ constant46<>+0(SB), Z25
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z22, Z22
+	VFNMADD231PD Z23, Z15, Z13
+	VFNMADD231PD Z25, Z18, Z22
+	VADDPD       Z17, Z13, Z13
+	VADDPD       Z21, Z22, Z21
+	VMULPD       Z13, Z13, Z15
+	VMULPD       Z21, Z21, Z22
+	VMULPD       Z13, Z13, Z17
+	VMULPD       Z21, Z21, Z23
+	VPBROADCASTQ constant61<>+0(SB), Z18
+	VPBROADCASTQ constant61<>+0(SB), Z25
+	VMOVDQU64    Z18, Z18
+	VMOVDQU64    Z25, Z26
+	VPBROADCASTQ constant62<>+0(SB), Z25
+	VPBROADCASTQ constant62<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant63<>+0(SB), Z25
+	VPBROADCASTQ constant63<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant64<>+0(SB), Z25
+	VPBROADCASTQ constant64<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant65<>+0(SB), Z25
+	VPBROADCASTQ constant65<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant66<>+0(SB), Z25
+	VPBROADCASTQ constant66<>+0(SB), Z27
+	VMOVDQU64    Z25, Z25
+	VMOVDQU64    Z27, Z28
+	VPBROADCASTQ constant67<>+0(SB), Z27
+	VPBROADCASTQ constant67<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant68<>+0(SB), Z27
+	VPBROADCASTQ constant68<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant69<>+0(SB), Z27
+	VPBROADCASTQ constant69<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant70<>+0(SB), Z27
+	VPBROADCASTQ constant70<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant71<>+0(SB), Z27
+	VPBROADCASTQ constant71<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VFMADD213PD  Z25, Z13, Z18
+	VFMADD213PD  Z28, Z21, Z26
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z21, Z17
+	VFMADD231PD  Z18, Z15, Z13
+	VFMADD231PD  Z26, Z22, Z17
+	VMOVDQU64    Z19, Z15
+	VMOVDQU64    Z24, Z18
+	VFMADD231PD  Z19, Z13, Z15
+	VFMADD231PD  Z24, Z17, Z18
+	VPBROADCASTQ constant154<>+0(SB), Z13
+	VPBROADCASTQ constant154<>+0(SB), Z17
+	VMULPD       Z13, Z15, Z13
+	VMULPD       Z17, Z18, Z17
+	VPBROADCASTQ constant39<>+0(SB), Z15
+	VPBROADCASTQ constant39<>+0(SB), Z18
+	VMOVDQU64    Z15, Z15
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PD Z13, Z16, Z15
+	VFNMADD231PD Z17, Z20, Z18
+	VMULPD       Z11, Z11, Z13
+	VMULPD       Z14, Z14, Z19
+	VMULPD       Z13, Z13, Z16
+	VMULPD       Z19, Z19, Z20
+	VPBROADCASTQ constant155<>+0(SB), Z17
+	VPBROADCASTQ constant155<>+0(SB), Z21
+	VMOVDQU64    Z17, Z17
+	VMOVDQU64    Z21, Z22
+	VPBROADCASTQ constant156<>+0(SB), Z21
+	VPBROADCASTQ constant156<>+0(SB), Z23
+	VFMADD213PD  Z21, Z16, Z17
+	VFMADD213PD  Z23, Z20, Z22
+	VPBROADCASTQ constant157<>+0(SB), Z21
+	VPBROADCASTQ constant157<>+0(SB), Z23
+	VFMADD213PD  Z21, Z16, Z17
+	VFMADD213PD  Z23, Z20, Z22
+	VPBROADCASTQ constant158<>+0(SB), Z21
+	VPBROADCASTQ constant158<>+0(SB), Z23
+	VFMADD213PD  Z21, Z16, Z17
+	VFMADD213PD  Z23, Z20, Z22
+	VPBROADCASTQ constant159<>+0(SB), Z21
+	VPBROADCASTQ constant159<>+0(SB), Z23
+	VFMADD213PD  Z21, Z16, Z17
+	VFMADD213PD  Z23, Z20, Z22
+	VPBROADCASTQ constant160<>+0(SB), Z21
+	VPBROADCASTQ constant160<>+0(SB), Z23
+	VFMADD213PD  Z21, Z16, Z17
+	VFMADD213PD  Z23, Z20, Z22
 	VPBROADCASTQ constant161<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant162<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant163<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant164<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant165<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant166<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VFMADD213PD  Z20, Z16, Z19
-	VMOVDQU64    Z15, Z16
-	VFMADD231PD  Z19, Z15, Z16
-	VPBROADCASTQ constant38<>+0(SB), Z18
-	VCMPPD       $0x11, Z18, Z15, K1
-	VPBLENDMQ    Z16, Z17, K1, Z15
-	VPANDQ       Z0, Z14, Z14
-	VPORQ        Z14, Z15, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
-	ADDQ         $0x08, AX
+	VPBROADCASTQ constant161<>+0(SB), Z23
+	VMOVDQU64    Z21, Z21
+	VMOVDQU64    Z23, Z24
+	VPBROADCASTQ constant162<>+0(SB), Z23
+	VPBROADCASTQ constant162<>+0(SB), Z25
+	VFMADD213PD  Z23, Z16, Z21
+	VFMADD213PD  Z25, Z20, Z24
+	VPBROADCASTQ constant163<>+0(SB), Z23
+	VPBROADCASTQ constant163<>+0(SB), Z25
+	VFMADD213PD  Z23, Z16, Z21
+	VFMADD213PD  Z25, Z20, Z24
+	VPBROADCASTQ constant164<>+0(SB), Z23
+	VPBROADCASTQ constant164<>+0(SB), Z25
+	VFMADD213PD  Z23, Z16, Z21
+	VFMADD213PD  Z25, Z20, Z24
+	VPBROADCASTQ constant165<>+0(SB), Z23
+	VPBROADCASTQ constant165<>+0(SB), Z25
+	VFMADD213PD  Z23, Z16, Z21
+	VFMADD213PD  Z25, Z20, Z24
+	VPBROADCASTQ constant166<>+0(SB), Z23
+	VPBROADCASTQ constant166<>+0(SB), Z25
+	VFMADD213PD  Z23, Z16, Z21
+	VFMADD213PD  Z25, Z20, Z24
+	VPBROADCASTQ constant167<>+0(SB), Z23
+	VPBROADCASTQ constant167<>+0(SB), Z25
+	VFMADD213PD  Z23, Z16, Z21
+	VFMADD213PD  Z25, Z20, Z24
+	VFMADD213PD  Z21, Z13, Z17
+	VFMADD213PD  Z24, Z19, Z22
+	VMOVDQU64    Z11, Z13
+	VMOVDQU64    Z14, Z16
+	VFMADD231PD  Z17, Z11, Z13
+	VFMADD231PD  Z22, Z14, Z16
+	VPBROADCASTQ constant39<>+0(SB), Z17
+	VPBROADCASTQ constant39<>+0(SB), Z19
+	VCMPPD       $0x11, Z17, Z11, K1
+	VCMPPD       $0x11, Z19, Z14, K2
+	VPBLENDMQ    Z13, Z15, K1, Z11
+	VPBLENDMQ    Z16, Z18, K2, Z13
+	VPANDQ       Z0, Z10, Z10
+	VPANDQ       Z0, Z12, Z12
+	VPORQ        Z10, Z11, Z10
+	VPORQ        Z12, Z13, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
 	CMPQ         AX, CX
-	JL           loop2
+	JL           rest2
 	VZEROUPPER
 	RET
 
-DATA constant134<>+0(SB)/8, $0x4018000000000000
-GLOBL constant134<>(SB), RODATA|NOPTR, $8
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
 
-DATA constant135<>+0(SB)/8, $0x4010000000000000
+loop4:
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMINPD       Z11, Z1, Z11
+	VADDPD       Z2, Z11, Z12
+	VDIVPD       Z12, Z11, Z12
+	VSUBPD       Z3, Z12, Z12
+	VMULPD       Z12, Z12, Z13
+	VMOVDQU64    Z4, Z14
+	VFMADD213PD  Z5, Z13, Z14
+	VFMADD213PD  Z6, Z13, Z14
+	VFMADD213PD  Z7, Z13, Z14
+	VFMADD213PD  Z8, Z13, Z14
+	VFMADD213PD  Z9, Z13, Z14
+	VPBROADCASTQ constant144<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant145<>+0(SB), Z15
+	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant146<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant147<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant148<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant149<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant150<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant151<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant152<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VFMADD213PD  Z15, Z12, Z14
+	VPBROADCASTQ constant114<>+0(SB), Z12
+	VMULPD       Z12, Z11, Z12
+	VMULPD       Z11, Z12, Z13
+	VMOVDQU64    Z13, Z15
+	VFMSUB231PD  Z11, Z12, Z15
+	VPBROADCASTQ constant58<>+0(SB), Z12
+	VMAXPD       Z13, Z12, Z12
+	VPBROADCASTQ constant153<>+0(SB), Z13
+	VPBROADCASTQ constant60<>+0(SB), Z16
+	VMOVDQU64    Z13, Z17
+	VFMADD231PD  Z16, Z12, Z17
+	VSUBPD       Z13, Z17, Z13
+	VPSLLQ       $0x34, Z17, Z16
+	VPBROADCASTQ constant45<>+0(SB), Z17
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PD Z17, Z13, Z12
+	VPBROADCASTQ constant46<>+0(SB), Z17
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PD Z17, Z13, Z12
+	VADDPD       Z15, Z12, Z12
+	VMULPD       Z12, Z12, Z13
+	VMULPD       Z12, Z12, Z15
+	VPBROADCASTQ constant61<>+0(SB), Z17
+	VMOVDQU64    Z17, Z17
+	VPBROADCASTQ constant62<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant63<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant64<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant65<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant66<>+0(SB), Z18
+	VMOVDQU64    Z18, Z18
+	VPBROADCASTQ constant67<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant68<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant69<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant70<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant71<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VFMADD213PD  Z18, Z12, Z17
+	VMOVDQU64    Z12, Z12
+	VFMADD231PD  Z17, Z13, Z12
+	VMOVDQU64    Z16, Z13
+	VFMADD231PD  Z16, Z12, Z13
+	VPBROADCASTQ constant154<>+0(SB), Z12
+	VMULPD       Z12, Z13, Z12
+	VPBROADCASTQ constant39<>+0(SB), Z13
+	VMOVDQU64    Z13, Z13
+	VFNMADD231PD Z12, Z14, Z13
+	VMULPD       Z11, Z11, Z12
+	VMULPD       Z12, Z12, Z14
+	VPBROADCASTQ constant155<>+0(SB), Z15
+	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant156<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant157<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant158<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant159<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant160<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant161<>+0(SB), Z16
+	VMOVDQU64    Z16, Z16
+	VPBROADCASTQ constant162<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant163<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant164<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant165<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant166<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant167<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VFMADD213PD  Z16, Z12, Z15
+	VMOVDQU64    Z11, Z12
+	VFMADD231PD  Z15, Z11, Z12
+	VPBROADCASTQ constant39<>+0(SB), Z14
+	VCMPPD       $0x11, Z14, Z11, K1
+	VPBLENDMQ    Z12, Z13, K1, Z11
+	VPANDQ       Z0, Z10, Z10
+	VPORQ        Z10, Z11, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop4
+	VZEROUPPER
+	RET
+
+DATA constant135<>+0(SB)/8, $0x4018000000000000
 GLOBL constant135<>(SB), RODATA|NOPTR, $8
 
-DATA constant136<>+0(SB)/8, $0x3fd8000000000000
+DATA constant136<>+0(SB)/8, $0x4010000000000000
 GLOBL constant136<>(SB), RODATA|NOPTR, $8
 
-DATA constant137<>+0(SB)/8, $0xbfb7fb4bbd3310cc
+DATA constant137<>+0(SB)/8, $0x3fd8000000000000
 GLOBL constant137<>(SB), RODATA|NOPTR, $8
 
-DATA constant138<>+0(SB)/8, $0x3fcf6a29d1b25a3b
+DATA constant138<>+0(SB)/8, $0xbfb7fb4bbd3310cc
 GLOBL constant138<>(SB), RODATA|NOPTR, $8
 
-DATA constant139<>+0(SB)/8, $0xbfcaacb72960c716
+DATA constant139<>+0(SB)/8, $0x3fcf6a29d1b25a3b
 GLOBL constant139<>(SB), RODATA|NOPTR, $8
 
-DATA constant140<>+0(SB)/8, $0xc007257917f673c9
+DATA constant140<>+0(SB)/8, $0xbfcaacb72960c716
 GLOBL constant140<>(SB), RODATA|NOPTR, $8
 
-DATA constant141<>+0(SB)/8, $0xc010bf860b2b8b38
+DATA constant141<>+0(SB)/8, $0xc007257917f673c9
 GLOBL constant141<>(SB), RODATA|NOPTR, $8
 
-DATA constant142<>+0(SB)/8, $0xc004c3994748848d
+DATA constant142<>+0(SB)/8, $0xc010bf860b2b8b38
 GLOBL constant142<>(SB), RODATA|NOPTR, $8
 
-DATA constant143<>+0(SB)/8, $0xbfea14180b2421c6
+DATA constant143<>+0(SB)/8, $0xc004c3994748848d
 GLOBL constant143<>(SB), RODATA|NOPTR, $8
 
-DATA constant144<>+0(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant144<>+0(SB)/8, $0xbfea14180b2421c6
 GLOBL constant144<>(SB), RODATA|NOPTR, $8
 
-DATA constant145<>+0(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant145<>+0(SB)/8, $0x3fa2d837f8a1d5d4
 GLOBL constant145<>(SB), RODATA|NOPTR, $8
 
-DATA constant146<>+0(SB)/8, $0xbfd468567da336ca
+DATA constant146<>+0(SB)/8, $0x3f63d3a8902ab2d2
 GLOBL constant146<>(SB), RODATA|NOPTR, $8
 
-DATA constant147<>+0(SB)/8, $0x3ff6c04f7cffe761
+DATA constant147<>+0(SB)/8, $0xbfd468567da336ca
 GLOBL constant147<>(SB), RODATA|NOPTR, $8
 
-DATA constant148<>+0(SB)/8, $0x400fadb13dd11d88
+DATA constant148<>+0(SB)/8, $0x3ff6c04f7cffe761
 GLOBL constant148<>(SB), RODATA|NOPTR, $8
 
-DATA constant149<>+0(SB)/8, $0x400cda9480cb4bc6
+DATA constant149<>+0(SB)/8, $0x400fadb13dd11d88
 GLOBL constant149<>(SB), RODATA|NOPTR, $8
 
-DATA constant150<>+0(SB)/8, $0x3ff943c65174ec01
+DATA constant150<>+0(SB)/8, $0x400cda9480cb4bc6
 GLOBL constant150<>(SB), RODATA|NOPTR, $8
 
-DATA constant151<>+0(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant151<>+0(SB)/8, $0x3ff943c65174ec01
 GLOBL constant151<>(SB), RODATA|NOPTR, $8
 
-DATA constant152<>+0(SB)/8, $0x433800000000043f
+DATA constant152<>+0(SB)/8, $0x3fcbf7c43b86e7a0
 GLOBL constant152<>(SB), RODATA|NOPTR, $8
 
-DATA constant153<>+0(SB)/8, $0x3bf0000000000000
+DATA constant153<>+0(SB)/8, $0x433800000000043f
 GLOBL constant153<>(SB), RODATA|NOPTR, $8
 
-DATA constant154<>+0(SB)/8, $0xbe1389d4f35a87f4
+DATA constant154<>+0(SB)/8, $0x3bf0000000000000
 GLOBL constant154<>(SB), RODATA|NOPTR, $8
 
-DATA constant155<>+0(SB)/8, $0xbe85f1ecb704b60d
+DATA constant155<>+0(SB)/8, $0xbe1389d4f35a87f4
 GLOBL constant155<>(SB), RODATA|NOPTR, $8
 
-DATA constant156<>+0(SB)/8, $0xbeef4d1e31844f66
+DATA constant156<>+0(SB)/8, $0xbe85f1ecb704b60d
 GLOBL constant156<>(SB), RODATA|NOPTR, $8
 
-DATA constant157<>+0(SB)/8, $0xbf4c02db3dac43a1
+DATA constant157<>+0(SB)/8, $0xbeef4d1e31844f66
 GLOBL constant157<>(SB), RODATA|NOPTR, $8
 
-DATA constant158<>+0(SB)/8, $0xbf9b82ce31284e00
+DATA constant158<>+0(SB)/8, $0xbf4c02db3dac43a1
 GLOBL constant158<>(SB), RODATA|NOPTR, $8
 
-DATA constant159<>+0(SB)/8, $0xbfd812746b0379e6
+DATA constant159<>+0(SB)/8, $0xbf9b82ce31284e00
 GLOBL constant159<>(SB), RODATA|NOPTR, $8
 
-DATA constant160<>+0(SB)/8, $0x3dd05ffd743ac492
+DATA constant160<>+0(SB)/8, $0xbfd812746b0379e6
 GLOBL constant160<>(SB), RODATA|NOPTR, $8
 
-DATA constant161<>+0(SB)/8, $0x3e4f7b4bf4419572
+DATA constant161<>+0(SB)/8, $0x3dd05ffd743ac492
 GLOBL constant161<>(SB), RODATA|NOPTR, $8
 
-DATA constant162<>+0(SB)/8, $0x3ebb9df224cd9c20
+DATA constant162<>+0(SB)/8, $0x3e4f7b4bf4419572
 GLOBL constant162<>(SB), RODATA|NOPTR, $8
 
-DATA constant163<>+0(SB)/8, $0x3f1f9a321d5b9406
+DATA constant163<>+0(SB)/8, $0x3ebb9df224cd9c20
 GLOBL constant163<>(SB), RODATA|NOPTR, $8
 
-DATA constant164<>+0(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant164<>+0(SB)/8, $0x3f1f9a321d5b9406
 GLOBL constant164<>(SB), RODATA|NOPTR, $8
 
-DATA constant165<>+0(SB)/8, $0x3fbce2f21a042b30
+DATA constant165<>+0(SB)/8, $0x3f7565bcd0dbaa3a
 GLOBL constant165<>(SB), RODATA|NOPTR, $8
 
-DATA constant166<>+0(SB)/8, $0x3fc06eba8214db69
+DATA constant166<>+0(SB)/8, $0x3fbce2f21a042b30
 GLOBL constant166<>(SB), RODATA|NOPTR, $8
+
+DATA constant167<>+0(SB)/8, $0x3fc06eba8214db69
+GLOBL constant167<>(SB), RODATA|NOPTR, $8
 
 // func opSigmoidFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -5533,19 +10974,16 @@ TEXT ·opSigmoidFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant7<>+0(SB), Z0
-	VPBROADCASTQ constant26<>+0(SB), Z1
-	VPBROADCASTQ constant125<>+0(SB), Z2
-	VPBROADCASTQ constant28<>+0(SB), Z3
-	VPBROADCASTQ constant17<>+0(SB), Z4
-	VPBROADCASTQ constant18<>+0(SB), Z5
-	VPBROADCASTQ constant29<>+0(SB), Z6
-	VPBROADCASTQ constant30<>+0(SB), Z7
-	VPBROADCASTQ constant31<>+0(SB), Z8
-	VPBROADCASTQ constant32<>+0(SB), Z9
-	VPBROADCASTQ constant33<>+0(SB), Z10
-	VPBROADCASTQ constant126<>+0(SB), Z11
-	VPBROADCASTQ constant11<>+0(SB), Z12
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant27<>+0(SB), Z1
+	VPBROADCASTQ constant126<>+0(SB), Z2
+	VPBROADCASTQ constant29<>+0(SB), Z3
+	VPBROADCASTQ constant18<>+0(SB), Z4
+	VPBROADCASTQ constant19<>+0(SB), Z5
+	VPBROADCASTQ constant30<>+0(SB), Z6
+	VPBROADCASTQ constant31<>+0(SB), Z7
+	VPBROADCASTQ constant32<>+0(SB), Z8
+	VPBROADCASTQ constant33<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -5561,60 +10999,68 @@ loop3:
 	PREFETCHT0   64(R8)(AX*4)
 	PREFETCHT0   64(R9)(AX*4)
 	PREFETCHT0   64(R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z13
-	VMOVDQU64    64(BX)(AX*4), Z15
-	VPORQ        Z0, Z13, Z14
-	VPORQ        Z0, Z15, Z16
-	VMAXPS       Z14, Z1, Z14
-	VMAXPS       Z16, Z1, Z18
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z12
+	VPORQ        Z0, Z10, Z11
+	VPORQ        Z0, Z12, Z13
+	VMAXPS       Z11, Z1, Z11
+	VMAXPS       Z13, Z1, Z15
+	VMOVDQU64    Z2, Z13
 	VMOVDQU64    Z2, Z16
-	VMOVDQU64    Z2, Z19
-	VFMADD231PS  Z3, Z14, Z16
-	VFMADD231PS  Z3, Z18, Z19
+	VFMADD231PS  Z3, Z11, Z13
+	VFMADD231PS  Z3, Z15, Z16
+	VSUBPS       Z2, Z13, Z14
 	VSUBPS       Z2, Z16, Z17
-	VSUBPS       Z2, Z19, Z20
+	VPSLLD       $0x17, Z13, Z13
 	VPSLLD       $0x17, Z16, Z16
-	VPSLLD       $0x17, Z19, Z19
-	VMOVDQU64    Z14, Z14
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PS Z4, Z17, Z14
-	VFNMADD231PS Z4, Z20, Z18
-	VMOVDQU64    Z14, Z14
-	VMOVDQU64    Z18, Z18
-	VFNMADD231PS Z5, Z17, Z14
-	VFNMADD231PS Z5, Z20, Z18
-	VMULPS       Z14, Z14, Z17
-	VMULPS       Z18, Z18, Z21
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PS Z4, Z14, Z11
+	VFNMADD231PS Z4, Z17, Z15
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFNMADD231PS Z5, Z14, Z11
+	VFNMADD231PS Z5, Z17, Z15
+	VMULPS       Z11, Z11, Z14
+	VMULPS       Z15, Z15, Z19
+	VMOVDQU64    Z6, Z17
 	VMOVDQU64    Z6, Z20
-	VMOVDQU64    Z6, Z22
-	VFMADD213PS  Z7, Z14, Z20
-	VFMADD213PS  Z7, Z18, Z22
-	VFMADD213PS  Z8, Z14, Z20
-	VFMADD213PS  Z8, Z18, Z22
-	VFMADD213PS  Z9, Z14, Z20
-	VFMADD213PS  Z9, Z18, Z22
-	VFMADD213PS  Z10, Z14, Z20
-	VFMADD213PS  Z10, Z18, Z22
-	VMOVDQU64    Z14, Z14
-	VMOVDQU64    Z18, Z18
-	VFMADD231PS  Z20, Z17, Z14
-	VFMADD231PS  Z22, Z21, Z18
+	VFMADD213PS  Z7, Z11, Z17
+	VFMADD213PS  Z7, Z15, Z20
+	VFMADD213PS  Z8, Z11, Z17
+	VFMADD213PS  Z8, Z15, Z20
+	VFMADD213PS  Z9, Z11, Z17
+	VFMADD213PS  Z9, Z15, Z20
+	VPBROADCASTQ constant34<>+0(SB), Z18
+	VPBROADCASTQ constant34<>+0(SB), Z21
+	VFMADD213PS  Z18, Z11, Z17
+	VFMADD213PS  Z21, Z15, Z20
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFMADD231PS  Z17, Z14, Z11
+	VFMADD231PS  Z20, Z19, Z15
+	VMOVDQU64    Z13, Z14
 	VMOVDQU64    Z16, Z17
-	VMOVDQU64    Z19, Z20
-	VFMADD231PS  Z16, Z14, Z17
-	VFMADD231PS  Z19, Z18, Z20
-	VMULPS       Z11, Z17, Z14
-	VMULPS       Z11, Z20, Z16
-	VPMOVD2M     Z13, K1
-	VPMOVD2M     Z15, K2
-	VPBLENDMD    Z14, Z12, K1, Z13
-	VPBLENDMD    Z16, Z12, K2, Z15
-	VADDPS       Z12, Z14, Z14
-	VADDPS       Z12, Z16, Z16
-	VDIVPS       Z14, Z13, Z13
-	VDIVPS       Z16, Z15, Z14
-	VMOVDQU64    Z13, (DX)(AX*4)
-	VMOVDQU64    Z14, 64(DX)(AX*4)
+	VFMADD231PS  Z13, Z11, Z14
+	VFMADD231PS  Z16, Z15, Z17
+	VPBROADCASTQ constant127<>+0(SB), Z11
+	VPBROADCASTQ constant127<>+0(SB), Z13
+	VMULPS       Z11, Z14, Z11
+	VMULPS       Z13, Z17, Z14
+	VPBROADCASTQ constant12<>+0(SB), Z13
+	VPBROADCASTQ constant12<>+0(SB), Z15
+	VPMOVD2M     Z10, K1
+	VPMOVD2M     Z12, K2
+	VPBLENDMD    Z11, Z13, K1, Z10
+	VPBLENDMD    Z14, Z15, K2, Z13
+	VPBROADCASTQ constant12<>+0(SB), Z12
+	VPBROADCASTQ constant12<>+0(SB), Z15
+	VADDPS       Z12, Z11, Z11
+	VADDPS       Z15, Z14, Z12
+	VDIVPS       Z11, Z10, Z10
+	VDIVPS       Z12, Z13, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
 	ADDQ         $0x20, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -5632,33 +11078,37 @@ loop4:
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z13
-	VPORQ        Z0, Z13, Z14
-	VMAXPS       Z14, Z1, Z14
-	VMOVDQU64    Z2, Z15
-	VFMADD231PS  Z3, Z14, Z15
-	VSUBPS       Z2, Z15, Z16
-	VPSLLD       $0x17, Z15, Z15
-	VMOVDQU64    Z14, Z14
-	VFNMADD231PS Z4, Z16, Z14
-	VMOVDQU64    Z14, Z14
-	VFNMADD231PS Z5, Z16, Z14
-	VMULPS       Z14, Z14, Z16
-	VMOVDQU64    Z6, Z17
-	VFMADD213PS  Z7, Z14, Z17
-	VFMADD213PS  Z8, Z14, Z17
-	VFMADD213PS  Z9, Z14, Z17
-	VFMADD213PS  Z10, Z14, Z17
-	VMOVDQU64    Z14, Z14
-	VFMADD231PS  Z17, Z16, Z14
-	VMOVDQU64    Z15, Z16
-	VFMADD231PS  Z15, Z14, Z16
-	VMULPS       Z11, Z16, Z14
-	VPMOVD2M     Z13, K1
-	VPBLENDMD    Z14, Z12, K1, Z13
-	VADDPS       Z12, Z14, Z14
-	VDIVPS       Z14, Z13, Z13
-	VMOVDQU64    Z13, (DX)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VPORQ        Z0, Z10, Z11
+	VMAXPS       Z11, Z1, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PS  Z3, Z11, Z12
+	VSUBPS       Z2, Z12, Z13
+	VPSLLD       $0x17, Z12, Z12
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PS Z4, Z13, Z11
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PS Z5, Z13, Z11
+	VMULPS       Z11, Z11, Z13
+	VMOVDQU64    Z6, Z14
+	VFMADD213PS  Z7, Z11, Z14
+	VFMADD213PS  Z8, Z11, Z14
+	VFMADD213PS  Z9, Z11, Z14
+	VPBROADCASTQ constant34<>+0(SB), Z15
+	VFMADD213PS  Z15, Z11, Z14
+	VMOVDQU64    Z11, Z11
+	VFMADD231PS  Z14, Z13, Z11
+	VMOVDQU64    Z12, Z13
+	VFMADD231PS  Z12, Z11, Z13
+	VPBROADCASTQ constant127<>+0(SB), Z11
+	VMULPS       Z11, Z13, Z11
+	VPBROADCASTQ constant12<>+0(SB), Z12
+	VPMOVD2M     Z10, K1
+	VPBLENDMD    Z11, Z12, K1, Z10
+	VPBROADCASTQ constant12<>+0(SB), Z12
+	VADDPS       Z12, Z11, Z11
+	VDIVPS       Z11, Z10, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
 	ADDQ         $0x10, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -5685,20 +11135,16 @@ TEXT ·opSigmoidFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant34<>+0(SB), Z0
-	VPBROADCASTQ constant57<>+0(SB), Z1
-	VPBROADCASTQ constant152<>+0(SB), Z2
-	VPBROADCASTQ constant59<>+0(SB), Z3
-	VPBROADCASTQ constant44<>+0(SB), Z4
-	VPBROADCASTQ constant45<>+0(SB), Z5
-	VPBROADCASTQ constant60<>+0(SB), Z6
-	VPBROADCASTQ constant61<>+0(SB), Z7
-	VPBROADCASTQ constant62<>+0(SB), Z8
-	VPBROADCASTQ constant63<>+0(SB), Z9
-	VPBROADCASTQ constant64<>+0(SB), Z10
-	VPBROADCASTQ constant65<>+0(SB), Z11
-	VPBROADCASTQ constant66<>+0(SB), Z12
-	VPBROADCASTQ constant67<>+0(SB), Z13
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant58<>+0(SB), Z1
+	VPBROADCASTQ constant153<>+0(SB), Z2
+	VPBROADCASTQ constant60<>+0(SB), Z3
+	VPBROADCASTQ constant45<>+0(SB), Z4
+	VPBROADCASTQ constant46<>+0(SB), Z5
+	VPBROADCASTQ constant61<>+0(SB), Z6
+	VPBROADCASTQ constant62<>+0(SB), Z7
+	VPBROADCASTQ constant63<>+0(SB), Z8
+	VPBROADCASTQ constant64<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -5714,88 +11160,96 @@ loop3:
 	PREFETCHT0   64(R8)(AX*8)
 	PREFETCHT0   64(R9)(AX*8)
 	PREFETCHT0   64(R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VMOVDQU64    64(BX)(AX*8), Z16
-	VPORQ        Z0, Z14, Z15
-	VPORQ        Z0, Z16, Z17
-	VMAXPD       Z15, Z1, Z15
-	VMAXPD       Z17, Z1, Z19
-	VMOVDQU64    Z2, Z17
-	VMOVDQU64    Z2, Z20
-	VFMADD231PD  Z3, Z15, Z17
-	VFMADD231PD  Z3, Z19, Z20
-	VSUBPD       Z2, Z17, Z18
-	VSUBPD       Z2, Z20, Z21
-	VPSLLQ       $0x34, Z17, Z17
-	VPSLLQ       $0x34, Z20, Z20
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z12
+	VPORQ        Z0, Z10, Z11
+	VPORQ        Z0, Z12, Z13
+	VMAXPD       Z11, Z1, Z11
+	VMAXPD       Z13, Z1, Z15
+	VMOVDQU64    Z2, Z13
+	VMOVDQU64    Z2, Z16
+	VFMADD231PD  Z3, Z11, Z13
+	VFMADD231PD  Z3, Z15, Z16
+	VSUBPD       Z2, Z13, Z14
+	VSUBPD       Z2, Z16, Z17
+	VPSLLQ       $0x34, Z13, Z13
+	VPSLLQ       $0x34, Z16, Z16
+	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z19, Z19
-	VFNMADD231PD Z4, Z18, Z15
-	VFNMADD231PD Z4, Z21, Z19
+	VFNMADD231PD Z4, Z14, Z11
+	VFNMADD231PD Z4, Z17, Z15
+	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
-	VMOVDQU64    Z19, Z19
-	VFNMADD231PD Z5, Z18, Z15
-	VFNMADD231PD Z5, Z21, Z19
-	VMULPD       Z15, Z15, Z18
-	VMULPD       Z19, Z19, Z25
+	VFNMADD231PD Z5, Z14, Z11
+	VFNMADD231PD Z5, Z17, Z15
+	VMULPD       Z11, Z11, Z14
+	VMULPD       Z15, Z15, Z20
+	VMULPD       Z11, Z11, Z17
 	VMULPD       Z15, Z15, Z21
-	VMULPD       Z19, Z19, Z26
+	VMOVDQU64    Z6, Z18
 	VMOVDQU64    Z6, Z22
-	VMOVDQU64    Z6, Z27
+	VFMADD213PD  Z7, Z17, Z18
 	VFMADD213PD  Z7, Z21, Z22
-	VFMADD213PD  Z7, Z26, Z27
+	VFMADD213PD  Z8, Z17, Z18
 	VFMADD213PD  Z8, Z21, Z22
-	VFMADD213PD  Z8, Z26, Z27
+	VFMADD213PD  Z9, Z17, Z18
 	VFMADD213PD  Z9, Z21, Z22
-	VFMADD213PD  Z9, Z26, Z27
-	VFMADD213PD  Z10, Z21, Z22
-	VFMADD213PD  Z10, Z26, Z27
-	VMOVDQU64    Z11, Z23
-	VMOVDQU64    Z11, Z28
-	VFMADD213PD  Z12, Z21, Z23
-	VFMADD213PD  Z12, Z26, Z28
-	VFMADD213PD  Z13, Z21, Z23
-	VFMADD213PD  Z13, Z26, Z28
-	VPBROADCASTQ constant68<>+0(SB), Z24
-	VPBROADCASTQ constant68<>+0(SB), Z29
-	VFMADD213PD  Z24, Z21, Z23
-	VFMADD213PD  Z29, Z26, Z28
-	VPBROADCASTQ constant69<>+0(SB), Z24
-	VPBROADCASTQ constant69<>+0(SB), Z29
-	VFMADD213PD  Z24, Z21, Z23
-	VFMADD213PD  Z29, Z26, Z28
-	VPBROADCASTQ constant70<>+0(SB), Z24
-	VPBROADCASTQ constant70<>+0(SB), Z29
-	VFMADD213PD  Z24, Z21, Z23
-	VFMADD213PD  Z29, Z26, Z28
-	VFMADD213PD  Z23, Z15, Z22
-	VFMADD213PD  Z28, Z19, Z27
-	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant65<>+0(SB), Z19
+	VPBROADCASTQ constant65<>+0(SB), Z23
+	VFMADD213PD  Z19, Z17, Z18
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant66<>+0(SB), Z19
+	VPBROADCASTQ constant66<>+0(SB), Z23
 	VMOVDQU64    Z19, Z19
-	VFMADD231PD  Z22, Z18, Z15
-	VFMADD231PD  Z27, Z25, Z19
-	VMOVDQU64    Z17, Z18
-	VMOVDQU64    Z20, Z21
-	VFMADD231PD  Z17, Z15, Z18
-	VFMADD231PD  Z20, Z19, Z21
-	VPBROADCASTQ constant153<>+0(SB), Z15
-	VPBROADCASTQ constant153<>+0(SB), Z17
-	VMULPD       Z15, Z18, Z15
-	VMULPD       Z17, Z21, Z18
-	VPBROADCASTQ constant38<>+0(SB), Z17
-	VPBROADCASTQ constant38<>+0(SB), Z19
-	VPMOVQ2M     Z14, K1
-	VPMOVQ2M     Z16, K2
-	VPBLENDMQ    Z15, Z17, K1, Z14
-	VPBLENDMQ    Z18, Z19, K2, Z17
-	VPBROADCASTQ constant38<>+0(SB), Z16
-	VPBROADCASTQ constant38<>+0(SB), Z19
-	VADDPD       Z16, Z15, Z15
-	VADDPD       Z19, Z18, Z16
-	VDIVPD       Z15, Z14, Z14
-	VDIVPD       Z16, Z17, Z15
-	VMOVDQU64    Z14, (DX)(AX*8)
-	VMOVDQU64    Z15, 64(DX)(AX*8)
+	VMOVDQU64    Z23, Z24
+	VPBROADCASTQ constant67<>+0(SB), Z23
+	VPBROADCASTQ constant67<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant68<>+0(SB), Z23
+	VPBROADCASTQ constant68<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant69<>+0(SB), Z23
+	VPBROADCASTQ constant69<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant70<>+0(SB), Z23
+	VPBROADCASTQ constant70<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant71<>+0(SB), Z23
+	VPBROADCASTQ constant71<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
+	VFMADD213PD  Z19, Z11, Z18
+	VFMADD213PD  Z24, Z15, Z22
+	VMOVDQU64    Z11, Z11
+	VMOVDQU64    Z15, Z15
+	VFMADD231PD  Z18, Z14, Z11
+	VFMADD231PD  Z22, Z20, Z15
+	VMOVDQU64    Z13, Z14
+	VMOVDQU64    Z16, Z17
+	VFMADD231PD  Z13, Z11, Z14
+	VFMADD231PD  Z16, Z15, Z17
+	VPBROADCASTQ constant154<>+0(SB), Z11
+	VPBROADCASTQ constant154<>+0(SB), Z13
+	VMULPD       Z11, Z14, Z11
+	VMULPD       Z13, Z17, Z14
+	VPBROADCASTQ constant39<>+0(SB), Z13
+	VPBROADCASTQ constant39<>+0(SB), Z15
+	VPMOVQ2M     Z10, K1
+	VPMOVQ2M     Z12, K2
+	VPBLENDMQ    Z11, Z13, K1, Z10
+	VPBLENDMQ    Z14, Z15, K2, Z13
+	VPBROADCASTQ constant39<>+0(SB), Z12
+	VPBROADCASTQ constant39<>+0(SB), Z15
+	VADDPD       Z12, Z11, Z11
+	VADDPD       Z15, Z14, Z12
+	VDIVPD       Z11, Z10, Z10
+	VDIVPD       Z12, Z13, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
 	ADDQ         $0x10, AX
 	CMPQ         AX, SI
 	JL           loop3
@@ -5813,47 +11267,51 @@ loop4:
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VPORQ        Z0, Z14, Z15
-	VMAXPD       Z15, Z1, Z15
-	VMOVDQU64    Z2, Z16
-	VFMADD231PD  Z3, Z15, Z16
-	VSUBPD       Z2, Z16, Z17
-	VPSLLQ       $0x34, Z16, Z16
-	VMOVDQU64    Z15, Z15
-	VFNMADD231PD Z4, Z17, Z15
-	VMOVDQU64    Z15, Z15
-	VFNMADD231PD Z5, Z17, Z15
-	VMULPD       Z15, Z15, Z17
-	VMULPD       Z15, Z15, Z18
-	VMOVDQU64    Z6, Z19
-	VFMADD213PD  Z7, Z18, Z19
-	VFMADD213PD  Z8, Z18, Z19
-	VFMADD213PD  Z9, Z18, Z19
-	VFMADD213PD  Z10, Z18, Z19
-	VMOVDQU64    Z11, Z20
-	VFMADD213PD  Z12, Z18, Z20
-	VFMADD213PD  Z13, Z18, Z20
-	VPBROADCASTQ constant68<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant69<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VPBROADCASTQ constant70<>+0(SB), Z21
-	VFMADD213PD  Z21, Z18, Z20
-	VFMADD213PD  Z20, Z15, Z19
-	VMOVDQU64    Z15, Z15
-	VFMADD231PD  Z19, Z17, Z15
-	VMOVDQU64    Z16, Z17
-	VFMADD231PD  Z16, Z15, Z17
-	VPBROADCASTQ constant153<>+0(SB), Z15
-	VMULPD       Z15, Z17, Z15
-	VPBROADCASTQ constant38<>+0(SB), Z16
-	VPMOVQ2M     Z14, K1
-	VPBLENDMQ    Z15, Z16, K1, Z14
-	VPBROADCASTQ constant38<>+0(SB), Z16
-	VADDPD       Z16, Z15, Z15
-	VDIVPD       Z15, Z14, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VPORQ        Z0, Z10, Z11
+	VMAXPD       Z11, Z1, Z11
+	VMOVDQU64    Z2, Z12
+	VFMADD231PD  Z3, Z11, Z12
+	VSUBPD       Z2, Z12, Z13
+	VPSLLQ       $0x34, Z12, Z12
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PD Z4, Z13, Z11
+	VMOVDQU64    Z11, Z11
+	VFNMADD231PD Z5, Z13, Z11
+	VMULPD       Z11, Z11, Z13
+	VMULPD       Z11, Z11, Z14
+	VMOVDQU64    Z6, Z15
+	VFMADD213PD  Z7, Z14, Z15
+	VFMADD213PD  Z8, Z14, Z15
+	VFMADD213PD  Z9, Z14, Z15
+	VPBROADCASTQ constant65<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant66<>+0(SB), Z16
+	VMOVDQU64    Z16, Z16
+	VPBROADCASTQ constant67<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant68<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant69<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant70<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant71<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
+	VFMADD213PD  Z16, Z11, Z15
+	VMOVDQU64    Z11, Z11
+	VFMADD231PD  Z15, Z13, Z11
+	VMOVDQU64    Z12, Z13
+	VFMADD231PD  Z12, Z11, Z13
+	VPBROADCASTQ constant154<>+0(SB), Z11
+	VMULPD       Z11, Z13, Z11
+	VPBROADCASTQ constant39<>+0(SB), Z12
+	VPMOVQ2M     Z10, K1
+	VPBLENDMQ    Z11, Z12, K1, Z10
+	VPBROADCASTQ constant39<>+0(SB), Z12
+	VADDPD       Z12, Z11, Z11
+	VDIVPD       Z11, Z10, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
 	JL           loop4
@@ -5880,134 +11338,296 @@ TEXT ·opGELUFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant7<>+0(SB), Z0
-	VPBROADCASTQ constant167<>+0(SB), Z1
-	VPBROADCASTQ constant117<>+0(SB), Z2
-	VPBROADCASTQ constant118<>+0(SB), Z3
-	VPBROADCASTQ constant168<>+0(SB), Z4
-	VPBROADCASTQ constant169<>+0(SB), Z5
-	VPBROADCASTQ constant170<>+0(SB), Z6
-	VPBROADCASTQ constant171<>+0(SB), Z7
-	VPBROADCASTQ constant172<>+0(SB), Z8
-	VPBROADCASTQ constant173<>+0(SB), Z9
-	VPBROADCASTQ constant174<>+0(SB), Z10
-	VPBROADCASTQ constant175<>+0(SB), Z11
-	VPBROADCASTQ constant176<>+0(SB), Z12
-	VPBROADCASTQ constant177<>+0(SB), Z13
+	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant168<>+0(SB), Z1
+	VPBROADCASTQ constant118<>+0(SB), Z2
+	VPBROADCASTQ constant119<>+0(SB), Z3
+	VPBROADCASTQ constant169<>+0(SB), Z4
+	VPBROADCASTQ constant170<>+0(SB), Z5
+	VPBROADCASTQ constant171<>+0(SB), Z6
+	VPBROADCASTQ constant172<>+0(SB), Z7
+	VPBROADCASTQ constant173<>+0(SB), Z8
+	VPBROADCASTQ constant174<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-32, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*4)
 	PREFETCHT0   (R8)(AX*4)
 	PREFETCHT0   (R9)(AX*4)
 	PREFETCHT0   (R10)(AX*4)
-	VMOVDQU64    (BX)(AX*4), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMINPS       Z15, Z1, Z15
-	VADDPS       Z2, Z15, Z16
-	VDIVPS       Z16, Z15, Z16
-	VSUBPS       Z3, Z16, Z16
-	VMULPS       Z16, Z16, Z17
-	VMOVDQU64    Z4, Z18
-	VFMADD213PS  Z5, Z17, Z18
-	VFMADD213PS  Z6, Z17, Z18
-	VFMADD213PS  Z7, Z17, Z18
-	VFMADD213PS  Z8, Z17, Z18
-	VMOVDQU64    Z9, Z19
-	VFMADD213PS  Z10, Z17, Z19
-	VFMADD213PS  Z11, Z17, Z19
-	VFMADD213PS  Z12, Z17, Z19
-	VFMADD213PS  Z13, Z17, Z19
-	VFMADD213PS  Z19, Z16, Z18
-	VPBROADCASTQ constant178<>+0(SB), Z16
-	VMULPS       Z16, Z15, Z16
-	VMULPS       Z15, Z16, Z17
-	VMOVDQU64    Z17, Z19
-	VFMSUB231PS  Z15, Z16, Z19
-	VPBROADCASTQ constant26<>+0(SB), Z16
-	VMAXPS       Z17, Z16, Z16
-	VPBROADCASTQ constant125<>+0(SB), Z17
-	VPBROADCASTQ constant28<>+0(SB), Z20
-	VMOVDQU64    Z17, Z21
-	VFMADD231PS  Z20, Z16, Z21
-	VSUBPS       Z17, Z21, Z17
-	VPSLLD       $0x17, Z21, Z20
-	VPBROADCASTQ constant17<>+0(SB), Z21
-	VMOVDQU64    Z16, Z16
-	VFNMADD231PS Z21, Z17, Z16
-	VPBROADCASTQ constant18<>+0(SB), Z21
-	VMOVDQU64    Z16, Z16
-	VFNMADD231PS Z21, Z17, Z16
-	VADDPS       Z19, Z16, Z16
-	VMULPS       Z16, Z16, Z17
-	VPBROADCASTQ constant29<>+0(SB), Z19
-	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant30<>+0(SB), Z21
-	VFMADD213PS  Z21, Z16, Z19
-	VPBROADCASTQ constant31<>+0(SB), Z21
-	VFMADD213PS  Z21, Z16, Z19
-	VPBROADCASTQ constant32<>+0(SB), Z21
-	VFMADD213PS  Z21, Z16, Z19
-	VPBROADCASTQ constant33<>+0(SB), Z21
-	VFMADD213PS  Z21, Z16, Z19
-	VMOVDQU64    Z16, Z16
-	VFMADD231PS  Z19, Z17, Z16
-	VMOVDQU64    Z20, Z17
-	VFMADD231PS  Z20, Z16, Z17
-	VPBROADCASTQ constant126<>+0(SB), Z16
-	VMULPS       Z16, Z17, Z16
-	VPORQ        Z0, Z15, Z15
-	VMULPS       Z15, Z18, Z15
-	VMULPS       Z16, Z15, Z15
-	VPBROADCASTQ constant11<>+0(SB), Z17
+	PREFETCHT0   64(DI)(AX*4)
+	PREFETCHT0   64(R8)(AX*4)
+	PREFETCHT0   64(R9)(AX*4)
+	PREFETCHT0   64(R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VMOVDQU64    64(BX)(AX*4), Z12
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z12, Z0, Z13
+	VMINPS       Z11, Z1, Z11
+	VMINPS       Z13, Z1, Z14
+	VADDPS       Z2, Z11, Z13
+	VADDPS       Z2, Z14, Z15
+	VDIVPS       Z13, Z11, Z13
+	VDIVPS       Z15, Z14, Z15
+	VSUBPS       Z3, Z13, Z13
+	VSUBPS       Z3, Z15, Z19
+	VMULPS       Z13, Z13, Z15
+	VMULPS       Z19, Z19, Z20
+	VMOVDQU64    Z4, Z16
+	VMOVDQU64    Z4, Z21
+	VFMADD213PS  Z5, Z15, Z16
+	VFMADD213PS  Z5, Z20, Z21
+	VFMADD213PS  Z6, Z15, Z16
+	VFMADD213PS  Z6, Z20, Z21
+	VFMADD213PS  Z7, Z15, Z16
+	VFMADD213PS  Z7, Z20, Z21
+	VFMADD213PS  Z8, Z15, Z16
+	VFMADD213PS  Z8, Z20, Z21
+	VMOVDQU64    Z9, Z17
+	VMOVDQU64    Z9, Z22
+	VPBROADCASTQ constant175<>+0(SB), Z18
+	VPBROADCASTQ constant175<>+0(SB), Z23
+	VFMADD213PS  Z18, Z15, Z17
+	VFMADD213PS  Z23, Z20, Z22
+	VPBROADCASTQ constant176<>+0(SB), Z18
+	VPBROADCASTQ constant176<>+0(SB), Z23
+	VFMADD213PS  Z18, Z15, Z17
+	VFMADD213PS  Z23, Z20, Z22
+	VPBROADCASTQ constant177<>+0(SB), Z18
+	VPBROADCASTQ constant177<>+0(SB), Z23
+	VFMADD213PS  Z18, Z15, Z17
+	VFMADD213PS  Z23, Z20, Z22
+	VPBROADCASTQ constant178<>+0(SB), Z18
+	VPBROADCASTQ constant178<>+0(SB), Z23
+	VFMADD213PS  Z18, Z15, Z17
+	VFMADD213PS  Z23, Z20, Z22
+	VFMADD213PS  Z17, Z13, Z16
+	VFMADD213PS  Z22, Z19, Z21
+	VPBROADCASTQ constant179<>+0(SB), Z13
+	VPBROADCASTQ constant179<>+0(SB), Z15
+	VMULPS       Z13, Z11, Z13
+	VMULPS       Z15, Z14, Z18
+	VMULPS       Z11, Z13, Z15
+	VMULPS       Z14, Z18, Z19
+	VMOVDQU64    Z15, Z17
+	VMOVDQU64    Z19, Z20
+	VFMSUB231PS  Z11, Z13, Z17
+	VFMSUB231PS  Z14, Z18, Z20
+	VPBROADCASTQ constant27<>+0(SB), Z13
+	VPBROADCASTQ constant27<>+0(SB), Z18
+	VMAXPS       Z15, Z13, Z13
+	VMAXPS       Z19, Z18, Z22
+	VPBROADCASTQ constant126<>+0(SB), Z15
+	VPBROADCASTQ constant126<>+0(SB), Z23
+	VPBROADCASTQ constant29<>+0(SB), Z18
+	VPBROADCASTQ constant29<>+0(SB), Z24
+	VMOVDQU64    Z15, Z19
+	VMOVDQU64    Z23, Z25
+	VFMADD231PS  Z18, Z13, Z19
+	VFMADD231PS  Z24, Z22, Z25
+	VSUBPS       Z15, Z19, Z15
+	VSUBPS       Z23, Z25, Z18
+	VPSLLD       $0x17, Z19, Z19
+	VPSLLD       $0x17, Z25, Z24
+	VPBROADCASTQ constant18<>+0(SB), Z23
+	VPBROADCASTQ constant18<>+0(SB), Z25
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z22, Z22
+	VFNMADD231PS Z23, Z15, Z13
+	VFNMADD231PS Z25, Z18, Z22
+	VPBROADCASTQ constant19<>+0(SB), Z23
+	VPBROADCASTQ constant19<>+0(SB), Z25
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z22, Z22
+	VFNMADD231PS Z23, Z15, Z13
+	VFNMADD231PS Z25, Z18, Z22
+	VADDPS       Z17, Z13, Z13
+	VADDPS       Z20, Z22, Z18
+	VMULPS       Z13, Z13, Z15
+	VMULPS       Z18, Z18, Z20
+	VPBROADCASTQ constant30<>+0(SB), Z17
+	VPBROADCASTQ constant30<>+0(SB), Z22
 	VMOVDQU64    Z17, Z17
-	VFNMADD231PS Z16, Z18, Z17
-	VMULPS       Z17, Z14, Z16
-	VPMOVD2M     Z14, K1
-	VPBLENDMD    Z15, Z16, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*4)
-	ADDQ         $0x10, AX
+	VMOVDQU64    Z22, Z23
+	VPBROADCASTQ constant31<>+0(SB), Z22
+	VPBROADCASTQ constant31<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z17
+	VFMADD213PS  Z25, Z18, Z23
+	VPBROADCASTQ constant32<>+0(SB), Z22
+	VPBROADCASTQ constant32<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z17
+	VFMADD213PS  Z25, Z18, Z23
+	VPBROADCASTQ constant33<>+0(SB), Z22
+	VPBROADCASTQ constant33<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z17
+	VFMADD213PS  Z25, Z18, Z23
+	VPBROADCASTQ constant34<>+0(SB), Z22
+	VPBROADCASTQ constant34<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z17
+	VFMADD213PS  Z25, Z18, Z23
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z18, Z18
+	VFMADD231PS  Z17, Z15, Z13
+	VFMADD231PS  Z23, Z20, Z18
+	VMOVDQU64    Z19, Z15
+	VMOVDQU64    Z24, Z17
+	VFMADD231PS  Z19, Z13, Z15
+	VFMADD231PS  Z24, Z18, Z17
+	VPBROADCASTQ constant127<>+0(SB), Z13
+	VPBROADCASTQ constant127<>+0(SB), Z18
+	VMULPS       Z13, Z15, Z13
+	VMULPS       Z18, Z17, Z15
+	VPORQ        Z0, Z11, Z11
+	VPORQ        Z0, Z14, Z14
+	VMULPS       Z11, Z16, Z11
+	VMULPS       Z14, Z21, Z14
+	VMULPS       Z13, Z11, Z11
+	VMULPS       Z15, Z14, Z17
+	VPBROADCASTQ constant12<>+0(SB), Z14
+	VPBROADCASTQ constant12<>+0(SB), Z18
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PS Z13, Z16, Z14
+	VFNMADD231PS Z15, Z21, Z18
+	VMULPS       Z14, Z10, Z13
+	VMULPS       Z18, Z12, Z14
+	VPMOVD2M     Z10, K1
+	VPMOVD2M     Z12, K2
+	VPBLENDMD    Z11, Z13, K1, Z10
+	VPBLENDMD    Z17, Z14, K2, Z11
+	VMOVDQU64    Z10, (DX)(AX*4)
+	VMOVDQU64    Z11, 64(DX)(AX*4)
+	ADDQ         $0x20, AX
+	CMPQ         AX, SI
+	JL           loop3
 	CMPQ         AX, CX
-	JL           loop2
+	JL           rest2
 	VZEROUPPER
 	RET
 
-DATA constant167<>+0(SB)/8, $0x4170000041700000
-GLOBL constant167<>(SB), RODATA|NOPTR, $8
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
 
-DATA constant168<>+0(SB)/8, $0x3ce341213ce34121
+loop4:
+	PREFETCHT0   (DI)(AX*4)
+	PREFETCHT0   (R8)(AX*4)
+	PREFETCHT0   (R9)(AX*4)
+	PREFETCHT0   (R10)(AX*4)
+	VMOVDQU64    (BX)(AX*4), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMINPS       Z11, Z1, Z11
+	VADDPS       Z2, Z11, Z12
+	VDIVPS       Z12, Z11, Z12
+	VSUBPS       Z3, Z12, Z12
+	VMULPS       Z12, Z12, Z13
+	VMOVDQU64    Z4, Z14
+	VFMADD213PS  Z5, Z13, Z14
+	VFMADD213PS  Z6, Z13, Z14
+	VFMADD213PS  Z7, Z13, Z14
+	VFMADD213PS  Z8, Z13, Z14
+	VMOVDQU64    Z9, Z15
+	VPBROADCASTQ constant175<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VPBROADCASTQ constant176<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VPBROADCASTQ constant177<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VPBROADCASTQ constant178<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VFMADD213PS  Z15, Z12, Z14
+	VPBROADCASTQ constant179<>+0(SB), Z12
+	VMULPS       Z12, Z11, Z12
+	VMULPS       Z11, Z12, Z13
+	VMOVDQU64    Z13, Z15
+	VFMSUB231PS  Z11, Z12, Z15
+	VPBROADCASTQ constant27<>+0(SB), Z12
+	VMAXPS       Z13, Z12, Z12
+	VPBROADCASTQ constant126<>+0(SB), Z13
+	VPBROADCASTQ constant29<>+0(SB), Z16
+	VMOVDQU64    Z13, Z17
+	VFMADD231PS  Z16, Z12, Z17
+	VSUBPS       Z13, Z17, Z13
+	VPSLLD       $0x17, Z17, Z16
+	VPBROADCASTQ constant18<>+0(SB), Z17
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PS Z17, Z13, Z12
+	VPBROADCASTQ constant19<>+0(SB), Z17
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PS Z17, Z13, Z12
+	VADDPS       Z15, Z12, Z12
+	VMULPS       Z12, Z12, Z13
+	VPBROADCASTQ constant30<>+0(SB), Z15
+	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant31<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
+	VPBROADCASTQ constant32<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
+	VPBROADCASTQ constant33<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
+	VPBROADCASTQ constant34<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
+	VMOVDQU64    Z12, Z12
+	VFMADD231PS  Z15, Z13, Z12
+	VMOVDQU64    Z16, Z13
+	VFMADD231PS  Z16, Z12, Z13
+	VPBROADCASTQ constant127<>+0(SB), Z12
+	VMULPS       Z12, Z13, Z12
+	VPORQ        Z0, Z11, Z11
+	VMULPS       Z11, Z14, Z11
+	VMULPS       Z12, Z11, Z11
+	VPBROADCASTQ constant12<>+0(SB), Z13
+	VMOVDQU64    Z13, Z13
+	VFNMADD231PS Z12, Z14, Z13
+	VMULPS       Z13, Z10, Z12
+	VPMOVD2M     Z10, K1
+	VPBLENDMD    Z11, Z12, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*4)
+	ADDQ         $0x10, AX
+	CMPQ         AX, CX
+	JL           loop4
+	VZEROUPPER
+	RET
+
+DATA constant168<>+0(SB)/8, $0x4170000041700000
 GLOBL constant168<>(SB), RODATA|NOPTR, $8
 
-DATA constant169<>+0(SB)/8, $0xbd5f1d25bd5f1d25
+DATA constant169<>+0(SB)/8, $0x3ce341213ce34121
 GLOBL constant169<>(SB), RODATA|NOPTR, $8
 
-DATA constant170<>+0(SB)/8, $0x3de6b5303de6b530
+DATA constant170<>+0(SB)/8, $0xbd5f1d25bd5f1d25
 GLOBL constant170<>(SB), RODATA|NOPTR, $8
 
-DATA constant171<>+0(SB)/8, $0xbec7d83abec7d83a
+DATA constant171<>+0(SB)/8, $0x3de6b5303de6b530
 GLOBL constant171<>(SB), RODATA|NOPTR, $8
 
-DATA constant172<>+0(SB)/8, $0xbef52a56bef52a56
+DATA constant172<>+0(SB)/8, $0xbec7d83abec7d83a
 GLOBL constant172<>(SB), RODATA|NOPTR, $8
 
-DATA constant173<>+0(SB)/8, $0x3c67de8d3c67de8d
+DATA constant173<>+0(SB)/8, $0xbef52a56bef52a56
 GLOBL constant173<>(SB), RODATA|NOPTR, $8
 
-DATA constant174<>+0(SB)/8, $0xbd291e7cbd291e7c
+DATA constant174<>+0(SB)/8, $0x3c67de8d3c67de8d
 GLOBL constant174<>(SB), RODATA|NOPTR, $8
 
-DATA constant175<>+0(SB)/8, $0x3d86b7573d86b757
+DATA constant175<>+0(SB)/8, $0xbd291e7cbd291e7c
 GLOBL constant175<>(SB), RODATA|NOPTR, $8
 
-DATA constant176<>+0(SB)/8, $0x3f1074993f107499
+DATA constant176<>+0(SB)/8, $0x3d86b7573d86b757
 GLOBL constant176<>(SB), RODATA|NOPTR, $8
 
-DATA constant177<>+0(SB)/8, $0x3e18ea503e18ea50
+DATA constant177<>+0(SB)/8, $0x3f1074993f107499
 GLOBL constant177<>(SB), RODATA|NOPTR, $8
 
-DATA constant178<>+0(SB)/8, $0xbf000000bf000000
+DATA constant178<>+0(SB)/8, $0x3e18ea503e18ea50
 GLOBL constant178<>(SB), RODATA|NOPTR, $8
+
+DATA constant179<>+0(SB)/8, $0xbf000000bf000000
+GLOBL constant179<>(SB), RODATA|NOPTR, $8
 
 // func opGELUFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -6029,216 +11649,458 @@ TEXT ·opGELUFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant34<>+0(SB), Z0
-	VPBROADCASTQ constant179<>+0(SB), Z1
-	VPBROADCASTQ constant135<>+0(SB), Z2
-	VPBROADCASTQ constant180<>+0(SB), Z3
-	VPBROADCASTQ constant181<>+0(SB), Z4
-	VPBROADCASTQ constant182<>+0(SB), Z5
-	VPBROADCASTQ constant183<>+0(SB), Z6
-	VPBROADCASTQ constant184<>+0(SB), Z7
-	VPBROADCASTQ constant185<>+0(SB), Z8
-	VPBROADCASTQ constant186<>+0(SB), Z9
-	VPBROADCASTQ constant187<>+0(SB), Z10
-	VPBROADCASTQ constant188<>+0(SB), Z11
-	VPBROADCASTQ constant189<>+0(SB), Z12
-	VPBROADCASTQ constant190<>+0(SB), Z13
+	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant180<>+0(SB), Z1
+	VPBROADCASTQ constant136<>+0(SB), Z2
+	VPBROADCASTQ constant181<>+0(SB), Z3
+	VPBROADCASTQ constant182<>+0(SB), Z4
+	VPBROADCASTQ constant183<>+0(SB), Z5
+	VPBROADCASTQ constant184<>+0(SB), Z6
+	VPBROADCASTQ constant185<>+0(SB), Z7
+	VPBROADCASTQ constant186<>+0(SB), Z8
+	VPBROADCASTQ constant187<>+0(SB), Z9
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	JZ           rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop2:
+loop3:
 	PREFETCHT0   (DI)(AX*8)
 	PREFETCHT0   (R8)(AX*8)
 	PREFETCHT0   (R9)(AX*8)
 	PREFETCHT0   (R10)(AX*8)
-	VMOVDQU64    (BX)(AX*8), Z14
-	VPANDNQ      Z14, Z0, Z15
-	VMINPD       Z15, Z1, Z15
-	VADDPD       Z2, Z15, Z16
-	VDIVPD       Z16, Z15, Z16
-	VSUBPD       Z3, Z16, Z16
-	VMULPD       Z16, Z16, Z17
-	VMOVDQU64    Z4, Z18
-	VFMADD213PD  Z5, Z17, Z18
-	VFMADD213PD  Z6, Z17, Z18
-	VFMADD213PD  Z7, Z17, Z18
-	VFMADD213PD  Z8, Z17, Z18
-	VFMADD213PD  Z9, Z17, Z18
-	VFMADD213PD  Z10, Z17, Z18
-	VFMADD213PD  Z11, Z17, Z18
-	VFMADD213PD  Z12, Z17, Z18
-	VFMADD213PD  Z13, Z17, Z18
-	VPBROADCASTQ constant191<>+0(SB), Z19
-	VFMADD213PD  Z19, Z17, Z18
-	VPBROADCASTQ constant192<>+0(SB), Z19
-	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant193<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant194<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant195<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant196<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant197<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant198<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant199<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant200<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant201<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant202<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant203<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
-	VFMADD213PD  Z19, Z16, Z18
-	VPBROADCASTQ constant204<>+0(SB), Z16
-	VMULPD       Z16, Z15, Z16
-	VMULPD       Z15, Z16, Z17
-	VMOVDQU64    Z17, Z19
-	VFMSUB231PD  Z15, Z16, Z19
-	VPBROADCASTQ constant57<>+0(SB), Z16
-	VMAXPD       Z17, Z16, Z16
-	VPBROADCASTQ constant152<>+0(SB), Z17
-	VPBROADCASTQ constant59<>+0(SB), Z20
-	VMOVDQU64    Z17, Z21
-	VFMADD231PD  Z20, Z16, Z21
-	VSUBPD       Z17, Z21, Z17
-	VPSLLQ       $0x34, Z21, Z20
-	VPBROADCASTQ constant44<>+0(SB), Z21
-	VMOVDQU64    Z16, Z16
-	VFNMADD231PD Z21, Z17, Z16
-	VPBROADCASTQ constant45<>+0(SB), Z21
-	VMOVDQU64    Z16, Z16
-	VFNMADD231PD Z21, Z17, Z16
-	VADDPD       Z19, Z16, Z16
-	VMULPD       Z16, Z16, Z17
-	VMULPD       Z16, Z16, Z19
-	VPBROADCASTQ constant60<>+0(SB), Z21
-	VMOVDQU64    Z21, Z21
-	VPBROADCASTQ constant61<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant62<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant63<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant64<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant65<>+0(SB), Z22
-	VMOVDQU64    Z22, Z22
-	VPBROADCASTQ constant66<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant67<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant68<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant69<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant70<>+0(SB), Z23
-	VFMADD213PD  Z23, Z19, Z22
-	VFMADD213PD  Z22, Z16, Z21
-	VMOVDQU64    Z16, Z16
-	VFMADD231PD  Z21, Z17, Z16
-	VMOVDQU64    Z20, Z17
-	VFMADD231PD  Z20, Z16, Z17
-	VPBROADCASTQ constant153<>+0(SB), Z16
-	VMULPD       Z16, Z17, Z16
-	VPORQ        Z0, Z15, Z15
-	VMULPD       Z15, Z18, Z15
-	VMULPD       Z16, Z15, Z15
-	VPBROADCASTQ constant38<>+0(SB), Z17
+	PREFETCHT0   64(DI)(AX*8)
+	PREFETCHT0   64(R8)(AX*8)
+	PREFETCHT0   64(R9)(AX*8)
+	PREFETCHT0   64(R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VMOVDQU64    64(BX)(AX*8), Z12
+	VPANDNQ      Z10, Z0, Z11
+	VPANDNQ      Z12, Z0, Z13
+	VMINPD       Z11, Z1, Z11
+	VMINPD       Z13, Z1, Z14
+	VADDPD       Z2, Z11, Z13
+	VADDPD       Z2, Z14, Z15
+	VDIVPD       Z13, Z11, Z13
+	VDIVPD       Z15, Z14, Z15
+	VSUBPD       Z3, Z13, Z13
+	VSUBPD       Z3, Z15, Z18
+	VMULPD       Z13, Z13, Z15
+	VMULPD       Z18, Z18, Z19
+	VMOVDQU64    Z4, Z16
+	VMOVDQU64    Z4, Z20
+	VFMADD213PD  Z5, Z15, Z16
+	VFMADD213PD  Z5, Z19, Z20
+	VFMADD213PD  Z6, Z15, Z16
+	VFMADD213PD  Z6, Z19, Z20
+	VFMADD213PD  Z7, Z15, Z16
+	VFMADD213PD  Z7, Z19, Z20
+	VFMADD213PD  Z8, Z15, Z16
+	VFMADD213PD  Z8, Z19, Z20
+	VFMADD213PD  Z9, Z15, Z16
+	VFMADD213PD  Z9, Z19, Z20
+	VPBROADCASTQ constant188<>+0(SB), Z17
+	VPBROADCASTQ constant188<>+0(SB), Z21
+	VFMADD213PD  Z17, Z15, Z16
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant189<>+0(SB), Z17
+	VPBROADCASTQ constant189<>+0(SB), Z21
+	VFMADD213PD  Z17, Z15, Z16
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant190<>+0(SB), Z17
+	VPBROADCASTQ constant190<>+0(SB), Z21
+	VFMADD213PD  Z17, Z15, Z16
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant191<>+0(SB), Z17
+	VPBROADCASTQ constant191<>+0(SB), Z21
+	VFMADD213PD  Z17, Z15, Z16
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant192<>+0(SB), Z17
+	VPBROADCASTQ constant192<>+0(SB), Z21
+	VFMADD213PD  Z17, Z15, Z16
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant193<>+0(SB), Z17
+	VPBROADCASTQ constant193<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
-	VFNMADD231PD Z16, Z18, Z17
-	VMULPD       Z17, Z14, Z16
-	VPMOVQ2M     Z14, K1
-	VPBLENDMQ    Z15, Z16, K1, Z14
-	VMOVDQU64    Z14, (DX)(AX*8)
-	ADDQ         $0x08, AX
+	VMOVDQU64    Z21, Z22
+	VPBROADCASTQ constant194<>+0(SB), Z21
+	VPBROADCASTQ constant194<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant195<>+0(SB), Z21
+	VPBROADCASTQ constant195<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant196<>+0(SB), Z21
+	VPBROADCASTQ constant196<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant197<>+0(SB), Z21
+	VPBROADCASTQ constant197<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant198<>+0(SB), Z21
+	VPBROADCASTQ constant198<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant199<>+0(SB), Z21
+	VPBROADCASTQ constant199<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant200<>+0(SB), Z21
+	VPBROADCASTQ constant200<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant201<>+0(SB), Z21
+	VPBROADCASTQ constant201<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant202<>+0(SB), Z21
+	VPBROADCASTQ constant202<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant203<>+0(SB), Z21
+	VPBROADCASTQ constant203<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant204<>+0(SB), Z21
+	VPBROADCASTQ constant204<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VFMADD213PD  Z17, Z13, Z16
+	VFMADD213PD  Z22, Z18, Z20
+	VPBROADCASTQ constant205<>+0(SB), Z13
+	VPBROADCASTQ constant205<>+0(SB), Z15
+	VMULPD       Z13, Z11, Z13
+	VMULPD       Z15, Z14, Z18
+	VMULPD       Z11, Z13, Z15
+	VMULPD       Z14, Z18, Z19
+	VMOVDQU64    Z15, Z17
+	VMOVDQU64    Z19, Z21
+	VFMSUB231PD  Z11, Z13, Z17
+	VFMSUB231PD  Z14, Z18, Z21
+	VPBROADCASTQ constant58<>+0(SB), Z13
+	VPBROADCASTQ constant58<>+0(SB), Z18
+	VMAXPD       Z15, Z13, Z13
+	VMAXPD       Z19, Z18, Z22
+	VPBROADCASTQ constant153<>+0(SB), Z15
+	VPBROADCASTQ constant153<>+0(SB), Z23
+	VPBROADCASTQ constant60<>+0(SB), Z18
+	VPBROADCASTQ constant60<>+0(SB), Z24
+	VMOVDQU64    Z15, Z19
+	VMOVDQU64    Z23, Z25
+	VFMADD231PD  Z18, Z13, Z19
+	VFMADD231PD  Z24, Z22, Z25
+	VSUBPD       Z15, Z19, Z15
+	VSUBPD       Z23, Z25, Z18
+	VPSLLQ       $0x34, Z19, Z19
+	VPSLLQ       $0x34, Z25, Z24
+	VPBROADCASTQ constant45<>+0(SB), Z23
+	VPBROADCASTQ constant45<>+0(SB), Z25
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z22, Z22
+	VFNMADD231PD Z23, Z15, Z13
+	VFNMADD231PD Z25, Z18, Z22
+	VPBROADCASTQ constant46<>+0(SB), Z23
+	VPBROADCASTQ constant46<>+0(SB), Z25
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z22, Z22
+	VFNMADD231PD Z23, Z15, Z13
+	VFNMADD231PD Z25, Z18, Z22
+	VADDPD       Z17, Z13, Z13
+	VADDPD       Z21, Z22, Z21
+	VMULPD       Z13, Z13, Z15
+	VMULPD       Z21, Z21, Z22
+	VMULPD       Z13, Z13, Z17
+	VMULPD       Z21, Z21, Z23
+	VPBROADCASTQ constant61<>+0(SB), Z18
+	VPBROADCASTQ constant61<>+0(SB), Z25
+	VMOVDQU64    Z18, Z18
+	VMOVDQU64    Z25, Z26
+	VPBROADCASTQ constant62<>+0(SB), Z25
+	VPBROADCASTQ constant62<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant63<>+0(SB), Z25
+	VPBROADCASTQ constant63<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant64<>+0(SB), Z25
+	VPBROADCASTQ constant64<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant65<>+0(SB), Z25
+	VPBROADCASTQ constant65<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant66<>+0(SB), Z25
+	VPBROADCASTQ constant66<>+0(SB), Z27
+	VMOVDQU64    Z25, Z25
+	VMOVDQU64    Z27, Z28
+	VPBROADCASTQ constant67<>+0(SB), Z27
+	VPBROADCASTQ constant67<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant68<>+0(SB), Z27
+	VPBROADCASTQ constant68<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant69<>+0(SB), Z27
+	VPBROADCASTQ constant69<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant70<>+0(SB), Z27
+	VPBROADCASTQ constant70<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant71<>+0(SB), Z27
+	VPBROADCASTQ constant71<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
+	VFMADD213PD  Z25, Z13, Z18
+	VFMADD213PD  Z28, Z21, Z26
+	VMOVDQU64    Z13, Z13
+	VMOVDQU64    Z21, Z17
+	VFMADD231PD  Z18, Z15, Z13
+	VFMADD231PD  Z26, Z22, Z17
+	VMOVDQU64    Z19, Z15
+	VMOVDQU64    Z24, Z18
+	VFMADD231PD  Z19, Z13, Z15
+	VFMADD231PD  Z24, Z17, Z18
+	VPBROADCASTQ constant154<>+0(SB), Z13
+	VPBROADCASTQ constant154<>+0(SB), Z17
+	VMULPD       Z13, Z15, Z13
+	VMULPD       Z17, Z18, Z15
+	VPORQ        Z0, Z11, Z11
+	VPORQ        Z0, Z14, Z14
+	VMULPD       Z11, Z16, Z11
+	VMULPD       Z14, Z20, Z14
+	VMULPD       Z13, Z11, Z11
+	VMULPD       Z15, Z14, Z17
+	VPBROADCASTQ constant39<>+0(SB), Z14
+	VPBROADCASTQ constant39<>+0(SB), Z18
+	VMOVDQU64    Z14, Z14
+	VMOVDQU64    Z18, Z18
+	VFNMADD231PD Z13, Z16, Z14
+	VFNMADD231PD Z15, Z20, Z18
+	VMULPD       Z14, Z10, Z13
+	VMULPD       Z18, Z12, Z14
+	VPMOVQ2M     Z10, K1
+	VPMOVQ2M     Z12, K2
+	VPBLENDMQ    Z11, Z13, K1, Z10
+	VPBLENDMQ    Z17, Z14, K2, Z11
+	VMOVDQU64    Z10, (DX)(AX*8)
+	VMOVDQU64    Z11, 64(DX)(AX*8)
+	ADDQ         $0x10, AX
+	CMPQ         AX, SI
+	JL           loop3
 	CMPQ         AX, CX
-	JL           loop2
+	JL           rest2
 	VZEROUPPER
 	RET
 
-DATA constant179<>+0(SB)/8, $0x4043800000000000
-GLOBL constant179<>(SB), RODATA|NOPTR, $8
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
 
-DATA constant180<>+0(SB)/8, $0x3fdc000000000000
+loop4:
+	PREFETCHT0   (DI)(AX*8)
+	PREFETCHT0   (R8)(AX*8)
+	PREFETCHT0   (R9)(AX*8)
+	PREFETCHT0   (R10)(AX*8)
+	VMOVDQU64    (BX)(AX*8), Z10
+	VPANDNQ      Z10, Z0, Z11
+	VMINPD       Z11, Z1, Z11
+	VADDPD       Z2, Z11, Z12
+	VDIVPD       Z12, Z11, Z12
+	VSUBPD       Z3, Z12, Z12
+	VMULPD       Z12, Z12, Z13
+	VMOVDQU64    Z4, Z14
+	VFMADD213PD  Z5, Z13, Z14
+	VFMADD213PD  Z6, Z13, Z14
+	VFMADD213PD  Z7, Z13, Z14
+	VFMADD213PD  Z8, Z13, Z14
+	VFMADD213PD  Z9, Z13, Z14
+	VPBROADCASTQ constant188<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant189<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant190<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant191<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant192<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant193<>+0(SB), Z15
+	VMOVDQU64    Z15, Z15
+	VPBROADCASTQ constant194<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant195<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant196<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant197<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant198<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant199<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant200<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant201<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant202<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant203<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant204<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VFMADD213PD  Z15, Z12, Z14
+	VPBROADCASTQ constant205<>+0(SB), Z12
+	VMULPD       Z12, Z11, Z12
+	VMULPD       Z11, Z12, Z13
+	VMOVDQU64    Z13, Z15
+	VFMSUB231PD  Z11, Z12, Z15
+	VPBROADCASTQ constant58<>+0(SB), Z12
+	VMAXPD       Z13, Z12, Z12
+	VPBROADCASTQ constant153<>+0(SB), Z13
+	VPBROADCASTQ constant60<>+0(SB), Z16
+	VMOVDQU64    Z13, Z17
+	VFMADD231PD  Z16, Z12, Z17
+	VSUBPD       Z13, Z17, Z13
+	VPSLLQ       $0x34, Z17, Z16
+	VPBROADCASTQ constant45<>+0(SB), Z17
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PD Z17, Z13, Z12
+	VPBROADCASTQ constant46<>+0(SB), Z17
+	VMOVDQU64    Z12, Z12
+	VFNMADD231PD Z17, Z13, Z12
+	VADDPD       Z15, Z12, Z12
+	VMULPD       Z12, Z12, Z13
+	VMULPD       Z12, Z12, Z15
+	VPBROADCASTQ constant61<>+0(SB), Z17
+	VMOVDQU64    Z17, Z17
+	VPBROADCASTQ constant62<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant63<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant64<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant65<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant66<>+0(SB), Z18
+	VMOVDQU64    Z18, Z18
+	VPBROADCASTQ constant67<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant68<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant69<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant70<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant71<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
+	VFMADD213PD  Z18, Z12, Z17
+	VMOVDQU64    Z12, Z12
+	VFMADD231PD  Z17, Z13, Z12
+	VMOVDQU64    Z16, Z13
+	VFMADD231PD  Z16, Z12, Z13
+	VPBROADCASTQ constant154<>+0(SB), Z12
+	VMULPD       Z12, Z13, Z12
+	VPORQ        Z0, Z11, Z11
+	VMULPD       Z11, Z14, Z11
+	VMULPD       Z12, Z11, Z11
+	VPBROADCASTQ constant39<>+0(SB), Z13
+	VMOVDQU64    Z13, Z13
+	VFNMADD231PD Z12, Z14, Z13
+	VMULPD       Z13, Z10, Z12
+	VPMOVQ2M     Z10, K1
+	VPBLENDMQ    Z11, Z12, K1, Z10
+	VMOVDQU64    Z10, (DX)(AX*8)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop4
+	VZEROUPPER
+	RET
+
+DATA constant180<>+0(SB)/8, $0x4043800000000000
 GLOBL constant180<>(SB), RODATA|NOPTR, $8
 
-DATA constant181<>+0(SB)/8, $0xbf489a9b1f6bdaf9
+DATA constant181<>+0(SB)/8, $0x3fdc000000000000
 GLOBL constant181<>(SB), RODATA|NOPTR, $8
 
-DATA constant182<>+0(SB)/8, $0x3f67969c31bb952c
+DATA constant182<>+0(SB)/8, $0xbf489a9b1f6bdaf9
 GLOBL constant182<>(SB), RODATA|NOPTR, $8
 
-DATA constant183<>+0(SB)/8, $0xbf780c13df5741e3
+DATA constant183<>+0(SB)/8, $0x3f67969c31bb952c
 GLOBL constant183<>(SB), RODATA|NOPTR, $8
 
-DATA constant184<>+0(SB)/8, $0x3f82a395be65fdb5
+DATA constant184<>+0(SB)/8, $0xbf780c13df5741e3
 GLOBL constant184<>(SB), RODATA|NOPTR, $8
 
-DATA constant185<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant185<>+0(SB)/8, $0x3f82a395be65fdb5
 GLOBL constant185<>(SB), RODATA|NOPTR, $8
 
-DATA constant186<>+0(SB)/8, $0x3f944f3e20a11f48
+DATA constant186<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
 GLOBL constant186<>(SB), RODATA|NOPTR, $8
 
-DATA constant187<>+0(SB)/8, $0xbfa3d94348d50f7c
+DATA constant187<>+0(SB)/8, $0x3f944f3e20a11f48
 GLOBL constant187<>(SB), RODATA|NOPTR, $8
 
-DATA constant188<>+0(SB)/8, $0x3fba05a4b4c41323
+DATA constant188<>+0(SB)/8, $0xbfa3d94348d50f7c
 GLOBL constant188<>(SB), RODATA|NOPTR, $8
 
-DATA constant189<>+0(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant189<>+0(SB)/8, $0x3fba05a4b4c41323
 GLOBL constant189<>(SB), RODATA|NOPTR, $8
 
-DATA constant190<>+0(SB)/8, $0xbfe6a6ace21be34e
+DATA constant190<>+0(SB)/8, $0xbfd1b4199f9be0dc
 GLOBL constant190<>(SB), RODATA|NOPTR, $8
 
-DATA constant191<>+0(SB)/8, $0xbfda40e4bd6079e6
+DATA constant191<>+0(SB)/8, $0xbfe6a6ace21be34e
 GLOBL constant191<>(SB), RODATA|NOPTR, $8
 
-DATA constant192<>+0(SB)/8, $0xbf5aa87f432968e2
+DATA constant192<>+0(SB)/8, $0xbfda40e4bd6079e6
 GLOBL constant192<>(SB), RODATA|NOPTR, $8
 
-DATA constant193<>+0(SB)/8, $0x3f6b7f62699e29fb
+DATA constant193<>+0(SB)/8, $0xbf5aa87f432968e2
 GLOBL constant193<>(SB), RODATA|NOPTR, $8
 
-DATA constant194<>+0(SB)/8, $0xbf6b3b50e10445e2
+DATA constant194<>+0(SB)/8, $0x3f6b7f62699e29fb
 GLOBL constant194<>(SB), RODATA|NOPTR, $8
 
-DATA constant195<>+0(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant195<>+0(SB)/8, $0xbf6b3b50e10445e2
 GLOBL constant195<>(SB), RODATA|NOPTR, $8
 
-DATA constant196<>+0(SB)/8, $0x3f671a67c7201990
+DATA constant196<>+0(SB)/8, $0x3f53d5bfa3fd2b00
 GLOBL constant196<>(SB), RODATA|NOPTR, $8
 
-DATA constant197<>+0(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant197<>+0(SB)/8, $0x3f671a67c7201990
 GLOBL constant197<>(SB), RODATA|NOPTR, $8
 
-DATA constant198<>+0(SB)/8, $0x3f935777b02fa4c6
+DATA constant198<>+0(SB)/8, $0xbf82b4a05fdfc64d
 GLOBL constant198<>(SB), RODATA|NOPTR, $8
 
-DATA constant199<>+0(SB)/8, $0xbf9edf10fd874f31
+DATA constant199<>+0(SB)/8, $0x3f935777b02fa4c6
 GLOBL constant199<>(SB), RODATA|NOPTR, $8
 
-DATA constant200<>+0(SB)/8, $0xbf804f2f56c6ead9
+DATA constant200<>+0(SB)/8, $0xbf9edf10fd874f31
 GLOBL constant200<>(SB), RODATA|NOPTR, $8
 
-DATA constant201<>+0(SB)/8, $0x3fe28ea8bef91269
+DATA constant201<>+0(SB)/8, $0xbf804f2f56c6ead9
 GLOBL constant201<>(SB), RODATA|NOPTR, $8
 
-DATA constant202<>+0(SB)/8, $0x3fe3c1193a3d9993
+DATA constant202<>+0(SB)/8, $0x3fe28ea8bef91269
 GLOBL constant202<>(SB), RODATA|NOPTR, $8
 
-DATA constant203<>+0(SB)/8, $0x3fbe283f6cf2da94
+DATA constant203<>+0(SB)/8, $0x3fe3c1193a3d9993
 GLOBL constant203<>(SB), RODATA|NOPTR, $8
 
-DATA constant204<>+0(SB)/8, $0xbfe0000000000000
+DATA constant204<>+0(SB)/8, $0x3fbe283f6cf2da94
 GLOBL constant204<>(SB), RODATA|NOPTR, $8
+
+DATA constant205<>+0(SB)/8, $0xbfe0000000000000
+GLOBL constant205<>(SB), RODATA|NOPTR, $8
 
 // func opModFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, AVX512F
@@ -6259,9 +12121,9 @@ loop2:
 	VMOVDQU64    Z0, Z3
 	VFNMADD231PS Z1, Z2, Z3
 	VCMPPS       $0x03, Z3, Z3, K1
-	VPBROADCASTQ constant7<>+0(SB), Z4
+	VPBROADCASTQ constant8<>+0(SB), Z4
 	VPANDNQ      Z2, Z4, Z4
-	VPBROADCASTQ constant205<>+0(SB), Z5
+	VPBROADCASTQ constant206<>+0(SB), Z5
 	VCMPPS       $0x15, Z5, Z4, K2
 	KORQ         K1, K2, K1
 	KMOVW        K1, DI
@@ -6275,11 +12137,11 @@ loop2:
 	VFNMADD231PS Z1, Z2, Z0
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant8<>+0(SB), Z0
 	VPANDNQ      Z3, Z0, Z0
 	VPMOVM2D     K1, Z2
 	VPANDNQ      Z0, Z2, Z0
-	VPBROADCASTQ constant7<>+0(SB), Z2
+	VPBROADCASTQ constant8<>+0(SB), Z2
 	VPANDQ       Z2, Z1, Z1
 	VPORQ        Z1, Z0, Z0
 	VMOVDQU64    Z0, (DX)(AX*4)
@@ -6293,8 +12155,8 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant205<>+0(SB)/8, $0x4ac000004ac00000
-GLOBL constant205<>(SB), RODATA|NOPTR, $8
+DATA constant206<>+0(SB)/8, $0x4ac000004ac00000
+GLOBL constant206<>(SB), RODATA|NOPTR, $8
 
 // func opIsNaNFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -6303,7 +12165,7 @@ TEXT ·opIsNaNFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6338,9 +12200,9 @@ loop2:
 	VMOVDQU64    Z0, Z3
 	VFNMADD231PD Z1, Z2, Z3
 	VCMPPD       $0x03, Z3, Z3, K1
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant35<>+0(SB), Z4
 	VPANDNQ      Z2, Z4, Z4
-	VPBROADCASTQ constant206<>+0(SB), Z5
+	VPBROADCASTQ constant207<>+0(SB), Z5
 	VCMPPD       $0x15, Z5, Z4, K2
 	KORQ         K1, K2, K1
 	KMOVW        K1, DI
@@ -6354,11 +12216,11 @@ loop2:
 	VFNMADD231PD Z1, Z2, Z0
 	VXORPS       Z2, Z2, Z2
 	VCMPPD       $0x00, Z2, Z0, K1
-	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant35<>+0(SB), Z0
 	VPANDNQ      Z3, Z0, Z0
 	VPMOVM2Q     K1, Z2
 	VPANDNQ      Z0, Z2, Z0
-	VPBROADCASTQ constant34<>+0(SB), Z2
+	VPBROADCASTQ constant35<>+0(SB), Z2
 	VPANDQ       Z2, Z1, Z1
 	VPORQ        Z1, Z0, Z0
 	VMOVDQU64    Z0, (DX)(AX*8)
@@ -6372,8 +12234,8 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant206<>+0(SB)/8, $0x4328000000000000
-GLOBL constant206<>(SB), RODATA|NOPTR, $8
+DATA constant207<>+0(SB)/8, $0x4328000000000000
+GLOBL constant207<>(SB), RODATA|NOPTR, $8
 
 // func opIsNaNFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -6382,7 +12244,7 @@ TEXT ·opIsNaNFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant75<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6392,6 +12254,231 @@ loop1:
 	VPMOVM2Q  K1, Z1
 	VPANDQ    Z0, Z1, Z1
 	VPMOVQB   Z1, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQB  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*1), Z0
+	VPBLENDMB (DI)(AX*1), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQB  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*1), Z0
+	VPBLENDMB (DI)(AX*1), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBW (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQW  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*2), Z0
+	VPBLENDMW (DI)(AX*2), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*4), Z0
+	VPBLENDMD (DI)(AX*4), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBQ (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQQ  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*8), Z0
+	VPBLENDMQ (DI)(AX*8), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQB  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*1), Z0
+	VPBLENDMB (DI)(AX*1), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBW (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQW  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*2), Z0
+	VPBLENDMW (DI)(AX*2), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*4), Z0
+	VPBLENDMD (DI)(AX*4), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opWhereUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opWhereUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	MOVQ    c+24(FP), DI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBQ (BX)(AX*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPEQQ  Z1, Z0, K1
+	VMOVDQU64 (SI)(AX*8), Z0
+	VPBLENDMQ (DI)(AX*8), Z0, K1, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
@@ -6448,6 +12535,833 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func opShiftLeftInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftLeftInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBD (BX)(AX*1), Z0
+	VPMOVSXBD (SI)(AX*1), Z1
+	VPSLLVD   Z1, Z0, Z0
+	VPMOVDB   Z0, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftRightInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftRightInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBD (BX)(AX*1), Z0
+	VPMOVSXBD (SI)(AX*1), Z1
+	VPSRAVD   Z1, Z0, Z0
+	VPMOVDB   Z0, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opDivInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBD  (BX)(AX*1), Z0
+	VCVTDQ2PS  Z0, Z0
+	VPMOVSXBD  (SI)(AX*1), Z1
+	VCVTDQ2PS  Z1, Z1
+	VDIVPS     Z1, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDB    Z0, (DX)(AX*1)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func opModInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opModInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBD    (BX)(AX*1), Z0
+	VCVTDQ2PS    Z0, Z0
+	VPMOVSXBD    (SI)(AX*1), Z1
+	VCVTDQ2PS    Z1, Z1
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x0b, Z2, Z2
+	VMOVDQU64    Z0, Z0
+	VFNMADD231PS Z1, Z2, Z0
+	VCVTTPS2DQ   Z0, Z0
+	VPMOVDB      Z0, (DX)(AX*1)
+	ADDQ         $0x10, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opShiftLeftInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftLeftInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWD (BX)(AX*2), Z0
+	VPMOVSXWD (SI)(AX*2), Z1
+	VPSLLVD   Z1, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftRightInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftRightInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWD (BX)(AX*2), Z0
+	VPMOVSXWD (SI)(AX*2), Z1
+	VPSRAVD   Z1, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opDivInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWD  (BX)(AX*2), Z0
+	VCVTDQ2PS  Z0, Z0
+	VPMOVSXWD  (SI)(AX*2), Z1
+	VCVTDQ2PS  Z1, Z1
+	VDIVPS     Z1, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, (DX)(AX*2)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func opModInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opModInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWD    (BX)(AX*2), Z0
+	VCVTDQ2PS    Z0, Z0
+	VPMOVSXWD    (SI)(AX*2), Z1
+	VCVTDQ2PS    Z1, Z1
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x0b, Z2, Z2
+	VMOVDQU64    Z0, Z0
+	VFNMADD231PS Z1, Z2, Z0
+	VCVTTPS2DQ   Z0, Z0
+	VPMOVDW      Z0, (DX)(AX*2)
+	ADDQ         $0x10, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opShiftLeftInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftLeftInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VMOVDQU64 (SI)(AX*4), Z1
+	VPSLLVD   Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftRightInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftRightInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VMOVDQU64 (SI)(AX*4), Z1
+	VPSRAVD   Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opDivInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTDQ2PD  (BX)(AX*4), Z0
+	VCVTDQ2PD  (SI)(AX*4), Z1
+	VDIVPD     Z1, Z0, Z0
+	VCVTTPD2QQ Z0, Z0
+	VPMOVQD    Z0, (DX)(AX*4)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func opModInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opModInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTDQ2PD    (BX)(AX*4), Z0
+	VCVTDQ2PD    (SI)(AX*4), Z1
+	VDIVPD       Z1, Z0, Z2
+	VRNDSCALEPD  $0x0b, Z2, Z2
+	VMOVDQU64    Z0, Z0
+	VFNMADD231PD Z1, Z2, Z0
+	VCVTTPD2QQ   Z0, Z0
+	VPMOVQD      Z0, (DX)(AX*4)
+	ADDQ         $0x08, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opShiftLeftInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftLeftInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VMOVDQU64 (SI)(AX*8), Z1
+	VPSLLVQ   Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftRightInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftRightInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VMOVDQU64 (SI)(AX*8), Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPGTQ  Z0, Z2, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z2, Z0, Z0
+	VPSRLVQ   Z1, Z0, Z0
+	VPMOVM2Q  K1, Z1
+	VPXORQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftLeftUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftLeftUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VPMOVZXBD (SI)(AX*1), Z1
+	VPSLLVD   Z1, Z0, Z0
+	VPMOVDB   Z0, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftRightUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftRightUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VPMOVZXBD (SI)(AX*1), Z1
+	VPSRLVD   Z1, Z0, Z0
+	VPMOVDB   Z0, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opDivUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD  (BX)(AX*1), Z0
+	VCVTDQ2PS  Z0, Z0
+	VPMOVZXBD  (SI)(AX*1), Z1
+	VCVTDQ2PS  Z1, Z1
+	VDIVPS     Z1, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDB    Z0, (DX)(AX*1)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func opModUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opModUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD    (BX)(AX*1), Z0
+	VCVTDQ2PS    Z0, Z0
+	VPMOVZXBD    (SI)(AX*1), Z1
+	VCVTDQ2PS    Z1, Z1
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x0b, Z2, Z2
+	VMOVDQU64    Z0, Z0
+	VFNMADD231PS Z1, Z2, Z0
+	VCVTTPS2DQ   Z0, Z0
+	VPMOVDB      Z0, (DX)(AX*1)
+	ADDQ         $0x10, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opShiftLeftUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftLeftUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPMOVZXWD (SI)(AX*2), Z1
+	VPSLLVD   Z1, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftRightUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftRightUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VPMOVZXWD (SI)(AX*2), Z1
+	VPSRLVD   Z1, Z0, Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opDivUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opDivUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD  (BX)(AX*2), Z0
+	VCVTDQ2PS  Z0, Z0
+	VPMOVZXWD  (SI)(AX*2), Z1
+	VCVTDQ2PS  Z1, Z1
+	VDIVPS     Z1, Z0, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, (DX)(AX*2)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func opModUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opModUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD    (BX)(AX*2), Z0
+	VCVTDQ2PS    Z0, Z0
+	VPMOVZXWD    (SI)(AX*2), Z1
+	VCVTDQ2PS    Z1, Z1
+	VDIVPS       Z1, Z0, Z2
+	VRNDSCALEPS  $0x0b, Z2, Z2
+	VMOVDQU64    Z0, Z0
+	VFNMADD231PS Z1, Z2, Z0
+	VCVTTPS2DQ   Z0, Z0
+	VPMOVDW      Z0, (DX)(AX*2)
+	ADDQ         $0x10, AX
+	CMPQ         AX, CX
+	JL           loop1
+	VZEROUPPER
+	RET
+
+// func opShiftLeftUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftLeftUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VMOVDQU64 (SI)(AX*4), Z1
+	VPSLLVD   Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftRightUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftRightUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VMOVDQU64 (SI)(AX*4), Z1
+	VPSRLVD   Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftLeftUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftLeftUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VMOVDQU64 (SI)(AX*8), Z1
+	VPSLLVQ   Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func opShiftRightUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·opShiftRightUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    b+16(FP), SI
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VMOVDQU64 (SI)(AX*8), Z1
+	VPSRLVQ   Z1, Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt8ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt8ToBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*1), Z3
+	VPCMPEQB  Z2, Z3, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*2), Z3
+	VPCMPEQW  Z2, Z3, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVWB   Z2, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*4), Z3
+	VPCMPEQD  Z2, Z3, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*8), Z3
+	VPCMPEQQ  Z2, Z3, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint8ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint8ToBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*1), Z3
+	VPCMPEQB  Z2, Z3, K1
+	VPMOVM2B  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VMOVDQU64 Z2, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*2), Z3
+	VPCMPEQW  Z2, Z3, K1
+	VPMOVM2W  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVWB   Z2, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*4), Z3
+	VPCMPEQD  Z2, Z3, K1
+	VPMOVM2D  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVDB   Z2, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToBoolAVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VXORPS    Z2, Z2, Z2
+	VMOVDQU64 (BX)(AX*8), Z3
+	VPCMPEQQ  Z2, Z3, K1
+	VPMOVM2Q  K1, Z2
+	VPXORQ    Z0, Z2, Z2
+	VPANDQ    Z1, Z2, Z2
+	VPMOVQB   Z2, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
 // func castFloat32ToBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $0-40
@@ -6455,8 +13369,8 @@ TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant76<>+0(SB), Z0
-	VPBROADCASTQ constant75<>+0(SB), Z1
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6481,8 +13395,8 @@ TEXT ·castFloat64ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant76<>+0(SB), Z0
-	VPBROADCASTQ constant75<>+0(SB), Z1
+	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant76<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6497,6 +13411,2128 @@ loop1:
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
 	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castBoolToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castBoolToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castBoolToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castBoolToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBW (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castBoolToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·castBoolToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-64, SI
+	JZ      rest1
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVZXBD  (BX)(AX*1), Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VPMOVZXBD  16(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VPMOVZXBD  32(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VPMOVZXBD  48(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop3
+	VZEROUPPER
+	RET
+
+// func castBoolToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castBoolToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBQ (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castBoolToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castBoolToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castBoolToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castBoolToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBW (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castBoolToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·castBoolToUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-64, SI
+	JZ      rest1
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVZXBD  (BX)(AX*1), Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VPMOVZXBD  16(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VPMOVZXBD  32(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VPMOVZXBD  48(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop3
+	VZEROUPPER
+	RET
+
+// func castBoolToUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castBoolToUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBQ (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castBoolToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castBoolToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD (BX)(AX*1), Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castBoolToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castBoolToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt8ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt8ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBW (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt8ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·castInt8ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-64, SI
+	JZ      rest1
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVSXBD  (BX)(AX*1), Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VPMOVSXBD  16(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VPMOVSXBD  32(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VPMOVSXBD  48(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VPMOVSXBD (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop3
+	VZEROUPPER
+	RET
+
+// func castInt8ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt8ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBQ (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt8ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt8ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt8ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt8ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBW (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt8ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·castInt8ToUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-64, SI
+	JZ      rest1
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVSXBD  (BX)(AX*1), Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VPMOVSXBD  16(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VPMOVSXBD  32(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VPMOVSXBD  48(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VPMOVSXBD (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop3
+	VZEROUPPER
+	RET
+
+// func castInt8ToUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt8ToUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBQ (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt8ToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt8ToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBD (BX)(AX*1), Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt8ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt8ToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXBD (BX)(AX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMOVWB   Z0, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWD (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWQ (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMOVWB   Z0, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWD (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWQ (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWD (BX)(AX*2), Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt16ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt16ToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXWD (BX)(AX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMOVDB   Z0, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXDQ (BX)(AX*4), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMOVDB   Z0, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVSXDQ (BX)(AX*4), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTDQ2PD (BX)(AX*4), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt32ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt32ToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQB   Z0, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQW   Z0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQD   Z0, (DX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQB   Z0, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQW   Z0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQD   Z0, (DX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTQQ2PD (BX)(AX*8), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castInt64ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castInt64ToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTQQ2PS (BX)(AX*8), Y0
+	VMOVDQU64 Y0, (DX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint8ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint8ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*1)
+	ADDQ      $0x40, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint8ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint8ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBW (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint8ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·castUint8ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-64, SI
+	JZ      rest1
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVZXBD  (BX)(AX*1), Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VPMOVZXBD  16(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VPMOVZXBD  32(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VPMOVZXBD  48(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop3
+	VZEROUPPER
+	RET
+
+// func castUint8ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint8ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBQ (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint8ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint8ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBW (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint8ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·castUint8ToUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-64, SI
+	JZ      rest1
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop2:
+	PREFETCHT0 512(DX)(AX*4)
+	PREFETCHT0 640(DX)(AX*4)
+	PREFETCHT0 512(BX)(AX*1)
+	VPMOVZXBD  (BX)(AX*1), Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	VPMOVZXBD  16(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 64(DX)(AX*4)
+	VPMOVZXBD  32(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 128(DX)(AX*4)
+	VPMOVZXBD  48(BX)(AX*1), Z0
+	VMOVDQU64  Z0, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, SI
+	JL         loop2
+	CMPQ       AX, CX
+	JL         rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop3
+	VZEROUPPER
+	RET
+
+// func castUint8ToUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint8ToUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBQ (BX)(AX*1), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint8ToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint8ToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD (BX)(AX*1), Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint8ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint8ToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXBD (BX)(AX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMOVWB   Z0, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*2)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWQ (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*2), Z0
+	VPMOVWB   Z0, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWQ (BX)(AX*2), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Y0
+	VCVTDQ2PD Y0, Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint16ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint16ToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXWD (BX)(AX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMOVDB   Z0, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VMOVDQU64 Z0, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXDQ (BX)(AX*4), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMOVDB   Z0, (DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z0
+	VPMOVDW   Z0, (DX)(AX*2)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToUint64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VPMOVZXDQ (BX)(AX*4), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint32ToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant208<>+0(SB), Z0
+	VPBROADCASTQ constant209<>+0(SB), Z1
+	VPBROADCASTQ constant210<>+0(SB), Z2
+	VPBROADCASTQ constant40<>+0(SB), Z3
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VPMOVZXDQ (BX)(AX*4), Z4
+	VPSRLQ    $0x20, Z4, Z5
+	VPXORQ    Z0, Z5, Z5
+	VSUBPD    Z1, Z5, Z5
+	VPANDQ    Z2, Z4, Z4
+	VPORQ     Z3, Z4, Z4
+	VADDPD    Z4, Z5, Z4
+	VMOVDQU64 Z4, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+DATA constant208<>+0(SB)/8, $0x4530000000000000
+GLOBL constant208<>(SB), RODATA|NOPTR, $8
+
+DATA constant209<>+0(SB)/8, $0x4530000000100000
+GLOBL constant209<>(SB), RODATA|NOPTR, $8
+
+DATA constant210<>+0(SB)/8, $0x00000000ffffffff
+GLOBL constant210<>(SB), RODATA|NOPTR, $8
+
+// func castUint32ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint32ToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTUDQ2PS (BX)(AX*4), Z0
+	VMOVDQU64  Z0, (DX)(AX*4)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQB   Z0, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQW   Z0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQD   Z0, (DX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VMOVDQU64 Z0, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQB   Z0, (DX)(AX*1)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQW   Z0, (DX)(AX*2)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToUint32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z0
+	VPMOVQD   Z0, (DX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTUQQ2PD (BX)(AX*8), Z0
+	VMOVDQU64  Z0, (DX)(AX*8)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func castUint64ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castUint64ToFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ    AX, AX
+	MOVQ    n+32(FP), CX
+	MOVQ    dst+0(FP), DX
+	MOVQ    a+8(FP), BX
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop1:
+	VCVTUQQ2PS (BX)(AX*8), Y0
+	VMOVDQU64  Y0, (DX)(AX*4)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+// func castFloat32ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat32ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant211<>+0(SB), Z0
+	VPBROADCASTQ constant212<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*4), Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDB    Z2, (DX)(AX*1)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant211<>+0(SB)/8, $0xc3000000c3000000
+GLOBL constant211<>(SB), RODATA|NOPTR, $8
+
+DATA constant212<>+0(SB)/8, $0x42fe000042fe0000
+GLOBL constant212<>(SB), RODATA|NOPTR, $8
+
+// func castFloat32ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat32ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant213<>+0(SB), Z0
+	VPBROADCASTQ constant214<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*4), Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, (DX)(AX*2)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant213<>+0(SB)/8, $0xc7000000c7000000
+GLOBL constant213<>(SB), RODATA|NOPTR, $8
+
+DATA constant214<>+0(SB)/8, $0x46fffe0046fffe00
+GLOBL constant214<>(SB), RODATA|NOPTR, $8
+
+// func castFloat32ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat32ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant215<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VPMOVM2D   K1, Z2
+	VPANDNQ    Z1, Z2, Z1
+	VCVTTPS2DQ Z1, Z2
+	VCMPPS     $0x12, Z1, Z0, K1
+	VPMOVM2D   K1, Z1
+	VPXORQ     Z1, Z2, Z1
+	VMOVDQU64  Z1, (DX)(AX*4)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant215<>+0(SB)/8, $0x4f0000004f000000
+GLOBL constant215<>(SB), RODATA|NOPTR, $8
+
+// func castFloat32ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat32ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant216<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*4), Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDB    Z2, (DX)(AX*1)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant216<>+0(SB)/8, $0x437f0000437f0000
+GLOBL constant216<>(SB), RODATA|NOPTR, $8
+
+// func castFloat32ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat32ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant217<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*4), Z2
+	VCMPPS     $0x03, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, (DX)(AX*2)
+	ADDQ       $0x10, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant217<>+0(SB)/8, $0x477fff00477fff00
+GLOBL constant217<>(SB), RODATA|NOPTR, $8
+
+// func castFloat32ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat32ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant218<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VCVTPS2PD  (BX)(AX*4), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VPMOVM2Q   K1, Z2
+	VPANDNQ    Z1, Z2, Z1
+	VCVTTPD2QQ Z1, Z2
+	VCMPPD     $0x12, Z1, Z0, K1
+	VPMOVM2Q   K1, Z1
+	VPXORQ     Z1, Z2, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant218<>+0(SB)/8, $0x43e0000000000000
+GLOBL constant218<>(SB), RODATA|NOPTR, $8
+
+// func castFloat64ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat64ToInt8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant219<>+0(SB), Z0
+	VPBROADCASTQ constant220<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*8), Z2
+	VCMPPD     $0x03, Z2, Z2, K1
+	VPMOVM2Q   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPD     Z2, Z0, Z2
+	VMINPD     Z2, Z1, Z2
+	VCVTTPD2QQ Z2, Z2
+	VPMOVQB    Z2, (DX)(AX*1)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant219<>+0(SB)/8, $0xc060000000000000
+GLOBL constant219<>(SB), RODATA|NOPTR, $8
+
+DATA constant220<>+0(SB)/8, $0x405fc00000000000
+GLOBL constant220<>(SB), RODATA|NOPTR, $8
+
+// func castFloat64ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat64ToInt16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant221<>+0(SB), Z0
+	VPBROADCASTQ constant222<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*8), Z2
+	VCMPPD     $0x03, Z2, Z2, K1
+	VPMOVM2Q   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPD     Z2, Z0, Z2
+	VMINPD     Z2, Z1, Z2
+	VCVTTPD2QQ Z2, Z2
+	VPMOVQW    Z2, (DX)(AX*2)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant221<>+0(SB)/8, $0xc0e0000000000000
+GLOBL constant221<>(SB), RODATA|NOPTR, $8
+
+DATA constant222<>+0(SB)/8, $0x40dfffc000000000
+GLOBL constant222<>(SB), RODATA|NOPTR, $8
+
+// func castFloat64ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat64ToInt32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant223<>+0(SB), Z0
+	VPBROADCASTQ constant224<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*8), Z2
+	VCMPPD     $0x03, Z2, Z2, K1
+	VPMOVM2Q   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPD     Z2, Z0, Z2
+	VMINPD     Z2, Z1, Z2
+	VCVTTPD2QQ Z2, Z2
+	VPMOVQD    Z2, (DX)(AX*4)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant223<>+0(SB)/8, $0xc1e0000000000000
+GLOBL constant223<>(SB), RODATA|NOPTR, $8
+
+DATA constant224<>+0(SB)/8, $0x41dfffffffc00000
+GLOBL constant224<>(SB), RODATA|NOPTR, $8
+
+// func castFloat64ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat64ToUint8AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant225<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*8), Z2
+	VCMPPD     $0x03, Z2, Z2, K1
+	VPMOVM2Q   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPD     Z2, Z0, Z2
+	VMINPD     Z2, Z1, Z2
+	VCVTTPD2QQ Z2, Z2
+	VPMOVQB    Z2, (DX)(AX*1)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant225<>+0(SB)/8, $0x406fe00000000000
+GLOBL constant225<>(SB), RODATA|NOPTR, $8
+
+// func castFloat64ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat64ToUint16AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant226<>+0(SB), Z1
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*8), Z2
+	VCMPPD     $0x03, Z2, Z2, K1
+	VPMOVM2Q   K1, Z3
+	VPANDNQ    Z2, Z3, Z2
+	VMAXPD     Z2, Z0, Z2
+	VMINPD     Z2, Z1, Z2
+	VCVTTPD2QQ Z2, Z2
+	VPMOVQW    Z2, (DX)(AX*2)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
+	VZEROUPPER
+	RET
+
+DATA constant226<>+0(SB)/8, $0x40efffe000000000
+GLOBL constant226<>(SB), RODATA|NOPTR, $8
+
+// func castFloat64ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·castFloat64ToInt64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	VPBROADCASTQ constant218<>+0(SB), Z0
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64  (BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VPMOVM2Q   K1, Z2
+	VPANDNQ    Z1, Z2, Z1
+	VCVTTPD2QQ Z1, Z2
+	VCMPPD     $0x12, Z1, Z0, K1
+	VPMOVM2Q   K1, Z1
+	VPXORQ     Z1, Z2, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
+	ADDQ       $0x08, AX
+	CMPQ       AX, CX
+	JL         loop1
 	VZEROUPPER
 	RET
 
@@ -6887,9 +15923,9 @@ TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	MOVQ         CX, SI
 	ANDQ         $-64, SI
 	JZ           rest1
@@ -6969,14 +16005,14 @@ loop3:
 	VZEROUPPER
 	RET
 
-DATA constant207<>+0(SB)/8, $0x00007fff00007fff
-GLOBL constant207<>(SB), RODATA|NOPTR, $8
+DATA constant227<>+0(SB)/8, $0x00007fff00007fff
+GLOBL constant227<>(SB), RODATA|NOPTR, $8
 
-DATA constant208<>+0(SB)/8, $0x0000000100000001
-GLOBL constant208<>(SB), RODATA|NOPTR, $8
+DATA constant228<>+0(SB)/8, $0x0000000100000001
+GLOBL constant228<>(SB), RODATA|NOPTR, $8
 
-DATA constant209<>+0(SB)/8, $0x0040000000400000
-GLOBL constant209<>(SB), RODATA|NOPTR, $8
+DATA constant229<>+0(SB)/8, $0x0040000000400000
+GLOBL constant229<>(SB), RODATA|NOPTR, $8
 
 // func opAddBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -6986,9 +16022,9 @@ TEXT ·opAddBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7021,9 +16057,9 @@ TEXT ·opSubBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7056,9 +16092,9 @@ TEXT ·opMulBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7091,9 +16127,9 @@ TEXT ·opDivBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7126,9 +16162,9 @@ TEXT ·opMaximumBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7163,9 +16199,9 @@ TEXT ·opMinimumBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7199,9 +16235,9 @@ TEXT ·opReLUBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7234,9 +16270,9 @@ TEXT ·opRoundBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7266,9 +16302,9 @@ TEXT ·opSqrtBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant207<>+0(SB), Z0
-	VPBROADCASTQ constant208<>+0(SB), Z1
-	VPBROADCASTQ constant209<>+0(SB), Z2
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7298,7 +16334,7 @@ TEXT ·opAbsFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant210<>+0(SB), Z0
+	VPBROADCASTQ constant230<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7312,8 +16348,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant210<>+0(SB)/8, $0x8000800080008000
-GLOBL constant210<>(SB), RODATA|NOPTR, $8
+DATA constant230<>+0(SB)/8, $0x8000800080008000
+GLOBL constant230<>(SB), RODATA|NOPTR, $8
 
 // func opAbsBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -7322,7 +16358,7 @@ TEXT ·opAbsBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant210<>+0(SB), Z0
+	VPBROADCASTQ constant230<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7343,7 +16379,7 @@ TEXT ·opNegFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant210<>+0(SB), Z0
+	VPBROADCASTQ constant230<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7364,7 +16400,7 @@ TEXT ·opNegBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant210<>+0(SB), Z0
+	VPBROADCASTQ constant230<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7375,6 +16411,5284 @@ loop1:
 	ADDQ      $0x20, AX
 	CMPQ      AX, CX
 	JL        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsInt8AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsInt8AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $+256, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMAXSB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXSB   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXSB   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXSB   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $+256, DI
+	JGE       loop3
+
+done2:
+	ADDQ $+256, DI
+	SUBQ $0x40, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMAXSB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x40, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x40, DI
+	JZ        done6
+	LEAQ      (CX)(BX*1), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMAXSB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXSB    Z2, Z1, Z1
+	VPMAXSB    Z0, Z3, Z0
+	VPMAXSB    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXSB    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXSB    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXSB    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMAXSB    Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z1
+	VPMAXSB    Z1, Z0, Z0
+	VPSRLD     $0x08, Z0, Z1
+	VPMAXSB    Z1, Z0, Z0
+	VPEXTRB    $0x00, X0, (AX)
+	ADDQ       $0x01, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinRowsInt8AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsInt8AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $+256, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMINSB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINSB   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINSB   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINSB   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $+256, DI
+	JGE       loop3
+
+done2:
+	ADDQ $+256, DI
+	SUBQ $0x40, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMINSB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x40, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x40, DI
+	JZ        done6
+	LEAQ      (CX)(BX*1), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMINSB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINSB    Z2, Z1, Z1
+	VPMINSB    Z0, Z3, Z0
+	VPMINSB    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINSB    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINSB    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINSB    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMINSB    Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z1
+	VPMINSB    Z1, Z0, Z0
+	VPSRLD     $0x08, Z0, Z1
+	VPMINSB    Z1, Z0, Z0
+	VPEXTRB    $0x00, X0, (AX)
+	ADDQ       $0x01, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsInt8AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxColumnsInt8AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x40, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMAXSB   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x40, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x40, BX
+	JZ        done5
+	LEAQ      -64(AX)(BX*1), AX
+	LEAQ      -64(CX)(BX*1), CX
+	VMOVDQU64 (AX), Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVDQU64 (CX), Z1
+	VPMAXSB   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVDQU64 Z0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsInt8AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinColumnsInt8AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x40, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMINSB   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x40, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x40, BX
+	JZ        done5
+	LEAQ      -64(AX)(BX*1), AX
+	LEAQ      -64(CX)(BX*1), CX
+	VMOVDQU64 (AX), Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVDQU64 (CX), Z1
+	VPMINSB   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVDQU64 Z0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsInt16AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsInt16AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $+128, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMAXSW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXSW   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXSW   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXSW   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $+128, DI
+	JGE       loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMAXSW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x20, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x20, DI
+	JZ        done6
+	LEAQ      (CX)(BX*2), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMAXSW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXSW    Z2, Z1, Z1
+	VPMAXSW    Z0, Z3, Z0
+	VPMAXSW    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXSW    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXSW    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXSW    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMAXSW    Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z1
+	VPMAXSW    Z1, Z0, Z0
+	VPEXTRW    $0x00, X0, (AX)
+	ADDQ       $0x02, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinRowsInt16AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsInt16AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $+128, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMINSW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINSW   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINSW   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINSW   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $+128, DI
+	JGE       loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMINSW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x20, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x20, DI
+	JZ        done6
+	LEAQ      (CX)(BX*2), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMINSW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINSW    Z2, Z1, Z1
+	VPMINSW    Z0, Z3, Z0
+	VPMINSW    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINSW    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINSW    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINSW    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMINSW    Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z1
+	VPMINSW    Z1, Z0, Z0
+	VPEXTRW    $0x00, X0, (AX)
+	ADDQ       $0x02, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsInt16AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxColumnsInt16AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMAXSW   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x20, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x20, BX
+	JZ        done5
+	LEAQ      -64(AX)(BX*2), AX
+	LEAQ      -64(CX)(BX*2), CX
+	VMOVDQU64 (AX), Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVDQU64 (CX), Z1
+	VPMAXSW   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVDQU64 Z0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsInt16AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinColumnsInt16AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMINSW   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x20, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x20, BX
+	JZ        done5
+	LEAQ      -64(AX)(BX*2), AX
+	LEAQ      -64(CX)(BX*2), CX
+	VMOVDQU64 (AX), Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVDQU64 (CX), Z1
+	VPMINSW   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVDQU64 Z0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsUint8AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsUint8AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $+256, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMAXUB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXUB   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXUB   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXUB   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $+256, DI
+	JGE       loop3
+
+done2:
+	ADDQ $+256, DI
+	SUBQ $0x40, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMAXUB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x40, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x40, DI
+	JZ        done6
+	LEAQ      (CX)(BX*1), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMAXUB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXUB    Z2, Z1, Z1
+	VPMAXUB    Z0, Z3, Z0
+	VPMAXUB    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXUB    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXUB    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXUB    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMAXUB    Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z1
+	VPMAXUB    Z1, Z0, Z0
+	VPSRLD     $0x08, Z0, Z1
+	VPMAXUB    Z1, Z0, Z0
+	VPEXTRB    $0x00, X0, (AX)
+	ADDQ       $0x01, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinRowsUint8AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsUint8AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $+256, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMINUB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINUB   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINUB   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINUB   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $+256, DI
+	JGE       loop3
+
+done2:
+	ADDQ $+256, DI
+	SUBQ $0x40, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMINUB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x40, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x40, DI
+	JZ        done6
+	LEAQ      (CX)(BX*1), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMINUB   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINUB    Z2, Z1, Z1
+	VPMINUB    Z0, Z3, Z0
+	VPMINUB    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINUB    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINUB    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINUB    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMINUB    Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z1
+	VPMINUB    Z1, Z0, Z0
+	VPSRLD     $0x08, Z0, Z1
+	VPMINUB    Z1, Z0, Z0
+	VPEXTRB    $0x00, X0, (AX)
+	ADDQ       $0x01, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsUint8AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxColumnsUint8AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x40, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMAXUB   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x40, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x40, BX
+	JZ        done5
+	LEAQ      -64(AX)(BX*1), AX
+	LEAQ      -64(CX)(BX*1), CX
+	VMOVDQU64 (AX), Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVDQU64 (CX), Z1
+	VPMAXUB   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVDQU64 Z0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsUint8AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinColumnsUint8AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x40, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMINUB   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x40, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x40, BX
+	JZ        done5
+	LEAQ      -64(AX)(BX*1), AX
+	LEAQ      -64(CX)(BX*1), CX
+	VMOVDQU64 (AX), Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVDQU64 (CX), Z1
+	VPMINUB   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVDQU64 Z0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsUint16AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsUint16AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $+128, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMAXUW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXUW   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXUW   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXUW   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $+128, DI
+	JGE       loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMAXUW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x20, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x20, DI
+	JZ        done6
+	LEAQ      (CX)(BX*2), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMAXUW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXUW    Z2, Z1, Z1
+	VPMAXUW    Z0, Z3, Z0
+	VPMAXUW    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXUW    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXUW    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXUW    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMAXUW    Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z1
+	VPMAXUW    Z1, Z0, Z0
+	VPEXTRW    $0x00, X0, (AX)
+	ADDQ       $0x02, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinRowsUint16AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsUint16AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $+128, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMINUW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINUW   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINUW   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINUW   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $+128, DI
+	JGE       loop3
+
+done2:
+	ADDQ $+128, DI
+	SUBQ $0x20, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMINUW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x20, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x20, DI
+	JZ        done6
+	LEAQ      (CX)(BX*2), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMINUW   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINUW    Z2, Z1, Z1
+	VPMINUW    Z0, Z3, Z0
+	VPMINUW    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINUW    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINUW    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINUW    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMINUW    Z1, Z0, Z0
+	VPSRLD     $0x10, Z0, Z1
+	VPMINUW    Z1, Z0, Z0
+	VPEXTRW    $0x00, X0, (AX)
+	ADDQ       $0x02, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsUint16AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxColumnsUint16AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMAXUW   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x20, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x20, BX
+	JZ        done5
+	LEAQ      -64(AX)(BX*2), AX
+	LEAQ      -64(CX)(BX*2), CX
+	VMOVDQU64 (AX), Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVDQU64 (CX), Z1
+	VPMAXUW   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVDQU64 Z0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsUint16AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinColumnsUint16AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x20, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMINUW   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x20, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x20, BX
+	JZ        done5
+	LEAQ      -64(AX)(BX*2), AX
+	LEAQ      -64(CX)(BX*2), CX
+	VMOVDQU64 (AX), Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVDQU64 (CX), Z1
+	VPMINUW   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVDQU64 Z0, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldSumRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldSumRowsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	VPBROADCASTQ constant87<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $0x40, DI
+	JL           done2
+
+loop3:
+	VMOVDQU64 (R8), Z5
+	VMOVDQU64 64(R8), Z6
+	VMOVDQU64 128(R8), Z7
+	VMOVDQU64 192(R8), Z8
+	VPADDD    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDD    Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPADDD    Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPADDD    Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R8
+	SUBQ      $0x40, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z5
+	VPADDD    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x10, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU64 -64(R8), Z5
+	NEGQ      DI
+	LEAQ      16(DI), DI
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z6
+	VPMOVD2M  Z6, K1
+	VPBLENDMD Z0, Z5, K1, Z0
+	VPADDD    Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done6:
+	VPADDD     Z2, Z1, Z0
+	VPADDD     Z4, Z3, Z1
+	VPADDD     Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+DATA constant231<>+0(SB)/8, $0xffffffffffffffff
+DATA constant231<>+8(SB)/8, $0xffffffffffffffff
+DATA constant231<>+16(SB)/8, $0xffffffffffffffff
+DATA constant231<>+24(SB)/8, $0xffffffffffffffff
+DATA constant231<>+32(SB)/8, $0xffffffffffffffff
+DATA constant231<>+40(SB)/8, $0xffffffffffffffff
+DATA constant231<>+48(SB)/8, $0xffffffffffffffff
+DATA constant231<>+56(SB)/8, $0xffffffffffffffff
+DATA constant231<>+64(SB)/8, $0x0000000000000000
+DATA constant231<>+72(SB)/8, $0x0000000000000000
+DATA constant231<>+80(SB)/8, $0x0000000000000000
+DATA constant231<>+88(SB)/8, $0x0000000000000000
+DATA constant231<>+96(SB)/8, $0x0000000000000000
+DATA constant231<>+104(SB)/8, $0x0000000000000000
+DATA constant231<>+112(SB)/8, $0x0000000000000000
+DATA constant231<>+120(SB)/8, $0x0000000000000000
+GLOBL constant231<>(SB), RODATA|NOPTR, $128
+
+// func foldSumColumnsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldSumColumnsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x10, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*4), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldProdRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldProdRowsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	VPBROADCASTQ constant228<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $0x40, DI
+	JL           done2
+
+loop3:
+	VMOVDQU64 (R8), Z5
+	VMOVDQU64 64(R8), Z6
+	VMOVDQU64 128(R8), Z7
+	VMOVDQU64 192(R8), Z8
+	VPMULLD   Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMULLD   Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMULLD   Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMULLD   Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R8
+	SUBQ      $0x40, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z5
+	VPMULLD   Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x10, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU64 -64(R8), Z5
+	NEGQ      DI
+	LEAQ      16(DI), DI
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z6
+	VPMOVD2M  Z6, K1
+	VPBLENDMD Z0, Z5, K1, Z0
+	VPMULLD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done6:
+	VPMULLD    Z2, Z1, Z0
+	VPMULLD    Z4, Z3, Z1
+	VPMULLD    Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMULLD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMULLD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMULLD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMULLD    Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldProdColumnsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldProdColumnsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMULLD   Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x10, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*4), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMULLD   Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x40, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMAXSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXSD   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXSD   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXSD   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $0x40, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMAXSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x10, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMAXSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXSD    Z2, Z1, Z1
+	VPMAXSD    Z0, Z3, Z0
+	VPMAXSD    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMaxColumnsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMAXSD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x10, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*4), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMAXSD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxLocateRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·foldMaxLocateRowsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	MOVQ positions+8(FP), DI
+
+loop1:
+	MOVQ      BX, R8
+	MOVQ      CX, R9
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x40, R8
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R9), Z4
+	VMOVDQU64 64(R9), Z5
+	VMOVDQU64 128(R9), Z6
+	VMOVDQU64 192(R9), Z7
+	VPMAXSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXSD   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXSD   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXSD   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R9
+	SUBQ      $0x40, R8
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, R8
+	SUBQ $0x10, R8
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R9), Z4
+	VPMAXSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R9
+	SUBQ      $0x10, R8
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, R8
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU64 -64(R8), Z4
+	VPMAXSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXSD    Z2, Z1, Z1
+	VPMAXSD    Z0, Z3, Z0
+	VPMAXSD    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMAXSD    Z1, Z0, Z0
+	XORQ       R8, R8
+	LEAQ       -16(BX), R10
+	LEAQ       -1(BX), R9
+	SUBQ       $0x40, R9
+	JL         done9
+
+loop10:
+	VPCMPEQD (CX)(R8*4), Z0, K1
+	VPCMPEQD 64(CX)(R8*4), Z0, K2
+	KORQ     K1, K2, K1
+	VPCMPEQD 128(CX)(R8*4), Z0, K2
+	VPCMPEQD 192(CX)(R8*4), Z0, K3
+	KORQ     K2, K3, K2
+	KORQ     K1, K2, K1
+	KMOVW    K1, R11
+	TESTL    R11, R11
+	JNZ      near8
+	ADDQ     $0x40, R8
+	SUBQ     $0x40, R9
+	JGE      loop10
+
+done9:
+	ADDQ $0x40, R9
+
+near8:
+loop11:
+	CMPQ     R8, R10
+	CMOVQGT  R10, R8
+	VPCMPEQD (CX)(R8*4), Z0, K1
+	KMOVW    K1, R9
+	TESTL    R9, R9
+	JNZ      found7
+	ADDQ     $0x10, R8
+	CMPQ     R8, BX
+	JL       loop11
+	XORQ     R8, R8
+	MOVL     $0x00000001, R9
+
+found7:
+	BSFL         R9, R9
+	ADDQ         R9, R8
+	MOVQ         R8, (DI)
+	ADDQ         $0x08, DI
+	VBROADCASTSS (CX)(R8*4), Z0
+	VMOVD        X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxLocateColumnsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMaxLocateColumnsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         rows+24(FP), DX
+	MOVQ         cols+32(FP), BX
+	MOVQ         pitch+40(FP), SI
+	MOVQ         positions+8(FP), DI
+	MOVQ         firstRow+48(FP), R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z0
+	SUBQ         $0x10, BX
+	JL           done1
+
+loop2:
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
+
+loop4:
+	VMOVDQU64    (R8), Z4
+	VPCMPGTD     Z1, Z4, K1
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMAXSD      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ          $0x01, R9
+	VMOVDQU64     Z1, (AX)
+	VPMOVSXDQ     Y2, Z1
+	VMOVDQU64     (DI), Z3
+	VPADDQ        Z0, Z1, Z4
+	VPMOVQ2M      Z1, K1
+	VPBLENDMQ     Z3, Z4, K1, Z1
+	VMOVDQU64     Z1, (DI)
+	VEXTRACTI64X4 $0x01, Z2, Y1
+	VPMOVSXDQ     Y1, Z1
+	VMOVDQU64     64(DI), Z2
+	VPADDQ        Z0, Z1, Z3
+	VPMOVQ2M      Z1, K1
+	VPBLENDMQ     Z2, Z3, K1, Z1
+	VMOVDQU64     Z1, 64(DI)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $+128, DI
+	SUBQ          $0x10, BX
+	JGE           loop2
+
+done1:
+	ADDQ         $0x10, BX
+	JZ           done5
+	LEAQ         constant231<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*4), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
+
+loop7:
+	VMOVUPS.Z    (CX), K1, Z4
+	VPCMPGTD     Z1, Z4, K2
+	VPBLENDMD    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMAXSD      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
+
+done6:
+	ADDQ          $0x01, DX
+	VMOVUPS       Z1, K1, (AX)
+	VPMOVM2D      K1, Z1
+	VPMOVSXDQ     Y1, Z1
+	VPMOVD2M      Z1, K2
+	VPMOVSXDQ     Y2, Z1
+	VMOVUPS.Z     (DI), K2, Z3
+	VPADDQ        Z0, Z1, Z4
+	VPMOVQ2M      Z1, K3
+	VPBLENDMQ     Z3, Z4, K3, Z1
+	VMOVUPS       Z1, K2, (DI)
+	VPMOVM2D      K1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y1
+	VPMOVSXDQ     Y1, Z1
+	VPMOVD2M      Z1, K1
+	VEXTRACTI64X4 $0x01, Z2, Y1
+	VPMOVSXDQ     Y1, Z1
+	VMOVUPS.Z     64(DI), K1, Z2
+	VPADDQ        Z0, Z1, Z0
+	VPMOVQ2M      Z1, K2
+	VPBLENDMQ     Z2, Z0, K2, Z0
+	VMOVUPS       Z0, K1, 64(DI)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x40, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMINSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINSD   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINSD   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINSD   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $0x40, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMINSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x10, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMINSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINSD    Z2, Z1, Z1
+	VPMINSD    Z0, Z3, Z0
+	VPMINSD    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINSD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINSD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINSD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMINSD    Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMinColumnsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMINSD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x10, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*4), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMINSD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinLocateRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·foldMinLocateRowsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	MOVQ positions+8(FP), DI
+
+loop1:
+	MOVQ      BX, R8
+	MOVQ      CX, R9
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x40, R8
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R9), Z4
+	VMOVDQU64 64(R9), Z5
+	VMOVDQU64 128(R9), Z6
+	VMOVDQU64 192(R9), Z7
+	VPMINSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINSD   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINSD   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINSD   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R9
+	SUBQ      $0x40, R8
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, R8
+	SUBQ $0x10, R8
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R9), Z4
+	VPMINSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R9
+	SUBQ      $0x10, R8
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, R8
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU64 -64(R8), Z4
+	VPMINSD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINSD    Z2, Z1, Z1
+	VPMINSD    Z0, Z3, Z0
+	VPMINSD    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINSD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINSD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINSD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMINSD    Z1, Z0, Z0
+	XORQ       R8, R8
+	LEAQ       -16(BX), R10
+	LEAQ       -1(BX), R9
+	SUBQ       $0x40, R9
+	JL         done9
+
+loop10:
+	VPCMPEQD (CX)(R8*4), Z0, K1
+	VPCMPEQD 64(CX)(R8*4), Z0, K2
+	KORQ     K1, K2, K1
+	VPCMPEQD 128(CX)(R8*4), Z0, K2
+	VPCMPEQD 192(CX)(R8*4), Z0, K3
+	KORQ     K2, K3, K2
+	KORQ     K1, K2, K1
+	KMOVW    K1, R11
+	TESTL    R11, R11
+	JNZ      near8
+	ADDQ     $0x40, R8
+	SUBQ     $0x40, R9
+	JGE      loop10
+
+done9:
+	ADDQ $0x40, R9
+
+near8:
+loop11:
+	CMPQ     R8, R10
+	CMOVQGT  R10, R8
+	VPCMPEQD (CX)(R8*4), Z0, K1
+	KMOVW    K1, R9
+	TESTL    R9, R9
+	JNZ      found7
+	ADDQ     $0x10, R8
+	CMPQ     R8, BX
+	JL       loop11
+	XORQ     R8, R8
+	MOVL     $0x00000001, R9
+
+found7:
+	BSFL         R9, R9
+	ADDQ         R9, R8
+	MOVQ         R8, (DI)
+	ADDQ         $0x08, DI
+	VBROADCASTSS (CX)(R8*4), Z0
+	VMOVD        X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func foldMinLocateColumnsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMinLocateColumnsInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         rows+24(FP), DX
+	MOVQ         cols+32(FP), BX
+	MOVQ         pitch+40(FP), SI
+	MOVQ         positions+8(FP), DI
+	MOVQ         firstRow+48(FP), R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z0
+	SUBQ         $0x10, BX
+	JL           done1
+
+loop2:
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
+
+loop4:
+	VMOVDQU64    (R8), Z4
+	VPCMPGTD     Z4, Z1, K1
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMINSD      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ          $0x01, R9
+	VMOVDQU64     Z1, (AX)
+	VPMOVSXDQ     Y2, Z1
+	VMOVDQU64     (DI), Z3
+	VPADDQ        Z0, Z1, Z4
+	VPMOVQ2M      Z1, K1
+	VPBLENDMQ     Z3, Z4, K1, Z1
+	VMOVDQU64     Z1, (DI)
+	VEXTRACTI64X4 $0x01, Z2, Y1
+	VPMOVSXDQ     Y1, Z1
+	VMOVDQU64     64(DI), Z2
+	VPADDQ        Z0, Z1, Z3
+	VPMOVQ2M      Z1, K1
+	VPBLENDMQ     Z2, Z3, K1, Z1
+	VMOVDQU64     Z1, 64(DI)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $+128, DI
+	SUBQ          $0x10, BX
+	JGE           loop2
+
+done1:
+	ADDQ         $0x10, BX
+	JZ           done5
+	LEAQ         constant231<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*4), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
+
+loop7:
+	VMOVUPS.Z    (CX), K1, Z4
+	VPCMPGTD     Z4, Z1, K2
+	VPBLENDMD    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMINSD      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
+
+done6:
+	ADDQ          $0x01, DX
+	VMOVUPS       Z1, K1, (AX)
+	VPMOVM2D      K1, Z1
+	VPMOVSXDQ     Y1, Z1
+	VPMOVD2M      Z1, K2
+	VPMOVSXDQ     Y2, Z1
+	VMOVUPS.Z     (DI), K2, Z3
+	VPADDQ        Z0, Z1, Z4
+	VPMOVQ2M      Z1, K3
+	VPBLENDMQ     Z3, Z4, K3, Z1
+	VMOVUPS       Z1, K2, (DI)
+	VPMOVM2D      K1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y1
+	VPMOVSXDQ     Y1, Z1
+	VPMOVD2M      Z1, K1
+	VEXTRACTI64X4 $0x01, Z2, Y1
+	VPMOVSXDQ     Y1, Z1
+	VMOVUPS.Z     64(DI), K1, Z2
+	VPADDQ        Z0, Z1, Z0
+	VPMOVQ2M      Z1, K2
+	VPBLENDMQ     Z2, Z0, K2, Z0
+	VMOVUPS       Z0, K1, 64(DI)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldSumRowsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldSumRowsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	VPBROADCASTQ constant87<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $0x20, DI
+	JL           done2
+
+loop3:
+	VMOVDQU64 (R8), Z5
+	VMOVDQU64 64(R8), Z6
+	VMOVDQU64 128(R8), Z7
+	VMOVDQU64 192(R8), Z8
+	VPADDQ    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDQ    Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPADDQ    Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPADDQ    Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R8
+	SUBQ      $0x20, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z5
+	VPADDQ    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x08, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU64 -64(R8), Z5
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z6
+	VPMOVQ2M  Z6, K1
+	VPBLENDMQ Z0, Z5, K1, Z0
+	VPADDQ    Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done6:
+	VPADDQ     Z2, Z1, Z0
+	VPADDQ     Z4, Z3, Z1
+	VPADDQ     Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPADDQ     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPADDQ     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPADDQ     Z1, Z0, Z0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldSumColumnsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldSumColumnsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*8), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldProdRowsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldProdRowsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	VPBROADCASTQ constant72<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $0x20, DI
+	JL           done2
+
+loop3:
+	VMOVDQU64 (R8), Z5
+	VMOVDQU64 64(R8), Z6
+	VMOVDQU64 128(R8), Z7
+	VMOVDQU64 192(R8), Z8
+	VPMULLQ   Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMULLQ   Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMULLQ   Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMULLQ   Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R8
+	SUBQ      $0x20, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z5
+	VPMULLQ   Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x08, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU64 -64(R8), Z5
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z6
+	VPMOVQ2M  Z6, K1
+	VPBLENDMQ Z0, Z5, K1, Z0
+	VPMULLQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done6:
+	VPMULLQ    Z2, Z1, Z0
+	VPMULLQ    Z4, Z3, Z1
+	VPMULLQ    Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMULLQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMULLQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMULLQ    Z1, Z0, Z0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldProdColumnsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldProdColumnsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMULLQ   Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*8), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMULLQ   Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x20, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMAXSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXSQ   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXSQ   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXSQ   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $0x20, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMAXSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x08, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMAXSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXSQ    Z2, Z1, Z1
+	VPMAXSQ    Z0, Z3, Z0
+	VPMAXSQ    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMaxColumnsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMAXSQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*8), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMAXSQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxLocateRowsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·foldMaxLocateRowsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	MOVQ positions+8(FP), DI
+
+loop1:
+	MOVQ      BX, R8
+	MOVQ      CX, R9
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x20, R8
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R9), Z4
+	VMOVDQU64 64(R9), Z5
+	VMOVDQU64 128(R9), Z6
+	VMOVDQU64 192(R9), Z7
+	VPMAXSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXSQ   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXSQ   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXSQ   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R9
+	SUBQ      $0x20, R8
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, R8
+	SUBQ $0x08, R8
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R9), Z4
+	VPMAXSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R9
+	SUBQ      $0x08, R8
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, R8
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU64 -64(R8), Z4
+	VPMAXSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXSQ    Z2, Z1, Z1
+	VPMAXSQ    Z0, Z3, Z0
+	VPMAXSQ    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXSQ    Z1, Z0, Z0
+	XORQ       R8, R8
+	LEAQ       -8(BX), R10
+	LEAQ       -1(BX), R9
+	SUBQ       $0x20, R9
+	JL         done9
+
+loop10:
+	VPCMPEQQ (CX)(R8*8), Z0, K1
+	VPCMPEQQ 64(CX)(R8*8), Z0, K2
+	KORQ     K1, K2, K1
+	VPCMPEQQ 128(CX)(R8*8), Z0, K2
+	VPCMPEQQ 192(CX)(R8*8), Z0, K3
+	KORQ     K2, K3, K2
+	KORQ     K1, K2, K1
+	KMOVW    K1, R11
+	TESTL    R11, R11
+	JNZ      near8
+	ADDQ     $0x20, R8
+	SUBQ     $0x20, R9
+	JGE      loop10
+
+done9:
+	ADDQ $0x20, R9
+
+near8:
+loop11:
+	CMPQ     R8, R10
+	CMOVQGT  R10, R8
+	VPCMPEQQ (CX)(R8*8), Z0, K1
+	KMOVW    K1, R9
+	TESTL    R9, R9
+	JNZ      found7
+	ADDQ     $0x08, R8
+	CMPQ     R8, BX
+	JL       loop11
+	XORQ     R8, R8
+	MOVL     $0x00000001, R9
+
+found7:
+	BSFL         R9, R9
+	ADDQ         R9, R8
+	MOVQ         R8, (DI)
+	ADDQ         $0x08, DI
+	VBROADCASTSD (CX)(R8*8), Z0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxLocateColumnsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMaxLocateColumnsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         rows+24(FP), DX
+	MOVQ         cols+32(FP), BX
+	MOVQ         pitch+40(FP), SI
+	MOVQ         positions+8(FP), DI
+	MOVQ         firstRow+48(FP), R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z0
+	SUBQ         $0x08, BX
+	JL           done1
+
+loop2:
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
+
+loop4:
+	VMOVDQU64    (R8), Z4
+	VPCMPGTQ     Z1, Z4, K1
+	VPBLENDMQ    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMAXSQ      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ      $0x01, R9
+	VMOVDQU64 Z1, (AX)
+	VMOVDQU64 (DI), Z1
+	VPADDQ    Z0, Z2, Z3
+	VPMOVQ2M  Z2, K1
+	VPBLENDMQ Z1, Z3, K1, Z1
+	VMOVDQU64 Z1, (DI)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DI
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ         $0x08, BX
+	JZ           done5
+	LEAQ         constant231<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*8), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
+
+loop7:
+	VMOVUPS.Z    (CX), K1, Z4
+	VPCMPGTQ     Z1, Z4, K2
+	VPBLENDMQ    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMAXSQ      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVUPS   Z1, K1, (AX)
+	VMOVUPS.Z (DI), K1, Z1
+	VPADDQ    Z0, Z2, Z0
+	VPMOVQ2M  Z2, K2
+	VPBLENDMQ Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DI)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinRowsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x20, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMINSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINSQ   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINSQ   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINSQ   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $0x20, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMINSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x08, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMINSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINSQ    Z2, Z1, Z1
+	VPMINSQ    Z0, Z3, Z0
+	VPMINSQ    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINSQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINSQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINSQ    Z1, Z0, Z0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMinColumnsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMINSQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*8), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMINSQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinLocateRowsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·foldMinLocateRowsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	MOVQ positions+8(FP), DI
+
+loop1:
+	MOVQ      BX, R8
+	MOVQ      CX, R9
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x20, R8
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R9), Z4
+	VMOVDQU64 64(R9), Z5
+	VMOVDQU64 128(R9), Z6
+	VMOVDQU64 192(R9), Z7
+	VPMINSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINSQ   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINSQ   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINSQ   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R9
+	SUBQ      $0x20, R8
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, R8
+	SUBQ $0x08, R8
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R9), Z4
+	VPMINSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R9
+	SUBQ      $0x08, R8
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, R8
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU64 -64(R8), Z4
+	VPMINSQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINSQ    Z2, Z1, Z1
+	VPMINSQ    Z0, Z3, Z0
+	VPMINSQ    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINSQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINSQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINSQ    Z1, Z0, Z0
+	XORQ       R8, R8
+	LEAQ       -8(BX), R10
+	LEAQ       -1(BX), R9
+	SUBQ       $0x20, R9
+	JL         done9
+
+loop10:
+	VPCMPEQQ (CX)(R8*8), Z0, K1
+	VPCMPEQQ 64(CX)(R8*8), Z0, K2
+	KORQ     K1, K2, K1
+	VPCMPEQQ 128(CX)(R8*8), Z0, K2
+	VPCMPEQQ 192(CX)(R8*8), Z0, K3
+	KORQ     K2, K3, K2
+	KORQ     K1, K2, K1
+	KMOVW    K1, R11
+	TESTL    R11, R11
+	JNZ      near8
+	ADDQ     $0x20, R8
+	SUBQ     $0x20, R9
+	JGE      loop10
+
+done9:
+	ADDQ $0x20, R9
+
+near8:
+loop11:
+	CMPQ     R8, R10
+	CMOVQGT  R10, R8
+	VPCMPEQQ (CX)(R8*8), Z0, K1
+	KMOVW    K1, R9
+	TESTL    R9, R9
+	JNZ      found7
+	ADDQ     $0x08, R8
+	CMPQ     R8, BX
+	JL       loop11
+	XORQ     R8, R8
+	MOVL     $0x00000001, R9
+
+found7:
+	BSFL         R9, R9
+	ADDQ         R9, R8
+	MOVQ         R8, (DI)
+	ADDQ         $0x08, DI
+	VBROADCASTSD (CX)(R8*8), Z0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func foldMinLocateColumnsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMinLocateColumnsInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         rows+24(FP), DX
+	MOVQ         cols+32(FP), BX
+	MOVQ         pitch+40(FP), SI
+	MOVQ         positions+8(FP), DI
+	MOVQ         firstRow+48(FP), R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z0
+	SUBQ         $0x08, BX
+	JL           done1
+
+loop2:
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
+
+loop4:
+	VMOVDQU64    (R8), Z4
+	VPCMPGTQ     Z4, Z1, K1
+	VPBLENDMQ    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMINSQ      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ      $0x01, R9
+	VMOVDQU64 Z1, (AX)
+	VMOVDQU64 (DI), Z1
+	VPADDQ    Z0, Z2, Z3
+	VPMOVQ2M  Z2, K1
+	VPBLENDMQ Z1, Z3, K1, Z1
+	VMOVDQU64 Z1, (DI)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DI
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ         $0x08, BX
+	JZ           done5
+	LEAQ         constant231<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*8), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
+
+loop7:
+	VMOVUPS.Z    (CX), K1, Z4
+	VPCMPGTQ     Z4, Z1, K2
+	VPBLENDMQ    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMINSQ      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVUPS   Z1, K1, (AX)
+	VMOVUPS.Z (DI), K1, Z1
+	VPADDQ    Z0, Z2, Z0
+	VPMOVQ2M  Z2, K2
+	VPBLENDMQ Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DI)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldSumRowsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldSumRowsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	VPBROADCASTQ constant87<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $0x40, DI
+	JL           done2
+
+loop3:
+	VMOVDQU64 (R8), Z5
+	VMOVDQU64 64(R8), Z6
+	VMOVDQU64 128(R8), Z7
+	VMOVDQU64 192(R8), Z8
+	VPADDD    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDD    Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPADDD    Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPADDD    Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R8
+	SUBQ      $0x40, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z5
+	VPADDD    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x10, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU64 -64(R8), Z5
+	NEGQ      DI
+	LEAQ      16(DI), DI
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z6
+	VPMOVD2M  Z6, K1
+	VPBLENDMD Z0, Z5, K1, Z0
+	VPADDD    Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done6:
+	VPADDD     Z2, Z1, Z0
+	VPADDD     Z4, Z3, Z1
+	VPADDD     Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPADDD     Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldSumColumnsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldSumColumnsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x10, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*4), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldProdRowsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldProdRowsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	VPBROADCASTQ constant228<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $0x40, DI
+	JL           done2
+
+loop3:
+	VMOVDQU64 (R8), Z5
+	VMOVDQU64 64(R8), Z6
+	VMOVDQU64 128(R8), Z7
+	VMOVDQU64 192(R8), Z8
+	VPMULLD   Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMULLD   Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMULLD   Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMULLD   Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R8
+	SUBQ      $0x40, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z5
+	VPMULLD   Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x10, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU64 -64(R8), Z5
+	NEGQ      DI
+	LEAQ      16(DI), DI
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z6
+	VPMOVD2M  Z6, K1
+	VPBLENDMD Z0, Z5, K1, Z0
+	VPMULLD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done6:
+	VPMULLD    Z2, Z1, Z0
+	VPMULLD    Z4, Z3, Z1
+	VPMULLD    Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMULLD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMULLD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMULLD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMULLD    Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldProdColumnsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldProdColumnsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMULLD   Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x10, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*4), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMULLD   Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x40, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMAXUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXUD   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXUD   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXUD   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $0x40, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMAXUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x10, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMAXUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXUD    Z2, Z1, Z1
+	VPMAXUD    Z0, Z3, Z0
+	VPMAXUD    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXUD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXUD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXUD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMAXUD    Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMaxColumnsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMAXUD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x10, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*4), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMAXUD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxLocateRowsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·foldMaxLocateRowsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	MOVQ positions+8(FP), DI
+
+loop1:
+	MOVQ      BX, R8
+	MOVQ      CX, R9
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x40, R8
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R9), Z4
+	VMOVDQU64 64(R9), Z5
+	VMOVDQU64 128(R9), Z6
+	VMOVDQU64 192(R9), Z7
+	VPMAXUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXUD   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXUD   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXUD   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R9
+	SUBQ      $0x40, R8
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, R8
+	SUBQ $0x10, R8
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R9), Z4
+	VPMAXUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R9
+	SUBQ      $0x10, R8
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, R8
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU64 -64(R8), Z4
+	VPMAXUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXUD    Z2, Z1, Z1
+	VPMAXUD    Z0, Z3, Z0
+	VPMAXUD    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXUD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXUD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXUD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMAXUD    Z1, Z0, Z0
+	XORQ       R8, R8
+	LEAQ       -16(BX), R10
+	LEAQ       -1(BX), R9
+	SUBQ       $0x40, R9
+	JL         done9
+
+loop10:
+	VPCMPEQD (CX)(R8*4), Z0, K1
+	VPCMPEQD 64(CX)(R8*4), Z0, K2
+	KORQ     K1, K2, K1
+	VPCMPEQD 128(CX)(R8*4), Z0, K2
+	VPCMPEQD 192(CX)(R8*4), Z0, K3
+	KORQ     K2, K3, K2
+	KORQ     K1, K2, K1
+	KMOVW    K1, R11
+	TESTL    R11, R11
+	JNZ      near8
+	ADDQ     $0x40, R8
+	SUBQ     $0x40, R9
+	JGE      loop10
+
+done9:
+	ADDQ $0x40, R9
+
+near8:
+loop11:
+	CMPQ     R8, R10
+	CMOVQGT  R10, R8
+	VPCMPEQD (CX)(R8*4), Z0, K1
+	KMOVW    K1, R9
+	TESTL    R9, R9
+	JNZ      found7
+	ADDQ     $0x10, R8
+	CMPQ     R8, BX
+	JL       loop11
+	XORQ     R8, R8
+	MOVL     $0x00000001, R9
+
+found7:
+	BSFL         R9, R9
+	ADDQ         R9, R8
+	MOVQ         R8, (DI)
+	ADDQ         $0x08, DI
+	VBROADCASTSS (CX)(R8*4), Z0
+	VMOVD        X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxLocateColumnsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMaxLocateColumnsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         rows+24(FP), DX
+	MOVQ         cols+32(FP), BX
+	MOVQ         pitch+40(FP), SI
+	MOVQ         positions+8(FP), DI
+	MOVQ         firstRow+48(FP), R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z0
+	SUBQ         $0x10, BX
+	JL           done1
+
+loop2:
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
+
+loop4:
+	VMOVDQU64    (R8), Z4
+	VPCMPUD      $0x01, Z4, Z1, K1
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMAXUD      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ          $0x01, R9
+	VMOVDQU64     Z1, (AX)
+	VPMOVSXDQ     Y2, Z1
+	VMOVDQU64     (DI), Z3
+	VPADDQ        Z0, Z1, Z4
+	VPMOVQ2M      Z1, K1
+	VPBLENDMQ     Z3, Z4, K1, Z1
+	VMOVDQU64     Z1, (DI)
+	VEXTRACTI64X4 $0x01, Z2, Y1
+	VPMOVSXDQ     Y1, Z1
+	VMOVDQU64     64(DI), Z2
+	VPADDQ        Z0, Z1, Z3
+	VPMOVQ2M      Z1, K1
+	VPBLENDMQ     Z2, Z3, K1, Z1
+	VMOVDQU64     Z1, 64(DI)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $+128, DI
+	SUBQ          $0x10, BX
+	JGE           loop2
+
+done1:
+	ADDQ         $0x10, BX
+	JZ           done5
+	LEAQ         constant231<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*4), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
+
+loop7:
+	VMOVUPS.Z    (CX), K1, Z4
+	VPCMPUD      $0x01, Z4, Z1, K2
+	VPBLENDMD    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMAXUD      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
+
+done6:
+	ADDQ          $0x01, DX
+	VMOVUPS       Z1, K1, (AX)
+	VPMOVM2D      K1, Z1
+	VPMOVSXDQ     Y1, Z1
+	VPMOVD2M      Z1, K2
+	VPMOVSXDQ     Y2, Z1
+	VMOVUPS.Z     (DI), K2, Z3
+	VPADDQ        Z0, Z1, Z4
+	VPMOVQ2M      Z1, K3
+	VPBLENDMQ     Z3, Z4, K3, Z1
+	VMOVUPS       Z1, K2, (DI)
+	VPMOVM2D      K1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y1
+	VPMOVSXDQ     Y1, Z1
+	VPMOVD2M      Z1, K1
+	VEXTRACTI64X4 $0x01, Z2, Y1
+	VPMOVSXDQ     Y1, Z1
+	VMOVUPS.Z     64(DI), K1, Z2
+	VPADDQ        Z0, Z1, Z0
+	VPMOVQ2M      Z1, K2
+	VPBLENDMQ     Z2, Z0, K2, Z0
+	VMOVUPS       Z0, K1, 64(DI)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinRowsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x40, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMINUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINUD   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINUD   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINUD   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $0x40, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMINUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x10, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, DI
+	JZ        done6
+	LEAQ      (CX)(BX*4), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMINUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINUD    Z2, Z1, Z1
+	VPMINUD    Z0, Z3, Z0
+	VPMINUD    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINUD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINUD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINUD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMINUD    Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	ADDQ       $0x04, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMinColumnsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMINUD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x10, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*4), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMINUD   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinLocateRowsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·foldMinLocateRowsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	MOVQ positions+8(FP), DI
+
+loop1:
+	MOVQ      BX, R8
+	MOVQ      CX, R9
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x40, R8
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R9), Z4
+	VMOVDQU64 64(R9), Z5
+	VMOVDQU64 128(R9), Z6
+	VMOVDQU64 192(R9), Z7
+	VPMINUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINUD   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINUD   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINUD   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R9
+	SUBQ      $0x40, R8
+	JGE       loop3
+
+done2:
+	ADDQ $0x40, R8
+	SUBQ $0x10, R8
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R9), Z4
+	VPMINUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R9
+	SUBQ      $0x10, R8
+	JGE       loop5
+
+done4:
+	ADDQ      $0x10, R8
+	JZ        done6
+	LEAQ      (CX)(BX*4), R8
+	VMOVDQU64 -64(R8), Z4
+	VPMINUD   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINUD    Z2, Z1, Z1
+	VPMINUD    Z0, Z3, Z0
+	VPMINUD    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINUD    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINUD    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINUD    Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VPMINUD    Z1, Z0, Z0
+	XORQ       R8, R8
+	LEAQ       -16(BX), R10
+	LEAQ       -1(BX), R9
+	SUBQ       $0x40, R9
+	JL         done9
+
+loop10:
+	VPCMPEQD (CX)(R8*4), Z0, K1
+	VPCMPEQD 64(CX)(R8*4), Z0, K2
+	KORQ     K1, K2, K1
+	VPCMPEQD 128(CX)(R8*4), Z0, K2
+	VPCMPEQD 192(CX)(R8*4), Z0, K3
+	KORQ     K2, K3, K2
+	KORQ     K1, K2, K1
+	KMOVW    K1, R11
+	TESTL    R11, R11
+	JNZ      near8
+	ADDQ     $0x40, R8
+	SUBQ     $0x40, R9
+	JGE      loop10
+
+done9:
+	ADDQ $0x40, R9
+
+near8:
+loop11:
+	CMPQ     R8, R10
+	CMOVQGT  R10, R8
+	VPCMPEQD (CX)(R8*4), Z0, K1
+	KMOVW    K1, R9
+	TESTL    R9, R9
+	JNZ      found7
+	ADDQ     $0x10, R8
+	CMPQ     R8, BX
+	JL       loop11
+	XORQ     R8, R8
+	MOVL     $0x00000001, R9
+
+found7:
+	BSFL         R9, R9
+	ADDQ         R9, R8
+	MOVQ         R8, (DI)
+	ADDQ         $0x08, DI
+	VBROADCASTSS (CX)(R8*4), Z0
+	VMOVD        X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func foldMinLocateColumnsUint32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMinLocateColumnsUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         rows+24(FP), DX
+	MOVQ         cols+32(FP), BX
+	MOVQ         pitch+40(FP), SI
+	MOVQ         positions+8(FP), DI
+	MOVQ         firstRow+48(FP), R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z0
+	SUBQ         $0x10, BX
+	JL           done1
+
+loop2:
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
+
+loop4:
+	VMOVDQU64    (R8), Z4
+	VPCMPUD      $0x01, Z1, Z4, K1
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMINUD      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ          $0x01, R9
+	VMOVDQU64     Z1, (AX)
+	VPMOVSXDQ     Y2, Z1
+	VMOVDQU64     (DI), Z3
+	VPADDQ        Z0, Z1, Z4
+	VPMOVQ2M      Z1, K1
+	VPBLENDMQ     Z3, Z4, K1, Z1
+	VMOVDQU64     Z1, (DI)
+	VEXTRACTI64X4 $0x01, Z2, Y1
+	VPMOVSXDQ     Y1, Z1
+	VMOVDQU64     64(DI), Z2
+	VPADDQ        Z0, Z1, Z3
+	VPMOVQ2M      Z1, K1
+	VPBLENDMQ     Z2, Z3, K1, Z1
+	VMOVDQU64     Z1, 64(DI)
+	ADDQ          $0x40, AX
+	ADDQ          $0x40, CX
+	ADDQ          $+128, DI
+	SUBQ          $0x10, BX
+	JGE           loop2
+
+done1:
+	ADDQ         $0x10, BX
+	JZ           done5
+	LEAQ         constant231<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*4), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
+
+loop7:
+	VMOVUPS.Z    (CX), K1, Z4
+	VPCMPUD      $0x01, Z1, Z4, K2
+	VPBLENDMD    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPADDD       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMINUD      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
+
+done6:
+	ADDQ          $0x01, DX
+	VMOVUPS       Z1, K1, (AX)
+	VPMOVM2D      K1, Z1
+	VPMOVSXDQ     Y1, Z1
+	VPMOVD2M      Z1, K2
+	VPMOVSXDQ     Y2, Z1
+	VMOVUPS.Z     (DI), K2, Z3
+	VPADDQ        Z0, Z1, Z4
+	VPMOVQ2M      Z1, K3
+	VPBLENDMQ     Z3, Z4, K3, Z1
+	VMOVUPS       Z1, K2, (DI)
+	VPMOVM2D      K1, Z1
+	VEXTRACTI64X4 $0x01, Z1, Y1
+	VPMOVSXDQ     Y1, Z1
+	VPMOVD2M      Z1, K1
+	VEXTRACTI64X4 $0x01, Z2, Y1
+	VPMOVSXDQ     Y1, Z1
+	VMOVUPS.Z     64(DI), K1, Z2
+	VPADDQ        Z0, Z1, Z0
+	VPMOVQ2M      Z1, K2
+	VPBLENDMQ     Z2, Z0, K2, Z0
+	VMOVUPS       Z0, K1, 64(DI)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldSumRowsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldSumRowsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	VPBROADCASTQ constant87<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $0x20, DI
+	JL           done2
+
+loop3:
+	VMOVDQU64 (R8), Z5
+	VMOVDQU64 64(R8), Z6
+	VMOVDQU64 128(R8), Z7
+	VMOVDQU64 192(R8), Z8
+	VPADDQ    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDQ    Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPADDQ    Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPADDQ    Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R8
+	SUBQ      $0x20, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z5
+	VPADDQ    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x08, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU64 -64(R8), Z5
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z6
+	VPMOVQ2M  Z6, K1
+	VPBLENDMQ Z0, Z5, K1, Z0
+	VPADDQ    Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done6:
+	VPADDQ     Z2, Z1, Z0
+	VPADDQ     Z4, Z3, Z1
+	VPADDQ     Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPADDQ     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPADDQ     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPADDQ     Z1, Z0, Z0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldSumColumnsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldSumColumnsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*8), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldProdRowsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldProdRowsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ         BX, DI
+	MOVQ         CX, R8
+	VPBROADCASTQ constant72<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $0x20, DI
+	JL           done2
+
+loop3:
+	VMOVDQU64 (R8), Z5
+	VMOVDQU64 64(R8), Z6
+	VMOVDQU64 128(R8), Z7
+	VMOVDQU64 192(R8), Z8
+	VPMULLQ   Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMULLQ   Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMULLQ   Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMULLQ   Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R8
+	SUBQ      $0x20, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z5
+	VPMULLQ   Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x08, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU64 -64(R8), Z5
+	NEGQ      DI
+	LEAQ      8(DI), DI
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z6
+	VPMOVQ2M  Z6, K1
+	VPBLENDMQ Z0, Z5, K1, Z0
+	VPMULLQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done6:
+	VPMULLQ    Z2, Z1, Z0
+	VPMULLQ    Z4, Z3, Z1
+	VPMULLQ    Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMULLQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMULLQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMULLQ    Z1, Z0, Z0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldProdColumnsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldProdColumnsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMULLQ   Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*8), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMULLQ   Z1, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxRowsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMaxRowsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x20, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMAXUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXUQ   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXUQ   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXUQ   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $0x20, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMAXUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x08, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMAXUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXUQ    Z2, Z1, Z1
+	VPMAXUQ    Z0, Z3, Z0
+	VPMAXUQ    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXUQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXUQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXUQ    Z1, Z0, Z0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxColumnsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMaxColumnsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMAXUQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*8), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMAXUQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMaxLocateRowsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·foldMaxLocateRowsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	MOVQ positions+8(FP), DI
+
+loop1:
+	MOVQ      BX, R8
+	MOVQ      CX, R9
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x20, R8
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R9), Z4
+	VMOVDQU64 64(R9), Z5
+	VMOVDQU64 128(R9), Z6
+	VMOVDQU64 192(R9), Z7
+	VPMAXUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMAXUQ   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMAXUQ   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMAXUQ   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R9
+	SUBQ      $0x20, R8
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, R8
+	SUBQ $0x08, R8
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R9), Z4
+	VPMAXUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R9
+	SUBQ      $0x08, R8
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, R8
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU64 -64(R8), Z4
+	VPMAXUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMAXUQ    Z2, Z1, Z1
+	VPMAXUQ    Z0, Z3, Z0
+	VPMAXUQ    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMAXUQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMAXUQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMAXUQ    Z1, Z0, Z0
+	XORQ       R8, R8
+	LEAQ       -8(BX), R10
+	LEAQ       -1(BX), R9
+	SUBQ       $0x20, R9
+	JL         done9
+
+loop10:
+	VPCMPEQQ (CX)(R8*8), Z0, K1
+	VPCMPEQQ 64(CX)(R8*8), Z0, K2
+	KORQ     K1, K2, K1
+	VPCMPEQQ 128(CX)(R8*8), Z0, K2
+	VPCMPEQQ 192(CX)(R8*8), Z0, K3
+	KORQ     K2, K3, K2
+	KORQ     K1, K2, K1
+	KMOVW    K1, R11
+	TESTL    R11, R11
+	JNZ      near8
+	ADDQ     $0x20, R8
+	SUBQ     $0x20, R9
+	JGE      loop10
+
+done9:
+	ADDQ $0x20, R9
+
+near8:
+loop11:
+	CMPQ     R8, R10
+	CMOVQGT  R10, R8
+	VPCMPEQQ (CX)(R8*8), Z0, K1
+	KMOVW    K1, R9
+	TESTL    R9, R9
+	JNZ      found7
+	ADDQ     $0x08, R8
+	CMPQ     R8, BX
+	JL       loop11
+	XORQ     R8, R8
+	MOVL     $0x00000001, R9
+
+found7:
+	BSFL         R9, R9
+	ADDQ         R9, R8
+	MOVQ         R8, (DI)
+	ADDQ         $0x08, DI
+	VBROADCASTSD (CX)(R8*8), Z0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func foldMaxLocateColumnsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMaxLocateColumnsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         rows+24(FP), DX
+	MOVQ         cols+32(FP), BX
+	MOVQ         pitch+40(FP), SI
+	MOVQ         positions+8(FP), DI
+	MOVQ         firstRow+48(FP), R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z0
+	SUBQ         $0x08, BX
+	JL           done1
+
+loop2:
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
+
+loop4:
+	VMOVDQU64    (R8), Z4
+	VPCMPUQ      $0x01, Z4, Z1, K1
+	VPBLENDMQ    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMAXUQ      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ      $0x01, R9
+	VMOVDQU64 Z1, (AX)
+	VMOVDQU64 (DI), Z1
+	VPADDQ    Z0, Z2, Z3
+	VPMOVQ2M  Z2, K1
+	VPBLENDMQ Z1, Z3, K1, Z1
+	VMOVDQU64 Z1, (DI)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DI
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ         $0x08, BX
+	JZ           done5
+	LEAQ         constant231<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*8), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
+
+loop7:
+	VMOVUPS.Z    (CX), K1, Z4
+	VPCMPUQ      $0x01, Z4, Z1, K2
+	VPBLENDMQ    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMAXUQ      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVUPS   Z1, K1, (AX)
+	VMOVUPS.Z (DI), K1, Z1
+	VPADDQ    Z0, Z2, Z0
+	VPMOVQ2M  Z2, K2
+	VPBLENDMQ Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DI)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinRowsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX
+TEXT ·foldMinRowsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+
+loop1:
+	MOVQ      BX, DI
+	MOVQ      CX, R8
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x20, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R8), Z4
+	VMOVDQU64 64(R8), Z5
+	VMOVDQU64 128(R8), Z6
+	VMOVDQU64 192(R8), Z7
+	VPMINUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINUQ   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINUQ   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINUQ   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R8
+	SUBQ      $0x20, DI
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R8), Z4
+	VPMINUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R8
+	SUBQ      $0x08, DI
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, DI
+	JZ        done6
+	LEAQ      (CX)(BX*8), DI
+	VMOVDQU64 -64(DI), Z4
+	VPMINUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINUQ    Z2, Z1, Z1
+	VPMINUQ    Z0, Z3, Z0
+	VPMINUQ    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINUQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINUQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINUQ    Z1, Z0, Z0
+	VMOVQ      X0, (AX)
+	ADDQ       $0x08, AX
+	ADDQ       SI, CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func foldMinColumnsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMinColumnsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	VMOVDQU64 (AX), Z0
+	MOVQ      CX, DI
+	MOVQ      DX, R8
+	SUBQ      $0x01, R8
+	JL        done3
+
+loop4:
+	VMOVDQU64 (DI), Z1
+	VPMINUQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, DI
+	SUBQ      $0x01, R8
+	JGE       loop4
+
+done3:
+	ADDQ      $0x01, R8
+	VMOVDQU64 Z0, (AX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, BX
+	JZ        done5
+	LEAQ      constant231<>+64(SB), DI
+	NEGQ      BX
+	LEAQ      (DI)(BX*8), BX
+	VMOVDQU64 (BX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	MOVQ      DX, DX
+	SUBQ      $0x01, DX
+	JL        done6
+
+loop7:
+	VMOVUPS.Z (CX), K1, Z1
+	VPMINUQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      SI, CX
+	SUBQ      $0x01, DX
+	JGE       loop7
+
+done6:
+	ADDQ    $0x01, DX
+	VMOVUPS Z0, K1, (AX)
+
+done5:
+	VZEROUPPER
+	RET
+
+// func foldMinLocateRowsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F, CMOV
+TEXT ·foldMinLocateRowsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ rows+24(FP), DX
+	MOVQ cols+32(FP), BX
+	MOVQ pitch+40(FP), SI
+	MOVQ positions+8(FP), DI
+
+loop1:
+	MOVQ      BX, R8
+	MOVQ      CX, R9
+	VMOVDQU64 (CX), Z0
+	VMOVDQU64 Z0, Z1
+	VMOVDQU64 Z0, Z2
+	VMOVDQU64 Z0, Z3
+	VMOVDQU64 Z0, Z0
+	SUBQ      $0x20, R8
+	JL        done2
+
+loop3:
+	VMOVDQU64 (R9), Z4
+	VMOVDQU64 64(R9), Z5
+	VMOVDQU64 128(R9), Z6
+	VMOVDQU64 192(R9), Z7
+	VPMINUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPMINUQ   Z5, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VPMINUQ   Z6, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VPMINUQ   Z7, Z0, Z0
+	VMOVDQU64 Z0, Z0
+	ADDQ      $+256, R9
+	SUBQ      $0x20, R8
+	JGE       loop3
+
+done2:
+	ADDQ $0x20, R8
+	SUBQ $0x08, R8
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R9), Z4
+	VPMINUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R9
+	SUBQ      $0x08, R8
+	JGE       loop5
+
+done4:
+	ADDQ      $0x08, R8
+	JZ        done6
+	LEAQ      (CX)(BX*8), R8
+	VMOVDQU64 -64(R8), Z4
+	VPMINUQ   Z4, Z1, Z1
+	VMOVDQU64 Z1, Z1
+
+done6:
+	VPMINUQ    Z2, Z1, Z1
+	VPMINUQ    Z0, Z3, Z0
+	VPMINUQ    Z0, Z1, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VPMINUQ    Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VPMINUQ    Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VPMINUQ    Z1, Z0, Z0
+	XORQ       R8, R8
+	LEAQ       -8(BX), R10
+	LEAQ       -1(BX), R9
+	SUBQ       $0x20, R9
+	JL         done9
+
+loop10:
+	VPCMPEQQ (CX)(R8*8), Z0, K1
+	VPCMPEQQ 64(CX)(R8*8), Z0, K2
+	KORQ     K1, K2, K1
+	VPCMPEQQ 128(CX)(R8*8), Z0, K2
+	VPCMPEQQ 192(CX)(R8*8), Z0, K3
+	KORQ     K2, K3, K2
+	KORQ     K1, K2, K1
+	KMOVW    K1, R11
+	TESTL    R11, R11
+	JNZ      near8
+	ADDQ     $0x20, R8
+	SUBQ     $0x20, R9
+	JGE      loop10
+
+done9:
+	ADDQ $0x20, R9
+
+near8:
+loop11:
+	CMPQ     R8, R10
+	CMOVQGT  R10, R8
+	VPCMPEQQ (CX)(R8*8), Z0, K1
+	KMOVW    K1, R9
+	TESTL    R9, R9
+	JNZ      found7
+	ADDQ     $0x08, R8
+	CMPQ     R8, BX
+	JL       loop11
+	XORQ     R8, R8
+	MOVL     $0x00000001, R9
+
+found7:
+	BSFL         R9, R9
+	ADDQ         R9, R8
+	MOVQ         R8, (DI)
+	ADDQ         $0x08, DI
+	VBROADCASTSD (CX)(R8*8), Z0
+	VMOVQ        X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         SI, CX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func foldMinLocateColumnsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, AVX512F
+TEXT ·foldMinLocateColumnsUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         values+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         rows+24(FP), DX
+	MOVQ         cols+32(FP), BX
+	MOVQ         pitch+40(FP), SI
+	MOVQ         positions+8(FP), DI
+	MOVQ         firstRow+48(FP), R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z0
+	SUBQ         $0x08, BX
+	JL           done1
+
+loop2:
+	VMOVDQU64    (AX), Z1
+	MOVQ         CX, R8
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         DX, R9
+	SUBQ         $0x01, R9
+	JL           done3
+
+loop4:
+	VMOVDQU64    (R8), Z4
+	VPCMPUQ      $0x01, Z1, Z4, K1
+	VPBLENDMQ    Z3, Z2, K1, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMINUQ      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, R8
+	SUBQ         $0x01, R9
+	JGE          loop4
+
+done3:
+	ADDQ      $0x01, R9
+	VMOVDQU64 Z1, (AX)
+	VMOVDQU64 (DI), Z1
+	VPADDQ    Z0, Z2, Z3
+	VPMOVQ2M  Z2, K1
+	VPBLENDMQ Z1, Z3, K1, Z1
+	VMOVDQU64 Z1, (DI)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DI
+	SUBQ      $0x08, BX
+	JGE       loop2
+
+done1:
+	ADDQ         $0x08, BX
+	JZ           done5
+	LEAQ         constant231<>+64(SB), R8
+	NEGQ         BX
+	LEAQ         (R8)(BX*8), BX
+	VMOVDQU64    (BX), Z1
+	VPMOVD2M     Z1, K1
+	VMOVUPS.Z    (AX), K1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMOVDQU64    Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	SUBQ         $0x01, DX
+	JL           done6
+
+loop7:
+	VMOVUPS.Z    (CX), K1, Z4
+	VPCMPUQ      $0x01, Z1, Z4, K2
+	VPBLENDMQ    Z3, Z2, K2, Z2
+	VMOVDQU64    Z2, Z2
+	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPADDQ       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMINUQ      Z1, Z4, Z1
+	VMOVDQU64    Z1, Z1
+	ADDQ         SI, CX
+	SUBQ         $0x01, DX
+	JGE          loop7
+
+done6:
+	ADDQ      $0x01, DX
+	VMOVUPS   Z1, K1, (AX)
+	VMOVUPS.Z (DI), K1, Z1
+	VPADDQ    Z0, Z2, Z0
+	VPMOVQ2M  Z2, K2
+	VPBLENDMQ Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DI)
+
+done5:
 	VZEROUPPER
 	RET
 
@@ -7390,7 +21704,7 @@ TEXT ·foldSumRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant86<>+0(SB), Z0
+	VPBROADCASTQ constant87<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -7489,7 +21803,7 @@ done6:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant211<>+64(SB), R8
+	LEAQ      constant231<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -7517,24 +21831,6 @@ done8:
 	JNZ        loop1
 	VZEROUPPER
 	RET
-
-DATA constant211<>+0(SB)/8, $0xffffffffffffffff
-DATA constant211<>+8(SB)/8, $0xffffffffffffffff
-DATA constant211<>+16(SB)/8, $0xffffffffffffffff
-DATA constant211<>+24(SB)/8, $0xffffffffffffffff
-DATA constant211<>+32(SB)/8, $0xffffffffffffffff
-DATA constant211<>+40(SB)/8, $0xffffffffffffffff
-DATA constant211<>+48(SB)/8, $0xffffffffffffffff
-DATA constant211<>+56(SB)/8, $0xffffffffffffffff
-DATA constant211<>+64(SB)/8, $0x0000000000000000
-DATA constant211<>+72(SB)/8, $0x0000000000000000
-DATA constant211<>+80(SB)/8, $0x0000000000000000
-DATA constant211<>+88(SB)/8, $0x0000000000000000
-DATA constant211<>+96(SB)/8, $0x0000000000000000
-DATA constant211<>+104(SB)/8, $0x0000000000000000
-DATA constant211<>+112(SB)/8, $0x0000000000000000
-DATA constant211<>+120(SB)/8, $0x0000000000000000
-GLOBL constant211<>(SB), RODATA|NOPTR, $128
 
 // func foldSumColumnsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX, AVX512F
@@ -7593,7 +21889,7 @@ done5:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done7
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -7651,7 +21947,7 @@ TEXT ·foldSumSquareRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant86<>+0(SB), Z0
+	VPBROADCASTQ constant87<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -7772,7 +22068,7 @@ done6:
 	VMULPS    Z5, Z5, Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant211<>+64(SB), R8
+	LEAQ      constant231<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -7818,7 +22114,7 @@ loop1:
 	ADDQ         R9, R8
 	MOVQ         SI, R9
 	MOVQ         DX, R10
-	VPBROADCASTQ constant86<>+0(SB), Z0
+	VPBROADCASTQ constant87<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -7961,7 +22257,7 @@ done6:
 	VMULPS    Z5, Z5, Z5
 	NEGQ      R9
 	LEAQ      16(R9), AX
-	LEAQ      constant211<>+64(SB), R9
+	LEAQ      constant231<>+64(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*4), AX
 	VMOVDQU64 (AX), Z6
@@ -8002,7 +22298,7 @@ TEXT ·foldProdRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant11<>+0(SB), Z0
+	VPBROADCASTQ constant12<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -8047,7 +22343,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant211<>+64(SB), R8
+	LEAQ      constant231<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -8113,7 +22409,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -8226,7 +22522,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -8278,7 +22574,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -8395,7 +22691,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -8490,7 +22786,7 @@ TEXT ·foldMaxLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant76<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -8507,7 +22803,7 @@ loop4:
 	VPMOVD2M     Z5, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant208<>+0(SB), Z5
+	VPBROADCASTQ constant228<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPS       Z1, Z4, Z1
@@ -8544,13 +22840,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant211<>+64(SB), R8
+	LEAQ         constant231<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant76<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -8566,7 +22862,7 @@ loop7:
 	VPMOVD2M     Z5, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant208<>+0(SB), Z5
+	VPBROADCASTQ constant228<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPS       Z1, Z4, Z1
@@ -8693,7 +22989,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -8745,7 +23041,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -8862,7 +23158,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -8957,7 +23253,7 @@ TEXT ·foldMinLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant76<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -8974,7 +23270,7 @@ loop4:
 	VPMOVD2M     Z5, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant208<>+0(SB), Z5
+	VPBROADCASTQ constant228<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPS       Z1, Z4, Z1
@@ -9011,13 +23307,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant211<>+64(SB), R8
+	LEAQ         constant231<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant76<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -9033,7 +23329,7 @@ loop7:
 	VPMOVD2M     Z5, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant208<>+0(SB), Z5
+	VPBROADCASTQ constant228<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPS       Z1, Z4, Z1
@@ -9085,7 +23381,7 @@ TEXT ·foldSumRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant86<>+0(SB), Z0
+	VPBROADCASTQ constant87<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -9184,7 +23480,7 @@ done6:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant211<>+64(SB), R8
+	LEAQ      constant231<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -9268,7 +23564,7 @@ done5:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done7
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -9326,7 +23622,7 @@ TEXT ·foldSumSquareRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant86<>+0(SB), Z0
+	VPBROADCASTQ constant87<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -9447,7 +23743,7 @@ done6:
 	VMULPD    Z5, Z5, Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant211<>+64(SB), R8
+	LEAQ      constant231<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -9491,7 +23787,7 @@ loop1:
 	ADDQ         R9, R8
 	MOVQ         SI, R9
 	MOVQ         DX, R10
-	VPBROADCASTQ constant86<>+0(SB), Z0
+	VPBROADCASTQ constant87<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -9634,7 +23930,7 @@ done6:
 	VMULPD    Z5, Z5, Z5
 	NEGQ      R9
 	LEAQ      8(R9), AX
-	LEAQ      constant211<>+64(SB), R9
+	LEAQ      constant231<>+64(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*8), AX
 	VMOVDQU64 (AX), Z6
@@ -9673,7 +23969,7 @@ TEXT ·foldProdRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant38<>+0(SB), Z0
+	VPBROADCASTQ constant39<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -9718,7 +24014,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant211<>+64(SB), R8
+	LEAQ      constant231<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -9782,7 +24078,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -9893,7 +24189,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -9945,7 +24241,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -10060,7 +24356,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -10155,7 +24451,7 @@ TEXT ·foldMaxLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant76<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -10172,7 +24468,7 @@ loop4:
 	VPMOVQ2M     Z5, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant71<>+0(SB), Z5
+	VPBROADCASTQ constant72<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPD       Z1, Z4, Z1
@@ -10201,13 +24497,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant211<>+64(SB), R8
+	LEAQ         constant231<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant76<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -10223,7 +24519,7 @@ loop7:
 	VPMOVQ2M     Z5, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant71<>+0(SB), Z5
+	VPBROADCASTQ constant72<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPD       Z1, Z4, Z1
@@ -10333,7 +24629,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -10385,7 +24681,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -10500,7 +24796,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -10595,7 +24891,7 @@ TEXT ·foldMinLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant76<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -10612,7 +24908,7 @@ loop4:
 	VPMOVQ2M     Z5, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant71<>+0(SB), Z5
+	VPBROADCASTQ constant72<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPD       Z1, Z4, Z1
@@ -10641,13 +24937,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant211<>+64(SB), R8
+	LEAQ         constant231<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant76<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -10663,7 +24959,7 @@ loop7:
 	VPMOVQ2M     Z5, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant71<>+0(SB), Z5
+	VPBROADCASTQ constant72<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPD       Z1, Z4, Z1
@@ -10873,7 +25169,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -10957,7 +25253,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -11064,7 +25360,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -11194,7 +25490,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -11786,7 +26082,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -11873,7 +26169,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -11983,7 +26279,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -12116,7 +26412,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -12540,7 +26836,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -12650,7 +26946,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -12801,7 +27097,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -12993,7 +27289,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -13497,7 +27793,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -13610,7 +27906,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -13764,7 +28060,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -13959,7 +28255,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -14543,7 +28839,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -14679,7 +28975,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -14874,7 +29170,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -15128,7 +29424,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -15792,7 +30088,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -15931,7 +30227,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -16129,7 +30425,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -16386,7 +30682,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -17134,7 +31430,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -17299,7 +31595,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -17541,7 +31837,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -17860,7 +32156,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -18691,7 +32987,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -18860,7 +33156,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -19106,7 +33402,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -19429,7 +33725,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -20341,7 +34637,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -20532,7 +34828,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -20818,7 +35114,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -21199,7 +35495,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -22190,7 +36486,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -22385,7 +36681,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -22675,7 +36971,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -23060,7 +37356,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -24132,7 +38428,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -24349,7 +38645,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -24679,7 +38975,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -25122,7 +39418,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -26273,7 +40569,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26494,7 +40790,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26828,7 +41124,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -27275,7 +41571,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -27919,7 +42215,7 @@ loop4:
 done3:
 	ADDQ      $0x10, SI
 	JZ        done5
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z8
@@ -28089,7 +42385,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -28143,7 +42439,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -28208,7 +42504,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -28284,7 +42580,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -28479,7 +42775,7 @@ done1:
 	JZ         done7
 	CMPQ       BX, $0x08
 	JG         wider8
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -28535,7 +42831,7 @@ wider8:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider14
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -28602,7 +42898,7 @@ wider14:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider20
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -28680,7 +42976,7 @@ wider20:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -28919,7 +43215,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -28987,7 +43283,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -29076,7 +43372,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -29186,7 +43482,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -29469,7 +43765,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -29539,7 +43835,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -29630,7 +43926,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -29742,7 +44038,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -30069,7 +44365,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -30151,7 +44447,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -30264,7 +44560,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -30408,7 +44704,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -30779,7 +45075,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -30863,7 +45159,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -30978,7 +45274,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -31124,7 +45420,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -31542,7 +45838,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -31640,7 +45936,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -31779,7 +46075,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -31959,7 +46255,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -32423,7 +46719,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -32524,7 +46820,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -32666,7 +46962,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -32849,7 +47145,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -33157,7 +47453,7 @@ loop4:
 done3:
 	ADDQ      $0x08, SI
 	JZ        done5
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z8
@@ -33377,7 +47673,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33455,7 +47751,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33550,7 +47846,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33662,7 +47958,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -34158,7 +48454,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -34239,7 +48535,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -34337,7 +48633,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -34452,7 +48748,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -34804,7 +49100,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -34902,7 +49198,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -35029,7 +49325,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -35185,7 +49481,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -35593,7 +49889,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35694,7 +49990,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35824,7 +50120,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35983,7 +50279,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -36447,7 +50743,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36565,7 +50861,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36724,7 +51020,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36924,7 +51220,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -37444,7 +51740,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37565,7 +51861,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37727,7 +52023,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37930,7 +52226,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -38510,7 +52806,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -38651,7 +52947,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -38845,7 +53141,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -39092,7 +53388,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -39731,7 +54027,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -39876,7 +54172,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -40074,7 +54370,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -40325,7 +54621,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -41021,7 +55317,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41182,7 +55478,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41408,7 +55704,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41699,7 +55995,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -42450,7 +56746,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -42615,7 +56911,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -42845,7 +57141,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -43140,7 +57436,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -43948,7 +58244,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -44129,7 +58425,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -44387,7 +58683,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -44722,7 +59018,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -45585,7 +59881,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -45770,7 +60066,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -46032,7 +60328,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -46371,7 +60667,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -46859,7 +61155,7 @@ loop4:
 done3:
 	ADDQ        $0x10, SI
 	JZ          done5
-	LEAQ        constant211<>+64(SB), DI
+	LEAQ        constant231<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU64   (SI), Z8
@@ -47083,7 +61379,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47161,7 +61457,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47256,7 +61552,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47368,7 +61664,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47864,7 +62160,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -47945,7 +62241,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -48043,7 +62339,7 @@ wider26:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -48158,7 +62454,7 @@ wider34:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider42
-	LEAQ       constant211<>+64(SB), SI
+	LEAQ       constant231<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -48510,7 +62806,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48608,7 +62904,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48735,7 +63031,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48891,7 +63187,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -49299,7 +63595,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49400,7 +63696,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49530,7 +63826,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49689,7 +63985,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -50153,7 +64449,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -50271,7 +64567,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -50430,7 +64726,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -50630,7 +64926,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -51150,7 +65446,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51271,7 +65567,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51433,7 +65729,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -51636,7 +65932,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -52216,7 +66512,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -52357,7 +66653,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -52551,7 +66847,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -52798,7 +67094,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -53437,7 +67733,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -53582,7 +67878,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -53780,7 +68076,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -54031,7 +68327,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -54727,7 +69023,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -54888,7 +69184,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -55114,7 +69410,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -55405,7 +69701,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -56156,7 +70452,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -56321,7 +70617,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -56551,7 +70847,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -56846,7 +71142,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -57654,7 +71950,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -57835,7 +72131,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -58093,7 +72389,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -58428,7 +72724,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), R8
+	LEAQ       constant231<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -59291,7 +73587,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -59476,7 +73772,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -59738,7 +74034,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -60077,7 +74373,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant211<>+64(SB), DI
+	LEAQ       constant231<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -60565,7 +74861,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant211<>+64(SB), DI
+	LEAQ        constant231<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU64   (SI), Z8
@@ -60771,11 +75067,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant33<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant33<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -60791,7 +75087,7 @@ loop1:
 	VADDPS       (CX)(R10*1), Z0, Z0
 	MOVQ         48(DX), R9
 	VADDPS       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant33<>+0(SB), Z1
+	VPBROADCASTQ constant34<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	MOVQ         8(DX), R9
 	MOVQ         32(DX), R10
@@ -60799,7 +75095,7 @@ loop1:
 	VADDPS       (CX)(R10*1), Z1, Z1
 	MOVQ         56(DX), R9
 	VADDPS       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant33<>+0(SB), Z2
+	VPBROADCASTQ constant34<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	MOVQ         16(DX), R9
 	MOVQ         40(DX), R10
@@ -60807,15 +75103,15 @@ loop1:
 	VADDPS       (CX)(R10*1), Z2, Z2
 	MOVQ         64(DX), R9
 	VADDPS       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant33<>+0(SB), Z3
+	VPBROADCASTQ constant34<>+0(SB), Z3
 	VMULPS       Z3, Z2, Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant33<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant33<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -60831,7 +75127,7 @@ loop1:
 	VADDPS       (CX)(R10*1), Z0, Z0
 	MOVQ         24(DX), R9
 	VSUBPS       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant33<>+0(SB), Z1
+	VPBROADCASTQ constant34<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	MOVQ         8(DX), R9
 	MOVQ         56(DX), R10
@@ -60839,7 +75135,7 @@ loop1:
 	VADDPS       (CX)(R10*1), Z1, Z1
 	MOVQ         32(DX), R9
 	VSUBPS       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant33<>+0(SB), Z2
+	VPBROADCASTQ constant34<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	MOVQ         16(DX), R9
 	MOVQ         64(DX), R10
@@ -60847,15 +75143,15 @@ loop1:
 	VADDPS       (CX)(R10*1), Z2, Z2
 	MOVQ         40(DX), R9
 	VSUBPS       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant33<>+0(SB), Z3
+	VPBROADCASTQ constant34<>+0(SB), Z3
 	VMULPS       Z3, Z2, Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant33<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant33<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -60873,11 +75169,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant33<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant33<>+0(SB), Z4
+	VPBROADCASTQ constant34<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -60937,9 +75233,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant212<>+0(SB), Z1
+	VMOVDQU64 constant232<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant213<>+0(SB), Z3
+	VMOVDQU64 constant233<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -60975,9 +75271,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant212<>+0(SB), Z1
+	VMOVDQU64 constant232<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant213<>+0(SB), Z3
+	VMOVDQU64 constant233<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -60989,25 +75285,25 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant212<>+0(SB)/8, $0x0000000000000000
-DATA constant212<>+8(SB)/8, $0x0000000000000001
-DATA constant212<>+16(SB)/8, $0x0000000000000008
-DATA constant212<>+24(SB)/8, $0x0000000000000009
-DATA constant212<>+32(SB)/8, $0x0000000000000002
-DATA constant212<>+40(SB)/8, $0x0000000000000003
-DATA constant212<>+48(SB)/8, $0x000000000000000a
-DATA constant212<>+56(SB)/8, $0x000000000000000b
-GLOBL constant212<>(SB), RODATA|NOPTR, $64
+DATA constant232<>+0(SB)/8, $0x0000000000000000
+DATA constant232<>+8(SB)/8, $0x0000000000000001
+DATA constant232<>+16(SB)/8, $0x0000000000000008
+DATA constant232<>+24(SB)/8, $0x0000000000000009
+DATA constant232<>+32(SB)/8, $0x0000000000000002
+DATA constant232<>+40(SB)/8, $0x0000000000000003
+DATA constant232<>+48(SB)/8, $0x000000000000000a
+DATA constant232<>+56(SB)/8, $0x000000000000000b
+GLOBL constant232<>(SB), RODATA|NOPTR, $64
 
-DATA constant213<>+0(SB)/8, $0x0000000000000004
-DATA constant213<>+8(SB)/8, $0x0000000000000005
-DATA constant213<>+16(SB)/8, $0x000000000000000c
-DATA constant213<>+24(SB)/8, $0x000000000000000d
-DATA constant213<>+32(SB)/8, $0x0000000000000006
-DATA constant213<>+40(SB)/8, $0x0000000000000007
-DATA constant213<>+48(SB)/8, $0x000000000000000e
-DATA constant213<>+56(SB)/8, $0x000000000000000f
-GLOBL constant213<>(SB), RODATA|NOPTR, $64
+DATA constant233<>+0(SB)/8, $0x0000000000000004
+DATA constant233<>+8(SB)/8, $0x0000000000000005
+DATA constant233<>+16(SB)/8, $0x000000000000000c
+DATA constant233<>+24(SB)/8, $0x000000000000000d
+DATA constant233<>+32(SB)/8, $0x0000000000000006
+DATA constant233<>+40(SB)/8, $0x0000000000000007
+DATA constant233<>+48(SB)/8, $0x000000000000000e
+DATA constant233<>+56(SB)/8, $0x000000000000000f
+GLOBL constant233<>(SB), RODATA|NOPTR, $64
 
 // func winogradInputFloat64AVX512(dst uintptr, src uintptr, offsets *int, pitch int, n int)
 // Requires: AVX
@@ -61160,11 +75456,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant70<>+0(SB), Z4
+	VPBROADCASTQ constant71<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant70<>+0(SB), Z4
+	VPBROADCASTQ constant71<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -61180,7 +75476,7 @@ loop1:
 	VADDPD       (CX)(R10*1), Z0, Z0
 	MOVQ         48(DX), R9
 	VADDPD       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant70<>+0(SB), Z1
+	VPBROADCASTQ constant71<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z0
 	MOVQ         8(DX), R9
 	MOVQ         32(DX), R10
@@ -61188,7 +75484,7 @@ loop1:
 	VADDPD       (CX)(R10*1), Z1, Z1
 	MOVQ         56(DX), R9
 	VADDPD       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant70<>+0(SB), Z2
+	VPBROADCASTQ constant71<>+0(SB), Z2
 	VMULPD       Z2, Z1, Z1
 	MOVQ         16(DX), R9
 	MOVQ         40(DX), R10
@@ -61196,15 +75492,15 @@ loop1:
 	VADDPD       (CX)(R10*1), Z2, Z2
 	MOVQ         64(DX), R9
 	VADDPD       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant70<>+0(SB), Z3
+	VPBROADCASTQ constant71<>+0(SB), Z3
 	VMULPD       Z3, Z2, Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant70<>+0(SB), Z4
+	VPBROADCASTQ constant71<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant70<>+0(SB), Z4
+	VPBROADCASTQ constant71<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -61220,7 +75516,7 @@ loop1:
 	VADDPD       (CX)(R10*1), Z0, Z0
 	MOVQ         24(DX), R9
 	VSUBPD       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant70<>+0(SB), Z1
+	VPBROADCASTQ constant71<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z0
 	MOVQ         8(DX), R9
 	MOVQ         56(DX), R10
@@ -61228,7 +75524,7 @@ loop1:
 	VADDPD       (CX)(R10*1), Z1, Z1
 	MOVQ         32(DX), R9
 	VSUBPD       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant70<>+0(SB), Z2
+	VPBROADCASTQ constant71<>+0(SB), Z2
 	VMULPD       Z2, Z1, Z1
 	MOVQ         16(DX), R9
 	MOVQ         64(DX), R10
@@ -61236,15 +75532,15 @@ loop1:
 	VADDPD       (CX)(R10*1), Z2, Z2
 	MOVQ         40(DX), R9
 	VSUBPD       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant70<>+0(SB), Z3
+	VPBROADCASTQ constant71<>+0(SB), Z3
 	VMULPD       Z3, Z2, Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant70<>+0(SB), Z4
+	VPBROADCASTQ constant71<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant70<>+0(SB), Z4
+	VPBROADCASTQ constant71<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -61262,11 +75558,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant70<>+0(SB), Z4
+	VPBROADCASTQ constant71<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant70<>+0(SB), Z4
+	VPBROADCASTQ constant71<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -61326,9 +75622,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant212<>+0(SB), Z1
+	VMOVDQU64 constant232<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant213<>+0(SB), Z3
+	VMOVDQU64 constant233<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)
@@ -61364,9 +75660,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant212<>+0(SB), Z1
+	VMOVDQU64 constant232<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant213<>+0(SB), Z3
+	VMOVDQU64 constant233<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)
@@ -61447,7 +75743,7 @@ loop3:
 done1:
 	ADDQ      $0x10, SI
 	JZ        done4
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z0
@@ -61563,7 +75859,7 @@ loop4:
 done3:
 	ADDQ        $0x10, R11
 	JZ          done5
-	LEAQ        constant211<>+64(SB), R12
+	LEAQ        constant231<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU64   (R11), Z6
@@ -61630,7 +75926,7 @@ loop9:
 done8:
 	ADDQ        $0x10, R9
 	JZ          done10
-	LEAQ        constant211<>+64(SB), R10
+	LEAQ        constant231<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -61674,7 +75970,7 @@ loop14:
 done13:
 	ADDQ        $0x10, R9
 	JZ          done15
-	LEAQ        constant211<>+64(SB), R10
+	LEAQ        constant231<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -61780,7 +76076,7 @@ loop3:
 done1:
 	ADDQ      $0x08, SI
 	JZ        done4
-	LEAQ      constant211<>+64(SB), DI
+	LEAQ      constant231<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z0
@@ -61896,7 +76192,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant211<>+64(SB), R12
+	LEAQ        constant231<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU64   (R11), Z6
@@ -61963,7 +76259,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant211<>+64(SB), R10
+	LEAQ        constant231<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -62007,7 +76303,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant211<>+64(SB), R10
+	LEAQ        constant231<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -62039,6 +76335,194 @@ done11:
 	VBROADCASTSD (AX), Z1
 	VADDPD       Z1, Z0, Z0
 	VMOVQ        X0, (AX)
+	VZEROUPPER
+	RET
+
+// func windowMaxInt32AVX512(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX
+TEXT ·windowMaxInt32AVX512(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	MOVQ      offsets+24(FP), SI
+	MOVQ      (SI), DI
+	VMOVDQU64 (DX)(DI*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	MOVQ      taps+32(FP), DI
+
+loop3:
+	MOVQ         (SI), R8
+	VMOVDQU64    (DX)(R8*1), Z3
+	VPCMPGTD     Z0, Z3, K1
+	VPMOVM2D     K1, Z4
+	VPANDQ       Z2, Z4, Z4
+	VPMAXSD      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMAXSD      Z0, Z3, Z0
+	VMOVDQU64    Z0, Z0
+	VPBROADCASTQ constant228<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU64    Z0, (AX)
+	VMOVDQU64    Z1, (CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, CX
+	SUBQ         $0x10, BX
+	JGE          loop2
+
+done1:
+	ADDQ $0x10, BX
+	VZEROUPPER
+	RET
+
+// func windowMaxInt64AVX512(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX
+TEXT ·windowMaxInt64AVX512(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	MOVQ      offsets+24(FP), SI
+	MOVQ      (SI), DI
+	VMOVDQU64 (DX)(DI*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	MOVQ      taps+32(FP), DI
+
+loop3:
+	MOVQ         (SI), R8
+	VMOVDQU64    (DX)(R8*1), Z3
+	VPCMPGTQ     Z0, Z3, K1
+	VPMOVM2Q     K1, Z4
+	VPANDQ       Z2, Z4, Z4
+	VPMAXSQ      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMAXSQ      Z0, Z3, Z0
+	VMOVDQU64    Z0, Z0
+	VPBROADCASTQ constant72<>+0(SB), Z3
+	VPADDQ       Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU64    Z0, (AX)
+	VPMOVQD      Z1, (CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, BX
+	JGE          loop2
+
+done1:
+	ADDQ $0x08, BX
+	VZEROUPPER
+	RET
+
+// func windowMaxUint32AVX512(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX
+TEXT ·windowMaxUint32AVX512(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x10, BX
+	JL   done1
+
+loop2:
+	MOVQ      offsets+24(FP), SI
+	MOVQ      (SI), DI
+	VMOVDQU64 (DX)(DI*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	MOVQ      taps+32(FP), DI
+
+loop3:
+	MOVQ         (SI), R8
+	VMOVDQU64    (DX)(R8*1), Z3
+	VPCMPUD      $0x01, Z3, Z0, K1
+	VPMOVM2D     K1, Z4
+	VPANDQ       Z2, Z4, Z4
+	VPMAXSD      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMAXUD      Z0, Z3, Z0
+	VMOVDQU64    Z0, Z0
+	VPBROADCASTQ constant228<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU64    Z0, (AX)
+	VMOVDQU64    Z1, (CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, CX
+	SUBQ         $0x10, BX
+	JGE          loop2
+
+done1:
+	ADDQ $0x10, BX
+	VZEROUPPER
+	RET
+
+// func windowMaxUint64AVX512(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
+// Requires: AVX
+TEXT ·windowMaxUint64AVX512(SB), NOSPLIT, $0-48
+	MOVQ values+0(FP), AX
+	MOVQ winners+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ n+40(FP), BX
+	SUBQ $0x08, BX
+	JL   done1
+
+loop2:
+	MOVQ      offsets+24(FP), SI
+	MOVQ      (SI), DI
+	VMOVDQU64 (DX)(DI*1), Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	MOVQ      taps+32(FP), DI
+
+loop3:
+	MOVQ         (SI), R8
+	VMOVDQU64    (DX)(R8*1), Z3
+	VPCMPUQ      $0x01, Z3, Z0, K1
+	VPMOVM2Q     K1, Z4
+	VPANDQ       Z2, Z4, Z4
+	VPMAXSQ      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMAXUQ      Z0, Z3, Z0
+	VMOVDQU64    Z0, Z0
+	VPBROADCASTQ constant72<>+0(SB), Z3
+	VPADDQ       Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop3
+	VMOVDQU64    Z0, (AX)
+	VPMOVQD      Z1, (CX)
+	ADDQ         $0x40, AX
+	ADDQ         $0x40, DX
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, BX
+	JGE          loop2
+
+done1:
+	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
 
@@ -62076,7 +76560,7 @@ loop3:
 	VPMOVM2D     K1, Z3
 	VPORQ        Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant208<>+0(SB), Z3
+	VPBROADCASTQ constant228<>+0(SB), Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -62122,15 +76606,14 @@ loop3:
 	VPMOVM2Q     K2, Z5
 	VPANDNQ      Z5, Z4, Z4
 	VPANDQ       Z2, Z4, Z4
-	VPCMPGTQ     Z4, Z1, K1
-	VPBLENDMQ    Z1, Z4, K1, Z1
+	VPMAXSQ      Z4, Z1, Z1
 	VMOVDQU64    Z1, Z1
 	VMAXPD       Z0, Z3, Z0
 	VCMPPD       $0x03, Z3, Z3, K1
 	VPMOVM2Q     K1, Z3
 	VPORQ        Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant71<>+0(SB), Z3
+	VPBROADCASTQ constant72<>+0(SB), Z3
 	VPADDQ       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI

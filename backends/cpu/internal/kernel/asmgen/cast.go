@@ -15,9 +15,12 @@ func castLoop(from, to lanes, laneSize int, body func(dst, src operand.Mem)) {
 
 func (t lanes) fitsInt32() bool { return t.size < 4 || t == i32 }
 
-// loadAsFloat reads integers. Those that do not fit int32 need f64.
+// loadAsFloat reads integers. Under AVX2, those that do not fit int32 need f64.
 func (t lanes) loadAsFloat(m operand.Mem, f lanes) vec {
 	switch {
+	case *avx512 && !t.fitsInt32() && t.size >= f.size:
+		opcode := "VCVT" + map[lanes]string{u32: "UDQ", i64: "QQ", u64: "UQQ"}[t] + "2" + f.packed()
+		return emitSized(vectorBytes*f.size/t.size, opcode, m)
 	case f == f32:
 		return emit("VCVTDQ2PS", t.loadWidened(m, 4))
 	case t == i32:
@@ -38,6 +41,8 @@ func (t lanes) loadAsFloat(m operand.Mem, f lanes) vec {
 func (t lanes) storeTruncated(m operand.Mem, v vec, f lanes) {
 	if f == f32 {
 		t.storeNarrowed(m, emit("VCVTTPS2DQ", v), 4)
+	} else if *avx512 {
+		t.storeNarrowed(m, emit("VCVTTPD2QQ", v), 8)
 	} else {
 		t.storeNarrowed(m, emit("VPMOVSXDQ", emitHalf("VCVTTPD2DQY", v)), 8)
 	}
@@ -54,8 +59,8 @@ func castKernels() {
 			}
 		}
 		castLoop(from, f64, 8, func(dst, src operand.Mem) { assign(dst, from.loadAsFloat(src, f64)) })
-		if from.fitsInt32() {
-			castLoop(from, f32, 4, func(dst, src operand.Mem) { assign(dst, from.loadAsFloat(src, f32)) })
+		if from.fitsInt32() || *avx512 {
+			castLoop(from, f32, max(from.size, 4), func(dst, src operand.Mem) { assign(dst, from.loadAsFloat(src, f32)) })
 		}
 	}
 	for _, from := range floats {
@@ -64,8 +69,14 @@ func castKernels() {
 				castLoop(from, to, from.size, func(dst, src operand.Mem) { saturate(from, to, dst, fresh(src)) })
 			}
 		}
+		if *avx512 {
+			castLoop(from, i64, 8, func(dst, src operand.Mem) {
+				v := inFloat64(from, src)
+				assign(dst, truncateWhole(f64, "VCVTTPD2QQ", unless(f64.isNaN(v), v)))
+			})
+		}
 	}
-	castLoop(f32, f64, 8, func(dst, src operand.Mem) { assign(dst, emit("VCVTPS2PD", src)) })
+	castLoop(f32, f64, 8, func(dst, src operand.Mem) { assign(dst, inFloat64(f32, src)) })
 	castLoop(f64, f32, 8, func(dst, src operand.Mem) { assign(dst, emitHalf(byISA("VCVTPD2PSY", "VCVTPD2PS"), src)) })
 }
 
@@ -76,9 +87,21 @@ func saturate(from, to lanes, dst operand.Mem, v vec) {
 	}
 	v = unless(from.isNaN(v), v)
 	if from == f32 && to == i32 {
-		// MaxInt32 is no float32. Overflow gives MinInt32, whose complement it is.
-		assign(dst, xor(emit("VCVTTPS2DQ", v), from.lessEqual(from.of(0x1p31), v)))
+		assign(dst, truncateWhole(from, "VCVTTPS2DQ", v))
 		return
 	}
 	to.storeTruncated(dst, from.atMost(from.atLeast(v, low), high), from)
+}
+
+// truncateWhole converts to the signed type of f's width, whose largest value is no
+// float. Overflow gives the smallest, whose complement it is.
+func truncateWhole(f lanes, opcode string, v vec) vec {
+	return xor(emit(opcode, v), f.lessEqual(f.of(math.Ldexp(1, 8*f.size-1)), v))
+}
+
+func inFloat64(f lanes, m operand.Mem) vec {
+	if f == f32 {
+		return emit("VCVTPS2PD", m)
+	}
+	return fresh(m)
 }

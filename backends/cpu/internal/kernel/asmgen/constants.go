@@ -62,8 +62,7 @@ var (
 )
 
 // hoistConstants loads the first that a loop's body uses, ahead of the loop. The body has no branches.
-func hoistConstants(body func()) {
-	const most = 14
+func hoistConstants(most int, body func()) {
 	wanted, instruction = nil, func(*ir.Instruction) {}
 	body()
 	instruction = build.Instruction

@@ -26,7 +26,7 @@ func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem))
 	for arg, size := range sizes {
 		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
 	}
-	hoistConstants(func() { body(m) })
+	hoistConstants(14, func() { body(m) })
 	if unrolled.MatchString(name) {
 		const times = 4
 		wideLoop(i, n, times*count, func() {
@@ -71,7 +71,7 @@ func indexLoop(i, n reg.Register, count int, body func()) {
 	}, build.JL)
 }
 
-// longChains are the ops whose steps each wait for the last, and that leave registers for two.
+// longChains are the ops whose steps each wait for the last, and that leave AVX2 registers for two.
 var longChains = []string{"Exp", "Log", "Tanh", "Sigmoid"}
 
 // costlyOp is unaryOp with a kernel.Prefetch.
@@ -94,8 +94,8 @@ func costlyOp(op string, f func(t lanes, a vec) vec) {
 		compute := func(vector int) {
 			assign(at(dst).Idx(i, uint8(t.size)).Offset(vector*vectorBytes), f(t, fresh(at(src).Idx(i, uint8(t.size)).Offset(vector*vectorBytes))))
 		}
-		hoistConstants(func() { compute(0) })
-		if slices.Contains(longChains, op) {
+		hoistConstants(10, func() { compute(0) })
+		if *avx512 || slices.Contains(longChains, op) {
 			wideLoop(i, n, 2*t.count(), func() {
 				for offset := 0; offset < 2*vectorBytes; offset += 64 {
 					prefetch(offset)

@@ -30,8 +30,7 @@ func main() {
 	flag.Parse()
 	build.ConstraintExpr("!noasm")
 	if *avx512 {
-		// Most integer work is bound by memory, and stays with AVX2.
-		isa, vectorBytes, integers, wholes = "AVX512", 64, nil, nil
+		isa, vectorBytes = "AVX512", 64
 		wideMoveKernels()
 	} else {
 		moveKernels()

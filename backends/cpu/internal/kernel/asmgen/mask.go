@@ -93,6 +93,9 @@ func (t lanes) less(a, b vec) vec {
 	case floating:
 		return t.compare(less, a, b)
 	case unsigned:
+		if *avx512 {
+			return t.emitMask("VPCMPU"+width(t.size), imm(1), b, inRegister(a))
+		}
 		a, b = xor(a, t.signBit()), xor(b, t.signBit())
 	}
 	return t.emitMask("VPCMPGT"+width(t.size), a, inRegister(b))

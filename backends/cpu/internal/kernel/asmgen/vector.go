@@ -57,6 +57,9 @@ func accumulators() []lanes {
 func (t lanes) count() int    { return vectorBytes / t.size }
 func (t lanes) isFloat() bool { return t.family == floating }
 
+// lacksWideForms reports 64-bit integers under AVX2, for which many instructions are missing.
+func (t lanes) lacksWideForms() bool { return t.size == 8 && !t.isFloat() && !*avx512 }
+
 func width(size int) string { return map[int]string{1: "B", 2: "W", 4: "D", 8: "Q"}[size] }
 
 func (t lanes) packed() string { return map[int]string{4: "PS", 8: "PD"}[t.size] }
@@ -195,7 +198,7 @@ func (t lanes) mul(a, b vec) vec {
 	case t.size == 1:
 		odd := u16.mul(u16.shiftRight(a, 8), u16.shiftRight(b, 8))
 		return or(u16.shiftLeft(odd, 8), and(u16.mul(a, b), u16.bits(0xff)))
-	case t.size == 8 && !t.isFloat() && !*avx512:
+	case t.lacksWideForms():
 		cross := t.add(binary("VPMULUDQ", t.shiftRight(a, 32), b), binary("VPMULUDQ", t.shiftRight(b, 32), a))
 		return t.add(binary("VPMULUDQ", a, b), t.shiftLeft(cross, 32))
 	}
@@ -247,7 +250,7 @@ func (t lanes) abs(a vec) vec {
 		return unless(t.signBit(), a)
 	case t.family != signed:
 		return a
-	case t.size == 8:
+	case t.lacksWideForms():
 		return t.pick(a, t.sub(zero(), a), a)
 	}
 	return emit("VPABS"+width(t.size), a)
@@ -257,9 +260,9 @@ func (t lanes) abs(a vec) vec {
 func (t lanes) extreme(largest bool, a, b vec) vec {
 	name := map[bool]string{true: "MAX", false: "MIN"}[largest]
 	switch {
-	case t.size == 8 && !t.isFloat() && largest:
+	case t.lacksWideForms() && largest:
 		return t.pick(t.less(b, a), a, b)
-	case t.size == 8 && !t.isFloat():
+	case t.lacksWideForms():
 		return t.pick(t.less(a, b), a, b)
 	case t.family == signed:
 		return binary(t.opcode(name, name+"S"), a, b)
