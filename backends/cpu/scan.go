@@ -100,9 +100,9 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 		})
 		return
 	}
-	d.eachLaneBlock(op.Outer, op.Len, op.Inner, laneBlock, 4*size, func(scratch *arena, outer, first, width int) {
+	d.eachLaneBlock(op.Outer, op.Len, op.Inner, 2*laneBlock, 4*size, func(scratch *arena, outer, first, width int) {
 		start := outer*op.Len*op.Inner + first
-		if op.Inner < 8 {
+		if op.Inner < 4 || op.Inner < 8 && kernel.Active.Scans[op.DType] == nil {
 			for lane := 0; lane < width; lane += 2 {
 				scanLanes(dst[start+lane:], src[start+lane:], op.Len, op.Inner, min(width-lane-1, 1))
 			}
@@ -112,18 +112,29 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 		base, recent := kernel.Slice[T](scratch.take(width*size), width), kernel.Slice[T](scratch.take(width*size), width)
 		clear(carries)
 		clear(recent)
-		for i := range op.Len {
-			if i%stretch == 0 {
-				moveInto(carries, recent)
-				for lane := range carries {
-					base[lane] = carries[lane].value()
-				}
+		for i := 0; i < op.Len; i += stretch {
+			moveInto(carries, recent)
+			for lane := range carries {
+				base[lane] = carries[lane].value()
 			}
 			at := start + i*op.Inner
-			addSlices(op.DType, recent, recent, src[at:])
-			addSlices(op.DType, dst[at:at+width], base, recent)
+			scanColumns(op.DType, dst[at:], src[at:], base, recent, min(stretch, op.Len-i), op.Inner)
 		}
 	})
+}
+
+// scanColumns adds each row of src to sums, and stores base + sums in dst.
+func scanColumns[T kernel.Real](dtype device.DType, dst, src, base, sums []T, rows, pitch int) {
+	size, width := dtype.Size(), len(sums)
+	run := kernel.Active.Scans[dtype]
+	for row := 0; run == nil && row < rows; row++ {
+		addSlices(dtype, sums, sums, src[row*pitch:])
+		addSlices(dtype, dst[row*pitch:][:width], base, sums)
+	}
+	// Walking far down long rows would defeat the prefetchers.
+	for row, step := 0, max(runBytes/(pitch*size), 4); run != nil && row < rows; row += step {
+		run(unsafe.Pointer(&dst[row*pitch]), unsafe.Pointer(&src[row*pitch]), unsafe.Pointer(&base[0]), unsafe.Pointer(&sums[0]), min(step, rows-row), width, pitch*size)
+	}
 }
 
 // scanLanes takes a second lane, which lies other elements on and may be the first,

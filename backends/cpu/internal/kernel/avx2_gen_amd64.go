@@ -454,6 +454,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Uint16].Rows = foldMinRowsUint16AVX2
 	t.Folds[device.Max][device.Uint16].Columns = foldMaxColumnsUint16AVX2
 	t.Folds[device.Min][device.Uint16].Columns = foldMinColumnsUint16AVX2
+	t.Scans[device.Int32] = scanInt32AVX2
 	t.Folds[device.Sum][device.Int32].Rows = foldSumRowsInt32AVX2
 	t.Folds[device.Sum][device.Int32].Columns = foldSumColumnsInt32AVX2
 	t.Folds[device.Prod][device.Int32].Rows = foldProdRowsInt32AVX2
@@ -466,6 +467,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Int32].Columns = foldMinColumnsInt32AVX2
 	t.Folds[device.Min][device.Int32].LocateRows = foldMinLocateRowsInt32AVX2
 	t.Folds[device.Min][device.Int32].LocateColumns = foldMinLocateColumnsInt32AVX2
+	t.Scans[device.Int64] = scanInt64AVX2
 	t.Folds[device.Sum][device.Int64].Rows = foldSumRowsInt64AVX2
 	t.Folds[device.Sum][device.Int64].Columns = foldSumColumnsInt64AVX2
 	t.Folds[device.Prod][device.Int64].Rows = foldProdRowsInt64AVX2
@@ -478,6 +480,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Int64].Columns = foldMinColumnsInt64AVX2
 	t.Folds[device.Min][device.Int64].LocateRows = foldMinLocateRowsInt64AVX2
 	t.Folds[device.Min][device.Int64].LocateColumns = foldMinLocateColumnsInt64AVX2
+	t.Scans[device.Uint32] = scanUint32AVX2
 	t.Folds[device.Sum][device.Uint32].Rows = foldSumRowsUint32AVX2
 	t.Folds[device.Sum][device.Uint32].Columns = foldSumColumnsUint32AVX2
 	t.Folds[device.Prod][device.Uint32].Rows = foldProdRowsUint32AVX2
@@ -490,6 +493,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Uint32].Columns = foldMinColumnsUint32AVX2
 	t.Folds[device.Min][device.Uint32].LocateRows = foldMinLocateRowsUint32AVX2
 	t.Folds[device.Min][device.Uint32].LocateColumns = foldMinLocateColumnsUint32AVX2
+	t.Scans[device.Uint64] = scanUint64AVX2
 	t.Folds[device.Sum][device.Uint64].Rows = foldSumRowsUint64AVX2
 	t.Folds[device.Sum][device.Uint64].Columns = foldSumColumnsUint64AVX2
 	t.Folds[device.Prod][device.Uint64].Rows = foldProdRowsUint64AVX2
@@ -502,6 +506,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Uint64].Columns = foldMinColumnsUint64AVX2
 	t.Folds[device.Min][device.Uint64].LocateRows = foldMinLocateRowsUint64AVX2
 	t.Folds[device.Min][device.Uint64].LocateColumns = foldMinLocateColumnsUint64AVX2
+	t.Scans[device.Float32] = scanFloat32AVX2
 	t.Folds[device.Sum][device.Float32].Rows = foldSumRowsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX2
@@ -516,6 +521,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Float32].Columns = foldMinColumnsFloat32AVX2
 	t.Folds[device.Min][device.Float32].LocateRows = foldMinLocateRowsFloat32AVX2
 	t.Folds[device.Min][device.Float32].LocateColumns = foldMinLocateColumnsFloat32AVX2
+	t.Scans[device.Float64] = scanFloat64AVX2
 	t.Folds[device.Sum][device.Float64].Rows = foldSumRowsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].Columns = foldSumColumnsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].SquareRows = foldSumSquareRowsFloat64AVX2
@@ -1931,6 +1937,9 @@ func foldMaxColumnsUint16AVX2(values, positions, src unsafe.Pointer, rows, cols,
 func foldMinColumnsUint16AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func scanInt32AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
 func foldSumRowsInt32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -1965,6 +1974,9 @@ func foldMinLocateRowsInt32AVX2(values, positions, src unsafe.Pointer, rows, col
 
 //go:noescape
 func foldMinLocateColumnsInt32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func scanInt64AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
 func foldSumRowsInt64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -2003,6 +2015,9 @@ func foldMinLocateRowsInt64AVX2(values, positions, src unsafe.Pointer, rows, col
 func foldMinLocateColumnsInt64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func scanUint32AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
 func foldSumRowsUint32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2039,6 +2054,9 @@ func foldMinLocateRowsUint32AVX2(values, positions, src unsafe.Pointer, rows, co
 func foldMinLocateColumnsUint32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func scanUint64AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
 func foldSumRowsUint64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2073,6 +2091,9 @@ func foldMinLocateRowsUint64AVX2(values, positions, src unsafe.Pointer, rows, co
 
 //go:noescape
 func foldMinLocateColumnsUint64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func scanFloat32AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
 func foldSumRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -2115,6 +2136,9 @@ func foldMinLocateRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, c
 
 //go:noescape
 func foldMinLocateColumnsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func scanFloat64AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
 func foldSumRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

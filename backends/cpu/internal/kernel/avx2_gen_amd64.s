@@ -15946,6 +15946,78 @@ done5:
 	VZEROUPPER
 	RET
 
+// func scanInt32AVX2(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX
+TEXT ·scanInt32AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VMOVDQU (DX), Y0
+	VMOVDQU (BX), Y1
+	XORQ    R8, R8
+	MOVQ    rows+32(FP), R9
+
+loop3:
+	VMOVDQU (CX)(R8*1), Y2
+	VPADDD  Y2, Y1, Y1
+	VMOVDQU Y1, Y1
+	VPADDD  Y1, Y0, Y2
+	VMOVDQU Y2, (AX)(R8*1)
+	ADDQ    SI, R8
+	DECQ    R9
+	JNZ     loop3
+	VMOVDQU Y1, (BX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, BX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, DI
+	JZ         done4
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (BX), Y0, Y2
+	XORQ       DX, DX
+	MOVQ       rows+32(FP), DI
+
+loop5:
+	VMASKMOVPS (CX)(DX*1), Y0, Y3
+	VPADDD     Y3, Y2, Y2
+	VMOVDQU    Y2, Y2
+	VPADDD     Y2, Y1, Y3
+	VMASKMOVPS Y3, Y0, (AX)(DX*1)
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop5
+	VMASKMOVPS Y2, Y0, (BX)
+
+done4:
+	VZEROUPPER
+	RET
+
+DATA constant237<>+0(SB)/8, $0xffffffffffffffff
+DATA constant237<>+8(SB)/8, $0xffffffffffffffff
+DATA constant237<>+16(SB)/8, $0xffffffffffffffff
+DATA constant237<>+24(SB)/8, $0xffffffffffffffff
+DATA constant237<>+32(SB)/8, $0x0000000000000000
+DATA constant237<>+40(SB)/8, $0x0000000000000000
+DATA constant237<>+48(SB)/8, $0x0000000000000000
+DATA constant237<>+56(SB)/8, $0x0000000000000000
+GLOBL constant237<>(SB), RODATA|NOPTR, $64
+
 // func foldSumRowsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsInt32AVX2(SB), NOSPLIT, $0-56
@@ -16027,16 +16099,6 @@ done6:
 	JNZ        loop1
 	VZEROUPPER
 	RET
-
-DATA constant237<>+0(SB)/8, $0xffffffffffffffff
-DATA constant237<>+8(SB)/8, $0xffffffffffffffff
-DATA constant237<>+16(SB)/8, $0xffffffffffffffff
-DATA constant237<>+24(SB)/8, $0xffffffffffffffff
-DATA constant237<>+32(SB)/8, $0x0000000000000000
-DATA constant237<>+40(SB)/8, $0x0000000000000000
-DATA constant237<>+48(SB)/8, $0x0000000000000000
-DATA constant237<>+56(SB)/8, $0x0000000000000000
-GLOBL constant237<>(SB), RODATA|NOPTR, $64
 
 // func foldSumColumnsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
@@ -16969,6 +17031,68 @@ done6:
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func scanInt64AVX2(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX
+TEXT ·scanInt64AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x04, DI
+	JL   done1
+
+loop2:
+	VMOVDQU (DX), Y0
+	VMOVDQU (BX), Y1
+	XORQ    R8, R8
+	MOVQ    rows+32(FP), R9
+
+loop3:
+	VMOVDQU (CX)(R8*1), Y2
+	VPADDQ  Y2, Y1, Y1
+	VMOVDQU Y1, Y1
+	VPADDQ  Y1, Y0, Y2
+	VMOVDQU Y2, (AX)(R8*1)
+	ADDQ    SI, R8
+	DECQ    R9
+	JNZ     loop3
+	VMOVDQU Y1, (BX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, BX
+	SUBQ    $0x04, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x04, DI
+	JZ         done4
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (BX), Y0, Y2
+	XORQ       DX, DX
+	MOVQ       rows+32(FP), DI
+
+loop5:
+	VMASKMOVPS (CX)(DX*1), Y0, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVDQU    Y2, Y2
+	VPADDQ     Y2, Y1, Y3
+	VMASKMOVPS Y3, Y0, (AX)(DX*1)
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop5
+	VMASKMOVPS Y2, Y0, (BX)
+
+done4:
 	VZEROUPPER
 	RET
 
@@ -18085,6 +18209,68 @@ done5:
 	VZEROUPPER
 	RET
 
+// func scanUint32AVX2(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX
+TEXT ·scanUint32AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VMOVDQU (DX), Y0
+	VMOVDQU (BX), Y1
+	XORQ    R8, R8
+	MOVQ    rows+32(FP), R9
+
+loop3:
+	VMOVDQU (CX)(R8*1), Y2
+	VPADDD  Y2, Y1, Y1
+	VMOVDQU Y1, Y1
+	VPADDD  Y1, Y0, Y2
+	VMOVDQU Y2, (AX)(R8*1)
+	ADDQ    SI, R8
+	DECQ    R9
+	JNZ     loop3
+	VMOVDQU Y1, (BX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, BX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, DI
+	JZ         done4
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (BX), Y0, Y2
+	XORQ       DX, DX
+	MOVQ       rows+32(FP), DI
+
+loop5:
+	VMASKMOVPS (CX)(DX*1), Y0, Y3
+	VPADDD     Y3, Y2, Y2
+	VMOVDQU    Y2, Y2
+	VPADDD     Y2, Y1, Y3
+	VMASKMOVPS Y3, Y0, (AX)(DX*1)
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop5
+	VMASKMOVPS Y2, Y0, (BX)
+
+done4:
+	VZEROUPPER
+	RET
+
 // func foldSumRowsUint32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsUint32AVX2(SB), NOSPLIT, $0-56
@@ -19106,6 +19292,68 @@ done6:
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func scanUint64AVX2(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX
+TEXT ·scanUint64AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x04, DI
+	JL   done1
+
+loop2:
+	VMOVDQU (DX), Y0
+	VMOVDQU (BX), Y1
+	XORQ    R8, R8
+	MOVQ    rows+32(FP), R9
+
+loop3:
+	VMOVDQU (CX)(R8*1), Y2
+	VPADDQ  Y2, Y1, Y1
+	VMOVDQU Y1, Y1
+	VPADDQ  Y1, Y0, Y2
+	VMOVDQU Y2, (AX)(R8*1)
+	ADDQ    SI, R8
+	DECQ    R9
+	JNZ     loop3
+	VMOVDQU Y1, (BX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, BX
+	SUBQ    $0x04, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x04, DI
+	JZ         done4
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (BX), Y0, Y2
+	XORQ       DX, DX
+	MOVQ       rows+32(FP), DI
+
+loop5:
+	VMASKMOVPS (CX)(DX*1), Y0, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVDQU    Y2, Y2
+	VPADDQ     Y2, Y1, Y3
+	VMASKMOVPS Y3, Y0, (AX)(DX*1)
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop5
+	VMASKMOVPS Y2, Y0, (BX)
+
+done4:
 	VZEROUPPER
 	RET
 
@@ -20331,6 +20579,68 @@ done6:
 	VMASKMOVPS Y0, Y1, (DI)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func scanFloat32AVX2(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX
+TEXT ·scanFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VMOVDQU (DX), Y0
+	VMOVDQU (BX), Y1
+	XORQ    R8, R8
+	MOVQ    rows+32(FP), R9
+
+loop3:
+	VMOVDQU (CX)(R8*1), Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVDQU Y1, Y1
+	VADDPS  Y1, Y0, Y2
+	VMOVDQU Y2, (AX)(R8*1)
+	ADDQ    SI, R8
+	DECQ    R9
+	JNZ     loop3
+	VMOVDQU Y1, (BX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, BX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x08, DI
+	JZ         done4
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (BX), Y0, Y2
+	XORQ       DX, DX
+	MOVQ       rows+32(FP), DI
+
+loop5:
+	VMASKMOVPS (CX)(DX*1), Y0, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVDQU    Y2, Y2
+	VADDPS     Y2, Y1, Y3
+	VMASKMOVPS Y3, Y0, (AX)(DX*1)
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop5
+	VMASKMOVPS Y2, Y0, (BX)
+
+done4:
 	VZEROUPPER
 	RET
 
@@ -21886,6 +22196,68 @@ done6:
 	VMASKMOVPS   Y0, Y1, 32(DI)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func scanFloat64AVX2(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX
+TEXT ·scanFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x04, DI
+	JL   done1
+
+loop2:
+	VMOVDQU (DX), Y0
+	VMOVDQU (BX), Y1
+	XORQ    R8, R8
+	MOVQ    rows+32(FP), R9
+
+loop3:
+	VMOVDQU (CX)(R8*1), Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVDQU Y1, Y1
+	VADDPD  Y1, Y0, Y2
+	VMOVDQU Y2, (AX)(R8*1)
+	ADDQ    SI, R8
+	DECQ    R9
+	JNZ     loop3
+	VMOVDQU Y1, (BX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, BX
+	SUBQ    $0x04, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x04, DI
+	JZ         done4
+	LEAQ       constant237<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS (DX), Y0, Y1
+	VMASKMOVPS (BX), Y0, Y2
+	XORQ       DX, DX
+	MOVQ       rows+32(FP), DI
+
+loop5:
+	VMASKMOVPS (CX)(DX*1), Y0, Y3
+	VADDPD     Y3, Y2, Y2
+	VMOVDQU    Y2, Y2
+	VADDPD     Y2, Y1, Y3
+	VMASKMOVPS Y3, Y0, (AX)(DX*1)
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop5
+	VMASKMOVPS Y2, Y0, (BX)
+
+done4:
 	VZEROUPPER
 	RET
 

@@ -20,6 +20,8 @@ func (t *Table) addAVX512() {
 	t.evens[2] = evens2AVX512
 	t.evens[4] = evens4AVX512
 	t.evens[8] = evens8AVX512
+	t.transposers[1] = append(t.transposers[1], transposer{transpose1By4AVX512, 16, 64})
+	t.transposers[1] = append(t.transposers[1], transposer{transpose1By1AVX512, 16, 16})
 	t.transposers[4] = append([]transposer{{transpose4AVX512, 16, 16}}, t.transposers[4]...)
 	t.transposers[8] = append([]transposer{{transpose8AVX512, 8, 8}}, t.transposers[8]...)
 	t.ISA, t.VectorBytes = "AVX512", 64
@@ -451,6 +453,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Uint16].Rows = foldMinRowsUint16AVX512
 	t.Folds[device.Max][device.Uint16].Columns = foldMaxColumnsUint16AVX512
 	t.Folds[device.Min][device.Uint16].Columns = foldMinColumnsUint16AVX512
+	t.Scans[device.Int32] = scanInt32AVX512
 	t.Folds[device.Sum][device.Int32].Rows = foldSumRowsInt32AVX512
 	t.Folds[device.Sum][device.Int32].Columns = foldSumColumnsInt32AVX512
 	t.Folds[device.Prod][device.Int32].Rows = foldProdRowsInt32AVX512
@@ -463,6 +466,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Int32].Columns = foldMinColumnsInt32AVX512
 	t.Folds[device.Min][device.Int32].LocateRows = foldMinLocateRowsInt32AVX512
 	t.Folds[device.Min][device.Int32].LocateColumns = foldMinLocateColumnsInt32AVX512
+	t.Scans[device.Int64] = scanInt64AVX512
 	t.Folds[device.Sum][device.Int64].Rows = foldSumRowsInt64AVX512
 	t.Folds[device.Sum][device.Int64].Columns = foldSumColumnsInt64AVX512
 	t.Folds[device.Prod][device.Int64].Rows = foldProdRowsInt64AVX512
@@ -475,6 +479,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Int64].Columns = foldMinColumnsInt64AVX512
 	t.Folds[device.Min][device.Int64].LocateRows = foldMinLocateRowsInt64AVX512
 	t.Folds[device.Min][device.Int64].LocateColumns = foldMinLocateColumnsInt64AVX512
+	t.Scans[device.Uint32] = scanUint32AVX512
 	t.Folds[device.Sum][device.Uint32].Rows = foldSumRowsUint32AVX512
 	t.Folds[device.Sum][device.Uint32].Columns = foldSumColumnsUint32AVX512
 	t.Folds[device.Prod][device.Uint32].Rows = foldProdRowsUint32AVX512
@@ -487,6 +492,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Uint32].Columns = foldMinColumnsUint32AVX512
 	t.Folds[device.Min][device.Uint32].LocateRows = foldMinLocateRowsUint32AVX512
 	t.Folds[device.Min][device.Uint32].LocateColumns = foldMinLocateColumnsUint32AVX512
+	t.Scans[device.Uint64] = scanUint64AVX512
 	t.Folds[device.Sum][device.Uint64].Rows = foldSumRowsUint64AVX512
 	t.Folds[device.Sum][device.Uint64].Columns = foldSumColumnsUint64AVX512
 	t.Folds[device.Prod][device.Uint64].Rows = foldProdRowsUint64AVX512
@@ -499,6 +505,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Uint64].Columns = foldMinColumnsUint64AVX512
 	t.Folds[device.Min][device.Uint64].LocateRows = foldMinLocateRowsUint64AVX512
 	t.Folds[device.Min][device.Uint64].LocateColumns = foldMinLocateColumnsUint64AVX512
+	t.Scans[device.Float32] = scanFloat32AVX512
 	t.Folds[device.Sum][device.Float32].Rows = foldSumRowsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX512
@@ -513,6 +520,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Float32].Columns = foldMinColumnsFloat32AVX512
 	t.Folds[device.Min][device.Float32].LocateRows = foldMinLocateRowsFloat32AVX512
 	t.Folds[device.Min][device.Float32].LocateColumns = foldMinLocateColumnsFloat32AVX512
+	t.Scans[device.Float64] = scanFloat64AVX512
 	t.Folds[device.Sum][device.Float64].Rows = foldSumRowsFloat64AVX512
 	t.Folds[device.Sum][device.Float64].Columns = foldSumColumnsFloat64AVX512
 	t.Folds[device.Sum][device.Float64].SquareRows = foldSumSquareRowsFloat64AVX512
@@ -624,6 +632,12 @@ func evens4AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func evens8AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose1By4AVX512(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
+
+//go:noescape
+func transpose1By1AVX512(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
 
 //go:noescape
 func transpose4AVX512(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
@@ -1916,6 +1930,9 @@ func foldMaxColumnsUint16AVX512(values, positions, src unsafe.Pointer, rows, col
 func foldMinColumnsUint16AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func scanInt32AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
 func foldSumRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -1950,6 +1967,9 @@ func foldMinLocateRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, c
 
 //go:noescape
 func foldMinLocateColumnsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func scanInt64AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
 func foldSumRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -1988,6 +2008,9 @@ func foldMinLocateRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, c
 func foldMinLocateColumnsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func scanUint32AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
 func foldSumRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2024,6 +2047,9 @@ func foldMinLocateRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, 
 func foldMinLocateColumnsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func scanUint64AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
 func foldSumRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2058,6 +2084,9 @@ func foldMinLocateRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, 
 
 //go:noescape
 func foldMinLocateColumnsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func scanFloat32AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
 func foldSumRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -2100,6 +2129,9 @@ func foldMinLocateRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows,
 
 //go:noescape
 func foldMinLocateColumnsFloat32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func scanFloat64AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
 func foldSumRowsFloat64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

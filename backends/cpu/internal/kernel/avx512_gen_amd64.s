@@ -503,18 +503,16 @@ DATA constant2<>+48(SB)/8, $0x000000000000000c
 DATA constant2<>+56(SB)/8, $0x000000000000000e
 GLOBL constant2<>(SB), RODATA|NOPTR, $64
 
-// func transpose4AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// func transpose1By4AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX
-TEXT ·transpose4AVX512(SB), NOSPLIT, $0-48
-	VMOVDQU64 constant3<>+0(SB), Z0
-	VMOVDQU64 constant4<>+0(SB), Z1
-	MOVQ      dst+0(FP), AX
-	MOVQ      src+8(FP), CX
-	MOVQ      cols+24(FP), DX
-	MOVQ      dstPitch+32(FP), BX
-	MOVQ      srcPitch+40(FP), SI
-	SUBQ      $0x10, DX
-	JL        done1
+TEXT ·transpose1By4AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	SUBQ $0x40, DX
+	JL   done1
 
 loop2:
 	MOVQ CX, DI
@@ -524,206 +522,409 @@ loop2:
 	JL   done3
 
 loop4:
-	MOVQ      DI, R10
-	VMOVDQU64 (R10), Z2
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z3
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z4
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z5
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z6
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z7
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z8
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z9
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z10
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z11
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z12
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z13
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z14
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z15
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z16
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z17
-	ADDQ      SI, R10
-	VMOVDQU64 Z0, Z18
-	VPERMI2D  Z10, Z2, Z18
-	VMOVDQU64 Z1, Z19
-	VPERMI2D  Z10, Z2, Z19
-	VMOVDQU64 Z0, Z2
-	VPERMI2D  Z11, Z3, Z2
-	VMOVDQU64 Z1, Z10
-	VPERMI2D  Z11, Z3, Z10
-	VMOVDQU64 Z0, Z3
-	VPERMI2D  Z12, Z4, Z3
-	VMOVDQU64 Z1, Z11
-	VPERMI2D  Z12, Z4, Z11
-	VMOVDQU64 Z0, Z4
-	VPERMI2D  Z13, Z5, Z4
-	VMOVDQU64 Z1, Z12
-	VPERMI2D  Z13, Z5, Z12
-	VMOVDQU64 Z0, Z5
-	VPERMI2D  Z14, Z6, Z5
-	VMOVDQU64 Z1, Z13
-	VPERMI2D  Z14, Z6, Z13
-	VMOVDQU64 Z0, Z6
-	VPERMI2D  Z15, Z7, Z6
-	VMOVDQU64 Z1, Z14
-	VPERMI2D  Z15, Z7, Z14
-	VMOVDQU64 Z0, Z7
-	VPERMI2D  Z16, Z8, Z7
-	VMOVDQU64 Z1, Z15
-	VPERMI2D  Z16, Z8, Z15
-	VMOVDQU64 Z0, Z8
-	VPERMI2D  Z17, Z9, Z8
-	VMOVDQU64 Z1, Z16
-	VPERMI2D  Z17, Z9, Z16
-	VMOVDQU64 Z0, Z9
-	VPERMI2D  Z5, Z18, Z9
-	VMOVDQU64 Z1, Z17
-	VPERMI2D  Z5, Z18, Z17
-	VMOVDQU64 Z0, Z5
-	VPERMI2D  Z13, Z19, Z5
-	VMOVDQU64 Z1, Z18
-	VPERMI2D  Z13, Z19, Z18
-	VMOVDQU64 Z0, Z13
-	VPERMI2D  Z6, Z2, Z13
-	VMOVDQU64 Z1, Z19
-	VPERMI2D  Z6, Z2, Z19
-	VMOVDQU64 Z0, Z2
-	VPERMI2D  Z14, Z10, Z2
-	VMOVDQU64 Z1, Z6
-	VPERMI2D  Z14, Z10, Z6
-	VMOVDQU64 Z0, Z10
-	VPERMI2D  Z7, Z3, Z10
-	VMOVDQU64 Z1, Z14
-	VPERMI2D  Z7, Z3, Z14
-	VMOVDQU64 Z0, Z3
-	VPERMI2D  Z15, Z11, Z3
-	VMOVDQU64 Z1, Z7
-	VPERMI2D  Z15, Z11, Z7
-	VMOVDQU64 Z0, Z11
-	VPERMI2D  Z8, Z4, Z11
-	VMOVDQU64 Z1, Z15
-	VPERMI2D  Z8, Z4, Z15
-	VMOVDQU64 Z0, Z4
-	VPERMI2D  Z16, Z12, Z4
-	VMOVDQU64 Z1, Z8
-	VPERMI2D  Z16, Z12, Z8
-	VMOVDQU64 Z0, Z12
-	VPERMI2D  Z10, Z9, Z12
-	VMOVDQU64 Z1, Z16
-	VPERMI2D  Z10, Z9, Z16
-	VMOVDQU64 Z0, Z9
-	VPERMI2D  Z14, Z17, Z9
-	VMOVDQU64 Z1, Z10
-	VPERMI2D  Z14, Z17, Z10
-	VMOVDQU64 Z0, Z14
-	VPERMI2D  Z3, Z5, Z14
-	VMOVDQU64 Z1, Z17
-	VPERMI2D  Z3, Z5, Z17
-	VMOVDQU64 Z0, Z3
-	VPERMI2D  Z7, Z18, Z3
-	VMOVDQU64 Z1, Z5
-	VPERMI2D  Z7, Z18, Z5
-	VMOVDQU64 Z0, Z7
-	VPERMI2D  Z11, Z13, Z7
-	VMOVDQU64 Z1, Z18
-	VPERMI2D  Z11, Z13, Z18
-	VMOVDQU64 Z0, Z11
-	VPERMI2D  Z15, Z19, Z11
-	VMOVDQU64 Z1, Z13
-	VPERMI2D  Z15, Z19, Z13
-	VMOVDQU64 Z0, Z15
-	VPERMI2D  Z4, Z2, Z15
-	VMOVDQU64 Z1, Z19
-	VPERMI2D  Z4, Z2, Z19
-	VMOVDQU64 Z0, Z2
-	VPERMI2D  Z8, Z6, Z2
-	VMOVDQU64 Z1, Z4
-	VPERMI2D  Z8, Z6, Z4
-	VMOVDQU64 Z0, Z6
-	VPERMI2D  Z7, Z12, Z6
-	VMOVDQU64 Z1, Z8
-	VPERMI2D  Z7, Z12, Z8
-	VMOVDQU64 Z0, Z7
-	VPERMI2D  Z18, Z16, Z7
-	VMOVDQU64 Z1, Z12
-	VPERMI2D  Z18, Z16, Z12
-	VMOVDQU64 Z0, Z16
-	VPERMI2D  Z11, Z9, Z16
-	VMOVDQU64 Z1, Z18
-	VPERMI2D  Z11, Z9, Z18
-	VMOVDQU64 Z0, Z9
-	VPERMI2D  Z13, Z10, Z9
-	VMOVDQU64 Z1, Z11
-	VPERMI2D  Z13, Z10, Z11
-	VMOVDQU64 Z0, Z10
-	VPERMI2D  Z15, Z14, Z10
-	VMOVDQU64 Z1, Z13
-	VPERMI2D  Z15, Z14, Z13
-	VMOVDQU64 Z0, Z14
-	VPERMI2D  Z19, Z17, Z14
-	VMOVDQU64 Z1, Z15
-	VPERMI2D  Z19, Z17, Z15
-	VMOVDQU64 Z0, Z17
-	VPERMI2D  Z2, Z3, Z17
-	VMOVDQU64 Z1, Z19
-	VPERMI2D  Z2, Z3, Z19
-	VMOVDQU64 Z0, Z2
-	VPERMI2D  Z4, Z5, Z2
-	VMOVDQU64 Z1, Z3
-	VPERMI2D  Z4, Z5, Z3
-	VMOVDQU64 Z6, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z8, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z7, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z12, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z16, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z18, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z9, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z11, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z10, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z13, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z14, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z15, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z17, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z19, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)
-	ADDQ      BX, R8
-	ADDQ      $0x40, DI
-	SUBQ      $0x10, R9
-	JGE       loop4
+	MOVQ            DI, R10
+	VBROADCASTI32X4 (R10), Z0
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z1
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z2
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z3
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z4
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z5
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z6
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z7
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z8
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z9
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z10
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z11
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z12
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z13
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z14
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z15
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z0, Z0
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z1, Z1
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z2, Z2
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z3, Z3
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z4, Z4
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z5, Z5
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z6, Z6
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z7, Z7
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z8, Z8
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z9, Z9
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z10, Z10
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z11, Z11
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z12, Z12
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z13, Z13
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z14, Z14
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x01, (R10), Z15, Z15
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z0, Z0
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z1, Z1
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z2, Z2
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z3, Z3
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z4, Z4
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z5, Z5
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z6, Z6
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z7, Z7
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z8, Z8
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z9, Z9
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z10, Z10
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z11, Z11
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z12, Z12
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z13, Z13
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z14, Z14
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x02, (R10), Z15, Z15
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z0, Z0
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z1, Z1
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z2, Z2
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z3, Z3
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z4, Z4
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z5, Z5
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z6, Z6
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z7, Z7
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z8, Z8
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z9, Z9
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z10, Z10
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z11, Z11
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z12, Z12
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z13, Z13
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z14, Z14
+	ADDQ            SI, R10
+	VINSERTI32X4    $0x03, (R10), Z15, Z15
+	ADDQ            SI, R10
+	VPUNPCKLBW      Z8, Z0, Z16
+	VPUNPCKHBW      Z8, Z0, Z0
+	VPUNPCKLBW      Z9, Z1, Z8
+	VPUNPCKHBW      Z9, Z1, Z1
+	VPUNPCKLBW      Z10, Z2, Z9
+	VPUNPCKHBW      Z10, Z2, Z2
+	VPUNPCKLBW      Z11, Z3, Z10
+	VPUNPCKHBW      Z11, Z3, Z3
+	VPUNPCKLBW      Z12, Z4, Z11
+	VPUNPCKHBW      Z12, Z4, Z4
+	VPUNPCKLBW      Z13, Z5, Z12
+	VPUNPCKHBW      Z13, Z5, Z5
+	VPUNPCKLBW      Z14, Z6, Z13
+	VPUNPCKHBW      Z14, Z6, Z6
+	VPUNPCKLBW      Z15, Z7, Z14
+	VPUNPCKHBW      Z15, Z7, Z7
+	VPUNPCKLBW      Z11, Z16, Z15
+	VPUNPCKHBW      Z11, Z16, Z11
+	VPUNPCKLBW      Z4, Z0, Z16
+	VPUNPCKHBW      Z4, Z0, Z0
+	VPUNPCKLBW      Z12, Z8, Z4
+	VPUNPCKHBW      Z12, Z8, Z8
+	VPUNPCKLBW      Z5, Z1, Z12
+	VPUNPCKHBW      Z5, Z1, Z1
+	VPUNPCKLBW      Z13, Z9, Z5
+	VPUNPCKHBW      Z13, Z9, Z9
+	VPUNPCKLBW      Z6, Z2, Z13
+	VPUNPCKHBW      Z6, Z2, Z2
+	VPUNPCKLBW      Z14, Z10, Z6
+	VPUNPCKHBW      Z14, Z10, Z10
+	VPUNPCKLBW      Z7, Z3, Z14
+	VPUNPCKHBW      Z7, Z3, Z3
+	VPUNPCKLBW      Z5, Z15, Z7
+	VPUNPCKHBW      Z5, Z15, Z5
+	VPUNPCKLBW      Z9, Z11, Z15
+	VPUNPCKHBW      Z9, Z11, Z9
+	VPUNPCKLBW      Z13, Z16, Z11
+	VPUNPCKHBW      Z13, Z16, Z13
+	VPUNPCKLBW      Z2, Z0, Z16
+	VPUNPCKHBW      Z2, Z0, Z0
+	VPUNPCKLBW      Z6, Z4, Z2
+	VPUNPCKHBW      Z6, Z4, Z4
+	VPUNPCKLBW      Z10, Z8, Z6
+	VPUNPCKHBW      Z10, Z8, Z8
+	VPUNPCKLBW      Z14, Z12, Z10
+	VPUNPCKHBW      Z14, Z12, Z12
+	VPUNPCKLBW      Z3, Z1, Z14
+	VPUNPCKHBW      Z3, Z1, Z1
+	VPUNPCKLBW      Z2, Z7, Z3
+	VPUNPCKHBW      Z2, Z7, Z2
+	VPUNPCKLBW      Z4, Z5, Z7
+	VPUNPCKHBW      Z4, Z5, Z4
+	VPUNPCKLBW      Z6, Z15, Z5
+	VPUNPCKHBW      Z6, Z15, Z6
+	VPUNPCKLBW      Z8, Z9, Z15
+	VPUNPCKHBW      Z8, Z9, Z8
+	VPUNPCKLBW      Z10, Z11, Z9
+	VPUNPCKHBW      Z10, Z11, Z10
+	VPUNPCKLBW      Z12, Z13, Z11
+	VPUNPCKHBW      Z12, Z13, Z12
+	VPUNPCKLBW      Z14, Z16, Z13
+	VPUNPCKHBW      Z14, Z16, Z14
+	VPUNPCKLBW      Z1, Z0, Z16
+	VPUNPCKHBW      Z1, Z0, Z0
+	VMOVDQU64       Z3, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z2, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z7, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z4, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z5, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z6, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z15, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z8, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z9, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z10, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z11, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z12, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z13, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z14, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z16, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       Z0, (R8)
+	ADDQ            BX, R8
+	ADDQ            $0x10, DI
+	SUBQ            $0x10, R9
+	JGE             loop4
 
 done3:
 	ADDQ $0x10, R9
 	ADDQ $0x40, AX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
+	LEAQ (CX)(SI*8), CX
+	SUBQ $0x40, DX
+	JGE  loop2
+
+done1:
+	ADDQ $0x40, DX
+	VZEROUPPER
+	RET
+
+// func transpose1By1AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX
+TEXT ·transpose1By1AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+24(FP), DX
+	MOVQ dstPitch+32(FP), BX
+	MOVQ srcPitch+40(FP), SI
+	SUBQ $0x10, DX
+	JL   done1
+
+loop2:
+	MOVQ CX, DI
+	MOVQ AX, R8
+	MOVQ rows+16(FP), R9
+	SUBQ $0x10, R9
+	JL   done3
+
+loop4:
+	MOVQ            DI, R10
+	VBROADCASTI32X4 (R10), Z0
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z1
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z2
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z3
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z4
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z5
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z6
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z7
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z8
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z9
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z10
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z11
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z12
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z13
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z14
+	ADDQ            SI, R10
+	VBROADCASTI32X4 (R10), Z15
+	ADDQ            SI, R10
+	VPUNPCKLBW      Z8, Z0, Z16
+	VPUNPCKHBW      Z8, Z0, Z0
+	VPUNPCKLBW      Z9, Z1, Z8
+	VPUNPCKHBW      Z9, Z1, Z1
+	VPUNPCKLBW      Z10, Z2, Z9
+	VPUNPCKHBW      Z10, Z2, Z2
+	VPUNPCKLBW      Z11, Z3, Z10
+	VPUNPCKHBW      Z11, Z3, Z3
+	VPUNPCKLBW      Z12, Z4, Z11
+	VPUNPCKHBW      Z12, Z4, Z4
+	VPUNPCKLBW      Z13, Z5, Z12
+	VPUNPCKHBW      Z13, Z5, Z5
+	VPUNPCKLBW      Z14, Z6, Z13
+	VPUNPCKHBW      Z14, Z6, Z6
+	VPUNPCKLBW      Z15, Z7, Z14
+	VPUNPCKHBW      Z15, Z7, Z7
+	VPUNPCKLBW      Z11, Z16, Z15
+	VPUNPCKHBW      Z11, Z16, Z11
+	VPUNPCKLBW      Z4, Z0, Z16
+	VPUNPCKHBW      Z4, Z0, Z0
+	VPUNPCKLBW      Z12, Z8, Z4
+	VPUNPCKHBW      Z12, Z8, Z8
+	VPUNPCKLBW      Z5, Z1, Z12
+	VPUNPCKHBW      Z5, Z1, Z1
+	VPUNPCKLBW      Z13, Z9, Z5
+	VPUNPCKHBW      Z13, Z9, Z9
+	VPUNPCKLBW      Z6, Z2, Z13
+	VPUNPCKHBW      Z6, Z2, Z2
+	VPUNPCKLBW      Z14, Z10, Z6
+	VPUNPCKHBW      Z14, Z10, Z10
+	VPUNPCKLBW      Z7, Z3, Z14
+	VPUNPCKHBW      Z7, Z3, Z3
+	VPUNPCKLBW      Z5, Z15, Z7
+	VPUNPCKHBW      Z5, Z15, Z5
+	VPUNPCKLBW      Z9, Z11, Z15
+	VPUNPCKHBW      Z9, Z11, Z9
+	VPUNPCKLBW      Z13, Z16, Z11
+	VPUNPCKHBW      Z13, Z16, Z13
+	VPUNPCKLBW      Z2, Z0, Z16
+	VPUNPCKHBW      Z2, Z0, Z0
+	VPUNPCKLBW      Z6, Z4, Z2
+	VPUNPCKHBW      Z6, Z4, Z4
+	VPUNPCKLBW      Z10, Z8, Z6
+	VPUNPCKHBW      Z10, Z8, Z8
+	VPUNPCKLBW      Z14, Z12, Z10
+	VPUNPCKHBW      Z14, Z12, Z12
+	VPUNPCKLBW      Z3, Z1, Z14
+	VPUNPCKHBW      Z3, Z1, Z1
+	VPUNPCKLBW      Z2, Z7, Z3
+	VPUNPCKHBW      Z2, Z7, Z2
+	VPUNPCKLBW      Z4, Z5, Z7
+	VPUNPCKHBW      Z4, Z5, Z4
+	VPUNPCKLBW      Z6, Z15, Z5
+	VPUNPCKHBW      Z6, Z15, Z6
+	VPUNPCKLBW      Z8, Z9, Z15
+	VPUNPCKHBW      Z8, Z9, Z8
+	VPUNPCKLBW      Z10, Z11, Z9
+	VPUNPCKHBW      Z10, Z11, Z10
+	VPUNPCKLBW      Z12, Z13, Z11
+	VPUNPCKHBW      Z12, Z13, Z12
+	VPUNPCKLBW      Z14, Z16, Z13
+	VPUNPCKHBW      Z14, Z16, Z14
+	VPUNPCKLBW      Z1, Z0, Z16
+	VPUNPCKHBW      Z1, Z0, Z0
+	VMOVDQU64       X3, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X2, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X7, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X4, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X5, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X6, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X15, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X8, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X9, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X10, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X11, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X12, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X13, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X14, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X16, (R8)
+	ADDQ            BX, R8
+	VMOVDQU64       X0, (R8)
+	ADDQ            BX, R8
+	ADDQ            $0x10, DI
+	SUBQ            $0x10, R9
+	JGE             loop4
+
+done3:
+	ADDQ $0x10, R9
+	ADDQ $0x10, AX
 	LEAQ (CX)(SI*8), CX
 	LEAQ (CX)(SI*8), CX
 	SUBQ $0x10, DX
@@ -731,6 +932,259 @@ done3:
 
 done1:
 	ADDQ $0x10, DX
+	VZEROUPPER
+	RET
+
+// func transpose4AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·transpose4AVX512(SB), NOSPLIT, $0-48
+	VMOVDQU64 constant3<>+0(SB), Z0
+	VMOVDQU64 constant4<>+0(SB), Z1
+	MOVQ      srcPitch+40(FP), AX
+	MOVQ      $0x00000100, CX
+	IMUL3Q    $0x10, AX, AX
+	MOVQ      rows+16(FP), DX
+	CMPQ      DX, $0x40
+	CMOVQLT   CX, AX
+	MOVQ      dst+0(FP), CX
+	MOVQ      src+8(FP), DX
+	MOVQ      cols+24(FP), BX
+	MOVQ      dstPitch+32(FP), SI
+	MOVQ      srcPitch+40(FP), DI
+	SUBQ      $0x10, BX
+	JL        done1
+
+loop2:
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x10, R10
+	JL   done3
+
+loop4:
+	MOVQ       R8, R11
+	VMOVDQU64  (R11), Z2
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z3
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z4
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z5
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z6
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z7
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z8
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z9
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z10
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z11
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z12
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z13
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z14
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z15
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z16
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z17
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  Z0, Z18
+	VPERMI2D   Z10, Z2, Z18
+	VMOVDQU64  Z1, Z19
+	VPERMI2D   Z10, Z2, Z19
+	VMOVDQU64  Z0, Z2
+	VPERMI2D   Z11, Z3, Z2
+	VMOVDQU64  Z1, Z10
+	VPERMI2D   Z11, Z3, Z10
+	VMOVDQU64  Z0, Z3
+	VPERMI2D   Z12, Z4, Z3
+	VMOVDQU64  Z1, Z11
+	VPERMI2D   Z12, Z4, Z11
+	VMOVDQU64  Z0, Z4
+	VPERMI2D   Z13, Z5, Z4
+	VMOVDQU64  Z1, Z12
+	VPERMI2D   Z13, Z5, Z12
+	VMOVDQU64  Z0, Z5
+	VPERMI2D   Z14, Z6, Z5
+	VMOVDQU64  Z1, Z13
+	VPERMI2D   Z14, Z6, Z13
+	VMOVDQU64  Z0, Z6
+	VPERMI2D   Z15, Z7, Z6
+	VMOVDQU64  Z1, Z14
+	VPERMI2D   Z15, Z7, Z14
+	VMOVDQU64  Z0, Z7
+	VPERMI2D   Z16, Z8, Z7
+	VMOVDQU64  Z1, Z15
+	VPERMI2D   Z16, Z8, Z15
+	VMOVDQU64  Z0, Z8
+	VPERMI2D   Z17, Z9, Z8
+	VMOVDQU64  Z1, Z16
+	VPERMI2D   Z17, Z9, Z16
+	VMOVDQU64  Z0, Z9
+	VPERMI2D   Z5, Z18, Z9
+	VMOVDQU64  Z1, Z17
+	VPERMI2D   Z5, Z18, Z17
+	VMOVDQU64  Z0, Z5
+	VPERMI2D   Z13, Z19, Z5
+	VMOVDQU64  Z1, Z18
+	VPERMI2D   Z13, Z19, Z18
+	VMOVDQU64  Z0, Z13
+	VPERMI2D   Z6, Z2, Z13
+	VMOVDQU64  Z1, Z19
+	VPERMI2D   Z6, Z2, Z19
+	VMOVDQU64  Z0, Z2
+	VPERMI2D   Z14, Z10, Z2
+	VMOVDQU64  Z1, Z6
+	VPERMI2D   Z14, Z10, Z6
+	VMOVDQU64  Z0, Z10
+	VPERMI2D   Z7, Z3, Z10
+	VMOVDQU64  Z1, Z14
+	VPERMI2D   Z7, Z3, Z14
+	VMOVDQU64  Z0, Z3
+	VPERMI2D   Z15, Z11, Z3
+	VMOVDQU64  Z1, Z7
+	VPERMI2D   Z15, Z11, Z7
+	VMOVDQU64  Z0, Z11
+	VPERMI2D   Z8, Z4, Z11
+	VMOVDQU64  Z1, Z15
+	VPERMI2D   Z8, Z4, Z15
+	VMOVDQU64  Z0, Z4
+	VPERMI2D   Z16, Z12, Z4
+	VMOVDQU64  Z1, Z8
+	VPERMI2D   Z16, Z12, Z8
+	VMOVDQU64  Z0, Z12
+	VPERMI2D   Z10, Z9, Z12
+	VMOVDQU64  Z1, Z16
+	VPERMI2D   Z10, Z9, Z16
+	VMOVDQU64  Z0, Z9
+	VPERMI2D   Z14, Z17, Z9
+	VMOVDQU64  Z1, Z10
+	VPERMI2D   Z14, Z17, Z10
+	VMOVDQU64  Z0, Z14
+	VPERMI2D   Z3, Z5, Z14
+	VMOVDQU64  Z1, Z17
+	VPERMI2D   Z3, Z5, Z17
+	VMOVDQU64  Z0, Z3
+	VPERMI2D   Z7, Z18, Z3
+	VMOVDQU64  Z1, Z5
+	VPERMI2D   Z7, Z18, Z5
+	VMOVDQU64  Z0, Z7
+	VPERMI2D   Z11, Z13, Z7
+	VMOVDQU64  Z1, Z18
+	VPERMI2D   Z11, Z13, Z18
+	VMOVDQU64  Z0, Z11
+	VPERMI2D   Z15, Z19, Z11
+	VMOVDQU64  Z1, Z13
+	VPERMI2D   Z15, Z19, Z13
+	VMOVDQU64  Z0, Z15
+	VPERMI2D   Z4, Z2, Z15
+	VMOVDQU64  Z1, Z19
+	VPERMI2D   Z4, Z2, Z19
+	VMOVDQU64  Z0, Z2
+	VPERMI2D   Z8, Z6, Z2
+	VMOVDQU64  Z1, Z4
+	VPERMI2D   Z8, Z6, Z4
+	VMOVDQU64  Z0, Z6
+	VPERMI2D   Z7, Z12, Z6
+	VMOVDQU64  Z1, Z8
+	VPERMI2D   Z7, Z12, Z8
+	VMOVDQU64  Z0, Z7
+	VPERMI2D   Z18, Z16, Z7
+	VMOVDQU64  Z1, Z12
+	VPERMI2D   Z18, Z16, Z12
+	VMOVDQU64  Z0, Z16
+	VPERMI2D   Z11, Z9, Z16
+	VMOVDQU64  Z1, Z18
+	VPERMI2D   Z11, Z9, Z18
+	VMOVDQU64  Z0, Z9
+	VPERMI2D   Z13, Z10, Z9
+	VMOVDQU64  Z1, Z11
+	VPERMI2D   Z13, Z10, Z11
+	VMOVDQU64  Z0, Z10
+	VPERMI2D   Z15, Z14, Z10
+	VMOVDQU64  Z1, Z13
+	VPERMI2D   Z15, Z14, Z13
+	VMOVDQU64  Z0, Z14
+	VPERMI2D   Z19, Z17, Z14
+	VMOVDQU64  Z1, Z15
+	VPERMI2D   Z19, Z17, Z15
+	VMOVDQU64  Z0, Z17
+	VPERMI2D   Z2, Z3, Z17
+	VMOVDQU64  Z1, Z19
+	VPERMI2D   Z2, Z3, Z19
+	VMOVDQU64  Z0, Z2
+	VPERMI2D   Z4, Z5, Z2
+	VMOVDQU64  Z1, Z3
+	VPERMI2D   Z4, Z5, Z3
+	VMOVDQU64  Z6, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z8, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z7, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z12, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z16, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z18, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z9, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z11, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z10, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z13, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z14, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z15, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z17, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z19, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z2, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z3, (R9)
+	ADDQ       SI, R9
+	ADDQ       $0x40, R8
+	SUBQ       $0x10, R10
+	JGE        loop4
+
+done3:
+	ADDQ $0x10, R10
+	ADDQ $0x40, CX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	SUBQ $0x10, BX
+	JGE  loop2
+
+done1:
+	ADDQ $0x10, BX
 	VZEROUPPER
 	RET
 
@@ -755,120 +1209,134 @@ DATA constant4<>+56(SB)/8, $0x0000001f0000000f
 GLOBL constant4<>(SB), RODATA|NOPTR, $64
 
 // func transpose8AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose8AVX512(SB), NOSPLIT, $0-48
 	VMOVDQU64 constant5<>+0(SB), Z0
 	VMOVDQU64 constant6<>+0(SB), Z1
-	MOVQ      dst+0(FP), AX
-	MOVQ      src+8(FP), CX
-	MOVQ      cols+24(FP), DX
-	MOVQ      dstPitch+32(FP), BX
-	MOVQ      srcPitch+40(FP), SI
-	SUBQ      $0x08, DX
+	MOVQ      srcPitch+40(FP), AX
+	MOVQ      $0x00000100, CX
+	IMUL3Q    $0x08, AX, AX
+	MOVQ      rows+16(FP), DX
+	CMPQ      DX, $0x20
+	CMOVQLT   CX, AX
+	MOVQ      dst+0(FP), CX
+	MOVQ      src+8(FP), DX
+	MOVQ      cols+24(FP), BX
+	MOVQ      dstPitch+32(FP), SI
+	MOVQ      srcPitch+40(FP), DI
+	SUBQ      $0x08, BX
 	JL        done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x08, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x08, R10
 	JL   done3
 
 loop4:
-	MOVQ      DI, R10
-	VMOVDQU64 (R10), Z2
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z3
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z4
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z5
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z6
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z7
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z8
-	ADDQ      SI, R10
-	VMOVDQU64 (R10), Z9
-	ADDQ      SI, R10
-	VMOVDQU64 Z0, Z10
-	VPERMI2Q  Z6, Z2, Z10
-	VMOVDQU64 Z1, Z11
-	VPERMI2Q  Z6, Z2, Z11
-	VMOVDQU64 Z0, Z2
-	VPERMI2Q  Z7, Z3, Z2
-	VMOVDQU64 Z1, Z6
-	VPERMI2Q  Z7, Z3, Z6
-	VMOVDQU64 Z0, Z3
-	VPERMI2Q  Z8, Z4, Z3
-	VMOVDQU64 Z1, Z7
-	VPERMI2Q  Z8, Z4, Z7
-	VMOVDQU64 Z0, Z4
-	VPERMI2Q  Z9, Z5, Z4
-	VMOVDQU64 Z1, Z8
-	VPERMI2Q  Z9, Z5, Z8
-	VMOVDQU64 Z0, Z5
-	VPERMI2Q  Z3, Z10, Z5
-	VMOVDQU64 Z1, Z9
-	VPERMI2Q  Z3, Z10, Z9
-	VMOVDQU64 Z0, Z3
-	VPERMI2Q  Z7, Z11, Z3
-	VMOVDQU64 Z1, Z10
-	VPERMI2Q  Z7, Z11, Z10
-	VMOVDQU64 Z0, Z7
-	VPERMI2Q  Z4, Z2, Z7
-	VMOVDQU64 Z1, Z11
-	VPERMI2Q  Z4, Z2, Z11
-	VMOVDQU64 Z0, Z2
-	VPERMI2Q  Z8, Z6, Z2
-	VMOVDQU64 Z1, Z4
-	VPERMI2Q  Z8, Z6, Z4
-	VMOVDQU64 Z0, Z6
-	VPERMI2Q  Z7, Z5, Z6
-	VMOVDQU64 Z1, Z8
-	VPERMI2Q  Z7, Z5, Z8
-	VMOVDQU64 Z0, Z5
-	VPERMI2Q  Z11, Z9, Z5
-	VMOVDQU64 Z1, Z7
-	VPERMI2Q  Z11, Z9, Z7
-	VMOVDQU64 Z0, Z9
-	VPERMI2Q  Z2, Z3, Z9
-	VMOVDQU64 Z1, Z11
-	VPERMI2Q  Z2, Z3, Z11
-	VMOVDQU64 Z0, Z2
-	VPERMI2Q  Z4, Z10, Z2
-	VMOVDQU64 Z1, Z3
-	VPERMI2Q  Z4, Z10, Z3
-	VMOVDQU64 Z6, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z8, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z5, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z7, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z9, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z11, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z3, (R8)
-	ADDQ      BX, R8
-	ADDQ      $0x40, DI
-	SUBQ      $0x08, R9
-	JGE       loop4
+	MOVQ       R8, R11
+	VMOVDQU64  (R11), Z2
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z3
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z4
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z5
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z6
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z7
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z8
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  (R11), Z9
+	PREFETCHT0 (R11)(AX*1)
+	ADDQ       DI, R11
+	VMOVDQU64  Z0, Z10
+	VPERMI2Q   Z6, Z2, Z10
+	VMOVDQU64  Z1, Z11
+	VPERMI2Q   Z6, Z2, Z11
+	VMOVDQU64  Z0, Z2
+	VPERMI2Q   Z7, Z3, Z2
+	VMOVDQU64  Z1, Z6
+	VPERMI2Q   Z7, Z3, Z6
+	VMOVDQU64  Z0, Z3
+	VPERMI2Q   Z8, Z4, Z3
+	VMOVDQU64  Z1, Z7
+	VPERMI2Q   Z8, Z4, Z7
+	VMOVDQU64  Z0, Z4
+	VPERMI2Q   Z9, Z5, Z4
+	VMOVDQU64  Z1, Z8
+	VPERMI2Q   Z9, Z5, Z8
+	VMOVDQU64  Z0, Z5
+	VPERMI2Q   Z3, Z10, Z5
+	VMOVDQU64  Z1, Z9
+	VPERMI2Q   Z3, Z10, Z9
+	VMOVDQU64  Z0, Z3
+	VPERMI2Q   Z7, Z11, Z3
+	VMOVDQU64  Z1, Z10
+	VPERMI2Q   Z7, Z11, Z10
+	VMOVDQU64  Z0, Z7
+	VPERMI2Q   Z4, Z2, Z7
+	VMOVDQU64  Z1, Z11
+	VPERMI2Q   Z4, Z2, Z11
+	VMOVDQU64  Z0, Z2
+	VPERMI2Q   Z8, Z6, Z2
+	VMOVDQU64  Z1, Z4
+	VPERMI2Q   Z8, Z6, Z4
+	VMOVDQU64  Z0, Z6
+	VPERMI2Q   Z7, Z5, Z6
+	VMOVDQU64  Z1, Z8
+	VPERMI2Q   Z7, Z5, Z8
+	VMOVDQU64  Z0, Z5
+	VPERMI2Q   Z11, Z9, Z5
+	VMOVDQU64  Z1, Z7
+	VPERMI2Q   Z11, Z9, Z7
+	VMOVDQU64  Z0, Z9
+	VPERMI2Q   Z2, Z3, Z9
+	VMOVDQU64  Z1, Z11
+	VPERMI2Q   Z2, Z3, Z11
+	VMOVDQU64  Z0, Z2
+	VPERMI2Q   Z4, Z10, Z2
+	VMOVDQU64  Z1, Z3
+	VPERMI2Q   Z4, Z10, Z3
+	VMOVDQU64  Z6, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z8, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z5, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z7, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z9, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z11, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z2, (R9)
+	ADDQ       SI, R9
+	VMOVDQU64  Z3, (R9)
+	ADDQ       SI, R9
+	ADDQ       $0x40, R8
+	SUBQ       $0x08, R10
+	JGE        loop4
 
 done3:
-	ADDQ $0x08, R9
-	ADDQ $0x40, AX
-	LEAQ (CX)(SI*8), CX
-	SUBQ $0x08, DX
+	ADDQ $0x08, R10
+	ADDQ $0x40, CX
+	LEAQ (DX)(DI*8), DX
+	SUBQ $0x08, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x08, DX
+	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
 
@@ -17542,6 +18010,87 @@ done5:
 	VZEROUPPER
 	RET
 
+// func scanInt32AVX512(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX, AVX512F
+TEXT ·scanInt32AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VMOVDQU64 (DX), Z0
+	VMOVDQU64 (BX), Z1
+	XORQ      R8, R8
+	MOVQ      rows+32(FP), R9
+
+loop3:
+	VMOVDQU64 (CX)(R8*1), Z2
+	VPADDD    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDD    Z1, Z0, Z2
+	VMOVDQU64 Z2, (AX)(R8*1)
+	ADDQ      SI, R8
+	DECQ      R9
+	JNZ       loop3
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, DI
+	JZ        done4
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS.Z (BX), K1, Z1
+	XORQ      DX, DX
+	MOVQ      rows+32(FP), DI
+
+loop5:
+	VMOVUPS.Z (CX)(DX*1), K1, Z2
+	VPADDD    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDD    Z1, Z0, Z2
+	VMOVUPS   Z2, K1, (AX)(DX*1)
+	ADDQ      SI, DX
+	DECQ      DI
+	JNZ       loop5
+	VMOVUPS   Z1, K1, (BX)
+
+done4:
+	VZEROUPPER
+	RET
+
+DATA constant231<>+0(SB)/8, $0xffffffffffffffff
+DATA constant231<>+8(SB)/8, $0xffffffffffffffff
+DATA constant231<>+16(SB)/8, $0xffffffffffffffff
+DATA constant231<>+24(SB)/8, $0xffffffffffffffff
+DATA constant231<>+32(SB)/8, $0xffffffffffffffff
+DATA constant231<>+40(SB)/8, $0xffffffffffffffff
+DATA constant231<>+48(SB)/8, $0xffffffffffffffff
+DATA constant231<>+56(SB)/8, $0xffffffffffffffff
+DATA constant231<>+64(SB)/8, $0x0000000000000000
+DATA constant231<>+72(SB)/8, $0x0000000000000000
+DATA constant231<>+80(SB)/8, $0x0000000000000000
+DATA constant231<>+88(SB)/8, $0x0000000000000000
+DATA constant231<>+96(SB)/8, $0x0000000000000000
+DATA constant231<>+104(SB)/8, $0x0000000000000000
+DATA constant231<>+112(SB)/8, $0x0000000000000000
+DATA constant231<>+120(SB)/8, $0x0000000000000000
+GLOBL constant231<>(SB), RODATA|NOPTR, $128
+
 // func foldSumRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsInt32AVX512(SB), NOSPLIT, $0-56
@@ -17627,24 +18176,6 @@ done6:
 	JNZ        loop1
 	VZEROUPPER
 	RET
-
-DATA constant231<>+0(SB)/8, $0xffffffffffffffff
-DATA constant231<>+8(SB)/8, $0xffffffffffffffff
-DATA constant231<>+16(SB)/8, $0xffffffffffffffff
-DATA constant231<>+24(SB)/8, $0xffffffffffffffff
-DATA constant231<>+32(SB)/8, $0xffffffffffffffff
-DATA constant231<>+40(SB)/8, $0xffffffffffffffff
-DATA constant231<>+48(SB)/8, $0xffffffffffffffff
-DATA constant231<>+56(SB)/8, $0xffffffffffffffff
-DATA constant231<>+64(SB)/8, $0x0000000000000000
-DATA constant231<>+72(SB)/8, $0x0000000000000000
-DATA constant231<>+80(SB)/8, $0x0000000000000000
-DATA constant231<>+88(SB)/8, $0x0000000000000000
-DATA constant231<>+96(SB)/8, $0x0000000000000000
-DATA constant231<>+104(SB)/8, $0x0000000000000000
-DATA constant231<>+112(SB)/8, $0x0000000000000000
-DATA constant231<>+120(SB)/8, $0x0000000000000000
-GLOBL constant231<>(SB), RODATA|NOPTR, $128
 
 // func foldSumColumnsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX, AVX512F
@@ -18619,6 +19150,69 @@ done6:
 	VMOVUPS       Z0, K1, 64(DI)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func scanInt64AVX512(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX, AVX512F
+TEXT ·scanInt64AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VMOVDQU64 (DX), Z0
+	VMOVDQU64 (BX), Z1
+	XORQ      R8, R8
+	MOVQ      rows+32(FP), R9
+
+loop3:
+	VMOVDQU64 (CX)(R8*1), Z2
+	VPADDQ    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDQ    Z1, Z0, Z2
+	VMOVDQU64 Z2, (AX)(R8*1)
+	ADDQ      SI, R8
+	DECQ      R9
+	JNZ       loop3
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x08, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, DI
+	JZ        done4
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS.Z (BX), K1, Z1
+	XORQ      DX, DX
+	MOVQ      rows+32(FP), DI
+
+loop5:
+	VMOVUPS.Z (CX)(DX*1), K1, Z2
+	VPADDQ    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDQ    Z1, Z0, Z2
+	VMOVUPS   Z2, K1, (AX)(DX*1)
+	ADDQ      SI, DX
+	DECQ      DI
+	JNZ       loop5
+	VMOVUPS   Z1, K1, (BX)
+
+done4:
 	VZEROUPPER
 	RET
 
@@ -19623,6 +20217,69 @@ done6:
 	VMOVUPS   Z0, K1, (DI)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func scanUint32AVX512(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX, AVX512F
+TEXT ·scanUint32AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VMOVDQU64 (DX), Z0
+	VMOVDQU64 (BX), Z1
+	XORQ      R8, R8
+	MOVQ      rows+32(FP), R9
+
+loop3:
+	VMOVDQU64 (CX)(R8*1), Z2
+	VPADDD    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDD    Z1, Z0, Z2
+	VMOVDQU64 Z2, (AX)(R8*1)
+	ADDQ      SI, R8
+	DECQ      R9
+	JNZ       loop3
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, DI
+	JZ        done4
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS.Z (BX), K1, Z1
+	XORQ      DX, DX
+	MOVQ      rows+32(FP), DI
+
+loop5:
+	VMOVUPS.Z (CX)(DX*1), K1, Z2
+	VPADDD    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDD    Z1, Z0, Z2
+	VMOVUPS   Z2, K1, (AX)(DX*1)
+	ADDQ      SI, DX
+	DECQ      DI
+	JNZ       loop5
+	VMOVUPS   Z1, K1, (BX)
+
+done4:
 	VZEROUPPER
 	RET
 
@@ -20688,6 +21345,69 @@ done5:
 	VZEROUPPER
 	RET
 
+// func scanUint64AVX512(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX, AVX512F
+TEXT ·scanUint64AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VMOVDQU64 (DX), Z0
+	VMOVDQU64 (BX), Z1
+	XORQ      R8, R8
+	MOVQ      rows+32(FP), R9
+
+loop3:
+	VMOVDQU64 (CX)(R8*1), Z2
+	VPADDQ    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDQ    Z1, Z0, Z2
+	VMOVDQU64 Z2, (AX)(R8*1)
+	ADDQ      SI, R8
+	DECQ      R9
+	JNZ       loop3
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x08, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, DI
+	JZ        done4
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS.Z (BX), K1, Z1
+	XORQ      DX, DX
+	MOVQ      rows+32(FP), DI
+
+loop5:
+	VMOVUPS.Z (CX)(DX*1), K1, Z2
+	VPADDQ    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VPADDQ    Z1, Z0, Z2
+	VMOVUPS   Z2, K1, (AX)(DX*1)
+	ADDQ      SI, DX
+	DECQ      DI
+	JNZ       loop5
+	VMOVUPS   Z1, K1, (BX)
+
+done4:
+	VZEROUPPER
+	RET
+
 // func foldSumRowsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsUint64AVX512(SB), NOSPLIT, $0-56
@@ -21689,6 +22409,69 @@ done6:
 	VMOVUPS   Z0, K1, (DI)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func scanFloat32AVX512(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX, AVX512F
+TEXT ·scanFloat32AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VMOVDQU64 (DX), Z0
+	VMOVDQU64 (BX), Z1
+	XORQ      R8, R8
+	MOVQ      rows+32(FP), R9
+
+loop3:
+	VMOVDQU64 (CX)(R8*1), Z2
+	VADDPS    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VADDPS    Z1, Z0, Z2
+	VMOVDQU64 Z2, (AX)(R8*1)
+	ADDQ      SI, R8
+	DECQ      R9
+	JNZ       loop3
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, DI
+	JZ        done4
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS.Z (BX), K1, Z1
+	XORQ      DX, DX
+	MOVQ      rows+32(FP), DI
+
+loop5:
+	VMOVUPS.Z (CX)(DX*1), K1, Z2
+	VADDPS    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VADDPS    Z1, Z0, Z2
+	VMOVUPS   Z2, K1, (AX)(DX*1)
+	ADDQ      SI, DX
+	DECQ      DI
+	JNZ       loop5
+	VMOVUPS   Z1, K1, (BX)
+
+done4:
 	VZEROUPPER
 	RET
 
@@ -23366,6 +24149,69 @@ done6:
 	VMOVUPS       Z0, K1, 64(DI)
 
 done5:
+	VZEROUPPER
+	RET
+
+// func scanFloat64AVX512(dst uintptr, src uintptr, base uintptr, sums uintptr, rows int, cols int, pitch int)
+// Requires: AVX, AVX512F
+TEXT ·scanFloat64AVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ base+16(FP), DX
+	MOVQ sums+24(FP), BX
+	MOVQ pitch+48(FP), SI
+	MOVQ cols+40(FP), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VMOVDQU64 (DX), Z0
+	VMOVDQU64 (BX), Z1
+	XORQ      R8, R8
+	MOVQ      rows+32(FP), R9
+
+loop3:
+	VMOVDQU64 (CX)(R8*1), Z2
+	VADDPD    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VADDPD    Z1, Z0, Z2
+	VMOVDQU64 Z2, (AX)(R8*1)
+	ADDQ      SI, R8
+	DECQ      R9
+	JNZ       loop3
+	VMOVDQU64 Z1, (BX)
+	ADDQ      $0x40, AX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	SUBQ      $0x08, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, DI
+	JZ        done4
+	LEAQ      constant231<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (DX), K1, Z0
+	VMOVUPS.Z (BX), K1, Z1
+	XORQ      DX, DX
+	MOVQ      rows+32(FP), DI
+
+loop5:
+	VMOVUPS.Z (CX)(DX*1), K1, Z2
+	VADDPD    Z2, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VADDPD    Z1, Z0, Z2
+	VMOVUPS   Z2, K1, (AX)(DX*1)
+	ADDQ      SI, DX
+	DECQ      DI
+	JNZ       loop5
+	VMOVUPS   Z1, K1, (BX)
+
+done4:
 	VZEROUPPER
 	RET
 

@@ -32,6 +32,8 @@ type Table struct {
 	Folds   [device.NumFolds][device.NumDTypes]Fold
 	Gemm    [device.NumDTypes]Gemm
 	Windows [device.NumDTypes]Windows
+	// Scans, where not nil, add each row of src to sums, and store base + sums as that row of dst.
+	Scans [device.NumDTypes]func(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 	// Winograd exists for the float types, where there is assembly for it.
 	Winograd [device.NumDTypes]Winograd
 

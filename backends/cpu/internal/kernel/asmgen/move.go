@@ -150,26 +150,26 @@ func anyBitsKernel() {
 	finish()
 }
 
-// transposeKernel loads source lines into both halves of registers, so that the
-// shuffles stay within a half. It finishes one or two squares' width of columns at a time.
+// transposeKernel loads source lines into the 16-byte parts of registers, so that
+// the shuffles stay within a part. Each part turns one square.
 func transposeKernel(t lanes, squares int) {
-	side := t.count() / 2
+	side := 16 / t.size
 	name := function(fmt.Sprint("transpose", t.size, "By", squares), transposerSignature)
 	register("t.transposers[%d] = append(t.transposers[%[1]d], transposer{%s, %d, %d})", t.size, name, side, squares*side)
-	suffix := map[int]string{2: "WD", 4: "DQ", 8: "QDQ"}[t.size]
+	suffix := map[int]string{1: "BW", 2: "WD", 4: "DQ", 8: "QDQ"}[t.size]
 	eachTile(t, side, squares*side, func(from, to, srcPitch, dstPitch reg.Register) {
 		lines := make([]vec, side)
 		for i := range squares * side {
 			if i < side {
-				lines[i] = emit("VBROADCASTI128", at(from))
+				lines[i] = emit(byISA("VBROADCASTI128", "VBROADCASTI32X4"), at(from))
 			} else {
-				lines[i-side] = emit("VINSERTI128", imm(1), at(from), lines[i-side])
+				lines[i%side] = emit(byISA("VINSERTI128", "VINSERTI32X4"), imm(i/side), at(from), lines[i%side])
 			}
 			build.ADDQ(srcPitch, from)
 		}
 		for _, line := range shuffled(lines, func(a, b vec) (_, _ vec) { return binary("VPUNPCKL"+suffix, a, b), binary("VPUNPCKH"+suffix, a, b) }) {
 			if squares == 1 {
-				line = lowHalf(line)
+				line = lowBytes(line, 16)
 			}
 			assign(at(to), line)
 			build.ADDQ(dstPitch, to)

@@ -24,6 +24,9 @@ func wideMoveKernels() {
 	for _, t := range []lanes{u16, u32, u64} {
 		wideEvensKernel(t)
 	}
+	// Bytes need more registers than AVX2 has.
+	transposeKernel(u8, 4)
+	transposeKernel(u8, 1)
 	lineTransposeKernel(u32)
 	lineTransposeKernel(u64)
 }
@@ -120,10 +123,16 @@ func lineTransposeKernel(t lanes) {
 	register("t.transposers[%d] = append([]transposer{{%s, %d, %[3]d}}, t.transposers[%[1]d]...)", t.size, name, side)
 	alternate := func(first int) vec { return t.permutation(func(i int) int { return first + i/2 + i%2*side }) }
 	low, high := alternate(0), alternate(side/2)
+	// A tall panel goes on with the next columns, and a low one further along the same.
+	ahead, near := param("srcPitch"), copyOf(operand.U32(4*vectorBytes))
+	build.IMUL3Q(imm(side), ahead, ahead)
+	build.CMPQ(param("rows"), imm(4*side))
+	build.CMOVQLT(near, ahead)
 	eachTile(t, side, side, func(from, to, srcPitch, dstPitch reg.Register) {
 		lines := make([]vec, side)
 		for i := range lines {
 			lines[i] = fresh(at(from))
+			build.PREFETCHT0(at(from).Idx(ahead, 1))
 			build.ADDQ(srcPitch, from)
 		}
 		for _, line := range shuffled(lines, func(a, b vec) (_, _ vec) { return t.permute(low, a, b), t.permute(high, a, b) }) {
