@@ -167,7 +167,7 @@ func (e *evaluator) store(dst kernel.Block, rows, cols int) {
 	switch {
 	case len(e.calls) > 0 && e.isRuns(dst, rows, cols, e.resultSize):
 		e.compute(dst, rows, cols)
-	case len(e.calls) == 0 && len(e.inputs) == 1 && e.inputs[0].operand.Mem != nil && !e.transposes:
+	case len(e.calls) == 0 && len(e.inputs) == 1 && e.inputs[0].operand.Mem != nil && !e.turnsInScratch(dst):
 		if src := e.block(e.inputs[0].operand); src != dst {
 			kernel.Active.Copy(dst, src, rows, cols, e.resultSize)
 		}
@@ -176,6 +176,11 @@ func (e *evaluator) store(dst kernel.Block, rows, cols int) {
 	default:
 		kernel.Active.Copy(dst, e.value(rows, cols), rows, cols, e.resultSize)
 	}
+}
+
+// turnsInScratch is false where a transposer writes whole cache lines, to rows that spread over the sets.
+func (e *evaluator) turnsInScratch(dst kernel.Block) bool {
+	return e.transposes && (kernel.Active.VectorBytes < cacheLine || e.resultSize < 4 || dst.Row%(2<<10) == 0)
 }
 
 func (e *evaluator) compute(dst kernel.Block, rows, cols int) {
