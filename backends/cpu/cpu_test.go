@@ -87,19 +87,36 @@ func halvesRoundOnce[T matrix.Element](t *testing.T) {
 
 // TestStreamedResult is large enough to be written past the caches.
 func TestStreamedResult(t *testing.T) {
-	const n = 9<<20 + 5
-	dev := cpu.New()
-	count, out := matrix.Arange[int32](dev, 0, n, 1), matrix.Zeros[int32](dev, n+1)
-	for offset := range 2 {
-		dst := out.Slice(0, offset, offset+n)
-		err := dst.Assign(count.Lazy().AddScalar(7))
-		got, readErr := dst.Read()
-		if err = errors.Join(err, readErr); err != nil {
-			t.Fatal(err)
-		}
-		for i, v := range got {
-			if int(v) != i+7 {
-				t.Fatalf("element %d at offset %d is %d", i, offset, v)
+	const n = 9 << 20
+	dev := cpu.New(cpu.WithThreads(2))
+	count := matrix.Arange[int32](dev, 0, n, 1)
+	for _, cols := range []int{n, 3 << 10, 12} {
+		rows := n / cols
+		x, turned := count.Reshape(rows, cols), count.Reshape(cols, rows).T()
+		for name, c := range map[string]struct {
+			value matrix.Expr[int32]
+			want  func(row, col int) int
+		}{
+			"copy":      {x.Lazy(), func(row, col int) int { return row*cols + col }},
+			"sum":       {x.Lazy().AddScalar(7), func(row, col int) int { return row*cols + col + 7 }},
+			"broadcast": {x.Lazy().Sub(x.Slice(1, 0, 1)), func(_, col int) int { return col }},
+			"transpose": {turned.Lazy().Neg(), func(row, col int) int { return -col*rows - row }},
+		} {
+			// A margin shifts the rows against the cache lines, and must stay zero.
+			for margin := range 2 {
+				out := matrix.Zeros[int32](dev, rows, margin+cols)
+				err := out.Slice(1, margin, matrix.End).Assign(c.value)
+				got, readErr := out.Read()
+				if out.Free(); errors.Join(err, readErr) != nil {
+					t.Fatal(err, readErr)
+				}
+				for row := range rows {
+					for i, v := range got[row*(margin+cols):][:margin+cols] {
+						if i < margin && v != 0 || i >= margin && int(v) != c.want(row, i-margin) {
+							t.Fatalf("%s in rows of %d+%d: element (%d, %d) is %d", name, margin, cols, row, i, v)
+						}
+					}
+				}
 			}
 		}
 	}

@@ -19,9 +19,11 @@ type evaluator struct {
 	inputs     []input
 	result     unsafe.Pointer
 	resultSize int
-	spare      []unsafe.Pointer
-	tails      tails
-	ahead      kernel.Prefetch
+	// staged holds a run of a result that streams.
+	staged unsafe.Pointer
+	spare  []unsafe.Pointer
+	tails  tails
+	ahead  kernel.Prefetch
 }
 
 // input is an operand, with the copy made of it when it cannot be read in place.
@@ -61,7 +63,7 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 	run := e.run
 	runSize := run * widestType(p)
 	if t.streams {
-		e.result = e.take(runSize)
+		e.staged = e.take(runSize)
 	}
 	for i := range p.Steps {
 		step := &p.Steps[i]
@@ -165,7 +167,7 @@ func (e *evaluator) value(rows, cols int) kernel.Block {
 // store writes the current panel of the program's value to dst.
 func (e *evaluator) store(dst kernel.Block, rows, cols int) {
 	switch {
-	case len(e.calls) > 0 && e.isRuns(dst, rows, cols, e.resultSize):
+	case (len(e.calls) > 0 || e.streams) && e.isRuns(dst, rows, cols, e.resultSize):
 		e.compute(dst, rows, cols)
 	case len(e.calls) == 0 && len(e.inputs) == 1 && e.inputs[0].operand.Mem != nil && !e.turnsInScratch(dst):
 		if src := e.block(e.inputs[0].operand); src != dst {
@@ -197,16 +199,30 @@ func (e *evaluator) compute(dst kernel.Block, rows, cols int) {
 				e.values[in.step] = in.rows.At(r, col)
 			}
 			out, n := dst.At(r, col), min(e.run, cols-col)
-			if bytes := n * e.resultSize; e.streams && (int(uintptr(out))|bytes)%kernel.MaxVectorBytes == 0 {
-				e.values[len(e.values)-1] = e.result
-				e.runCalls(n)
-				kernel.Active.Stream(out, e.result, e.nextRuns(n), bytes)
-			} else {
+			if !e.streams {
 				e.values[len(e.values)-1] = out
 				e.runCalls(n)
+				continue
 			}
+			if len(e.calls) > 0 {
+				e.values[len(e.values)-1] = e.staged
+				e.runCalls(n)
+			}
+			e.stream(out, e.values[len(e.values)-1], n)
 		}
 	}
+}
+
+// stream writes the whole cache lines of a run past the caches.
+func (e *evaluator) stream(dst, src unsafe.Pointer, n int) {
+	to, from := kernel.Slice[uint8](dst, n*e.resultSize), kernel.Slice[uint8](src, n*e.resultSize)
+	head := min(int(-uintptr(dst)%kernel.MaxVectorBytes), len(to))
+	lines := (len(to) - head) &^ (kernel.MaxVectorBytes - 1)
+	copy(to[:head], from)
+	if lines > 0 {
+		kernel.Active.Stream(unsafe.Add(dst, head), unsafe.Add(src, head), e.nextRuns(n), lines)
+	}
+	copy(to[head+lines:], from[head+lines:])
 }
 
 func (e *evaluator) runCalls(n int) {

@@ -77,6 +77,9 @@ func (g *gathering) Run(_, from, to int) {
 // gather relies on dst's rows being adjacent elements.
 func gather[T kernel.Real](dst, src, indices kernel.Block, rows, cols, length, stride int) bool {
 	if indices.Col == 0 && src.Col == dst.Col {
+		if cols < 8 {
+			return gatherShortRows[T](dst, src, indices, rows, cols, length, stride)
+		}
 		for r := range rows {
 			position, ok := resolveIndex(*(*int64)(indices.At(r, 0)), length)
 			if !ok {
@@ -92,6 +95,21 @@ func gather[T kernel.Real](dst, src, indices kernel.Block, rows, cols, length, s
 	for r := range rows {
 		if !gatherLine[T](dst.At(r, 0), src.At(r, 0), indices.At(r, 0), cols, dst.Col, src.Col, indices.Col, length, stride) {
 			return false
+		}
+	}
+	return true
+}
+
+// gatherShortRows makes no calls, which lets the processor wait for many rows at once.
+func gatherShortRows[T kernel.Real](dst, src, indices kernel.Block, rows, cols, length, stride int) bool {
+	for r := range rows {
+		position, ok := resolveIndex(*(*int64)(indices.At(r, 0)), length)
+		if !ok {
+			return false
+		}
+		to, from := dst.At(r, 0), unsafe.Add(src.At(r, 0), position*stride)
+		for size, at := int(unsafe.Sizeof(T(0))), 0; at < cols*size; at += size {
+			*(*T)(unsafe.Add(to, at)) = *(*T)(unsafe.Add(from, at))
 		}
 	}
 	return true

@@ -51,9 +51,9 @@ func tileMap(op *device.MapOp, streamedBytes int) (t tiling, panels int) {
 		op.InsertAxis(0)
 	}
 	t = newTiling(&op.Space, rowAxisFor(&op.Space), op.Rank-1, widestType(&op.Program))
+	t.streams = kernel.Active.Stream != nil && footprint(op) >= streamedBytes && suitsStreams(op, &t)
 	if !t.flat && inPlace(op) {
 		// Setting up a panel takes as long as streaming a few kilobytes.
-		t.streams = len(op.Steps) > 1 && kernel.Active.Stream != nil && footprint(op) >= streamedBytes
 		if t.streams || len(op.Scalars) > 0 || len(op.Steps) > len(op.Operands) || op.Steps[len(op.Steps)-1].Op.IsCostly() {
 			t.run = min(t.cols, runBytes/widestType(&op.Program))
 		}
@@ -72,13 +72,25 @@ func footprint(op *device.MapOp) (bytes int) {
 		o := &op.Operands[i]
 		size := o.DType.Size()
 		for axis, length := range op.Shape[:op.Rank] {
-			if o.Strides[axis] != 0 {
+			if o.Mem != nil && o.Strides[axis] != 0 {
 				size *= length
 			}
 		}
 		bytes += size
 	}
 	return bytes
+}
+
+// suitsStreams reports long runs of the result, that are computed or else copied as they lie.
+func suitsStreams(op *device.MapOp, t *tiling) bool {
+	dst, size := &op.Operands[0], op.Result().Size()
+	for i := 1; i < len(op.Operands); i++ {
+		if op.Operands[i].Mem == dst.Mem {
+			return false // reading it brings it into the cache anyway
+		}
+	}
+	long := op.Shape[t.colAxis]*size >= 2*shortRowBytes || t.flat && dst.Strides[t.rowAxis] == t.cols && t.rows*t.cols*size >= 2*shortRowBytes
+	return long && dst.Strides[t.colAxis] == 1 && (len(op.Steps) > 1 || len(op.Operands) > 1 && inPlace(op))
 }
 
 // inPlace reports that no operand needs a copy.

@@ -94,9 +94,9 @@ func addAt[T kernel.Real](d *Device, op *device.ScatterOp) error {
 		})
 		return nil
 	}
-	// Long rows are shared out by position, and so stay whole.
+	// Long rows, and rows too many for the cache, are shared out by position.
 	parts := 1
-	if op.Outer == 1 && op.Inner < laneBlock*d.team.Threads() && op.Inner >= 16 {
+	if op.Outer == 1 && op.Inner < laneBlock*d.team.Threads() && (op.Inner >= 16 || len(dst) >= blockBytes) {
 		parts = min(d.team.Threads(), op.Len)
 	}
 	widest := evenPiece(op.Inner, max(op.Inner*parts/d.team.Threads(), laneBlock), 16)
@@ -124,6 +124,10 @@ type spreading[T kernel.Real] struct {
 
 // add takes width lanes of the rows bound for positions [low, high).
 func (s *spreading[T]) add(dst, src []T, width, low, high int) {
+	if width < 16 && s.hits == nil {
+		s.addShortRows(dst, src, width, low, high)
+		return
+	}
 	for i, position := range s.positions {
 		if position < low || position >= high {
 			continue
@@ -148,6 +152,26 @@ func (s *spreading[T]) add(dst, src []T, width, low, high int) {
 	}
 	clear(s.hits)
 	clear(s.aside)
+}
+
+// addShortRows first lists its own rows without a branch, so that the processor can wait for many at once.
+func (s *spreading[T]) addShortRows(dst, src []T, width, low, high int) {
+	var own [256]uint8
+	for first := 0; first < len(s.positions); first += len(own) {
+		positions, count := s.positions[first:min(first+len(own), len(s.positions))], 0
+		for i, position := range positions {
+			own[uint8(count)] = uint8(i)
+			if uint(position-low) < uint(high-low) {
+				count++
+			}
+		}
+		for _, i := range own[:count] {
+			total := dst[positions[i]*s.Inner:][:width]
+			for lane, v := range src[(first+int(i))*s.Inner:][:width] {
+				total[lane] += v
+			}
+		}
+	}
 }
 
 func addInRows[T kernel.Real](dst, src []T, positions []int, length int) {
