@@ -16,9 +16,15 @@ func (d *Device) Conv(op *device.ConvOp) error {
 	}
 	switch op.Pass {
 	case device.BackwardData:
-		return lower.DataGradient(d, op, d.Conv)
+		return d.dataGradient(op)
 	case device.BackwardFilter:
+		if suitsChannelwise(op) {
+			return d.channelwiseGradient(op)
+		}
 		return d.filterGradient(op)
+	}
+	if suitsChannelwise(op) {
+		return d.channelwise(op)
 	}
 	if product, ok := lower.AsGemm(op); ok {
 		return d.Gemm(product)
@@ -35,6 +41,24 @@ func (d *Device) Conv(op *device.ConvOp) error {
 	}
 	c := planDirect(op)
 	return d.splitWithScratch(c.items(), c.itemCost(), c.scratchBytes(), c.run)
+}
+
+// dataGradient takes a few images at a time if their phases would each pass
+// over more than the cache holds, and packing the filters again is cheap.
+func (d *Device) dataGradient(op *device.ConvOp) (err error) {
+	const cachedElements = 1 << 20
+	xShape, wShape, images := op.XShape(), op.WShape(), op.Batch
+	if op.Stride[2] > 1 && op.Window[2] > 1 && 64*device.Count(wShape[:]) <= cachedElements {
+		images = max(cachedElements/device.Count(xShape[1:]), 1)
+	}
+	for first := 0; first < op.Batch && err == nil; first += images {
+		some := *op
+		some.Batch = min(images, op.Batch-first)
+		some.X.Offset += first * op.X.Strides[0]
+		some.Y.Offset += first * op.Y.Strides[0]
+		err = lower.DataGradient(d, &some, d.Conv)
+	}
+	return err
 }
 
 // direct is a convolution as products of the packed filters with patches.
@@ -117,7 +141,12 @@ type item struct {
 
 // finish stores an item's sums, whose filters lie filterPitch apart and rows rowPitch.
 func (w *convWorker) finish(op *device.ConvOp, it item, filterPitch, rowPitch int) {
-	sums := device.Operand{Mem: &w.sums, DType: op.X.DType.Accumulator(), Strides: [device.MaxAxes]int{it.filters * filterPitch, filterPitch, rowPitch, 1}}
+	w.finishFrom(op, it, [device.MaxAxes]int{it.filters * filterPitch, filterPitch, rowPitch, 1})
+}
+
+// finishFrom takes the strides of the sums, over [group, filter, row, column].
+func (w *convWorker) finishFrom(op *device.ConvOp, it item, strides [device.MaxAxes]int) {
+	sums := device.Operand{Mem: &w.sums, DType: op.X.DType.Accumulator(), Strides: strides}
 	w.epilogue.Restart([]int{it.groups, it.filters, it.rows, it.cols}, underTile(op.Y, it.batch, it.group, it.filter, it.tile))
 	w.epilogue.Epilogue(&op.Epilogue, w.epilogue.Sums(sums), underTile(op.Bias, it.batch, it.group, it.filter, it.tile))
 	mapAlone(w.epilogue.Finish())

@@ -19,8 +19,30 @@ type filterGradient struct {
 	partial *device.Memory
 }
 
+// enoughItems is how many a filter gradient is cut into, if its tiles allow.
+const enoughItems = 16
+
+// sumFilterParts has compute fill parts arrays that are laid out like sums, and stores their total in the filters.
+func sumFilterParts(scratch *lower.Scratch, op *device.ConvOp, parts int, sums device.Operand, compute func(partial *device.Memory) error) error {
+	shape, partial := op.WShape(), sums.Mem
+	count := device.Count(shape[:])
+	if parts > 1 {
+		partial = scratch.Take(parts * count * sums.DType.Size())
+	}
+	if scratch.Err != nil {
+		return scratch.Err
+	}
+	err := compute(partial)
+	if err == nil && parts > 1 {
+		err = lower.SumParts(scratch.Device, sums.Mem, partial, sums.DType, 1, parts, count)
+	}
+	if err != nil {
+		return err
+	}
+	return lower.FinishConv(scratch.Device, op, sums)
+}
+
 func (d *Device) filterGradient(op *device.ConvOp) error {
-	const enoughItems = 16
 	wide := op.X.DType.Accumulator()
 	g := &filterGradient{op: op, channels: evenPiece(op.Channels, max(blockDepth*5/4/op.Taps(), 1), 1)}
 	outputs := min(max(blockBytes/4/wide.Size()/max(g.channels*op.Taps(), op.Filters), 2*blockDepth), runBytes)
@@ -34,23 +56,11 @@ func (d *Device) filterGradient(op *device.ConvOp) error {
 
 	scratch, shape := lower.Scratch{Device: d}, op.WShape()
 	defer scratch.Free()
-	count := device.Count(shape[:])
-	sums := scratch.Packed(wide, shape[:], 0, 2, 3, 4, 5, 1)
-	if g.partial = sums.Mem; g.parts > 1 {
-		g.partial = scratch.Take(g.parts * count * wide.Size())
-	}
-	if scratch.Err != nil {
-		return scratch.Err
-	}
-	cost := min(op.Batch*g.tiles()/g.parts*g.rows*g.cols, taskBytes) * min(g.channels*op.Taps()*op.Filters, 1024)
-	err := d.splitWithScratch(blocks*g.parts, cost, g.copyBytes()+g.bytes(g.channels), g.run)
-	if err == nil && g.parts > 1 {
-		err = lower.SumParts(d, sums.Mem, g.partial, wide, 1, g.parts, count)
-	}
-	if err != nil {
-		return err
-	}
-	return lower.FinishConv(d, op, sums)
+	return sumFilterParts(&scratch, op, g.parts, scratch.Packed(wide, shape[:], 0, 2, 3, 4, 5, 1), func(partial *device.Memory) error {
+		g.partial = partial
+		cost := min(op.Batch*g.tiles()/g.parts*g.rows*g.cols, taskBytes) * min(g.channels*op.Taps()*op.Filters, 1024)
+		return d.splitWithScratch(blocks*g.parts, cost, g.copyBytes()+g.bytes(g.channels), g.run)
+	})
 }
 
 // rowPitch is the elements from one patch, or one channel of Y, to the next in scratch.

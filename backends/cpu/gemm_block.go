@@ -135,9 +135,12 @@ func (w *gemmWorker) addDots(a, b, c typedBlock, m, n, depth int) {
 		if n-col < count {
 			count = 1
 		}
-		columns := w.readable(typedBlock{b.From(0, col).T(), b.dtype}, count, depth, &w.b, kernel.DotRows, w.depth)
+		columns, run := typedBlock{b.From(0, col).T(), b.dtype}, kernel.Active.HalfDots[b.dtype]
+		if run == nil || depth*size%kernel.Active.VectorBytes != 0 {
+			columns, run = w.readable(columns, count, depth, &w.b, kernel.DotRows, w.depth), w.Dots
+		}
 		for row := range m {
-			w.Dots(dots.At(row, col), columns.Ptr, a.At(row, 0), columns.Row*min(count-1, 1), depth)
+			run(dots.At(row, col), columns.Ptr, a.At(row, 0), columns.Row*min(count-1, 1), depth)
 		}
 		col += count
 	}

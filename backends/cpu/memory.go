@@ -103,6 +103,10 @@ func (a *arena) take(bytes int) unsafe.Pointer {
 	return unsafe.Pointer(&a.chunk[a.used-bytes])
 }
 
+func (a *arena) takeInts(n int) []int {
+	return unsafe.Slice((*int)(a.take(n*int(unsafe.Sizeof(0)))), n)
+}
+
 func (a *arena) reset() { a.used = 0 }
 
 // recycler is a typed sync.Pool.

@@ -39,15 +39,14 @@ func planLines(window, stride, dilation, tile int) lines {
 	return l
 }
 
-// patches is the plan for tiles of 1 by rows by cols outputs.
+// patches is the plan for reading the input under each tile.
 type patches struct {
-	device.Windows
+	grid
 	x       *device.Operand
 	wide    device.DType
 	padding uint64
 
-	axes       [device.Spatial]lines
-	rows, cols int
+	axes [device.Spatial]lines
 	// pitch is in elements, and plane and channel in bytes.
 	pitch, plane, channel int
 	// offsets locates each tap of the first channels planned for, in bytes.
@@ -56,9 +55,7 @@ type patches struct {
 
 // newPatches makes tiles of about the given number of outputs.
 func newPatches(windows device.Windows, x *device.Operand, outputs int) *patches {
-	p := &patches{Windows: windows, x: x, wide: x.DType.Accumulator()}
-	p.cols = evenPiece(p.Out[2], outputs, 16)
-	p.rows = evenPiece(p.Out[1], max(outputs/p.cols, 1), 1)
+	p := &patches{grid: newGrid(windows, outputs), x: x, wide: x.DType.Accumulator()}
 	planes := 1
 	for axis, tile := range [device.Spatial]int{1, p.rows, p.cols} {
 		p.axes[axis] = planLines(p.Window[axis], p.Stride[axis], p.Dilation[axis], tile)
@@ -88,22 +85,6 @@ func (p *patches) planOffsets(channels int) {
 	for i := range (channels - 1) * p.Taps() {
 		p.offsets = append(p.offsets, p.offsets[i]+p.channel)
 	}
-}
-
-// tile is a block of outputs.
-type tile struct {
-	origin     [device.Spatial]int
-	rows, cols int
-}
-
-func (p *patches) tiles() int {
-	return p.Out[0] * ceilDiv(p.Out[1], p.rows) * ceilDiv(p.Out[2], p.cols)
-}
-
-func (p *patches) tile(i int) tile {
-	down, across := ceilDiv(p.Out[1], p.rows), ceilDiv(p.Out[2], p.cols)
-	row, col := i/across%down*p.rows, i%across*p.cols
-	return tile{[device.Spatial]int{i / across / down, row, col}, min(p.rows, p.Out[1]-row), min(p.cols, p.Out[2]-col)}
 }
 
 // run is the number of outputs computed for a tile, rounded up to whole vectors.
@@ -184,14 +165,4 @@ func (c *converter) convertCuboid(dst, src cuboid, shape [3]int) {
 	for i := range shape[outer] {
 		c.convert(slice(dst, i), slice(src, i), shape[inner], shape[2])
 	}
-}
-
-// underTile narrows an operand over [batch, group, channel, spatial...] to the
-// [group, channel, row, column] that start at a tile.
-func underTile(o device.Operand, batch, group, channel int, t tile) device.Operand {
-	for axis, i := range [...]int{batch, group, channel, t.origin[0], t.origin[1], t.origin[2]} {
-		o.Offset += i * o.Strides[axis]
-	}
-	o.Strides[0], o.Strides[1], o.Strides[2], o.Strides[3] = o.Strides[1], o.Strides[2], o.Strides[4], o.Strides[5]
-	return o
 }

@@ -142,6 +142,7 @@ func testConv(s *suite) {
 		})
 	}
 	s.run("few filters", testFewFilters)
+	s.run("many groups", testManyGroups)
 	if s.dev.Info().GPU {
 		for i, c := range tensorCoreConvs {
 			s.run(fmt.Sprint("tensor cores ", i), func(s *suite) {
@@ -178,6 +179,21 @@ func testFewFilters(s *suite) {
 	s.checkConv(wide, device.Float32, packed, packed)
 	wide.Dilation, wide.PadAfter, wide.Flip = []int{2, 3}, []int{0, 4}, true
 	s.checkConv(wide, device.Int8, padded, stepped)
+}
+
+// testManyGroups is depthwise, with enough channels to fill vectors.
+func testManyGroups(s *suite) {
+	count := 2
+	if s.dev.Info().SharesHostMemory {
+		count = 40
+	}
+	for range s.cases(count) {
+		c, groups := s.randomConv(), choose(s, 16, 19, 70, 133)
+		c.Groups, c.x[1], c.w[0], c.w[1] = groups, groups, groups, 1
+		s.checkConv(c, choose(s, s.types(device.Floating)...), s.imageKind(), choose(s, packed, choose(s, allKinds...)))
+	}
+	s.checkConv(plainConv([]int{1, 17, 40, 33}, []int{17, 1, 3, 3}, 1, 1, 17), device.Float32, channelsLast, packed)
+	s.checkConv(plainConv([]int{3, 1, 700, 640}, []int{1, 1, 2, 3}, 2, 1, 1), device.Float32, packed, packed)
 }
 
 // testAdjoint checks <conv(x, w), dy> = <x, dx> = <w, dw>, at sizes beyond the

@@ -588,6 +588,8 @@ func (t *Table) addAVX2() {
 	t.Gemm[device.Float64].Strips[6] = gemmStrips6Float64AVX2
 	t.Gemm[device.Float64].IndirectStrips[6] = gemmIndirectStrips6Float64AVX2
 	t.Gemm[device.Float64].Dots = dotsFloat64AVX2
+	t.HalfDots[device.Float16] = dotsFloat16AVX2
+	t.HalfDots[device.BFloat16] = dotsBFloat16AVX2
 	t.Gemm[device.Uint32], t.Gemm[device.Uint64] = t.Gemm[device.Int32], t.Gemm[device.Int64]
 	t.Winograd[device.Float32].Input = winogradInputFloat32AVX2
 	t.Winograd[device.Float32].Filter = winogradFilterFloat32AVX2
@@ -597,8 +599,24 @@ func (t *Table) addAVX2() {
 	t.Winograd[device.Float64].Output = winogradOutputFloat64AVX2
 	t.Windows[device.Float32].Depthwise = depthwiseFloat32AVX2
 	t.Windows[device.Float32].Dot = planeDotFloat32AVX2
+	t.Windows[device.Float32].Channels[1] = channels1Float32AVX2
+	t.Windows[device.Float32].Channels[2] = channels2Float32AVX2
+	t.Windows[device.Float32].Channels[3] = channels3Float32AVX2
+	t.Windows[device.Float32].Channels[4] = channels4Float32AVX2
+	t.Windows[device.Float32].Channels[5] = channels5Float32AVX2
+	t.Windows[device.Float32].Channels[6] = channels6Float32AVX2
+	t.Windows[device.Float32].Channels[7] = channels7Float32AVX2
+	t.Windows[device.Float32].Channels[8] = channels8Float32AVX2
 	t.Windows[device.Float64].Depthwise = depthwiseFloat64AVX2
 	t.Windows[device.Float64].Dot = planeDotFloat64AVX2
+	t.Windows[device.Float64].Channels[1] = channels1Float64AVX2
+	t.Windows[device.Float64].Channels[2] = channels2Float64AVX2
+	t.Windows[device.Float64].Channels[3] = channels3Float64AVX2
+	t.Windows[device.Float64].Channels[4] = channels4Float64AVX2
+	t.Windows[device.Float64].Channels[5] = channels5Float64AVX2
+	t.Windows[device.Float64].Channels[6] = channels6Float64AVX2
+	t.Windows[device.Float64].Channels[7] = channels7Float64AVX2
+	t.Windows[device.Float64].Channels[8] = channels8Float64AVX2
 	t.Windows[device.Int32].Max = windowMaxInt32AVX2
 	t.Windows[device.Int64].Max = windowMaxInt64AVX2
 	t.Windows[device.Uint32].Max = windowMaxUint32AVX2
@@ -2327,6 +2345,12 @@ func gemmIndirectStrips6Float64AVX2(s *Strip)
 func dotsFloat64AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
 
 //go:noescape
+func dotsFloat16AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
+
+//go:noescape
+func dotsBFloat16AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
+
+//go:noescape
 func winogradInputFloat32AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)
 
 //go:noescape
@@ -2351,10 +2375,58 @@ func depthwiseFloat32AVX2(s *Strip)
 func planeDotFloat32AVX2(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
 
 //go:noescape
+func channels1Float32AVX2(s *Strip)
+
+//go:noescape
+func channels2Float32AVX2(s *Strip)
+
+//go:noescape
+func channels3Float32AVX2(s *Strip)
+
+//go:noescape
+func channels4Float32AVX2(s *Strip)
+
+//go:noescape
+func channels5Float32AVX2(s *Strip)
+
+//go:noescape
+func channels6Float32AVX2(s *Strip)
+
+//go:noescape
+func channels7Float32AVX2(s *Strip)
+
+//go:noescape
+func channels8Float32AVX2(s *Strip)
+
+//go:noescape
 func depthwiseFloat64AVX2(s *Strip)
 
 //go:noescape
 func planeDotFloat64AVX2(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
+
+//go:noescape
+func channels1Float64AVX2(s *Strip)
+
+//go:noescape
+func channels2Float64AVX2(s *Strip)
+
+//go:noescape
+func channels3Float64AVX2(s *Strip)
+
+//go:noescape
+func channels4Float64AVX2(s *Strip)
+
+//go:noescape
+func channels5Float64AVX2(s *Strip)
+
+//go:noescape
+func channels6Float64AVX2(s *Strip)
+
+//go:noescape
+func channels7Float64AVX2(s *Strip)
+
+//go:noescape
+func channels8Float64AVX2(s *Strip)
 
 //go:noescape
 func windowMaxInt32AVX2(values, winners, src unsafe.Pointer, offsets *int, taps, n int)

@@ -56314,6 +56314,226 @@ done5:
 	VZEROUPPER
 	RET
 
+// func dotsFloat16AVX2(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
+// Requires: AVX
+TEXT ·dotsFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ   rows+8(FP), AX
+	MOVQ   pitch+24(FP), CX
+	LEAQ   (AX)(CX*2), DX
+	ADDQ   CX, DX
+	MOVQ   vector+16(FP), BX
+	MOVQ   k+32(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	SUBQ   $0x10, SI
+	JL     done1
+
+loop2:
+	VMOVDQU     (BX), Y8
+	VCVTPH2PS   (AX), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   (AX)(CX*1), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   (AX)(CX*2), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   (DX), Y9
+	VFMADD231PS Y9, Y8, Y6
+	VMOVDQU     32(BX), Y8
+	VCVTPH2PS   16(AX), Y9
+	VFMADD231PS Y9, Y8, Y1
+	VCVTPH2PS   16(AX)(CX*1), Y9
+	VFMADD231PS Y9, Y8, Y3
+	VCVTPH2PS   16(AX)(CX*2), Y9
+	VFMADD231PS Y9, Y8, Y5
+	VCVTPH2PS   16(DX), Y9
+	VFMADD231PS Y9, Y8, Y7
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, DX
+	ADDQ        $0x40, BX
+	SUBQ        $0x10, SI
+	JGE         loop2
+
+done1:
+	ADDQ $0x10, SI
+	SUBQ $0x08, SI
+	JL   done3
+
+loop4:
+	VMOVDQU     (BX), Y8
+	VCVTPH2PS   (AX), Y9
+	VFMADD231PS Y9, Y8, Y0
+	VCVTPH2PS   (AX)(CX*1), Y9
+	VFMADD231PS Y9, Y8, Y2
+	VCVTPH2PS   (AX)(CX*2), Y9
+	VFMADD231PS Y9, Y8, Y4
+	VCVTPH2PS   (DX), Y9
+	VFMADD231PS Y9, Y8, Y6
+	ADDQ        $0x10, AX
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	SUBQ        $0x08, SI
+	JGE         loop4
+
+done3:
+	ADDQ       $0x08, SI
+	MOVQ       dst+0(FP), AX
+	VADDPS     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, (AX)
+	VADDPS     Y3, Y2, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, 4(AX)
+	VADDPS     Y5, Y4, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, 8(AX)
+	VADDPS     Y7, Y6, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, 12(AX)
+	VZEROUPPER
+	RET
+
+// func dotsBFloat16AVX2(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
+// Requires: AVX
+TEXT ·dotsBFloat16AVX2(SB), NOSPLIT, $0-40
+	MOVQ   rows+8(FP), AX
+	MOVQ   pitch+24(FP), CX
+	LEAQ   (AX)(CX*2), DX
+	ADDQ   CX, DX
+	MOVQ   vector+16(FP), BX
+	MOVQ   k+32(FP), SI
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	SUBQ   $0x10, SI
+	JL     done1
+
+loop2:
+	VMOVDQU     (BX), Y8
+	VPMOVZXWD   (AX), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVZXWD   (AX)(CX*1), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVZXWD   (AX)(CX*2), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVZXWD   (DX), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	VMOVDQU     32(BX), Y8
+	VPMOVZXWD   16(AX), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y1
+	VPMOVZXWD   16(AX)(CX*1), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y3
+	VPMOVZXWD   16(AX)(CX*2), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y5
+	VPMOVZXWD   16(DX), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y7
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, DX
+	ADDQ        $0x40, BX
+	SUBQ        $0x10, SI
+	JGE         loop2
+
+done1:
+	ADDQ $0x10, SI
+	SUBQ $0x08, SI
+	JL   done3
+
+loop4:
+	VMOVDQU     (BX), Y8
+	VPMOVZXWD   (AX), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y0
+	VPMOVZXWD   (AX)(CX*1), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y2
+	VPMOVZXWD   (AX)(CX*2), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y4
+	VPMOVZXWD   (DX), Y9
+	VPSLLD      $0x10, Y9, Y9
+	VFMADD231PS Y9, Y8, Y6
+	ADDQ        $0x10, AX
+	ADDQ        $0x10, DX
+	ADDQ        $0x20, BX
+	SUBQ        $0x08, SI
+	JGE         loop4
+
+done3:
+	ADDQ       $0x08, SI
+	MOVQ       dst+0(FP), AX
+	VADDPS     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, (AX)
+	VADDPS     Y3, Y2, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, 4(AX)
+	VADDPS     Y5, Y4, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, 8(AX)
+	VADDPS     Y7, Y6, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, 12(AX)
+	VZEROUPPER
+	RET
+
 // func winogradInputFloat32AVX2(dst uintptr, src uintptr, offsets *int, pitch int, n int)
 // Requires: AVX
 TEXT ·winogradInputFloat32AVX2(SB), NOSPLIT, $0-40
@@ -57343,6 +57563,1366 @@ done11:
 	VZEROUPPER
 	RET
 
+// func channels1Float32AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels1Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x20, SI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	VMOVDQU      (DI), Y4
+	VFMADD231PS  (R10), Y4, Y0
+	VMOVDQU      32(DI), Y4
+	VFMADD231PS  32(R10), Y4, Y1
+	VMOVDQU      64(DI), Y4
+	VFMADD231PS  64(R10), Y4, Y2
+	VMOVDQU      96(DI), Y4
+	VFMADD231PS  96(R10), Y4, Y3
+	ADDQ         24(AX), DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VMOVDQU      32(DI), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VMOVDQU      64(DI), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VMOVDQU      96(DI), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         48(AX), DI
+
+store4:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	VMOVDQU Y2, 64(DI)
+	VMOVDQU Y3, 96(DI)
+	ADDQ    48(AX), DI
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	SUBQ    $0x20, SI
+	JGE     loop2
+
+done1:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   done5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
+
+loop7:
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	VMOVDQU      (DI), Y1
+	VFMADD231PS  (R10), Y1, Y0
+	ADDQ         24(AX), DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSS 88(AX), Y1
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	ADDQ         48(AX), DI
+
+store8:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	ADDQ    48(AX), DI
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x08, SI
+	JGE     loop6
+
+done5:
+	ADDQ    $0x08, SI
+	JZ      done9
+	LEAQ    constant237<>+32(SB), DI
+	NEGQ    SI
+	LEAQ    (DI)(SI*4), SI
+	VMOVDQU (SI), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    56(AX), SI
+	MOVQ    72(AX), DI
+
+loop10:
+	MOVQ         (SI), R8
+	LEAQ         (CX)(R8*1), R8
+	VMASKMOVPS   (BX), Y0, Y2
+	VFMADD231PS  (R8), Y2, Y1
+	ADDQ         24(AX), BX
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels2Float32AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels2Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x20, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  (R11), Y8, Y0
+	VFMADD231PS  (R11)(BX*1), Y8, Y4
+	VMOVDQU      32(R8), Y8
+	VFMADD231PS  32(R11), Y8, Y1
+	VFMADD231PS  32(R11)(BX*1), Y8, Y5
+	VMOVDQU      64(R8), Y8
+	VFMADD231PS  64(R11), Y8, Y2
+	VFMADD231PS  64(R11)(BX*1), Y8, Y6
+	VMOVDQU      96(R8), Y8
+	VFMADD231PS  96(R11), Y8, Y3
+	VFMADD231PS  96(R11)(BX*1), Y8, Y7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVDQU      32(R8), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	VMOVDQU      64(R8), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVDQU      96(R8), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVDQU      32(R8), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	VMOVDQU      64(R8), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVDQU      96(R8), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	VMOVDQU Y2, 64(R8)
+	VMOVDQU Y3, 96(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	VMOVDQU Y6, 64(R8)
+	VMOVDQU Y7, 96(R8)
+	ADDQ    48(AX), R8
+	ADDQ    $+128, SI
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	SUBQ    $0x20, DI
+	JGE     loop2
+
+done1:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU      (R8), Y2
+	VFMADD231PS  (R11), Y2, Y0
+	VFMADD231PS  (R11)(BX*1), Y2, Y1
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y3
+	VFMADD231PS  Y3, Y2, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x08, DI
+	JGE     loop6
+
+done5:
+	ADDQ    $0x08, DI
+	JZ      done9
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*4), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	VMASKMOVPS   (SI), Y0, Y3
+	VFMADD231PS  (R9), Y3, Y1
+	VFMADD231PS  (R9)(BX*1), Y3, Y2
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSS 88(AX), Y3
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels3Float32AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels3Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU      (R8), Y6
+	VFMADD231PS  (R11), Y6, Y0
+	VFMADD231PS  (R11)(BX*1), Y6, Y2
+	VFMADD231PS  (R11)(BX*2), Y6, Y4
+	VMOVDQU      32(R8), Y6
+	VFMADD231PS  32(R11), Y6, Y1
+	VFMADD231PS  32(R11)(BX*1), Y6, Y3
+	VFMADD231PS  32(R11)(BX*2), Y6, Y5
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	VMOVDQU      32(R8), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	VMOVDQU      32(R8), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	VMOVDQU      32(R8), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, DI
+	JGE     loop2
+
+done1:
+	ADDQ $0x10, DI
+	SUBQ $0x08, DI
+	JL   done5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU      (R8), Y3
+	VFMADD231PS  (R11), Y3, Y0
+	VFMADD231PS  (R11)(BX*1), Y3, Y1
+	VFMADD231PS  (R11)(BX*2), Y3, Y2
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSS 88(AX), Y3
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y4
+	VFMADD231PS  Y4, Y3, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y4
+	VFMADD231PS  Y4, Y3, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y4
+	VFMADD231PS  Y4, Y3, Y2
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x08, DI
+	JGE     loop6
+
+done5:
+	ADDQ    $0x08, DI
+	JZ      done9
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*4), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	VMASKMOVPS   (SI), Y0, Y4
+	VFMADD231PS  (R9), Y4, Y1
+	VFMADD231PS  (R9)(BX*1), Y4, Y2
+	VFMADD231PS  (R9)(BX*2), Y4, Y3
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VFMADD231PS  Y5, Y4, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels4Float32AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels4Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  (R11), Y8, Y0
+	VFMADD231PS  (R11)(BX*1), Y8, Y2
+	VFMADD231PS  (R11)(BX*2), Y8, Y4
+	VFMADD231PS  (R12), Y8, Y6
+	VMOVDQU      32(R8), Y8
+	VFMADD231PS  32(R11), Y8, Y1
+	VFMADD231PS  32(R11)(BX*1), Y8, Y3
+	VFMADD231PS  32(R11)(BX*2), Y8, Y5
+	VFMADD231PS  32(R12), Y8, Y7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	VMOVDQU      32(R8), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	VMOVDQU      32(R8), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	VMOVDQU      32(R8), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	VMOVDQU      32(R8), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	VMOVDQU Y7, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, DI
+	JGE     loop2
+
+done1:
+	ADDQ $0x10, DI
+	SUBQ $0x08, DI
+	JL   done5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU      (R8), Y4
+	VFMADD231PS  (R11), Y4, Y0
+	VFMADD231PS  (R11)(BX*1), Y4, Y1
+	VFMADD231PS  (R11)(BX*2), Y4, Y2
+	VFMADD231PS  (R12), Y4, Y3
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x08, DI
+	JGE     loop6
+
+done5:
+	ADDQ    $0x08, DI
+	JZ      done9
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*4), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMASKMOVPS   (SI), Y0, Y5
+	VFMADD231PS  (R9), Y5, Y1
+	VFMADD231PS  (R9)(BX*1), Y5, Y2
+	VFMADD231PS  (R9)(BX*2), Y5, Y3
+	VFMADD231PS  (R10), Y5, Y4
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSS 88(AX), Y5
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels5Float32AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels5Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU      (R8), Y5
+	VFMADD231PS  (R11), Y5, Y0
+	VFMADD231PS  (R11)(BX*1), Y5, Y1
+	VFMADD231PS  (R11)(BX*2), Y5, Y2
+	VFMADD231PS  (R12), Y5, Y3
+	VFMADD231PS  (R12)(BX*1), Y5, Y4
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Y5
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PS  Y6, Y5, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PS  Y6, Y5, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PS  Y6, Y5, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PS  Y6, Y5, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PS  Y6, Y5, Y4
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ    $0x08, DI
+	JZ      done5
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*4), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMASKMOVPS   (SI), Y0, Y6
+	VFMADD231PS  (R9), Y6, Y1
+	VFMADD231PS  (R9)(BX*1), Y6, Y2
+	VFMADD231PS  (R9)(BX*2), Y6, Y3
+	VFMADD231PS  (R10), Y6, Y4
+	VFMADD231PS  (R10)(BX*1), Y6, Y5
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y4
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels6Float32AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels6Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU      (R8), Y6
+	VFMADD231PS  (R11), Y6, Y0
+	VFMADD231PS  (R11)(BX*1), Y6, Y1
+	VFMADD231PS  (R11)(BX*2), Y6, Y2
+	VFMADD231PS  (R12), Y6, Y3
+	VFMADD231PS  (R12)(BX*1), Y6, Y4
+	VFMADD231PS  (R12)(BX*2), Y6, Y5
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y4
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  Y7, Y6, Y5
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y5, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ    $0x08, DI
+	JZ      done5
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*4), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMASKMOVPS   (SI), Y0, Y7
+	VFMADD231PS  (R9), Y7, Y1
+	VFMADD231PS  (R9)(BX*1), Y7, Y2
+	VFMADD231PS  (R9)(BX*2), Y7, Y3
+	VFMADD231PS  (R10), Y7, Y4
+	VFMADD231PS  (R10)(BX*1), Y7, Y5
+	VFMADD231PS  (R10)(BX*2), Y7, Y6
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y7
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y4
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PS  Y8, Y7, Y6
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y6, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels7Float32AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels7Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	LEAQ         (R12)(BX*2), R13
+	ADDQ         BX, R13
+	VMOVDQU      (R8), Y7
+	VFMADD231PS  (R11), Y7, Y0
+	VFMADD231PS  (R11)(BX*1), Y7, Y1
+	VFMADD231PS  (R11)(BX*2), Y7, Y2
+	VFMADD231PS  (R12), Y7, Y3
+	VFMADD231PS  (R12)(BX*1), Y7, Y4
+	VFMADD231PS  (R12)(BX*2), Y7, Y5
+	VFMADD231PS  (R13), Y7, Y6
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Y7
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  Y8, Y7, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  Y8, Y7, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  Y8, Y7, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  Y8, Y7, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  Y8, Y7, Y4
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  Y8, Y7, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  Y8, Y7, Y6
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y5, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ    $0x08, DI
+	JZ      done5
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*4), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VMASKMOVPS   (SI), Y0, Y8
+	VFMADD231PS  (R9), Y8, Y1
+	VFMADD231PS  (R9)(BX*1), Y8, Y2
+	VFMADD231PS  (R9)(BX*2), Y8, Y3
+	VFMADD231PS  (R10), Y8, Y4
+	VFMADD231PS  (R10)(BX*1), Y8, Y5
+	VFMADD231PS  (R10)(BX*2), Y8, Y6
+	VFMADD231PS  (R11), Y8, Y7
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PS  Y9, Y8, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PS  Y9, Y8, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PS  Y9, Y8, Y4
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PS  Y9, Y8, Y6
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y6, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y7, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels8Float32AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels8Float32AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	LEAQ         (R12)(BX*2), R13
+	ADDQ         BX, R13
+	VMOVDQU      (R8), Y8
+	VFMADD231PS  (R11), Y8, Y0
+	VFMADD231PS  (R11)(BX*1), Y8, Y1
+	VFMADD231PS  (R11)(BX*2), Y8, Y2
+	VFMADD231PS  (R12), Y8, Y3
+	VFMADD231PS  (R12)(BX*1), Y8, Y4
+	VFMADD231PS  (R12)(BX*2), Y8, Y5
+	VFMADD231PS  (R13), Y8, Y6
+	VFMADD231PS  (R13)(BX*1), Y8, Y7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y4
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y6
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PS  Y9, Y8, Y7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y5, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y7, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ    $0x08, DI
+	JZ      done5
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*4), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VMASKMOVPS   (SI), Y0, Y9
+	VFMADD231PS  (R9), Y9, Y1
+	VFMADD231PS  (R9)(BX*1), Y9, Y2
+	VFMADD231PS  (R9)(BX*2), Y9, Y3
+	VFMADD231PS  (R10), Y9, Y4
+	VFMADD231PS  (R10)(BX*1), Y9, Y5
+	VFMADD231PS  (R10)(BX*2), Y9, Y6
+	VFMADD231PS  (R11), Y9, Y7
+	VFMADD231PS  (R11)(BX*1), Y9, Y8
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Y9
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PS  Y10, Y9, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PS  Y10, Y9, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PS  Y10, Y9, Y4
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PS  Y10, Y9, Y5
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PS  Y10, Y9, Y6
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PS  Y10, Y9, Y7
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PS  Y10, Y9, Y8
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y6, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y7, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y8, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
 // func depthwiseFloat64AVX2(s uintptr)
 // Requires: AVX
 TEXT ·depthwiseFloat64AVX2(SB), NOSPLIT, $0-8
@@ -57665,6 +59245,1366 @@ done11:
 	VBROADCASTSD (AX), Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVQ        X0, (AX)
+	VZEROUPPER
+	RET
+
+// func channels1Float64AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels1Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   BX, DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	VMOVDQU      (DI), Y4
+	VFMADD231PD  (R10), Y4, Y0
+	VMOVDQU      32(DI), Y4
+	VFMADD231PD  32(R10), Y4, Y1
+	VMOVDQU      64(DI), Y4
+	VFMADD231PD  64(R10), Y4, Y2
+	VMOVDQU      96(DI), Y4
+	VFMADD231PD  96(R10), Y4, Y3
+	ADDQ         24(AX), DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVDQU      32(DI), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVDQU      64(DI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVDQU      96(DI), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         48(AX), DI
+
+store4:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	VMOVDQU Y2, 64(DI)
+	VMOVDQU Y3, 96(DI)
+	ADDQ    48(AX), DI
+	ADDQ    $+128, BX
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ $0x10, SI
+	SUBQ $0x04, SI
+	JL   done5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	MOVQ   BX, DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
+
+loop7:
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	VMOVDQU      (DI), Y1
+	VFMADD231PD  (R10), Y1, Y0
+	ADDQ         24(AX), DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSD 88(AX), Y1
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y2
+	VFMADD231PD  Y2, Y1, Y0
+	ADDQ         48(AX), DI
+
+store8:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	ADDQ    48(AX), DI
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x04, SI
+	JGE     loop6
+
+done5:
+	ADDQ    $0x04, SI
+	JZ      done9
+	LEAQ    constant237<>+32(SB), DI
+	NEGQ    SI
+	LEAQ    (DI)(SI*8), SI
+	VMOVDQU (SI), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    56(AX), SI
+	MOVQ    72(AX), DI
+
+loop10:
+	MOVQ         (SI), R8
+	LEAQ         (CX)(R8*1), R8
+	VMASKMOVPS   (BX), Y0, Y2
+	VFMADD231PD  (R8), Y2, Y1
+	ADDQ         24(AX), BX
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels2Float64AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels2Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  (R11), Y8, Y0
+	VFMADD231PD  (R11)(BX*1), Y8, Y4
+	VMOVDQU      32(R8), Y8
+	VFMADD231PD  32(R11), Y8, Y1
+	VFMADD231PD  32(R11)(BX*1), Y8, Y5
+	VMOVDQU      64(R8), Y8
+	VFMADD231PD  64(R11), Y8, Y2
+	VFMADD231PD  64(R11)(BX*1), Y8, Y6
+	VMOVDQU      96(R8), Y8
+	VFMADD231PD  96(R11), Y8, Y3
+	VFMADD231PD  96(R11)(BX*1), Y8, Y7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVDQU      32(R8), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVDQU      64(R8), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVDQU      96(R8), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVDQU      32(R8), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVDQU      64(R8), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVDQU      96(R8), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	VMOVDQU Y2, 64(R8)
+	VMOVDQU Y3, 96(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	VMOVDQU Y6, 64(R8)
+	VMOVDQU Y7, 96(R8)
+	ADDQ    48(AX), R8
+	ADDQ    $+128, SI
+	ADDQ    $+128, CX
+	ADDQ    $+128, DX
+	SUBQ    $0x10, DI
+	JGE     loop2
+
+done1:
+	ADDQ $0x10, DI
+	SUBQ $0x04, DI
+	JL   done5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU      (R8), Y2
+	VFMADD231PD  (R11), Y2, Y0
+	VFMADD231PD  (R11)(BX*1), Y2, Y1
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSD 88(AX), Y2
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y3
+	VFMADD231PD  Y3, Y2, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x04, DI
+	JGE     loop6
+
+done5:
+	ADDQ    $0x04, DI
+	JZ      done9
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*8), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	VMASKMOVPS   (SI), Y0, Y3
+	VFMADD231PD  (R9), Y3, Y1
+	VFMADD231PD  (R9)(BX*1), Y3, Y2
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSD 88(AX), Y3
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels3Float64AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels3Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU      (R8), Y6
+	VFMADD231PD  (R11), Y6, Y0
+	VFMADD231PD  (R11)(BX*1), Y6, Y2
+	VFMADD231PD  (R11)(BX*2), Y6, Y4
+	VMOVDQU      32(R8), Y6
+	VFMADD231PD  32(R11), Y6, Y1
+	VFMADD231PD  32(R11)(BX*1), Y6, Y3
+	VFMADD231PD  32(R11)(BX*2), Y6, Y5
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VMOVDQU      32(R8), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVDQU      32(R8), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VMOVDQU      32(R8), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ $0x08, DI
+	SUBQ $0x04, DI
+	JL   done5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU      (R8), Y3
+	VFMADD231PD  (R11), Y3, Y0
+	VFMADD231PD  (R11)(BX*1), Y3, Y1
+	VFMADD231PD  (R11)(BX*2), Y3, Y2
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSD 88(AX), Y3
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y4
+	VFMADD231PD  Y4, Y3, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y4
+	VFMADD231PD  Y4, Y3, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y4
+	VFMADD231PD  Y4, Y3, Y2
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x04, DI
+	JGE     loop6
+
+done5:
+	ADDQ    $0x04, DI
+	JZ      done9
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*8), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	VMASKMOVPS   (SI), Y0, Y4
+	VFMADD231PD  (R9), Y4, Y1
+	VFMADD231PD  (R9)(BX*1), Y4, Y2
+	VFMADD231PD  (R9)(BX*2), Y4, Y3
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VFMADD231PD  Y5, Y4, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VFMADD231PD  Y5, Y4, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels4Float64AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels4Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  (R11), Y8, Y0
+	VFMADD231PD  (R11)(BX*1), Y8, Y2
+	VFMADD231PD  (R11)(BX*2), Y8, Y4
+	VFMADD231PD  (R12), Y8, Y6
+	VMOVDQU      32(R8), Y8
+	VFMADD231PD  32(R11), Y8, Y1
+	VFMADD231PD  32(R11)(BX*1), Y8, Y3
+	VFMADD231PD  32(R11)(BX*2), Y8, Y5
+	VFMADD231PD  32(R12), Y8, Y7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVDQU      32(R8), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVDQU      32(R8), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVDQU      32(R8), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVDQU      32(R8), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	VMOVDQU Y7, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x08, DI
+	JGE     loop2
+
+done1:
+	ADDQ $0x08, DI
+	SUBQ $0x04, DI
+	JL   done5
+
+loop6:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU      (R8), Y4
+	VFMADD231PD  (R11), Y4, Y0
+	VFMADD231PD  (R11)(BX*1), Y4, Y1
+	VFMADD231PD  (R11)(BX*2), Y4, Y2
+	VFMADD231PD  (R12), Y4, Y3
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSD 88(AX), Y4
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x04, DI
+	JGE     loop6
+
+done5:
+	ADDQ    $0x04, DI
+	JZ      done9
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*8), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMASKMOVPS   (SI), Y0, Y5
+	VFMADD231PD  (R9), Y5, Y1
+	VFMADD231PD  (R9)(BX*1), Y5, Y2
+	VFMADD231PD  (R9)(BX*2), Y5, Y3
+	VFMADD231PD  (R10), Y5, Y4
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSD 88(AX), Y5
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y6
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels5Float64AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels5Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x04, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU      (R8), Y5
+	VFMADD231PD  (R11), Y5, Y0
+	VFMADD231PD  (R11)(BX*1), Y5, Y1
+	VFMADD231PD  (R11)(BX*2), Y5, Y2
+	VFMADD231PD  (R12), Y5, Y3
+	VFMADD231PD  (R12)(BX*1), Y5, Y4
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Y5
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PD  Y6, Y5, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PD  Y6, Y5, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PD  Y6, Y5, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PD  Y6, Y5, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y6
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x04, DI
+	JGE     loop2
+
+done1:
+	ADDQ    $0x04, DI
+	JZ      done5
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*8), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMASKMOVPS   (SI), Y0, Y6
+	VFMADD231PD  (R9), Y6, Y1
+	VFMADD231PD  (R9)(BX*1), Y6, Y2
+	VFMADD231PD  (R9)(BX*2), Y6, Y3
+	VFMADD231PD  (R10), Y6, Y4
+	VFMADD231PD  (R10)(BX*1), Y6, Y5
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PD  Y7, Y6, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PD  Y7, Y6, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PD  Y7, Y6, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PD  Y7, Y6, Y4
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y7
+	VFMADD231PD  Y7, Y6, Y5
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels6Float64AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels6Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x04, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU      (R8), Y6
+	VFMADD231PD  (R11), Y6, Y0
+	VFMADD231PD  (R11)(BX*1), Y6, Y1
+	VFMADD231PD  (R11)(BX*2), Y6, Y2
+	VFMADD231PD  (R12), Y6, Y3
+	VFMADD231PD  (R12)(BX*1), Y6, Y4
+	VFMADD231PD  (R12)(BX*2), Y6, Y5
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Y6
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y5, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x04, DI
+	JGE     loop2
+
+done1:
+	ADDQ    $0x04, DI
+	JZ      done5
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*8), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMASKMOVPS   (SI), Y0, Y7
+	VFMADD231PD  (R9), Y7, Y1
+	VFMADD231PD  (R9)(BX*1), Y7, Y2
+	VFMADD231PD  (R9)(BX*2), Y7, Y3
+	VFMADD231PD  (R10), Y7, Y4
+	VFMADD231PD  (R10)(BX*1), Y7, Y5
+	VFMADD231PD  (R10)(BX*2), Y7, Y6
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y7
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PD  Y8, Y7, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PD  Y8, Y7, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PD  Y8, Y7, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PD  Y8, Y7, Y4
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y8
+	VFMADD231PD  Y8, Y7, Y6
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y6, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels7Float64AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels7Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x04, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	LEAQ         (R12)(BX*2), R13
+	ADDQ         BX, R13
+	VMOVDQU      (R8), Y7
+	VFMADD231PD  (R11), Y7, Y0
+	VFMADD231PD  (R11)(BX*1), Y7, Y1
+	VFMADD231PD  (R11)(BX*2), Y7, Y2
+	VFMADD231PD  (R12), Y7, Y3
+	VFMADD231PD  (R12)(BX*1), Y7, Y4
+	VFMADD231PD  (R12)(BX*2), Y7, Y5
+	VFMADD231PD  (R13), Y7, Y6
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Y7
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  Y8, Y7, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  Y8, Y7, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  Y8, Y7, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  Y8, Y7, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  Y8, Y7, Y4
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  Y8, Y7, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  Y8, Y7, Y6
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y5, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x04, DI
+	JGE     loop2
+
+done1:
+	ADDQ    $0x04, DI
+	JZ      done5
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*8), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VMASKMOVPS   (SI), Y0, Y8
+	VFMADD231PD  (R9), Y8, Y1
+	VFMADD231PD  (R9)(BX*1), Y8, Y2
+	VFMADD231PD  (R9)(BX*2), Y8, Y3
+	VFMADD231PD  (R10), Y8, Y4
+	VFMADD231PD  (R10)(BX*1), Y8, Y5
+	VFMADD231PD  (R10)(BX*2), Y8, Y6
+	VFMADD231PD  (R11), Y8, Y7
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PD  Y9, Y8, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PD  Y9, Y8, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PD  Y9, Y8, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PD  Y9, Y8, Y4
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PD  Y9, Y8, Y5
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PD  Y9, Y8, Y6
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y6, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y7, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels8Float64AVX2(s uintptr)
+// Requires: AVX
+TEXT ·channels8Float64AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x04, DI
+	JL   done1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	LEAQ         (R12)(BX*2), R13
+	ADDQ         BX, R13
+	VMOVDQU      (R8), Y8
+	VFMADD231PD  (R11), Y8, Y0
+	VFMADD231PD  (R11)(BX*1), Y8, Y1
+	VFMADD231PD  (R11)(BX*2), Y8, Y2
+	VFMADD231PD  (R12), Y8, Y3
+	VFMADD231PD  (R12)(BX*1), Y8, Y4
+	VFMADD231PD  (R12)(BX*2), Y8, Y5
+	VFMADD231PD  (R13), Y8, Y6
+	VFMADD231PD  (R13)(BX*1), Y8, Y7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Y8
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y1, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y3, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y5, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y7, (R8)
+	ADDQ    48(AX), R8
+	ADDQ    $0x20, SI
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DX
+	SUBQ    $0x04, DI
+	JGE     loop2
+
+done1:
+	ADDQ    $0x04, DI
+	JZ      done5
+	LEAQ    constant237<>+32(SB), R8
+	NEGQ    DI
+	LEAQ    (R8)(DI*8), DI
+	VMOVDQU (DI), Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	MOVQ    56(AX), DI
+	MOVQ    72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VMASKMOVPS   (SI), Y0, Y9
+	VFMADD231PD  (R9), Y9, Y1
+	VFMADD231PD  (R9)(BX*1), Y9, Y2
+	VFMADD231PD  (R9)(BX*2), Y9, Y3
+	VFMADD231PD  (R10), Y9, Y4
+	VFMADD231PD  (R10)(BX*1), Y9, Y5
+	VFMADD231PD  (R10)(BX*2), Y9, Y6
+	VFMADD231PD  (R11), Y9, Y7
+	VFMADD231PD  (R11)(BX*1), Y9, Y8
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Y9
+	MOVQ         DX, CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PD  Y10, Y9, Y1
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PD  Y10, Y9, Y2
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PD  Y10, Y9, Y3
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PD  Y10, Y9, Y4
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PD  Y10, Y9, Y5
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PD  Y10, Y9, Y6
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PD  Y10, Y9, Y7
+	ADDQ         48(AX), CX
+	VMASKMOVPS   (CX), Y0, Y10
+	VFMADD231PD  Y10, Y9, Y8
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ       DX, CX
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y6, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y7, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMASKMOVPS Y8, Y0, (CX)
+	ADDQ       48(AX), CX
+
+done5:
 	VZEROUPPER
 	RET
 

@@ -18,8 +18,11 @@ func (t *Table) addAVX512() {
 	t.repeaters[4] = repeat4AVX512
 	t.repeaters[8] = repeat8AVX512
 	t.evens[2] = evens2AVX512
+	t.spreaders[2] = spread2AVX512
 	t.evens[4] = evens4AVX512
+	t.spreaders[4] = spread4AVX512
 	t.evens[8] = evens8AVX512
+	t.spreaders[8] = spread8AVX512
 	t.transposers[1] = append(t.transposers[1], transposer{transpose1By4AVX512, 16, 64})
 	t.transposers[1] = append(t.transposers[1], transposer{transpose1By1AVX512, 16, 16})
 	t.transposers[4] = append([]transposer{{transpose4AVX512, 16, 16}}, t.transposers[4]...)
@@ -587,6 +590,8 @@ func (t *Table) addAVX512() {
 	t.Gemm[device.Float64].Strips[6] = gemmStrips6Float64AVX512
 	t.Gemm[device.Float64].IndirectStrips[6] = gemmIndirectStrips6Float64AVX512
 	t.Gemm[device.Float64].Dots = dotsFloat64AVX512
+	t.HalfDots[device.Float16] = dotsFloat16AVX512
+	t.HalfDots[device.BFloat16] = dotsBFloat16AVX512
 	t.Gemm[device.Uint32], t.Gemm[device.Uint64] = t.Gemm[device.Int32], t.Gemm[device.Int64]
 	t.Winograd[device.Float32].Input = winogradInputFloat32AVX512
 	t.Winograd[device.Float32].Filter = winogradFilterFloat32AVX512
@@ -596,8 +601,24 @@ func (t *Table) addAVX512() {
 	t.Winograd[device.Float64].Output = winogradOutputFloat64AVX512
 	t.Windows[device.Float32].Depthwise = depthwiseFloat32AVX512
 	t.Windows[device.Float32].Dot = planeDotFloat32AVX512
+	t.Windows[device.Float32].Channels[1] = channels1Float32AVX512
+	t.Windows[device.Float32].Channels[2] = channels2Float32AVX512
+	t.Windows[device.Float32].Channels[3] = channels3Float32AVX512
+	t.Windows[device.Float32].Channels[4] = channels4Float32AVX512
+	t.Windows[device.Float32].Channels[5] = channels5Float32AVX512
+	t.Windows[device.Float32].Channels[6] = channels6Float32AVX512
+	t.Windows[device.Float32].Channels[7] = channels7Float32AVX512
+	t.Windows[device.Float32].Channels[8] = channels8Float32AVX512
 	t.Windows[device.Float64].Depthwise = depthwiseFloat64AVX512
 	t.Windows[device.Float64].Dot = planeDotFloat64AVX512
+	t.Windows[device.Float64].Channels[1] = channels1Float64AVX512
+	t.Windows[device.Float64].Channels[2] = channels2Float64AVX512
+	t.Windows[device.Float64].Channels[3] = channels3Float64AVX512
+	t.Windows[device.Float64].Channels[4] = channels4Float64AVX512
+	t.Windows[device.Float64].Channels[5] = channels5Float64AVX512
+	t.Windows[device.Float64].Channels[6] = channels6Float64AVX512
+	t.Windows[device.Float64].Channels[7] = channels7Float64AVX512
+	t.Windows[device.Float64].Channels[8] = channels8Float64AVX512
 	t.Windows[device.Int32].Max = windowMaxInt32AVX512
 	t.Windows[device.Int64].Max = windowMaxInt64AVX512
 	t.Windows[device.Uint32].Max = windowMaxUint32AVX512
@@ -628,10 +649,19 @@ func repeat8AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 func evens2AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
+func spread2AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
 func evens4AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
+func spread4AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
 func evens8AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func spread8AVX512(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 
 //go:noescape
 func transpose1By4AVX512(dst, src unsafe.Pointer, rows, cols, dstPitch, srcPitch int)
@@ -2320,6 +2350,12 @@ func gemmIndirectStrips6Float64AVX512(s *Strip)
 func dotsFloat64AVX512(dst, rows, vector unsafe.Pointer, pitch, k int)
 
 //go:noescape
+func dotsFloat16AVX512(dst, rows, vector unsafe.Pointer, pitch, k int)
+
+//go:noescape
+func dotsBFloat16AVX512(dst, rows, vector unsafe.Pointer, pitch, k int)
+
+//go:noescape
 func winogradInputFloat32AVX512(dst, src unsafe.Pointer, offsets *int, pitch, n int)
 
 //go:noescape
@@ -2344,10 +2380,58 @@ func depthwiseFloat32AVX512(s *Strip)
 func planeDotFloat32AVX512(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
 
 //go:noescape
+func channels1Float32AVX512(s *Strip)
+
+//go:noescape
+func channels2Float32AVX512(s *Strip)
+
+//go:noescape
+func channels3Float32AVX512(s *Strip)
+
+//go:noescape
+func channels4Float32AVX512(s *Strip)
+
+//go:noescape
+func channels5Float32AVX512(s *Strip)
+
+//go:noescape
+func channels6Float32AVX512(s *Strip)
+
+//go:noescape
+func channels7Float32AVX512(s *Strip)
+
+//go:noescape
+func channels8Float32AVX512(s *Strip)
+
+//go:noescape
 func depthwiseFloat64AVX512(s *Strip)
 
 //go:noescape
 func planeDotFloat64AVX512(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
+
+//go:noescape
+func channels1Float64AVX512(s *Strip)
+
+//go:noescape
+func channels2Float64AVX512(s *Strip)
+
+//go:noescape
+func channels3Float64AVX512(s *Strip)
+
+//go:noescape
+func channels4Float64AVX512(s *Strip)
+
+//go:noescape
+func channels5Float64AVX512(s *Strip)
+
+//go:noescape
+func channels6Float64AVX512(s *Strip)
+
+//go:noescape
+func channels7Float64AVX512(s *Strip)
+
+//go:noescape
+func channels8Float64AVX512(s *Strip)
 
 //go:noescape
 func windowMaxInt32AVX512(values, winners, src unsafe.Pointer, offsets *int, taps, n int)

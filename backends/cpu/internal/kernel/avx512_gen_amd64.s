@@ -339,10 +339,107 @@ DATA constant0<>+48(SB)/8, $0x0036003400320030
 DATA constant0<>+56(SB)/8, $0x003e003c003a0038
 GLOBL constant0<>(SB), RODATA|NOPTR, $64
 
+// func spread2AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·spread2AVX512(SB), NOSPLIT, $0-48
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	LEAQ      -2(AX)(AX*1), CX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     CX, CX
+	CMOVQGT   CX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K2
+	LEAQ      -66(AX)(AX*1), AX
+	XORQ      CX, CX
+	XORQ      DX, DX
+	TESTQ     AX, AX
+	CMOVQGT   AX, DX
+	NOTQ      CX
+	BZHIQ     DX, CX, CX
+	KMOVQ     CX, K3
+	MOVQ      $0x3333333333333333, AX
+	KMOVQ     AX, K1
+	KANDQ     K1, K2, K2
+	VMOVDQU64 constant1<>+0(SB), Z0
+	KANDQ     K1, K3, K3
+	VMOVDQU64 constant2<>+0(SB), Z1
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     AX, AX
+	CMOVQGT   AX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K4
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), DX
+	MOVQ      bytes+24(FP), BX
+	MOVQ      dstPitch+32(FP), BX
+	MOVQ      srcPitch+40(FP), SI
+	MOVQ      rows+16(FP), DI
+
+loop1:
+	XORQ    R8, R8
+	TESTQ   CX, CX
+	JZ      end2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VMOVDQU64 (DX)(R8*1), Z2
+	VPERMW    Z2, Z0, Z3
+	VMOVDQU8  Z3, K1, (AX)(R8*2)
+	VPERMW    Z2, Z1, Z2
+	VMOVDQU8  Z2, K1, 64(AX)(R8*2)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8.Z (DX)(R8*1), K4, Z2
+	VPERMW     Z2, Z0, Z3
+	VMOVDQU8   Z3, K2, (AX)(R8*2)
+	VPERMW     Z2, Z1, Z2
+	VMOVDQU8   Z2, K3, 64(AX)(R8*2)
+	ADDQ       BX, AX
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+DATA constant1<>+0(SB)/8, $0x0001000100000000
+DATA constant1<>+8(SB)/8, $0x0003000300020002
+DATA constant1<>+16(SB)/8, $0x0005000500040004
+DATA constant1<>+24(SB)/8, $0x0007000700060006
+DATA constant1<>+32(SB)/8, $0x0009000900080008
+DATA constant1<>+40(SB)/8, $0x000b000b000a000a
+DATA constant1<>+48(SB)/8, $0x000d000d000c000c
+DATA constant1<>+56(SB)/8, $0x000f000f000e000e
+GLOBL constant1<>(SB), RODATA|NOPTR, $64
+
+DATA constant2<>+0(SB)/8, $0x0011001100100010
+DATA constant2<>+8(SB)/8, $0x0013001300120012
+DATA constant2<>+16(SB)/8, $0x0015001500140014
+DATA constant2<>+24(SB)/8, $0x0017001700160016
+DATA constant2<>+32(SB)/8, $0x0019001900180018
+DATA constant2<>+40(SB)/8, $0x001b001b001a001a
+DATA constant2<>+48(SB)/8, $0x001d001d001c001c
+DATA constant2<>+56(SB)/8, $0x001f001f001e001e
+GLOBL constant2<>(SB), RODATA|NOPTR, $64
+
 // func evens4AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX, AVX512BW, BMI2, CMOV
 TEXT ·evens4AVX512(SB), NOSPLIT, $0-48
-	VMOVDQU64 constant1<>+0(SB), Z0
+	VMOVDQU64 constant3<>+0(SB), Z0
 	MOVQ      bytes+24(FP), AX
 	LEAQ      -1(AX), CX
 	ANDQ      $-64, CX
@@ -411,20 +508,117 @@ end2:
 	VZEROUPPER
 	RET
 
-DATA constant1<>+0(SB)/8, $0x0000000200000000
-DATA constant1<>+8(SB)/8, $0x0000000600000004
-DATA constant1<>+16(SB)/8, $0x0000000a00000008
-DATA constant1<>+24(SB)/8, $0x0000000e0000000c
-DATA constant1<>+32(SB)/8, $0x0000001200000010
-DATA constant1<>+40(SB)/8, $0x0000001600000014
-DATA constant1<>+48(SB)/8, $0x0000001a00000018
-DATA constant1<>+56(SB)/8, $0x0000001e0000001c
-GLOBL constant1<>(SB), RODATA|NOPTR, $64
+DATA constant3<>+0(SB)/8, $0x0000000200000000
+DATA constant3<>+8(SB)/8, $0x0000000600000004
+DATA constant3<>+16(SB)/8, $0x0000000a00000008
+DATA constant3<>+24(SB)/8, $0x0000000e0000000c
+DATA constant3<>+32(SB)/8, $0x0000001200000010
+DATA constant3<>+40(SB)/8, $0x0000001600000014
+DATA constant3<>+48(SB)/8, $0x0000001a00000018
+DATA constant3<>+56(SB)/8, $0x0000001e0000001c
+GLOBL constant3<>(SB), RODATA|NOPTR, $64
+
+// func spread4AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·spread4AVX512(SB), NOSPLIT, $0-48
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	LEAQ      -4(AX)(AX*1), CX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     CX, CX
+	CMOVQGT   CX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K2
+	LEAQ      -68(AX)(AX*1), AX
+	XORQ      CX, CX
+	XORQ      DX, DX
+	TESTQ     AX, AX
+	CMOVQGT   AX, DX
+	NOTQ      CX
+	BZHIQ     DX, CX, CX
+	KMOVQ     CX, K3
+	MOVQ      $0x0f0f0f0f0f0f0f0f, AX
+	KMOVQ     AX, K1
+	KANDQ     K1, K2, K2
+	VMOVDQU64 constant4<>+0(SB), Z0
+	KANDQ     K1, K3, K3
+	VMOVDQU64 constant5<>+0(SB), Z1
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     AX, AX
+	CMOVQGT   AX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K4
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), DX
+	MOVQ      bytes+24(FP), BX
+	MOVQ      dstPitch+32(FP), BX
+	MOVQ      srcPitch+40(FP), SI
+	MOVQ      rows+16(FP), DI
+
+loop1:
+	XORQ    R8, R8
+	TESTQ   CX, CX
+	JZ      end2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VMOVDQU64 (DX)(R8*1), Z2
+	VPERMD    Z2, Z0, Z3
+	VMOVDQU8  Z3, K1, (AX)(R8*2)
+	VPERMD    Z2, Z1, Z2
+	VMOVDQU8  Z2, K1, 64(AX)(R8*2)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8.Z (DX)(R8*1), K4, Z2
+	VPERMD     Z2, Z0, Z3
+	VMOVDQU8   Z3, K2, (AX)(R8*2)
+	VPERMD     Z2, Z1, Z2
+	VMOVDQU8   Z2, K3, 64(AX)(R8*2)
+	ADDQ       BX, AX
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+DATA constant4<>+0(SB)/8, $0x0000000000000000
+DATA constant4<>+8(SB)/8, $0x0000000100000001
+DATA constant4<>+16(SB)/8, $0x0000000200000002
+DATA constant4<>+24(SB)/8, $0x0000000300000003
+DATA constant4<>+32(SB)/8, $0x0000000400000004
+DATA constant4<>+40(SB)/8, $0x0000000500000005
+DATA constant4<>+48(SB)/8, $0x0000000600000006
+DATA constant4<>+56(SB)/8, $0x0000000700000007
+GLOBL constant4<>(SB), RODATA|NOPTR, $64
+
+DATA constant5<>+0(SB)/8, $0x0000000800000008
+DATA constant5<>+8(SB)/8, $0x0000000900000009
+DATA constant5<>+16(SB)/8, $0x0000000a0000000a
+DATA constant5<>+24(SB)/8, $0x0000000b0000000b
+DATA constant5<>+32(SB)/8, $0x0000000c0000000c
+DATA constant5<>+40(SB)/8, $0x0000000d0000000d
+DATA constant5<>+48(SB)/8, $0x0000000e0000000e
+DATA constant5<>+56(SB)/8, $0x0000000f0000000f
+GLOBL constant5<>(SB), RODATA|NOPTR, $64
 
 // func evens8AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX, AVX512BW, BMI2, CMOV
 TEXT ·evens8AVX512(SB), NOSPLIT, $0-48
-	VMOVDQU64 constant2<>+0(SB), Z0
+	VMOVDQU64 constant6<>+0(SB), Z0
 	MOVQ      bytes+24(FP), AX
 	LEAQ      -1(AX), CX
 	ANDQ      $-64, CX
@@ -493,15 +687,112 @@ end2:
 	VZEROUPPER
 	RET
 
-DATA constant2<>+0(SB)/8, $0x0000000000000000
-DATA constant2<>+8(SB)/8, $0x0000000000000002
-DATA constant2<>+16(SB)/8, $0x0000000000000004
-DATA constant2<>+24(SB)/8, $0x0000000000000006
-DATA constant2<>+32(SB)/8, $0x0000000000000008
-DATA constant2<>+40(SB)/8, $0x000000000000000a
-DATA constant2<>+48(SB)/8, $0x000000000000000c
-DATA constant2<>+56(SB)/8, $0x000000000000000e
-GLOBL constant2<>(SB), RODATA|NOPTR, $64
+DATA constant6<>+0(SB)/8, $0x0000000000000000
+DATA constant6<>+8(SB)/8, $0x0000000000000002
+DATA constant6<>+16(SB)/8, $0x0000000000000004
+DATA constant6<>+24(SB)/8, $0x0000000000000006
+DATA constant6<>+32(SB)/8, $0x0000000000000008
+DATA constant6<>+40(SB)/8, $0x000000000000000a
+DATA constant6<>+48(SB)/8, $0x000000000000000c
+DATA constant6<>+56(SB)/8, $0x000000000000000e
+GLOBL constant6<>(SB), RODATA|NOPTR, $64
+
+// func spread8AVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
+// Requires: AVX, AVX512BW, BMI2, CMOV
+TEXT ·spread8AVX512(SB), NOSPLIT, $0-48
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	LEAQ      -8(AX)(AX*1), CX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     CX, CX
+	CMOVQGT   CX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K2
+	LEAQ      -72(AX)(AX*1), AX
+	XORQ      CX, CX
+	XORQ      DX, DX
+	TESTQ     AX, AX
+	CMOVQGT   AX, DX
+	NOTQ      CX
+	BZHIQ     DX, CX, CX
+	KMOVQ     CX, K3
+	MOVQ      $0x00ff00ff00ff00ff, AX
+	KMOVQ     AX, K1
+	KANDQ     K1, K2, K2
+	VMOVDQU64 constant7<>+0(SB), Z0
+	KANDQ     K1, K3, K3
+	VMOVDQU64 constant8<>+0(SB), Z1
+	MOVQ      bytes+24(FP), AX
+	LEAQ      -1(AX), CX
+	ANDQ      $-64, CX
+	SUBQ      CX, AX
+	XORQ      DX, DX
+	XORQ      BX, BX
+	TESTQ     AX, AX
+	CMOVQGT   AX, BX
+	NOTQ      DX
+	BZHIQ     BX, DX, DX
+	KMOVQ     DX, K4
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), DX
+	MOVQ      bytes+24(FP), BX
+	MOVQ      dstPitch+32(FP), BX
+	MOVQ      srcPitch+40(FP), SI
+	MOVQ      rows+16(FP), DI
+
+loop1:
+	XORQ    R8, R8
+	TESTQ   CX, CX
+	JZ      end2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	VMOVDQU64 (DX)(R8*1), Z2
+	VPERMQ    Z2, Z0, Z3
+	VMOVDQU8  Z3, K1, (AX)(R8*2)
+	VPERMQ    Z2, Z1, Z2
+	VMOVDQU8  Z2, K1, 64(AX)(R8*2)
+	ADDQ      $0x40, R8
+	CMPQ      R8, CX
+	JL        loop3
+
+end2:
+	VMOVDQU8.Z (DX)(R8*1), K4, Z2
+	VPERMQ     Z2, Z0, Z3
+	VMOVDQU8   Z3, K2, (AX)(R8*2)
+	VPERMQ     Z2, Z1, Z2
+	VMOVDQU8   Z2, K3, 64(AX)(R8*2)
+	ADDQ       BX, AX
+	ADDQ       SI, DX
+	DECQ       DI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+DATA constant7<>+0(SB)/8, $0x0000000000000000
+DATA constant7<>+8(SB)/8, $0x0000000000000000
+DATA constant7<>+16(SB)/8, $0x0000000000000001
+DATA constant7<>+24(SB)/8, $0x0000000000000001
+DATA constant7<>+32(SB)/8, $0x0000000000000002
+DATA constant7<>+40(SB)/8, $0x0000000000000002
+DATA constant7<>+48(SB)/8, $0x0000000000000003
+DATA constant7<>+56(SB)/8, $0x0000000000000003
+GLOBL constant7<>(SB), RODATA|NOPTR, $64
+
+DATA constant8<>+0(SB)/8, $0x0000000000000004
+DATA constant8<>+8(SB)/8, $0x0000000000000004
+DATA constant8<>+16(SB)/8, $0x0000000000000005
+DATA constant8<>+24(SB)/8, $0x0000000000000005
+DATA constant8<>+32(SB)/8, $0x0000000000000006
+DATA constant8<>+40(SB)/8, $0x0000000000000006
+DATA constant8<>+48(SB)/8, $0x0000000000000007
+DATA constant8<>+56(SB)/8, $0x0000000000000007
+GLOBL constant8<>(SB), RODATA|NOPTR, $64
 
 // func transpose1By4AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -938,8 +1229,8 @@ done1:
 // func transpose4AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX, CMOV, MMX+
 TEXT ·transpose4AVX512(SB), NOSPLIT, $0-48
-	VMOVDQU64 constant3<>+0(SB), Z0
-	VMOVDQU64 constant4<>+0(SB), Z1
+	VMOVDQU64 constant9<>+0(SB), Z0
+	VMOVDQU64 constant10<>+0(SB), Z1
 	MOVQ      srcPitch+40(FP), AX
 	MOVQ      $0x00000100, CX
 	IMUL3Q    $0x10, AX, AX
@@ -1188,31 +1479,31 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant3<>+0(SB)/8, $0x0000001000000000
-DATA constant3<>+8(SB)/8, $0x0000001100000001
-DATA constant3<>+16(SB)/8, $0x0000001200000002
-DATA constant3<>+24(SB)/8, $0x0000001300000003
-DATA constant3<>+32(SB)/8, $0x0000001400000004
-DATA constant3<>+40(SB)/8, $0x0000001500000005
-DATA constant3<>+48(SB)/8, $0x0000001600000006
-DATA constant3<>+56(SB)/8, $0x0000001700000007
-GLOBL constant3<>(SB), RODATA|NOPTR, $64
+DATA constant9<>+0(SB)/8, $0x0000001000000000
+DATA constant9<>+8(SB)/8, $0x0000001100000001
+DATA constant9<>+16(SB)/8, $0x0000001200000002
+DATA constant9<>+24(SB)/8, $0x0000001300000003
+DATA constant9<>+32(SB)/8, $0x0000001400000004
+DATA constant9<>+40(SB)/8, $0x0000001500000005
+DATA constant9<>+48(SB)/8, $0x0000001600000006
+DATA constant9<>+56(SB)/8, $0x0000001700000007
+GLOBL constant9<>(SB), RODATA|NOPTR, $64
 
-DATA constant4<>+0(SB)/8, $0x0000001800000008
-DATA constant4<>+8(SB)/8, $0x0000001900000009
-DATA constant4<>+16(SB)/8, $0x0000001a0000000a
-DATA constant4<>+24(SB)/8, $0x0000001b0000000b
-DATA constant4<>+32(SB)/8, $0x0000001c0000000c
-DATA constant4<>+40(SB)/8, $0x0000001d0000000d
-DATA constant4<>+48(SB)/8, $0x0000001e0000000e
-DATA constant4<>+56(SB)/8, $0x0000001f0000000f
-GLOBL constant4<>(SB), RODATA|NOPTR, $64
+DATA constant10<>+0(SB)/8, $0x0000001800000008
+DATA constant10<>+8(SB)/8, $0x0000001900000009
+DATA constant10<>+16(SB)/8, $0x0000001a0000000a
+DATA constant10<>+24(SB)/8, $0x0000001b0000000b
+DATA constant10<>+32(SB)/8, $0x0000001c0000000c
+DATA constant10<>+40(SB)/8, $0x0000001d0000000d
+DATA constant10<>+48(SB)/8, $0x0000001e0000000e
+DATA constant10<>+56(SB)/8, $0x0000001f0000000f
+GLOBL constant10<>(SB), RODATA|NOPTR, $64
 
 // func transpose8AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
 // Requires: AVX, CMOV, MMX+
 TEXT ·transpose8AVX512(SB), NOSPLIT, $0-48
-	VMOVDQU64 constant5<>+0(SB), Z0
-	VMOVDQU64 constant6<>+0(SB), Z1
+	VMOVDQU64 constant11<>+0(SB), Z0
+	VMOVDQU64 constant12<>+0(SB), Z1
 	MOVQ      srcPitch+40(FP), AX
 	MOVQ      $0x00000100, CX
 	IMUL3Q    $0x08, AX, AX
@@ -1340,25 +1631,25 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant5<>+0(SB)/8, $0x0000000000000000
-DATA constant5<>+8(SB)/8, $0x0000000000000008
-DATA constant5<>+16(SB)/8, $0x0000000000000001
-DATA constant5<>+24(SB)/8, $0x0000000000000009
-DATA constant5<>+32(SB)/8, $0x0000000000000002
-DATA constant5<>+40(SB)/8, $0x000000000000000a
-DATA constant5<>+48(SB)/8, $0x0000000000000003
-DATA constant5<>+56(SB)/8, $0x000000000000000b
-GLOBL constant5<>(SB), RODATA|NOPTR, $64
+DATA constant11<>+0(SB)/8, $0x0000000000000000
+DATA constant11<>+8(SB)/8, $0x0000000000000008
+DATA constant11<>+16(SB)/8, $0x0000000000000001
+DATA constant11<>+24(SB)/8, $0x0000000000000009
+DATA constant11<>+32(SB)/8, $0x0000000000000002
+DATA constant11<>+40(SB)/8, $0x000000000000000a
+DATA constant11<>+48(SB)/8, $0x0000000000000003
+DATA constant11<>+56(SB)/8, $0x000000000000000b
+GLOBL constant11<>(SB), RODATA|NOPTR, $64
 
-DATA constant6<>+0(SB)/8, $0x0000000000000004
-DATA constant6<>+8(SB)/8, $0x000000000000000c
-DATA constant6<>+16(SB)/8, $0x0000000000000005
-DATA constant6<>+24(SB)/8, $0x000000000000000d
-DATA constant6<>+32(SB)/8, $0x0000000000000006
-DATA constant6<>+40(SB)/8, $0x000000000000000e
-DATA constant6<>+48(SB)/8, $0x0000000000000007
-DATA constant6<>+56(SB)/8, $0x000000000000000f
-GLOBL constant6<>(SB), RODATA|NOPTR, $64
+DATA constant12<>+0(SB)/8, $0x0000000000000004
+DATA constant12<>+8(SB)/8, $0x000000000000000c
+DATA constant12<>+16(SB)/8, $0x0000000000000005
+DATA constant12<>+24(SB)/8, $0x000000000000000d
+DATA constant12<>+32(SB)/8, $0x0000000000000006
+DATA constant12<>+40(SB)/8, $0x000000000000000e
+DATA constant12<>+48(SB)/8, $0x0000000000000007
+DATA constant12<>+56(SB)/8, $0x000000000000000f
+GLOBL constant12<>(SB), RODATA|NOPTR, $64
 
 // func opAddInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -1924,7 +2215,7 @@ TEXT ·opMulInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant13<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -1945,8 +2236,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant7<>+0(SB)/8, $0x00ff00ff00ff00ff
-GLOBL constant7<>(SB), RODATA|NOPTR, $8
+DATA constant13<>+0(SB)/8, $0x00ff00ff00ff00ff
+GLOBL constant13<>(SB), RODATA|NOPTR, $8
 
 // func opMulInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2019,7 +2310,7 @@ TEXT ·opMulUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant13<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2263,20 +2554,20 @@ TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant9<>+0(SB), Z1
-	VPBROADCASTQ constant10<>+0(SB), Z2
-	VPBROADCASTQ constant11<>+0(SB), Z3
-	VPBROADCASTQ constant12<>+0(SB), Z4
-	VPBROADCASTQ constant13<>+0(SB), Z5
-	VPBROADCASTQ constant14<>+0(SB), Z6
-	VPBROADCASTQ constant15<>+0(SB), Z7
-	VPBROADCASTQ constant16<>+0(SB), Z8
-	VPBROADCASTQ constant17<>+0(SB), Z9
-	VPBROADCASTQ constant18<>+0(SB), Z10
-	VPBROADCASTQ constant19<>+0(SB), Z11
-	VPBROADCASTQ constant20<>+0(SB), Z12
-	VPBROADCASTQ constant21<>+0(SB), Z13
+	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant15<>+0(SB), Z1
+	VPBROADCASTQ constant16<>+0(SB), Z2
+	VPBROADCASTQ constant17<>+0(SB), Z3
+	VPBROADCASTQ constant18<>+0(SB), Z4
+	VPBROADCASTQ constant19<>+0(SB), Z5
+	VPBROADCASTQ constant20<>+0(SB), Z6
+	VPBROADCASTQ constant21<>+0(SB), Z7
+	VPBROADCASTQ constant22<>+0(SB), Z8
+	VPBROADCASTQ constant23<>+0(SB), Z9
+	VPBROADCASTQ constant24<>+0(SB), Z10
+	VPBROADCASTQ constant25<>+0(SB), Z11
+	VPBROADCASTQ constant26<>+0(SB), Z12
+	VPBROADCASTQ constant27<>+0(SB), Z13
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2314,9 +2605,9 @@ loop1:
 	VMULPS       Z20, Z20, Z17
 	VMOVDQU64    Z12, Z21
 	VFMADD213PS  Z13, Z17, Z21
-	VPBROADCASTQ constant22<>+0(SB), Z22
+	VPBROADCASTQ constant28<>+0(SB), Z22
 	VFMADD213PS  Z22, Z17, Z21
-	VPBROADCASTQ constant23<>+0(SB), Z22
+	VPBROADCASTQ constant29<>+0(SB), Z22
 	VFMADD213PS  Z22, Z17, Z21
 	VMULPS       Z21, Z17, Z17
 	VMOVDQU64    Z19, Z19
@@ -2331,12 +2622,12 @@ loop1:
 	VADDPS       Z16, Z19, Z17
 	VSUBPS       Z17, Z19, Z18
 	VADDPS       Z16, Z18, Z16
-	VPBROADCASTQ constant24<>+0(SB), Z18
+	VPBROADCASTQ constant30<>+0(SB), Z18
 	VCMPPS       $0x15, Z18, Z15, K1
 	VPBLENDMD    Z15, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPS       $0x00, Z18, Z15, K1
-	VPBROADCASTQ constant25<>+0(SB), Z18
+	VPBROADCASTQ constant31<>+0(SB), Z18
 	VPBLENDMD    Z18, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPS       $0x11, Z18, Z15, K1
@@ -2344,7 +2635,7 @@ loop1:
 	VPORQ        Z18, Z17, Z17
 	VMULPS       (SI)(AX*4), Z17, Z18
 	VPANDNQ      Z18, Z0, Z19
-	VPBROADCASTQ constant26<>+0(SB), Z20
+	VPBROADCASTQ constant32<>+0(SB), Z20
 	VCMPPS       $0x11, Z20, Z19, K1
 	VMOVDQU64    Z18, Z19
 	VFMSUB231PS  (SI)(AX*4), Z17, Z19
@@ -2352,12 +2643,12 @@ loop1:
 	VFMADD231PS  (SI)(AX*4), Z16, Z17
 	VPMOVM2D     K1, Z16
 	VPANDQ       Z17, Z16, Z16
-	VPBROADCASTQ constant27<>+0(SB), Z17
+	VPBROADCASTQ constant33<>+0(SB), Z17
 	VMAXPS       Z18, Z17, Z17
-	VPBROADCASTQ constant26<>+0(SB), Z18
+	VPBROADCASTQ constant32<>+0(SB), Z18
 	VMINPS       Z17, Z18, Z17
-	VPBROADCASTQ constant28<>+0(SB), Z18
-	VPBROADCASTQ constant29<>+0(SB), Z19
+	VPBROADCASTQ constant34<>+0(SB), Z18
+	VPBROADCASTQ constant35<>+0(SB), Z19
 	VMOVDQU64    Z18, Z20
 	VFMADD231PS  Z19, Z17, Z20
 	VSUBPS       Z18, Z20, Z18
@@ -2368,15 +2659,15 @@ loop1:
 	VFNMADD231PS Z11, Z18, Z17
 	VADDPS       Z16, Z17, Z16
 	VMULPS       Z16, Z16, Z17
-	VPBROADCASTQ constant30<>+0(SB), Z19
+	VPBROADCASTQ constant36<>+0(SB), Z19
 	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant31<>+0(SB), Z20
+	VPBROADCASTQ constant37<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
-	VPBROADCASTQ constant32<>+0(SB), Z20
+	VPBROADCASTQ constant38<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
-	VPBROADCASTQ constant33<>+0(SB), Z20
+	VPBROADCASTQ constant39<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
-	VPBROADCASTQ constant34<>+0(SB), Z20
+	VPBROADCASTQ constant40<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
 	VMOVDQU64    Z16, Z16
 	VFMADD231PS  Z19, Z17, Z16
@@ -2384,7 +2675,7 @@ loop1:
 	VSCALEFPS    Z18, Z16, Z16
 	VRNDSCALEPS  $0x08, (SI)(AX*4), Z17
 	VCMPPS       $0x00, (SI)(AX*4), Z17, K1
-	VPBROADCASTQ constant34<>+0(SB), Z17
+	VPBROADCASTQ constant40<>+0(SB), Z17
 	VMULPS       (SI)(AX*4), Z17, Z17
 	VRNDSCALEPS  $0x08, Z17, Z18
 	VCMPPS       $0x00, Z17, Z18, K2
@@ -2410,7 +2701,7 @@ loop1:
 	VPORQ        Z16, Z15, Z15
 	VXORPS       Z16, Z16, Z16
 	VCMPPS       $0x11, Z16, Z14, K2
-	VPBROADCASTQ constant25<>+0(SB), Z16
+	VPBROADCASTQ constant31<>+0(SB), Z16
 	VCMPPS       $0x11, Z14, Z16, K3
 	VPMOVM2D     K2, Z14
 	VPMOVM2D     K3, Z16
@@ -2425,86 +2716,86 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant8<>+0(SB)/8, $0x8000000080000000
-GLOBL constant8<>(SB), RODATA|NOPTR, $8
-
-DATA constant9<>+0(SB)/8, $0x0080000000800000
-GLOBL constant9<>(SB), RODATA|NOPTR, $8
-
-DATA constant10<>+0(SB)/8, $0x5f8000005f800000
-GLOBL constant10<>(SB), RODATA|NOPTR, $8
-
-DATA constant11<>+0(SB)/8, $0x3f3504f33f3504f3
-GLOBL constant11<>(SB), RODATA|NOPTR, $8
-
-DATA constant12<>+0(SB)/8, $0x3f8000003f800000
-GLOBL constant12<>(SB), RODATA|NOPTR, $8
-
-DATA constant13<>+0(SB)/8, $0x4b0000004b000000
-GLOBL constant13<>(SB), RODATA|NOPTR, $8
-
-DATA constant14<>+0(SB)/8, $0x4b00007f4b00007f
+DATA constant14<>+0(SB)/8, $0x8000000080000000
 GLOBL constant14<>(SB), RODATA|NOPTR, $8
 
-DATA constant15<>+0(SB)/8, $0x007fffff007fffff
+DATA constant15<>+0(SB)/8, $0x0080000000800000
 GLOBL constant15<>(SB), RODATA|NOPTR, $8
 
-DATA constant16<>+0(SB)/8, $0x4280000042800000
+DATA constant16<>+0(SB)/8, $0x5f8000005f800000
 GLOBL constant16<>(SB), RODATA|NOPTR, $8
 
-DATA constant17<>+0(SB)/8, $0x4000000040000000
+DATA constant17<>+0(SB)/8, $0x3f3504f33f3504f3
 GLOBL constant17<>(SB), RODATA|NOPTR, $8
 
-DATA constant18<>+0(SB)/8, $0x3f3172183f317218
+DATA constant18<>+0(SB)/8, $0x3f8000003f800000
 GLOBL constant18<>(SB), RODATA|NOPTR, $8
 
-DATA constant19<>+0(SB)/8, $0xb102e308b102e308
+DATA constant19<>+0(SB)/8, $0x4b0000004b000000
 GLOBL constant19<>(SB), RODATA|NOPTR, $8
 
-DATA constant20<>+0(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant20<>+0(SB)/8, $0x4b00007f4b00007f
 GLOBL constant20<>(SB), RODATA|NOPTR, $8
 
-DATA constant21<>+0(SB)/8, $0x3e922e043e922e04
+DATA constant21<>+0(SB)/8, $0x007fffff007fffff
 GLOBL constant21<>(SB), RODATA|NOPTR, $8
 
-DATA constant22<>+0(SB)/8, $0x3eccccf63eccccf6
+DATA constant22<>+0(SB)/8, $0x4280000042800000
 GLOBL constant22<>(SB), RODATA|NOPTR, $8
 
-DATA constant23<>+0(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant23<>+0(SB)/8, $0x4000000040000000
 GLOBL constant23<>(SB), RODATA|NOPTR, $8
 
-DATA constant24<>+0(SB)/8, $0x7f8000007f800000
+DATA constant24<>+0(SB)/8, $0x3f3172183f317218
 GLOBL constant24<>(SB), RODATA|NOPTR, $8
 
-DATA constant25<>+0(SB)/8, $0xff800000ff800000
+DATA constant25<>+0(SB)/8, $0xb102e308b102e308
 GLOBL constant25<>(SB), RODATA|NOPTR, $8
 
-DATA constant26<>+0(SB)/8, $0x42d2000042d20000
+DATA constant26<>+0(SB)/8, $0x3e6eedd53e6eedd5
 GLOBL constant26<>(SB), RODATA|NOPTR, $8
 
-DATA constant27<>+0(SB)/8, $0xc2d20000c2d20000
+DATA constant27<>+0(SB)/8, $0x3e922e043e922e04
 GLOBL constant27<>(SB), RODATA|NOPTR, $8
 
-DATA constant28<>+0(SB)/8, $0x4b40007f4b40007f
+DATA constant28<>+0(SB)/8, $0x3eccccf63eccccf6
 GLOBL constant28<>(SB), RODATA|NOPTR, $8
 
-DATA constant29<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant29<>+0(SB)/8, $0x3f2aaaab3f2aaaab
 GLOBL constant29<>(SB), RODATA|NOPTR, $8
 
-DATA constant30<>+0(SB)/8, $0x3ab688cd3ab688cd
+DATA constant30<>+0(SB)/8, $0x7f8000007f800000
 GLOBL constant30<>(SB), RODATA|NOPTR, $8
 
-DATA constant31<>+0(SB)/8, $0x3c0906003c090600
+DATA constant31<>+0(SB)/8, $0xff800000ff800000
 GLOBL constant31<>(SB), RODATA|NOPTR, $8
 
-DATA constant32<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant32<>+0(SB)/8, $0x42d2000042d20000
 GLOBL constant32<>(SB), RODATA|NOPTR, $8
 
-DATA constant33<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant33<>+0(SB)/8, $0xc2d20000c2d20000
 GLOBL constant33<>(SB), RODATA|NOPTR, $8
 
-DATA constant34<>+0(SB)/8, $0x3f0000003f000000
+DATA constant34<>+0(SB)/8, $0x4b40007f4b40007f
 GLOBL constant34<>(SB), RODATA|NOPTR, $8
+
+DATA constant35<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL constant35<>(SB), RODATA|NOPTR, $8
+
+DATA constant36<>+0(SB)/8, $0x3ab688cd3ab688cd
+GLOBL constant36<>(SB), RODATA|NOPTR, $8
+
+DATA constant37<>+0(SB)/8, $0x3c0906003c090600
+GLOBL constant37<>(SB), RODATA|NOPTR, $8
+
+DATA constant38<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
+GLOBL constant38<>(SB), RODATA|NOPTR, $8
+
+DATA constant39<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
+GLOBL constant39<>(SB), RODATA|NOPTR, $8
+
+DATA constant40<>+0(SB)/8, $0x3f0000003f000000
+GLOBL constant40<>(SB), RODATA|NOPTR, $8
 
 // func opPowFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2514,20 +2805,20 @@ TEXT ·opPowFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant36<>+0(SB), Z1
-	VPBROADCASTQ constant37<>+0(SB), Z2
-	VPBROADCASTQ constant38<>+0(SB), Z3
-	VPBROADCASTQ constant39<>+0(SB), Z4
-	VPBROADCASTQ constant40<>+0(SB), Z5
-	VPBROADCASTQ constant41<>+0(SB), Z6
-	VPBROADCASTQ constant42<>+0(SB), Z7
-	VPBROADCASTQ constant43<>+0(SB), Z8
-	VPBROADCASTQ constant44<>+0(SB), Z9
-	VPBROADCASTQ constant45<>+0(SB), Z10
-	VPBROADCASTQ constant46<>+0(SB), Z11
-	VPBROADCASTQ constant47<>+0(SB), Z12
-	VPBROADCASTQ constant48<>+0(SB), Z13
+	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant42<>+0(SB), Z1
+	VPBROADCASTQ constant43<>+0(SB), Z2
+	VPBROADCASTQ constant44<>+0(SB), Z3
+	VPBROADCASTQ constant45<>+0(SB), Z4
+	VPBROADCASTQ constant46<>+0(SB), Z5
+	VPBROADCASTQ constant47<>+0(SB), Z6
+	VPBROADCASTQ constant48<>+0(SB), Z7
+	VPBROADCASTQ constant49<>+0(SB), Z8
+	VPBROADCASTQ constant50<>+0(SB), Z9
+	VPBROADCASTQ constant51<>+0(SB), Z10
+	VPBROADCASTQ constant52<>+0(SB), Z11
+	VPBROADCASTQ constant53<>+0(SB), Z12
+	VPBROADCASTQ constant54<>+0(SB), Z13
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2566,17 +2857,17 @@ loop1:
 	VMULPD       Z17, Z17, Z21
 	VMOVDQU64    Z12, Z22
 	VFMADD213PD  Z13, Z21, Z22
-	VPBROADCASTQ constant49<>+0(SB), Z23
+	VPBROADCASTQ constant55<>+0(SB), Z23
 	VFMADD213PD  Z23, Z21, Z22
-	VPBROADCASTQ constant50<>+0(SB), Z23
+	VPBROADCASTQ constant56<>+0(SB), Z23
 	VFMADD213PD  Z23, Z21, Z22
-	VPBROADCASTQ constant51<>+0(SB), Z23
+	VPBROADCASTQ constant57<>+0(SB), Z23
 	VMOVDQU64    Z23, Z23
-	VPBROADCASTQ constant52<>+0(SB), Z24
+	VPBROADCASTQ constant58<>+0(SB), Z24
 	VFMADD213PD  Z24, Z21, Z23
-	VPBROADCASTQ constant53<>+0(SB), Z24
+	VPBROADCASTQ constant59<>+0(SB), Z24
 	VFMADD213PD  Z24, Z21, Z23
-	VPBROADCASTQ constant54<>+0(SB), Z24
+	VPBROADCASTQ constant60<>+0(SB), Z24
 	VFMADD213PD  Z24, Z21, Z23
 	VFMADD213PD  Z23, Z17, Z22
 	VMULPD       Z22, Z17, Z17
@@ -2592,12 +2883,12 @@ loop1:
 	VADDPD       Z16, Z19, Z17
 	VSUBPD       Z17, Z19, Z18
 	VADDPD       Z16, Z18, Z16
-	VPBROADCASTQ constant55<>+0(SB), Z18
+	VPBROADCASTQ constant61<>+0(SB), Z18
 	VCMPPD       $0x15, Z18, Z15, K1
 	VPBLENDMQ    Z15, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPD       $0x00, Z18, Z15, K1
-	VPBROADCASTQ constant56<>+0(SB), Z18
+	VPBROADCASTQ constant62<>+0(SB), Z18
 	VPBLENDMQ    Z18, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPD       $0x11, Z18, Z15, K1
@@ -2605,7 +2896,7 @@ loop1:
 	VPORQ        Z18, Z17, Z17
 	VMULPD       (SI)(AX*8), Z17, Z18
 	VPANDNQ      Z18, Z0, Z19
-	VPBROADCASTQ constant57<>+0(SB), Z20
+	VPBROADCASTQ constant63<>+0(SB), Z20
 	VCMPPD       $0x11, Z20, Z19, K1
 	VMOVDQU64    Z18, Z19
 	VFMSUB231PD  (SI)(AX*8), Z17, Z19
@@ -2613,12 +2904,12 @@ loop1:
 	VFMADD231PD  (SI)(AX*8), Z16, Z17
 	VPMOVM2Q     K1, Z16
 	VPANDQ       Z17, Z16, Z16
-	VPBROADCASTQ constant58<>+0(SB), Z17
+	VPBROADCASTQ constant64<>+0(SB), Z17
 	VMAXPD       Z18, Z17, Z17
-	VPBROADCASTQ constant57<>+0(SB), Z18
+	VPBROADCASTQ constant63<>+0(SB), Z18
 	VMINPD       Z17, Z18, Z17
-	VPBROADCASTQ constant59<>+0(SB), Z18
-	VPBROADCASTQ constant60<>+0(SB), Z19
+	VPBROADCASTQ constant65<>+0(SB), Z18
+	VPBROADCASTQ constant66<>+0(SB), Z19
 	VMOVDQU64    Z18, Z20
 	VFMADD231PD  Z19, Z17, Z20
 	VSUBPD       Z18, Z20, Z18
@@ -2630,27 +2921,27 @@ loop1:
 	VADDPD       Z16, Z17, Z16
 	VMULPD       Z16, Z16, Z17
 	VMULPD       Z16, Z16, Z19
-	VPBROADCASTQ constant61<>+0(SB), Z20
+	VPBROADCASTQ constant67<>+0(SB), Z20
 	VMOVDQU64    Z20, Z20
-	VPBROADCASTQ constant62<>+0(SB), Z21
+	VPBROADCASTQ constant68<>+0(SB), Z21
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant63<>+0(SB), Z21
+	VPBROADCASTQ constant69<>+0(SB), Z21
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant64<>+0(SB), Z21
+	VPBROADCASTQ constant70<>+0(SB), Z21
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant65<>+0(SB), Z21
+	VPBROADCASTQ constant71<>+0(SB), Z21
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant66<>+0(SB), Z21
+	VPBROADCASTQ constant72<>+0(SB), Z21
 	VMOVDQU64    Z21, Z21
-	VPBROADCASTQ constant67<>+0(SB), Z22
+	VPBROADCASTQ constant73<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant68<>+0(SB), Z22
+	VPBROADCASTQ constant74<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant69<>+0(SB), Z22
+	VPBROADCASTQ constant75<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant70<>+0(SB), Z22
+	VPBROADCASTQ constant76<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
-	VPBROADCASTQ constant71<>+0(SB), Z22
+	VPBROADCASTQ constant77<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
 	VFMADD213PD  Z21, Z16, Z20
 	VMOVDQU64    Z16, Z16
@@ -2659,7 +2950,7 @@ loop1:
 	VSCALEFPD    Z18, Z16, Z16
 	VRNDSCALEPD  $0x08, (SI)(AX*8), Z17
 	VCMPPD       $0x00, (SI)(AX*8), Z17, K1
-	VPBROADCASTQ constant71<>+0(SB), Z17
+	VPBROADCASTQ constant77<>+0(SB), Z17
 	VMULPD       (SI)(AX*8), Z17, Z17
 	VRNDSCALEPD  $0x08, Z17, Z18
 	VCMPPD       $0x00, Z17, Z18, K2
@@ -2685,7 +2976,7 @@ loop1:
 	VPORQ        Z16, Z15, Z15
 	VXORPS       Z16, Z16, Z16
 	VCMPPD       $0x11, Z16, Z14, K2
-	VPBROADCASTQ constant56<>+0(SB), Z16
+	VPBROADCASTQ constant62<>+0(SB), Z16
 	VCMPPD       $0x11, Z14, Z16, K3
 	VPMOVM2Q     K2, Z14
 	VPMOVM2Q     K3, Z16
@@ -2700,116 +2991,116 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant35<>+0(SB)/8, $0x8000000000000000
-GLOBL constant35<>(SB), RODATA|NOPTR, $8
-
-DATA constant36<>+0(SB)/8, $0x0010000000000000
-GLOBL constant36<>(SB), RODATA|NOPTR, $8
-
-DATA constant37<>+0(SB)/8, $0x43f0000000000000
-GLOBL constant37<>(SB), RODATA|NOPTR, $8
-
-DATA constant38<>+0(SB)/8, $0x3fe6a09e667f3bcd
-GLOBL constant38<>(SB), RODATA|NOPTR, $8
-
-DATA constant39<>+0(SB)/8, $0x3ff0000000000000
-GLOBL constant39<>(SB), RODATA|NOPTR, $8
-
-DATA constant40<>+0(SB)/8, $0x4330000000000000
-GLOBL constant40<>(SB), RODATA|NOPTR, $8
-
-DATA constant41<>+0(SB)/8, $0x43300000000003ff
+DATA constant41<>+0(SB)/8, $0x8000000000000000
 GLOBL constant41<>(SB), RODATA|NOPTR, $8
 
-DATA constant42<>+0(SB)/8, $0x000fffffffffffff
+DATA constant42<>+0(SB)/8, $0x0010000000000000
 GLOBL constant42<>(SB), RODATA|NOPTR, $8
 
-DATA constant43<>+0(SB)/8, $0x4050000000000000
+DATA constant43<>+0(SB)/8, $0x43f0000000000000
 GLOBL constant43<>(SB), RODATA|NOPTR, $8
 
-DATA constant44<>+0(SB)/8, $0x4000000000000000
+DATA constant44<>+0(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL constant44<>(SB), RODATA|NOPTR, $8
 
-DATA constant45<>+0(SB)/8, $0x3fe62e42fefa39ef
+DATA constant45<>+0(SB)/8, $0x3ff0000000000000
 GLOBL constant45<>(SB), RODATA|NOPTR, $8
 
-DATA constant46<>+0(SB)/8, $0x3c7abc9e3b39803f
+DATA constant46<>+0(SB)/8, $0x4330000000000000
 GLOBL constant46<>(SB), RODATA|NOPTR, $8
 
-DATA constant47<>+0(SB)/8, $0x3fc0c135add50859
+DATA constant47<>+0(SB)/8, $0x43300000000003ff
 GLOBL constant47<>(SB), RODATA|NOPTR, $8
 
-DATA constant48<>+0(SB)/8, $0x3fc3b1c43c686189
+DATA constant48<>+0(SB)/8, $0x000fffffffffffff
 GLOBL constant48<>(SB), RODATA|NOPTR, $8
 
-DATA constant49<>+0(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant49<>+0(SB)/8, $0x4050000000000000
 GLOBL constant49<>(SB), RODATA|NOPTR, $8
 
-DATA constant50<>+0(SB)/8, $0x3fd9999999999a3a
+DATA constant50<>+0(SB)/8, $0x4000000000000000
 GLOBL constant50<>(SB), RODATA|NOPTR, $8
 
-DATA constant51<>+0(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant51<>+0(SB)/8, $0x3fe62e42fefa39ef
 GLOBL constant51<>(SB), RODATA|NOPTR, $8
 
-DATA constant52<>+0(SB)/8, $0x3fc745cf8c09ae79
+DATA constant52<>+0(SB)/8, $0x3c7abc9e3b39803f
 GLOBL constant52<>(SB), RODATA|NOPTR, $8
 
-DATA constant53<>+0(SB)/8, $0x3fd249249247670a
+DATA constant53<>+0(SB)/8, $0x3fc0c135add50859
 GLOBL constant53<>(SB), RODATA|NOPTR, $8
 
-DATA constant54<>+0(SB)/8, $0x3fe5555555555555
+DATA constant54<>+0(SB)/8, $0x3fc3b1c43c686189
 GLOBL constant54<>(SB), RODATA|NOPTR, $8
 
-DATA constant55<>+0(SB)/8, $0x7ff0000000000000
+DATA constant55<>+0(SB)/8, $0x3fcc71c7201fc0d3
 GLOBL constant55<>(SB), RODATA|NOPTR, $8
 
-DATA constant56<>+0(SB)/8, $0xfff0000000000000
+DATA constant56<>+0(SB)/8, $0x3fd9999999999a3a
 GLOBL constant56<>(SB), RODATA|NOPTR, $8
 
-DATA constant57<>+0(SB)/8, $0x4087580000000000
+DATA constant57<>+0(SB)/8, $0x3fc0fbd1405a0e93
 GLOBL constant57<>(SB), RODATA|NOPTR, $8
 
-DATA constant58<>+0(SB)/8, $0xc087580000000000
+DATA constant58<>+0(SB)/8, $0x3fc745cf8c09ae79
 GLOBL constant58<>(SB), RODATA|NOPTR, $8
 
-DATA constant59<>+0(SB)/8, $0x43380000000003ff
+DATA constant59<>+0(SB)/8, $0x3fd249249247670a
 GLOBL constant59<>(SB), RODATA|NOPTR, $8
 
-DATA constant60<>+0(SB)/8, $0x3ff71547652b82fe
+DATA constant60<>+0(SB)/8, $0x3fe5555555555555
 GLOBL constant60<>(SB), RODATA|NOPTR, $8
 
-DATA constant61<>+0(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant61<>+0(SB)/8, $0x7ff0000000000000
 GLOBL constant61<>(SB), RODATA|NOPTR, $8
 
-DATA constant62<>+0(SB)/8, $0x3ec71de01f075e4f
+DATA constant62<>+0(SB)/8, $0xfff0000000000000
 GLOBL constant62<>(SB), RODATA|NOPTR, $8
 
-DATA constant63<>+0(SB)/8, $0x3f2a01a01abfc8da
+DATA constant63<>+0(SB)/8, $0x4087580000000000
 GLOBL constant63<>(SB), RODATA|NOPTR, $8
 
-DATA constant64<>+0(SB)/8, $0x3f811111111100b6
+DATA constant64<>+0(SB)/8, $0xc087580000000000
 GLOBL constant64<>(SB), RODATA|NOPTR, $8
 
-DATA constant65<>+0(SB)/8, $0x3fc5555555555557
+DATA constant65<>+0(SB)/8, $0x43380000000003ff
 GLOBL constant65<>(SB), RODATA|NOPTR, $8
 
-DATA constant66<>+0(SB)/8, $0x3e21f73509f86df8
+DATA constant66<>+0(SB)/8, $0x3ff71547652b82fe
 GLOBL constant66<>(SB), RODATA|NOPTR, $8
 
-DATA constant67<>+0(SB)/8, $0x3e927e4db3f36820
+DATA constant67<>+0(SB)/8, $0x3e5af4e70dbd2ec6
 GLOBL constant67<>(SB), RODATA|NOPTR, $8
 
-DATA constant68<>+0(SB)/8, $0x3efa01a01a6e448c
+DATA constant68<>+0(SB)/8, $0x3ec71de01f075e4f
 GLOBL constant68<>(SB), RODATA|NOPTR, $8
 
-DATA constant69<>+0(SB)/8, $0x3f56c16c16c162bf
+DATA constant69<>+0(SB)/8, $0x3f2a01a01abfc8da
 GLOBL constant69<>(SB), RODATA|NOPTR, $8
 
-DATA constant70<>+0(SB)/8, $0x3fa5555555555556
+DATA constant70<>+0(SB)/8, $0x3f811111111100b6
 GLOBL constant70<>(SB), RODATA|NOPTR, $8
 
-DATA constant71<>+0(SB)/8, $0x3fe0000000000000
+DATA constant71<>+0(SB)/8, $0x3fc5555555555557
 GLOBL constant71<>(SB), RODATA|NOPTR, $8
+
+DATA constant72<>+0(SB)/8, $0x3e21f73509f86df8
+GLOBL constant72<>(SB), RODATA|NOPTR, $8
+
+DATA constant73<>+0(SB)/8, $0x3e927e4db3f36820
+GLOBL constant73<>(SB), RODATA|NOPTR, $8
+
+DATA constant74<>+0(SB)/8, $0x3efa01a01a6e448c
+GLOBL constant74<>(SB), RODATA|NOPTR, $8
+
+DATA constant75<>+0(SB)/8, $0x3f56c16c16c162bf
+GLOBL constant75<>(SB), RODATA|NOPTR, $8
+
+DATA constant76<>+0(SB)/8, $0x3fa5555555555556
+GLOBL constant76<>(SB), RODATA|NOPTR, $8
+
+DATA constant77<>+0(SB)/8, $0x3fe0000000000000
+GLOBL constant77<>(SB), RODATA|NOPTR, $8
 
 // func opMaximumBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -4024,10 +4315,10 @@ TEXT ·opRandomUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant72<>+0(SB), Z0
-	VPBROADCASTQ constant73<>+0(SB), Z1
-	VPBROADCASTQ constant74<>+0(SB), Z2
-	VPBROADCASTQ constant75<>+0(SB), Z3
+	VPBROADCASTQ constant78<>+0(SB), Z0
+	VPBROADCASTQ constant79<>+0(SB), Z1
+	VPBROADCASTQ constant80<>+0(SB), Z2
+	VPBROADCASTQ constant81<>+0(SB), Z3
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4051,17 +4342,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant72<>+0(SB)/8, $0x0000000000000001
-GLOBL constant72<>(SB), RODATA|NOPTR, $8
+DATA constant78<>+0(SB)/8, $0x0000000000000001
+GLOBL constant78<>(SB), RODATA|NOPTR, $8
 
-DATA constant73<>+0(SB)/8, $0x9e3779b97f4a7c15
-GLOBL constant73<>(SB), RODATA|NOPTR, $8
+DATA constant79<>+0(SB)/8, $0x9e3779b97f4a7c15
+GLOBL constant79<>(SB), RODATA|NOPTR, $8
 
-DATA constant74<>+0(SB)/8, $0xbf58476d1ce4e5b9
-GLOBL constant74<>(SB), RODATA|NOPTR, $8
+DATA constant80<>+0(SB)/8, $0xbf58476d1ce4e5b9
+GLOBL constant80<>(SB), RODATA|NOPTR, $8
 
-DATA constant75<>+0(SB)/8, $0x94d049bb133111eb
-GLOBL constant75<>(SB), RODATA|NOPTR, $8
+DATA constant81<>+0(SB)/8, $0x94d049bb133111eb
+GLOBL constant81<>(SB), RODATA|NOPTR, $8
 
 // func opEqualBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -4071,7 +4362,7 @@ TEXT ·opEqualBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4087,8 +4378,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant76<>+0(SB)/8, $0x0101010101010101
-GLOBL constant76<>(SB), RODATA|NOPTR, $8
+DATA constant82<>+0(SB)/8, $0x0101010101010101
+GLOBL constant82<>(SB), RODATA|NOPTR, $8
 
 // func opEqualInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -4098,7 +4389,7 @@ TEXT ·opEqualInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4122,7 +4413,7 @@ TEXT ·opEqualInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4146,7 +4437,7 @@ TEXT ·opEqualInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4170,7 +4461,7 @@ TEXT ·opEqualInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4194,7 +4485,7 @@ TEXT ·opEqualUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4218,7 +4509,7 @@ TEXT ·opEqualUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4242,7 +4533,7 @@ TEXT ·opEqualUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4266,7 +4557,7 @@ TEXT ·opEqualUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4290,7 +4581,7 @@ TEXT ·opEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4314,7 +4605,7 @@ TEXT ·opEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4338,8 +4629,8 @@ TEXT ·opNotEqualBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4356,8 +4647,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant77<>+0(SB)/8, $0xffffffffffffffff
-GLOBL constant77<>(SB), RODATA|NOPTR, $8
+DATA constant83<>+0(SB)/8, $0xffffffffffffffff
+GLOBL constant83<>(SB), RODATA|NOPTR, $8
 
 // func opNotEqualInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -4367,8 +4658,8 @@ TEXT ·opNotEqualInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4393,8 +4684,8 @@ TEXT ·opNotEqualInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4419,8 +4710,8 @@ TEXT ·opNotEqualInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4445,8 +4736,8 @@ TEXT ·opNotEqualInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4471,8 +4762,8 @@ TEXT ·opNotEqualUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4497,8 +4788,8 @@ TEXT ·opNotEqualUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4523,8 +4814,8 @@ TEXT ·opNotEqualUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4549,8 +4840,8 @@ TEXT ·opNotEqualUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4575,8 +4866,8 @@ TEXT ·opNotEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4601,8 +4892,8 @@ TEXT ·opNotEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4627,7 +4918,7 @@ TEXT ·opLessBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4651,7 +4942,7 @@ TEXT ·opLessInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4675,7 +4966,7 @@ TEXT ·opLessInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4699,7 +4990,7 @@ TEXT ·opLessInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4723,7 +5014,7 @@ TEXT ·opLessInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4747,7 +5038,7 @@ TEXT ·opLessUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4771,7 +5062,7 @@ TEXT ·opLessUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4795,7 +5086,7 @@ TEXT ·opLessUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4819,7 +5110,7 @@ TEXT ·opLessUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4843,7 +5134,7 @@ TEXT ·opLessFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4867,7 +5158,7 @@ TEXT ·opLessFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4891,8 +5182,8 @@ TEXT ·opLessEqualBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4917,8 +5208,8 @@ TEXT ·opLessEqualInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4943,8 +5234,8 @@ TEXT ·opLessEqualInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4969,8 +5260,8 @@ TEXT ·opLessEqualInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -4995,8 +5286,8 @@ TEXT ·opLessEqualInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5021,8 +5312,8 @@ TEXT ·opLessEqualUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5047,8 +5338,8 @@ TEXT ·opLessEqualUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5073,8 +5364,8 @@ TEXT ·opLessEqualUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5099,8 +5390,8 @@ TEXT ·opLessEqualUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5125,7 +5416,7 @@ TEXT ·opLessEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5149,7 +5440,7 @@ TEXT ·opLessEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5173,7 +5464,7 @@ TEXT ·opGreaterBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5197,7 +5488,7 @@ TEXT ·opGreaterInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5221,7 +5512,7 @@ TEXT ·opGreaterInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5245,7 +5536,7 @@ TEXT ·opGreaterInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5269,7 +5560,7 @@ TEXT ·opGreaterInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5293,7 +5584,7 @@ TEXT ·opGreaterUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5317,7 +5608,7 @@ TEXT ·opGreaterUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5341,7 +5632,7 @@ TEXT ·opGreaterUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5365,7 +5656,7 @@ TEXT ·opGreaterUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5389,7 +5680,7 @@ TEXT ·opGreaterFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5413,7 +5704,7 @@ TEXT ·opGreaterFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5437,8 +5728,8 @@ TEXT ·opGreaterEqualBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5463,8 +5754,8 @@ TEXT ·opGreaterEqualInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5489,8 +5780,8 @@ TEXT ·opGreaterEqualInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5515,8 +5806,8 @@ TEXT ·opGreaterEqualInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5541,8 +5832,8 @@ TEXT ·opGreaterEqualInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5567,8 +5858,8 @@ TEXT ·opGreaterEqualUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5593,8 +5884,8 @@ TEXT ·opGreaterEqualUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5619,8 +5910,8 @@ TEXT ·opGreaterEqualUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5645,8 +5936,8 @@ TEXT ·opGreaterEqualUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5671,7 +5962,7 @@ TEXT ·opGreaterEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5695,7 +5986,7 @@ TEXT ·opGreaterEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5718,7 +6009,7 @@ TEXT ·opNotBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5739,7 +6030,7 @@ TEXT ·opNotInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5760,7 +6051,7 @@ TEXT ·opNotInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5781,7 +6072,7 @@ TEXT ·opNotInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5802,7 +6093,7 @@ TEXT ·opNotInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5823,7 +6114,7 @@ TEXT ·opNotUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5844,7 +6135,7 @@ TEXT ·opNotUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5865,7 +6156,7 @@ TEXT ·opNotUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5886,7 +6177,7 @@ TEXT ·opNotUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6075,7 +6366,7 @@ TEXT ·opNegFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant14<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6096,7 +6387,7 @@ TEXT ·opNegFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant41<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6273,7 +6564,7 @@ TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant14<>+0(SB), Z0
 	MOVQ         CX, SI
 	ANDQ         $-64, SI
 	JZ           rest1
@@ -6326,7 +6617,7 @@ TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant41<>+0(SB), Z0
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest1
@@ -6587,8 +6878,8 @@ TEXT ·opSignFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant12<>+0(SB), Z1
+	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant18<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6616,8 +6907,8 @@ TEXT ·opSignFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant39<>+0(SB), Z1
+	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant45<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6645,7 +6936,7 @@ TEXT ·opSquareInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant13<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6732,7 +7023,7 @@ TEXT ·opSquareUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant7<>+0(SB), Z0
+	VPBROADCASTQ constant13<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6923,7 +7214,7 @@ TEXT ·opReLUInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6948,7 +7239,7 @@ TEXT ·opReLUInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6973,7 +7264,7 @@ TEXT ·opReLUInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6998,7 +7289,7 @@ TEXT ·opReLUInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7023,7 +7314,7 @@ TEXT ·opReLUUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7048,7 +7339,7 @@ TEXT ·opReLUUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7073,7 +7364,7 @@ TEXT ·opReLUUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7098,7 +7389,7 @@ TEXT ·opReLUUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7524,7 +7815,7 @@ TEXT ·opRsqrtFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant12<>+0(SB), Z0
+	VPBROADCASTQ constant18<>+0(SB), Z0
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -7595,7 +7886,7 @@ TEXT ·opRsqrtFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant39<>+0(SB), Z0
+	VPBROADCASTQ constant45<>+0(SB), Z0
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -7666,16 +7957,16 @@ TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant27<>+0(SB), Z0
-	VPBROADCASTQ constant26<>+0(SB), Z1
-	VPBROADCASTQ constant28<>+0(SB), Z2
-	VPBROADCASTQ constant29<>+0(SB), Z3
-	VPBROADCASTQ constant18<>+0(SB), Z4
-	VPBROADCASTQ constant19<>+0(SB), Z5
-	VPBROADCASTQ constant30<>+0(SB), Z6
-	VPBROADCASTQ constant31<>+0(SB), Z7
-	VPBROADCASTQ constant32<>+0(SB), Z8
-	VPBROADCASTQ constant33<>+0(SB), Z9
+	VPBROADCASTQ constant33<>+0(SB), Z0
+	VPBROADCASTQ constant32<>+0(SB), Z1
+	VPBROADCASTQ constant34<>+0(SB), Z2
+	VPBROADCASTQ constant35<>+0(SB), Z3
+	VPBROADCASTQ constant24<>+0(SB), Z4
+	VPBROADCASTQ constant25<>+0(SB), Z5
+	VPBROADCASTQ constant36<>+0(SB), Z6
+	VPBROADCASTQ constant37<>+0(SB), Z7
+	VPBROADCASTQ constant38<>+0(SB), Z8
+	VPBROADCASTQ constant39<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -7723,16 +8014,16 @@ loop3:
 	VFMADD213PS  Z8, Z16, Z18
 	VFMADD213PS  Z9, Z10, Z13
 	VFMADD213PS  Z9, Z16, Z18
-	VPBROADCASTQ constant34<>+0(SB), Z14
-	VPBROADCASTQ constant34<>+0(SB), Z19
+	VPBROADCASTQ constant40<>+0(SB), Z14
+	VPBROADCASTQ constant40<>+0(SB), Z19
 	VFMADD213PS  Z14, Z10, Z13
 	VFMADD213PS  Z19, Z16, Z18
 	VMOVDQU64    Z10, Z10
 	VMOVDQU64    Z16, Z14
 	VFMADD231PS  Z13, Z11, Z10
 	VFMADD231PS  Z18, Z17, Z14
-	VPBROADCASTQ constant12<>+0(SB), Z11
-	VPBROADCASTQ constant12<>+0(SB), Z13
+	VPBROADCASTQ constant18<>+0(SB), Z11
+	VPBROADCASTQ constant18<>+0(SB), Z13
 	VADDPS       Z11, Z10, Z10
 	VADDPS       Z13, Z14, Z11
 	VSCALEFPS    Z12, Z10, Z10
@@ -7772,11 +8063,11 @@ loop4:
 	VFMADD213PS  Z7, Z10, Z13
 	VFMADD213PS  Z8, Z10, Z13
 	VFMADD213PS  Z9, Z10, Z13
-	VPBROADCASTQ constant34<>+0(SB), Z14
+	VPBROADCASTQ constant40<>+0(SB), Z14
 	VFMADD213PS  Z14, Z10, Z13
 	VMOVDQU64    Z10, Z10
 	VFMADD231PS  Z13, Z11, Z10
-	VPBROADCASTQ constant12<>+0(SB), Z11
+	VPBROADCASTQ constant18<>+0(SB), Z11
 	VADDPS       Z11, Z10, Z10
 	VSCALEFPS    Z12, Z10, Z10
 	VMOVDQU64    Z10, (DX)(AX*4)
@@ -7806,16 +8097,16 @@ TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant58<>+0(SB), Z0
-	VPBROADCASTQ constant57<>+0(SB), Z1
-	VPBROADCASTQ constant59<>+0(SB), Z2
-	VPBROADCASTQ constant60<>+0(SB), Z3
-	VPBROADCASTQ constant45<>+0(SB), Z4
-	VPBROADCASTQ constant46<>+0(SB), Z5
-	VPBROADCASTQ constant61<>+0(SB), Z6
-	VPBROADCASTQ constant62<>+0(SB), Z7
-	VPBROADCASTQ constant63<>+0(SB), Z8
-	VPBROADCASTQ constant64<>+0(SB), Z9
+	VPBROADCASTQ constant64<>+0(SB), Z0
+	VPBROADCASTQ constant63<>+0(SB), Z1
+	VPBROADCASTQ constant65<>+0(SB), Z2
+	VPBROADCASTQ constant66<>+0(SB), Z3
+	VPBROADCASTQ constant51<>+0(SB), Z4
+	VPBROADCASTQ constant52<>+0(SB), Z5
+	VPBROADCASTQ constant67<>+0(SB), Z6
+	VPBROADCASTQ constant68<>+0(SB), Z7
+	VPBROADCASTQ constant69<>+0(SB), Z8
+	VPBROADCASTQ constant70<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -7865,32 +8156,32 @@ loop3:
 	VFMADD213PD  Z8, Z19, Z20
 	VFMADD213PD  Z9, Z13, Z14
 	VFMADD213PD  Z9, Z19, Z20
-	VPBROADCASTQ constant65<>+0(SB), Z16
-	VPBROADCASTQ constant65<>+0(SB), Z21
+	VPBROADCASTQ constant71<>+0(SB), Z16
+	VPBROADCASTQ constant71<>+0(SB), Z21
 	VFMADD213PD  Z16, Z13, Z14
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant66<>+0(SB), Z16
-	VPBROADCASTQ constant66<>+0(SB), Z21
+	VPBROADCASTQ constant72<>+0(SB), Z16
+	VPBROADCASTQ constant72<>+0(SB), Z21
 	VMOVDQU64    Z16, Z16
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant67<>+0(SB), Z21
-	VPBROADCASTQ constant67<>+0(SB), Z23
+	VPBROADCASTQ constant73<>+0(SB), Z21
+	VPBROADCASTQ constant73<>+0(SB), Z23
 	VFMADD213PD  Z21, Z13, Z16
 	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant68<>+0(SB), Z21
-	VPBROADCASTQ constant68<>+0(SB), Z23
+	VPBROADCASTQ constant74<>+0(SB), Z21
+	VPBROADCASTQ constant74<>+0(SB), Z23
 	VFMADD213PD  Z21, Z13, Z16
 	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant69<>+0(SB), Z21
-	VPBROADCASTQ constant69<>+0(SB), Z23
+	VPBROADCASTQ constant75<>+0(SB), Z21
+	VPBROADCASTQ constant75<>+0(SB), Z23
 	VFMADD213PD  Z21, Z13, Z16
 	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant70<>+0(SB), Z21
-	VPBROADCASTQ constant70<>+0(SB), Z23
+	VPBROADCASTQ constant76<>+0(SB), Z21
+	VPBROADCASTQ constant76<>+0(SB), Z23
 	VFMADD213PD  Z21, Z13, Z16
 	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant71<>+0(SB), Z21
-	VPBROADCASTQ constant71<>+0(SB), Z23
+	VPBROADCASTQ constant77<>+0(SB), Z21
+	VPBROADCASTQ constant77<>+0(SB), Z23
 	VFMADD213PD  Z21, Z13, Z16
 	VFMADD213PD  Z23, Z19, Z22
 	VFMADD213PD  Z16, Z10, Z14
@@ -7899,8 +8190,8 @@ loop3:
 	VMOVDQU64    Z17, Z13
 	VFMADD231PD  Z14, Z11, Z10
 	VFMADD231PD  Z20, Z18, Z13
-	VPBROADCASTQ constant39<>+0(SB), Z11
-	VPBROADCASTQ constant39<>+0(SB), Z14
+	VPBROADCASTQ constant45<>+0(SB), Z11
+	VPBROADCASTQ constant45<>+0(SB), Z14
 	VADDPD       Z11, Z10, Z10
 	VADDPD       Z14, Z13, Z11
 	VSCALEFPD    Z12, Z10, Z10
@@ -7941,24 +8232,24 @@ loop4:
 	VFMADD213PD  Z7, Z13, Z14
 	VFMADD213PD  Z8, Z13, Z14
 	VFMADD213PD  Z9, Z13, Z14
-	VPBROADCASTQ constant65<>+0(SB), Z15
+	VPBROADCASTQ constant71<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
-	VPBROADCASTQ constant66<>+0(SB), Z15
+	VPBROADCASTQ constant72<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant67<>+0(SB), Z16
+	VPBROADCASTQ constant73<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant68<>+0(SB), Z16
+	VPBROADCASTQ constant74<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant69<>+0(SB), Z16
+	VPBROADCASTQ constant75<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant70<>+0(SB), Z16
+	VPBROADCASTQ constant76<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant71<>+0(SB), Z16
+	VPBROADCASTQ constant77<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
 	VFMADD213PD  Z15, Z10, Z14
 	VMOVDQU64    Z10, Z10
 	VFMADD231PD  Z14, Z11, Z10
-	VPBROADCASTQ constant39<>+0(SB), Z11
+	VPBROADCASTQ constant45<>+0(SB), Z11
 	VADDPD       Z11, Z10, Z10
 	VSCALEFPD    Z12, Z10, Z10
 	VMOVDQU64    Z10, (DX)(AX*8)
@@ -7988,16 +8279,16 @@ TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant78<>+0(SB), Z0
-	VPBROADCASTQ constant79<>+0(SB), Z1
-	VPBROADCASTQ constant80<>+0(SB), Z2
-	VPBROADCASTQ constant29<>+0(SB), Z3
-	VPBROADCASTQ constant18<>+0(SB), Z4
-	VPBROADCASTQ constant19<>+0(SB), Z5
-	VPBROADCASTQ constant30<>+0(SB), Z6
-	VPBROADCASTQ constant31<>+0(SB), Z7
-	VPBROADCASTQ constant32<>+0(SB), Z8
-	VPBROADCASTQ constant33<>+0(SB), Z9
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant85<>+0(SB), Z1
+	VPBROADCASTQ constant86<>+0(SB), Z2
+	VPBROADCASTQ constant35<>+0(SB), Z3
+	VPBROADCASTQ constant24<>+0(SB), Z4
+	VPBROADCASTQ constant25<>+0(SB), Z5
+	VPBROADCASTQ constant36<>+0(SB), Z6
+	VPBROADCASTQ constant37<>+0(SB), Z7
+	VPBROADCASTQ constant38<>+0(SB), Z8
+	VPBROADCASTQ constant39<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -8045,28 +8336,28 @@ loop3:
 	VFMADD213PS  Z8, Z15, Z20
 	VFMADD213PS  Z9, Z11, Z17
 	VFMADD213PS  Z9, Z15, Z20
-	VPBROADCASTQ constant34<>+0(SB), Z18
-	VPBROADCASTQ constant34<>+0(SB), Z21
+	VPBROADCASTQ constant40<>+0(SB), Z18
+	VPBROADCASTQ constant40<>+0(SB), Z21
 	VFMADD213PS  Z18, Z11, Z17
 	VFMADD213PS  Z21, Z15, Z20
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
 	VFMADD231PS  Z17, Z14, Z11
 	VFMADD231PS  Z20, Z19, Z15
-	VPBROADCASTQ constant34<>+0(SB), Z14
-	VPBROADCASTQ constant34<>+0(SB), Z17
+	VPBROADCASTQ constant40<>+0(SB), Z14
+	VPBROADCASTQ constant40<>+0(SB), Z17
 	VSUBPS       Z14, Z13, Z14
 	VSUBPS       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z17
 	VFMADD231PS  Z13, Z11, Z14
 	VFMADD231PS  Z16, Z15, Z17
-	VPBROADCASTQ constant8<>+0(SB), Z11
-	VPBROADCASTQ constant8<>+0(SB), Z13
+	VPBROADCASTQ constant14<>+0(SB), Z11
+	VPBROADCASTQ constant14<>+0(SB), Z13
 	VPANDNQ      Z10, Z11, Z11
 	VPANDNQ      Z12, Z13, Z15
-	VPBROADCASTQ constant81<>+0(SB), Z13
-	VPBROADCASTQ constant81<>+0(SB), Z16
+	VPBROADCASTQ constant87<>+0(SB), Z13
+	VPBROADCASTQ constant87<>+0(SB), Z16
 	VCMPPS       $0x11, Z13, Z11, K1
 	VCMPPS       $0x11, Z16, Z15, K2
 	VADDPS       Z14, Z14, Z11
@@ -8108,17 +8399,17 @@ loop4:
 	VFMADD213PS  Z7, Z11, Z14
 	VFMADD213PS  Z8, Z11, Z14
 	VFMADD213PS  Z9, Z11, Z14
-	VPBROADCASTQ constant34<>+0(SB), Z15
+	VPBROADCASTQ constant40<>+0(SB), Z15
 	VFMADD213PS  Z15, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z14, Z13, Z11
-	VPBROADCASTQ constant34<>+0(SB), Z13
+	VPBROADCASTQ constant40<>+0(SB), Z13
 	VSUBPS       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PS  Z12, Z11, Z13
-	VPBROADCASTQ constant8<>+0(SB), Z11
+	VPBROADCASTQ constant14<>+0(SB), Z11
 	VPANDNQ      Z10, Z11, Z11
-	VPBROADCASTQ constant81<>+0(SB), Z12
+	VPBROADCASTQ constant87<>+0(SB), Z12
 	VCMPPS       $0x11, Z12, Z11, K1
 	VADDPS       Z13, Z13, Z11
 	VPBLENDMD    Z10, Z11, K1, Z10
@@ -8129,17 +8420,17 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant78<>+0(SB)/8, $0xc2200000c2200000
-GLOBL constant78<>(SB), RODATA|NOPTR, $8
+DATA constant84<>+0(SB)/8, $0xc2200000c2200000
+GLOBL constant84<>(SB), RODATA|NOPTR, $8
 
-DATA constant79<>+0(SB)/8, $0x42b2000042b20000
-GLOBL constant79<>(SB), RODATA|NOPTR, $8
+DATA constant85<>+0(SB)/8, $0x42b2000042b20000
+GLOBL constant85<>(SB), RODATA|NOPTR, $8
 
-DATA constant80<>+0(SB)/8, $0x4b40007e4b40007e
-GLOBL constant80<>(SB), RODATA|NOPTR, $8
+DATA constant86<>+0(SB)/8, $0x4b40007e4b40007e
+GLOBL constant86<>(SB), RODATA|NOPTR, $8
 
-DATA constant81<>+0(SB)/8, $0x2180000021800000
-GLOBL constant81<>(SB), RODATA|NOPTR, $8
+DATA constant87<>+0(SB)/8, $0x2180000021800000
+GLOBL constant87<>(SB), RODATA|NOPTR, $8
 
 // func opExpm1Float64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -8161,16 +8452,16 @@ TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant82<>+0(SB), Z0
-	VPBROADCASTQ constant83<>+0(SB), Z1
-	VPBROADCASTQ constant84<>+0(SB), Z2
-	VPBROADCASTQ constant60<>+0(SB), Z3
-	VPBROADCASTQ constant45<>+0(SB), Z4
-	VPBROADCASTQ constant46<>+0(SB), Z5
-	VPBROADCASTQ constant61<>+0(SB), Z6
-	VPBROADCASTQ constant62<>+0(SB), Z7
-	VPBROADCASTQ constant63<>+0(SB), Z8
-	VPBROADCASTQ constant64<>+0(SB), Z9
+	VPBROADCASTQ constant88<>+0(SB), Z0
+	VPBROADCASTQ constant89<>+0(SB), Z1
+	VPBROADCASTQ constant90<>+0(SB), Z2
+	VPBROADCASTQ constant66<>+0(SB), Z3
+	VPBROADCASTQ constant51<>+0(SB), Z4
+	VPBROADCASTQ constant52<>+0(SB), Z5
+	VPBROADCASTQ constant67<>+0(SB), Z6
+	VPBROADCASTQ constant68<>+0(SB), Z7
+	VPBROADCASTQ constant69<>+0(SB), Z8
+	VPBROADCASTQ constant70<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -8220,32 +8511,32 @@ loop3:
 	VFMADD213PD  Z8, Z21, Z22
 	VFMADD213PD  Z9, Z17, Z18
 	VFMADD213PD  Z9, Z21, Z22
-	VPBROADCASTQ constant65<>+0(SB), Z19
-	VPBROADCASTQ constant65<>+0(SB), Z23
+	VPBROADCASTQ constant71<>+0(SB), Z19
+	VPBROADCASTQ constant71<>+0(SB), Z23
 	VFMADD213PD  Z19, Z17, Z18
 	VFMADD213PD  Z23, Z21, Z22
-	VPBROADCASTQ constant66<>+0(SB), Z19
-	VPBROADCASTQ constant66<>+0(SB), Z23
+	VPBROADCASTQ constant72<>+0(SB), Z19
+	VPBROADCASTQ constant72<>+0(SB), Z23
 	VMOVDQU64    Z19, Z19
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant67<>+0(SB), Z23
-	VPBROADCASTQ constant67<>+0(SB), Z25
+	VPBROADCASTQ constant73<>+0(SB), Z23
+	VPBROADCASTQ constant73<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant68<>+0(SB), Z23
-	VPBROADCASTQ constant68<>+0(SB), Z25
+	VPBROADCASTQ constant74<>+0(SB), Z23
+	VPBROADCASTQ constant74<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant69<>+0(SB), Z23
-	VPBROADCASTQ constant69<>+0(SB), Z25
+	VPBROADCASTQ constant75<>+0(SB), Z23
+	VPBROADCASTQ constant75<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant70<>+0(SB), Z23
-	VPBROADCASTQ constant70<>+0(SB), Z25
+	VPBROADCASTQ constant76<>+0(SB), Z23
+	VPBROADCASTQ constant76<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant71<>+0(SB), Z23
-	VPBROADCASTQ constant71<>+0(SB), Z25
+	VPBROADCASTQ constant77<>+0(SB), Z23
+	VPBROADCASTQ constant77<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
 	VFMADD213PD  Z19, Z11, Z18
@@ -8254,20 +8545,20 @@ loop3:
 	VMOVDQU64    Z15, Z15
 	VFMADD231PD  Z18, Z14, Z11
 	VFMADD231PD  Z22, Z20, Z15
-	VPBROADCASTQ constant71<>+0(SB), Z14
-	VPBROADCASTQ constant71<>+0(SB), Z17
+	VPBROADCASTQ constant77<>+0(SB), Z14
+	VPBROADCASTQ constant77<>+0(SB), Z17
 	VSUBPD       Z14, Z13, Z14
 	VSUBPD       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z17
 	VFMADD231PD  Z13, Z11, Z14
 	VFMADD231PD  Z16, Z15, Z17
-	VPBROADCASTQ constant35<>+0(SB), Z11
-	VPBROADCASTQ constant35<>+0(SB), Z13
+	VPBROADCASTQ constant41<>+0(SB), Z11
+	VPBROADCASTQ constant41<>+0(SB), Z13
 	VPANDNQ      Z10, Z11, Z11
 	VPANDNQ      Z12, Z13, Z15
-	VPBROADCASTQ constant85<>+0(SB), Z13
-	VPBROADCASTQ constant85<>+0(SB), Z16
+	VPBROADCASTQ constant91<>+0(SB), Z13
+	VPBROADCASTQ constant91<>+0(SB), Z16
 	VCMPPD       $0x11, Z13, Z11, K1
 	VCMPPD       $0x11, Z16, Z15, K2
 	VADDPD       Z14, Z14, Z11
@@ -8310,30 +8601,30 @@ loop4:
 	VFMADD213PD  Z7, Z14, Z15
 	VFMADD213PD  Z8, Z14, Z15
 	VFMADD213PD  Z9, Z14, Z15
-	VPBROADCASTQ constant65<>+0(SB), Z16
+	VPBROADCASTQ constant71<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
-	VPBROADCASTQ constant66<>+0(SB), Z16
+	VPBROADCASTQ constant72<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant67<>+0(SB), Z17
+	VPBROADCASTQ constant73<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant68<>+0(SB), Z17
+	VPBROADCASTQ constant74<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant69<>+0(SB), Z17
+	VPBROADCASTQ constant75<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant70<>+0(SB), Z17
+	VPBROADCASTQ constant76<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant71<>+0(SB), Z17
+	VPBROADCASTQ constant77<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VFMADD213PD  Z16, Z11, Z15
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z15, Z13, Z11
-	VPBROADCASTQ constant71<>+0(SB), Z13
+	VPBROADCASTQ constant77<>+0(SB), Z13
 	VSUBPD       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PD  Z12, Z11, Z13
-	VPBROADCASTQ constant35<>+0(SB), Z11
+	VPBROADCASTQ constant41<>+0(SB), Z11
 	VPANDNQ      Z10, Z11, Z11
-	VPBROADCASTQ constant85<>+0(SB), Z12
+	VPBROADCASTQ constant91<>+0(SB), Z12
 	VCMPPD       $0x11, Z12, Z11, K1
 	VADDPD       Z13, Z13, Z11
 	VPBLENDMQ    Z10, Z11, K1, Z10
@@ -8344,17 +8635,17 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant82<>+0(SB)/8, $0xc044000000000000
-GLOBL constant82<>(SB), RODATA|NOPTR, $8
+DATA constant88<>+0(SB)/8, $0xc044000000000000
+GLOBL constant88<>(SB), RODATA|NOPTR, $8
 
-DATA constant83<>+0(SB)/8, $0x4086300000000000
-GLOBL constant83<>(SB), RODATA|NOPTR, $8
+DATA constant89<>+0(SB)/8, $0x4086300000000000
+GLOBL constant89<>(SB), RODATA|NOPTR, $8
 
-DATA constant84<>+0(SB)/8, $0x43380000000003fe
-GLOBL constant84<>(SB), RODATA|NOPTR, $8
+DATA constant90<>+0(SB)/8, $0x43380000000003fe
+GLOBL constant90<>(SB), RODATA|NOPTR, $8
 
-DATA constant85<>+0(SB)/8, $0x3c30000000000000
-GLOBL constant85<>(SB), RODATA|NOPTR, $8
+DATA constant91<>+0(SB)/8, $0x3c30000000000000
+GLOBL constant91<>(SB), RODATA|NOPTR, $8
 
 // func opLogFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -8376,16 +8667,16 @@ TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant9<>+0(SB), Z0
-	VPBROADCASTQ constant10<>+0(SB), Z1
-	VPBROADCASTQ constant11<>+0(SB), Z2
-	VPBROADCASTQ constant12<>+0(SB), Z3
-	VPBROADCASTQ constant13<>+0(SB), Z4
-	VPBROADCASTQ constant14<>+0(SB), Z5
-	VPBROADCASTQ constant15<>+0(SB), Z6
-	VPBROADCASTQ constant16<>+0(SB), Z7
-	VPBROADCASTQ constant17<>+0(SB), Z8
-	VPBROADCASTQ constant20<>+0(SB), Z9
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant16<>+0(SB), Z1
+	VPBROADCASTQ constant17<>+0(SB), Z2
+	VPBROADCASTQ constant18<>+0(SB), Z3
+	VPBROADCASTQ constant19<>+0(SB), Z4
+	VPBROADCASTQ constant20<>+0(SB), Z5
+	VPBROADCASTQ constant21<>+0(SB), Z6
+	VPBROADCASTQ constant22<>+0(SB), Z7
+	VPBROADCASTQ constant23<>+0(SB), Z8
+	VPBROADCASTQ constant26<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -8439,16 +8730,16 @@ loop3:
 	VMULPS       Z20, Z20, Z21
 	VMOVDQU64    Z9, Z18
 	VMOVDQU64    Z9, Z22
-	VPBROADCASTQ constant21<>+0(SB), Z19
-	VPBROADCASTQ constant21<>+0(SB), Z23
+	VPBROADCASTQ constant27<>+0(SB), Z19
+	VPBROADCASTQ constant27<>+0(SB), Z23
 	VFMADD213PS  Z19, Z17, Z18
 	VFMADD213PS  Z23, Z21, Z22
-	VPBROADCASTQ constant22<>+0(SB), Z19
-	VPBROADCASTQ constant22<>+0(SB), Z23
+	VPBROADCASTQ constant28<>+0(SB), Z19
+	VPBROADCASTQ constant28<>+0(SB), Z23
 	VFMADD213PS  Z19, Z17, Z18
 	VFMADD213PS  Z23, Z21, Z22
-	VPBROADCASTQ constant23<>+0(SB), Z19
-	VPBROADCASTQ constant23<>+0(SB), Z23
+	VPBROADCASTQ constant29<>+0(SB), Z19
+	VPBROADCASTQ constant29<>+0(SB), Z23
 	VFMADD213PS  Z19, Z17, Z18
 	VFMADD213PS  Z23, Z21, Z22
 	VMULPS       Z18, Z17, Z17
@@ -8459,10 +8750,10 @@ loop3:
 	VMOVDQU64    Z16, Z16
 	VFNMADD231PS Z17, Z15, Z11
 	VFNMADD231PS Z18, Z20, Z16
-	VPBROADCASTQ constant18<>+0(SB), Z15
-	VPBROADCASTQ constant18<>+0(SB), Z18
-	VPBROADCASTQ constant19<>+0(SB), Z17
-	VPBROADCASTQ constant19<>+0(SB), Z19
+	VPBROADCASTQ constant24<>+0(SB), Z15
+	VPBROADCASTQ constant24<>+0(SB), Z18
+	VPBROADCASTQ constant25<>+0(SB), Z17
+	VPBROADCASTQ constant25<>+0(SB), Z19
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z16, Z16
 	VFMADD231PS  Z17, Z13, Z11
@@ -8471,8 +8762,8 @@ loop3:
 	VMOVDQU64    Z16, Z16
 	VFMADD231PS  Z15, Z13, Z11
 	VFMADD231PS  Z18, Z14, Z16
-	VPBROADCASTQ constant24<>+0(SB), Z13
-	VPBROADCASTQ constant24<>+0(SB), Z14
+	VPBROADCASTQ constant30<>+0(SB), Z13
+	VPBROADCASTQ constant30<>+0(SB), Z14
 	VCMPPS       $0x15, Z13, Z10, K1
 	VCMPPS       $0x15, Z14, Z12, K2
 	VPBLENDMD    Z10, Z11, K1, Z11
@@ -8481,8 +8772,8 @@ loop3:
 	VXORPS       Z15, Z15, Z15
 	VCMPPS       $0x00, Z13, Z10, K1
 	VCMPPS       $0x00, Z15, Z12, K2
-	VPBROADCASTQ constant25<>+0(SB), Z13
-	VPBROADCASTQ constant25<>+0(SB), Z15
+	VPBROADCASTQ constant31<>+0(SB), Z13
+	VPBROADCASTQ constant31<>+0(SB), Z15
 	VPBLENDMD    Z13, Z11, K1, Z11
 	VPBLENDMD    Z15, Z14, K2, Z14
 	VXORPS       Z13, Z13, Z13
@@ -8531,28 +8822,28 @@ loop4:
 	VDIVPS       Z13, Z11, Z13
 	VMULPS       Z13, Z13, Z14
 	VMOVDQU64    Z9, Z15
-	VPBROADCASTQ constant21<>+0(SB), Z16
+	VPBROADCASTQ constant27<>+0(SB), Z16
 	VFMADD213PS  Z16, Z14, Z15
-	VPBROADCASTQ constant22<>+0(SB), Z16
+	VPBROADCASTQ constant28<>+0(SB), Z16
 	VFMADD213PS  Z16, Z14, Z15
-	VPBROADCASTQ constant23<>+0(SB), Z16
+	VPBROADCASTQ constant29<>+0(SB), Z16
 	VFMADD213PS  Z16, Z14, Z15
 	VMULPS       Z15, Z14, Z14
 	VSUBPS       Z14, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFNMADD231PS Z14, Z13, Z11
-	VPBROADCASTQ constant18<>+0(SB), Z13
-	VPBROADCASTQ constant19<>+0(SB), Z14
+	VPBROADCASTQ constant24<>+0(SB), Z13
+	VPBROADCASTQ constant25<>+0(SB), Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z14, Z12, Z11
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z13, Z12, Z11
-	VPBROADCASTQ constant24<>+0(SB), Z12
+	VPBROADCASTQ constant30<>+0(SB), Z12
 	VCMPPS       $0x15, Z12, Z10, K1
 	VPBLENDMD    Z10, Z11, K1, Z11
 	VXORPS       Z12, Z12, Z12
 	VCMPPS       $0x00, Z12, Z10, K1
-	VPBROADCASTQ constant25<>+0(SB), Z12
+	VPBROADCASTQ constant31<>+0(SB), Z12
 	VPBLENDMD    Z12, Z11, K1, Z11
 	VXORPS       Z12, Z12, Z12
 	VCMPPS       $0x11, Z12, Z10, K1
@@ -8585,16 +8876,16 @@ TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant36<>+0(SB), Z0
-	VPBROADCASTQ constant37<>+0(SB), Z1
-	VPBROADCASTQ constant38<>+0(SB), Z2
-	VPBROADCASTQ constant39<>+0(SB), Z3
-	VPBROADCASTQ constant40<>+0(SB), Z4
-	VPBROADCASTQ constant41<>+0(SB), Z5
-	VPBROADCASTQ constant42<>+0(SB), Z6
-	VPBROADCASTQ constant43<>+0(SB), Z7
-	VPBROADCASTQ constant44<>+0(SB), Z8
-	VPBROADCASTQ constant47<>+0(SB), Z9
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant43<>+0(SB), Z1
+	VPBROADCASTQ constant44<>+0(SB), Z2
+	VPBROADCASTQ constant45<>+0(SB), Z3
+	VPBROADCASTQ constant46<>+0(SB), Z4
+	VPBROADCASTQ constant47<>+0(SB), Z5
+	VPBROADCASTQ constant48<>+0(SB), Z6
+	VPBROADCASTQ constant49<>+0(SB), Z7
+	VPBROADCASTQ constant50<>+0(SB), Z8
+	VPBROADCASTQ constant53<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -8650,32 +8941,32 @@ loop3:
 	VMULPD       Z22, Z22, Z23
 	VMOVDQU64    Z9, Z19
 	VMOVDQU64    Z9, Z24
-	VPBROADCASTQ constant48<>+0(SB), Z20
-	VPBROADCASTQ constant48<>+0(SB), Z25
+	VPBROADCASTQ constant54<>+0(SB), Z20
+	VPBROADCASTQ constant54<>+0(SB), Z25
 	VFMADD213PD  Z20, Z18, Z19
 	VFMADD213PD  Z25, Z23, Z24
-	VPBROADCASTQ constant49<>+0(SB), Z20
-	VPBROADCASTQ constant49<>+0(SB), Z25
+	VPBROADCASTQ constant55<>+0(SB), Z20
+	VPBROADCASTQ constant55<>+0(SB), Z25
 	VFMADD213PD  Z20, Z18, Z19
 	VFMADD213PD  Z25, Z23, Z24
-	VPBROADCASTQ constant50<>+0(SB), Z20
-	VPBROADCASTQ constant50<>+0(SB), Z25
+	VPBROADCASTQ constant56<>+0(SB), Z20
+	VPBROADCASTQ constant56<>+0(SB), Z25
 	VFMADD213PD  Z20, Z18, Z19
 	VFMADD213PD  Z25, Z23, Z24
-	VPBROADCASTQ constant51<>+0(SB), Z20
-	VPBROADCASTQ constant51<>+0(SB), Z25
+	VPBROADCASTQ constant57<>+0(SB), Z20
+	VPBROADCASTQ constant57<>+0(SB), Z25
 	VMOVDQU64    Z20, Z20
 	VMOVDQU64    Z25, Z26
-	VPBROADCASTQ constant52<>+0(SB), Z25
-	VPBROADCASTQ constant52<>+0(SB), Z27
+	VPBROADCASTQ constant58<>+0(SB), Z25
+	VPBROADCASTQ constant58<>+0(SB), Z27
 	VFMADD213PD  Z25, Z18, Z20
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant53<>+0(SB), Z25
-	VPBROADCASTQ constant53<>+0(SB), Z27
+	VPBROADCASTQ constant59<>+0(SB), Z25
+	VPBROADCASTQ constant59<>+0(SB), Z27
 	VFMADD213PD  Z25, Z18, Z20
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant54<>+0(SB), Z25
-	VPBROADCASTQ constant54<>+0(SB), Z27
+	VPBROADCASTQ constant60<>+0(SB), Z25
+	VPBROADCASTQ constant60<>+0(SB), Z27
 	VFMADD213PD  Z25, Z18, Z20
 	VFMADD213PD  Z27, Z23, Z26
 	VFMADD213PD  Z20, Z17, Z19
@@ -8688,10 +8979,10 @@ loop3:
 	VMOVDQU64    Z16, Z16
 	VFNMADD231PD Z17, Z15, Z11
 	VFNMADD231PD Z18, Z21, Z16
-	VPBROADCASTQ constant45<>+0(SB), Z15
-	VPBROADCASTQ constant45<>+0(SB), Z18
-	VPBROADCASTQ constant46<>+0(SB), Z17
-	VPBROADCASTQ constant46<>+0(SB), Z19
+	VPBROADCASTQ constant51<>+0(SB), Z15
+	VPBROADCASTQ constant51<>+0(SB), Z18
+	VPBROADCASTQ constant52<>+0(SB), Z17
+	VPBROADCASTQ constant52<>+0(SB), Z19
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z16, Z16
 	VFMADD231PD  Z17, Z13, Z11
@@ -8700,8 +8991,8 @@ loop3:
 	VMOVDQU64    Z16, Z16
 	VFMADD231PD  Z15, Z13, Z11
 	VFMADD231PD  Z18, Z14, Z16
-	VPBROADCASTQ constant55<>+0(SB), Z13
-	VPBROADCASTQ constant55<>+0(SB), Z14
+	VPBROADCASTQ constant61<>+0(SB), Z13
+	VPBROADCASTQ constant61<>+0(SB), Z14
 	VCMPPD       $0x15, Z13, Z10, K1
 	VCMPPD       $0x15, Z14, Z12, K2
 	VPBLENDMQ    Z10, Z11, K1, Z11
@@ -8710,8 +9001,8 @@ loop3:
 	VXORPS       Z15, Z15, Z15
 	VCMPPD       $0x00, Z13, Z10, K1
 	VCMPPD       $0x00, Z15, Z12, K2
-	VPBROADCASTQ constant56<>+0(SB), Z13
-	VPBROADCASTQ constant56<>+0(SB), Z15
+	VPBROADCASTQ constant62<>+0(SB), Z13
+	VPBROADCASTQ constant62<>+0(SB), Z15
 	VPBLENDMQ    Z13, Z11, K1, Z11
 	VPBLENDMQ    Z15, Z14, K2, Z14
 	VXORPS       Z13, Z13, Z13
@@ -8761,37 +9052,37 @@ loop4:
 	VMULPD       Z13, Z13, Z14
 	VMULPD       Z14, Z14, Z15
 	VMOVDQU64    Z9, Z16
-	VPBROADCASTQ constant48<>+0(SB), Z17
+	VPBROADCASTQ constant54<>+0(SB), Z17
 	VFMADD213PD  Z17, Z15, Z16
-	VPBROADCASTQ constant49<>+0(SB), Z17
+	VPBROADCASTQ constant55<>+0(SB), Z17
 	VFMADD213PD  Z17, Z15, Z16
-	VPBROADCASTQ constant50<>+0(SB), Z17
+	VPBROADCASTQ constant56<>+0(SB), Z17
 	VFMADD213PD  Z17, Z15, Z16
-	VPBROADCASTQ constant51<>+0(SB), Z17
+	VPBROADCASTQ constant57<>+0(SB), Z17
 	VMOVDQU64    Z17, Z17
-	VPBROADCASTQ constant52<>+0(SB), Z18
+	VPBROADCASTQ constant58<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant53<>+0(SB), Z18
+	VPBROADCASTQ constant59<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant54<>+0(SB), Z18
+	VPBROADCASTQ constant60<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VMULPD       Z16, Z14, Z14
 	VSUBPD       Z14, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFNMADD231PD Z14, Z13, Z11
-	VPBROADCASTQ constant45<>+0(SB), Z13
-	VPBROADCASTQ constant46<>+0(SB), Z14
+	VPBROADCASTQ constant51<>+0(SB), Z13
+	VPBROADCASTQ constant52<>+0(SB), Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z14, Z12, Z11
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z13, Z12, Z11
-	VPBROADCASTQ constant55<>+0(SB), Z12
+	VPBROADCASTQ constant61<>+0(SB), Z12
 	VCMPPD       $0x15, Z12, Z10, K1
 	VPBLENDMQ    Z10, Z11, K1, Z11
 	VXORPS       Z12, Z12, Z12
 	VCMPPD       $0x00, Z12, Z10, K1
-	VPBROADCASTQ constant56<>+0(SB), Z12
+	VPBROADCASTQ constant62<>+0(SB), Z12
 	VPBLENDMQ    Z12, Z11, K1, Z11
 	VXORPS       Z12, Z12, Z12
 	VCMPPD       $0x11, Z12, Z10, K1
@@ -8824,16 +9115,16 @@ TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant12<>+0(SB), Z0
-	VPBROADCASTQ constant9<>+0(SB), Z1
-	VPBROADCASTQ constant10<>+0(SB), Z2
-	VPBROADCASTQ constant11<>+0(SB), Z3
-	VPBROADCASTQ constant13<>+0(SB), Z4
-	VPBROADCASTQ constant14<>+0(SB), Z5
-	VPBROADCASTQ constant15<>+0(SB), Z6
-	VPBROADCASTQ constant16<>+0(SB), Z7
-	VPBROADCASTQ constant17<>+0(SB), Z8
-	VPBROADCASTQ constant20<>+0(SB), Z9
+	VPBROADCASTQ constant18<>+0(SB), Z0
+	VPBROADCASTQ constant15<>+0(SB), Z1
+	VPBROADCASTQ constant16<>+0(SB), Z2
+	VPBROADCASTQ constant17<>+0(SB), Z3
+	VPBROADCASTQ constant19<>+0(SB), Z4
+	VPBROADCASTQ constant20<>+0(SB), Z5
+	VPBROADCASTQ constant21<>+0(SB), Z6
+	VPBROADCASTQ constant22<>+0(SB), Z7
+	VPBROADCASTQ constant23<>+0(SB), Z8
+	VPBROADCASTQ constant26<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -8897,16 +9188,16 @@ loop3:
 	VMULPS       Z24, Z24, Z25
 	VMOVDQU64    Z9, Z22
 	VMOVDQU64    Z9, Z26
-	VPBROADCASTQ constant21<>+0(SB), Z23
-	VPBROADCASTQ constant21<>+0(SB), Z27
+	VPBROADCASTQ constant27<>+0(SB), Z23
+	VPBROADCASTQ constant27<>+0(SB), Z27
 	VFMADD213PS  Z23, Z21, Z22
 	VFMADD213PS  Z27, Z25, Z26
-	VPBROADCASTQ constant22<>+0(SB), Z23
-	VPBROADCASTQ constant22<>+0(SB), Z27
+	VPBROADCASTQ constant28<>+0(SB), Z23
+	VPBROADCASTQ constant28<>+0(SB), Z27
 	VFMADD213PS  Z23, Z21, Z22
 	VFMADD213PS  Z27, Z25, Z26
-	VPBROADCASTQ constant23<>+0(SB), Z23
-	VPBROADCASTQ constant23<>+0(SB), Z27
+	VPBROADCASTQ constant29<>+0(SB), Z23
+	VPBROADCASTQ constant29<>+0(SB), Z27
 	VFMADD213PS  Z23, Z21, Z22
 	VFMADD213PS  Z27, Z25, Z26
 	VMULPS       Z22, Z21, Z21
@@ -8917,10 +9208,10 @@ loop3:
 	VMOVDQU64    Z20, Z20
 	VFNMADD231PS Z21, Z19, Z15
 	VFNMADD231PS Z22, Z24, Z20
-	VPBROADCASTQ constant18<>+0(SB), Z19
-	VPBROADCASTQ constant18<>+0(SB), Z22
-	VPBROADCASTQ constant19<>+0(SB), Z21
-	VPBROADCASTQ constant19<>+0(SB), Z23
+	VPBROADCASTQ constant24<>+0(SB), Z19
+	VPBROADCASTQ constant24<>+0(SB), Z22
+	VPBROADCASTQ constant25<>+0(SB), Z21
+	VPBROADCASTQ constant25<>+0(SB), Z23
 	VMOVDQU64    Z15, Z15
 	VMOVDQU64    Z20, Z20
 	VFMADD231PS  Z21, Z17, Z15
@@ -8929,8 +9220,8 @@ loop3:
 	VMOVDQU64    Z20, Z20
 	VFMADD231PS  Z19, Z17, Z15
 	VFMADD231PS  Z22, Z18, Z20
-	VPBROADCASTQ constant24<>+0(SB), Z17
-	VPBROADCASTQ constant24<>+0(SB), Z18
+	VPBROADCASTQ constant30<>+0(SB), Z17
+	VPBROADCASTQ constant30<>+0(SB), Z18
 	VCMPPS       $0x15, Z17, Z11, K2
 	VCMPPS       $0x15, Z18, Z14, K4
 	VPBLENDMD    Z11, Z15, K2, Z15
@@ -8939,8 +9230,8 @@ loop3:
 	VXORPS       Z19, Z19, Z19
 	VCMPPS       $0x00, Z17, Z11, K2
 	VCMPPS       $0x00, Z19, Z14, K4
-	VPBROADCASTQ constant25<>+0(SB), Z17
-	VPBROADCASTQ constant25<>+0(SB), Z19
+	VPBROADCASTQ constant31<>+0(SB), Z17
+	VPBROADCASTQ constant31<>+0(SB), Z19
 	VPBLENDMD    Z17, Z15, K2, Z15
 	VPBLENDMD    Z19, Z18, K4, Z18
 	VXORPS       Z17, Z17, Z17
@@ -9004,28 +9295,28 @@ loop4:
 	VDIVPS       Z15, Z13, Z15
 	VMULPS       Z15, Z15, Z16
 	VMOVDQU64    Z9, Z17
-	VPBROADCASTQ constant21<>+0(SB), Z18
+	VPBROADCASTQ constant27<>+0(SB), Z18
 	VFMADD213PS  Z18, Z16, Z17
-	VPBROADCASTQ constant22<>+0(SB), Z18
+	VPBROADCASTQ constant28<>+0(SB), Z18
 	VFMADD213PS  Z18, Z16, Z17
-	VPBROADCASTQ constant23<>+0(SB), Z18
+	VPBROADCASTQ constant29<>+0(SB), Z18
 	VFMADD213PS  Z18, Z16, Z17
 	VMULPS       Z17, Z16, Z16
 	VSUBPS       Z16, Z13, Z16
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PS Z16, Z15, Z13
-	VPBROADCASTQ constant18<>+0(SB), Z15
-	VPBROADCASTQ constant19<>+0(SB), Z16
+	VPBROADCASTQ constant24<>+0(SB), Z15
+	VPBROADCASTQ constant25<>+0(SB), Z16
 	VMOVDQU64    Z13, Z13
 	VFMADD231PS  Z16, Z14, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PS  Z15, Z14, Z13
-	VPBROADCASTQ constant24<>+0(SB), Z14
+	VPBROADCASTQ constant30<>+0(SB), Z14
 	VCMPPS       $0x15, Z14, Z11, K2
 	VPBLENDMD    Z11, Z13, K2, Z13
 	VXORPS       Z14, Z14, Z14
 	VCMPPS       $0x00, Z14, Z11, K2
-	VPBROADCASTQ constant25<>+0(SB), Z14
+	VPBROADCASTQ constant31<>+0(SB), Z14
 	VPBLENDMD    Z14, Z13, K2, Z13
 	VXORPS       Z14, Z14, Z14
 	VCMPPS       $0x11, Z14, Z11, K2
@@ -9063,16 +9354,16 @@ TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant39<>+0(SB), Z0
-	VPBROADCASTQ constant36<>+0(SB), Z1
-	VPBROADCASTQ constant37<>+0(SB), Z2
-	VPBROADCASTQ constant38<>+0(SB), Z3
-	VPBROADCASTQ constant40<>+0(SB), Z4
-	VPBROADCASTQ constant41<>+0(SB), Z5
-	VPBROADCASTQ constant42<>+0(SB), Z6
-	VPBROADCASTQ constant43<>+0(SB), Z7
-	VPBROADCASTQ constant44<>+0(SB), Z8
-	VPBROADCASTQ constant47<>+0(SB), Z9
+	VPBROADCASTQ constant45<>+0(SB), Z0
+	VPBROADCASTQ constant42<>+0(SB), Z1
+	VPBROADCASTQ constant43<>+0(SB), Z2
+	VPBROADCASTQ constant44<>+0(SB), Z3
+	VPBROADCASTQ constant46<>+0(SB), Z4
+	VPBROADCASTQ constant47<>+0(SB), Z5
+	VPBROADCASTQ constant48<>+0(SB), Z6
+	VPBROADCASTQ constant49<>+0(SB), Z7
+	VPBROADCASTQ constant50<>+0(SB), Z8
+	VPBROADCASTQ constant53<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -9138,32 +9429,32 @@ loop3:
 	VMULPD       Z26, Z26, Z27
 	VMOVDQU64    Z9, Z23
 	VMOVDQU64    Z9, Z28
-	VPBROADCASTQ constant48<>+0(SB), Z24
-	VPBROADCASTQ constant48<>+0(SB), Z29
+	VPBROADCASTQ constant54<>+0(SB), Z24
+	VPBROADCASTQ constant54<>+0(SB), Z29
 	VFMADD213PD  Z24, Z22, Z23
 	VFMADD213PD  Z29, Z27, Z28
-	VPBROADCASTQ constant49<>+0(SB), Z24
-	VPBROADCASTQ constant49<>+0(SB), Z29
+	VPBROADCASTQ constant55<>+0(SB), Z24
+	VPBROADCASTQ constant55<>+0(SB), Z29
 	VFMADD213PD  Z24, Z22, Z23
 	VFMADD213PD  Z29, Z27, Z28
-	VPBROADCASTQ constant50<>+0(SB), Z24
-	VPBROADCASTQ constant50<>+0(SB), Z29
+	VPBROADCASTQ constant56<>+0(SB), Z24
+	VPBROADCASTQ constant56<>+0(SB), Z29
 	VFMADD213PD  Z24, Z22, Z23
 	VFMADD213PD  Z29, Z27, Z28
-	VPBROADCASTQ constant51<>+0(SB), Z24
-	VPBROADCASTQ constant51<>+0(SB), Z29
+	VPBROADCASTQ constant57<>+0(SB), Z24
+	VPBROADCASTQ constant57<>+0(SB), Z29
 	VMOVDQU64    Z24, Z24
 	VMOVDQU64    Z29, Z30
-	VPBROADCASTQ constant52<>+0(SB), Z29
-	VPBROADCASTQ constant52<>+0(SB), Z31
+	VPBROADCASTQ constant58<>+0(SB), Z29
+	VPBROADCASTQ constant58<>+0(SB), Z31
 	VFMADD213PD  Z29, Z22, Z24
 	VFMADD213PD  Z31, Z27, Z30
-	VPBROADCASTQ constant53<>+0(SB), Z29
-	VPBROADCASTQ constant53<>+0(SB), Z31
+	VPBROADCASTQ constant59<>+0(SB), Z29
+	VPBROADCASTQ constant59<>+0(SB), Z31
 	VFMADD213PD  Z29, Z22, Z24
 	VFMADD213PD  Z31, Z27, Z30
-	VPBROADCASTQ constant54<>+0(SB), Z29
-	VPBROADCASTQ constant54<>+0(SB), Z31
+	VPBROADCASTQ constant60<>+0(SB), Z29
+	VPBROADCASTQ constant60<>+0(SB), Z31
 	VFMADD213PD  Z29, Z22, Z24
 	VFMADD213PD  Z31, Z27, Z30
 	VFMADD213PD  Z24, Z21, Z23
@@ -9176,10 +9467,10 @@ loop3:
 	VMOVDQU64    Z20, Z20
 	VFNMADD231PD Z21, Z19, Z15
 	VFNMADD231PD Z22, Z25, Z20
-	VPBROADCASTQ constant45<>+0(SB), Z19
-	VPBROADCASTQ constant45<>+0(SB), Z22
-	VPBROADCASTQ constant46<>+0(SB), Z21
-	VPBROADCASTQ constant46<>+0(SB), Z23
+	VPBROADCASTQ constant51<>+0(SB), Z19
+	VPBROADCASTQ constant51<>+0(SB), Z22
+	VPBROADCASTQ constant52<>+0(SB), Z21
+	VPBROADCASTQ constant52<>+0(SB), Z23
 	VMOVDQU64    Z15, Z15
 	VMOVDQU64    Z20, Z20
 	VFMADD231PD  Z21, Z17, Z15
@@ -9188,8 +9479,8 @@ loop3:
 	VMOVDQU64    Z20, Z20
 	VFMADD231PD  Z19, Z17, Z15
 	VFMADD231PD  Z22, Z18, Z20
-	VPBROADCASTQ constant55<>+0(SB), Z17
-	VPBROADCASTQ constant55<>+0(SB), Z18
+	VPBROADCASTQ constant61<>+0(SB), Z17
+	VPBROADCASTQ constant61<>+0(SB), Z18
 	VCMPPD       $0x15, Z17, Z11, K2
 	VCMPPD       $0x15, Z18, Z14, K4
 	VPBLENDMQ    Z11, Z15, K2, Z15
@@ -9198,8 +9489,8 @@ loop3:
 	VXORPS       Z19, Z19, Z19
 	VCMPPD       $0x00, Z17, Z11, K2
 	VCMPPD       $0x00, Z19, Z14, K4
-	VPBROADCASTQ constant56<>+0(SB), Z17
-	VPBROADCASTQ constant56<>+0(SB), Z19
+	VPBROADCASTQ constant62<>+0(SB), Z17
+	VPBROADCASTQ constant62<>+0(SB), Z19
 	VPBLENDMQ    Z17, Z15, K2, Z15
 	VPBLENDMQ    Z19, Z18, K4, Z18
 	VXORPS       Z17, Z17, Z17
@@ -9264,37 +9555,37 @@ loop4:
 	VMULPD       Z15, Z15, Z16
 	VMULPD       Z16, Z16, Z17
 	VMOVDQU64    Z9, Z18
-	VPBROADCASTQ constant48<>+0(SB), Z19
+	VPBROADCASTQ constant54<>+0(SB), Z19
 	VFMADD213PD  Z19, Z17, Z18
-	VPBROADCASTQ constant49<>+0(SB), Z19
+	VPBROADCASTQ constant55<>+0(SB), Z19
 	VFMADD213PD  Z19, Z17, Z18
-	VPBROADCASTQ constant50<>+0(SB), Z19
+	VPBROADCASTQ constant56<>+0(SB), Z19
 	VFMADD213PD  Z19, Z17, Z18
-	VPBROADCASTQ constant51<>+0(SB), Z19
+	VPBROADCASTQ constant57<>+0(SB), Z19
 	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant52<>+0(SB), Z20
+	VPBROADCASTQ constant58<>+0(SB), Z20
 	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant53<>+0(SB), Z20
+	VPBROADCASTQ constant59<>+0(SB), Z20
 	VFMADD213PD  Z20, Z17, Z19
-	VPBROADCASTQ constant54<>+0(SB), Z20
+	VPBROADCASTQ constant60<>+0(SB), Z20
 	VFMADD213PD  Z20, Z17, Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VMULPD       Z18, Z16, Z16
 	VSUBPD       Z16, Z13, Z16
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PD Z16, Z15, Z13
-	VPBROADCASTQ constant45<>+0(SB), Z15
-	VPBROADCASTQ constant46<>+0(SB), Z16
+	VPBROADCASTQ constant51<>+0(SB), Z15
+	VPBROADCASTQ constant52<>+0(SB), Z16
 	VMOVDQU64    Z13, Z13
 	VFMADD231PD  Z16, Z14, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PD  Z15, Z14, Z13
-	VPBROADCASTQ constant55<>+0(SB), Z14
+	VPBROADCASTQ constant61<>+0(SB), Z14
 	VCMPPD       $0x15, Z14, Z11, K2
 	VPBLENDMQ    Z11, Z13, K2, Z13
 	VXORPS       Z14, Z14, Z14
 	VCMPPD       $0x00, Z14, Z11, K2
-	VPBROADCASTQ constant56<>+0(SB), Z14
+	VPBROADCASTQ constant62<>+0(SB), Z14
 	VPBLENDMQ    Z14, Z13, K2, Z13
 	VXORPS       Z14, Z14, Z14
 	VCMPPD       $0x11, Z14, Z11, K2
@@ -9332,16 +9623,16 @@ TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant86<>+0(SB), Z1
-	VPBROADCASTQ constant87<>+0(SB), Z2
-	VPBROADCASTQ constant88<>+0(SB), Z3
-	VPBROADCASTQ constant89<>+0(SB), Z4
-	VPBROADCASTQ constant90<>+0(SB), Z5
-	VPBROADCASTQ constant91<>+0(SB), Z6
-	VPBROADCASTQ constant92<>+0(SB), Z7
-	VPBROADCASTQ constant93<>+0(SB), Z8
-	VPBROADCASTQ constant94<>+0(SB), Z9
+	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant92<>+0(SB), Z1
+	VPBROADCASTQ constant93<>+0(SB), Z2
+	VPBROADCASTQ constant94<>+0(SB), Z3
+	VPBROADCASTQ constant95<>+0(SB), Z4
+	VPBROADCASTQ constant96<>+0(SB), Z5
+	VPBROADCASTQ constant97<>+0(SB), Z6
+	VPBROADCASTQ constant98<>+0(SB), Z7
+	VPBROADCASTQ constant99<>+0(SB), Z8
+	VPBROADCASTQ constant100<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -9393,12 +9684,12 @@ loop3:
 	VFMADD213PS  Z8, Z22, Z24
 	VFMADD213PS  Z9, Z15, Z20
 	VFMADD213PS  Z9, Z22, Z24
-	VPBROADCASTQ constant95<>+0(SB), Z21
-	VPBROADCASTQ constant95<>+0(SB), Z25
+	VPBROADCASTQ constant101<>+0(SB), Z21
+	VPBROADCASTQ constant101<>+0(SB), Z25
 	VFMADD213PS  Z21, Z15, Z20
 	VFMADD213PS  Z25, Z22, Z24
-	VPBROADCASTQ constant96<>+0(SB), Z21
-	VPBROADCASTQ constant96<>+0(SB), Z25
+	VPBROADCASTQ constant102<>+0(SB), Z21
+	VPBROADCASTQ constant102<>+0(SB), Z25
 	VFMADD213PS  Z21, Z15, Z20
 	VFMADD213PS  Z25, Z22, Z24
 	VMOVDQU64    Z17, Z15
@@ -9413,16 +9704,16 @@ loop3:
 	VPANDQ       Z0, Z13, Z17
 	VPXORQ       Z15, Z12, Z12
 	VPXORQ       Z17, Z16, Z16
-	VPBROADCASTQ constant97<>+0(SB), Z15
-	VPBROADCASTQ constant97<>+0(SB), Z17
+	VPBROADCASTQ constant103<>+0(SB), Z15
+	VPBROADCASTQ constant103<>+0(SB), Z17
 	VCMPPS       $0x11, Z11, Z15, K1
 	VCMPPS       $0x11, Z14, Z17, K2
-	VPBROADCASTQ constant98<>+0(SB), Z11
-	VPBROADCASTQ constant98<>+0(SB), Z14
+	VPBROADCASTQ constant104<>+0(SB), Z11
+	VPBROADCASTQ constant104<>+0(SB), Z14
 	VMAXPS       Z12, Z11, Z11
 	VMAXPS       Z16, Z14, Z14
-	VPBROADCASTQ constant12<>+0(SB), Z12
-	VPBROADCASTQ constant12<>+0(SB), Z15
+	VPBROADCASTQ constant18<>+0(SB), Z12
+	VPBROADCASTQ constant18<>+0(SB), Z15
 	VMINPS       Z11, Z12, Z11
 	VMINPS       Z14, Z15, Z12
 	VPBLENDMD    Z10, Z11, K1, Z10
@@ -9464,9 +9755,9 @@ loop4:
 	VMOVDQU64    Z7, Z16
 	VFMADD213PS  Z8, Z13, Z16
 	VFMADD213PS  Z9, Z13, Z16
-	VPBROADCASTQ constant95<>+0(SB), Z17
+	VPBROADCASTQ constant101<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
-	VPBROADCASTQ constant96<>+0(SB), Z17
+	VPBROADCASTQ constant102<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
 	VMOVDQU64    Z14, Z13
 	VFMADD231PS  Z16, Z15, Z13
@@ -9474,11 +9765,11 @@ loop4:
 	VPXORQ       Z12, Z13, Z12
 	VPANDQ       Z0, Z10, Z13
 	VPXORQ       Z13, Z12, Z12
-	VPBROADCASTQ constant97<>+0(SB), Z13
+	VPBROADCASTQ constant103<>+0(SB), Z13
 	VCMPPS       $0x11, Z11, Z13, K1
-	VPBROADCASTQ constant98<>+0(SB), Z11
+	VPBROADCASTQ constant104<>+0(SB), Z11
 	VMAXPS       Z12, Z11, Z11
-	VPBROADCASTQ constant12<>+0(SB), Z12
+	VPBROADCASTQ constant18<>+0(SB), Z12
 	VMINPS       Z11, Z12, Z11
 	VPBLENDMD    Z10, Z11, K1, Z10
 	VMOVDQU64    Z10, (DX)(AX*4)
@@ -9488,44 +9779,44 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant86<>+0(SB)/8, $0x3ea2f9833ea2f983
-GLOBL constant86<>(SB), RODATA|NOPTR, $8
-
-DATA constant87<>+0(SB)/8, $0x0000000000000000
-GLOBL constant87<>(SB), RODATA|NOPTR, $8
-
-DATA constant88<>+0(SB)/8, $0x4b4000004b400000
-GLOBL constant88<>(SB), RODATA|NOPTR, $8
-
-DATA constant89<>+0(SB)/8, $0x40490fdb40490fdb
-GLOBL constant89<>(SB), RODATA|NOPTR, $8
-
-DATA constant90<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
-GLOBL constant90<>(SB), RODATA|NOPTR, $8
-
-DATA constant91<>+0(SB)/8, $0xa7772ceda7772ced
-GLOBL constant91<>(SB), RODATA|NOPTR, $8
-
-DATA constant92<>+0(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant92<>+0(SB)/8, $0x3ea2f9833ea2f983
 GLOBL constant92<>(SB), RODATA|NOPTR, $8
 
-DATA constant93<>+0(SB)/8, $0x3638c8953638c895
+DATA constant93<>+0(SB)/8, $0x0000000000000000
 GLOBL constant93<>(SB), RODATA|NOPTR, $8
 
-DATA constant94<>+0(SB)/8, $0xb9500c74b9500c74
+DATA constant94<>+0(SB)/8, $0x4b4000004b400000
 GLOBL constant94<>(SB), RODATA|NOPTR, $8
 
-DATA constant95<>+0(SB)/8, $0x3c0888883c088888
+DATA constant95<>+0(SB)/8, $0x40490fdb40490fdb
 GLOBL constant95<>(SB), RODATA|NOPTR, $8
 
-DATA constant96<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant96<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
 GLOBL constant96<>(SB), RODATA|NOPTR, $8
 
-DATA constant97<>+0(SB)/8, $0x4800000048000000
+DATA constant97<>+0(SB)/8, $0xa7772ceda7772ced
 GLOBL constant97<>(SB), RODATA|NOPTR, $8
 
-DATA constant98<>+0(SB)/8, $0xbf800000bf800000
+DATA constant98<>+0(SB)/8, $0xb2ce8a45b2ce8a45
 GLOBL constant98<>(SB), RODATA|NOPTR, $8
+
+DATA constant99<>+0(SB)/8, $0x3638c8953638c895
+GLOBL constant99<>(SB), RODATA|NOPTR, $8
+
+DATA constant100<>+0(SB)/8, $0xb9500c74b9500c74
+GLOBL constant100<>(SB), RODATA|NOPTR, $8
+
+DATA constant101<>+0(SB)/8, $0x3c0888883c088888
+GLOBL constant101<>(SB), RODATA|NOPTR, $8
+
+DATA constant102<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+GLOBL constant102<>(SB), RODATA|NOPTR, $8
+
+DATA constant103<>+0(SB)/8, $0x4800000048000000
+GLOBL constant103<>(SB), RODATA|NOPTR, $8
+
+DATA constant104<>+0(SB)/8, $0xbf800000bf800000
+GLOBL constant104<>(SB), RODATA|NOPTR, $8
 
 // func opSinFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -9547,16 +9838,16 @@ TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant99<>+0(SB), Z1
-	VPBROADCASTQ constant87<>+0(SB), Z2
-	VPBROADCASTQ constant100<>+0(SB), Z3
-	VPBROADCASTQ constant101<>+0(SB), Z4
-	VPBROADCASTQ constant102<>+0(SB), Z5
-	VPBROADCASTQ constant103<>+0(SB), Z6
-	VPBROADCASTQ constant104<>+0(SB), Z7
-	VPBROADCASTQ constant105<>+0(SB), Z8
-	VPBROADCASTQ constant106<>+0(SB), Z9
+	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant105<>+0(SB), Z1
+	VPBROADCASTQ constant93<>+0(SB), Z2
+	VPBROADCASTQ constant106<>+0(SB), Z3
+	VPBROADCASTQ constant107<>+0(SB), Z4
+	VPBROADCASTQ constant108<>+0(SB), Z5
+	VPBROADCASTQ constant109<>+0(SB), Z6
+	VPBROADCASTQ constant110<>+0(SB), Z7
+	VPBROADCASTQ constant111<>+0(SB), Z8
+	VPBROADCASTQ constant112<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -9610,28 +9901,28 @@ loop3:
 	VFMADD213PD  Z8, Z25, Z26
 	VFMADD213PD  Z9, Z20, Z21
 	VFMADD213PD  Z9, Z25, Z26
-	VPBROADCASTQ constant107<>+0(SB), Z22
-	VPBROADCASTQ constant107<>+0(SB), Z27
+	VPBROADCASTQ constant113<>+0(SB), Z22
+	VPBROADCASTQ constant113<>+0(SB), Z27
 	VFMADD213PD  Z22, Z20, Z21
 	VFMADD213PD  Z27, Z25, Z26
-	VPBROADCASTQ constant108<>+0(SB), Z22
-	VPBROADCASTQ constant108<>+0(SB), Z27
+	VPBROADCASTQ constant114<>+0(SB), Z22
+	VPBROADCASTQ constant114<>+0(SB), Z27
 	VMOVDQU64    Z22, Z22
 	VMOVDQU64    Z27, Z28
-	VPBROADCASTQ constant109<>+0(SB), Z27
-	VPBROADCASTQ constant109<>+0(SB), Z29
+	VPBROADCASTQ constant115<>+0(SB), Z27
+	VPBROADCASTQ constant115<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
-	VPBROADCASTQ constant110<>+0(SB), Z27
-	VPBROADCASTQ constant110<>+0(SB), Z29
+	VPBROADCASTQ constant116<>+0(SB), Z27
+	VPBROADCASTQ constant116<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
-	VPBROADCASTQ constant111<>+0(SB), Z27
-	VPBROADCASTQ constant111<>+0(SB), Z29
+	VPBROADCASTQ constant117<>+0(SB), Z27
+	VPBROADCASTQ constant117<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
-	VPBROADCASTQ constant112<>+0(SB), Z27
-	VPBROADCASTQ constant112<>+0(SB), Z29
+	VPBROADCASTQ constant118<>+0(SB), Z27
+	VPBROADCASTQ constant118<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
 	VFMADD213PD  Z22, Z15, Z21
@@ -9648,16 +9939,16 @@ loop3:
 	VPANDQ       Z0, Z13, Z17
 	VPXORQ       Z15, Z12, Z12
 	VPXORQ       Z17, Z16, Z16
-	VPBROADCASTQ constant113<>+0(SB), Z15
-	VPBROADCASTQ constant113<>+0(SB), Z17
+	VPBROADCASTQ constant119<>+0(SB), Z15
+	VPBROADCASTQ constant119<>+0(SB), Z17
 	VCMPPD       $0x11, Z11, Z15, K1
 	VCMPPD       $0x11, Z14, Z17, K2
-	VPBROADCASTQ constant114<>+0(SB), Z11
-	VPBROADCASTQ constant114<>+0(SB), Z14
+	VPBROADCASTQ constant120<>+0(SB), Z11
+	VPBROADCASTQ constant120<>+0(SB), Z14
 	VMAXPD       Z12, Z11, Z11
 	VMAXPD       Z16, Z14, Z14
-	VPBROADCASTQ constant39<>+0(SB), Z12
-	VPBROADCASTQ constant39<>+0(SB), Z15
+	VPBROADCASTQ constant45<>+0(SB), Z12
+	VPBROADCASTQ constant45<>+0(SB), Z15
 	VMINPD       Z11, Z12, Z11
 	VMINPD       Z14, Z15, Z12
 	VPBLENDMQ    Z10, Z11, K1, Z10
@@ -9700,17 +9991,17 @@ loop4:
 	VMOVDQU64    Z7, Z17
 	VFMADD213PD  Z8, Z16, Z17
 	VFMADD213PD  Z9, Z16, Z17
-	VPBROADCASTQ constant107<>+0(SB), Z18
+	VPBROADCASTQ constant113<>+0(SB), Z18
 	VFMADD213PD  Z18, Z16, Z17
-	VPBROADCASTQ constant108<>+0(SB), Z18
+	VPBROADCASTQ constant114<>+0(SB), Z18
 	VMOVDQU64    Z18, Z18
-	VPBROADCASTQ constant109<>+0(SB), Z19
+	VPBROADCASTQ constant115<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
-	VPBROADCASTQ constant110<>+0(SB), Z19
+	VPBROADCASTQ constant116<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
-	VPBROADCASTQ constant111<>+0(SB), Z19
+	VPBROADCASTQ constant117<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
-	VPBROADCASTQ constant112<>+0(SB), Z19
+	VPBROADCASTQ constant118<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VFMADD213PD  Z18, Z13, Z17
 	VMOVDQU64    Z14, Z13
@@ -9719,11 +10010,11 @@ loop4:
 	VPXORQ       Z12, Z13, Z12
 	VPANDQ       Z0, Z10, Z13
 	VPXORQ       Z13, Z12, Z12
-	VPBROADCASTQ constant113<>+0(SB), Z13
+	VPBROADCASTQ constant119<>+0(SB), Z13
 	VCMPPD       $0x11, Z11, Z13, K1
-	VPBROADCASTQ constant114<>+0(SB), Z11
+	VPBROADCASTQ constant120<>+0(SB), Z11
 	VMAXPD       Z12, Z11, Z11
-	VPBROADCASTQ constant39<>+0(SB), Z12
+	VPBROADCASTQ constant45<>+0(SB), Z12
 	VMINPD       Z11, Z12, Z11
 	VPBLENDMQ    Z10, Z11, K1, Z10
 	VMOVDQU64    Z10, (DX)(AX*8)
@@ -9733,53 +10024,53 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant99<>+0(SB)/8, $0x3fd45f306dc9c883
-GLOBL constant99<>(SB), RODATA|NOPTR, $8
-
-DATA constant100<>+0(SB)/8, $0x4338000000000000
-GLOBL constant100<>(SB), RODATA|NOPTR, $8
-
-DATA constant101<>+0(SB)/8, $0x400921fb54442d18
-GLOBL constant101<>(SB), RODATA|NOPTR, $8
-
-DATA constant102<>+0(SB)/8, $0x3ca1a62633145c07
-GLOBL constant102<>(SB), RODATA|NOPTR, $8
-
-DATA constant103<>+0(SB)/8, $0xb92f1976b7ed8fbc
-GLOBL constant103<>(SB), RODATA|NOPTR, $8
-
-DATA constant104<>+0(SB)/8, $0x3ce95053ba32884b
-GLOBL constant104<>(SB), RODATA|NOPTR, $8
-
-DATA constant105<>+0(SB)/8, $0x3de612460a1d9171
+DATA constant105<>+0(SB)/8, $0x3fd45f306dc9c883
 GLOBL constant105<>(SB), RODATA|NOPTR, $8
 
-DATA constant106<>+0(SB)/8, $0x3ec71de3a556b663
+DATA constant106<>+0(SB)/8, $0x4338000000000000
 GLOBL constant106<>(SB), RODATA|NOPTR, $8
 
-DATA constant107<>+0(SB)/8, $0x3f81111111111111
+DATA constant107<>+0(SB)/8, $0x400921fb54442d18
 GLOBL constant107<>(SB), RODATA|NOPTR, $8
 
-DATA constant108<>+0(SB)/8, $0xbc6271425336b815
+DATA constant108<>+0(SB)/8, $0x3ca1a62633145c07
 GLOBL constant108<>(SB), RODATA|NOPTR, $8
 
-DATA constant109<>+0(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant109<>+0(SB)/8, $0xb92f1976b7ed8fbc
 GLOBL constant109<>(SB), RODATA|NOPTR, $8
 
-DATA constant110<>+0(SB)/8, $0xbe5ae64567e45eba
+DATA constant110<>+0(SB)/8, $0x3ce95053ba32884b
 GLOBL constant110<>(SB), RODATA|NOPTR, $8
 
-DATA constant111<>+0(SB)/8, $0xbf2a01a01a01a009
+DATA constant111<>+0(SB)/8, $0x3de612460a1d9171
 GLOBL constant111<>(SB), RODATA|NOPTR, $8
 
-DATA constant112<>+0(SB)/8, $0xbfc5555555555555
+DATA constant112<>+0(SB)/8, $0x3ec71de3a556b663
 GLOBL constant112<>(SB), RODATA|NOPTR, $8
 
-DATA constant113<>+0(SB)/8, $0x4270000000000000
+DATA constant113<>+0(SB)/8, $0x3f81111111111111
 GLOBL constant113<>(SB), RODATA|NOPTR, $8
 
-DATA constant114<>+0(SB)/8, $0xbff0000000000000
+DATA constant114<>+0(SB)/8, $0xbc6271425336b815
 GLOBL constant114<>(SB), RODATA|NOPTR, $8
+
+DATA constant115<>+0(SB)/8, $0xbd6ae7ed91e213c4
+GLOBL constant115<>(SB), RODATA|NOPTR, $8
+
+DATA constant116<>+0(SB)/8, $0xbe5ae64567e45eba
+GLOBL constant116<>(SB), RODATA|NOPTR, $8
+
+DATA constant117<>+0(SB)/8, $0xbf2a01a01a01a009
+GLOBL constant117<>(SB), RODATA|NOPTR, $8
+
+DATA constant118<>+0(SB)/8, $0xbfc5555555555555
+GLOBL constant118<>(SB), RODATA|NOPTR, $8
+
+DATA constant119<>+0(SB)/8, $0x4270000000000000
+GLOBL constant119<>(SB), RODATA|NOPTR, $8
+
+DATA constant120<>+0(SB)/8, $0xbff0000000000000
+GLOBL constant120<>(SB), RODATA|NOPTR, $8
 
 // func opCosFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -9801,16 +10092,16 @@ TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant86<>+0(SB), Z1
-	VPBROADCASTQ constant34<>+0(SB), Z2
-	VPBROADCASTQ constant88<>+0(SB), Z3
-	VPBROADCASTQ constant89<>+0(SB), Z4
-	VPBROADCASTQ constant90<>+0(SB), Z5
-	VPBROADCASTQ constant91<>+0(SB), Z6
-	VPBROADCASTQ constant92<>+0(SB), Z7
-	VPBROADCASTQ constant93<>+0(SB), Z8
-	VPBROADCASTQ constant94<>+0(SB), Z9
+	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant92<>+0(SB), Z1
+	VPBROADCASTQ constant40<>+0(SB), Z2
+	VPBROADCASTQ constant94<>+0(SB), Z3
+	VPBROADCASTQ constant95<>+0(SB), Z4
+	VPBROADCASTQ constant96<>+0(SB), Z5
+	VPBROADCASTQ constant97<>+0(SB), Z6
+	VPBROADCASTQ constant98<>+0(SB), Z7
+	VPBROADCASTQ constant99<>+0(SB), Z8
+	VPBROADCASTQ constant100<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -9862,12 +10153,12 @@ loop3:
 	VFMADD213PS  Z8, Z22, Z24
 	VFMADD213PS  Z9, Z15, Z20
 	VFMADD213PS  Z9, Z22, Z24
-	VPBROADCASTQ constant95<>+0(SB), Z21
-	VPBROADCASTQ constant95<>+0(SB), Z25
+	VPBROADCASTQ constant101<>+0(SB), Z21
+	VPBROADCASTQ constant101<>+0(SB), Z25
 	VFMADD213PS  Z21, Z15, Z20
 	VFMADD213PS  Z25, Z22, Z24
-	VPBROADCASTQ constant96<>+0(SB), Z21
-	VPBROADCASTQ constant96<>+0(SB), Z25
+	VPBROADCASTQ constant102<>+0(SB), Z21
+	VPBROADCASTQ constant102<>+0(SB), Z25
 	VFMADD213PS  Z21, Z15, Z20
 	VFMADD213PS  Z25, Z22, Z24
 	VMOVDQU64    Z17, Z15
@@ -9878,16 +10169,16 @@ loop3:
 	VPSLLD       $0x1f, Z16, Z16
 	VPXORQ       Z12, Z15, Z12
 	VPXORQ       Z16, Z17, Z16
-	VPBROADCASTQ constant97<>+0(SB), Z15
-	VPBROADCASTQ constant97<>+0(SB), Z17
+	VPBROADCASTQ constant103<>+0(SB), Z15
+	VPBROADCASTQ constant103<>+0(SB), Z17
 	VCMPPS       $0x11, Z11, Z15, K1
 	VCMPPS       $0x11, Z14, Z17, K2
-	VPBROADCASTQ constant98<>+0(SB), Z11
-	VPBROADCASTQ constant98<>+0(SB), Z14
+	VPBROADCASTQ constant104<>+0(SB), Z11
+	VPBROADCASTQ constant104<>+0(SB), Z14
 	VMAXPS       Z12, Z11, Z11
 	VMAXPS       Z16, Z14, Z14
-	VPBROADCASTQ constant12<>+0(SB), Z12
-	VPBROADCASTQ constant12<>+0(SB), Z15
+	VPBROADCASTQ constant18<>+0(SB), Z12
+	VPBROADCASTQ constant18<>+0(SB), Z15
 	VMINPS       Z11, Z12, Z11
 	VMINPS       Z14, Z15, Z12
 	VPBLENDMD    Z10, Z11, K1, Z10
@@ -9929,19 +10220,19 @@ loop4:
 	VMOVDQU64    Z7, Z16
 	VFMADD213PS  Z8, Z13, Z16
 	VFMADD213PS  Z9, Z13, Z16
-	VPBROADCASTQ constant95<>+0(SB), Z17
+	VPBROADCASTQ constant101<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
-	VPBROADCASTQ constant96<>+0(SB), Z17
+	VPBROADCASTQ constant102<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
 	VMOVDQU64    Z14, Z13
 	VFMADD231PS  Z16, Z15, Z13
 	VPSLLD       $0x1f, Z12, Z12
 	VPXORQ       Z12, Z13, Z12
-	VPBROADCASTQ constant97<>+0(SB), Z13
+	VPBROADCASTQ constant103<>+0(SB), Z13
 	VCMPPS       $0x11, Z11, Z13, K1
-	VPBROADCASTQ constant98<>+0(SB), Z11
+	VPBROADCASTQ constant104<>+0(SB), Z11
 	VMAXPS       Z12, Z11, Z11
-	VPBROADCASTQ constant12<>+0(SB), Z12
+	VPBROADCASTQ constant18<>+0(SB), Z12
 	VMINPS       Z11, Z12, Z11
 	VPBLENDMD    Z10, Z11, K1, Z10
 	VMOVDQU64    Z10, (DX)(AX*4)
@@ -9971,16 +10262,16 @@ TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant99<>+0(SB), Z1
-	VPBROADCASTQ constant71<>+0(SB), Z2
-	VPBROADCASTQ constant100<>+0(SB), Z3
-	VPBROADCASTQ constant101<>+0(SB), Z4
-	VPBROADCASTQ constant102<>+0(SB), Z5
-	VPBROADCASTQ constant103<>+0(SB), Z6
-	VPBROADCASTQ constant104<>+0(SB), Z7
-	VPBROADCASTQ constant105<>+0(SB), Z8
-	VPBROADCASTQ constant106<>+0(SB), Z9
+	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant105<>+0(SB), Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant106<>+0(SB), Z3
+	VPBROADCASTQ constant107<>+0(SB), Z4
+	VPBROADCASTQ constant108<>+0(SB), Z5
+	VPBROADCASTQ constant109<>+0(SB), Z6
+	VPBROADCASTQ constant110<>+0(SB), Z7
+	VPBROADCASTQ constant111<>+0(SB), Z8
+	VPBROADCASTQ constant112<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -10034,28 +10325,28 @@ loop3:
 	VFMADD213PD  Z8, Z25, Z26
 	VFMADD213PD  Z9, Z20, Z21
 	VFMADD213PD  Z9, Z25, Z26
-	VPBROADCASTQ constant107<>+0(SB), Z22
-	VPBROADCASTQ constant107<>+0(SB), Z27
+	VPBROADCASTQ constant113<>+0(SB), Z22
+	VPBROADCASTQ constant113<>+0(SB), Z27
 	VFMADD213PD  Z22, Z20, Z21
 	VFMADD213PD  Z27, Z25, Z26
-	VPBROADCASTQ constant108<>+0(SB), Z22
-	VPBROADCASTQ constant108<>+0(SB), Z27
+	VPBROADCASTQ constant114<>+0(SB), Z22
+	VPBROADCASTQ constant114<>+0(SB), Z27
 	VMOVDQU64    Z22, Z22
 	VMOVDQU64    Z27, Z28
-	VPBROADCASTQ constant109<>+0(SB), Z27
-	VPBROADCASTQ constant109<>+0(SB), Z29
+	VPBROADCASTQ constant115<>+0(SB), Z27
+	VPBROADCASTQ constant115<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
-	VPBROADCASTQ constant110<>+0(SB), Z27
-	VPBROADCASTQ constant110<>+0(SB), Z29
+	VPBROADCASTQ constant116<>+0(SB), Z27
+	VPBROADCASTQ constant116<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
-	VPBROADCASTQ constant111<>+0(SB), Z27
-	VPBROADCASTQ constant111<>+0(SB), Z29
+	VPBROADCASTQ constant117<>+0(SB), Z27
+	VPBROADCASTQ constant117<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
-	VPBROADCASTQ constant112<>+0(SB), Z27
-	VPBROADCASTQ constant112<>+0(SB), Z29
+	VPBROADCASTQ constant118<>+0(SB), Z27
+	VPBROADCASTQ constant118<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
 	VFMADD213PD  Z22, Z15, Z21
@@ -10068,16 +10359,16 @@ loop3:
 	VPSLLQ       $0x3f, Z16, Z16
 	VPXORQ       Z12, Z15, Z12
 	VPXORQ       Z16, Z17, Z16
-	VPBROADCASTQ constant113<>+0(SB), Z15
-	VPBROADCASTQ constant113<>+0(SB), Z17
+	VPBROADCASTQ constant119<>+0(SB), Z15
+	VPBROADCASTQ constant119<>+0(SB), Z17
 	VCMPPD       $0x11, Z11, Z15, K1
 	VCMPPD       $0x11, Z14, Z17, K2
-	VPBROADCASTQ constant114<>+0(SB), Z11
-	VPBROADCASTQ constant114<>+0(SB), Z14
+	VPBROADCASTQ constant120<>+0(SB), Z11
+	VPBROADCASTQ constant120<>+0(SB), Z14
 	VMAXPD       Z12, Z11, Z11
 	VMAXPD       Z16, Z14, Z14
-	VPBROADCASTQ constant39<>+0(SB), Z12
-	VPBROADCASTQ constant39<>+0(SB), Z15
+	VPBROADCASTQ constant45<>+0(SB), Z12
+	VPBROADCASTQ constant45<>+0(SB), Z15
 	VMINPD       Z11, Z12, Z11
 	VMINPD       Z14, Z15, Z12
 	VPBLENDMQ    Z10, Z11, K1, Z10
@@ -10120,28 +10411,28 @@ loop4:
 	VMOVDQU64    Z7, Z17
 	VFMADD213PD  Z8, Z16, Z17
 	VFMADD213PD  Z9, Z16, Z17
-	VPBROADCASTQ constant107<>+0(SB), Z18
+	VPBROADCASTQ constant113<>+0(SB), Z18
 	VFMADD213PD  Z18, Z16, Z17
-	VPBROADCASTQ constant108<>+0(SB), Z18
+	VPBROADCASTQ constant114<>+0(SB), Z18
 	VMOVDQU64    Z18, Z18
-	VPBROADCASTQ constant109<>+0(SB), Z19
+	VPBROADCASTQ constant115<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
-	VPBROADCASTQ constant110<>+0(SB), Z19
+	VPBROADCASTQ constant116<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
-	VPBROADCASTQ constant111<>+0(SB), Z19
+	VPBROADCASTQ constant117<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
-	VPBROADCASTQ constant112<>+0(SB), Z19
+	VPBROADCASTQ constant118<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VFMADD213PD  Z18, Z13, Z17
 	VMOVDQU64    Z14, Z13
 	VFMADD231PD  Z17, Z15, Z13
 	VPSLLQ       $0x3f, Z12, Z12
 	VPXORQ       Z12, Z13, Z12
-	VPBROADCASTQ constant113<>+0(SB), Z13
+	VPBROADCASTQ constant119<>+0(SB), Z13
 	VCMPPD       $0x11, Z11, Z13, K1
-	VPBROADCASTQ constant114<>+0(SB), Z11
+	VPBROADCASTQ constant120<>+0(SB), Z11
 	VMAXPD       Z12, Z11, Z11
-	VPBROADCASTQ constant39<>+0(SB), Z12
+	VPBROADCASTQ constant45<>+0(SB), Z12
 	VMINPD       Z11, Z12, Z11
 	VPBLENDMQ    Z10, Z11, K1, Z10
 	VMOVDQU64    Z10, (DX)(AX*8)
@@ -10171,16 +10462,16 @@ TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant115<>+0(SB), Z1
-	VPBROADCASTQ constant28<>+0(SB), Z2
-	VPBROADCASTQ constant29<>+0(SB), Z3
-	VPBROADCASTQ constant18<>+0(SB), Z4
-	VPBROADCASTQ constant19<>+0(SB), Z5
-	VPBROADCASTQ constant30<>+0(SB), Z6
-	VPBROADCASTQ constant31<>+0(SB), Z7
-	VPBROADCASTQ constant32<>+0(SB), Z8
-	VPBROADCASTQ constant33<>+0(SB), Z9
+	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant121<>+0(SB), Z1
+	VPBROADCASTQ constant34<>+0(SB), Z2
+	VPBROADCASTQ constant35<>+0(SB), Z3
+	VPBROADCASTQ constant24<>+0(SB), Z4
+	VPBROADCASTQ constant25<>+0(SB), Z5
+	VPBROADCASTQ constant36<>+0(SB), Z6
+	VPBROADCASTQ constant37<>+0(SB), Z7
+	VPBROADCASTQ constant38<>+0(SB), Z8
+	VPBROADCASTQ constant39<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -10230,24 +10521,24 @@ loop3:
 	VFMADD213PS  Z8, Z15, Z20
 	VFMADD213PS  Z9, Z11, Z17
 	VFMADD213PS  Z9, Z15, Z20
-	VPBROADCASTQ constant34<>+0(SB), Z18
-	VPBROADCASTQ constant34<>+0(SB), Z21
+	VPBROADCASTQ constant40<>+0(SB), Z18
+	VPBROADCASTQ constant40<>+0(SB), Z21
 	VFMADD213PS  Z18, Z11, Z17
 	VFMADD213PS  Z21, Z15, Z20
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
 	VFMADD231PS  Z17, Z14, Z11
 	VFMADD231PS  Z20, Z19, Z15
-	VPBROADCASTQ constant12<>+0(SB), Z14
-	VPBROADCASTQ constant12<>+0(SB), Z17
+	VPBROADCASTQ constant18<>+0(SB), Z14
+	VPBROADCASTQ constant18<>+0(SB), Z17
 	VSUBPS       Z14, Z13, Z14
 	VSUBPS       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z18
 	VFMADD231PS  Z13, Z11, Z14
 	VFMADD231PS  Z16, Z15, Z18
-	VPBROADCASTQ constant12<>+0(SB), Z17
-	VPBROADCASTQ constant12<>+0(SB), Z19
+	VPBROADCASTQ constant18<>+0(SB), Z17
+	VPBROADCASTQ constant18<>+0(SB), Z19
 	VADDPS       Z17, Z13, Z17
 	VADDPS       Z19, Z16, Z19
 	VMOVDQU64    Z17, Z17
@@ -10296,15 +10587,15 @@ loop4:
 	VFMADD213PS  Z7, Z11, Z14
 	VFMADD213PS  Z8, Z11, Z14
 	VFMADD213PS  Z9, Z11, Z14
-	VPBROADCASTQ constant34<>+0(SB), Z15
+	VPBROADCASTQ constant40<>+0(SB), Z15
 	VFMADD213PS  Z15, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z14, Z13, Z11
-	VPBROADCASTQ constant12<>+0(SB), Z13
+	VPBROADCASTQ constant18<>+0(SB), Z13
 	VSUBPS       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PS  Z12, Z11, Z13
-	VPBROADCASTQ constant12<>+0(SB), Z14
+	VPBROADCASTQ constant18<>+0(SB), Z14
 	VADDPS       Z14, Z12, Z14
 	VMOVDQU64    Z14, Z14
 	VFMADD231PS  Z12, Z11, Z14
@@ -10318,8 +10609,8 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant115<>+0(SB)/8, $0x41a0000041a00000
-GLOBL constant115<>(SB), RODATA|NOPTR, $8
+DATA constant121<>+0(SB)/8, $0x41a0000041a00000
+GLOBL constant121<>(SB), RODATA|NOPTR, $8
 
 // func opTanhFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -10341,16 +10632,16 @@ TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant116<>+0(SB), Z1
-	VPBROADCASTQ constant59<>+0(SB), Z2
-	VPBROADCASTQ constant60<>+0(SB), Z3
-	VPBROADCASTQ constant45<>+0(SB), Z4
-	VPBROADCASTQ constant46<>+0(SB), Z5
-	VPBROADCASTQ constant61<>+0(SB), Z6
-	VPBROADCASTQ constant62<>+0(SB), Z7
-	VPBROADCASTQ constant63<>+0(SB), Z8
-	VPBROADCASTQ constant64<>+0(SB), Z9
+	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant122<>+0(SB), Z1
+	VPBROADCASTQ constant65<>+0(SB), Z2
+	VPBROADCASTQ constant66<>+0(SB), Z3
+	VPBROADCASTQ constant51<>+0(SB), Z4
+	VPBROADCASTQ constant52<>+0(SB), Z5
+	VPBROADCASTQ constant67<>+0(SB), Z6
+	VPBROADCASTQ constant68<>+0(SB), Z7
+	VPBROADCASTQ constant69<>+0(SB), Z8
+	VPBROADCASTQ constant70<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -10402,32 +10693,32 @@ loop3:
 	VFMADD213PD  Z8, Z21, Z22
 	VFMADD213PD  Z9, Z17, Z18
 	VFMADD213PD  Z9, Z21, Z22
-	VPBROADCASTQ constant65<>+0(SB), Z19
-	VPBROADCASTQ constant65<>+0(SB), Z23
+	VPBROADCASTQ constant71<>+0(SB), Z19
+	VPBROADCASTQ constant71<>+0(SB), Z23
 	VFMADD213PD  Z19, Z17, Z18
 	VFMADD213PD  Z23, Z21, Z22
-	VPBROADCASTQ constant66<>+0(SB), Z19
-	VPBROADCASTQ constant66<>+0(SB), Z23
+	VPBROADCASTQ constant72<>+0(SB), Z19
+	VPBROADCASTQ constant72<>+0(SB), Z23
 	VMOVDQU64    Z19, Z19
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant67<>+0(SB), Z23
-	VPBROADCASTQ constant67<>+0(SB), Z25
+	VPBROADCASTQ constant73<>+0(SB), Z23
+	VPBROADCASTQ constant73<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant68<>+0(SB), Z23
-	VPBROADCASTQ constant68<>+0(SB), Z25
+	VPBROADCASTQ constant74<>+0(SB), Z23
+	VPBROADCASTQ constant74<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant69<>+0(SB), Z23
-	VPBROADCASTQ constant69<>+0(SB), Z25
+	VPBROADCASTQ constant75<>+0(SB), Z23
+	VPBROADCASTQ constant75<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant70<>+0(SB), Z23
-	VPBROADCASTQ constant70<>+0(SB), Z25
+	VPBROADCASTQ constant76<>+0(SB), Z23
+	VPBROADCASTQ constant76<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant71<>+0(SB), Z23
-	VPBROADCASTQ constant71<>+0(SB), Z25
+	VPBROADCASTQ constant77<>+0(SB), Z23
+	VPBROADCASTQ constant77<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
 	VFMADD213PD  Z19, Z11, Z18
@@ -10436,16 +10727,16 @@ loop3:
 	VMOVDQU64    Z15, Z15
 	VFMADD231PD  Z18, Z14, Z11
 	VFMADD231PD  Z22, Z20, Z15
-	VPBROADCASTQ constant39<>+0(SB), Z14
-	VPBROADCASTQ constant39<>+0(SB), Z17
+	VPBROADCASTQ constant45<>+0(SB), Z14
+	VPBROADCASTQ constant45<>+0(SB), Z17
 	VSUBPD       Z14, Z13, Z14
 	VSUBPD       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z18
 	VFMADD231PD  Z13, Z11, Z14
 	VFMADD231PD  Z16, Z15, Z18
-	VPBROADCASTQ constant39<>+0(SB), Z17
-	VPBROADCASTQ constant39<>+0(SB), Z19
+	VPBROADCASTQ constant45<>+0(SB), Z17
+	VPBROADCASTQ constant45<>+0(SB), Z19
 	VADDPD       Z17, Z13, Z17
 	VADDPD       Z19, Z16, Z19
 	VMOVDQU64    Z17, Z17
@@ -10495,28 +10786,28 @@ loop4:
 	VFMADD213PD  Z7, Z14, Z15
 	VFMADD213PD  Z8, Z14, Z15
 	VFMADD213PD  Z9, Z14, Z15
-	VPBROADCASTQ constant65<>+0(SB), Z16
+	VPBROADCASTQ constant71<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
-	VPBROADCASTQ constant66<>+0(SB), Z16
+	VPBROADCASTQ constant72<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant67<>+0(SB), Z17
+	VPBROADCASTQ constant73<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant68<>+0(SB), Z17
+	VPBROADCASTQ constant74<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant69<>+0(SB), Z17
+	VPBROADCASTQ constant75<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant70<>+0(SB), Z17
+	VPBROADCASTQ constant76<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant71<>+0(SB), Z17
+	VPBROADCASTQ constant77<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VFMADD213PD  Z16, Z11, Z15
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z15, Z13, Z11
-	VPBROADCASTQ constant39<>+0(SB), Z13
+	VPBROADCASTQ constant45<>+0(SB), Z13
 	VSUBPD       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PD  Z12, Z11, Z13
-	VPBROADCASTQ constant39<>+0(SB), Z14
+	VPBROADCASTQ constant45<>+0(SB), Z14
 	VADDPD       Z14, Z12, Z14
 	VMOVDQU64    Z14, Z14
 	VFMADD231PD  Z12, Z11, Z14
@@ -10530,8 +10821,8 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant116<>+0(SB)/8, $0x4034000000000000
-GLOBL constant116<>(SB), RODATA|NOPTR, $8
+DATA constant122<>+0(SB)/8, $0x4034000000000000
+GLOBL constant122<>(SB), RODATA|NOPTR, $8
 
 // func opErfFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -10553,16 +10844,16 @@ TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant117<>+0(SB), Z1
-	VPBROADCASTQ constant118<>+0(SB), Z2
-	VPBROADCASTQ constant119<>+0(SB), Z3
-	VPBROADCASTQ constant120<>+0(SB), Z4
-	VPBROADCASTQ constant121<>+0(SB), Z5
-	VPBROADCASTQ constant122<>+0(SB), Z6
-	VPBROADCASTQ constant123<>+0(SB), Z7
-	VPBROADCASTQ constant124<>+0(SB), Z8
-	VPBROADCASTQ constant125<>+0(SB), Z9
+	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant123<>+0(SB), Z1
+	VPBROADCASTQ constant124<>+0(SB), Z2
+	VPBROADCASTQ constant125<>+0(SB), Z3
+	VPBROADCASTQ constant126<>+0(SB), Z4
+	VPBROADCASTQ constant127<>+0(SB), Z5
+	VPBROADCASTQ constant128<>+0(SB), Z6
+	VPBROADCASTQ constant129<>+0(SB), Z7
+	VPBROADCASTQ constant130<>+0(SB), Z8
+	VPBROADCASTQ constant131<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -10602,8 +10893,8 @@ loop3:
 	VFMADD213PS  Z8, Z16, Z17
 	VFMADD213PS  Z9, Z13, Z15
 	VFMADD213PS  Z9, Z16, Z17
-	VPBROADCASTQ constant98<>+0(SB), Z13
-	VPBROADCASTQ constant98<>+0(SB), Z16
+	VPBROADCASTQ constant104<>+0(SB), Z13
+	VPBROADCASTQ constant104<>+0(SB), Z16
 	VMULPS       Z13, Z11, Z13
 	VMULPS       Z16, Z14, Z19
 	VMULPS       Z11, Z13, Z16
@@ -10612,14 +10903,14 @@ loop3:
 	VMOVDQU64    Z20, Z21
 	VFMSUB231PS  Z11, Z13, Z18
 	VFMSUB231PS  Z14, Z19, Z21
-	VPBROADCASTQ constant27<>+0(SB), Z13
-	VPBROADCASTQ constant27<>+0(SB), Z19
+	VPBROADCASTQ constant33<>+0(SB), Z13
+	VPBROADCASTQ constant33<>+0(SB), Z19
 	VMAXPS       Z16, Z13, Z13
 	VMAXPS       Z20, Z19, Z22
-	VPBROADCASTQ constant126<>+0(SB), Z16
-	VPBROADCASTQ constant126<>+0(SB), Z23
-	VPBROADCASTQ constant29<>+0(SB), Z19
-	VPBROADCASTQ constant29<>+0(SB), Z24
+	VPBROADCASTQ constant132<>+0(SB), Z16
+	VPBROADCASTQ constant132<>+0(SB), Z23
+	VPBROADCASTQ constant35<>+0(SB), Z19
+	VPBROADCASTQ constant35<>+0(SB), Z24
 	VMOVDQU64    Z16, Z20
 	VMOVDQU64    Z23, Z25
 	VFMADD231PS  Z19, Z13, Z20
@@ -10628,14 +10919,14 @@ loop3:
 	VSUBPS       Z23, Z25, Z19
 	VPSLLD       $0x17, Z20, Z20
 	VPSLLD       $0x17, Z25, Z24
-	VPBROADCASTQ constant18<>+0(SB), Z23
-	VPBROADCASTQ constant18<>+0(SB), Z25
+	VPBROADCASTQ constant24<>+0(SB), Z23
+	VPBROADCASTQ constant24<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PS Z23, Z16, Z13
 	VFNMADD231PS Z25, Z19, Z22
-	VPBROADCASTQ constant19<>+0(SB), Z23
-	VPBROADCASTQ constant19<>+0(SB), Z25
+	VPBROADCASTQ constant25<>+0(SB), Z23
+	VPBROADCASTQ constant25<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PS Z23, Z16, Z13
@@ -10644,24 +10935,24 @@ loop3:
 	VADDPS       Z21, Z22, Z19
 	VMULPS       Z13, Z13, Z16
 	VMULPS       Z19, Z19, Z21
-	VPBROADCASTQ constant30<>+0(SB), Z18
-	VPBROADCASTQ constant30<>+0(SB), Z22
+	VPBROADCASTQ constant36<>+0(SB), Z18
+	VPBROADCASTQ constant36<>+0(SB), Z22
 	VMOVDQU64    Z18, Z18
 	VMOVDQU64    Z22, Z23
-	VPBROADCASTQ constant31<>+0(SB), Z22
-	VPBROADCASTQ constant31<>+0(SB), Z25
+	VPBROADCASTQ constant37<>+0(SB), Z22
+	VPBROADCASTQ constant37<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z18
 	VFMADD213PS  Z25, Z19, Z23
-	VPBROADCASTQ constant32<>+0(SB), Z22
-	VPBROADCASTQ constant32<>+0(SB), Z25
+	VPBROADCASTQ constant38<>+0(SB), Z22
+	VPBROADCASTQ constant38<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z18
 	VFMADD213PS  Z25, Z19, Z23
-	VPBROADCASTQ constant33<>+0(SB), Z22
-	VPBROADCASTQ constant33<>+0(SB), Z25
+	VPBROADCASTQ constant39<>+0(SB), Z22
+	VPBROADCASTQ constant39<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z18
 	VFMADD213PS  Z25, Z19, Z23
-	VPBROADCASTQ constant34<>+0(SB), Z22
-	VPBROADCASTQ constant34<>+0(SB), Z25
+	VPBROADCASTQ constant40<>+0(SB), Z22
+	VPBROADCASTQ constant40<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z18
 	VFMADD213PS  Z25, Z19, Z23
 	VMOVDQU64    Z13, Z13
@@ -10672,12 +10963,12 @@ loop3:
 	VMOVDQU64    Z24, Z18
 	VFMADD231PS  Z20, Z13, Z16
 	VFMADD231PS  Z24, Z19, Z18
-	VPBROADCASTQ constant127<>+0(SB), Z13
-	VPBROADCASTQ constant127<>+0(SB), Z19
+	VPBROADCASTQ constant133<>+0(SB), Z13
+	VPBROADCASTQ constant133<>+0(SB), Z19
 	VMULPS       Z13, Z16, Z13
 	VMULPS       Z19, Z18, Z18
-	VPBROADCASTQ constant12<>+0(SB), Z16
-	VPBROADCASTQ constant12<>+0(SB), Z19
+	VPBROADCASTQ constant18<>+0(SB), Z16
+	VPBROADCASTQ constant18<>+0(SB), Z19
 	VMOVDQU64    Z16, Z16
 	VMOVDQU64    Z19, Z19
 	VFNMADD231PS Z13, Z15, Z16
@@ -10686,32 +10977,32 @@ loop3:
 	VMULPS       Z14, Z14, Z18
 	VMULPS       Z13, Z13, Z15
 	VMULPS       Z18, Z18, Z20
-	VPBROADCASTQ constant128<>+0(SB), Z17
-	VPBROADCASTQ constant128<>+0(SB), Z21
+	VPBROADCASTQ constant134<>+0(SB), Z17
+	VPBROADCASTQ constant134<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant129<>+0(SB), Z21
-	VPBROADCASTQ constant129<>+0(SB), Z23
+	VPBROADCASTQ constant135<>+0(SB), Z21
+	VPBROADCASTQ constant135<>+0(SB), Z23
 	VFMADD213PS  Z21, Z15, Z17
 	VFMADD213PS  Z23, Z20, Z22
-	VPBROADCASTQ constant130<>+0(SB), Z21
-	VPBROADCASTQ constant130<>+0(SB), Z23
+	VPBROADCASTQ constant136<>+0(SB), Z21
+	VPBROADCASTQ constant136<>+0(SB), Z23
 	VFMADD213PS  Z21, Z15, Z17
 	VFMADD213PS  Z23, Z20, Z22
-	VPBROADCASTQ constant131<>+0(SB), Z21
-	VPBROADCASTQ constant131<>+0(SB), Z23
+	VPBROADCASTQ constant137<>+0(SB), Z21
+	VPBROADCASTQ constant137<>+0(SB), Z23
 	VMOVDQU64    Z21, Z21
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant132<>+0(SB), Z23
-	VPBROADCASTQ constant132<>+0(SB), Z25
+	VPBROADCASTQ constant138<>+0(SB), Z23
+	VPBROADCASTQ constant138<>+0(SB), Z25
 	VFMADD213PS  Z23, Z15, Z21
 	VFMADD213PS  Z25, Z20, Z24
-	VPBROADCASTQ constant133<>+0(SB), Z23
-	VPBROADCASTQ constant133<>+0(SB), Z25
+	VPBROADCASTQ constant139<>+0(SB), Z23
+	VPBROADCASTQ constant139<>+0(SB), Z25
 	VFMADD213PS  Z23, Z15, Z21
 	VFMADD213PS  Z25, Z20, Z24
-	VPBROADCASTQ constant134<>+0(SB), Z23
-	VPBROADCASTQ constant134<>+0(SB), Z25
+	VPBROADCASTQ constant140<>+0(SB), Z23
+	VPBROADCASTQ constant140<>+0(SB), Z25
 	VFMADD213PS  Z23, Z15, Z21
 	VFMADD213PS  Z25, Z20, Z24
 	VFMADD213PS  Z21, Z13, Z17
@@ -10720,8 +11011,8 @@ loop3:
 	VMOVDQU64    Z14, Z15
 	VFMADD231PS  Z17, Z11, Z13
 	VFMADD231PS  Z22, Z14, Z15
-	VPBROADCASTQ constant12<>+0(SB), Z17
-	VPBROADCASTQ constant12<>+0(SB), Z18
+	VPBROADCASTQ constant18<>+0(SB), Z17
+	VPBROADCASTQ constant18<>+0(SB), Z18
 	VCMPPS       $0x11, Z17, Z11, K1
 	VCMPPS       $0x11, Z18, Z14, K2
 	VPBLENDMD    Z13, Z16, K1, Z11
@@ -10761,66 +11052,66 @@ loop4:
 	VFMADD213PS  Z7, Z12, Z13
 	VFMADD213PS  Z8, Z12, Z13
 	VFMADD213PS  Z9, Z12, Z13
-	VPBROADCASTQ constant98<>+0(SB), Z12
+	VPBROADCASTQ constant104<>+0(SB), Z12
 	VMULPS       Z12, Z11, Z12
 	VMULPS       Z11, Z12, Z14
 	VMOVDQU64    Z14, Z15
 	VFMSUB231PS  Z11, Z12, Z15
-	VPBROADCASTQ constant27<>+0(SB), Z12
+	VPBROADCASTQ constant33<>+0(SB), Z12
 	VMAXPS       Z14, Z12, Z12
-	VPBROADCASTQ constant126<>+0(SB), Z14
-	VPBROADCASTQ constant29<>+0(SB), Z16
+	VPBROADCASTQ constant132<>+0(SB), Z14
+	VPBROADCASTQ constant35<>+0(SB), Z16
 	VMOVDQU64    Z14, Z17
 	VFMADD231PS  Z16, Z12, Z17
 	VSUBPS       Z14, Z17, Z14
 	VPSLLD       $0x17, Z17, Z16
-	VPBROADCASTQ constant18<>+0(SB), Z17
+	VPBROADCASTQ constant24<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PS Z17, Z14, Z12
-	VPBROADCASTQ constant19<>+0(SB), Z17
+	VPBROADCASTQ constant25<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PS Z17, Z14, Z12
 	VADDPS       Z15, Z12, Z12
 	VMULPS       Z12, Z12, Z14
-	VPBROADCASTQ constant30<>+0(SB), Z15
+	VPBROADCASTQ constant36<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant31<>+0(SB), Z17
+	VPBROADCASTQ constant37<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
-	VPBROADCASTQ constant32<>+0(SB), Z17
+	VPBROADCASTQ constant38<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
-	VPBROADCASTQ constant33<>+0(SB), Z17
+	VPBROADCASTQ constant39<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
-	VPBROADCASTQ constant34<>+0(SB), Z17
+	VPBROADCASTQ constant40<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
 	VMOVDQU64    Z12, Z12
 	VFMADD231PS  Z15, Z14, Z12
 	VMOVDQU64    Z16, Z14
 	VFMADD231PS  Z16, Z12, Z14
-	VPBROADCASTQ constant127<>+0(SB), Z12
+	VPBROADCASTQ constant133<>+0(SB), Z12
 	VMULPS       Z12, Z14, Z12
-	VPBROADCASTQ constant12<>+0(SB), Z14
+	VPBROADCASTQ constant18<>+0(SB), Z14
 	VMOVDQU64    Z14, Z14
 	VFNMADD231PS Z12, Z13, Z14
 	VMULPS       Z11, Z11, Z12
 	VMULPS       Z12, Z12, Z13
-	VPBROADCASTQ constant128<>+0(SB), Z15
+	VPBROADCASTQ constant134<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant129<>+0(SB), Z16
+	VPBROADCASTQ constant135<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
-	VPBROADCASTQ constant130<>+0(SB), Z16
+	VPBROADCASTQ constant136<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
-	VPBROADCASTQ constant131<>+0(SB), Z16
+	VPBROADCASTQ constant137<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant132<>+0(SB), Z17
+	VPBROADCASTQ constant138<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
-	VPBROADCASTQ constant133<>+0(SB), Z17
+	VPBROADCASTQ constant139<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
-	VPBROADCASTQ constant134<>+0(SB), Z17
+	VPBROADCASTQ constant140<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
 	VFMADD213PS  Z16, Z12, Z15
 	VMOVDQU64    Z11, Z12
 	VFMADD231PS  Z15, Z11, Z12
-	VPBROADCASTQ constant12<>+0(SB), Z13
+	VPBROADCASTQ constant18<>+0(SB), Z13
 	VCMPPS       $0x11, Z13, Z11, K1
 	VPBLENDMD    Z12, Z14, K1, Z11
 	VPANDQ       Z0, Z10, Z10
@@ -10832,59 +11123,59 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant117<>+0(SB)/8, $0x4080000040800000
-GLOBL constant117<>(SB), RODATA|NOPTR, $8
-
-DATA constant118<>+0(SB)/8, $0x4040000040400000
-GLOBL constant118<>(SB), RODATA|NOPTR, $8
-
-DATA constant119<>+0(SB)/8, $0x3ee000003ee00000
-GLOBL constant119<>(SB), RODATA|NOPTR, $8
-
-DATA constant120<>+0(SB)/8, $0xbf65da8dbf65da8d
-GLOBL constant120<>(SB), RODATA|NOPTR, $8
-
-DATA constant121<>+0(SB)/8, $0x3fb4ab813fb4ab81
-GLOBL constant121<>(SB), RODATA|NOPTR, $8
-
-DATA constant122<>+0(SB)/8, $0xbfc26534bfc26534
-GLOBL constant122<>(SB), RODATA|NOPTR, $8
-
-DATA constant123<>+0(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant123<>+0(SB)/8, $0x4080000040800000
 GLOBL constant123<>(SB), RODATA|NOPTR, $8
 
-DATA constant124<>+0(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant124<>+0(SB)/8, $0x4040000040400000
 GLOBL constant124<>(SB), RODATA|NOPTR, $8
 
-DATA constant125<>+0(SB)/8, $0x3e654dc03e654dc0
+DATA constant125<>+0(SB)/8, $0x3ee000003ee00000
 GLOBL constant125<>(SB), RODATA|NOPTR, $8
 
-DATA constant126<>+0(SB)/8, $0x4b4000bf4b4000bf
+DATA constant126<>+0(SB)/8, $0xbf65da8dbf65da8d
 GLOBL constant126<>(SB), RODATA|NOPTR, $8
 
-DATA constant127<>+0(SB)/8, $0x1f8000001f800000
+DATA constant127<>+0(SB)/8, $0x3fb4ab813fb4ab81
 GLOBL constant127<>(SB), RODATA|NOPTR, $8
 
-DATA constant128<>+0(SB)/8, $0xba522844ba522844
+DATA constant128<>+0(SB)/8, $0xbfc26534bfc26534
 GLOBL constant128<>(SB), RODATA|NOPTR, $8
 
-DATA constant129<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant129<>+0(SB)/8, $0x3f9e41f13f9e41f1
 GLOBL constant129<>(SB), RODATA|NOPTR, $8
 
-DATA constant130<>+0(SB)/8, $0xbec0939fbec0939f
+DATA constant130<>+0(SB)/8, $0xbf4a5fefbf4a5fef
 GLOBL constant130<>(SB), RODATA|NOPTR, $8
 
-DATA constant131<>+0(SB)/8, $0x38a52b4838a52b48
+DATA constant131<>+0(SB)/8, $0x3e654dc03e654dc0
 GLOBL constant131<>(SB), RODATA|NOPTR, $8
 
-DATA constant132<>+0(SB)/8, $0x3baa09383baa0938
+DATA constant132<>+0(SB)/8, $0x4b4000bf4b4000bf
 GLOBL constant132<>(SB), RODATA|NOPTR, $8
 
-DATA constant133<>+0(SB)/8, $0x3de716883de71688
+DATA constant133<>+0(SB)/8, $0x1f8000001f800000
 GLOBL constant133<>(SB), RODATA|NOPTR, $8
 
-DATA constant134<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA constant134<>+0(SB)/8, $0xba522844ba522844
 GLOBL constant134<>(SB), RODATA|NOPTR, $8
+
+DATA constant135<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+GLOBL constant135<>(SB), RODATA|NOPTR, $8
+
+DATA constant136<>+0(SB)/8, $0xbec0939fbec0939f
+GLOBL constant136<>(SB), RODATA|NOPTR, $8
+
+DATA constant137<>+0(SB)/8, $0x38a52b4838a52b48
+GLOBL constant137<>(SB), RODATA|NOPTR, $8
+
+DATA constant138<>+0(SB)/8, $0x3baa09383baa0938
+GLOBL constant138<>(SB), RODATA|NOPTR, $8
+
+DATA constant139<>+0(SB)/8, $0x3de716883de71688
+GLOBL constant139<>(SB), RODATA|NOPTR, $8
+
+DATA constant140<>+0(SB)/8, $0x3e0375d43e0375d4
+GLOBL constant140<>(SB), RODATA|NOPTR, $8
 
 // func opErfFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -10906,16 +11197,16 @@ TEXT ·opErfFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant135<>+0(SB), Z1
-	VPBROADCASTQ constant136<>+0(SB), Z2
-	VPBROADCASTQ constant137<>+0(SB), Z3
-	VPBROADCASTQ constant138<>+0(SB), Z4
-	VPBROADCASTQ constant139<>+0(SB), Z5
-	VPBROADCASTQ constant140<>+0(SB), Z6
-	VPBROADCASTQ constant141<>+0(SB), Z7
-	VPBROADCASTQ constant142<>+0(SB), Z8
-	VPBROADCASTQ constant143<>+0(SB), Z9
+	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant141<>+0(SB), Z1
+	VPBROADCASTQ constant142<>+0(SB), Z2
+	VPBROADCASTQ constant143<>+0(SB), Z3
+	VPBROADCASTQ constant144<>+0(SB), Z4
+	VPBROADCASTQ constant145<>+0(SB), Z5
+	VPBROADCASTQ constant146<>+0(SB), Z6
+	VPBROADCASTQ constant147<>+0(SB), Z7
+	VPBROADCASTQ constant148<>+0(SB), Z8
+	VPBROADCASTQ constant149<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -10957,46 +11248,46 @@ loop3:
 	VFMADD213PD  Z8, Z19, Z20
 	VFMADD213PD  Z9, Z15, Z16
 	VFMADD213PD  Z9, Z19, Z20
-	VPBROADCASTQ constant144<>+0(SB), Z17
-	VPBROADCASTQ constant144<>+0(SB), Z21
+	VPBROADCASTQ constant150<>+0(SB), Z17
+	VPBROADCASTQ constant150<>+0(SB), Z21
 	VFMADD213PD  Z17, Z15, Z16
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant145<>+0(SB), Z17
-	VPBROADCASTQ constant145<>+0(SB), Z21
+	VPBROADCASTQ constant151<>+0(SB), Z17
+	VPBROADCASTQ constant151<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant146<>+0(SB), Z21
-	VPBROADCASTQ constant146<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant147<>+0(SB), Z21
-	VPBROADCASTQ constant147<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant148<>+0(SB), Z21
-	VPBROADCASTQ constant148<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant149<>+0(SB), Z21
-	VPBROADCASTQ constant149<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant150<>+0(SB), Z21
-	VPBROADCASTQ constant150<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant151<>+0(SB), Z21
-	VPBROADCASTQ constant151<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
 	VPBROADCASTQ constant152<>+0(SB), Z21
 	VPBROADCASTQ constant152<>+0(SB), Z23
 	VFMADD213PD  Z21, Z15, Z17
 	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant153<>+0(SB), Z21
+	VPBROADCASTQ constant153<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant154<>+0(SB), Z21
+	VPBROADCASTQ constant154<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant155<>+0(SB), Z21
+	VPBROADCASTQ constant155<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant156<>+0(SB), Z21
+	VPBROADCASTQ constant156<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant157<>+0(SB), Z21
+	VPBROADCASTQ constant157<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant158<>+0(SB), Z21
+	VPBROADCASTQ constant158<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
 	VFMADD213PD  Z17, Z13, Z16
 	VFMADD213PD  Z22, Z18, Z20
-	VPBROADCASTQ constant114<>+0(SB), Z13
-	VPBROADCASTQ constant114<>+0(SB), Z15
+	VPBROADCASTQ constant120<>+0(SB), Z13
+	VPBROADCASTQ constant120<>+0(SB), Z15
 	VMULPD       Z13, Z11, Z13
 	VMULPD       Z15, Z14, Z18
 	VMULPD       Z11, Z13, Z15
@@ -11005,14 +11296,14 @@ loop3:
 	VMOVDQU64    Z19, Z21
 	VFMSUB231PD  Z11, Z13, Z17
 	VFMSUB231PD  Z14, Z18, Z21
-	VPBROADCASTQ constant58<>+0(SB), Z13
-	VPBROADCASTQ constant58<>+0(SB), Z18
+	VPBROADCASTQ constant64<>+0(SB), Z13
+	VPBROADCASTQ constant64<>+0(SB), Z18
 	VMAXPD       Z15, Z13, Z13
 	VMAXPD       Z19, Z18, Z22
-	VPBROADCASTQ constant153<>+0(SB), Z15
-	VPBROADCASTQ constant153<>+0(SB), Z23
-	VPBROADCASTQ constant60<>+0(SB), Z18
-	VPBROADCASTQ constant60<>+0(SB), Z24
+	VPBROADCASTQ constant159<>+0(SB), Z15
+	VPBROADCASTQ constant159<>+0(SB), Z23
+	VPBROADCASTQ constant66<>+0(SB), Z18
+	VPBROADCASTQ constant66<>+0(SB), Z24
 	VMOVDQU64    Z15, Z19
 	VMOVDQU64    Z23, Z25
 	VFMADD231PD  Z18, Z13, Z19
@@ -11021,14 +11312,14 @@ loop3:
 	VSUBPD       Z23, Z25, Z18
 	VPSLLQ       $0x34, Z19, Z19
 	VPSLLQ       $0x34, Z25, Z24
-	VPBROADCASTQ constant45<>+0(SB), Z23
-	VPBROADCASTQ constant45<>+0(SB), Z25
+	VPBROADCASTQ constant51<>+0(SB), Z23
+	VPBROADCASTQ constant51<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PD Z23, Z15, Z13
 	VFNMADD231PD Z25, Z18, Z22
-	VPBROADCASTQ constant46<>+0(SB), Z23
-	VPBROADCASTQ constant46<>+0(SB), Z25
+	VPBROADCASTQ constant52<>+0(SB), Z23
+	VPBROADCASTQ constant52<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PD Z23, Z15, Z13
@@ -11039,48 +11330,48 @@ loop3:
 	VMULPD       Z21, Z21, Z22
 	VMULPD       Z13, Z13, Z17
 	VMULPD       Z21, Z21, Z23
-	VPBROADCASTQ constant61<>+0(SB), Z18
-	VPBROADCASTQ constant61<>+0(SB), Z25
+	VPBROADCASTQ constant67<>+0(SB), Z18
+	VPBROADCASTQ constant67<>+0(SB), Z25
 	VMOVDQU64    Z18, Z18
 	VMOVDQU64    Z25, Z26
-	VPBROADCASTQ constant62<>+0(SB), Z25
-	VPBROADCASTQ constant62<>+0(SB), Z27
+	VPBROADCASTQ constant68<>+0(SB), Z25
+	VPBROADCASTQ constant68<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant63<>+0(SB), Z25
-	VPBROADCASTQ constant63<>+0(SB), Z27
+	VPBROADCASTQ constant69<>+0(SB), Z25
+	VPBROADCASTQ constant69<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant64<>+0(SB), Z25
-	VPBROADCASTQ constant64<>+0(SB), Z27
+	VPBROADCASTQ constant70<>+0(SB), Z25
+	VPBROADCASTQ constant70<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant65<>+0(SB), Z25
-	VPBROADCASTQ constant65<>+0(SB), Z27
+	VPBROADCASTQ constant71<>+0(SB), Z25
+	VPBROADCASTQ constant71<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant66<>+0(SB), Z25
-	VPBROADCASTQ constant66<>+0(SB), Z27
+	VPBROADCASTQ constant72<>+0(SB), Z25
+	VPBROADCASTQ constant72<>+0(SB), Z27
 	VMOVDQU64    Z25, Z25
 	VMOVDQU64    Z27, Z28
-	VPBROADCASTQ constant67<>+0(SB), Z27
-	VPBROADCASTQ constant67<>+0(SB), Z29
+	VPBROADCASTQ constant73<>+0(SB), Z27
+	VPBROADCASTQ constant73<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
-	VPBROADCASTQ constant68<>+0(SB), Z27
-	VPBROADCASTQ constant68<>+0(SB), Z29
+	VPBROADCASTQ constant74<>+0(SB), Z27
+	VPBROADCASTQ constant74<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
-	VPBROADCASTQ constant69<>+0(SB), Z27
-	VPBROADCASTQ constant69<>+0(SB), Z29
+	VPBROADCASTQ constant75<>+0(SB), Z27
+	VPBROADCASTQ constant75<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
-	VPBROADCASTQ constant70<>+0(SB), Z27
-	VPBROADCASTQ constant70<>+0(SB), Z29
+	VPBROADCASTQ constant76<>+0(SB), Z27
+	VPBROADCASTQ constant76<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
-	VPBROADCASTQ constant71<>+0(SB), Z27
-	VPBROADCASTQ constant71<>+0(SB), Z29
+	VPBROADCASTQ constant77<>+0(SB), Z27
+	VPBROADCASTQ constant77<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
 	VFMADD213PD  Z25, Z13, Z18
@@ -11093,12 +11384,12 @@ loop3:
 	VMOVDQU64    Z24, Z18
 	VFMADD231PD  Z19, Z13, Z15
 	VFMADD231PD  Z24, Z17, Z18
-	VPBROADCASTQ constant154<>+0(SB), Z13
-	VPBROADCASTQ constant154<>+0(SB), Z17
+	VPBROADCASTQ constant160<>+0(SB), Z13
+	VPBROADCASTQ constant160<>+0(SB), Z17
 	VMULPD       Z13, Z15, Z13
 	VMULPD       Z17, Z18, Z17
-	VPBROADCASTQ constant39<>+0(SB), Z15
-	VPBROADCASTQ constant39<>+0(SB), Z18
+	VPBROADCASTQ constant45<>+0(SB), Z15
+	VPBROADCASTQ constant45<>+0(SB), Z18
 	VMOVDQU64    Z15, Z15
 	VMOVDQU64    Z18, Z18
 	VFNMADD231PD Z13, Z16, Z15
@@ -11107,56 +11398,56 @@ loop3:
 	VMULPD       Z14, Z14, Z19
 	VMULPD       Z13, Z13, Z16
 	VMULPD       Z19, Z19, Z20
-	VPBROADCASTQ constant155<>+0(SB), Z17
-	VPBROADCASTQ constant155<>+0(SB), Z21
+	VPBROADCASTQ constant161<>+0(SB), Z17
+	VPBROADCASTQ constant161<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant156<>+0(SB), Z21
-	VPBROADCASTQ constant156<>+0(SB), Z23
+	VPBROADCASTQ constant162<>+0(SB), Z21
+	VPBROADCASTQ constant162<>+0(SB), Z23
 	VFMADD213PD  Z21, Z16, Z17
 	VFMADD213PD  Z23, Z20, Z22
-	VPBROADCASTQ constant157<>+0(SB), Z21
-	VPBROADCASTQ constant157<>+0(SB), Z23
+	VPBROADCASTQ constant163<>+0(SB), Z21
+	VPBROADCASTQ constant163<>+0(SB), Z23
 	VFMADD213PD  Z21, Z16, Z17
 	VFMADD213PD  Z23, Z20, Z22
-	VPBROADCASTQ constant158<>+0(SB), Z21
-	VPBROADCASTQ constant158<>+0(SB), Z23
+	VPBROADCASTQ constant164<>+0(SB), Z21
+	VPBROADCASTQ constant164<>+0(SB), Z23
 	VFMADD213PD  Z21, Z16, Z17
 	VFMADD213PD  Z23, Z20, Z22
-	VPBROADCASTQ constant159<>+0(SB), Z21
-	VPBROADCASTQ constant159<>+0(SB), Z23
+	VPBROADCASTQ constant165<>+0(SB), Z21
+	VPBROADCASTQ constant165<>+0(SB), Z23
 	VFMADD213PD  Z21, Z16, Z17
 	VFMADD213PD  Z23, Z20, Z22
-	VPBROADCASTQ constant160<>+0(SB), Z21
-	VPBROADCASTQ constant160<>+0(SB), Z23
+	VPBROADCASTQ constant166<>+0(SB), Z21
+	VPBROADCASTQ constant166<>+0(SB), Z23
 	VFMADD213PD  Z21, Z16, Z17
 	VFMADD213PD  Z23, Z20, Z22
-	VPBROADCASTQ constant161<>+0(SB), Z21
-	VPBROADCASTQ constant161<>+0(SB), Z23
+	VPBROADCASTQ constant167<>+0(SB), Z21
+	VPBROADCASTQ constant167<>+0(SB), Z23
 	VMOVDQU64    Z21, Z21
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant162<>+0(SB), Z23
-	VPBROADCASTQ constant162<>+0(SB), Z25
+	VPBROADCASTQ constant168<>+0(SB), Z23
+	VPBROADCASTQ constant168<>+0(SB), Z25
 	VFMADD213PD  Z23, Z16, Z21
 	VFMADD213PD  Z25, Z20, Z24
-	VPBROADCASTQ constant163<>+0(SB), Z23
-	VPBROADCASTQ constant163<>+0(SB), Z25
+	VPBROADCASTQ constant169<>+0(SB), Z23
+	VPBROADCASTQ constant169<>+0(SB), Z25
 	VFMADD213PD  Z23, Z16, Z21
 	VFMADD213PD  Z25, Z20, Z24
-	VPBROADCASTQ constant164<>+0(SB), Z23
-	VPBROADCASTQ constant164<>+0(SB), Z25
+	VPBROADCASTQ constant170<>+0(SB), Z23
+	VPBROADCASTQ constant170<>+0(SB), Z25
 	VFMADD213PD  Z23, Z16, Z21
 	VFMADD213PD  Z25, Z20, Z24
-	VPBROADCASTQ constant165<>+0(SB), Z23
-	VPBROADCASTQ constant165<>+0(SB), Z25
+	VPBROADCASTQ constant171<>+0(SB), Z23
+	VPBROADCASTQ constant171<>+0(SB), Z25
 	VFMADD213PD  Z23, Z16, Z21
 	VFMADD213PD  Z25, Z20, Z24
-	VPBROADCASTQ constant166<>+0(SB), Z23
-	VPBROADCASTQ constant166<>+0(SB), Z25
+	VPBROADCASTQ constant172<>+0(SB), Z23
+	VPBROADCASTQ constant172<>+0(SB), Z25
 	VFMADD213PD  Z23, Z16, Z21
 	VFMADD213PD  Z25, Z20, Z24
-	VPBROADCASTQ constant167<>+0(SB), Z23
-	VPBROADCASTQ constant167<>+0(SB), Z25
+	VPBROADCASTQ constant173<>+0(SB), Z23
+	VPBROADCASTQ constant173<>+0(SB), Z25
 	VFMADD213PD  Z23, Z16, Z21
 	VFMADD213PD  Z25, Z20, Z24
 	VFMADD213PD  Z21, Z13, Z17
@@ -11165,8 +11456,8 @@ loop3:
 	VMOVDQU64    Z14, Z16
 	VFMADD231PD  Z17, Z11, Z13
 	VFMADD231PD  Z22, Z14, Z16
-	VPBROADCASTQ constant39<>+0(SB), Z17
-	VPBROADCASTQ constant39<>+0(SB), Z19
+	VPBROADCASTQ constant45<>+0(SB), Z17
+	VPBROADCASTQ constant45<>+0(SB), Z19
 	VCMPPD       $0x11, Z17, Z11, K1
 	VCMPPD       $0x11, Z19, Z14, K2
 	VPBLENDMQ    Z13, Z15, K1, Z11
@@ -11207,111 +11498,111 @@ loop4:
 	VFMADD213PD  Z7, Z13, Z14
 	VFMADD213PD  Z8, Z13, Z14
 	VFMADD213PD  Z9, Z13, Z14
-	VPBROADCASTQ constant144<>+0(SB), Z15
+	VPBROADCASTQ constant150<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
-	VPBROADCASTQ constant145<>+0(SB), Z15
+	VPBROADCASTQ constant151<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant146<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant147<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant148<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant149<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant150<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant151<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant152<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant153<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant154<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant155<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant156<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant157<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant158<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
 	VFMADD213PD  Z15, Z12, Z14
-	VPBROADCASTQ constant114<>+0(SB), Z12
+	VPBROADCASTQ constant120<>+0(SB), Z12
 	VMULPD       Z12, Z11, Z12
 	VMULPD       Z11, Z12, Z13
 	VMOVDQU64    Z13, Z15
 	VFMSUB231PD  Z11, Z12, Z15
-	VPBROADCASTQ constant58<>+0(SB), Z12
+	VPBROADCASTQ constant64<>+0(SB), Z12
 	VMAXPD       Z13, Z12, Z12
-	VPBROADCASTQ constant153<>+0(SB), Z13
-	VPBROADCASTQ constant60<>+0(SB), Z16
+	VPBROADCASTQ constant159<>+0(SB), Z13
+	VPBROADCASTQ constant66<>+0(SB), Z16
 	VMOVDQU64    Z13, Z17
 	VFMADD231PD  Z16, Z12, Z17
 	VSUBPD       Z13, Z17, Z13
 	VPSLLQ       $0x34, Z17, Z16
-	VPBROADCASTQ constant45<>+0(SB), Z17
+	VPBROADCASTQ constant51<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PD Z17, Z13, Z12
-	VPBROADCASTQ constant46<>+0(SB), Z17
+	VPBROADCASTQ constant52<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PD Z17, Z13, Z12
 	VADDPD       Z15, Z12, Z12
 	VMULPD       Z12, Z12, Z13
 	VMULPD       Z12, Z12, Z15
-	VPBROADCASTQ constant61<>+0(SB), Z17
+	VPBROADCASTQ constant67<>+0(SB), Z17
 	VMOVDQU64    Z17, Z17
-	VPBROADCASTQ constant62<>+0(SB), Z18
+	VPBROADCASTQ constant68<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant63<>+0(SB), Z18
+	VPBROADCASTQ constant69<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant64<>+0(SB), Z18
+	VPBROADCASTQ constant70<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant65<>+0(SB), Z18
+	VPBROADCASTQ constant71<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant66<>+0(SB), Z18
+	VPBROADCASTQ constant72<>+0(SB), Z18
 	VMOVDQU64    Z18, Z18
-	VPBROADCASTQ constant67<>+0(SB), Z19
+	VPBROADCASTQ constant73<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
-	VPBROADCASTQ constant68<>+0(SB), Z19
+	VPBROADCASTQ constant74<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
-	VPBROADCASTQ constant69<>+0(SB), Z19
+	VPBROADCASTQ constant75<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
-	VPBROADCASTQ constant70<>+0(SB), Z19
+	VPBROADCASTQ constant76<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
-	VPBROADCASTQ constant71<>+0(SB), Z19
+	VPBROADCASTQ constant77<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
 	VFMADD213PD  Z18, Z12, Z17
 	VMOVDQU64    Z12, Z12
 	VFMADD231PD  Z17, Z13, Z12
 	VMOVDQU64    Z16, Z13
 	VFMADD231PD  Z16, Z12, Z13
-	VPBROADCASTQ constant154<>+0(SB), Z12
+	VPBROADCASTQ constant160<>+0(SB), Z12
 	VMULPD       Z12, Z13, Z12
-	VPBROADCASTQ constant39<>+0(SB), Z13
+	VPBROADCASTQ constant45<>+0(SB), Z13
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PD Z12, Z14, Z13
 	VMULPD       Z11, Z11, Z12
 	VMULPD       Z12, Z12, Z14
-	VPBROADCASTQ constant155<>+0(SB), Z15
+	VPBROADCASTQ constant161<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant156<>+0(SB), Z16
+	VPBROADCASTQ constant162<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
-	VPBROADCASTQ constant157<>+0(SB), Z16
+	VPBROADCASTQ constant163<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
-	VPBROADCASTQ constant158<>+0(SB), Z16
+	VPBROADCASTQ constant164<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
-	VPBROADCASTQ constant159<>+0(SB), Z16
+	VPBROADCASTQ constant165<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
-	VPBROADCASTQ constant160<>+0(SB), Z16
+	VPBROADCASTQ constant166<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
-	VPBROADCASTQ constant161<>+0(SB), Z16
+	VPBROADCASTQ constant167<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant162<>+0(SB), Z17
+	VPBROADCASTQ constant168<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant163<>+0(SB), Z17
+	VPBROADCASTQ constant169<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant164<>+0(SB), Z17
+	VPBROADCASTQ constant170<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant165<>+0(SB), Z17
+	VPBROADCASTQ constant171<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant166<>+0(SB), Z17
+	VPBROADCASTQ constant172<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant167<>+0(SB), Z17
+	VPBROADCASTQ constant173<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VFMADD213PD  Z16, Z12, Z15
 	VMOVDQU64    Z11, Z12
 	VFMADD231PD  Z15, Z11, Z12
-	VPBROADCASTQ constant39<>+0(SB), Z14
+	VPBROADCASTQ constant45<>+0(SB), Z14
 	VCMPPD       $0x11, Z14, Z11, K1
 	VPBLENDMQ    Z12, Z13, K1, Z11
 	VPANDQ       Z0, Z10, Z10
@@ -11323,104 +11614,104 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant135<>+0(SB)/8, $0x4018000000000000
-GLOBL constant135<>(SB), RODATA|NOPTR, $8
-
-DATA constant136<>+0(SB)/8, $0x4010000000000000
-GLOBL constant136<>(SB), RODATA|NOPTR, $8
-
-DATA constant137<>+0(SB)/8, $0x3fd8000000000000
-GLOBL constant137<>(SB), RODATA|NOPTR, $8
-
-DATA constant138<>+0(SB)/8, $0xbfb7fb4bbd3310cc
-GLOBL constant138<>(SB), RODATA|NOPTR, $8
-
-DATA constant139<>+0(SB)/8, $0x3fcf6a29d1b25a3b
-GLOBL constant139<>(SB), RODATA|NOPTR, $8
-
-DATA constant140<>+0(SB)/8, $0xbfcaacb72960c716
-GLOBL constant140<>(SB), RODATA|NOPTR, $8
-
-DATA constant141<>+0(SB)/8, $0xc007257917f673c9
+DATA constant141<>+0(SB)/8, $0x4018000000000000
 GLOBL constant141<>(SB), RODATA|NOPTR, $8
 
-DATA constant142<>+0(SB)/8, $0xc010bf860b2b8b38
+DATA constant142<>+0(SB)/8, $0x4010000000000000
 GLOBL constant142<>(SB), RODATA|NOPTR, $8
 
-DATA constant143<>+0(SB)/8, $0xc004c3994748848d
+DATA constant143<>+0(SB)/8, $0x3fd8000000000000
 GLOBL constant143<>(SB), RODATA|NOPTR, $8
 
-DATA constant144<>+0(SB)/8, $0xbfea14180b2421c6
+DATA constant144<>+0(SB)/8, $0xbfb7fb4bbd3310cc
 GLOBL constant144<>(SB), RODATA|NOPTR, $8
 
-DATA constant145<>+0(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant145<>+0(SB)/8, $0x3fcf6a29d1b25a3b
 GLOBL constant145<>(SB), RODATA|NOPTR, $8
 
-DATA constant146<>+0(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant146<>+0(SB)/8, $0xbfcaacb72960c716
 GLOBL constant146<>(SB), RODATA|NOPTR, $8
 
-DATA constant147<>+0(SB)/8, $0xbfd468567da336ca
+DATA constant147<>+0(SB)/8, $0xc007257917f673c9
 GLOBL constant147<>(SB), RODATA|NOPTR, $8
 
-DATA constant148<>+0(SB)/8, $0x3ff6c04f7cffe761
+DATA constant148<>+0(SB)/8, $0xc010bf860b2b8b38
 GLOBL constant148<>(SB), RODATA|NOPTR, $8
 
-DATA constant149<>+0(SB)/8, $0x400fadb13dd11d88
+DATA constant149<>+0(SB)/8, $0xc004c3994748848d
 GLOBL constant149<>(SB), RODATA|NOPTR, $8
 
-DATA constant150<>+0(SB)/8, $0x400cda9480cb4bc6
+DATA constant150<>+0(SB)/8, $0xbfea14180b2421c6
 GLOBL constant150<>(SB), RODATA|NOPTR, $8
 
-DATA constant151<>+0(SB)/8, $0x3ff943c65174ec01
+DATA constant151<>+0(SB)/8, $0x3fa2d837f8a1d5d4
 GLOBL constant151<>(SB), RODATA|NOPTR, $8
 
-DATA constant152<>+0(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant152<>+0(SB)/8, $0x3f63d3a8902ab2d2
 GLOBL constant152<>(SB), RODATA|NOPTR, $8
 
-DATA constant153<>+0(SB)/8, $0x433800000000043f
+DATA constant153<>+0(SB)/8, $0xbfd468567da336ca
 GLOBL constant153<>(SB), RODATA|NOPTR, $8
 
-DATA constant154<>+0(SB)/8, $0x3bf0000000000000
+DATA constant154<>+0(SB)/8, $0x3ff6c04f7cffe761
 GLOBL constant154<>(SB), RODATA|NOPTR, $8
 
-DATA constant155<>+0(SB)/8, $0xbe1389d4f35a87f4
+DATA constant155<>+0(SB)/8, $0x400fadb13dd11d88
 GLOBL constant155<>(SB), RODATA|NOPTR, $8
 
-DATA constant156<>+0(SB)/8, $0xbe85f1ecb704b60d
+DATA constant156<>+0(SB)/8, $0x400cda9480cb4bc6
 GLOBL constant156<>(SB), RODATA|NOPTR, $8
 
-DATA constant157<>+0(SB)/8, $0xbeef4d1e31844f66
+DATA constant157<>+0(SB)/8, $0x3ff943c65174ec01
 GLOBL constant157<>(SB), RODATA|NOPTR, $8
 
-DATA constant158<>+0(SB)/8, $0xbf4c02db3dac43a1
+DATA constant158<>+0(SB)/8, $0x3fcbf7c43b86e7a0
 GLOBL constant158<>(SB), RODATA|NOPTR, $8
 
-DATA constant159<>+0(SB)/8, $0xbf9b82ce31284e00
+DATA constant159<>+0(SB)/8, $0x433800000000043f
 GLOBL constant159<>(SB), RODATA|NOPTR, $8
 
-DATA constant160<>+0(SB)/8, $0xbfd812746b0379e6
+DATA constant160<>+0(SB)/8, $0x3bf0000000000000
 GLOBL constant160<>(SB), RODATA|NOPTR, $8
 
-DATA constant161<>+0(SB)/8, $0x3dd05ffd743ac492
+DATA constant161<>+0(SB)/8, $0xbe1389d4f35a87f4
 GLOBL constant161<>(SB), RODATA|NOPTR, $8
 
-DATA constant162<>+0(SB)/8, $0x3e4f7b4bf4419572
+DATA constant162<>+0(SB)/8, $0xbe85f1ecb704b60d
 GLOBL constant162<>(SB), RODATA|NOPTR, $8
 
-DATA constant163<>+0(SB)/8, $0x3ebb9df224cd9c20
+DATA constant163<>+0(SB)/8, $0xbeef4d1e31844f66
 GLOBL constant163<>(SB), RODATA|NOPTR, $8
 
-DATA constant164<>+0(SB)/8, $0x3f1f9a321d5b9406
+DATA constant164<>+0(SB)/8, $0xbf4c02db3dac43a1
 GLOBL constant164<>(SB), RODATA|NOPTR, $8
 
-DATA constant165<>+0(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant165<>+0(SB)/8, $0xbf9b82ce31284e00
 GLOBL constant165<>(SB), RODATA|NOPTR, $8
 
-DATA constant166<>+0(SB)/8, $0x3fbce2f21a042b30
+DATA constant166<>+0(SB)/8, $0xbfd812746b0379e6
 GLOBL constant166<>(SB), RODATA|NOPTR, $8
 
-DATA constant167<>+0(SB)/8, $0x3fc06eba8214db69
+DATA constant167<>+0(SB)/8, $0x3dd05ffd743ac492
 GLOBL constant167<>(SB), RODATA|NOPTR, $8
+
+DATA constant168<>+0(SB)/8, $0x3e4f7b4bf4419572
+GLOBL constant168<>(SB), RODATA|NOPTR, $8
+
+DATA constant169<>+0(SB)/8, $0x3ebb9df224cd9c20
+GLOBL constant169<>(SB), RODATA|NOPTR, $8
+
+DATA constant170<>+0(SB)/8, $0x3f1f9a321d5b9406
+GLOBL constant170<>(SB), RODATA|NOPTR, $8
+
+DATA constant171<>+0(SB)/8, $0x3f7565bcd0dbaa3a
+GLOBL constant171<>(SB), RODATA|NOPTR, $8
+
+DATA constant172<>+0(SB)/8, $0x3fbce2f21a042b30
+GLOBL constant172<>(SB), RODATA|NOPTR, $8
+
+DATA constant173<>+0(SB)/8, $0x3fc06eba8214db69
+GLOBL constant173<>(SB), RODATA|NOPTR, $8
 
 // func opSigmoidFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -11442,16 +11733,16 @@ TEXT ·opSigmoidFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant27<>+0(SB), Z1
-	VPBROADCASTQ constant126<>+0(SB), Z2
-	VPBROADCASTQ constant29<>+0(SB), Z3
-	VPBROADCASTQ constant18<>+0(SB), Z4
-	VPBROADCASTQ constant19<>+0(SB), Z5
-	VPBROADCASTQ constant30<>+0(SB), Z6
-	VPBROADCASTQ constant31<>+0(SB), Z7
-	VPBROADCASTQ constant32<>+0(SB), Z8
-	VPBROADCASTQ constant33<>+0(SB), Z9
+	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant33<>+0(SB), Z1
+	VPBROADCASTQ constant132<>+0(SB), Z2
+	VPBROADCASTQ constant35<>+0(SB), Z3
+	VPBROADCASTQ constant24<>+0(SB), Z4
+	VPBROADCASTQ constant25<>+0(SB), Z5
+	VPBROADCASTQ constant36<>+0(SB), Z6
+	VPBROADCASTQ constant37<>+0(SB), Z7
+	VPBROADCASTQ constant38<>+0(SB), Z8
+	VPBROADCASTQ constant39<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -11499,8 +11790,8 @@ loop3:
 	VFMADD213PS  Z8, Z15, Z20
 	VFMADD213PS  Z9, Z11, Z17
 	VFMADD213PS  Z9, Z15, Z20
-	VPBROADCASTQ constant34<>+0(SB), Z18
-	VPBROADCASTQ constant34<>+0(SB), Z21
+	VPBROADCASTQ constant40<>+0(SB), Z18
+	VPBROADCASTQ constant40<>+0(SB), Z21
 	VFMADD213PS  Z18, Z11, Z17
 	VFMADD213PS  Z21, Z15, Z20
 	VMOVDQU64    Z11, Z11
@@ -11511,18 +11802,18 @@ loop3:
 	VMOVDQU64    Z16, Z17
 	VFMADD231PS  Z13, Z11, Z14
 	VFMADD231PS  Z16, Z15, Z17
-	VPBROADCASTQ constant127<>+0(SB), Z11
-	VPBROADCASTQ constant127<>+0(SB), Z13
+	VPBROADCASTQ constant133<>+0(SB), Z11
+	VPBROADCASTQ constant133<>+0(SB), Z13
 	VMULPS       Z11, Z14, Z11
 	VMULPS       Z13, Z17, Z14
-	VPBROADCASTQ constant12<>+0(SB), Z13
-	VPBROADCASTQ constant12<>+0(SB), Z15
+	VPBROADCASTQ constant18<>+0(SB), Z13
+	VPBROADCASTQ constant18<>+0(SB), Z15
 	VPMOVD2M     Z10, K1
 	VPMOVD2M     Z12, K2
 	VPBLENDMD    Z11, Z13, K1, Z10
 	VPBLENDMD    Z14, Z15, K2, Z13
-	VPBROADCASTQ constant12<>+0(SB), Z12
-	VPBROADCASTQ constant12<>+0(SB), Z15
+	VPBROADCASTQ constant18<>+0(SB), Z12
+	VPBROADCASTQ constant18<>+0(SB), Z15
 	VADDPS       Z12, Z11, Z11
 	VADDPS       Z15, Z14, Z12
 	VDIVPS       Z11, Z10, Z10
@@ -11562,18 +11853,18 @@ loop4:
 	VFMADD213PS  Z7, Z11, Z14
 	VFMADD213PS  Z8, Z11, Z14
 	VFMADD213PS  Z9, Z11, Z14
-	VPBROADCASTQ constant34<>+0(SB), Z15
+	VPBROADCASTQ constant40<>+0(SB), Z15
 	VFMADD213PS  Z15, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z14, Z13, Z11
 	VMOVDQU64    Z12, Z13
 	VFMADD231PS  Z12, Z11, Z13
-	VPBROADCASTQ constant127<>+0(SB), Z11
+	VPBROADCASTQ constant133<>+0(SB), Z11
 	VMULPS       Z11, Z13, Z11
-	VPBROADCASTQ constant12<>+0(SB), Z12
+	VPBROADCASTQ constant18<>+0(SB), Z12
 	VPMOVD2M     Z10, K1
 	VPBLENDMD    Z11, Z12, K1, Z10
-	VPBROADCASTQ constant12<>+0(SB), Z12
+	VPBROADCASTQ constant18<>+0(SB), Z12
 	VADDPS       Z12, Z11, Z11
 	VDIVPS       Z11, Z10, Z10
 	VMOVDQU64    Z10, (DX)(AX*4)
@@ -11603,16 +11894,16 @@ TEXT ·opSigmoidFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant58<>+0(SB), Z1
-	VPBROADCASTQ constant153<>+0(SB), Z2
-	VPBROADCASTQ constant60<>+0(SB), Z3
-	VPBROADCASTQ constant45<>+0(SB), Z4
-	VPBROADCASTQ constant46<>+0(SB), Z5
-	VPBROADCASTQ constant61<>+0(SB), Z6
-	VPBROADCASTQ constant62<>+0(SB), Z7
-	VPBROADCASTQ constant63<>+0(SB), Z8
-	VPBROADCASTQ constant64<>+0(SB), Z9
+	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant64<>+0(SB), Z1
+	VPBROADCASTQ constant159<>+0(SB), Z2
+	VPBROADCASTQ constant66<>+0(SB), Z3
+	VPBROADCASTQ constant51<>+0(SB), Z4
+	VPBROADCASTQ constant52<>+0(SB), Z5
+	VPBROADCASTQ constant67<>+0(SB), Z6
+	VPBROADCASTQ constant68<>+0(SB), Z7
+	VPBROADCASTQ constant69<>+0(SB), Z8
+	VPBROADCASTQ constant70<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -11662,32 +11953,32 @@ loop3:
 	VFMADD213PD  Z8, Z21, Z22
 	VFMADD213PD  Z9, Z17, Z18
 	VFMADD213PD  Z9, Z21, Z22
-	VPBROADCASTQ constant65<>+0(SB), Z19
-	VPBROADCASTQ constant65<>+0(SB), Z23
+	VPBROADCASTQ constant71<>+0(SB), Z19
+	VPBROADCASTQ constant71<>+0(SB), Z23
 	VFMADD213PD  Z19, Z17, Z18
 	VFMADD213PD  Z23, Z21, Z22
-	VPBROADCASTQ constant66<>+0(SB), Z19
-	VPBROADCASTQ constant66<>+0(SB), Z23
+	VPBROADCASTQ constant72<>+0(SB), Z19
+	VPBROADCASTQ constant72<>+0(SB), Z23
 	VMOVDQU64    Z19, Z19
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant67<>+0(SB), Z23
-	VPBROADCASTQ constant67<>+0(SB), Z25
+	VPBROADCASTQ constant73<>+0(SB), Z23
+	VPBROADCASTQ constant73<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant68<>+0(SB), Z23
-	VPBROADCASTQ constant68<>+0(SB), Z25
+	VPBROADCASTQ constant74<>+0(SB), Z23
+	VPBROADCASTQ constant74<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant69<>+0(SB), Z23
-	VPBROADCASTQ constant69<>+0(SB), Z25
+	VPBROADCASTQ constant75<>+0(SB), Z23
+	VPBROADCASTQ constant75<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant70<>+0(SB), Z23
-	VPBROADCASTQ constant70<>+0(SB), Z25
+	VPBROADCASTQ constant76<>+0(SB), Z23
+	VPBROADCASTQ constant76<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
-	VPBROADCASTQ constant71<>+0(SB), Z23
-	VPBROADCASTQ constant71<>+0(SB), Z25
+	VPBROADCASTQ constant77<>+0(SB), Z23
+	VPBROADCASTQ constant77<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
 	VFMADD213PD  Z19, Z11, Z18
@@ -11700,18 +11991,18 @@ loop3:
 	VMOVDQU64    Z16, Z17
 	VFMADD231PD  Z13, Z11, Z14
 	VFMADD231PD  Z16, Z15, Z17
-	VPBROADCASTQ constant154<>+0(SB), Z11
-	VPBROADCASTQ constant154<>+0(SB), Z13
+	VPBROADCASTQ constant160<>+0(SB), Z11
+	VPBROADCASTQ constant160<>+0(SB), Z13
 	VMULPD       Z11, Z14, Z11
 	VMULPD       Z13, Z17, Z14
-	VPBROADCASTQ constant39<>+0(SB), Z13
-	VPBROADCASTQ constant39<>+0(SB), Z15
+	VPBROADCASTQ constant45<>+0(SB), Z13
+	VPBROADCASTQ constant45<>+0(SB), Z15
 	VPMOVQ2M     Z10, K1
 	VPMOVQ2M     Z12, K2
 	VPBLENDMQ    Z11, Z13, K1, Z10
 	VPBLENDMQ    Z14, Z15, K2, Z13
-	VPBROADCASTQ constant39<>+0(SB), Z12
-	VPBROADCASTQ constant39<>+0(SB), Z15
+	VPBROADCASTQ constant45<>+0(SB), Z12
+	VPBROADCASTQ constant45<>+0(SB), Z15
 	VADDPD       Z12, Z11, Z11
 	VADDPD       Z15, Z14, Z12
 	VDIVPD       Z11, Z10, Z10
@@ -11752,31 +12043,31 @@ loop4:
 	VFMADD213PD  Z7, Z14, Z15
 	VFMADD213PD  Z8, Z14, Z15
 	VFMADD213PD  Z9, Z14, Z15
-	VPBROADCASTQ constant65<>+0(SB), Z16
+	VPBROADCASTQ constant71<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
-	VPBROADCASTQ constant66<>+0(SB), Z16
+	VPBROADCASTQ constant72<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant67<>+0(SB), Z17
+	VPBROADCASTQ constant73<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant68<>+0(SB), Z17
+	VPBROADCASTQ constant74<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant69<>+0(SB), Z17
+	VPBROADCASTQ constant75<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant70<>+0(SB), Z17
+	VPBROADCASTQ constant76<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
-	VPBROADCASTQ constant71<>+0(SB), Z17
+	VPBROADCASTQ constant77<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VFMADD213PD  Z16, Z11, Z15
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z15, Z13, Z11
 	VMOVDQU64    Z12, Z13
 	VFMADD231PD  Z12, Z11, Z13
-	VPBROADCASTQ constant154<>+0(SB), Z11
+	VPBROADCASTQ constant160<>+0(SB), Z11
 	VMULPD       Z11, Z13, Z11
-	VPBROADCASTQ constant39<>+0(SB), Z12
+	VPBROADCASTQ constant45<>+0(SB), Z12
 	VPMOVQ2M     Z10, K1
 	VPBLENDMQ    Z11, Z12, K1, Z10
-	VPBROADCASTQ constant39<>+0(SB), Z12
+	VPBROADCASTQ constant45<>+0(SB), Z12
 	VADDPD       Z12, Z11, Z11
 	VDIVPD       Z11, Z10, Z10
 	VMOVDQU64    Z10, (DX)(AX*8)
@@ -11806,16 +12097,16 @@ TEXT ·opGELUFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant8<>+0(SB), Z0
-	VPBROADCASTQ constant168<>+0(SB), Z1
-	VPBROADCASTQ constant118<>+0(SB), Z2
-	VPBROADCASTQ constant119<>+0(SB), Z3
-	VPBROADCASTQ constant169<>+0(SB), Z4
-	VPBROADCASTQ constant170<>+0(SB), Z5
-	VPBROADCASTQ constant171<>+0(SB), Z6
-	VPBROADCASTQ constant172<>+0(SB), Z7
-	VPBROADCASTQ constant173<>+0(SB), Z8
-	VPBROADCASTQ constant174<>+0(SB), Z9
+	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant174<>+0(SB), Z1
+	VPBROADCASTQ constant124<>+0(SB), Z2
+	VPBROADCASTQ constant125<>+0(SB), Z3
+	VPBROADCASTQ constant175<>+0(SB), Z4
+	VPBROADCASTQ constant176<>+0(SB), Z5
+	VPBROADCASTQ constant177<>+0(SB), Z6
+	VPBROADCASTQ constant178<>+0(SB), Z7
+	VPBROADCASTQ constant179<>+0(SB), Z8
+	VPBROADCASTQ constant180<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
 	JZ           rest2
@@ -11857,26 +12148,26 @@ loop3:
 	VFMADD213PS  Z8, Z20, Z21
 	VMOVDQU64    Z9, Z17
 	VMOVDQU64    Z9, Z22
-	VPBROADCASTQ constant175<>+0(SB), Z18
-	VPBROADCASTQ constant175<>+0(SB), Z23
+	VPBROADCASTQ constant181<>+0(SB), Z18
+	VPBROADCASTQ constant181<>+0(SB), Z23
 	VFMADD213PS  Z18, Z15, Z17
 	VFMADD213PS  Z23, Z20, Z22
-	VPBROADCASTQ constant176<>+0(SB), Z18
-	VPBROADCASTQ constant176<>+0(SB), Z23
+	VPBROADCASTQ constant182<>+0(SB), Z18
+	VPBROADCASTQ constant182<>+0(SB), Z23
 	VFMADD213PS  Z18, Z15, Z17
 	VFMADD213PS  Z23, Z20, Z22
-	VPBROADCASTQ constant177<>+0(SB), Z18
-	VPBROADCASTQ constant177<>+0(SB), Z23
+	VPBROADCASTQ constant183<>+0(SB), Z18
+	VPBROADCASTQ constant183<>+0(SB), Z23
 	VFMADD213PS  Z18, Z15, Z17
 	VFMADD213PS  Z23, Z20, Z22
-	VPBROADCASTQ constant178<>+0(SB), Z18
-	VPBROADCASTQ constant178<>+0(SB), Z23
+	VPBROADCASTQ constant184<>+0(SB), Z18
+	VPBROADCASTQ constant184<>+0(SB), Z23
 	VFMADD213PS  Z18, Z15, Z17
 	VFMADD213PS  Z23, Z20, Z22
 	VFMADD213PS  Z17, Z13, Z16
 	VFMADD213PS  Z22, Z19, Z21
-	VPBROADCASTQ constant179<>+0(SB), Z13
-	VPBROADCASTQ constant179<>+0(SB), Z15
+	VPBROADCASTQ constant185<>+0(SB), Z13
+	VPBROADCASTQ constant185<>+0(SB), Z15
 	VMULPS       Z13, Z11, Z13
 	VMULPS       Z15, Z14, Z18
 	VMULPS       Z11, Z13, Z15
@@ -11885,14 +12176,14 @@ loop3:
 	VMOVDQU64    Z19, Z20
 	VFMSUB231PS  Z11, Z13, Z17
 	VFMSUB231PS  Z14, Z18, Z20
-	VPBROADCASTQ constant27<>+0(SB), Z13
-	VPBROADCASTQ constant27<>+0(SB), Z18
+	VPBROADCASTQ constant33<>+0(SB), Z13
+	VPBROADCASTQ constant33<>+0(SB), Z18
 	VMAXPS       Z15, Z13, Z13
 	VMAXPS       Z19, Z18, Z22
-	VPBROADCASTQ constant126<>+0(SB), Z15
-	VPBROADCASTQ constant126<>+0(SB), Z23
-	VPBROADCASTQ constant29<>+0(SB), Z18
-	VPBROADCASTQ constant29<>+0(SB), Z24
+	VPBROADCASTQ constant132<>+0(SB), Z15
+	VPBROADCASTQ constant132<>+0(SB), Z23
+	VPBROADCASTQ constant35<>+0(SB), Z18
+	VPBROADCASTQ constant35<>+0(SB), Z24
 	VMOVDQU64    Z15, Z19
 	VMOVDQU64    Z23, Z25
 	VFMADD231PS  Z18, Z13, Z19
@@ -11901,14 +12192,14 @@ loop3:
 	VSUBPS       Z23, Z25, Z18
 	VPSLLD       $0x17, Z19, Z19
 	VPSLLD       $0x17, Z25, Z24
-	VPBROADCASTQ constant18<>+0(SB), Z23
-	VPBROADCASTQ constant18<>+0(SB), Z25
+	VPBROADCASTQ constant24<>+0(SB), Z23
+	VPBROADCASTQ constant24<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PS Z23, Z15, Z13
 	VFNMADD231PS Z25, Z18, Z22
-	VPBROADCASTQ constant19<>+0(SB), Z23
-	VPBROADCASTQ constant19<>+0(SB), Z25
+	VPBROADCASTQ constant25<>+0(SB), Z23
+	VPBROADCASTQ constant25<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PS Z23, Z15, Z13
@@ -11917,24 +12208,24 @@ loop3:
 	VADDPS       Z20, Z22, Z18
 	VMULPS       Z13, Z13, Z15
 	VMULPS       Z18, Z18, Z20
-	VPBROADCASTQ constant30<>+0(SB), Z17
-	VPBROADCASTQ constant30<>+0(SB), Z22
+	VPBROADCASTQ constant36<>+0(SB), Z17
+	VPBROADCASTQ constant36<>+0(SB), Z22
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z22, Z23
-	VPBROADCASTQ constant31<>+0(SB), Z22
-	VPBROADCASTQ constant31<>+0(SB), Z25
+	VPBROADCASTQ constant37<>+0(SB), Z22
+	VPBROADCASTQ constant37<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z17
 	VFMADD213PS  Z25, Z18, Z23
-	VPBROADCASTQ constant32<>+0(SB), Z22
-	VPBROADCASTQ constant32<>+0(SB), Z25
+	VPBROADCASTQ constant38<>+0(SB), Z22
+	VPBROADCASTQ constant38<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z17
 	VFMADD213PS  Z25, Z18, Z23
-	VPBROADCASTQ constant33<>+0(SB), Z22
-	VPBROADCASTQ constant33<>+0(SB), Z25
+	VPBROADCASTQ constant39<>+0(SB), Z22
+	VPBROADCASTQ constant39<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z17
 	VFMADD213PS  Z25, Z18, Z23
-	VPBROADCASTQ constant34<>+0(SB), Z22
-	VPBROADCASTQ constant34<>+0(SB), Z25
+	VPBROADCASTQ constant40<>+0(SB), Z22
+	VPBROADCASTQ constant40<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z17
 	VFMADD213PS  Z25, Z18, Z23
 	VMOVDQU64    Z13, Z13
@@ -11945,8 +12236,8 @@ loop3:
 	VMOVDQU64    Z24, Z17
 	VFMADD231PS  Z19, Z13, Z15
 	VFMADD231PS  Z24, Z18, Z17
-	VPBROADCASTQ constant127<>+0(SB), Z13
-	VPBROADCASTQ constant127<>+0(SB), Z18
+	VPBROADCASTQ constant133<>+0(SB), Z13
+	VPBROADCASTQ constant133<>+0(SB), Z18
 	VMULPS       Z13, Z15, Z13
 	VMULPS       Z18, Z17, Z15
 	VPORQ        Z0, Z11, Z11
@@ -11955,8 +12246,8 @@ loop3:
 	VMULPS       Z14, Z21, Z14
 	VMULPS       Z13, Z11, Z11
 	VMULPS       Z15, Z14, Z17
-	VPBROADCASTQ constant12<>+0(SB), Z14
-	VPBROADCASTQ constant12<>+0(SB), Z18
+	VPBROADCASTQ constant18<>+0(SB), Z14
+	VPBROADCASTQ constant18<>+0(SB), Z18
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z18, Z18
 	VFNMADD231PS Z13, Z16, Z14
@@ -11999,56 +12290,56 @@ loop4:
 	VFMADD213PS  Z7, Z13, Z14
 	VFMADD213PS  Z8, Z13, Z14
 	VMOVDQU64    Z9, Z15
-	VPBROADCASTQ constant175<>+0(SB), Z16
+	VPBROADCASTQ constant181<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
-	VPBROADCASTQ constant176<>+0(SB), Z16
+	VPBROADCASTQ constant182<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
-	VPBROADCASTQ constant177<>+0(SB), Z16
+	VPBROADCASTQ constant183<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
-	VPBROADCASTQ constant178<>+0(SB), Z16
+	VPBROADCASTQ constant184<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
 	VFMADD213PS  Z15, Z12, Z14
-	VPBROADCASTQ constant179<>+0(SB), Z12
+	VPBROADCASTQ constant185<>+0(SB), Z12
 	VMULPS       Z12, Z11, Z12
 	VMULPS       Z11, Z12, Z13
 	VMOVDQU64    Z13, Z15
 	VFMSUB231PS  Z11, Z12, Z15
-	VPBROADCASTQ constant27<>+0(SB), Z12
+	VPBROADCASTQ constant33<>+0(SB), Z12
 	VMAXPS       Z13, Z12, Z12
-	VPBROADCASTQ constant126<>+0(SB), Z13
-	VPBROADCASTQ constant29<>+0(SB), Z16
+	VPBROADCASTQ constant132<>+0(SB), Z13
+	VPBROADCASTQ constant35<>+0(SB), Z16
 	VMOVDQU64    Z13, Z17
 	VFMADD231PS  Z16, Z12, Z17
 	VSUBPS       Z13, Z17, Z13
 	VPSLLD       $0x17, Z17, Z16
-	VPBROADCASTQ constant18<>+0(SB), Z17
+	VPBROADCASTQ constant24<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PS Z17, Z13, Z12
-	VPBROADCASTQ constant19<>+0(SB), Z17
+	VPBROADCASTQ constant25<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PS Z17, Z13, Z12
 	VADDPS       Z15, Z12, Z12
 	VMULPS       Z12, Z12, Z13
-	VPBROADCASTQ constant30<>+0(SB), Z15
+	VPBROADCASTQ constant36<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant31<>+0(SB), Z17
+	VPBROADCASTQ constant37<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
-	VPBROADCASTQ constant32<>+0(SB), Z17
+	VPBROADCASTQ constant38<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
-	VPBROADCASTQ constant33<>+0(SB), Z17
+	VPBROADCASTQ constant39<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
-	VPBROADCASTQ constant34<>+0(SB), Z17
+	VPBROADCASTQ constant40<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
 	VMOVDQU64    Z12, Z12
 	VFMADD231PS  Z15, Z13, Z12
 	VMOVDQU64    Z16, Z13
 	VFMADD231PS  Z16, Z12, Z13
-	VPBROADCASTQ constant127<>+0(SB), Z12
+	VPBROADCASTQ constant133<>+0(SB), Z12
 	VMULPS       Z12, Z13, Z12
 	VPORQ        Z0, Z11, Z11
 	VMULPS       Z11, Z14, Z11
 	VMULPS       Z12, Z11, Z11
-	VPBROADCASTQ constant12<>+0(SB), Z13
+	VPBROADCASTQ constant18<>+0(SB), Z13
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PS Z12, Z14, Z13
 	VMULPS       Z13, Z10, Z12
@@ -12061,41 +12352,41 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant168<>+0(SB)/8, $0x4170000041700000
-GLOBL constant168<>(SB), RODATA|NOPTR, $8
-
-DATA constant169<>+0(SB)/8, $0x3ce341213ce34121
-GLOBL constant169<>(SB), RODATA|NOPTR, $8
-
-DATA constant170<>+0(SB)/8, $0xbd5f1d25bd5f1d25
-GLOBL constant170<>(SB), RODATA|NOPTR, $8
-
-DATA constant171<>+0(SB)/8, $0x3de6b5303de6b530
-GLOBL constant171<>(SB), RODATA|NOPTR, $8
-
-DATA constant172<>+0(SB)/8, $0xbec7d83abec7d83a
-GLOBL constant172<>(SB), RODATA|NOPTR, $8
-
-DATA constant173<>+0(SB)/8, $0xbef52a56bef52a56
-GLOBL constant173<>(SB), RODATA|NOPTR, $8
-
-DATA constant174<>+0(SB)/8, $0x3c67de8d3c67de8d
+DATA constant174<>+0(SB)/8, $0x4170000041700000
 GLOBL constant174<>(SB), RODATA|NOPTR, $8
 
-DATA constant175<>+0(SB)/8, $0xbd291e7cbd291e7c
+DATA constant175<>+0(SB)/8, $0x3ce341213ce34121
 GLOBL constant175<>(SB), RODATA|NOPTR, $8
 
-DATA constant176<>+0(SB)/8, $0x3d86b7573d86b757
+DATA constant176<>+0(SB)/8, $0xbd5f1d25bd5f1d25
 GLOBL constant176<>(SB), RODATA|NOPTR, $8
 
-DATA constant177<>+0(SB)/8, $0x3f1074993f107499
+DATA constant177<>+0(SB)/8, $0x3de6b5303de6b530
 GLOBL constant177<>(SB), RODATA|NOPTR, $8
 
-DATA constant178<>+0(SB)/8, $0x3e18ea503e18ea50
+DATA constant178<>+0(SB)/8, $0xbec7d83abec7d83a
 GLOBL constant178<>(SB), RODATA|NOPTR, $8
 
-DATA constant179<>+0(SB)/8, $0xbf000000bf000000
+DATA constant179<>+0(SB)/8, $0xbef52a56bef52a56
 GLOBL constant179<>(SB), RODATA|NOPTR, $8
+
+DATA constant180<>+0(SB)/8, $0x3c67de8d3c67de8d
+GLOBL constant180<>(SB), RODATA|NOPTR, $8
+
+DATA constant181<>+0(SB)/8, $0xbd291e7cbd291e7c
+GLOBL constant181<>(SB), RODATA|NOPTR, $8
+
+DATA constant182<>+0(SB)/8, $0x3d86b7573d86b757
+GLOBL constant182<>(SB), RODATA|NOPTR, $8
+
+DATA constant183<>+0(SB)/8, $0x3f1074993f107499
+GLOBL constant183<>(SB), RODATA|NOPTR, $8
+
+DATA constant184<>+0(SB)/8, $0x3e18ea503e18ea50
+GLOBL constant184<>(SB), RODATA|NOPTR, $8
+
+DATA constant185<>+0(SB)/8, $0xbf000000bf000000
+GLOBL constant185<>(SB), RODATA|NOPTR, $8
 
 // func opGELUFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -12117,16 +12408,16 @@ TEXT ·opGELUFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant35<>+0(SB), Z0
-	VPBROADCASTQ constant180<>+0(SB), Z1
-	VPBROADCASTQ constant136<>+0(SB), Z2
-	VPBROADCASTQ constant181<>+0(SB), Z3
-	VPBROADCASTQ constant182<>+0(SB), Z4
-	VPBROADCASTQ constant183<>+0(SB), Z5
-	VPBROADCASTQ constant184<>+0(SB), Z6
-	VPBROADCASTQ constant185<>+0(SB), Z7
-	VPBROADCASTQ constant186<>+0(SB), Z8
-	VPBROADCASTQ constant187<>+0(SB), Z9
+	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant186<>+0(SB), Z1
+	VPBROADCASTQ constant142<>+0(SB), Z2
+	VPBROADCASTQ constant187<>+0(SB), Z3
+	VPBROADCASTQ constant188<>+0(SB), Z4
+	VPBROADCASTQ constant189<>+0(SB), Z5
+	VPBROADCASTQ constant190<>+0(SB), Z6
+	VPBROADCASTQ constant191<>+0(SB), Z7
+	VPBROADCASTQ constant192<>+0(SB), Z8
+	VPBROADCASTQ constant193<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
 	JZ           rest2
@@ -12168,54 +12459,30 @@ loop3:
 	VFMADD213PD  Z8, Z19, Z20
 	VFMADD213PD  Z9, Z15, Z16
 	VFMADD213PD  Z9, Z19, Z20
-	VPBROADCASTQ constant188<>+0(SB), Z17
-	VPBROADCASTQ constant188<>+0(SB), Z21
+	VPBROADCASTQ constant194<>+0(SB), Z17
+	VPBROADCASTQ constant194<>+0(SB), Z21
 	VFMADD213PD  Z17, Z15, Z16
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant189<>+0(SB), Z17
-	VPBROADCASTQ constant189<>+0(SB), Z21
+	VPBROADCASTQ constant195<>+0(SB), Z17
+	VPBROADCASTQ constant195<>+0(SB), Z21
 	VFMADD213PD  Z17, Z15, Z16
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant190<>+0(SB), Z17
-	VPBROADCASTQ constant190<>+0(SB), Z21
+	VPBROADCASTQ constant196<>+0(SB), Z17
+	VPBROADCASTQ constant196<>+0(SB), Z21
 	VFMADD213PD  Z17, Z15, Z16
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant191<>+0(SB), Z17
-	VPBROADCASTQ constant191<>+0(SB), Z21
+	VPBROADCASTQ constant197<>+0(SB), Z17
+	VPBROADCASTQ constant197<>+0(SB), Z21
 	VFMADD213PD  Z17, Z15, Z16
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant192<>+0(SB), Z17
-	VPBROADCASTQ constant192<>+0(SB), Z21
+	VPBROADCASTQ constant198<>+0(SB), Z17
+	VPBROADCASTQ constant198<>+0(SB), Z21
 	VFMADD213PD  Z17, Z15, Z16
 	VFMADD213PD  Z21, Z19, Z20
-	VPBROADCASTQ constant193<>+0(SB), Z17
-	VPBROADCASTQ constant193<>+0(SB), Z21
+	VPBROADCASTQ constant199<>+0(SB), Z17
+	VPBROADCASTQ constant199<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant194<>+0(SB), Z21
-	VPBROADCASTQ constant194<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant195<>+0(SB), Z21
-	VPBROADCASTQ constant195<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant196<>+0(SB), Z21
-	VPBROADCASTQ constant196<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant197<>+0(SB), Z21
-	VPBROADCASTQ constant197<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant198<>+0(SB), Z21
-	VPBROADCASTQ constant198<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
-	VPBROADCASTQ constant199<>+0(SB), Z21
-	VPBROADCASTQ constant199<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
 	VPBROADCASTQ constant200<>+0(SB), Z21
 	VPBROADCASTQ constant200<>+0(SB), Z23
 	VFMADD213PD  Z21, Z15, Z17
@@ -12236,10 +12503,34 @@ loop3:
 	VPBROADCASTQ constant204<>+0(SB), Z23
 	VFMADD213PD  Z21, Z15, Z17
 	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant205<>+0(SB), Z21
+	VPBROADCASTQ constant205<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant206<>+0(SB), Z21
+	VPBROADCASTQ constant206<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant207<>+0(SB), Z21
+	VPBROADCASTQ constant207<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant208<>+0(SB), Z21
+	VPBROADCASTQ constant208<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant209<>+0(SB), Z21
+	VPBROADCASTQ constant209<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant210<>+0(SB), Z21
+	VPBROADCASTQ constant210<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
 	VFMADD213PD  Z17, Z13, Z16
 	VFMADD213PD  Z22, Z18, Z20
-	VPBROADCASTQ constant205<>+0(SB), Z13
-	VPBROADCASTQ constant205<>+0(SB), Z15
+	VPBROADCASTQ constant211<>+0(SB), Z13
+	VPBROADCASTQ constant211<>+0(SB), Z15
 	VMULPD       Z13, Z11, Z13
 	VMULPD       Z15, Z14, Z18
 	VMULPD       Z11, Z13, Z15
@@ -12248,14 +12539,14 @@ loop3:
 	VMOVDQU64    Z19, Z21
 	VFMSUB231PD  Z11, Z13, Z17
 	VFMSUB231PD  Z14, Z18, Z21
-	VPBROADCASTQ constant58<>+0(SB), Z13
-	VPBROADCASTQ constant58<>+0(SB), Z18
+	VPBROADCASTQ constant64<>+0(SB), Z13
+	VPBROADCASTQ constant64<>+0(SB), Z18
 	VMAXPD       Z15, Z13, Z13
 	VMAXPD       Z19, Z18, Z22
-	VPBROADCASTQ constant153<>+0(SB), Z15
-	VPBROADCASTQ constant153<>+0(SB), Z23
-	VPBROADCASTQ constant60<>+0(SB), Z18
-	VPBROADCASTQ constant60<>+0(SB), Z24
+	VPBROADCASTQ constant159<>+0(SB), Z15
+	VPBROADCASTQ constant159<>+0(SB), Z23
+	VPBROADCASTQ constant66<>+0(SB), Z18
+	VPBROADCASTQ constant66<>+0(SB), Z24
 	VMOVDQU64    Z15, Z19
 	VMOVDQU64    Z23, Z25
 	VFMADD231PD  Z18, Z13, Z19
@@ -12264,14 +12555,14 @@ loop3:
 	VSUBPD       Z23, Z25, Z18
 	VPSLLQ       $0x34, Z19, Z19
 	VPSLLQ       $0x34, Z25, Z24
-	VPBROADCASTQ constant45<>+0(SB), Z23
-	VPBROADCASTQ constant45<>+0(SB), Z25
+	VPBROADCASTQ constant51<>+0(SB), Z23
+	VPBROADCASTQ constant51<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PD Z23, Z15, Z13
 	VFNMADD231PD Z25, Z18, Z22
-	VPBROADCASTQ constant46<>+0(SB), Z23
-	VPBROADCASTQ constant46<>+0(SB), Z25
+	VPBROADCASTQ constant52<>+0(SB), Z23
+	VPBROADCASTQ constant52<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PD Z23, Z15, Z13
@@ -12282,48 +12573,48 @@ loop3:
 	VMULPD       Z21, Z21, Z22
 	VMULPD       Z13, Z13, Z17
 	VMULPD       Z21, Z21, Z23
-	VPBROADCASTQ constant61<>+0(SB), Z18
-	VPBROADCASTQ constant61<>+0(SB), Z25
+	VPBROADCASTQ constant67<>+0(SB), Z18
+	VPBROADCASTQ constant67<>+0(SB), Z25
 	VMOVDQU64    Z18, Z18
 	VMOVDQU64    Z25, Z26
-	VPBROADCASTQ constant62<>+0(SB), Z25
-	VPBROADCASTQ constant62<>+0(SB), Z27
+	VPBROADCASTQ constant68<>+0(SB), Z25
+	VPBROADCASTQ constant68<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant63<>+0(SB), Z25
-	VPBROADCASTQ constant63<>+0(SB), Z27
+	VPBROADCASTQ constant69<>+0(SB), Z25
+	VPBROADCASTQ constant69<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant64<>+0(SB), Z25
-	VPBROADCASTQ constant64<>+0(SB), Z27
+	VPBROADCASTQ constant70<>+0(SB), Z25
+	VPBROADCASTQ constant70<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant65<>+0(SB), Z25
-	VPBROADCASTQ constant65<>+0(SB), Z27
+	VPBROADCASTQ constant71<>+0(SB), Z25
+	VPBROADCASTQ constant71<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
 	VFMADD213PD  Z27, Z23, Z26
-	VPBROADCASTQ constant66<>+0(SB), Z25
-	VPBROADCASTQ constant66<>+0(SB), Z27
+	VPBROADCASTQ constant72<>+0(SB), Z25
+	VPBROADCASTQ constant72<>+0(SB), Z27
 	VMOVDQU64    Z25, Z25
 	VMOVDQU64    Z27, Z28
-	VPBROADCASTQ constant67<>+0(SB), Z27
-	VPBROADCASTQ constant67<>+0(SB), Z29
+	VPBROADCASTQ constant73<>+0(SB), Z27
+	VPBROADCASTQ constant73<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
-	VPBROADCASTQ constant68<>+0(SB), Z27
-	VPBROADCASTQ constant68<>+0(SB), Z29
+	VPBROADCASTQ constant74<>+0(SB), Z27
+	VPBROADCASTQ constant74<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
-	VPBROADCASTQ constant69<>+0(SB), Z27
-	VPBROADCASTQ constant69<>+0(SB), Z29
+	VPBROADCASTQ constant75<>+0(SB), Z27
+	VPBROADCASTQ constant75<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
-	VPBROADCASTQ constant70<>+0(SB), Z27
-	VPBROADCASTQ constant70<>+0(SB), Z29
+	VPBROADCASTQ constant76<>+0(SB), Z27
+	VPBROADCASTQ constant76<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
-	VPBROADCASTQ constant71<>+0(SB), Z27
-	VPBROADCASTQ constant71<>+0(SB), Z29
+	VPBROADCASTQ constant77<>+0(SB), Z27
+	VPBROADCASTQ constant77<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
 	VFMADD213PD  Z25, Z13, Z18
@@ -12336,8 +12627,8 @@ loop3:
 	VMOVDQU64    Z24, Z18
 	VFMADD231PD  Z19, Z13, Z15
 	VFMADD231PD  Z24, Z17, Z18
-	VPBROADCASTQ constant154<>+0(SB), Z13
-	VPBROADCASTQ constant154<>+0(SB), Z17
+	VPBROADCASTQ constant160<>+0(SB), Z13
+	VPBROADCASTQ constant160<>+0(SB), Z17
 	VMULPD       Z13, Z15, Z13
 	VMULPD       Z17, Z18, Z15
 	VPORQ        Z0, Z11, Z11
@@ -12346,8 +12637,8 @@ loop3:
 	VMULPD       Z14, Z20, Z14
 	VMULPD       Z13, Z11, Z11
 	VMULPD       Z15, Z14, Z17
-	VPBROADCASTQ constant39<>+0(SB), Z14
-	VPBROADCASTQ constant39<>+0(SB), Z18
+	VPBROADCASTQ constant45<>+0(SB), Z14
+	VPBROADCASTQ constant45<>+0(SB), Z18
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z18, Z18
 	VFNMADD231PD Z13, Z16, Z14
@@ -12390,30 +12681,18 @@ loop4:
 	VFMADD213PD  Z7, Z13, Z14
 	VFMADD213PD  Z8, Z13, Z14
 	VFMADD213PD  Z9, Z13, Z14
-	VPBROADCASTQ constant188<>+0(SB), Z15
+	VPBROADCASTQ constant194<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
-	VPBROADCASTQ constant189<>+0(SB), Z15
+	VPBROADCASTQ constant195<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
-	VPBROADCASTQ constant190<>+0(SB), Z15
+	VPBROADCASTQ constant196<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
-	VPBROADCASTQ constant191<>+0(SB), Z15
+	VPBROADCASTQ constant197<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
-	VPBROADCASTQ constant192<>+0(SB), Z15
+	VPBROADCASTQ constant198<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
-	VPBROADCASTQ constant193<>+0(SB), Z15
+	VPBROADCASTQ constant199<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant194<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant195<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant196<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant197<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant198<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
-	VPBROADCASTQ constant199<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant200<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant201<>+0(SB), Z16
@@ -12424,62 +12703,74 @@ loop4:
 	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant204<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant205<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant206<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant207<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant208<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant209<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant210<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
 	VFMADD213PD  Z15, Z12, Z14
-	VPBROADCASTQ constant205<>+0(SB), Z12
+	VPBROADCASTQ constant211<>+0(SB), Z12
 	VMULPD       Z12, Z11, Z12
 	VMULPD       Z11, Z12, Z13
 	VMOVDQU64    Z13, Z15
 	VFMSUB231PD  Z11, Z12, Z15
-	VPBROADCASTQ constant58<>+0(SB), Z12
+	VPBROADCASTQ constant64<>+0(SB), Z12
 	VMAXPD       Z13, Z12, Z12
-	VPBROADCASTQ constant153<>+0(SB), Z13
-	VPBROADCASTQ constant60<>+0(SB), Z16
+	VPBROADCASTQ constant159<>+0(SB), Z13
+	VPBROADCASTQ constant66<>+0(SB), Z16
 	VMOVDQU64    Z13, Z17
 	VFMADD231PD  Z16, Z12, Z17
 	VSUBPD       Z13, Z17, Z13
 	VPSLLQ       $0x34, Z17, Z16
-	VPBROADCASTQ constant45<>+0(SB), Z17
+	VPBROADCASTQ constant51<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PD Z17, Z13, Z12
-	VPBROADCASTQ constant46<>+0(SB), Z17
+	VPBROADCASTQ constant52<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PD Z17, Z13, Z12
 	VADDPD       Z15, Z12, Z12
 	VMULPD       Z12, Z12, Z13
 	VMULPD       Z12, Z12, Z15
-	VPBROADCASTQ constant61<>+0(SB), Z17
+	VPBROADCASTQ constant67<>+0(SB), Z17
 	VMOVDQU64    Z17, Z17
-	VPBROADCASTQ constant62<>+0(SB), Z18
+	VPBROADCASTQ constant68<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant63<>+0(SB), Z18
+	VPBROADCASTQ constant69<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant64<>+0(SB), Z18
+	VPBROADCASTQ constant70<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant65<>+0(SB), Z18
+	VPBROADCASTQ constant71<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
-	VPBROADCASTQ constant66<>+0(SB), Z18
+	VPBROADCASTQ constant72<>+0(SB), Z18
 	VMOVDQU64    Z18, Z18
-	VPBROADCASTQ constant67<>+0(SB), Z19
+	VPBROADCASTQ constant73<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
-	VPBROADCASTQ constant68<>+0(SB), Z19
+	VPBROADCASTQ constant74<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
-	VPBROADCASTQ constant69<>+0(SB), Z19
+	VPBROADCASTQ constant75<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
-	VPBROADCASTQ constant70<>+0(SB), Z19
+	VPBROADCASTQ constant76<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
-	VPBROADCASTQ constant71<>+0(SB), Z19
+	VPBROADCASTQ constant77<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
 	VFMADD213PD  Z18, Z12, Z17
 	VMOVDQU64    Z12, Z12
 	VFMADD231PD  Z17, Z13, Z12
 	VMOVDQU64    Z16, Z13
 	VFMADD231PD  Z16, Z12, Z13
-	VPBROADCASTQ constant154<>+0(SB), Z12
+	VPBROADCASTQ constant160<>+0(SB), Z12
 	VMULPD       Z12, Z13, Z12
 	VPORQ        Z0, Z11, Z11
 	VMULPD       Z11, Z14, Z11
 	VMULPD       Z12, Z11, Z11
-	VPBROADCASTQ constant39<>+0(SB), Z13
+	VPBROADCASTQ constant45<>+0(SB), Z13
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PD Z12, Z14, Z13
 	VMULPD       Z13, Z10, Z12
@@ -12492,83 +12783,83 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant180<>+0(SB)/8, $0x4043800000000000
-GLOBL constant180<>(SB), RODATA|NOPTR, $8
-
-DATA constant181<>+0(SB)/8, $0x3fdc000000000000
-GLOBL constant181<>(SB), RODATA|NOPTR, $8
-
-DATA constant182<>+0(SB)/8, $0xbf489a9b1f6bdaf9
-GLOBL constant182<>(SB), RODATA|NOPTR, $8
-
-DATA constant183<>+0(SB)/8, $0x3f67969c31bb952c
-GLOBL constant183<>(SB), RODATA|NOPTR, $8
-
-DATA constant184<>+0(SB)/8, $0xbf780c13df5741e3
-GLOBL constant184<>(SB), RODATA|NOPTR, $8
-
-DATA constant185<>+0(SB)/8, $0x3f82a395be65fdb5
-GLOBL constant185<>(SB), RODATA|NOPTR, $8
-
-DATA constant186<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant186<>+0(SB)/8, $0x4043800000000000
 GLOBL constant186<>(SB), RODATA|NOPTR, $8
 
-DATA constant187<>+0(SB)/8, $0x3f944f3e20a11f48
+DATA constant187<>+0(SB)/8, $0x3fdc000000000000
 GLOBL constant187<>(SB), RODATA|NOPTR, $8
 
-DATA constant188<>+0(SB)/8, $0xbfa3d94348d50f7c
+DATA constant188<>+0(SB)/8, $0xbf489a9b1f6bdaf9
 GLOBL constant188<>(SB), RODATA|NOPTR, $8
 
-DATA constant189<>+0(SB)/8, $0x3fba05a4b4c41323
+DATA constant189<>+0(SB)/8, $0x3f67969c31bb952c
 GLOBL constant189<>(SB), RODATA|NOPTR, $8
 
-DATA constant190<>+0(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant190<>+0(SB)/8, $0xbf780c13df5741e3
 GLOBL constant190<>(SB), RODATA|NOPTR, $8
 
-DATA constant191<>+0(SB)/8, $0xbfe6a6ace21be34e
+DATA constant191<>+0(SB)/8, $0x3f82a395be65fdb5
 GLOBL constant191<>(SB), RODATA|NOPTR, $8
 
-DATA constant192<>+0(SB)/8, $0xbfda40e4bd6079e6
+DATA constant192<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
 GLOBL constant192<>(SB), RODATA|NOPTR, $8
 
-DATA constant193<>+0(SB)/8, $0xbf5aa87f432968e2
+DATA constant193<>+0(SB)/8, $0x3f944f3e20a11f48
 GLOBL constant193<>(SB), RODATA|NOPTR, $8
 
-DATA constant194<>+0(SB)/8, $0x3f6b7f62699e29fb
+DATA constant194<>+0(SB)/8, $0xbfa3d94348d50f7c
 GLOBL constant194<>(SB), RODATA|NOPTR, $8
 
-DATA constant195<>+0(SB)/8, $0xbf6b3b50e10445e2
+DATA constant195<>+0(SB)/8, $0x3fba05a4b4c41323
 GLOBL constant195<>(SB), RODATA|NOPTR, $8
 
-DATA constant196<>+0(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant196<>+0(SB)/8, $0xbfd1b4199f9be0dc
 GLOBL constant196<>(SB), RODATA|NOPTR, $8
 
-DATA constant197<>+0(SB)/8, $0x3f671a67c7201990
+DATA constant197<>+0(SB)/8, $0xbfe6a6ace21be34e
 GLOBL constant197<>(SB), RODATA|NOPTR, $8
 
-DATA constant198<>+0(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant198<>+0(SB)/8, $0xbfda40e4bd6079e6
 GLOBL constant198<>(SB), RODATA|NOPTR, $8
 
-DATA constant199<>+0(SB)/8, $0x3f935777b02fa4c6
+DATA constant199<>+0(SB)/8, $0xbf5aa87f432968e2
 GLOBL constant199<>(SB), RODATA|NOPTR, $8
 
-DATA constant200<>+0(SB)/8, $0xbf9edf10fd874f31
+DATA constant200<>+0(SB)/8, $0x3f6b7f62699e29fb
 GLOBL constant200<>(SB), RODATA|NOPTR, $8
 
-DATA constant201<>+0(SB)/8, $0xbf804f2f56c6ead9
+DATA constant201<>+0(SB)/8, $0xbf6b3b50e10445e2
 GLOBL constant201<>(SB), RODATA|NOPTR, $8
 
-DATA constant202<>+0(SB)/8, $0x3fe28ea8bef91269
+DATA constant202<>+0(SB)/8, $0x3f53d5bfa3fd2b00
 GLOBL constant202<>(SB), RODATA|NOPTR, $8
 
-DATA constant203<>+0(SB)/8, $0x3fe3c1193a3d9993
+DATA constant203<>+0(SB)/8, $0x3f671a67c7201990
 GLOBL constant203<>(SB), RODATA|NOPTR, $8
 
-DATA constant204<>+0(SB)/8, $0x3fbe283f6cf2da94
+DATA constant204<>+0(SB)/8, $0xbf82b4a05fdfc64d
 GLOBL constant204<>(SB), RODATA|NOPTR, $8
 
-DATA constant205<>+0(SB)/8, $0xbfe0000000000000
+DATA constant205<>+0(SB)/8, $0x3f935777b02fa4c6
 GLOBL constant205<>(SB), RODATA|NOPTR, $8
+
+DATA constant206<>+0(SB)/8, $0xbf9edf10fd874f31
+GLOBL constant206<>(SB), RODATA|NOPTR, $8
+
+DATA constant207<>+0(SB)/8, $0xbf804f2f56c6ead9
+GLOBL constant207<>(SB), RODATA|NOPTR, $8
+
+DATA constant208<>+0(SB)/8, $0x3fe28ea8bef91269
+GLOBL constant208<>(SB), RODATA|NOPTR, $8
+
+DATA constant209<>+0(SB)/8, $0x3fe3c1193a3d9993
+GLOBL constant209<>(SB), RODATA|NOPTR, $8
+
+DATA constant210<>+0(SB)/8, $0x3fbe283f6cf2da94
+GLOBL constant210<>(SB), RODATA|NOPTR, $8
+
+DATA constant211<>+0(SB)/8, $0xbfe0000000000000
+GLOBL constant211<>(SB), RODATA|NOPTR, $8
 
 // func opModFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, AVX512F
@@ -12589,9 +12880,9 @@ loop2:
 	VMOVDQU64    Z0, Z3
 	VFNMADD231PS Z1, Z2, Z3
 	VCMPPS       $0x03, Z3, Z3, K1
-	VPBROADCASTQ constant8<>+0(SB), Z4
+	VPBROADCASTQ constant14<>+0(SB), Z4
 	VPANDNQ      Z2, Z4, Z4
-	VPBROADCASTQ constant206<>+0(SB), Z5
+	VPBROADCASTQ constant212<>+0(SB), Z5
 	VCMPPS       $0x15, Z5, Z4, K2
 	KORQ         K1, K2, K1
 	KMOVW        K1, DI
@@ -12605,11 +12896,11 @@ loop2:
 	VFNMADD231PS Z1, Z2, Z0
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VPBROADCASTQ constant8<>+0(SB), Z0
+	VPBROADCASTQ constant14<>+0(SB), Z0
 	VPANDNQ      Z3, Z0, Z0
 	VPMOVM2D     K1, Z2
 	VPANDNQ      Z0, Z2, Z0
-	VPBROADCASTQ constant8<>+0(SB), Z2
+	VPBROADCASTQ constant14<>+0(SB), Z2
 	VPANDQ       Z2, Z1, Z1
 	VPORQ        Z1, Z0, Z0
 	VMOVDQU64    Z0, (DX)(AX*4)
@@ -12623,8 +12914,8 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant206<>+0(SB)/8, $0x4ac000004ac00000
-GLOBL constant206<>(SB), RODATA|NOPTR, $8
+DATA constant212<>+0(SB)/8, $0x4ac000004ac00000
+GLOBL constant212<>(SB), RODATA|NOPTR, $8
 
 // func opIsNaNFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -12633,7 +12924,7 @@ TEXT ·opIsNaNFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -12668,9 +12959,9 @@ loop2:
 	VMOVDQU64    Z0, Z3
 	VFNMADD231PD Z1, Z2, Z3
 	VCMPPD       $0x03, Z3, Z3, K1
-	VPBROADCASTQ constant35<>+0(SB), Z4
+	VPBROADCASTQ constant41<>+0(SB), Z4
 	VPANDNQ      Z2, Z4, Z4
-	VPBROADCASTQ constant207<>+0(SB), Z5
+	VPBROADCASTQ constant213<>+0(SB), Z5
 	VCMPPD       $0x15, Z5, Z4, K2
 	KORQ         K1, K2, K1
 	KMOVW        K1, DI
@@ -12684,11 +12975,11 @@ loop2:
 	VFNMADD231PD Z1, Z2, Z0
 	VXORPS       Z2, Z2, Z2
 	VCMPPD       $0x00, Z2, Z0, K1
-	VPBROADCASTQ constant35<>+0(SB), Z0
+	VPBROADCASTQ constant41<>+0(SB), Z0
 	VPANDNQ      Z3, Z0, Z0
 	VPMOVM2Q     K1, Z2
 	VPANDNQ      Z0, Z2, Z0
-	VPBROADCASTQ constant35<>+0(SB), Z2
+	VPBROADCASTQ constant41<>+0(SB), Z2
 	VPANDQ       Z2, Z1, Z1
 	VPORQ        Z1, Z0, Z0
 	VMOVDQU64    Z0, (DX)(AX*8)
@@ -12702,8 +12993,8 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant207<>+0(SB)/8, $0x4328000000000000
-GLOBL constant207<>(SB), RODATA|NOPTR, $8
+DATA constant213<>+0(SB)/8, $0x4328000000000000
+GLOBL constant213<>(SB), RODATA|NOPTR, $8
 
 // func opIsNaNFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -12712,7 +13003,7 @@ TEXT ·opIsNaNFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant76<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13629,8 +13920,8 @@ TEXT ·castInt8ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13655,8 +13946,8 @@ TEXT ·castInt16ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13681,8 +13972,8 @@ TEXT ·castInt32ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13707,8 +13998,8 @@ TEXT ·castInt64ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13733,8 +14024,8 @@ TEXT ·castUint8ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13759,8 +14050,8 @@ TEXT ·castUint16ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13785,8 +14076,8 @@ TEXT ·castUint32ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13811,8 +14102,8 @@ TEXT ·castUint64ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13837,8 +14128,8 @@ TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13863,8 +14154,8 @@ TEXT ·castFloat64ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant77<>+0(SB), Z0
-	VPBROADCASTQ constant76<>+0(SB), Z1
+	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant82<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15411,10 +15702,10 @@ TEXT ·castUint32ToFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant208<>+0(SB), Z0
-	VPBROADCASTQ constant209<>+0(SB), Z1
-	VPBROADCASTQ constant210<>+0(SB), Z2
-	VPBROADCASTQ constant40<>+0(SB), Z3
+	VPBROADCASTQ constant214<>+0(SB), Z0
+	VPBROADCASTQ constant215<>+0(SB), Z1
+	VPBROADCASTQ constant216<>+0(SB), Z2
+	VPBROADCASTQ constant46<>+0(SB), Z3
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15433,14 +15724,14 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant208<>+0(SB)/8, $0x4530000000000000
-GLOBL constant208<>(SB), RODATA|NOPTR, $8
+DATA constant214<>+0(SB)/8, $0x4530000000000000
+GLOBL constant214<>(SB), RODATA|NOPTR, $8
 
-DATA constant209<>+0(SB)/8, $0x4530000000100000
-GLOBL constant209<>(SB), RODATA|NOPTR, $8
+DATA constant215<>+0(SB)/8, $0x4530000000100000
+GLOBL constant215<>(SB), RODATA|NOPTR, $8
 
-DATA constant210<>+0(SB)/8, $0x00000000ffffffff
-GLOBL constant210<>(SB), RODATA|NOPTR, $8
+DATA constant216<>+0(SB)/8, $0x00000000ffffffff
+GLOBL constant216<>(SB), RODATA|NOPTR, $8
 
 // func castUint32ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15639,8 +15930,8 @@ TEXT ·castFloat32ToInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant211<>+0(SB), Z0
-	VPBROADCASTQ constant212<>+0(SB), Z1
+	VPBROADCASTQ constant217<>+0(SB), Z0
+	VPBROADCASTQ constant218<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15659,11 +15950,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant211<>+0(SB)/8, $0xc3000000c3000000
-GLOBL constant211<>(SB), RODATA|NOPTR, $8
+DATA constant217<>+0(SB)/8, $0xc3000000c3000000
+GLOBL constant217<>(SB), RODATA|NOPTR, $8
 
-DATA constant212<>+0(SB)/8, $0x42fe000042fe0000
-GLOBL constant212<>(SB), RODATA|NOPTR, $8
+DATA constant218<>+0(SB)/8, $0x42fe000042fe0000
+GLOBL constant218<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15672,8 +15963,8 @@ TEXT ·castFloat32ToInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant213<>+0(SB), Z0
-	VPBROADCASTQ constant214<>+0(SB), Z1
+	VPBROADCASTQ constant219<>+0(SB), Z0
+	VPBROADCASTQ constant220<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15692,11 +15983,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant213<>+0(SB)/8, $0xc7000000c7000000
-GLOBL constant213<>(SB), RODATA|NOPTR, $8
+DATA constant219<>+0(SB)/8, $0xc7000000c7000000
+GLOBL constant219<>(SB), RODATA|NOPTR, $8
 
-DATA constant214<>+0(SB)/8, $0x46fffe0046fffe00
-GLOBL constant214<>(SB), RODATA|NOPTR, $8
+DATA constant220<>+0(SB)/8, $0x46fffe0046fffe00
+GLOBL constant220<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15705,7 +15996,7 @@ TEXT ·castFloat32ToInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant215<>+0(SB), Z0
+	VPBROADCASTQ constant221<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15725,8 +16016,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant215<>+0(SB)/8, $0x4f0000004f000000
-GLOBL constant215<>(SB), RODATA|NOPTR, $8
+DATA constant221<>+0(SB)/8, $0x4f0000004f000000
+GLOBL constant221<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15735,8 +16026,8 @@ TEXT ·castFloat32ToUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant87<>+0(SB), Z0
-	VPBROADCASTQ constant216<>+0(SB), Z1
+	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant222<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15755,8 +16046,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant216<>+0(SB)/8, $0x437f0000437f0000
-GLOBL constant216<>(SB), RODATA|NOPTR, $8
+DATA constant222<>+0(SB)/8, $0x437f0000437f0000
+GLOBL constant222<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15765,8 +16056,8 @@ TEXT ·castFloat32ToUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant87<>+0(SB), Z0
-	VPBROADCASTQ constant217<>+0(SB), Z1
+	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant223<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15785,8 +16076,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant217<>+0(SB)/8, $0x477fff00477fff00
-GLOBL constant217<>(SB), RODATA|NOPTR, $8
+DATA constant223<>+0(SB)/8, $0x477fff00477fff00
+GLOBL constant223<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15795,7 +16086,7 @@ TEXT ·castFloat32ToInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant218<>+0(SB), Z0
+	VPBROADCASTQ constant224<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15815,8 +16106,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant218<>+0(SB)/8, $0x43e0000000000000
-GLOBL constant218<>(SB), RODATA|NOPTR, $8
+DATA constant224<>+0(SB)/8, $0x43e0000000000000
+GLOBL constant224<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15825,8 +16116,8 @@ TEXT ·castFloat64ToInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant219<>+0(SB), Z0
-	VPBROADCASTQ constant220<>+0(SB), Z1
+	VPBROADCASTQ constant225<>+0(SB), Z0
+	VPBROADCASTQ constant226<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15845,11 +16136,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant219<>+0(SB)/8, $0xc060000000000000
-GLOBL constant219<>(SB), RODATA|NOPTR, $8
+DATA constant225<>+0(SB)/8, $0xc060000000000000
+GLOBL constant225<>(SB), RODATA|NOPTR, $8
 
-DATA constant220<>+0(SB)/8, $0x405fc00000000000
-GLOBL constant220<>(SB), RODATA|NOPTR, $8
+DATA constant226<>+0(SB)/8, $0x405fc00000000000
+GLOBL constant226<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15858,8 +16149,8 @@ TEXT ·castFloat64ToInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant221<>+0(SB), Z0
-	VPBROADCASTQ constant222<>+0(SB), Z1
+	VPBROADCASTQ constant227<>+0(SB), Z0
+	VPBROADCASTQ constant228<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15878,11 +16169,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant221<>+0(SB)/8, $0xc0e0000000000000
-GLOBL constant221<>(SB), RODATA|NOPTR, $8
+DATA constant227<>+0(SB)/8, $0xc0e0000000000000
+GLOBL constant227<>(SB), RODATA|NOPTR, $8
 
-DATA constant222<>+0(SB)/8, $0x40dfffc000000000
-GLOBL constant222<>(SB), RODATA|NOPTR, $8
+DATA constant228<>+0(SB)/8, $0x40dfffc000000000
+GLOBL constant228<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15891,8 +16182,8 @@ TEXT ·castFloat64ToInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant223<>+0(SB), Z0
-	VPBROADCASTQ constant224<>+0(SB), Z1
+	VPBROADCASTQ constant229<>+0(SB), Z0
+	VPBROADCASTQ constant230<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15911,11 +16202,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant223<>+0(SB)/8, $0xc1e0000000000000
-GLOBL constant223<>(SB), RODATA|NOPTR, $8
+DATA constant229<>+0(SB)/8, $0xc1e0000000000000
+GLOBL constant229<>(SB), RODATA|NOPTR, $8
 
-DATA constant224<>+0(SB)/8, $0x41dfffffffc00000
-GLOBL constant224<>(SB), RODATA|NOPTR, $8
+DATA constant230<>+0(SB)/8, $0x41dfffffffc00000
+GLOBL constant230<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15924,8 +16215,8 @@ TEXT ·castFloat64ToUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant87<>+0(SB), Z0
-	VPBROADCASTQ constant225<>+0(SB), Z1
+	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant231<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15944,8 +16235,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant225<>+0(SB)/8, $0x406fe00000000000
-GLOBL constant225<>(SB), RODATA|NOPTR, $8
+DATA constant231<>+0(SB)/8, $0x406fe00000000000
+GLOBL constant231<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15954,8 +16245,8 @@ TEXT ·castFloat64ToUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant87<>+0(SB), Z0
-	VPBROADCASTQ constant226<>+0(SB), Z1
+	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant232<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15974,8 +16265,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant226<>+0(SB)/8, $0x40efffe000000000
-GLOBL constant226<>(SB), RODATA|NOPTR, $8
+DATA constant232<>+0(SB)/8, $0x40efffe000000000
+GLOBL constant232<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15984,7 +16275,7 @@ TEXT ·castFloat64ToInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant218<>+0(SB), Z0
+	VPBROADCASTQ constant224<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16391,9 +16682,9 @@ TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	MOVQ         CX, SI
 	ANDQ         $-64, SI
 	JZ           rest1
@@ -16473,14 +16764,14 @@ loop3:
 	VZEROUPPER
 	RET
 
-DATA constant227<>+0(SB)/8, $0x00007fff00007fff
-GLOBL constant227<>(SB), RODATA|NOPTR, $8
+DATA constant233<>+0(SB)/8, $0x00007fff00007fff
+GLOBL constant233<>(SB), RODATA|NOPTR, $8
 
-DATA constant228<>+0(SB)/8, $0x0000000100000001
-GLOBL constant228<>(SB), RODATA|NOPTR, $8
+DATA constant234<>+0(SB)/8, $0x0000000100000001
+GLOBL constant234<>(SB), RODATA|NOPTR, $8
 
-DATA constant229<>+0(SB)/8, $0x0040000000400000
-GLOBL constant229<>(SB), RODATA|NOPTR, $8
+DATA constant235<>+0(SB)/8, $0x0040000000400000
+GLOBL constant235<>(SB), RODATA|NOPTR, $8
 
 // func opAddBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16490,9 +16781,9 @@ TEXT ·opAddBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16525,9 +16816,9 @@ TEXT ·opSubBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16560,9 +16851,9 @@ TEXT ·opMulBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16595,9 +16886,9 @@ TEXT ·opDivBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16630,9 +16921,9 @@ TEXT ·opMaximumBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16667,9 +16958,9 @@ TEXT ·opMinimumBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16703,9 +16994,9 @@ TEXT ·opReLUBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16738,9 +17029,9 @@ TEXT ·opRoundBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16770,9 +17061,9 @@ TEXT ·opSqrtBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
-	VPBROADCASTQ constant229<>+0(SB), Z2
+	VPBROADCASTQ constant233<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z1
+	VPBROADCASTQ constant235<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16802,7 +17093,7 @@ TEXT ·opAbsFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant230<>+0(SB), Z0
+	VPBROADCASTQ constant236<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16816,8 +17107,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant230<>+0(SB)/8, $0x8000800080008000
-GLOBL constant230<>(SB), RODATA|NOPTR, $8
+DATA constant236<>+0(SB)/8, $0x8000800080008000
+GLOBL constant236<>(SB), RODATA|NOPTR, $8
 
 // func opAbsBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16826,7 +17117,7 @@ TEXT ·opAbsBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant230<>+0(SB), Z0
+	VPBROADCASTQ constant236<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16847,7 +17138,7 @@ TEXT ·opNegFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant230<>+0(SB), Z0
+	VPBROADCASTQ constant236<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16868,7 +17159,7 @@ TEXT ·opNegBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant230<>+0(SB), Z0
+	VPBROADCASTQ constant236<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18048,7 +18339,7 @@ loop3:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done4
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -18073,23 +18364,23 @@ done4:
 	VZEROUPPER
 	RET
 
-DATA constant231<>+0(SB)/8, $0xffffffffffffffff
-DATA constant231<>+8(SB)/8, $0xffffffffffffffff
-DATA constant231<>+16(SB)/8, $0xffffffffffffffff
-DATA constant231<>+24(SB)/8, $0xffffffffffffffff
-DATA constant231<>+32(SB)/8, $0xffffffffffffffff
-DATA constant231<>+40(SB)/8, $0xffffffffffffffff
-DATA constant231<>+48(SB)/8, $0xffffffffffffffff
-DATA constant231<>+56(SB)/8, $0xffffffffffffffff
-DATA constant231<>+64(SB)/8, $0x0000000000000000
-DATA constant231<>+72(SB)/8, $0x0000000000000000
-DATA constant231<>+80(SB)/8, $0x0000000000000000
-DATA constant231<>+88(SB)/8, $0x0000000000000000
-DATA constant231<>+96(SB)/8, $0x0000000000000000
-DATA constant231<>+104(SB)/8, $0x0000000000000000
-DATA constant231<>+112(SB)/8, $0x0000000000000000
-DATA constant231<>+120(SB)/8, $0x0000000000000000
-GLOBL constant231<>(SB), RODATA|NOPTR, $128
+DATA constant237<>+0(SB)/8, $0xffffffffffffffff
+DATA constant237<>+8(SB)/8, $0xffffffffffffffff
+DATA constant237<>+16(SB)/8, $0xffffffffffffffff
+DATA constant237<>+24(SB)/8, $0xffffffffffffffff
+DATA constant237<>+32(SB)/8, $0xffffffffffffffff
+DATA constant237<>+40(SB)/8, $0xffffffffffffffff
+DATA constant237<>+48(SB)/8, $0xffffffffffffffff
+DATA constant237<>+56(SB)/8, $0xffffffffffffffff
+DATA constant237<>+64(SB)/8, $0x0000000000000000
+DATA constant237<>+72(SB)/8, $0x0000000000000000
+DATA constant237<>+80(SB)/8, $0x0000000000000000
+DATA constant237<>+88(SB)/8, $0x0000000000000000
+DATA constant237<>+96(SB)/8, $0x0000000000000000
+DATA constant237<>+104(SB)/8, $0x0000000000000000
+DATA constant237<>+112(SB)/8, $0x0000000000000000
+DATA constant237<>+120(SB)/8, $0x0000000000000000
+GLOBL constant237<>(SB), RODATA|NOPTR, $128
 
 // func foldSumRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
@@ -18103,7 +18394,7 @@ TEXT ·foldSumRowsInt32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -18148,7 +18439,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -18214,7 +18505,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -18252,7 +18543,7 @@ TEXT ·foldProdRowsInt32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant228<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -18297,7 +18588,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -18363,7 +18654,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -18504,7 +18795,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -18671,7 +18962,7 @@ TEXT ·foldMaxLocateColumnsInt32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -18683,7 +18974,7 @@ loop4:
 	VPCMPGTD     Z1, Z4, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXSD      Z1, Z4, Z1
@@ -18717,13 +19008,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -18734,7 +19025,7 @@ loop7:
 	VPCMPGTD     Z1, Z4, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXSD      Z1, Z4, Z1
@@ -18886,7 +19177,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -19053,7 +19344,7 @@ TEXT ·foldMinLocateColumnsInt32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -19065,7 +19356,7 @@ loop4:
 	VPCMPGTD     Z4, Z1, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINSD      Z1, Z4, Z1
@@ -19099,13 +19390,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -19116,7 +19407,7 @@ loop7:
 	VPCMPGTD     Z4, Z1, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINSD      Z1, Z4, Z1
@@ -19191,7 +19482,7 @@ loop3:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done4
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -19228,7 +19519,7 @@ TEXT ·foldSumRowsInt64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -19273,7 +19564,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -19337,7 +19628,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -19375,7 +19666,7 @@ TEXT ·foldProdRowsInt64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant72<>+0(SB), Z0
+	VPBROADCASTQ constant78<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -19420,7 +19711,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -19484,7 +19775,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -19623,7 +19914,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -19788,7 +20079,7 @@ TEXT ·foldMaxLocateColumnsInt64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -19800,7 +20091,7 @@ loop4:
 	VPCMPGTQ     Z1, Z4, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXSQ      Z1, Z4, Z1
@@ -19826,13 +20117,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -19843,7 +20134,7 @@ loop7:
 	VPCMPGTQ     Z1, Z4, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXSQ      Z1, Z4, Z1
@@ -19978,7 +20269,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -20143,7 +20434,7 @@ TEXT ·foldMinLocateColumnsInt64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -20155,7 +20446,7 @@ loop4:
 	VPCMPGTQ     Z4, Z1, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINSQ      Z1, Z4, Z1
@@ -20181,13 +20472,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -20198,7 +20489,7 @@ loop7:
 	VPCMPGTQ     Z4, Z1, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINSQ      Z1, Z4, Z1
@@ -20258,7 +20549,7 @@ loop3:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done4
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -20295,7 +20586,7 @@ TEXT ·foldSumRowsUint32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -20340,7 +20631,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -20406,7 +20697,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -20444,7 +20735,7 @@ TEXT ·foldProdRowsUint32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant228<>+0(SB), Z0
+	VPBROADCASTQ constant234<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -20489,7 +20780,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -20555,7 +20846,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -20696,7 +20987,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -20863,7 +21154,7 @@ TEXT ·foldMaxLocateColumnsUint32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -20875,7 +21166,7 @@ loop4:
 	VPCMPUD      $0x01, Z4, Z1, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXUD      Z1, Z4, Z1
@@ -20909,13 +21200,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -20926,7 +21217,7 @@ loop7:
 	VPCMPUD      $0x01, Z4, Z1, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXUD      Z1, Z4, Z1
@@ -21078,7 +21369,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -21245,7 +21536,7 @@ TEXT ·foldMinLocateColumnsUint32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -21257,7 +21548,7 @@ loop4:
 	VPCMPUD      $0x01, Z1, Z4, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINUD      Z1, Z4, Z1
@@ -21291,13 +21582,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -21308,7 +21599,7 @@ loop7:
 	VPCMPUD      $0x01, Z1, Z4, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINUD      Z1, Z4, Z1
@@ -21383,7 +21674,7 @@ loop3:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done4
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -21420,7 +21711,7 @@ TEXT ·foldSumRowsUint64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -21465,7 +21756,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -21529,7 +21820,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -21567,7 +21858,7 @@ TEXT ·foldProdRowsUint64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant72<>+0(SB), Z0
+	VPBROADCASTQ constant78<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -21612,7 +21903,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -21676,7 +21967,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -21815,7 +22106,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -21980,7 +22271,7 @@ TEXT ·foldMaxLocateColumnsUint64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -21992,7 +22283,7 @@ loop4:
 	VPCMPUQ      $0x01, Z4, Z1, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXUQ      Z1, Z4, Z1
@@ -22018,13 +22309,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -22035,7 +22326,7 @@ loop7:
 	VPCMPUQ      $0x01, Z4, Z1, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXUQ      Z1, Z4, Z1
@@ -22170,7 +22461,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -22335,7 +22626,7 @@ TEXT ·foldMinLocateColumnsUint64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -22347,7 +22638,7 @@ loop4:
 	VPCMPUQ      $0x01, Z1, Z4, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINUQ      Z1, Z4, Z1
@@ -22373,13 +22664,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -22390,7 +22681,7 @@ loop7:
 	VPCMPUQ      $0x01, Z1, Z4, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINUQ      Z1, Z4, Z1
@@ -22450,7 +22741,7 @@ loop3:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done4
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -22487,7 +22778,7 @@ TEXT ·foldSumRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -22586,7 +22877,7 @@ done6:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -22672,7 +22963,7 @@ done5:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done7
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -22730,7 +23021,7 @@ TEXT ·foldSumSquareRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -22851,7 +23142,7 @@ done6:
 	VMULPS    Z5, Z5, Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -22897,7 +23188,7 @@ loop1:
 	ADDQ         R9, R8
 	MOVQ         SI, R9
 	MOVQ         DX, R10
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -23040,7 +23331,7 @@ done6:
 	VMULPS    Z5, Z5, Z5
 	NEGQ      R9
 	LEAQ      16(R9), AX
-	LEAQ      constant231<>+64(SB), R9
+	LEAQ      constant237<>+64(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*4), AX
 	VMOVDQU64 (AX), Z6
@@ -23081,7 +23372,7 @@ TEXT ·foldProdRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant12<>+0(SB), Z0
+	VPBROADCASTQ constant18<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -23126,7 +23417,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -23192,7 +23483,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -23305,7 +23596,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -23357,7 +23648,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -23474,7 +23765,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -23569,7 +23860,7 @@ TEXT ·foldMaxLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -23586,7 +23877,7 @@ loop4:
 	VPMOVD2M     Z5, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPS       Z1, Z4, Z1
@@ -23623,13 +23914,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -23645,7 +23936,7 @@ loop7:
 	VPMOVD2M     Z5, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPS       Z1, Z4, Z1
@@ -23772,7 +24063,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -23824,7 +24115,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -23941,7 +24232,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -24036,7 +24327,7 @@ TEXT ·foldMinLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -24053,7 +24344,7 @@ loop4:
 	VPMOVD2M     Z5, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPS       Z1, Z4, Z1
@@ -24090,13 +24381,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -24112,7 +24403,7 @@ loop7:
 	VPMOVD2M     Z5, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant228<>+0(SB), Z5
+	VPBROADCASTQ constant234<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPS       Z1, Z4, Z1
@@ -24190,7 +24481,7 @@ loop3:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done4
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -24227,7 +24518,7 @@ TEXT ·foldSumRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -24326,7 +24617,7 @@ done6:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -24410,7 +24701,7 @@ done5:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done7
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -24468,7 +24759,7 @@ TEXT ·foldSumSquareRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -24589,7 +24880,7 @@ done6:
 	VMULPD    Z5, Z5, Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -24633,7 +24924,7 @@ loop1:
 	ADDQ         R9, R8
 	MOVQ         SI, R9
 	MOVQ         DX, R10
-	VPBROADCASTQ constant87<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -24776,7 +25067,7 @@ done6:
 	VMULPD    Z5, Z5, Z5
 	NEGQ      R9
 	LEAQ      8(R9), AX
-	LEAQ      constant231<>+64(SB), R9
+	LEAQ      constant237<>+64(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*8), AX
 	VMOVDQU64 (AX), Z6
@@ -24815,7 +25106,7 @@ TEXT ·foldProdRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant39<>+0(SB), Z0
+	VPBROADCASTQ constant45<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -24860,7 +25151,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant231<>+64(SB), R8
+	LEAQ      constant237<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -24924,7 +25215,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -25035,7 +25326,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -25087,7 +25378,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -25202,7 +25493,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -25297,7 +25588,7 @@ TEXT ·foldMaxLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -25314,7 +25605,7 @@ loop4:
 	VPMOVQ2M     Z5, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPD       Z1, Z4, Z1
@@ -25343,13 +25634,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -25365,7 +25656,7 @@ loop7:
 	VPMOVQ2M     Z5, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPD       Z1, Z4, Z1
@@ -25475,7 +25766,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -25527,7 +25818,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -25642,7 +25933,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant77<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -25737,7 +26028,7 @@ TEXT ·foldMinLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -25754,7 +26045,7 @@ loop4:
 	VPMOVQ2M     Z5, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPD       Z1, Z4, Z1
@@ -25783,13 +26074,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant231<>+64(SB), R8
+	LEAQ         constant237<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant83<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -25805,7 +26096,7 @@ loop7:
 	VPMOVQ2M     Z5, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant72<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPD       Z1, Z4, Z1
@@ -26015,7 +26306,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26099,7 +26390,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26206,7 +26497,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26336,7 +26627,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -26928,7 +27219,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -27015,7 +27306,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -27125,7 +27416,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -27258,7 +27549,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -27682,7 +27973,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -27792,7 +28083,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -27943,7 +28234,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -28135,7 +28426,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -28639,7 +28930,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -28752,7 +29043,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -28906,7 +29197,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -29101,7 +29392,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -29685,7 +29976,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -29821,7 +30112,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -30016,7 +30307,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -30270,7 +30561,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -30934,7 +31225,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -31073,7 +31364,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -31271,7 +31562,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -31528,7 +31819,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -32276,7 +32567,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -32441,7 +32732,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -32683,7 +32974,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -33002,7 +33293,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -33833,7 +34124,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -34002,7 +34293,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -34248,7 +34539,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -34571,7 +34862,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35483,7 +35774,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -35674,7 +35965,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -35960,7 +36251,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -36341,7 +36632,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -37332,7 +37623,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37527,7 +37818,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -37817,7 +38108,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -38202,7 +38493,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -39274,7 +39565,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -39491,7 +39782,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -39821,7 +40112,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -40264,7 +40555,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41415,7 +41706,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -41636,7 +41927,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -41970,7 +42261,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -42417,7 +42708,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -43061,7 +43352,7 @@ loop4:
 done3:
 	ADDQ      $0x10, SI
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z8
@@ -43231,7 +43522,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -43285,7 +43576,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -43350,7 +43641,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -43426,7 +43717,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -43621,7 +43912,7 @@ done1:
 	JZ         done7
 	CMPQ       BX, $0x08
 	JG         wider8
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -43677,7 +43968,7 @@ wider8:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider14
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -43744,7 +44035,7 @@ wider14:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider20
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -43822,7 +44113,7 @@ wider20:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -44061,7 +44352,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -44129,7 +44420,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -44218,7 +44509,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -44328,7 +44619,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -44611,7 +44902,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -44681,7 +44972,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -44772,7 +45063,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -44884,7 +45175,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -45211,7 +45502,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -45293,7 +45584,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -45406,7 +45697,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -45550,7 +45841,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -45921,7 +46212,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46005,7 +46296,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46120,7 +46411,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46266,7 +46557,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46684,7 +46975,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -46782,7 +47073,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -46921,7 +47212,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -47101,7 +47392,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -47565,7 +47856,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47666,7 +47957,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47808,7 +48099,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47991,7 +48282,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -48299,7 +48590,7 @@ loop4:
 done3:
 	ADDQ      $0x08, SI
 	JZ        done5
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z8
@@ -48519,7 +48810,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -48597,7 +48888,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -48692,7 +48983,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -48804,7 +49095,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -49300,7 +49591,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -49381,7 +49672,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -49479,7 +49770,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -49594,7 +49885,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -49946,7 +50237,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -50044,7 +50335,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -50171,7 +50462,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -50327,7 +50618,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -50735,7 +51026,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -50836,7 +51127,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -50966,7 +51257,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -51125,7 +51416,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -51589,7 +51880,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -51707,7 +51998,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -51866,7 +52157,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -52066,7 +52357,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -52586,7 +52877,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -52707,7 +52998,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -52869,7 +53160,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -53072,7 +53363,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -53652,7 +53943,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -53793,7 +54084,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -53987,7 +54278,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -54234,7 +54525,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -54873,7 +55164,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -55018,7 +55309,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -55216,7 +55507,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -55467,7 +55758,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -56163,7 +56454,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -56324,7 +56615,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -56550,7 +56841,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -56841,7 +57132,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -57592,7 +57883,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -57757,7 +58048,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -57987,7 +58278,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -58282,7 +58573,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -59090,7 +59381,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -59271,7 +59562,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -59529,7 +59820,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -59864,7 +60155,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -60727,7 +61018,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -60912,7 +61203,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -61174,7 +61465,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -61513,7 +61804,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -62001,7 +62292,7 @@ loop4:
 done3:
 	ADDQ        $0x10, SI
 	JZ          done5
-	LEAQ        constant231<>+64(SB), DI
+	LEAQ        constant237<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU64   (SI), Z8
@@ -62225,7 +62516,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -62303,7 +62594,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -62398,7 +62689,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -62510,7 +62801,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -63006,7 +63297,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -63087,7 +63378,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -63185,7 +63476,7 @@ wider26:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -63300,7 +63591,7 @@ wider34:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider42
-	LEAQ       constant231<>+64(SB), SI
+	LEAQ       constant237<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -63652,7 +63943,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -63750,7 +64041,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -63877,7 +64168,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -64033,7 +64324,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -64441,7 +64732,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -64542,7 +64833,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -64672,7 +64963,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -64831,7 +65122,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -65295,7 +65586,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -65413,7 +65704,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -65572,7 +65863,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -65772,7 +66063,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -66292,7 +66583,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -66413,7 +66704,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -66575,7 +66866,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -66778,7 +67069,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -67358,7 +67649,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -67499,7 +67790,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -67693,7 +67984,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -67940,7 +68231,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -68579,7 +68870,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -68724,7 +69015,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -68922,7 +69213,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -69173,7 +69464,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -69869,7 +70160,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -70030,7 +70321,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -70256,7 +70547,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -70547,7 +70838,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -71298,7 +71589,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -71463,7 +71754,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -71693,7 +71984,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -71988,7 +72279,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -72796,7 +73087,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -72977,7 +73268,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -73235,7 +73526,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -73570,7 +73861,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), R8
+	LEAQ       constant237<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -74433,7 +74724,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -74618,7 +74909,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -74880,7 +75171,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -75219,7 +75510,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant231<>+64(SB), DI
+	LEAQ       constant237<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -75707,7 +75998,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant231<>+64(SB), DI
+	LEAQ        constant237<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU64   (SI), Z8
@@ -75759,6 +76050,242 @@ done5:
 	VPSHUFD    $0x4e, Z0, Z1
 	VADDPD     Z1, Z0, Z0
 	VMOVQ      X0, 24(AX)
+	VZEROUPPER
+	RET
+
+// func dotsFloat16AVX512(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
+// Requires: AVX
+TEXT ·dotsFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ   rows+8(FP), AX
+	MOVQ   pitch+24(FP), CX
+	LEAQ   (AX)(CX*2), DX
+	ADDQ   CX, DX
+	MOVQ   vector+16(FP), BX
+	MOVQ   k+32(FP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	SUBQ   $0x20, SI
+	JL     done1
+
+loop2:
+	VMOVDQU64   (BX), Z8
+	VCVTPH2PS   (AX), Z9
+	VFMADD231PS Z9, Z8, Z0
+	VCVTPH2PS   (AX)(CX*1), Z9
+	VFMADD231PS Z9, Z8, Z2
+	VCVTPH2PS   (AX)(CX*2), Z9
+	VFMADD231PS Z9, Z8, Z4
+	VCVTPH2PS   (DX), Z9
+	VFMADD231PS Z9, Z8, Z6
+	VMOVDQU64   64(BX), Z8
+	VCVTPH2PS   32(AX), Z9
+	VFMADD231PS Z9, Z8, Z1
+	VCVTPH2PS   32(AX)(CX*1), Z9
+	VFMADD231PS Z9, Z8, Z3
+	VCVTPH2PS   32(AX)(CX*2), Z9
+	VFMADD231PS Z9, Z8, Z5
+	VCVTPH2PS   32(DX), Z9
+	VFMADD231PS Z9, Z8, Z7
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, DX
+	ADDQ        $+128, BX
+	SUBQ        $0x20, SI
+	JGE         loop2
+
+done1:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   done3
+
+loop4:
+	VMOVDQU64   (BX), Z8
+	VCVTPH2PS   (AX), Z9
+	VFMADD231PS Z9, Z8, Z0
+	VCVTPH2PS   (AX)(CX*1), Z9
+	VFMADD231PS Z9, Z8, Z2
+	VCVTPH2PS   (AX)(CX*2), Z9
+	VFMADD231PS Z9, Z8, Z4
+	VCVTPH2PS   (DX), Z9
+	VFMADD231PS Z9, Z8, Z6
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, DX
+	ADDQ        $0x40, BX
+	SUBQ        $0x10, SI
+	JGE         loop4
+
+done3:
+	ADDQ       $0x10, SI
+	MOVQ       dst+0(FP), AX
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	VADDPS     Z3, Z2, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, 4(AX)
+	VADDPS     Z5, Z4, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, 8(AX)
+	VADDPS     Z7, Z6, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, 12(AX)
+	VZEROUPPER
+	RET
+
+// func dotsBFloat16AVX512(dst uintptr, rows uintptr, vector uintptr, pitch int, k int)
+// Requires: AVX
+TEXT ·dotsBFloat16AVX512(SB), NOSPLIT, $0-40
+	MOVQ   rows+8(FP), AX
+	MOVQ   pitch+24(FP), CX
+	LEAQ   (AX)(CX*2), DX
+	ADDQ   CX, DX
+	MOVQ   vector+16(FP), BX
+	MOVQ   k+32(FP), SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	SUBQ   $0x20, SI
+	JL     done1
+
+loop2:
+	VMOVDQU64   (BX), Z8
+	VPMOVZXWD   (AX), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z0
+	VPMOVZXWD   (AX)(CX*1), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPMOVZXWD   (AX)(CX*2), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPMOVZXWD   (DX), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z6
+	VMOVDQU64   64(BX), Z8
+	VPMOVZXWD   32(AX), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z1
+	VPMOVZXWD   32(AX)(CX*1), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z3
+	VPMOVZXWD   32(AX)(CX*2), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z5
+	VPMOVZXWD   32(DX), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z7
+	ADDQ        $0x40, AX
+	ADDQ        $0x40, DX
+	ADDQ        $+128, BX
+	SUBQ        $0x20, SI
+	JGE         loop2
+
+done1:
+	ADDQ $0x20, SI
+	SUBQ $0x10, SI
+	JL   done3
+
+loop4:
+	VMOVDQU64   (BX), Z8
+	VPMOVZXWD   (AX), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z0
+	VPMOVZXWD   (AX)(CX*1), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z2
+	VPMOVZXWD   (AX)(CX*2), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z4
+	VPMOVZXWD   (DX), Z9
+	VPSLLD      $0x10, Z9, Z9
+	VFMADD231PS Z9, Z8, Z6
+	ADDQ        $0x20, AX
+	ADDQ        $0x20, DX
+	ADDQ        $0x40, BX
+	SUBQ        $0x10, SI
+	JGE         loop4
+
+done3:
+	ADDQ       $0x10, SI
+	MOVQ       dst+0(FP), AX
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, (AX)
+	VADDPS     Z3, Z2, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, 4(AX)
+	VADDPS     Z5, Z4, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, 8(AX)
+	VADDPS     Z7, Z6, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, 12(AX)
 	VZEROUPPER
 	RET
 
@@ -75913,11 +76440,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -75933,7 +76460,7 @@ loop1:
 	VADDPS       (CX)(R10*1), Z0, Z0
 	MOVQ         48(DX), R9
 	VADDPS       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant34<>+0(SB), Z1
+	VPBROADCASTQ constant40<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	MOVQ         8(DX), R9
 	MOVQ         32(DX), R10
@@ -75941,7 +76468,7 @@ loop1:
 	VADDPS       (CX)(R10*1), Z1, Z1
 	MOVQ         56(DX), R9
 	VADDPS       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant34<>+0(SB), Z2
+	VPBROADCASTQ constant40<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	MOVQ         16(DX), R9
 	MOVQ         40(DX), R10
@@ -75949,15 +76476,15 @@ loop1:
 	VADDPS       (CX)(R10*1), Z2, Z2
 	MOVQ         64(DX), R9
 	VADDPS       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant34<>+0(SB), Z3
+	VPBROADCASTQ constant40<>+0(SB), Z3
 	VMULPS       Z3, Z2, Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -75973,7 +76500,7 @@ loop1:
 	VADDPS       (CX)(R10*1), Z0, Z0
 	MOVQ         24(DX), R9
 	VSUBPS       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant34<>+0(SB), Z1
+	VPBROADCASTQ constant40<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	MOVQ         8(DX), R9
 	MOVQ         56(DX), R10
@@ -75981,7 +76508,7 @@ loop1:
 	VADDPS       (CX)(R10*1), Z1, Z1
 	MOVQ         32(DX), R9
 	VSUBPS       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant34<>+0(SB), Z2
+	VPBROADCASTQ constant40<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	MOVQ         16(DX), R9
 	MOVQ         64(DX), R10
@@ -75989,15 +76516,15 @@ loop1:
 	VADDPS       (CX)(R10*1), Z2, Z2
 	MOVQ         40(DX), R9
 	VSUBPS       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant34<>+0(SB), Z3
+	VPBROADCASTQ constant40<>+0(SB), Z3
 	VMULPS       Z3, Z2, Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -76015,11 +76542,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant34<>+0(SB), Z4
+	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -76079,9 +76606,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant232<>+0(SB), Z1
+	VMOVDQU64 constant238<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant233<>+0(SB), Z3
+	VMOVDQU64 constant239<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -76117,9 +76644,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant232<>+0(SB), Z1
+	VMOVDQU64 constant238<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant233<>+0(SB), Z3
+	VMOVDQU64 constant239<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -76131,25 +76658,25 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant232<>+0(SB)/8, $0x0000000000000000
-DATA constant232<>+8(SB)/8, $0x0000000000000001
-DATA constant232<>+16(SB)/8, $0x0000000000000008
-DATA constant232<>+24(SB)/8, $0x0000000000000009
-DATA constant232<>+32(SB)/8, $0x0000000000000002
-DATA constant232<>+40(SB)/8, $0x0000000000000003
-DATA constant232<>+48(SB)/8, $0x000000000000000a
-DATA constant232<>+56(SB)/8, $0x000000000000000b
-GLOBL constant232<>(SB), RODATA|NOPTR, $64
+DATA constant238<>+0(SB)/8, $0x0000000000000000
+DATA constant238<>+8(SB)/8, $0x0000000000000001
+DATA constant238<>+16(SB)/8, $0x0000000000000008
+DATA constant238<>+24(SB)/8, $0x0000000000000009
+DATA constant238<>+32(SB)/8, $0x0000000000000002
+DATA constant238<>+40(SB)/8, $0x0000000000000003
+DATA constant238<>+48(SB)/8, $0x000000000000000a
+DATA constant238<>+56(SB)/8, $0x000000000000000b
+GLOBL constant238<>(SB), RODATA|NOPTR, $64
 
-DATA constant233<>+0(SB)/8, $0x0000000000000004
-DATA constant233<>+8(SB)/8, $0x0000000000000005
-DATA constant233<>+16(SB)/8, $0x000000000000000c
-DATA constant233<>+24(SB)/8, $0x000000000000000d
-DATA constant233<>+32(SB)/8, $0x0000000000000006
-DATA constant233<>+40(SB)/8, $0x0000000000000007
-DATA constant233<>+48(SB)/8, $0x000000000000000e
-DATA constant233<>+56(SB)/8, $0x000000000000000f
-GLOBL constant233<>(SB), RODATA|NOPTR, $64
+DATA constant239<>+0(SB)/8, $0x0000000000000004
+DATA constant239<>+8(SB)/8, $0x0000000000000005
+DATA constant239<>+16(SB)/8, $0x000000000000000c
+DATA constant239<>+24(SB)/8, $0x000000000000000d
+DATA constant239<>+32(SB)/8, $0x0000000000000006
+DATA constant239<>+40(SB)/8, $0x0000000000000007
+DATA constant239<>+48(SB)/8, $0x000000000000000e
+DATA constant239<>+56(SB)/8, $0x000000000000000f
+GLOBL constant239<>(SB), RODATA|NOPTR, $64
 
 // func winogradInputFloat64AVX512(dst uintptr, src uintptr, offsets *int, pitch int, n int)
 // Requires: AVX
@@ -76302,11 +76829,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant71<>+0(SB), Z4
+	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant71<>+0(SB), Z4
+	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -76322,7 +76849,7 @@ loop1:
 	VADDPD       (CX)(R10*1), Z0, Z0
 	MOVQ         48(DX), R9
 	VADDPD       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant71<>+0(SB), Z1
+	VPBROADCASTQ constant77<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z0
 	MOVQ         8(DX), R9
 	MOVQ         32(DX), R10
@@ -76330,7 +76857,7 @@ loop1:
 	VADDPD       (CX)(R10*1), Z1, Z1
 	MOVQ         56(DX), R9
 	VADDPD       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant71<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMULPD       Z2, Z1, Z1
 	MOVQ         16(DX), R9
 	MOVQ         40(DX), R10
@@ -76338,15 +76865,15 @@ loop1:
 	VADDPD       (CX)(R10*1), Z2, Z2
 	MOVQ         64(DX), R9
 	VADDPD       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant71<>+0(SB), Z3
+	VPBROADCASTQ constant77<>+0(SB), Z3
 	VMULPD       Z3, Z2, Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant71<>+0(SB), Z4
+	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant71<>+0(SB), Z4
+	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -76362,7 +76889,7 @@ loop1:
 	VADDPD       (CX)(R10*1), Z0, Z0
 	MOVQ         24(DX), R9
 	VSUBPD       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant71<>+0(SB), Z1
+	VPBROADCASTQ constant77<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z0
 	MOVQ         8(DX), R9
 	MOVQ         56(DX), R10
@@ -76370,7 +76897,7 @@ loop1:
 	VADDPD       (CX)(R10*1), Z1, Z1
 	MOVQ         32(DX), R9
 	VSUBPD       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant71<>+0(SB), Z2
+	VPBROADCASTQ constant77<>+0(SB), Z2
 	VMULPD       Z2, Z1, Z1
 	MOVQ         16(DX), R9
 	MOVQ         64(DX), R10
@@ -76378,15 +76905,15 @@ loop1:
 	VADDPD       (CX)(R10*1), Z2, Z2
 	MOVQ         40(DX), R9
 	VSUBPD       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant71<>+0(SB), Z3
+	VPBROADCASTQ constant77<>+0(SB), Z3
 	VMULPD       Z3, Z2, Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant71<>+0(SB), Z4
+	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant71<>+0(SB), Z4
+	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -76404,11 +76931,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant71<>+0(SB), Z4
+	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant71<>+0(SB), Z4
+	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -76468,9 +76995,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant232<>+0(SB), Z1
+	VMOVDQU64 constant238<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant233<>+0(SB), Z3
+	VMOVDQU64 constant239<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)
@@ -76506,9 +77033,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant232<>+0(SB), Z1
+	VMOVDQU64 constant238<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant233<>+0(SB), Z3
+	VMOVDQU64 constant239<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)
@@ -76589,7 +77116,7 @@ loop3:
 done1:
 	ADDQ      $0x10, SI
 	JZ        done4
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z0
@@ -76705,7 +77232,7 @@ loop4:
 done3:
 	ADDQ        $0x10, R11
 	JZ          done5
-	LEAQ        constant231<>+64(SB), R12
+	LEAQ        constant237<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU64   (R11), Z6
@@ -76772,7 +77299,7 @@ loop9:
 done8:
 	ADDQ        $0x10, R9
 	JZ          done10
-	LEAQ        constant231<>+64(SB), R10
+	LEAQ        constant237<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -76816,7 +77343,7 @@ loop14:
 done13:
 	ADDQ        $0x10, R9
 	JZ          done15
-	LEAQ        constant231<>+64(SB), R10
+	LEAQ        constant237<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -76850,6 +77377,1374 @@ done11:
 	VBROADCASTSS (AX), Z1
 	VADDPS       Z1, Z0, Z0
 	VMOVD        X0, (AX)
+	VZEROUPPER
+	RET
+
+// func channels1Float32AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels1Float32AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x40, SI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   BX, DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	VMOVDQU64    (DI), Z4
+	VFMADD231PS  (R10), Z4, Z0
+	VMOVDQU64    64(DI), Z4
+	VFMADD231PS  64(R10), Z4, Z1
+	VMOVDQU64    128(DI), Z4
+	VFMADD231PS  128(R10), Z4, Z2
+	VMOVDQU64    192(DI), Z4
+	VFMADD231PS  192(R10), Z4, Z3
+	ADDQ         24(AX), DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, DI
+	VMOVDQU64    (DI), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVDQU64    64(DI), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VMOVDQU64    128(DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVDQU64    192(DI), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         48(AX), DI
+
+store4:
+	MOVQ      DX, DI
+	VMOVDQU64 Z0, (DI)
+	VMOVDQU64 Z1, 64(DI)
+	VMOVDQU64 Z2, 128(DI)
+	VMOVDQU64 Z3, 192(DI)
+	ADDQ      48(AX), DI
+	ADDQ      $+256, BX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, SI
+	JGE       loop2
+
+done1:
+	ADDQ $0x40, SI
+	SUBQ $0x10, SI
+	JL   done5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	MOVQ   BX, DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
+
+loop7:
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	VMOVDQU64    (DI), Z1
+	VFMADD231PS  (R10), Z1, Z0
+	ADDQ         24(AX), DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSS 88(AX), Z1
+	MOVQ         DX, DI
+	VMOVDQU64    (DI), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         48(AX), DI
+
+store8:
+	MOVQ      DX, DI
+	VMOVDQU64 Z0, (DI)
+	ADDQ      48(AX), DI
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x10, SI
+	JGE       loop6
+
+done5:
+	ADDQ      $0x10, SI
+	JZ        done9
+	LEAQ      constant237<>+64(SB), DI
+	NEGQ      SI
+	LEAQ      (DI)(SI*4), SI
+	VMOVDQU64 (SI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	MOVQ      56(AX), SI
+	MOVQ      72(AX), DI
+
+loop10:
+	MOVQ         (SI), R8
+	LEAQ         (CX)(R8*1), R8
+	VMOVUPS.Z    (BX), K1, Z1
+	VFMADD231PS  (R8), Z1, Z0
+	ADDQ         24(AX), BX
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSS 88(AX), Z1
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels2Float32AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels2Float32AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  (R11), Z8, Z0
+	VFMADD231PS  (R11)(BX*1), Z8, Z4
+	VMOVDQU64    64(R8), Z8
+	VFMADD231PS  64(R11), Z8, Z1
+	VFMADD231PS  64(R11)(BX*1), Z8, Z5
+	VMOVDQU64    128(R8), Z8
+	VFMADD231PS  128(R11), Z8, Z2
+	VFMADD231PS  128(R11)(BX*1), Z8, Z6
+	VMOVDQU64    192(R8), Z8
+	VFMADD231PS  192(R11), Z8, Z3
+	VFMADD231PS  192(R11)(BX*1), Z8, Z7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VMOVDQU64    128(R8), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VMOVDQU64    192(R8), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVDQU64    128(R8), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VMOVDQU64    192(R8), Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      $+256, SI
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ $0x40, DI
+	SUBQ $0x10, DI
+	JL   done5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU64    (R8), Z2
+	VFMADD231PS  (R11), Z2, Z0
+	VFMADD231PS  (R11)(BX*1), Z2, Z1
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSS 88(AX), Z2
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x10, DI
+	JGE       loop6
+
+done5:
+	ADDQ      $0x10, DI
+	JZ        done9
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	VMOVUPS.Z    (SI), K1, Z2
+	VFMADD231PS  (R9), Z2, Z0
+	VFMADD231PS  (R9)(BX*1), Z2, Z1
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSS 88(AX), Z2
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VFMADD231PS  Z3, Z2, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels3Float32AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels3Float32AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x20, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU64    (R8), Z6
+	VFMADD231PS  (R11), Z6, Z0
+	VFMADD231PS  (R11)(BX*1), Z6, Z2
+	VFMADD231PS  (R11)(BX*2), Z6, Z4
+	VMOVDQU64    64(R8), Z6
+	VFMADD231PS  64(R11), Z6, Z1
+	VFMADD231PS  64(R11)(BX*1), Z6, Z3
+	VFMADD231PS  64(R11)(BX*2), Z6, Z5
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VMOVDQU64    64(R8), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VMOVDQU64    64(R8), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VMOVDQU64    64(R8), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	VMOVDQU64 Z3, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	ADDQ      48(AX), R8
+	ADDQ      $+128, SI
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	SUBQ      $0x20, DI
+	JGE       loop2
+
+done1:
+	ADDQ $0x20, DI
+	SUBQ $0x10, DI
+	JL   done5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU64    (R8), Z3
+	VFMADD231PS  (R11), Z3, Z0
+	VFMADD231PS  (R11)(BX*1), Z3, Z1
+	VFMADD231PS  (R11)(BX*2), Z3, Z2
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSS 88(AX), Z3
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z4
+	VFMADD231PS  Z4, Z3, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z4
+	VFMADD231PS  Z4, Z3, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x10, DI
+	JGE       loop6
+
+done5:
+	ADDQ      $0x10, DI
+	JZ        done9
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	VMOVUPS.Z    (SI), K1, Z3
+	VFMADD231PS  (R9), Z3, Z0
+	VFMADD231PS  (R9)(BX*1), Z3, Z1
+	VFMADD231PS  (R9)(BX*2), Z3, Z2
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSS 88(AX), Z3
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PS  Z4, Z3, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PS  Z4, Z3, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels4Float32AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels4Float32AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x20, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  (R11), Z8, Z0
+	VFMADD231PS  (R11)(BX*1), Z8, Z2
+	VFMADD231PS  (R11)(BX*2), Z8, Z4
+	VFMADD231PS  (R12), Z8, Z6
+	VMOVDQU64    64(R8), Z8
+	VFMADD231PS  64(R11), Z8, Z1
+	VFMADD231PS  64(R11)(BX*1), Z8, Z3
+	VFMADD231PS  64(R11)(BX*2), Z8, Z5
+	VFMADD231PS  64(R12), Z8, Z7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	VMOVDQU64 Z3, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z6, (R8)
+	VMOVDQU64 Z7, 64(R8)
+	ADDQ      48(AX), R8
+	ADDQ      $+128, SI
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	SUBQ      $0x20, DI
+	JGE       loop2
+
+done1:
+	ADDQ $0x20, DI
+	SUBQ $0x10, DI
+	JL   done5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU64    (R8), Z4
+	VFMADD231PS  (R11), Z4, Z0
+	VFMADD231PS  (R11)(BX*1), Z4, Z1
+	VFMADD231PS  (R11)(BX*2), Z4, Z2
+	VFMADD231PS  (R12), Z4, Z3
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x10, DI
+	JGE       loop6
+
+done5:
+	ADDQ      $0x10, DI
+	JZ        done9
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMOVUPS.Z    (SI), K1, Z4
+	VFMADD231PS  (R9), Z4, Z0
+	VFMADD231PS  (R9)(BX*1), Z4, Z1
+	VFMADD231PS  (R9)(BX*2), Z4, Z2
+	VFMADD231PS  (R10), Z4, Z3
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels5Float32AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels5Float32AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU64    (R8), Z5
+	VFMADD231PS  (R11), Z5, Z0
+	VFMADD231PS  (R11)(BX*1), Z5, Z1
+	VFMADD231PS  (R11)(BX*2), Z5, Z2
+	VFMADD231PS  (R12), Z5, Z3
+	VFMADD231PS  (R12)(BX*1), Z5, Z4
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Z5
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PS  Z6, Z5, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PS  Z6, Z5, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, DI
+	JZ        done5
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMOVUPS.Z    (SI), K1, Z5
+	VFMADD231PS  (R9), Z5, Z0
+	VFMADD231PS  (R9)(BX*1), Z5, Z1
+	VFMADD231PS  (R9)(BX*2), Z5, Z2
+	VFMADD231PS  (R10), Z5, Z3
+	VFMADD231PS  (R10)(BX*1), Z5, Z4
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Z5
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels6Float32AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels6Float32AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU64    (R8), Z6
+	VFMADD231PS  (R11), Z6, Z0
+	VFMADD231PS  (R11)(BX*1), Z6, Z1
+	VFMADD231PS  (R11)(BX*2), Z6, Z2
+	VFMADD231PS  (R12), Z6, Z3
+	VFMADD231PS  (R12)(BX*1), Z6, Z4
+	VFMADD231PS  (R12)(BX*2), Z6, Z5
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z5, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, DI
+	JZ        done5
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMOVUPS.Z    (SI), K1, Z6
+	VFMADD231PS  (R9), Z6, Z0
+	VFMADD231PS  (R9)(BX*1), Z6, Z1
+	VFMADD231PS  (R9)(BX*2), Z6, Z2
+	VFMADD231PS  (R10), Z6, Z3
+	VFMADD231PS  (R10)(BX*1), Z6, Z4
+	VFMADD231PS  (R10)(BX*2), Z6, Z5
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z4
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels7Float32AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels7Float32AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	LEAQ         (R12)(BX*2), R13
+	ADDQ         BX, R13
+	VMOVDQU64    (R8), Z7
+	VFMADD231PS  (R11), Z7, Z0
+	VFMADD231PS  (R11)(BX*1), Z7, Z1
+	VFMADD231PS  (R11)(BX*2), Z7, Z2
+	VFMADD231PS  (R12), Z7, Z3
+	VFMADD231PS  (R12)(BX*1), Z7, Z4
+	VFMADD231PS  (R12)(BX*2), Z7, Z5
+	VFMADD231PS  (R13), Z7, Z6
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Z7
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  Z8, Z7, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  Z8, Z7, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  Z8, Z7, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  Z8, Z7, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  Z8, Z7, Z4
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  Z8, Z7, Z6
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z5, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z6, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, DI
+	JZ        done5
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VMOVUPS.Z    (SI), K1, Z7
+	VFMADD231PS  (R9), Z7, Z0
+	VFMADD231PS  (R9)(BX*1), Z7, Z1
+	VFMADD231PS  (R9)(BX*2), Z7, Z2
+	VFMADD231PS  (R10), Z7, Z3
+	VFMADD231PS  (R10)(BX*1), Z7, Z4
+	VFMADD231PS  (R10)(BX*2), Z7, Z5
+	VFMADD231PS  (R11), Z7, Z6
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Z7
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PS  Z8, Z7, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PS  Z8, Z7, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PS  Z8, Z7, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PS  Z8, Z7, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PS  Z8, Z7, Z4
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PS  Z8, Z7, Z5
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PS  Z8, Z7, Z6
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z6, K1, (CX)
+	ADDQ    48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels8Float32AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels8Float32AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	LEAQ         (R12)(BX*2), R13
+	ADDQ         BX, R13
+	VMOVDQU64    (R8), Z8
+	VFMADD231PS  (R11), Z8, Z0
+	VFMADD231PS  (R11)(BX*1), Z8, Z1
+	VFMADD231PS  (R11)(BX*2), Z8, Z2
+	VFMADD231PS  (R12), Z8, Z3
+	VFMADD231PS  (R12)(BX*1), Z8, Z4
+	VFMADD231PS  (R12)(BX*2), Z8, Z5
+	VFMADD231PS  (R13), Z8, Z6
+	VFMADD231PS  (R13)(BX*1), Z8, Z7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z5, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z6, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z7, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x10, DI
+	JZ        done5
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	VXORPS    Z7, Z7, Z7
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VMOVUPS.Z    (SI), K1, Z8
+	VFMADD231PS  (R9), Z8, Z0
+	VFMADD231PS  (R9)(BX*1), Z8, Z1
+	VFMADD231PS  (R9)(BX*2), Z8, Z2
+	VFMADD231PS  (R10), Z8, Z3
+	VFMADD231PS  (R10)(BX*1), Z8, Z4
+	VFMADD231PS  (R10)(BX*2), Z8, Z5
+	VFMADD231PS  (R11), Z8, Z6
+	VFMADD231PS  (R11)(BX*1), Z8, Z7
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z4
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z6
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z6, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z7, K1, (CX)
+	ADDQ    48(AX), CX
+
+done5:
 	VZEROUPPER
 	RET
 
@@ -76922,7 +78817,7 @@ loop3:
 done1:
 	ADDQ      $0x08, SI
 	JZ        done4
-	LEAQ      constant231<>+64(SB), DI
+	LEAQ      constant237<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z0
@@ -77038,7 +78933,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant231<>+64(SB), R12
+	LEAQ        constant237<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU64   (R11), Z6
@@ -77105,7 +79000,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant231<>+64(SB), R10
+	LEAQ        constant237<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -77149,7 +79044,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant231<>+64(SB), R10
+	LEAQ        constant237<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -77184,6 +79079,1374 @@ done11:
 	VZEROUPPER
 	RET
 
+// func channels1Float64AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels1Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x20, SI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   BX, DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	VMOVDQU64    (DI), Z4
+	VFMADD231PD  (R10), Z4, Z0
+	VMOVDQU64    64(DI), Z4
+	VFMADD231PD  64(R10), Z4, Z1
+	VMOVDQU64    128(DI), Z4
+	VFMADD231PD  128(R10), Z4, Z2
+	VMOVDQU64    192(DI), Z4
+	VFMADD231PD  192(R10), Z4, Z3
+	ADDQ         24(AX), DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Z4
+	MOVQ         DX, DI
+	VMOVDQU64    (DI), Z5
+	VFMADD231PD  Z5, Z4, Z0
+	VMOVDQU64    64(DI), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	VMOVDQU64    128(DI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VMOVDQU64    192(DI), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	ADDQ         48(AX), DI
+
+store4:
+	MOVQ      DX, DI
+	VMOVDQU64 Z0, (DI)
+	VMOVDQU64 Z1, 64(DI)
+	VMOVDQU64 Z2, 128(DI)
+	VMOVDQU64 Z3, 192(DI)
+	ADDQ      48(AX), DI
+	ADDQ      $+256, BX
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	SUBQ      $0x20, SI
+	JGE       loop2
+
+done1:
+	ADDQ $0x20, SI
+	SUBQ $0x08, SI
+	JL   done5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	MOVQ   BX, DI
+	MOVQ   56(AX), R8
+	MOVQ   72(AX), R9
+
+loop7:
+	MOVQ         (R8), R10
+	LEAQ         (CX)(R10*1), R10
+	VMOVDQU64    (DI), Z1
+	VFMADD231PD  (R10), Z1, Z0
+	ADDQ         24(AX), DI
+	ADDQ         $0x08, R8
+	DECQ         R9
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSD 88(AX), Z1
+	MOVQ         DX, DI
+	VMOVDQU64    (DI), Z2
+	VFMADD231PD  Z2, Z1, Z0
+	ADDQ         48(AX), DI
+
+store8:
+	MOVQ      DX, DI
+	VMOVDQU64 Z0, (DI)
+	ADDQ      48(AX), DI
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x08, SI
+	JGE       loop6
+
+done5:
+	ADDQ      $0x08, SI
+	JZ        done9
+	LEAQ      constant237<>+64(SB), DI
+	NEGQ      SI
+	LEAQ      (DI)(SI*8), SI
+	VMOVDQU64 (SI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	MOVQ      56(AX), SI
+	MOVQ      72(AX), DI
+
+loop10:
+	MOVQ         (SI), R8
+	LEAQ         (CX)(R8*1), R8
+	VMOVUPS.Z    (BX), K1, Z1
+	VFMADD231PD  (R8), Z1, Z0
+	ADDQ         24(AX), BX
+	ADDQ         $0x08, SI
+	DECQ         DI
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSD 88(AX), Z1
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VFMADD231PD  Z2, Z1, Z0
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels2Float64AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels2Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x20, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  (R11), Z8, Z0
+	VFMADD231PD  (R11)(BX*1), Z8, Z4
+	VMOVDQU64    64(R8), Z8
+	VFMADD231PD  64(R11), Z8, Z1
+	VFMADD231PD  64(R11)(BX*1), Z8, Z5
+	VMOVDQU64    128(R8), Z8
+	VFMADD231PD  128(R11), Z8, Z2
+	VFMADD231PD  128(R11)(BX*1), Z8, Z6
+	VMOVDQU64    192(R8), Z8
+	VFMADD231PD  192(R11), Z8, Z3
+	VFMADD231PD  192(R11)(BX*1), Z8, Z7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Z8
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VMOVDQU64    128(R8), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VMOVDQU64    192(R8), Z9
+	VFMADD231PD  Z9, Z8, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z4
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVDQU64    128(R8), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VMOVDQU64    192(R8), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      $+256, SI
+	ADDQ      $+256, CX
+	ADDQ      $+256, DX
+	SUBQ      $0x20, DI
+	JGE       loop2
+
+done1:
+	ADDQ $0x20, DI
+	SUBQ $0x08, DI
+	JL   done5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU64    (R8), Z2
+	VFMADD231PD  (R11), Z2, Z0
+	VFMADD231PD  (R11)(BX*1), Z2, Z1
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSD 88(AX), Z2
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z3
+	VFMADD231PD  Z3, Z2, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x08, DI
+	JGE       loop6
+
+done5:
+	ADDQ      $0x08, DI
+	JZ        done9
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	VMOVUPS.Z    (SI), K1, Z2
+	VFMADD231PD  (R9), Z2, Z0
+	VFMADD231PD  (R9)(BX*1), Z2, Z1
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSD 88(AX), Z2
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VFMADD231PD  Z3, Z2, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VFMADD231PD  Z3, Z2, Z1
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels3Float64AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels3Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU64    (R8), Z6
+	VFMADD231PD  (R11), Z6, Z0
+	VFMADD231PD  (R11)(BX*1), Z6, Z2
+	VFMADD231PD  (R11)(BX*2), Z6, Z4
+	VMOVDQU64    64(R8), Z6
+	VFMADD231PD  64(R11), Z6, Z1
+	VFMADD231PD  64(R11)(BX*1), Z6, Z3
+	VFMADD231PD  64(R11)(BX*2), Z6, Z5
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Z6
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z0
+	VMOVDQU64    64(R8), Z7
+	VFMADD231PD  Z7, Z6, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	VMOVDQU64    64(R8), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z4
+	VMOVDQU64    64(R8), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	VMOVDQU64 Z3, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	ADDQ      48(AX), R8
+	ADDQ      $+128, SI
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ $0x10, DI
+	SUBQ $0x08, DI
+	JL   done5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	VMOVDQU64    (R8), Z3
+	VFMADD231PD  (R11), Z3, Z0
+	VFMADD231PD  (R11)(BX*1), Z3, Z1
+	VFMADD231PD  (R11)(BX*2), Z3, Z2
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSD 88(AX), Z3
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z4
+	VFMADD231PD  Z4, Z3, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z4
+	VFMADD231PD  Z4, Z3, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x08, DI
+	JGE       loop6
+
+done5:
+	ADDQ      $0x08, DI
+	JZ        done9
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	VMOVUPS.Z    (SI), K1, Z3
+	VFMADD231PD  (R9), Z3, Z0
+	VFMADD231PD  (R9)(BX*1), Z3, Z1
+	VFMADD231PD  (R9)(BX*2), Z3, Z2
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSD 88(AX), Z3
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PD  Z4, Z3, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PD  Z4, Z3, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PD  Z4, Z3, Z2
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels4Float64AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels4Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  (R11), Z8, Z0
+	VFMADD231PD  (R11)(BX*1), Z8, Z2
+	VFMADD231PD  (R11)(BX*2), Z8, Z4
+	VFMADD231PD  (R12), Z8, Z6
+	VMOVDQU64    64(R8), Z8
+	VFMADD231PD  64(R11), Z8, Z1
+	VFMADD231PD  64(R11)(BX*1), Z8, Z3
+	VFMADD231PD  64(R11)(BX*2), Z8, Z5
+	VFMADD231PD  64(R12), Z8, Z7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Z8
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PD  Z9, Z8, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z4
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	VMOVDQU64 Z3, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z6, (R8)
+	VMOVDQU64 Z7, 64(R8)
+	ADDQ      48(AX), R8
+	ADDQ      $+128, SI
+	ADDQ      $+128, CX
+	ADDQ      $+128, DX
+	SUBQ      $0x10, DI
+	JGE       loop2
+
+done1:
+	ADDQ $0x10, DI
+	SUBQ $0x08, DI
+	JL   done5
+
+loop6:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop7:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU64    (R8), Z4
+	VFMADD231PD  (R11), Z4, Z0
+	VFMADD231PD  (R11)(BX*1), Z4, Z1
+	VFMADD231PD  (R11)(BX*2), Z4, Z2
+	VFMADD231PD  (R12), Z4, Z3
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop7
+	CMPQ         88(AX), $0x00
+	JE           store8
+	VBROADCASTSD 88(AX), Z4
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z5
+	VFMADD231PD  Z5, Z4, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	ADDQ         48(AX), R8
+
+store8:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x08, DI
+	JGE       loop6
+
+done5:
+	ADDQ      $0x08, DI
+	JZ        done9
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop10:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMOVUPS.Z    (SI), K1, Z4
+	VFMADD231PD  (R9), Z4, Z0
+	VFMADD231PD  (R9)(BX*1), Z4, Z1
+	VFMADD231PD  (R9)(BX*2), Z4, Z2
+	VFMADD231PD  (R10), Z4, Z3
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop10
+	CMPQ         88(AX), $0x00
+	JE           store11
+	VBROADCASTSD 88(AX), Z4
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PD  Z5, Z4, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PD  Z5, Z4, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PD  Z5, Z4, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PD  Z5, Z4, Z3
+	ADDQ         48(AX), CX
+
+store11:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+
+done9:
+	VZEROUPPER
+	RET
+
+// func channels5Float64AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels5Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU64    (R8), Z5
+	VFMADD231PD  (R11), Z5, Z0
+	VFMADD231PD  (R11)(BX*1), Z5, Z1
+	VFMADD231PD  (R11)(BX*2), Z5, Z2
+	VFMADD231PD  (R12), Z5, Z3
+	VFMADD231PD  (R12)(BX*1), Z5, Z4
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Z5
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PD  Z6, Z5, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PD  Z6, Z5, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PD  Z6, Z5, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z6
+	VFMADD231PD  Z6, Z5, Z4
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x08, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, DI
+	JZ        done5
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMOVUPS.Z    (SI), K1, Z5
+	VFMADD231PD  (R9), Z5, Z0
+	VFMADD231PD  (R9)(BX*1), Z5, Z1
+	VFMADD231PD  (R9)(BX*2), Z5, Z2
+	VFMADD231PD  (R10), Z5, Z3
+	VFMADD231PD  (R10)(BX*1), Z5, Z4
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Z5
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PD  Z6, Z5, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PD  Z6, Z5, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PD  Z6, Z5, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PD  Z6, Z5, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PD  Z6, Z5, Z4
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels6Float64AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels6Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	VMOVDQU64    (R8), Z6
+	VFMADD231PD  (R11), Z6, Z0
+	VFMADD231PD  (R11)(BX*1), Z6, Z1
+	VFMADD231PD  (R11)(BX*2), Z6, Z2
+	VFMADD231PD  (R12), Z6, Z3
+	VFMADD231PD  (R12)(BX*1), Z6, Z4
+	VFMADD231PD  (R12)(BX*2), Z6, Z5
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Z6
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z4
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z5, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x08, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, DI
+	JZ        done5
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	VMOVUPS.Z    (SI), K1, Z6
+	VFMADD231PD  (R9), Z6, Z0
+	VFMADD231PD  (R9)(BX*1), Z6, Z1
+	VFMADD231PD  (R9)(BX*2), Z6, Z2
+	VFMADD231PD  (R10), Z6, Z3
+	VFMADD231PD  (R10)(BX*1), Z6, Z4
+	VFMADD231PD  (R10)(BX*2), Z6, Z5
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Z6
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PD  Z7, Z6, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PD  Z7, Z6, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PD  Z7, Z6, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PD  Z7, Z6, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PD  Z7, Z6, Z4
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PD  Z7, Z6, Z5
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels7Float64AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels7Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	LEAQ         (R12)(BX*2), R13
+	ADDQ         BX, R13
+	VMOVDQU64    (R8), Z7
+	VFMADD231PD  (R11), Z7, Z0
+	VFMADD231PD  (R11)(BX*1), Z7, Z1
+	VFMADD231PD  (R11)(BX*2), Z7, Z2
+	VFMADD231PD  (R12), Z7, Z3
+	VFMADD231PD  (R12)(BX*1), Z7, Z4
+	VFMADD231PD  (R12)(BX*2), Z7, Z5
+	VFMADD231PD  (R13), Z7, Z6
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Z7
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  Z8, Z7, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  Z8, Z7, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  Z8, Z7, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  Z8, Z7, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  Z8, Z7, Z4
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  Z8, Z7, Z5
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  Z8, Z7, Z6
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z5, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z6, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x08, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, DI
+	JZ        done5
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VMOVUPS.Z    (SI), K1, Z7
+	VFMADD231PD  (R9), Z7, Z0
+	VFMADD231PD  (R9)(BX*1), Z7, Z1
+	VFMADD231PD  (R9)(BX*2), Z7, Z2
+	VFMADD231PD  (R10), Z7, Z3
+	VFMADD231PD  (R10)(BX*1), Z7, Z4
+	VFMADD231PD  (R10)(BX*2), Z7, Z5
+	VFMADD231PD  (R11), Z7, Z6
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Z7
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PD  Z8, Z7, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PD  Z8, Z7, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PD  Z8, Z7, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PD  Z8, Z7, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PD  Z8, Z7, Z4
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PD  Z8, Z7, Z5
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z8
+	VFMADD231PD  Z8, Z7, Z6
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z6, K1, (CX)
+	ADDQ    48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
+// func channels8Float64AVX512(s uintptr)
+// Requires: AVX, AVX512F
+TEXT ·channels8Float64AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 32(AX), BX
+	MOVQ (AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x08, DI
+	JL   done1
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   SI, R8
+	MOVQ   56(AX), R9
+	MOVQ   72(AX), R10
+
+loop3:
+	MOVQ         (R9), R11
+	LEAQ         (CX)(R11*1), R11
+	LEAQ         (R11)(BX*2), R12
+	ADDQ         BX, R12
+	LEAQ         (R12)(BX*2), R13
+	ADDQ         BX, R13
+	VMOVDQU64    (R8), Z8
+	VFMADD231PD  (R11), Z8, Z0
+	VFMADD231PD  (R11)(BX*1), Z8, Z1
+	VFMADD231PD  (R11)(BX*2), Z8, Z2
+	VFMADD231PD  (R12), Z8, Z3
+	VFMADD231PD  (R12)(BX*1), Z8, Z4
+	VFMADD231PD  (R12)(BX*2), Z8, Z5
+	VFMADD231PD  (R13), Z8, Z6
+	VFMADD231PD  (R13)(BX*1), Z8, Z7
+	ADDQ         24(AX), R8
+	ADDQ         $0x08, R9
+	DECQ         R10
+	JNZ          loop3
+	CMPQ         88(AX), $0x00
+	JE           store4
+	VBROADCASTSD 88(AX), Z8
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z0
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z4
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	ADDQ         48(AX), R8
+
+store4:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z1, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z2, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z3, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z5, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z6, (R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z7, (R8)
+	ADDQ      48(AX), R8
+	ADDQ      $0x40, SI
+	ADDQ      $0x40, CX
+	ADDQ      $0x40, DX
+	SUBQ      $0x08, DI
+	JGE       loop2
+
+done1:
+	ADDQ      $0x08, DI
+	JZ        done5
+	LEAQ      constant237<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z0
+	VPMOVD2M  Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	VXORPS    Z7, Z7, Z7
+	MOVQ      56(AX), DI
+	MOVQ      72(AX), R8
+
+loop6:
+	MOVQ         (DI), R9
+	LEAQ         (CX)(R9*1), R9
+	LEAQ         (R9)(BX*2), R10
+	ADDQ         BX, R10
+	LEAQ         (R10)(BX*2), R11
+	ADDQ         BX, R11
+	VMOVUPS.Z    (SI), K1, Z8
+	VFMADD231PD  (R9), Z8, Z0
+	VFMADD231PD  (R9)(BX*1), Z8, Z1
+	VFMADD231PD  (R9)(BX*2), Z8, Z2
+	VFMADD231PD  (R10), Z8, Z3
+	VFMADD231PD  (R10)(BX*1), Z8, Z4
+	VFMADD231PD  (R10)(BX*2), Z8, Z5
+	VFMADD231PD  (R11), Z8, Z6
+	VFMADD231PD  (R11)(BX*1), Z8, Z7
+	ADDQ         24(AX), SI
+	ADDQ         $0x08, DI
+	DECQ         R8
+	JNZ          loop6
+	CMPQ         88(AX), $0x00
+	JE           store7
+	VBROADCASTSD 88(AX), Z8
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PD  Z9, Z8, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PD  Z9, Z8, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PD  Z9, Z8, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PD  Z9, Z8, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PD  Z9, Z8, Z4
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PD  Z9, Z8, Z5
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PD  Z9, Z8, Z6
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z9
+	VFMADD231PD  Z9, Z8, Z7
+	ADDQ         48(AX), CX
+
+store7:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z6, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z7, K1, (CX)
+	ADDQ    48(AX), CX
+
+done5:
+	VZEROUPPER
+	RET
+
 // func windowMaxInt32AVX512(values uintptr, winners uintptr, src uintptr, offsets *int, taps int, n int)
 // Requires: AVX
 TEXT ·windowMaxInt32AVX512(SB), NOSPLIT, $0-48
@@ -77212,7 +80475,7 @@ loop3:
 	VMOVDQU64    Z1, Z1
 	VPMAXSD      Z0, Z3, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant228<>+0(SB), Z3
+	VPBROADCASTQ constant234<>+0(SB), Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -77259,7 +80522,7 @@ loop3:
 	VMOVDQU64    Z1, Z1
 	VPMAXSQ      Z0, Z3, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant72<>+0(SB), Z3
+	VPBROADCASTQ constant78<>+0(SB), Z3
 	VPADDQ       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -77306,7 +80569,7 @@ loop3:
 	VMOVDQU64    Z1, Z1
 	VPMAXUD      Z0, Z3, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant228<>+0(SB), Z3
+	VPBROADCASTQ constant234<>+0(SB), Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -77353,7 +80616,7 @@ loop3:
 	VMOVDQU64    Z1, Z1
 	VPMAXUQ      Z0, Z3, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant72<>+0(SB), Z3
+	VPBROADCASTQ constant78<>+0(SB), Z3
 	VPADDQ       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -77406,7 +80669,7 @@ loop3:
 	VPMOVM2D     K1, Z3
 	VPORQ        Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant228<>+0(SB), Z3
+	VPBROADCASTQ constant234<>+0(SB), Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -77459,7 +80722,7 @@ loop3:
 	VPMOVM2Q     K1, Z3
 	VPORQ        Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant72<>+0(SB), Z3
+	VPBROADCASTQ constant78<>+0(SB), Z3
 	VPADDQ       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI

@@ -59,6 +59,8 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 		}
 	case long && src.Col == 0 && t.repeaters[size] != nil:
 		t.repeaters[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
+	case dst.Col == 2*size && src.Col == size && cols >= 4 && t.spreaders[size] != nil:
+		t.spreaders[size](dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)
 	case dst.Col == size && src.Col == size && cols > 1 && t.copyRows != nil:
 		copyShortRows(dst, src, rows, bytes)
 	case dst.Col == size && src.Row == size:

@@ -32,6 +32,8 @@ type Table struct {
 	Folds   [device.NumFolds][device.NumDTypes]Fold
 	Gemm    [device.NumDTypes]Gemm
 	Windows [device.NumDTypes]Windows
+	// HalfDots, where not nil, is Float32's Dots on rows of halves, for a multiple of the vector length.
+	HalfDots [device.NumDTypes]func(dst, rows, vector unsafe.Pointer, pitch, k int)
 	// Scans, where not nil, add each row of src to sums, and store base + sums as that row of dst.
 	Scans [device.NumDTypes]func(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 	// Winograd exists for the float types, where there is assembly for it.
@@ -47,6 +49,8 @@ type Table struct {
 	copyRows func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// evens, by element size, is copyRows from every second element.
 	evens [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+	// spreaders, by element size, is copyRows to every second element.
+	spreaders [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// reversers, by element size, is copyRows from elements that run backwards.
 	reversers [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// repeaters, by element size, is copyRows from one element for each row.
@@ -146,7 +150,7 @@ type Gemm struct {
 // DepthwiseRows is the number of rows that Depthwise computes.
 const DepthwiseRows = 8
 
-// Windows holds the kernels for one channel. Those but Max are shortcuts, which may be nil.
+// Windows holds the kernels that do not mix channels. Those but Max are shortcuts, which may be nil.
 type Windows struct {
 	// Max stores the first NaN, else the first maximum, of src + offsets[tap] at each
 	// of n positions, a multiple of the vector length, and the Int32 winning tap.
@@ -154,6 +158,9 @@ type Windows struct {
 	// Depthwise sets row r of c to the sum over k of A[k] times the N elements at
 	// B + BOffsets[k] + r*BPitch. It may read up to a vector more.
 	Depthwise func(s *Strip)
+	// Channels, by the number of rows, is Depthwise with a factor for each column: row k of a,
+	// whose rows are APitch apart, takes the place of A[k]. It adds Beta times c.
+	Channels [DepthwiseRows + 1]func(s *Strip)
 	// Dot adds the products of two blocks' elements to total.
 	Dot func(total, x, y unsafe.Pointer, rows, cols, xPitch, yPitch int)
 }

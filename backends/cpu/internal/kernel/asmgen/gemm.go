@@ -30,7 +30,10 @@ func gemmKernels() {
 			stripKernel(t, rows, false)
 			stripKernel(t, rows, true)
 		}
-		dotsKernel(t)
+		dotsKernel(t, t, "Gemm[device."+t.name+"].Dots")
+	}
+	for _, half := range halves {
+		dotsKernel(f32, half, "HalfDots[device."+half.name+"]")
 	}
 	register("t.Gemm[device.Uint32], t.Gemm[device.Uint64] = t.Gemm[device.Int32], t.Gemm[device.Int64]")
 }
@@ -176,6 +179,11 @@ func (s strip) update(columns []access, sums [][]vec) {
 		}
 	}
 	place(scaled)
+	s.addAndStore(columns, sums)
+}
+
+// addAndStore sets c to the sums plus Beta times c.
+func (s strip) addAndStore(columns []access, sums [][]vec) {
 	store := newLabel("store")
 	build.CMPQ(s.field("Beta"), imm(0))
 	build.JE(store)
@@ -193,8 +201,9 @@ func (s strip) update(columns []access, sums [][]vec) {
 	})
 }
 
-func dotsKernel(t lanes) {
-	register("t.Gemm[device.%s].Dots = %s", t.name, function("dots"+t.name, "func(dst, rows, vector pointer, pitch, k int)"))
+// dotsKernel computes in t on rows that are stored as t or as halves.
+func dotsKernel(t, stored lanes, slot string) {
+	register("t.%s = %s", slot, function("dots"+stored.name, "func(dst, rows, vector pointer, pitch, k int)"))
 	rows, vector, left := newRowsAt(param("rows"), param("pitch"), dotRows), param("vector"), param("k")
 	var sums [dotRows][2]vec
 	for row := range sums {
@@ -204,18 +213,24 @@ func dotsKernel(t lanes) {
 		for i := range vectors {
 			v := a.load(at(vector).Offset(i * vectorBytes))
 			for row := range sums {
-				t.accumulate(sums[row][i], v, a.load(rows.row(row).Offset(i*vectorBytes)))
+				load := a.load
+				if stored != t {
+					load = stored.loadHalves
+				}
+				t.accumulate(sums[row][i], v, load(rows.row(row).Offset(i*t.count()*stored.size)))
 			}
 		}
-		rows.advance(vectors * vectorBytes)
+		rows.advance(vectors * t.count() * stored.size)
 		build.ADDQ(imm(vectors*vectorBytes), vector)
 	}
 	whileLeft(left, 2*t.count(), func() { step(2, access{}) })
 	whileLeft(left, t.count(), func() { step(1, access{}) })
-	done := newLabel("done")
-	build.JZ(done)
-	step(1, only(fresh(t.firstLanes(left))))
-	place(done)
+	if stored == t {
+		done := newLabel("done")
+		build.JZ(done)
+		step(1, only(fresh(t.firstLanes(left))))
+		place(done)
+	}
 	dst := param("dst")
 	for row := range sums {
 		t.storeFirstLane(at(dst).Offset(row*t.size), t.across(t.add(sums[row][0], sums[row][1]), t.add))

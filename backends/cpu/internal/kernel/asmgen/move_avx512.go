@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -23,6 +24,7 @@ func wideMoveKernels() {
 	}
 	for _, t := range []lanes{u16, u32, u64} {
 		wideEvensKernel(t)
+		spreadKernel(t)
 	}
 	// Bytes need more registers than AVX2 has.
 	transposeKernel(u8, 4)
@@ -99,13 +101,40 @@ func (t lanes) permute(order, low, high vec) vec {
 	return fused("VPERMI2"+width(t.size), fresh(order), low, high)
 }
 
+// lastSpans masks two vectors up to the last element of a row that lies at every second one.
+func (t lanes) lastSpans() (spans [2]byteMask) {
+	_, length := lastPiece(param("bytes"))
+	for i := range spans {
+		spans[i] = firstBytes(address(at(length).Idx(length, 1).Offset(-t.size - i*vectorBytes)))
+	}
+	return spans
+}
+
+func spreadKernel(t lanes) {
+	register("t.spreaders[%d] = %s", t.size, function(fmt.Sprint("spread", t.size), moverSignature))
+	bits, evens, spans := build.GP64(), byteMask{build.K()}, t.lastSpans()
+	build.MOVQ(operand.U64(math.MaxUint64/(uint64(1)<<t.size+1)), bits)
+	build.KMOVQ(bits, evens.OpmaskVirtual)
+	var orders [2]vec
+	for half, span := range spans {
+		build.KANDQ(evens.OpmaskVirtual, span.OpmaskVirtual, span.OpmaskVirtual)
+		orders[half] = t.permutation(func(i int) int { return (half*t.count() + i) / 2 })
+	}
+	eachRowMasked(nil, func(dst operand.Mem, src, offset reg.Register, tail byteMask) {
+		masks, v := spans, tail.load(at(src).Idx(offset, 1))
+		if tail.OpmaskVirtual == nil {
+			masks = [2]byteMask{evens, evens}
+		}
+		for half, mask := range masks {
+			mask.store(dst.Idx(offset, 2).Offset(half*vectorBytes), binary("VPERM"+width(t.size), orders[half], v))
+		}
+	})
+}
+
 func wideEvensKernel(t lanes) {
 	register("t.evens[%d] = %s", t.size, function(fmt.Sprint("evens", t.size), moverSignature))
 	order := t.permutation(func(i int) int { return 2 * i })
-	// The last piece of the source ends with the last element wanted.
-	_, length := lastPiece(param("bytes"))
-	span := func(from int) byteMask { return firstBytes(address(at(length).Idx(length, 1).Offset(-t.size - from))) }
-	spans := [2]byteMask{span(0), span(vectorBytes)}
+	spans := t.lastSpans()
 	eachRowMasked(nil, func(dst operand.Mem, src, offset reg.Register, tail byteMask) {
 		var masks [2]byteMask
 		if tail.OpmaskVirtual != nil {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -12,6 +14,9 @@ func windowKernels() {
 	for _, t := range floats {
 		depthwiseKernel(t)
 		planeDotKernel(t)
+		for rows := 1; rows <= depthwiseRows; rows++ {
+			channelsKernel(t, rows)
+		}
 	}
 	for _, t := range accumulators() {
 		windowMaxKernel(fold{lanes: t, op: "Max"})
@@ -56,6 +61,45 @@ func depthwiseKernel(t lanes) {
 			build.ADDQ(s.field("CPitch"), to)
 		}
 	})
+	finish()
+}
+
+func channelsKernel(t lanes, rows int) {
+	register("t.Windows[device.%s].Channels[%d] = %s", t.name, rows, function(fmt.Sprint("channels", rows, t.name), "func(s *Strip)"))
+	s := strip{lanes: t, rows: rows, args: param("s")}
+	s.b, s.c, s.bPitch = copyOf(s.field("B")), copyOf(s.field("C")), copyOf(s.field("BPitch"))
+	first, left := copyOf(s.field("A")), copyOf(s.field("N"))
+	tile := func(columns ...access) {
+		sums := make([][]vec, rows)
+		for row := range sums {
+			for range columns {
+				sums[row] = append(sums[row], zero())
+			}
+		}
+		a, offsets := copyOf(first), copyOf(s.field("BOffsets"))
+		countDown(copyOf(s.field("K")), func() {
+			b := newRowsAt(address(at(s.b).Idx(copyOf(at(offsets)), 1)), s.bPitch, rows)
+			for i, column := range columns {
+				factors := column.load(at(a).Offset(i * vectorBytes))
+				for row := range sums {
+					t.accumulate(sums[row][i], factors, b.row(row).Offset(i*vectorBytes))
+				}
+			}
+			build.ADDQ(s.field("APitch"), a)
+			build.ADDQ(imm(8), offsets)
+		})
+		s.addAndStore(columns, sums)
+	}
+	// With few rows, it takes a wider tile to keep the multipliers busy.
+	if vectors := map[int]int{1: 4, 2: 4, 3: 2, 4: 2}[rows]; vectors > 0 {
+		whileLeft(left, vectors*t.count(), func() {
+			tile(make([]access, vectors)...)
+			for _, p := range []reg.Register{first, s.b, s.c} {
+				build.ADDQ(imm(vectors*vectorBytes), p)
+			}
+		})
+	}
+	t.eachColumn(left, []reg.Register{first, s.b, s.c}, func(a access) { tile(a) })
 	finish()
 }
 
