@@ -116,6 +116,8 @@ type convWorker struct {
 	epilogue lower.Map
 	sums     device.Memory
 	points   [winogradPoints]int
+	product  device.GemmOp
+	factors  [3]device.Operand
 }
 
 var convWorkers recycler[convWorker]
@@ -129,6 +131,7 @@ func newConvWorker(scratch unsafe.Pointer, sumBytes int) *convWorker {
 
 func (w *convWorker) release() {
 	clear(w.epilogue.Operands[:cap(w.epilogue.Operands)])
+	clear(w.factors[:])
 	w.strip, w.sums.Host, w.planes = kernel.Strip{}, nil, nil
 	convWorkers.put(w)
 }

@@ -156,7 +156,7 @@ type cuboid struct {
 // convertCuboid takes a row at a time where channels are adjacent, and otherwise a channel.
 func (c *converter) convertCuboid(dst, src cuboid, shape [3]int) {
 	outer, inner := 0, 1
-	if shape[0] > shape[1] && shape[1]*shape[2] < 16 || shape[0] >= 4 && abs(src.strides[0]) == src.dtype.Size() {
+	if shape[0] > shape[1] && shape[1]*shape[2] < 128 || shape[0] >= 4 && abs(src.strides[0]) == src.dtype.Size() {
 		outer, inner = 1, 0
 	}
 	slice := func(v cuboid, i int) typedBlock {

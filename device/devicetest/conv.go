@@ -143,6 +143,9 @@ func testConv(s *suite) {
 	}
 	s.run("few filters", testFewFilters)
 	s.run("many groups", testManyGroups)
+	s.run("many small images", func(s *suite) {
+		s.checkConv(plainConv([]int{45, 3, 5, 6}, []int{300, 3, 2, 2}, 1, 0, 1), device.Float32, packed, packed)
+	})
 	if s.dev.Info().GPU {
 		for i, c := range tensorCoreConvs {
 			s.run(fmt.Sprint("tensor cores ", i), func(s *suite) {

@@ -12,6 +12,7 @@ import (
 
 func (t *Table) addAVX512() {
 	t.Stream = streamAVX512
+	t.masksMoves = true
 	t.copyRows = copyRowsAVX512
 	t.repeaters[1] = repeat1AVX512
 	t.repeaters[2] = repeat2AVX512

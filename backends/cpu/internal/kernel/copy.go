@@ -41,7 +41,7 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 		dst, src, rows, cols = dst.T(), src.T(), cols, rows
 	}
 	bytes := cols * size
-	long := dst.Col == size && bytes >= minMoveBytes
+	long := dst.Col == size && (bytes >= minMoveBytes || t.masksMoves && cols >= 3 && src.Col >= 0)
 	switch {
 	case long && src.Col == size && t.copyRows != nil:
 		t.copyRows(dst.Ptr, src.Ptr, rows, bytes, dst.Row, src.Row)

@@ -45,8 +45,9 @@ type Table struct {
 	Stream func(dst, src, ahead unsafe.Pointer, bytes int)
 
 	// The data movers behind Copy, where there are any. Each takes rows of at
-	// least minMoveBytes.
-	copyRows func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+	// least minMoveBytes, or with masksMoves, all but the reversers any row.
+	masksMoves bool
+	copyRows   func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// evens, by element size, is copyRows from every second element.
 	evens [9]func(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
 	// spreaders, by element size, is copyRows to every second element.

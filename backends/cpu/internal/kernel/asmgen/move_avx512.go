@@ -12,6 +12,7 @@ import (
 // wideMoveKernels are the movers that gain from masks and from permutations of two vectors.
 func wideMoveKernels() {
 	streamKernel()
+	register("t.masksMoves = true")
 	register("t.copyRows = %s", function("copyRows", moverSignature))
 	eachRowMasked(nil, func(dst operand.Mem, src, offset reg.Register, tail byteMask) {
 		tail.store(dst, tail.load(at(src).Idx(offset, 1)))
