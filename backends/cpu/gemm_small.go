@@ -14,10 +14,14 @@ type smallGemm device.GemmOp
 
 var strips recycler[kernel.Strip]
 
-// isSmall reports products whose b stays in L1.
+// isSmall reports products whose b stays in L1, or is as good as a packed panel already.
 func isSmall(op *device.GemmOp) bool {
 	size := op.Batch.Operands[1].DType.Accumulator().Size()
-	return max(op.N, op.K) <= 8*runBytes && op.N*op.K <= 8*runBytes/size && !op.HasEpilogue() && (op.N > 1 || op.K < 32 && op.M < 64)
+	room := 8 * runBytes / size
+	if op.B.Col == 1 && op.N >= 32 && abs(op.B.Row) <= 128 {
+		room = blockBytes / size
+	}
+	return max(op.N, op.K) <= 8*runBytes && op.N*op.K <= room && !op.HasEpilogue() && (op.N > 1 || op.K < 32 && op.M < 64)
 }
 
 // inRows reports whether the micro-kernel can use every operand where it is.

@@ -119,16 +119,17 @@ func testLayers(s *suite) {
 	s.must(json.Unmarshal(fromPyTorch, &cases))
 	for name := range layers[float32]() {
 		c := cases[name]
-		typed[float32](s, name, func(s *suite) { matchesPyTorch(s, layers[float32]()[name], c.Inputs, c.Outputs, 1e-5) })
-		typed[matrix.Float16](s, name, func(s *suite) { matchesPyTorch(s, layers[matrix.Float16]()[name], c.Inputs, c.Outputs, 1e-3) })
+		typed[float32](s, name, func(s *suite) { givesOutputs(s, layers[float32]()[name], c.Inputs, c.Outputs, 1e-5) })
+		typed[matrix.Float16](s, name, func(s *suite) { givesOutputs(s, layers[matrix.Float16]()[name], c.Inputs, c.Outputs, 1e-3) })
 		typed[float64](s, name, func(s *suite) {
-			matchesPyTorch(s, layers[float64]()[name], c.Inputs, c.Outputs, 1e-10)
+			givesOutputs(s, layers[float64]()[name], c.Inputs, c.Outputs, 1e-10)
 			s.checkGradients(layers[float64]()[name], c.Inputs)
 		})
 	}
 	typed[float64](s, "dropout between layers", func(s *suite) {
 		s.checkGradients(recurrent(nn.RNN[float64]{Cell: nn.GRU, Bidirectional: true, Dropout: 0.4}, 4, nil), cases["GRU"].Inputs)
 	})
+	typed[float64](s, "wide RNN", testWideRNN)
 	s.run("dropout", testDropout)
 	s.run("known", knownLayers)
 	s.run("padding", testSequencePadding)
@@ -136,7 +137,31 @@ func testLayers(s *suite) {
 	s.run("Linear", func(s *suite) { s.eachType(device.Numeric, testLinear) })
 }
 
-func matchesPyTorch[T matrix.Element](s *suite, l layer[T], inputs, outputs []recorded, tolerance float64) {
+// testWideRNN has enough steps and units for a device to pack the weights.
+func testWideRNN(s *suite) {
+	const steps, batch, hidden = 5, 3, 120
+	var inputs []recorded
+	for _, shape := range [][]int{{steps, batch, 2}, {1, batch, hidden}, {hidden, 2}, {hidden, hidden}} {
+		inputs = append(inputs, recorded{Shape: shape, Values: make([]float64, device.Count(shape))})
+		for i, values := 0, inputs[len(inputs)-1].Values; i < len(values); i++ {
+			values[i] = s.rand.NormFloat64() / 10
+		}
+	}
+	x, history, ih, hh := inputs[0].Values, slices.Clone(inputs[1].Values), inputs[2].Values, inputs[3].Values
+	for i := range steps * batch * hidden {
+		row, unit := i/hidden, i%hidden
+		sum := ih[2*unit]*x[2*row] + ih[2*unit+1]*x[2*row+1]
+		for j, h := range history[row*hidden:][:hidden] {
+			sum += hh[unit*hidden+j] * h
+		}
+		history = append(history, math.Tanh(sum))
+	}
+	network := recurrent(nn.RNN[float64]{Cell: nn.TanhCell}, 2, nil)
+	givesOutputs(s, network, inputs, []recorded{{Shape: []int{steps, batch, hidden}, Values: history[batch*hidden:]}}, 1e-10)
+	s.checkGradients(network, inputs)
+}
+
+func givesOutputs[T matrix.Element](s *suite, l layer[T], inputs, outputs []recorded, tolerance float64) {
 	scope := buffer.NewScope()
 	defer scope.Close()
 	results, _ := l(load[T](s, scope, inputs))

@@ -7,8 +7,7 @@ import (
 	"github.com/orthant-go/orthant/internal/array"
 )
 
-// lane is one direction of one layer. It keeps the batch innermost, so that each
-// gate is packed and a step's product reads the weights in place.
+// lane is one direction of one layer.
 type lane struct {
 	*network
 	// weights is IH, HH, BiasIH and BiasHH as given.
@@ -53,29 +52,6 @@ func (l *lane) stateAt(step int) *array.Array {
 	return l.history.Index(0, step).Reshape(l.states*l.hidden, l.batch)
 }
 
-// launchBound is the most elements for which a GPU takes longer to start a kernel than to run it.
-const launchBound = 1 << 17
-
-// store puts values in the rows of dst, as rows splits it. Where launches are
-// the cost, one kernel computes every value at each point and picks one.
-func (l *lane) store(dst *array.Array, values exprs) {
-	if dst.Count() > launchBound || !l.onGPU {
-		// An LSTM's output, which is first, is then read off its stored memory.
-		for i, value := range slices.Backward(values) {
-			row := dst.Slice(0, i*l.hidden, (i+1)*l.hidden)
-			if l.check(row.Assign(value)); i == 1 && len(values) == 2 {
-				values[0] = values[0].Replace(value, array.Of(row))
-			}
-		}
-		return
-	}
-	row, picked := array.Counter(dst.Device(), device.Layout{Shape: []int{len(values), 1, 1}, Strides: []int{1, 0, 0}}), values[0]
-	for i, value := range values[1:] {
-		picked = value.Where(row.Op(device.OpEqual, array.Int(i+1)), picked)
-	}
-	l.check(dst.Reshape(len(values), l.hidden, l.batch).Assign(picked))
-}
-
 // whileLive is each value within a sequence, and its counterpart in otherwise, or 0, after.
 func (l *lane) whileLive(step int, values, otherwise exprs) exprs {
 	for i := 0; l.live != nil && i < len(values); i++ {
@@ -100,6 +76,29 @@ func (l *lane) bias(biases ...*array.Array) *array.Array {
 	return l.hold(array.Of(l.widened(biases[0])).Add(wide(biases[1])).Eval()).Unsqueeze(1)
 }
 
+// perStep is scratch for [steps, rows, batch]. A GPU keeps the batch innermost, so that each gate
+// is packed. The host keeps the rows innermost, so that they fill its vectors whatever the batch.
+func (l *lane) perStep(steps, rows int) *array.Array {
+	if l.onHost {
+		return l.scratch(steps, l.batch, rows).T()
+	}
+	return l.scratch(steps, rows, l.batch)
+}
+
+// inputShare is laid out as by perStep. bias is a column, or nil.
+func (l *lane) inputShare(bias *array.Array) *array.Array {
+	if !l.onHost {
+		return l.hold(array.MatMulThen(l.ih, l.ordered(l.x).T(), l.dtype, array.Epilogue{Bias: bias}))
+	}
+	if bias != nil {
+		bias = bias.T()
+	}
+	share := l.hold(array.MatMulThen(l.flatInput(), l.ih.T(), l.dtype, array.Epilogue{Bias: bias}))
+	return l.ordered(share.Reshape(l.steps, l.batch, l.gates*l.hidden)).T()
+}
+
+func (l *lane) flatInput() *array.Array { return l.hold(l.x.Reshape(l.steps*l.batch, l.x.Shape()[2])) }
+
 // forward returns the outputs, as a [steps, batch, hidden] view.
 func (l *lane) forward(initial state) *array.Array {
 	l.ih, l.hh = l.widened(l.weights[0]), l.widened(l.weights[1])
@@ -109,22 +108,22 @@ func (l *lane) forward(initial state) *array.Array {
 		if biases = biases[:1]; l.weights[3] != nil {
 			start = array.Of(l.bias(l.weights[3]))
 		}
-		l.fromState = l.scratch(l.steps, l.gates*l.hidden, l.batch)
+		l.fromState = l.perStep(l.steps, l.gates*l.hidden)
 		l.check(l.fromState.Assign(start))
 	}
-	l.fromInput = l.hold(array.MatMulThen(l.ih, l.ordered(l.x).T(), l.dtype, array.Epilogue{Bias: l.bias(biases...)}))
+	l.fromInput = l.inputShare(l.bias(biases...))
 	if !l.apart {
 		l.fromState = l.fromInput
 	}
-	l.history = l.scratch(l.steps+1, l.states, l.hidden, l.batch)
+	l.history = l.perStep(l.steps+1, l.states*l.hidden).Reshape(l.steps+1, l.states, l.hidden, l.batch)
 	l.loadState(l.history.Index(0, 0), initial, l.index)
-	before := l.stateAt(0)
-	for step := 0; step < l.steps && l.err == nil; step++ {
-		l.check(array.Gemm(1, l.hh, before.Slice(0, 0, l.hidden), 1, l.fromState.Index(0, step)))
-		x, h := l.gatesAt(step)
-		parts, after := l.rows(before, l.states), l.stateAt(step+1)
-		l.store(after, l.whileLive(step, l.cell.forward(x, h, parts), parts))
-		before = after
+	if l.steps > 0 {
+		x, h := l.gatesAt(0)
+		before := l.stateAt(0)
+		parts, step := l.rows(before, l.states), l.newStep()
+		step.addProduct(l.fromState.Index(0, 0), l.hh, before.Slice(0, 0, l.hidden))
+		step.store(l.stateAt(1), l.whileLive(0, l.cell.forward(x, h, parts), parts))
+		step.repeat(1)
 	}
 	return l.ordered(l.history.Slice(0, 1, device.End).Index(1, 0)).T()
 }
@@ -138,25 +137,26 @@ func (l *lane) gatesAt(step int) (x, h exprs) {
 
 // backward takes the gradient for the outputs as [steps, batch, hidden].
 func (l *lane) backward(dy array.Expr, dFinal state) {
-	outputs := l.scratch(l.steps, l.hidden, l.batch)
+	outputs := l.perStep(l.steps, l.hidden)
 	l.check(l.ordered(outputs).T().Assign(dy))
 	// A step's gradients are for the state before it, the input's share, and the state's if that is apart.
 	stateRows, gateRows, shares := l.states*l.hidden, l.gates*l.hidden, 1
 	if l.apart {
 		shares = 2
 	}
-	all := l.scratch(l.steps+1, stateRows+shares*gateRows, l.batch)
+	all := l.perStep(l.steps+1, stateRows+shares*gateRows)
 	stateOf := func(step int) *array.Array {
 		return all.Index(0, step).Slice(0, 0, stateRows).Reshape(l.states, l.hidden, l.batch)
 	}
 	l.loadState(stateOf(l.steps), dFinal, l.index)
-	for step := l.steps - 1; step >= 0 && l.err == nil; step-- {
-		dNext, here := l.rows(all.Index(0, step+1), l.states), all.Index(0, step)
-		dNext[0] = dNext[0].Add(array.Of(outputs.Index(0, step)))
-		x, h := l.gatesAt(step)
-		dx, dh, dState := l.cell.backward(x, h, l.rows(l.stateAt(step), l.states), l.rows(l.stateAt(step+1), l.states), dNext)
-		l.store(here, append(l.whileLive(step, dState, dNext), l.whileLive(step, append(dx, dh...), nil)...))
-		l.check(array.Gemm(1, l.hh.T(), here.Slice(0, stateRows+(shares-1)*gateRows, device.End), 1, here.Slice(0, 0, l.hidden)))
+	if last := l.steps - 1; last >= 0 {
+		dNext, here, step := l.rows(all.Index(0, last+1), l.states), all.Index(0, last), l.newStep(all, outputs)
+		dNext[0] = dNext[0].Add(array.Of(outputs.Index(0, last)))
+		x, h := l.gatesAt(last)
+		dx, dh, dState := l.cell.backward(x, h, l.rows(l.stateAt(last), l.states), l.rows(l.stateAt(last+1), l.states), dNext)
+		step.store(here, append(l.whileLive(last, dState, dNext), l.whileLive(last, append(dx, dh...), nil)...))
+		step.addProduct(here.Slice(0, 0, l.hidden), l.hh.T(), here.Slice(0, stateRows+(shares-1)*gateRows, device.End))
+		step.repeat(-1)
 	}
 	gates := l.byRows(all.Slice(0, 0, l.steps).Slice(1, stateRows, device.End))
 	l.dInput, l.dState, l.dInitial = gates.Slice(0, 0, gateRows), gates.Slice(0, (shares-1)*gateRows, device.End), stateOf(0)
@@ -164,11 +164,14 @@ func (l *lane) backward(dy array.Expr, dFinal state) {
 
 // byRows turns [steps, rows, batch], in the order taken, into [rows, steps*batch].
 func (l *lane) byRows(a *array.Array) *array.Array {
-	turned := l.hold(l.ordered(a).Permute(1, 0, 2).Clone())
-	if turned.Err() != nil {
-		return turned
+	if a.Err() != nil {
+		return a
 	}
-	return turned.Reshape(turned.Shape()[0], l.steps*l.batch)
+	rows := a.Shape()[1]
+	if l.onHost {
+		return l.hold(l.ordered(a).T().Clone()).Reshape(l.steps*l.batch, rows).T()
+	}
+	return l.hold(l.ordered(a).Permute(1, 0, 2).Clone()).Reshape(rows, l.steps*l.batch)
 }
 
 func (l *lane) weightGradients() (gradients [4]*array.Array) {
@@ -181,7 +184,7 @@ func (l *lane) weightGradients() (gradients [4]*array.Array) {
 		return [...]*array.Array{failure, failure, failure, failure}
 	}
 	dtype := array.Of(l.first).DType()
-	inputs := l.hold(l.x.Reshape(l.steps*l.batch, l.x.Shape()[2]))
+	inputs := l.flatInput()
 	for i, d := range [...]*array.Array{l.dInput, l.dState} {
 		if i == 1 {
 			inputs = l.byRows(l.history.Slice(0, 0, l.steps).Index(1, 0)).T()

@@ -17,7 +17,7 @@ type network struct {
 	steps, batch, hidden int
 	dropout              float64
 	dtype                device.DType
-	onGPU                bool
+	onGPU, onHost        bool
 	// live is a [steps, 1, batch] mask of the steps within each sequence, or nil for all.
 	live *array.Array
 	// seeds has the dropout seed of each layer's input.
@@ -128,7 +128,8 @@ func (n *network) forward(kind Cell, initial state, lengths []int, seed uint64) 
 		return n.results(nil, nil)
 	}
 	x := n.widened(n.first)
-	n.onGPU = n.first.Device().Info().GPU
+	info := n.first.Device().Info()
+	n.onGPU, n.onHost = info.GPU, info.SharesHostMemory
 	if lengths != nil {
 		ends := make([]int64, n.batch)
 		for i, length := range lengths {

@@ -1136,23 +1136,28 @@ loop1:
 	RET
 
 // func opAddFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	ADDQ       $0x20, DI
 	VMOVDQU    (BX)(AX*4), Y0
 	VADDPS     (SI)(AX*4), Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -1166,7 +1171,7 @@ loop2:
 	VADDPS     96(SI)(AX*4), Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -1188,23 +1193,28 @@ loop3:
 	RET
 
 // func opAddFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-16, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-16, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	ADDQ       $0x10, DI
 	VMOVDQU    (BX)(AX*8), Y0
 	VADDPD     (SI)(AX*8), Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*8)
@@ -1218,7 +1228,7 @@ loop2:
 	VADDPD     96(SI)(AX*8), Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -1408,23 +1418,28 @@ loop1:
 	RET
 
 // func opSubFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	ADDQ       $0x20, DI
 	VMOVDQU    (BX)(AX*4), Y0
 	VSUBPS     (SI)(AX*4), Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -1438,7 +1453,7 @@ loop2:
 	VSUBPS     96(SI)(AX*4), Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -1460,23 +1475,28 @@ loop3:
 	RET
 
 // func opSubFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-16, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-16, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	ADDQ       $0x10, DI
 	VMOVDQU    (BX)(AX*8), Y0
 	VSUBPD     (SI)(AX*8), Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*8)
@@ -1490,7 +1510,7 @@ loop2:
 	VSUBPD     96(SI)(AX*8), Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -1716,23 +1736,28 @@ loop1:
 	RET
 
 // func opMulFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	ADDQ       $0x20, DI
 	VMOVDQU    (BX)(AX*4), Y0
 	VMULPS     (SI)(AX*4), Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -1746,7 +1771,7 @@ loop2:
 	VMULPS     96(SI)(AX*4), Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -1768,23 +1793,28 @@ loop3:
 	RET
 
 // func opMulFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-16, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-16, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	ADDQ       $0x10, DI
 	VMOVDQU    (BX)(AX*8), Y0
 	VMULPD     (SI)(AX*8), Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*8)
@@ -1798,7 +1828,7 @@ loop2:
 	VMULPD     96(SI)(AX*8), Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -2742,23 +2772,28 @@ loop1:
 	RET
 
 // func opMaximumFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMaximumFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	ADDQ       $0x20, DI
 	VMOVDQU    (BX)(AX*4), Y0
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VMAXPS     (SI)(AX*4), Y0, Y2
@@ -2780,7 +2815,7 @@ loop2:
 	VBLENDVPS  Y1, Y0, Y2, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -2804,23 +2839,28 @@ loop3:
 	RET
 
 // func opMaximumFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-16, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-16, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	ADDQ       $0x10, DI
 	VMOVDQU    (BX)(AX*8), Y0
 	VCMPPD     $0x03, Y0, Y0, Y1
 	VMAXPD     (SI)(AX*8), Y0, Y2
@@ -2842,7 +2882,7 @@ loop2:
 	VBLENDVPD  Y1, Y0, Y2, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -3063,23 +3103,28 @@ loop1:
 	RET
 
 // func opMinimumFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMinimumFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	ADDQ       $0x20, DI
 	VMOVDQU    (BX)(AX*4), Y0
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VMINPS     (SI)(AX*4), Y0, Y2
@@ -3101,7 +3146,7 @@ loop2:
 	VBLENDVPS  Y1, Y0, Y2, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -3125,23 +3170,28 @@ loop3:
 	RET
 
 // func opMinimumFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-16, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-16, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	ADDQ       $0x10, DI
 	VMOVDQU    (BX)(AX*8), Y0
 	VCMPPD     $0x03, Y0, Y0, Y1
 	VMINPD     (SI)(AX*8), Y0, Y2
@@ -3163,7 +3213,7 @@ loop2:
 	VBLENDVPD  Y1, Y0, Y2, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -6094,21 +6144,26 @@ loop1:
 	RET
 
 // func opAbsFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
 	VMOVDQU    (BX)(AX*4), Y0
 	VMOVDQU    constant6<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
@@ -6126,7 +6181,7 @@ loop2:
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -6149,21 +6204,26 @@ loop3:
 	RET
 
 // func opAbsFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-16, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	ADDQ       $0x10, SI
 	VMOVDQU    (BX)(AX*8), Y0
 	VMOVDQU    constant33<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
@@ -6181,7 +6241,7 @@ loop2:
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -6650,21 +6710,26 @@ loop1:
 	RET
 
 // func opSquareFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opSquareFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
 	VMOVDQU    (BX)(AX*4), Y0
 	VMULPS     Y0, Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -6678,7 +6743,7 @@ loop2:
 	VMULPS     Y0, Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -6700,21 +6765,26 @@ loop3:
 	RET
 
 // func opSquareFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opSquareFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-16, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	ADDQ       $0x10, SI
 	VMOVDQU    (BX)(AX*8), Y0
 	VMULPD     Y0, Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*8)
@@ -6728,7 +6798,7 @@ loop2:
 	VMULPD     Y0, Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -6942,21 +7012,26 @@ loop1:
 	RET
 
 // func opReLUFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opReLUFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
 	VMOVDQU    (BX)(AX*4), Y0
 	VXORPS     Y1, Y1, Y1
 	VCMPPS     $0x12, Y1, Y0, Y1
@@ -6978,7 +7053,7 @@ loop2:
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -7002,21 +7077,26 @@ loop3:
 	RET
 
 // func opReLUFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opReLUFloat64AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-16, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	ADDQ       $0x10, SI
 	VMOVDQU    (BX)(AX*8), Y0
 	VXORPS     Y1, Y1, Y1
 	VCMPPD     $0x12, Y1, Y0, Y1
@@ -7038,7 +7118,7 @@ loop2:
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -11810,21 +11890,26 @@ loop1:
 	RET
 
 // func castBoolToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x20, SI
 	VPMOVZXBD  (BX)(AX*1), Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	VPMOVZXBD  8(BX)(AX*1), Y0
@@ -11834,7 +11919,7 @@ loop2:
 	VPMOVZXBD  24(BX)(AX*1), Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -11912,21 +11997,26 @@ loop1:
 	RET
 
 // func castBoolToUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castBoolToUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x20, SI
 	VPMOVZXBD  (BX)(AX*1), Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	VPMOVZXBD  8(BX)(AX*1), Y0
@@ -11936,7 +12026,7 @@ loop2:
 	VPMOVZXBD  24(BX)(AX*1), Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -12035,21 +12125,26 @@ loop1:
 	RET
 
 // func castInt8ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x20, SI
 	VPMOVSXBD  (BX)(AX*1), Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	VPMOVSXBD  8(BX)(AX*1), Y0
@@ -12059,7 +12154,7 @@ loop2:
 	VPMOVSXBD  24(BX)(AX*1), Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -12137,21 +12232,26 @@ loop1:
 	RET
 
 // func castInt8ToUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castInt8ToUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x20, SI
 	VPMOVSXBD  (BX)(AX*1), Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	VPMOVSXBD  8(BX)(AX*1), Y0
@@ -12161,7 +12261,7 @@ loop2:
 	VPMOVSXBD  24(BX)(AX*1), Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -12842,21 +12942,26 @@ loop1:
 	RET
 
 // func castUint8ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x20, SI
 	VPMOVZXBD  (BX)(AX*1), Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	VPMOVZXBD  8(BX)(AX*1), Y0
@@ -12866,7 +12971,7 @@ loop2:
 	VPMOVZXBD  24(BX)(AX*1), Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -12925,21 +13030,26 @@ loop1:
 	RET
 
 // func castUint8ToUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castUint8ToUint32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x20, SI
 	VPMOVZXBD  (BX)(AX*1), Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	VPMOVZXBD  8(BX)(AX*1), Y0
@@ -12949,7 +13059,7 @@ loop2:
 	VPMOVZXBD  24(BX)(AX*1), Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -13985,21 +14095,26 @@ loop1:
 	RET
 
 // func castFloat16ToFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*2)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*2)
+	ADDQ       $0x20, SI
 	VCVTPH2PS  (BX)(AX*2), Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	VCVTPH2PS  16(BX)(AX*2), Y0
@@ -14009,7 +14124,7 @@ loop2:
 	VCVTPH2PS  48(BX)(AX*2), Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -14030,21 +14145,26 @@ loop3:
 	RET
 
 // func castFloat32ToFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*2)
-	PREFETCHT0 512(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*2)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
 	VMOVDQU    (BX)(AX*4), Y0
 	VCVTPS2PH  $0x00, Y0, (DX)(AX*2)
 	VMOVDQU    32(BX)(AX*4), Y0
@@ -14054,7 +14174,7 @@ loop2:
 	VMOVDQU    96(BX)(AX*4), Y0
 	VCVTPS2PH  $0x00, Y0, 48(DX)(AX*2)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -14273,21 +14393,26 @@ loop1:
 	RET
 
 // func castBFloat16ToFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*2)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*2)
+	ADDQ       $0x20, SI
 	VPMOVZXWD  (BX)(AX*2), Y0
 	VPSLLD     $0x10, Y0, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -14301,7 +14426,7 @@ loop2:
 	VPSLLD     $0x10, Y0, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -14323,21 +14448,26 @@ loop3:
 	RET
 
 // func castFloat32ToBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0   512(DX)(AX*2)
-	PREFETCHT0   512(BX)(AX*4)
+	PREFETCHT0   (DX)(SI*2)
+	PREFETCHT0   (BX)(SI*4)
+	ADDQ         $0x20, SI
 	VMOVDQU      (BX)(AX*4), Y0
 	VPADDD       constant234<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
@@ -14391,7 +14521,7 @@ loop2:
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, 48(DX)(AX*2)
 	ADDQ         $0x20, AX
-	CMPQ         AX, SI
+	CMPQ         AX, DI
 	JL           loop2
 	CMPQ         AX, CX
 	JL           rest1

@@ -1820,26 +1820,31 @@ loop1:
 	RET
 
 // func opAddFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-64, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-64, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
-	PREFETCHT0 640(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 128(DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 128(BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	PREFETCHT0 128(SI)(DI*4)
+	ADDQ       $0x40, DI
 	VMOVDQU64  (BX)(AX*4), Z0
 	VADDPS     (SI)(AX*4), Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
@@ -1853,7 +1858,7 @@ loop2:
 	VADDPS     192(SI)(AX*4), Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -1875,26 +1880,31 @@ loop3:
 	RET
 
 // func opAddFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opAddFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 640(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 640(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
-	PREFETCHT0 640(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 128(DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 128(BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	PREFETCHT0 128(SI)(DI*8)
+	ADDQ       $0x20, DI
 	VMOVDQU64  (BX)(AX*8), Z0
 	VADDPD     (SI)(AX*8), Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*8)
@@ -1908,7 +1918,7 @@ loop2:
 	VADDPD     192(SI)(AX*8), Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -2098,26 +2108,31 @@ loop1:
 	RET
 
 // func opSubFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-64, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-64, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
-	PREFETCHT0 640(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 128(DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 128(BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	PREFETCHT0 128(SI)(DI*4)
+	ADDQ       $0x40, DI
 	VMOVDQU64  (BX)(AX*4), Z0
 	VSUBPS     (SI)(AX*4), Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
@@ -2131,7 +2146,7 @@ loop2:
 	VSUBPS     192(SI)(AX*4), Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -2153,26 +2168,31 @@ loop3:
 	RET
 
 // func opSubFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opSubFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 640(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 640(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
-	PREFETCHT0 640(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 128(DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 128(BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	PREFETCHT0 128(SI)(DI*8)
+	ADDQ       $0x20, DI
 	VMOVDQU64  (BX)(AX*8), Z0
 	VSUBPD     (SI)(AX*8), Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*8)
@@ -2186,7 +2206,7 @@ loop2:
 	VSUBPD     192(SI)(AX*8), Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -2395,26 +2415,31 @@ loop1:
 	RET
 
 // func opMulFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMulFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-64, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-64, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
-	PREFETCHT0 640(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 128(DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 128(BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	PREFETCHT0 128(SI)(DI*4)
+	ADDQ       $0x40, DI
 	VMOVDQU64  (BX)(AX*4), Z0
 	VMULPS     (SI)(AX*4), Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
@@ -2428,7 +2453,7 @@ loop2:
 	VMULPS     192(SI)(AX*4), Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -2450,26 +2475,31 @@ loop3:
 	RET
 
 // func opMulFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMulFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 640(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 640(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
-	PREFETCHT0 640(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 128(DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 128(BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	PREFETCHT0 128(SI)(DI*8)
+	ADDQ       $0x20, DI
 	VMOVDQU64  (BX)(AX*8), Z0
 	VMULPD     (SI)(AX*8), Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*8)
@@ -2483,7 +2513,7 @@ loop2:
 	VMULPD     192(SI)(AX*8), Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -3292,26 +3322,31 @@ loop1:
 	RET
 
 // func opMaximumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMaximumFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-64, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-64, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
-	PREFETCHT0 640(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 128(DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 128(BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	PREFETCHT0 128(SI)(DI*4)
+	ADDQ       $0x40, DI
 	VMOVDQU64  (BX)(AX*4), Z0
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMAXPS     (SI)(AX*4), Z0, Z1
@@ -3333,7 +3368,7 @@ loop2:
 	VPBLENDMD  Z0, Z1, K1, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -3357,26 +3392,31 @@ loop3:
 	RET
 
 // func opMaximumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 640(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 640(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
-	PREFETCHT0 640(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 128(DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 128(BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	PREFETCHT0 128(SI)(DI*8)
+	ADDQ       $0x20, DI
 	VMOVDQU64  (BX)(AX*8), Z0
 	VCMPPD     $0x03, Z0, Z0, K1
 	VMAXPD     (SI)(AX*8), Z0, Z1
@@ -3398,7 +3438,7 @@ loop2:
 	VPBLENDMQ  Z0, Z1, K1, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -3611,26 +3651,31 @@ loop1:
 	RET
 
 // func opMinimumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMinimumFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-64, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-64, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
-	PREFETCHT0 512(SI)(AX*4)
-	PREFETCHT0 640(SI)(AX*4)
+	PREFETCHT0 (DX)(DI*4)
+	PREFETCHT0 128(DX)(DI*4)
+	PREFETCHT0 (BX)(DI*4)
+	PREFETCHT0 128(BX)(DI*4)
+	PREFETCHT0 (SI)(DI*4)
+	PREFETCHT0 128(SI)(DI*4)
+	ADDQ       $0x40, DI
 	VMOVDQU64  (BX)(AX*4), Z0
 	VCMPPS     $0x03, Z0, Z0, K1
 	VMINPS     (SI)(AX*4), Z0, Z1
@@ -3652,7 +3697,7 @@ loop2:
 	VPBLENDMD  Z0, Z1, K1, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -3676,26 +3721,31 @@ loop3:
 	RET
 
 // func opMinimumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
-	MOVQ    CX, DI
-	ANDQ    $-32, DI
+	MOVQ    AX, DI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, R8
+	CMOVQGE R8, DI
+	MOVQ    CX, R8
+	ANDQ    $-32, R8
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 640(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 640(BX)(AX*8)
-	PREFETCHT0 512(SI)(AX*8)
-	PREFETCHT0 640(SI)(AX*8)
+	PREFETCHT0 (DX)(DI*8)
+	PREFETCHT0 128(DX)(DI*8)
+	PREFETCHT0 (BX)(DI*8)
+	PREFETCHT0 128(BX)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
+	PREFETCHT0 128(SI)(DI*8)
+	ADDQ       $0x20, DI
 	VMOVDQU64  (BX)(AX*8), Z0
 	VCMPPD     $0x03, Z0, Z0, K1
 	VMINPD     (SI)(AX*8), Z0, Z1
@@ -3717,7 +3767,7 @@ loop2:
 	VPBLENDMQ  Z0, Z1, K1, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
-	CMPQ       AX, DI
+	CMPQ       AX, R8
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -6558,24 +6608,29 @@ loop1:
 	RET
 
 // func opAbsFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	VPBROADCASTQ constant14<>+0(SB), Z0
-	MOVQ         CX, SI
-	ANDQ         $-64, SI
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         CX, DI
+	ANDQ         $-64, DI
 	JZ           rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
 	VMOVDQU64  (BX)(AX*4), Z1
 	VPANDNQ    Z1, Z0, Z1
 	VMOVDQU64  Z1, (DX)(AX*4)
@@ -6589,7 +6644,7 @@ loop2:
 	VPANDNQ    Z1, Z0, Z1
 	VMOVDQU64  Z1, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -6611,24 +6666,29 @@ loop3:
 	RET
 
 // func opAbsFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	VPBROADCASTQ constant41<>+0(SB), Z0
-	MOVQ         CX, SI
-	ANDQ         $-32, SI
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         CX, DI
+	ANDQ         $-32, DI
 	JZ           rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 640(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 640(BX)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 128(DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	PREFETCHT0 128(BX)(SI*8)
+	ADDQ       $0x20, SI
 	VMOVDQU64  (BX)(AX*8), Z1
 	VPANDNQ    Z1, Z0, Z1
 	VMOVDQU64  Z1, (DX)(AX*8)
@@ -6642,7 +6702,7 @@ loop2:
 	VPANDNQ    Z1, Z0, Z1
 	VMOVDQU64  Z1, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -7104,23 +7164,28 @@ loop1:
 	RET
 
 // func opSquareFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opSquareFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
 	VMOVDQU64  (BX)(AX*4), Z0
 	VMULPS     Z0, Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
@@ -7134,7 +7199,7 @@ loop2:
 	VMULPS     Z0, Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -7156,23 +7221,28 @@ loop3:
 	RET
 
 // func opSquareFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opSquareFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 640(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 640(BX)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 128(DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	PREFETCHT0 128(BX)(SI*8)
+	ADDQ       $0x20, SI
 	VMOVDQU64  (BX)(AX*8), Z0
 	VMULPD     Z0, Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*8)
@@ -7186,7 +7256,7 @@ loop2:
 	VMULPD     Z0, Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -7408,23 +7478,28 @@ loop1:
 	RET
 
 // func opReLUFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opReLUFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
 	VMOVDQU64  (BX)(AX*4), Z0
 	VXORPS     Z1, Z1, Z1
 	VCMPPS     $0x12, Z1, Z0, K1
@@ -7450,7 +7525,7 @@ loop2:
 	VPANDNQ    Z0, Z1, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -7475,23 +7550,28 @@ loop3:
 	RET
 
 // func opReLUFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·opReLUFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-32, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+256
+	MOVQ    $0x00000040, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*8)
-	PREFETCHT0 640(DX)(AX*8)
-	PREFETCHT0 512(BX)(AX*8)
-	PREFETCHT0 640(BX)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 128(DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	PREFETCHT0 128(BX)(SI*8)
+	ADDQ       $0x20, SI
 	VMOVDQU64  (BX)(AX*8), Z0
 	VXORPS     Z1, Z1, Z1
 	VCMPPD     $0x12, Z1, Z0, K1
@@ -7517,7 +7597,7 @@ loop2:
 	VPANDNQ    Z0, Z1, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -14212,22 +14292,27 @@ loop1:
 	RET
 
 // func castBoolToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castBoolToInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x40, SI
 	VPMOVZXBD  (BX)(AX*1), Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
 	VPMOVZXBD  16(BX)(AX*1), Z0
@@ -14237,7 +14322,7 @@ loop2:
 	VPMOVZXBD  48(BX)(AX*1), Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -14315,22 +14400,27 @@ loop1:
 	RET
 
 // func castBoolToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castBoolToUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x40, SI
 	VPMOVZXBD  (BX)(AX*1), Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
 	VPMOVZXBD  16(BX)(AX*1), Z0
@@ -14340,7 +14430,7 @@ loop2:
 	VPMOVZXBD  48(BX)(AX*1), Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -14439,22 +14529,27 @@ loop1:
 	RET
 
 // func castInt8ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castInt8ToInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x40, SI
 	VPMOVSXBD  (BX)(AX*1), Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
 	VPMOVSXBD  16(BX)(AX*1), Z0
@@ -14464,7 +14559,7 @@ loop2:
 	VPMOVSXBD  48(BX)(AX*1), Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -14542,22 +14637,27 @@ loop1:
 	RET
 
 // func castInt8ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castInt8ToUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x40, SI
 	VPMOVSXBD  (BX)(AX*1), Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
 	VPMOVSXBD  16(BX)(AX*1), Z0
@@ -14567,7 +14667,7 @@ loop2:
 	VPMOVSXBD  48(BX)(AX*1), Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -15201,22 +15301,27 @@ loop1:
 	RET
 
 // func castUint8ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castUint8ToInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x40, SI
 	VPMOVZXBD  (BX)(AX*1), Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
 	VPMOVZXBD  16(BX)(AX*1), Z0
@@ -15226,7 +15331,7 @@ loop2:
 	VPMOVZXBD  48(BX)(AX*1), Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -15285,22 +15390,27 @@ loop1:
 	RET
 
 // func castUint8ToUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castUint8ToUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*1)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*1)
+	ADDQ       $0x40, SI
 	VPMOVZXBD  (BX)(AX*1), Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
 	VPMOVZXBD  16(BX)(AX*1), Z0
@@ -15310,7 +15420,7 @@ loop2:
 	VPMOVZXBD  48(BX)(AX*1), Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -16334,22 +16444,27 @@ loop1:
 	RET
 
 // func castFloat16ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*2)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*2)
+	ADDQ       $0x40, SI
 	VCVTPH2PS  (BX)(AX*2), Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
 	VCVTPH2PS  32(BX)(AX*2), Z0
@@ -16359,7 +16474,7 @@ loop2:
 	VCVTPH2PS  96(BX)(AX*2), Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -16380,22 +16495,27 @@ loop3:
 	RET
 
 // func castFloat32ToFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castFloat32ToFloat16AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*2)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*2)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
 	VMOVDQU64  (BX)(AX*4), Z0
 	VCVTPS2PH  $0x00, Z0, (DX)(AX*2)
 	VMOVDQU64  64(BX)(AX*4), Z0
@@ -16405,7 +16525,7 @@ loop2:
 	VMOVDQU64  192(BX)(AX*4), Z0
 	VCVTPS2PH  $0x00, Z0, 96(DX)(AX*2)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -16625,22 +16745,27 @@ loop1:
 	RET
 
 // func castBFloat16ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
-	MOVQ    CX, SI
-	ANDQ    $-64, SI
+	MOVQ    AX, SI
+	CMPQ    CX, $+512
+	MOVQ    $0x00000080, DI
+	CMOVQGE DI, SI
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
 	JZ      rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*4)
-	PREFETCHT0 640(DX)(AX*4)
-	PREFETCHT0 512(BX)(AX*2)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*2)
+	ADDQ       $0x40, SI
 	VPMOVZXWD  (BX)(AX*2), Z0
 	VPSLLD     $0x10, Z0, Z0
 	VMOVDQU64  Z0, (DX)(AX*4)
@@ -16654,7 +16779,7 @@ loop2:
 	VPSLLD     $0x10, Z0, Z0
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1
@@ -16676,7 +16801,7 @@ loop3:
 	RET
 
 // func castFloat32ToBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, MMX+
+// Requires: AVX, CMOV, MMX+
 TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -16685,16 +16810,21 @@ TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 	VPBROADCASTQ constant233<>+0(SB), Z0
 	VPBROADCASTQ constant234<>+0(SB), Z1
 	VPBROADCASTQ constant235<>+0(SB), Z2
-	MOVQ         CX, SI
-	ANDQ         $-64, SI
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         CX, DI
+	ANDQ         $-64, DI
 	JZ           rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
 loop2:
-	PREFETCHT0 512(DX)(AX*2)
-	PREFETCHT0 512(BX)(AX*4)
-	PREFETCHT0 640(BX)(AX*4)
+	PREFETCHT0 (DX)(SI*2)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
 	VMOVDQU64  (BX)(AX*4), Z3
 	VPADDD     Z0, Z3, Z4
 	VPSRLD     $0x10, Z3, Z5
@@ -16736,7 +16866,7 @@ loop2:
 	VPSRLD     $0x10, Z3, Z3
 	VPMOVDW    Z3, 96(DX)(AX*2)
 	ADDQ       $0x40, AX
-	CMPQ       AX, SI
+	CMPQ       AX, DI
 	JL         loop2
 	CMPQ       AX, CX
 	JL         rest1

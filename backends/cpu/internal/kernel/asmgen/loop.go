@@ -29,13 +29,18 @@ func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem))
 	hoistConstants(14, func() { body(m) })
 	if unrolled.MatchString(name) {
 		const times = 4
+		// What follows a short run may be another thread's, so such a run looks no further than itself.
+		lead, ahead := 512/slices.Max(sizes), copyOf(i)
+		build.CMPQ(n, imm(4*lead))
+		build.CMOVQGE(copyOf(operand.U32(lead)), ahead)
 		wideLoop(i, n, times*count, func() {
-			for arg := range m {
+			for arg, size := range sizes {
 				// The processor fetches lines in pairs.
-				for offset := 0; offset < times*count*sizes[arg]; offset += 128 {
-					build.PREFETCHT0(m[arg].Offset(512 + offset))
+				for offset := 0; offset < times*count*size; offset += 128 {
+					build.PREFETCHT0(m[arg].Idx(ahead, uint8(size)).Offset(offset))
 				}
 			}
+			build.ADDQ(imm(times*count), ahead)
 			for k := range times {
 				shifted := slices.Clone(m)
 				for arg := range shifted {
