@@ -63,14 +63,36 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 		return nil
 	}
 	blocks := p.chooseBlocks(batch, threads)
-	shared := p
-	d.split(batch*blocks, int(min(work/float64(blocks)/taskFlops, 1e3)*taskBytes)+1, shared.run)
+	tasks, threads := d.tasks(batch*blocks, int(min(work/float64(blocks)/taskFlops, 1e3)*taskBytes)+1)
+	shared := &sharedGemm{p, make([]*gemmWorker, threads)}
+	d.team.Run(shared, batch*blocks, tasks, threads)
+	for _, w := range shared.workers {
+		if w != nil {
+			w.release()
+		}
+	}
 	return nil
+}
+
+// sharedGemm keeps each thread's worker, and so its packed b, from one task to the next.
+type sharedGemm struct {
+	gemmPlan
+	workers []*gemmWorker
+}
+
+func (g *sharedGemm) Run(thread, from, to int) {
+	if g.workers[thread] == nil {
+		g.workers[thread] = newGemmWorker(&g.gemmPlan)
+	}
+	g.workers[thread].run(from, to)
 }
 
 func (p *gemmPlan) runAlone() {
 	batch := p.Batch.Count(0, p.Batch.Rank)
-	p.run(0, batch*p.chooseBlocks(batch, 1))
+	blocks := batch * p.chooseBlocks(batch, 1)
+	w := newGemmWorker(p)
+	w.run(0, blocks)
+	w.release()
 }
 
 func newGemmPlan(op *device.GemmOp) gemmPlan {
@@ -127,26 +149,18 @@ func (p *gemmPlan) chooseBlocks(batch, threads int) int {
 			}
 		}
 	}
+	if p.keepsB() {
+		p.rows = evenPiece(p.rows, stagedRows, p.Rows)
+	}
 	return ceilDiv(p.M, p.rows) * ceilDiv(p.N, p.cols)
 }
 
+// keepsB reports that one packing serves a whole column of blocks. Those can then be
+// low, so that threads finish together and an epilogue finds its sums in the cache.
+func (p *gemmPlan) keepsB() bool { return p.packsB && !p.dots && p.K <= p.depth }
+
 func (p *gemmPlan) writesInPlace() bool {
 	return p.Batch.Operands[0].DType == p.wide && (p.C.Col == 1 || p.N == 1)
-}
-
-// run computes blocks [from, to), counted over the whole batch.
-func (p *gemmPlan) run(from, to int) {
-	w := gemmWorkers.get()
-	defer gemmWorkers.put(w)
-	w.start(p)
-	across := ceilDiv(p.N, p.cols)
-	blocks := ceilDiv(p.M, p.rows) * across
-	for i := from; i < to; i++ {
-		batch, row, col := i/blocks, i%blocks/across*p.rows, i%across*p.cols
-		w.block(p.matrix(1, batch, p.A).from(row, 0), p.matrix(2, batch, p.B).from(0, col), p.matrix(0, batch, p.C).from(row, col),
-			row, col, min(p.rows, p.M-row), min(p.cols, p.N-col))
-	}
-	w.gemmPlan, w.strip = gemmPlan{}, kernel.Strip{}
 }
 
 func (p *gemmPlan) matrix(operand, batch int, strides device.MatrixStrides) typedBlock {

@@ -15,13 +15,36 @@ type gemmWorker struct {
 	strip kernel.Strip
 	// Scratch for each operand, taken when first needed.
 	a, b, c, dotRows unsafe.Pointer
+	// loaded is the part of b that strip points at.
+	loaded typedBlock
 }
 
 var gemmWorkers recycler[gemmWorker]
 
-func (w *gemmWorker) start(p *gemmPlan) {
-	w.gemmPlan, w.a, w.b, w.c, w.dotRows = *p, nil, nil, nil, nil
+func newGemmWorker(p *gemmPlan) *gemmWorker {
+	w := gemmWorkers.get()
+	w.gemmPlan = *p
 	w.reset()
+	return w
+}
+
+func (w *gemmWorker) release() {
+	w.gemmPlan, w.strip, w.loaded = gemmPlan{}, kernel.Strip{}, typedBlock{}
+	w.a, w.b, w.c, w.dotRows = nil, nil, nil, nil
+	gemmWorkers.put(w)
+}
+
+// run computes blocks [from, to), counted over the whole batch.
+func (w *gemmWorker) run(from, to int) {
+	down, across := ceilDiv(w.M, w.rows), ceilDiv(w.N, w.cols)
+	for i := from; i < to; i++ {
+		batch, row, col := i/(down*across), i/across%down*w.rows, i%across*w.cols
+		if w.keepsB() {
+			row, col = i%down*w.rows, i/down%across*w.cols
+		}
+		w.block(w.matrix(1, batch, w.A).from(row, 0), w.matrix(2, batch, w.B).from(0, col), w.matrix(0, batch, w.C).from(row, col),
+			row, col, min(w.rows, w.M-row), min(w.cols, w.N-col))
+	}
 }
 
 // scratch is a block of wide elements, with rows that fall in different cache sets.
@@ -76,7 +99,10 @@ func (w *gemmWorker) block(a, b, c typedBlock, row, col, m, n int) {
 // loadB points the micro-kernel at depth rows of b, packed into panels if the plan says so.
 func (w *gemmWorker) loadB(b typedBlock, depth, n int) {
 	s, size := &w.strip, w.wide.Size()
-	s.N, s.K = n, depth
+	if b == w.loaded && n == s.N && depth == s.K {
+		return
+	}
+	w.loaded, s.N, s.K = b, n, depth
 	if !w.packsB || w.depth <= streamedDepth {
 		b = w.readable(b, depth, n, &w.b, w.depth, w.cols)
 		s.B, s.BPitch, s.BPanel = b.Ptr, b.Row, w.Cols*size
