@@ -44,8 +44,6 @@ func callOf(op device.Op, dtype device.DType) call {
 	return c
 }
 
-func (a *arena) newTails() *tails { return (*tails)(a.take(int(unsafe.Sizeof(tails{})))) }
-
 // tails pads the last few elements of a run to a whole vector, so that they get
 // the same arithmetic as the rest.
 type tails [4][kernel.MaxVectorBytes / 8]uint64

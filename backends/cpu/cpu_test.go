@@ -29,10 +29,13 @@ func TestSameBitsAtAnyThreadCount(t *testing.T) {
 		a := matrix.Normal[float32](dev, 1, 701, 903)
 		row, index := a.Index(0, 3), matrix.RandInt[int64](dev, 1, 0, 3, 701)
 		images, filters := matrix.Normal[float32](dev, 2, 3, 24, 20, 20), matrix.Normal[float32](dev, 3, 24, 24, 3, 3)
+		small := matrix.Normal[float32](dev, 4, 40, 64, 7, 7)
 		for i, m := range []*matrix.Matrix[float32]{
 			a, a.Tanh(), a.Sum(), a.Sum(0), a.Var(1), a.CumSum(0), a.IndexAdd(0, index, a),
 			a.MatMul(a.T()), a.T().MatMul(a), a.MatMul(row), row.MatMul(a.T().Clone()),
 			a.Slice(1, 0, 50).MatMul(a.Slice(0, 0, 50).Slice(1, 0, 70)), images.Conv(filters, matrix.ConvOptions{}), nn.Softmax(a, 0),
+			nn.Softmax(a.Reshape(-1, 43), 1), matrix.ConvBackwardFilter(small, small, []int{64, 1, 3, 3}, matrix.ConvOptions{Padding: []int{1, 1}, Groups: 64}),
+			matrix.ConvBackwardFilter(small, small, []int{64, 64, 1, 1}, matrix.ConvOptions{}),
 			a.Reshape(-1, 7).T().MatMul(a.Reshape(-1, 7)),
 			matrix.ConvBackwardFilter(images, images, filters.Shape(), matrix.ConvOptions{Padding: []int{1, 1}}),
 		} {

@@ -34,7 +34,7 @@ func fenced(t *testing.T) []byte {
 func TestGuardPages(t *testing.T) {
 	regions := [][]byte{fenced(t), fenced(t), fenced(t)}
 	for _, atEnd := range []bool{false, true} {
-		for _, cols := range []int{1, 3, 7, 8, 9, 15, 17, 31, 33, 63, 65, 129, 137} {
+		for _, cols := range []int{1, 3, 7, 8, 9, 15, 17, 31, 32, 33, 63, 65, 129, 137} {
 			guarded[uint8](t, regions, atEnd, cols)
 			guarded[int16](t, regions, atEnd, cols)
 			guarded[int32](t, regions, atEnd, cols)
@@ -67,13 +67,14 @@ func guarded[T matrix.Element](t *testing.T, regions [][]byte, atEnd bool, cols 
 			t.Errorf("%v with %d columns: got %v, %v; want %d", m.DType(), cols, got, err, want)
 		}
 	}
-	for _, rows := range []int{1, 5, 9} {
+	for _, rows := range []int{1, 5, 9, 17} {
 		a, b, c := ones(0, rows, cols), ones(1, cols, rows).T(), ones(2, rows, cols)
 		holds(c, 2, c.Assign(a.Lazy().Add(a)))
 		holds(c, 0, c.Assign(matrix.LazyWhere(a.Lazy().Less(b), a, a.Lazy().Mod(b))))
 		holds(c, 1, c.Assign(matrix.LazyCast[T](matrix.LazyCast[float64](a).Sqrt())))
 		holds(a.Step(1, 2).Clone(), 1)
 		holds(a.Flip(1).Clone(), 1)
+		holds(c.Step(1, 2), 1, c.Step(1, 2).Assign(ones(1, rows, (cols+1)/2)))
 		holds(a.Lazy().Sub(ones(1, cols)).Square().Sum(1), 0)
 		holds(a.Lazy().Square().Sum(1), cols)
 		holds(a.Sum(0), rows)
@@ -81,6 +82,14 @@ func guarded[T matrix.Element](t *testing.T, regions [][]byte, atEnd bool, cols 
 		holds(matrix.Cast[T](matrix.Concat(0, a.ArgMax(0), a.ArgMin(1))), 0)
 		holds(a.MatMul(ones(1, rows, cols).T()), cols)
 		holds(c, 4, matrix.Gemm(1, ones(0, rows, 3), ones(1, 3, cols), 1, c))
+
+		pixels := ones(0, 1, 1, rows, cols).Permute(0, 3, 1, 2)
+		depthwise := matrix.ConvOptions{Groups: cols}
+		holds(pixels.Conv(ones(1, cols, 1, 1, 1), depthwise), 1)
+		holds(matrix.ConvBackwardFilter(pixels, pixels, []int{cols, 1, 1, 1}, depthwise), rows)
+		if a.DType().Is(device.Floating) {
+			holds(nn.LogSoftmax(a, 1).Lazy().Sub(nn.LogSoftmax(b, 1)).Eval(), 0)
+		}
 
 		image := ones(0, 1, 1, rows, cols)
 		holds(nn.MaxPool(image, nn.PoolOptions{Window: []int{3}, Stride: []int{2}, Padding: []int{1}}), 1)

@@ -56,6 +56,12 @@ func Convolutions(t *testing.T, dev device.Device) {
 	(&suite{T: t, dev: dev}).run("Conv", testConv)
 }
 
+// Layers is the part of Run that tests package nn.
+func Layers(t *testing.T, dev device.Device) {
+	t.Helper()
+	(&suite{T: t, dev: dev}).run("Layers", testLayers)
+}
+
 type suite struct {
 	*testing.T
 	dev  device.Device

@@ -129,7 +129,10 @@ func testLayers(s *suite) {
 	typed[float64](s, "dropout between layers", func(s *suite) {
 		s.checkGradients(recurrent(nn.RNN[float64]{Cell: nn.GRU, Bidirectional: true, Dropout: 0.4}, 4, nil), cases["GRU"].Inputs)
 	})
-	typed[float64](s, "wide RNN", testWideRNN)
+	typed[float64](s, "wide RNN", func(s *suite) {
+		s.checkWideRNN(3)
+		s.checkWideRNN(32)
+	})
 	s.run("dropout", testDropout)
 	s.run("known", knownLayers)
 	s.run("padding", testSequencePadding)
@@ -137,9 +140,9 @@ func testLayers(s *suite) {
 	s.run("Linear", func(s *suite) { s.eachType(device.Numeric, testLinear) })
 }
 
-// testWideRNN has enough steps and units for a device to pack the weights.
-func testWideRNN(s *suite) {
-	const steps, batch, hidden = 5, 3, 120
+// checkWideRNN has enough steps and units for a device to pack the weights.
+func (s *suite) checkWideRNN(batch int) {
+	const steps, hidden = 5, 120
 	var inputs []recorded
 	for _, shape := range [][]int{{steps, batch, 2}, {1, batch, hidden}, {hidden, 2}, {hidden, hidden}} {
 		inputs = append(inputs, recorded{Shape: shape, Values: make([]float64, device.Count(shape))})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/orthant-go/orthant/backends/cpu"
 	"github.com/orthant-go/orthant/device"
+	"github.com/orthant-go/orthant/device/devicetest"
 	"github.com/orthant-go/orthant/matrix"
 	"github.com/orthant-go/orthant/matrix/nn"
 )
@@ -16,6 +17,13 @@ type (
 	floats = matrix.Matrix[float32]
 	state  = nn.RNNState[float32]
 )
+
+// posingAsGPU gets the forms of the layers that save launches.
+type posingAsGPU struct{ *cpu.Device }
+
+func (posingAsGPU) Info() device.Info { return device.Info{ID: "posing", GPU: true, Float64: true} }
+
+func TestFormsForGPUs(t *testing.T) { devicetest.Layers(t, posingAsGPU{cpu.New()}) }
 
 func first[A, B any](a A, _ B) A { return a }
 

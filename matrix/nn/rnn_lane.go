@@ -76,10 +76,9 @@ func (l *lane) bias(biases ...*array.Array) *array.Array {
 	return l.hold(array.Of(l.widened(biases[0])).Add(wide(biases[1])).Eval()).Unsqueeze(1)
 }
 
-// perStep is scratch for [steps, rows, batch]. A GPU keeps the batch innermost, so that each gate
-// is packed. The host keeps the rows innermost, so that they fill its vectors whatever the batch.
+// perStep is scratch for [steps, rows, batch].
 func (l *lane) perStep(steps, rows int) *array.Array {
-	if l.onHost {
+	if l.rowsInside {
 		return l.scratch(steps, l.batch, rows).T()
 	}
 	return l.scratch(steps, rows, l.batch)
@@ -87,7 +86,7 @@ func (l *lane) perStep(steps, rows int) *array.Array {
 
 // inputShare is laid out as by perStep. bias is a column, or nil.
 func (l *lane) inputShare(bias *array.Array) *array.Array {
-	if !l.onHost {
+	if !l.rowsInside {
 		return l.hold(array.MatMulThen(l.ih, l.ordered(l.x).T(), l.dtype, array.Epilogue{Bias: bias}))
 	}
 	if bias != nil {
@@ -168,7 +167,7 @@ func (l *lane) byRows(a *array.Array) *array.Array {
 		return a
 	}
 	rows := a.Shape()[1]
-	if l.onHost {
+	if l.rowsInside {
 		return l.hold(l.ordered(a).T().Clone()).Reshape(l.steps*l.batch, rows).T()
 	}
 	return l.hold(l.ordered(a).Permute(1, 0, 2).Clone()).Reshape(rows, l.steps*l.batch)

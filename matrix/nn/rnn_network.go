@@ -18,6 +18,8 @@ type network struct {
 	dropout              float64
 	dtype                device.DType
 	onGPU, onHost        bool
+	// rowsInside lays each step's values out with the rows innermost, and not the batch.
+	rowsInside bool
 	// live is a [steps, 1, batch] mask of the steps within each sequence, or nil for all.
 	live *array.Array
 	// seeds has the dropout seed of each layer's input.
@@ -130,6 +132,8 @@ func (n *network) forward(kind Cell, initial state, lengths []int, seed uint64) 
 	x := n.widened(n.first)
 	info := n.first.Device().Info()
 	n.onGPU, n.onHost = info.GPU, info.SharesHostMemory
+	// With the batch innermost, products read the weights in place, but only a batch of whole vectors keeps a CPU busy.
+	n.rowsInside = n.onHost && n.batch%32 != 0
 	if lengths != nil {
 		ends := make([]int64, n.batch)
 		for i, length := range lengths {

@@ -61,16 +61,20 @@ func (s *step) store(dst *array.Array, values exprs) {
 }
 
 // addProduct adds weights times columns to sums. On the host, the weights are
-// first packed into panels, which every product would otherwise do for itself.
+// first laid out as its products read them, which each would otherwise do for itself.
 func (s *step) addProduct(sums, weights, columns *array.Array) {
-	a, b := weights, columns
-	if s.onHost && s.err == nil {
-		rows, depth := weights.Shape()[0], weights.Shape()[1]
+	a, b, packs := weights, columns, s.onHost && s.steps >= 4 && s.err == nil
+	if s.rowsInside {
 		a, b, sums = columns.T(), weights.T(), sums.T()
-		if width := panelWidth(rows); width > 0 && s.steps >= 4 {
-			panels := s.scratch(rows/width, depth, (width+15)&^15).Slice(2, 0, width)
-			s.check(panels.Assign(array.Of(weights.Reshape(rows/width, width, depth).T())))
-			b, sums = panels, sums.Reshape(s.batch, rows/width, width).Permute(1, 0, 2)
+	} else if packs && weights != s.hh {
+		a = s.hold(weights.Clone())
+	}
+	if packs && s.rowsInside {
+		rows, depth := weights.Shape()[0], weights.Shape()[1]
+		if width := panelWidth(rows); width > 0 {
+			b = s.scratch(rows/width, depth, (width+15)&^15).Slice(2, 0, width)
+			s.check(b.Assign(array.Of(weights.Reshape(rows/width, width, depth).T())))
+			sums = sums.Reshape(s.batch, rows/width, width).Permute(1, 0, 2)
 		}
 	}
 	for _, operand := range [...]*array.Array{a, b, sums} {
