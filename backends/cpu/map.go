@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"math"
 	"unsafe"
 
 	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
@@ -23,7 +22,7 @@ func (d *Device) Map(op *device.MapOp) error {
 	}
 	var panels int
 	m.op = op
-	m.tiling, panels = tileMap(op, d.streamedBytes())
+	m.tiling, panels = tileMap(op, d.overflowsCaches(op))
 	d.splitWork(panels, m.rows*m.cols*stepCost(&op.Program), m)
 	m.op, op.Program = nil, program
 	mappings.put(m)
@@ -42,16 +41,16 @@ func (m *mapping) Run(_, from, to int) { mapPanels(m.op, m.tiling, from, to) }
 
 // mapAlone is Map on the calling thread.
 func mapAlone(op *device.MapOp) {
-	t, panels := tileMap(op, math.MaxInt)
+	t, panels := tileMap(op, false)
 	mapPanels(op, t, 0, panels)
 }
 
-func tileMap(op *device.MapOp, streamedBytes int) (t tiling, panels int) {
+func tileMap(op *device.MapOp, large bool) (t tiling, panels int) {
 	if op.Rank == 1 {
 		op.InsertAxis(0)
 	}
 	t = newTiling(&op.Space, rowAxisFor(&op.Space), op.Rank-1, widestType(&op.Program))
-	t.streams = kernel.Active.Stream != nil && footprint(op) >= streamedBytes && suitsStreams(op, &t)
+	t.streams = large && kernel.Active.Stream != nil && suitsStreams(op, &t)
 	if !t.flat && inPlace(op) {
 		// Setting up a panel takes as long as streaming a few kilobytes.
 		if t.streams || len(op.Scalars) > 0 || len(op.Steps) > len(op.Operands) || op.Steps[len(op.Steps)-1].Op.IsCostly() {
@@ -62,9 +61,11 @@ func tileMap(op *device.MapOp, streamedBytes int) (t tiling, panels int) {
 	return t, t.panels(&op.Space, op.Rank)
 }
 
-// streamedBytes is the least memory, in all its operands, with which an op would push
-// its own result out of the caches. More threads bring more cache.
-func (d *Device) streamedBytes() int { return max(48, 6*d.team.Threads()) << 20 }
+// overflowsCaches reports that op would push its own result out of them. More threads bring more cache.
+func (d *Device) overflowsCaches(op *device.MapOp) bool {
+	mebibytes := footprint(op) >> 20
+	return mebibytes >= 48 && mebibytes >= 6*d.team.Threads()
+}
 
 // footprint is the bytes that op reads and writes.
 func footprint(op *device.MapOp) (bytes int) {

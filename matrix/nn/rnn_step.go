@@ -68,6 +68,8 @@ func (s *step) addProduct(sums, weights, columns *array.Array) {
 		a, b, sums = columns.T(), weights.T(), sums.T()
 	} else if packs && weights != s.hh {
 		a = s.hold(weights.Clone())
+	} else if packs && s.hidden%unitsTogether == 0 {
+		a, sums = s.byUnits(weights), s.byUnits(sums)
 	}
 	if packs && s.rowsInside {
 		rows, depth := weights.Shape()[0], weights.Shape()[1]
@@ -81,6 +83,13 @@ func (s *step) addProduct(sums, weights, columns *array.Array) {
 		s.views.Add(array.Of(operand))
 	}
 	s.work = append(s.work, func() error { return array.Gemm(1, a, b, 1, sums) })
+}
+
+const unitsTogether = 64
+
+// byUnits regroups [gates*hidden, n] so that a thread gets all the gates of some units, which it then combines.
+func (s *step) byUnits(a *array.Array) *array.Array {
+	return a.Reshape(s.gates, s.hidden/unitsTogether, unitsTogether, a.Shape()[1]).Permute(1, 0, 2, 3)
 }
 
 // panelWidth is the divisor of rows that best fills the widest register tile, or 0.
