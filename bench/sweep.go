@@ -29,6 +29,9 @@ func Sweep(info device.Info, seed uint64) []Case {
 	sweepType[int32](s)
 	sweepType[int64](s)
 	sweepType[uint8](s)
+	for _, count := range s.sizes() {
+		sweepLayers(s, count)
+	}
 	for i := range s.cases {
 		s.cases[i].Targets = map[Peer]float64{PyTorch: 0.8}
 	}
