@@ -13,8 +13,9 @@ type call struct {
 	kernel.Elementwise
 	steps, sizes [4]uint8
 	// ragged masks the part of a length that is under a vector.
-	ragged     int
-	prefetches bool
+	ragged int
+	// A kernel that prefetches takes a whole Prefetch, and one that isTernary none of it.
+	prefetches, isTernary bool
 	// padded says that every operand has room up to a whole vector.
 	padded bool
 }
@@ -32,7 +33,35 @@ func (c *call) prepare(p *device.Program, index int) {
 		c.steps[1+i], c.sizes[1+i] = step.Args[i], uint8(last.Size())
 	}
 	c.Elementwise, c.prefetches = *kernel.Active.Step(step, last), step.Op.IsCostly() && step.Op.Arity() == 1
+	c.isTernary = step.Op.Arity() == 3
 	c.ragged = max(c.Lanes-1, 0)
+}
+
+// makeUniform switches to the kernel whose second argument is one element.
+func (c *call) makeUniform(step *device.Step) {
+	c.Elementwise, c.sizes[2] = kernel.Active.Uniform[step.Op][step.DType], 0
+	c.ragged = c.Lanes - 1
+}
+
+// stepSet has a bit for each step of a program.
+type stepSet [(device.MaxSteps + 63) / 64]uint64
+
+func (s *stepSet) add(i uint8) { s[i/64] |= 1 << (i % 64) }
+
+func (s *stepSet) has(i uint8) bool { return s[i/64]>>(i%64)&1 != 0 }
+
+// needsRuns finds the steps whose value some kernel wants in every element of a run.
+func needsRuns(p *device.Program) (needed stepSet) {
+	for i := range p.Steps {
+		step := &p.Steps[i]
+		for j, arg := range step.Args[:step.Op.Arity()] {
+			if j != 1 || kernel.Active.Uniform[step.Op][step.DType].Run == nil {
+				needed.add(arg)
+			}
+		}
+	}
+	needed.add(uint8(len(p.Steps) - 1))
+	return needed
 }
 
 // callOf is an op whose arguments and result have one type.
@@ -81,6 +110,9 @@ func (t *tails) runPadded(c *call, args [4]unsafe.Pointer, whole, n int) {
 	if c.sizes[2] > 0 {
 		args[2] = padded(2)
 	}
-	c.Run(padded(0), padded(1), args[2], padded(3), c.Lanes)
+	if c.sizes[3] > 0 {
+		args[3] = padded(3)
+	}
+	c.Run(padded(0), padded(1), args[2], args[3], c.Lanes)
 	copy(rest(0), kernel.Slice[uint8](padded(0), kernel.MaxVectorBytes))
 }

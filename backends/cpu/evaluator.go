@@ -23,7 +23,11 @@ type evaluator struct {
 	staged unsafe.Pointer
 	spare  []unsafe.Pointer
 	tails  tails
-	ahead  kernel.Prefetch
+	// moving lists the steps whose runs go on through memory, the result's first.
+	moving []movingValue
+	// sharesPrefetching has the cheap kernels load the next runs, where no other kernel does.
+	sharesPrefetching bool
+	ahead             kernel.Prefetch
 }
 
 // input is an operand, with the copy made of it when it cannot be read in place.
@@ -34,7 +38,11 @@ type input struct {
 	rows   kernel.Block
 	copy   unsafe.Pointer
 	copied panelID
+	// uniform marks one element for each row, which is read where it is.
+	uniform bool
 }
+
+type movingValue struct{ step, size int }
 
 type panelID struct{ position, rows, cols int }
 
@@ -65,29 +73,49 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 	if t.streams {
 		e.staged = e.take(runSize)
 	}
+	var uniform stepSet
+	needed, costly := needsRuns(p), false
+	if e.moving = e.moving[:0]; !t.streams {
+		e.moving = append(e.moving, movingValue{len(p.Steps) - 1, e.resultSize})
+	}
 	for i := range p.Steps {
 		step := &p.Steps[i]
 		switch step.Op {
 		case device.OpInput:
-			e.inputs = append(e.inputs, input{operand: &s.Operands[step.Args[0]], step: i})
+			o := &s.Operands[step.Args[0]]
+			in := input{operand: o, step: i, uniform: o.Mem != nil && !t.flat && o.Strides[t.colAxis] == 0 && !needed.has(uint8(i))}
+			if e.inputs = append(e.inputs, in); in.uniform {
+				uniform.add(uint8(i))
+			} else if o.Mem != nil && o.Strides[t.colAxis] == 1 && (o.Strides[t.rowAxis] != 0 || s.Shape[t.rowAxis] == 1) {
+				e.moving = append(e.moving, movingValue{i, step.DType.Size()})
+			}
 		case device.OpScalar:
-			e.values[i] = e.take(run * step.DType.Size())
-			fill(e.values[i], p.Scalars[step.Args[0]], run, step.DType.Size())
+			count := run
+			if !needed.has(uint8(i)) {
+				count = 1
+				uniform.add(uint8(i))
+			}
+			e.values[i] = e.take(count * step.DType.Size())
+			fill(e.values[i], p.Scalars[step.Args[0]], count, step.DType.Size())
 		default:
 			e.calls = append(e.calls, call{})
 			c := &e.calls[len(e.calls)-1]
-			c.prepare(p, i)
+			if c.prepare(p, i); step.Op.Arity() == 2 && uniform.has(step.Args[1]) {
+				c.makeUniform(step)
+			}
+			costly = costly || c.prefetches
 			if c.padded = i < len(p.Steps)-1; c.padded {
 				e.values[i] = e.register(runSize)
 			}
 			for j, arg := range step.Args[:step.Op.Arity()] {
-				c.padded = c.padded && p.Steps[arg].Op != device.OpInput
+				c.padded = c.padded && (p.Steps[arg].Op != device.OpInput || uniform.has(arg))
 				if int(lastUse[arg]) == i && p.Steps[arg].Op.Arity() > 0 && !slices.Contains(step.Args[:j], arg) {
 					e.spare = append(e.spare, e.values[arg])
 				}
 			}
 		}
 	}
+	e.sharesPrefetching = len(e.calls) > 1 && !costly && !t.streams && runSize >= 2*shortRowBytes
 	return e
 }
 
@@ -129,7 +157,7 @@ func (e *evaluator) load(in *input, rows, cols int, wholeRun bool) {
 	o, size := in.operand, in.operand.DType.Size()
 	var src kernel.Block
 	if o.Mem != nil {
-		if src = e.block(o); e.isRuns(src, rows, cols, size) || !wholeRun && src.Col == size {
+		if src = e.block(o); in.uniform || e.isRuns(src, rows, cols, size) || !wholeRun && src.Col == size {
 			in.rows = src
 			return
 		}
@@ -227,11 +255,19 @@ func (e *evaluator) stream(dst, src unsafe.Pointer, n int) {
 
 func (e *evaluator) runCalls(n int) {
 	values := e.values
+	if e.sharesPrefetching {
+		e.nextRuns(n)
+	}
 	for i := range e.calls {
 		c := &e.calls[i]
-		dst, a, b, third := values[c.steps[0]], values[c.steps[1]], values[c.steps[2]], values[c.steps[3]]
-		if c.prefetches {
+		dst, a, b, third := values[c.steps[0]], values[c.steps[1]], values[c.steps[2]], unsafe.Pointer(nil)
+		switch {
+		case c.prefetches:
 			b = e.nextRuns(n)
+		case c.isTernary:
+			third = values[c.steps[3]]
+		case e.sharesPrefetching && i < len(e.ahead):
+			third = unsafe.Pointer(&e.ahead[i])
 		}
 		if n&c.ragged == 0 {
 			c.Run(dst, a, b, third, n)
@@ -241,13 +277,12 @@ func (e *evaluator) runCalls(n int) {
 	}
 }
 
-// nextRuns guesses that the result and the inputs go on in memory after the current run of n.
+// nextRuns guesses that the moving values go on in memory after the current run of n.
 func (e *evaluator) nextRuns(n int) unsafe.Pointer {
 	for i := range e.ahead {
-		if i < min(len(e.inputs), len(e.ahead)-1) {
-			e.ahead[i] = uintptr(e.values[e.inputs[i].step]) + uintptr(n*e.inputs[i].rows.Col)
-		} else {
-			e.ahead[i] = uintptr(e.values[len(e.values)-1]) + uintptr(n*e.resultSize)
+		// A spare address repeats one that is in the cache.
+		if e.ahead[i] = uintptr(e.values[len(e.values)-1]); i < len(e.moving) {
+			e.ahead[i] = uintptr(e.values[e.moving[i].step]) + uintptr(n*e.moving[i].size)
 		}
 	}
 	return unsafe.Pointer(&e.ahead)

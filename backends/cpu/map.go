@@ -96,12 +96,16 @@ func suitsStreams(op *device.MapOp, t *tiling) bool {
 
 // inPlace reports that no operand needs a copy.
 func inPlace(op *device.MapOp) bool {
-	for i := range op.Operands {
-		if o := &op.Operands[i]; o.Mem == nil || o.Strides[op.Rank-1] != 1 {
-			return false
+	needed := needsRuns(&op.Program)
+	for i := range op.Steps {
+		if step := &op.Steps[i]; step.Op == device.OpInput {
+			o := &op.Operands[step.Args[0]]
+			if stride := o.Strides[op.Rank-1]; o.Mem == nil || stride != 1 && (stride != 0 || needed.has(uint8(i))) {
+				return false
+			}
 		}
 	}
-	return true
+	return op.Operands[0].Strides[op.Rank-1] == 1
 }
 
 func mapPanels(op *device.MapOp, t tiling, from, to int) {

@@ -115,6 +115,18 @@ func (t *Table) addAVX2() {
 	t.Ops[device.OpXor][device.Uint32] = Elementwise{opXorUint32AVX2, 8}
 	t.Ops[device.OpXor][device.Uint64] = Elementwise{opXorUint64AVX2, 4}
 	t.Ops[device.OpRandom][device.Uint64] = Elementwise{opRandomUint64AVX2, 4}
+	t.Uniform[device.OpAdd][device.Float32] = Elementwise{uniformAddFloat32AVX2, 8}
+	t.Uniform[device.OpAdd][device.Float64] = Elementwise{uniformAddFloat64AVX2, 4}
+	t.Uniform[device.OpSub][device.Float32] = Elementwise{uniformSubFloat32AVX2, 8}
+	t.Uniform[device.OpSub][device.Float64] = Elementwise{uniformSubFloat64AVX2, 4}
+	t.Uniform[device.OpMul][device.Float32] = Elementwise{uniformMulFloat32AVX2, 8}
+	t.Uniform[device.OpMul][device.Float64] = Elementwise{uniformMulFloat64AVX2, 4}
+	t.Uniform[device.OpDiv][device.Float32] = Elementwise{uniformDivFloat32AVX2, 8}
+	t.Uniform[device.OpDiv][device.Float64] = Elementwise{uniformDivFloat64AVX2, 4}
+	t.Uniform[device.OpMaximum][device.Float32] = Elementwise{uniformMaximumFloat32AVX2, 8}
+	t.Uniform[device.OpMaximum][device.Float64] = Elementwise{uniformMaximumFloat64AVX2, 4}
+	t.Uniform[device.OpMinimum][device.Float32] = Elementwise{uniformMinimumFloat32AVX2, 8}
+	t.Uniform[device.OpMinimum][device.Float64] = Elementwise{uniformMinimumFloat64AVX2, 4}
 	t.Ops[device.OpEqual][device.Bool] = Elementwise{opEqualBoolAVX2, 32}
 	t.Ops[device.OpEqual][device.Int8] = Elementwise{opEqualInt8AVX2, 32}
 	t.Ops[device.OpEqual][device.Int16] = Elementwise{opEqualInt16AVX2, 16}
@@ -936,6 +948,42 @@ func opXorUint64AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opRandomUint64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformAddFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformAddFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformSubFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformSubFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMulFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMulFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformDivFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformDivFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMaximumFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMaximumFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMinimumFloat32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMinimumFloat64AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opEqualBoolAVX2(dst, a, b, c unsafe.Pointer, n int)

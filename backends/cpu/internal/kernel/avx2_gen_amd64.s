@@ -1147,13 +1147,22 @@ TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
 	PREFETCHT0 (SI)(DI*4)
@@ -1172,23 +1181,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VADDPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -1204,13 +1213,22 @@ TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
 	PREFETCHT0 (SI)(DI*8)
@@ -1229,23 +1247,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VADDPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -1429,13 +1447,22 @@ TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
 	PREFETCHT0 (SI)(DI*4)
@@ -1454,23 +1481,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VSUBPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -1486,13 +1513,22 @@ TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
 	PREFETCHT0 (SI)(DI*8)
@@ -1511,23 +1547,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VSUBPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -1747,13 +1783,22 @@ TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
 	PREFETCHT0 (SI)(DI*4)
@@ -1772,23 +1817,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VMULPS  (SI)(AX*4), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -1804,13 +1849,22 @@ TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
 	PREFETCHT0 (SI)(DI*8)
@@ -1829,23 +1883,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VMULPD  (SI)(AX*8), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -2783,13 +2837,22 @@ TEXT ·opMaximumFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
 	PREFETCHT0 (SI)(DI*4)
@@ -2816,17 +2879,17 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMAXPS    (SI)(AX*4), Y0, Y2
@@ -2834,7 +2897,7 @@ loop3:
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -2850,13 +2913,22 @@ TEXT ·opMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
 	PREFETCHT0 (SI)(DI*8)
@@ -2883,17 +2955,17 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU   (BX)(AX*8), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMAXPD    (SI)(AX*8), Y0, Y2
@@ -2901,7 +2973,7 @@ loop3:
 	VMOVDQU   Y0, (DX)(AX*8)
 	ADDQ      $0x04, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -3114,13 +3186,22 @@ TEXT ·opMinimumFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
 	PREFETCHT0 (SI)(DI*4)
@@ -3147,17 +3228,17 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VMINPS    (SI)(AX*4), Y0, Y2
@@ -3165,7 +3246,7 @@ loop3:
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -3181,13 +3262,22 @@ TEXT ·opMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
 	PREFETCHT0 (SI)(DI*8)
@@ -3214,17 +3304,17 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU   (BX)(AX*8), Y0
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VMINPD    (SI)(AX*8), Y0, Y2
@@ -3232,7 +3322,7 @@ loop3:
 	VMOVDQU   Y0, (DX)(AX*8)
 	ADDQ      $0x04, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -3881,6 +3971,750 @@ DATA constant73<>+8(SB)/8, $0x94d049bb133111eb
 DATA constant73<>+16(SB)/8, $0x94d049bb133111eb
 DATA constant73<>+24(SB)/8, $0x94d049bb133111eb
 GLOBL constant73<>(SB), RODATA|NOPTR, $32
+
+// func uniformAddFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformAddFloat32AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
+	VMOVDQU    (BX)(AX*4), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y1
+	VADDPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU (BX)(AX*4), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVDQU Y1, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, CX
+	JL      loop4
+	VZEROUPPER
+	RET
+
+// func uniformAddFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformAddFloat64AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	ADDQ       $0x10, SI
+	VMOVDQU    (BX)(AX*8), Y1
+	VADDPD     Y0, Y1, Y1
+	VMOVDQU    Y1, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y1
+	VADDPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y1
+	VADDPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y1
+	VADDPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU (BX)(AX*8), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVDQU Y1, (DX)(AX*8)
+	ADDQ    $0x04, AX
+	CMPQ    AX, CX
+	JL      loop4
+	VZEROUPPER
+	RET
+
+// func uniformSubFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformSubFloat32AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
+	VMOVDQU    (BX)(AX*4), Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU (BX)(AX*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVDQU Y1, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, CX
+	JL      loop4
+	VZEROUPPER
+	RET
+
+// func uniformSubFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformSubFloat64AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	ADDQ       $0x10, SI
+	VMOVDQU    (BX)(AX*8), Y1
+	VSUBPD     Y0, Y1, Y1
+	VMOVDQU    Y1, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y1
+	VSUBPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y1
+	VSUBPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y1
+	VSUBPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU (BX)(AX*8), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVDQU Y1, (DX)(AX*8)
+	ADDQ    $0x04, AX
+	CMPQ    AX, CX
+	JL      loop4
+	VZEROUPPER
+	RET
+
+// func uniformMulFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMulFloat32AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
+	VMOVDQU    (BX)(AX*4), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y1
+	VMULPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU (BX)(AX*4), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVDQU Y1, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, CX
+	JL      loop4
+	VZEROUPPER
+	RET
+
+// func uniformMulFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMulFloat64AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	ADDQ       $0x10, SI
+	VMOVDQU    (BX)(AX*8), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU (BX)(AX*8), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVDQU Y1, (DX)(AX*8)
+	ADDQ    $0x04, AX
+	CMPQ    AX, CX
+	JL      loop4
+	VZEROUPPER
+	RET
+
+// func uniformDivFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·uniformDivFloat32AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU (BX)(AX*4), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVDQU Y1, (DX)(AX*4)
+	ADDQ    $0x08, AX
+	CMPQ    AX, CX
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func uniformDivFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·uniformDivFloat64AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU (BX)(AX*8), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVDQU Y1, (DX)(AX*8)
+	ADDQ    $0x04, AX
+	CMPQ    AX, CX
+	JL      loop1
+	VZEROUPPER
+	RET
+
+// func uniformMaximumFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMaximumFloat32AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
+	VMOVDQU    (BX)(AX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMAXPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU   (BX)(AX*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMAXPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVDQU   Y1, (DX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformMaximumFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMaximumFloat64AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	ADDQ       $0x10, SI
+	VMOVDQU    (BX)(AX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMAXPD     Y0, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU   (BX)(AX*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMAXPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVDQU   Y1, (DX)(AX*8)
+	ADDQ      $0x04, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformMinimumFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMinimumFloat32AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	ADDQ       $0x20, SI
+	VMOVDQU    (BX)(AX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, (DX)(AX*4)
+	VMOVDQU    32(BX)(AX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 32(DX)(AX*4)
+	VMOVDQU    64(BX)(AX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 64(DX)(AX*4)
+	VMOVDQU    96(BX)(AX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VMINPS     Y0, Y1, Y3
+	VBLENDVPS  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 96(DX)(AX*4)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU   (BX)(AX*4), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    Y0, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVDQU   Y1, (DX)(AX*4)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformMinimumFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMinimumFloat64AVX2(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	ADDQ       $0x10, SI
+	VMOVDQU    (BX)(AX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, (DX)(AX*8)
+	VMOVDQU    32(BX)(AX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 32(DX)(AX*8)
+	VMOVDQU    64(BX)(AX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 64(DX)(AX*8)
+	VMOVDQU    96(BX)(AX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VMINPD     Y0, Y1, Y3
+	VBLENDVPD  Y2, Y1, Y3, Y1
+	VMOVDQU    Y1, 96(DX)(AX*8)
+	ADDQ       $0x10, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU   (BX)(AX*8), Y1
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMINPD    Y0, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVDQU   Y1, (DX)(AX*8)
+	ADDQ      $0x04, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
 
 // func opEqualBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -6154,13 +6988,22 @@ TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*4)
 	ADDQ       $0x20, SI
@@ -6182,24 +7025,24 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VMOVDQU constant6<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -6214,13 +7057,22 @@ TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
 	PREFETCHT0 (DX)(SI*8)
 	PREFETCHT0 (BX)(SI*8)
 	ADDQ       $0x10, SI
@@ -6242,24 +7094,24 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VMOVDQU constant33<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -6720,13 +7572,22 @@ TEXT ·opSquareFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*4)
 	ADDQ       $0x20, SI
@@ -6744,23 +7605,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VMULPS  Y0, Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -6775,13 +7636,22 @@ TEXT ·opSquareFloat64AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
 	PREFETCHT0 (DX)(SI*8)
 	PREFETCHT0 (BX)(SI*8)
 	ADDQ       $0x10, SI
@@ -6799,23 +7669,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VMULPD  Y0, Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -7022,13 +7892,22 @@ TEXT ·opReLUFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*4)
 	ADDQ       $0x20, SI
@@ -7054,17 +7933,17 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*4), Y0
 	VXORPS  Y1, Y1, Y1
 	VCMPPS  $0x12, Y1, Y0, Y1
@@ -7072,7 +7951,7 @@ loop3:
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -7087,13 +7966,22 @@ TEXT ·opReLUFloat64AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
 	PREFETCHT0 (DX)(SI*8)
 	PREFETCHT0 (BX)(SI*8)
 	ADDQ       $0x10, SI
@@ -7119,17 +8007,17 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU (BX)(AX*8), Y0
 	VXORPS  Y1, Y1, Y1
 	VCMPPD  $0x12, Y1, Y0, Y1
@@ -7137,7 +8025,7 @@ loop3:
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
-	JL      loop3
+	JL      loop4
 	VZEROUPPER
 	RET
 
@@ -11900,13 +12788,22 @@ TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
 	ADDQ       $0x20, SI
@@ -11920,22 +12817,22 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -12007,13 +12904,22 @@ TEXT ·castBoolToUint32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
 	ADDQ       $0x20, SI
@@ -12027,22 +12933,22 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -12135,13 +13041,22 @@ TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
 	ADDQ       $0x20, SI
@@ -12155,22 +13070,22 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVSXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -12242,13 +13157,22 @@ TEXT ·castInt8ToUint32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
 	ADDQ       $0x20, SI
@@ -12262,22 +13186,22 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVSXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -12952,13 +13876,22 @@ TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
 	ADDQ       $0x20, SI
@@ -12972,22 +13905,22 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -13040,13 +13973,22 @@ TEXT ·castUint8ToUint32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
 	ADDQ       $0x20, SI
@@ -13060,22 +14002,22 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXBD (BX)(AX*1), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -14105,13 +15047,22 @@ TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*2)
 	ADDQ       $0x20, SI
@@ -14125,22 +15076,22 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VCVTPH2PS (BX)(AX*2), Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -14155,13 +15106,21 @@ TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*2)
 	PREFETCHT0 (DX)(SI*2)
 	PREFETCHT0 (BX)(SI*4)
 	ADDQ       $0x20, SI
@@ -14175,22 +15134,22 @@ loop2:
 	VCVTPS2PH  $0x00, Y0, 48(DX)(AX*2)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU   (BX)(AX*4), Y0
 	VCVTPS2PH $0x00, Y0, (DX)(AX*2)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -14403,13 +15362,22 @@ TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 (BX)(SI*2)
 	ADDQ       $0x20, SI
@@ -14427,23 +15395,23 @@ loop2:
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXWD (BX)(AX*2), Y0
 	VPSLLD    $0x10, Y0, Y0
 	VMOVDQU   Y0, (DX)(AX*4)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -14458,13 +15426,21 @@ TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0   (R8)(AX*2)
 	PREFETCHT0   (DX)(SI*2)
 	PREFETCHT0   (BX)(SI*4)
 	ADDQ         $0x20, SI
@@ -14522,17 +15498,17 @@ loop2:
 	VMOVDQU      X0, 48(DX)(AX*2)
 	ADDQ         $0x20, AX
 	CMPQ         AX, DI
-	JL           loop2
+	JL           loop3
 	CMPQ         AX, CX
-	JL           rest1
+	JL           rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPADDD       constant234<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
@@ -14548,7 +15524,7 @@ loop3:
 	VMOVDQU      X0, (DX)(AX*2)
 	ADDQ         $0x08, AX
 	CMPQ         AX, CX
-	JL           loop3
+	JL           loop4
 	VZEROUPPER
 	RET
 

@@ -113,6 +113,18 @@ func (t *Table) addAVX512() {
 	t.Ops[device.OpXor][device.Uint32] = Elementwise{opXorUint32AVX512, 16}
 	t.Ops[device.OpXor][device.Uint64] = Elementwise{opXorUint64AVX512, 8}
 	t.Ops[device.OpRandom][device.Uint64] = Elementwise{opRandomUint64AVX512, 8}
+	t.Uniform[device.OpAdd][device.Float32] = Elementwise{uniformAddFloat32AVX512, 16}
+	t.Uniform[device.OpAdd][device.Float64] = Elementwise{uniformAddFloat64AVX512, 8}
+	t.Uniform[device.OpSub][device.Float32] = Elementwise{uniformSubFloat32AVX512, 16}
+	t.Uniform[device.OpSub][device.Float64] = Elementwise{uniformSubFloat64AVX512, 8}
+	t.Uniform[device.OpMul][device.Float32] = Elementwise{uniformMulFloat32AVX512, 16}
+	t.Uniform[device.OpMul][device.Float64] = Elementwise{uniformMulFloat64AVX512, 8}
+	t.Uniform[device.OpDiv][device.Float32] = Elementwise{uniformDivFloat32AVX512, 16}
+	t.Uniform[device.OpDiv][device.Float64] = Elementwise{uniformDivFloat64AVX512, 8}
+	t.Uniform[device.OpMaximum][device.Float32] = Elementwise{uniformMaximumFloat32AVX512, 16}
+	t.Uniform[device.OpMaximum][device.Float64] = Elementwise{uniformMaximumFloat64AVX512, 8}
+	t.Uniform[device.OpMinimum][device.Float32] = Elementwise{uniformMinimumFloat32AVX512, 16}
+	t.Uniform[device.OpMinimum][device.Float64] = Elementwise{uniformMinimumFloat64AVX512, 8}
 	t.Ops[device.OpEqual][device.Bool] = Elementwise{opEqualBoolAVX512, 64}
 	t.Ops[device.OpEqual][device.Int8] = Elementwise{opEqualInt8AVX512, 64}
 	t.Ops[device.OpEqual][device.Int16] = Elementwise{opEqualInt16AVX512, 32}
@@ -927,6 +939,42 @@ func opXorUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opRandomUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformAddFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformAddFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformSubFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformSubFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMulFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMulFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformDivFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformDivFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMaximumFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMaximumFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMinimumFloat32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func uniformMinimumFloat64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opEqualBoolAVX512(dst, a, b, c unsafe.Pointer, n int)

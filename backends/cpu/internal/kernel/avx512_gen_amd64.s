@@ -1831,13 +1831,24 @@ TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
+	PREFETCHT0 128(R9)(AX*4)
+	PREFETCHT0 192(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 128(DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
@@ -1859,23 +1870,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VADDPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -1891,13 +1902,24 @@ TEXT ·opAddFloat64AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
+	PREFETCHT0 128(R9)(AX*8)
+	PREFETCHT0 192(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 128(DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
@@ -1919,23 +1941,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VADDPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -2119,13 +2141,24 @@ TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
+	PREFETCHT0 128(R9)(AX*4)
+	PREFETCHT0 192(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 128(DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
@@ -2147,23 +2180,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VSUBPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -2179,13 +2212,24 @@ TEXT ·opSubFloat64AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
+	PREFETCHT0 128(R9)(AX*8)
+	PREFETCHT0 192(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 128(DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
@@ -2207,23 +2251,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VSUBPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -2426,13 +2470,24 @@ TEXT ·opMulFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
+	PREFETCHT0 128(R9)(AX*4)
+	PREFETCHT0 192(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 128(DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
@@ -2454,23 +2509,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VMULPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -2486,13 +2541,24 @@ TEXT ·opMulFloat64AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
+	PREFETCHT0 128(R9)(AX*8)
+	PREFETCHT0 192(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 128(DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
@@ -2514,23 +2580,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VMULPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -3333,13 +3399,24 @@ TEXT ·opMaximumFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
+	PREFETCHT0 128(R9)(AX*4)
+	PREFETCHT0 192(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 128(DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
@@ -3369,17 +3446,17 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VCMPPS    $0x03, Z0, Z0, K1
 	VMAXPS    (SI)(AX*4), Z0, Z1
@@ -3387,7 +3464,7 @@ loop3:
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -3403,13 +3480,24 @@ TEXT ·opMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
+	PREFETCHT0 128(R9)(AX*8)
+	PREFETCHT0 192(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 128(DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
@@ -3439,17 +3527,17 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VCMPPD    $0x03, Z0, Z0, K1
 	VMAXPD    (SI)(AX*8), Z0, Z1
@@ -3457,7 +3545,7 @@ loop3:
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -3662,13 +3750,24 @@ TEXT ·opMinimumFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*4)
+	PREFETCHT0 64(R9)(AX*4)
+	PREFETCHT0 128(R9)(AX*4)
+	PREFETCHT0 192(R9)(AX*4)
 	PREFETCHT0 (DX)(DI*4)
 	PREFETCHT0 128(DX)(DI*4)
 	PREFETCHT0 (BX)(DI*4)
@@ -3698,17 +3797,17 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VCMPPS    $0x03, Z0, Z0, K1
 	VMINPS    (SI)(AX*4), Z0, Z1
@@ -3716,7 +3815,7 @@ loop3:
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -3732,13 +3831,24 @@ TEXT ·opMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, R8
 	CMOVQGE R8, DI
+	MOVQ    c+24(FP), R8
+	MOVQ    dst+0(FP), R9
+	TESTQ   R8, R8
+	JZ      ready1
+	MOVQ    (R8), R9
+
+ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R9)(AX*8)
+	PREFETCHT0 64(R9)(AX*8)
+	PREFETCHT0 128(R9)(AX*8)
+	PREFETCHT0 192(R9)(AX*8)
 	PREFETCHT0 (DX)(DI*8)
 	PREFETCHT0 128(DX)(DI*8)
 	PREFETCHT0 (BX)(DI*8)
@@ -3768,17 +3878,17 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, R8
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VCMPPD    $0x03, Z0, Z0, K1
 	VMINPD    (SI)(AX*8), Z0, Z1
@@ -3786,7 +3896,7 @@ loop3:
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -4403,6 +4513,790 @@ GLOBL constant80<>(SB), RODATA|NOPTR, $8
 
 DATA constant81<>+0(SB)/8, $0x94d049bb133111eb
 GLOBL constant81<>(SB), RODATA|NOPTR, $8
+
+// func uniformAddFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformAddFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
+	VMOVDQU64  (BX)(AX*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z1
+	VADDPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VADDPS    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformAddFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformAddFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 128(R8)(AX*8)
+	PREFETCHT0 192(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 128(DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	PREFETCHT0 128(BX)(SI*8)
+	ADDQ       $0x20, SI
+	VMOVDQU64  (BX)(AX*8), Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z1
+	VADDPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VADDPD    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformSubFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformSubFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
+	VMOVDQU64  (BX)(AX*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z1
+	VSUBPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VSUBPS    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformSubFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformSubFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 128(R8)(AX*8)
+	PREFETCHT0 192(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 128(DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	PREFETCHT0 128(BX)(SI*8)
+	ADDQ       $0x20, SI
+	VMOVDQU64  (BX)(AX*8), Z1
+	VSUBPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z1
+	VSUBPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z1
+	VSUBPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z1
+	VSUBPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VSUBPD    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformMulFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMulFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
+	VMOVDQU64  (BX)(AX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VMULPS    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformMulFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMulFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 128(R8)(AX*8)
+	PREFETCHT0 192(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 128(DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	PREFETCHT0 128(BX)(SI*8)
+	ADDQ       $0x20, SI
+	VMOVDQU64  (BX)(AX*8), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z1
+	VMULPD     Z0, Z1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VMULPD    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformDivFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·uniformDivFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VDIVPS    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func uniformDivFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX
+TEXT ·uniformDivFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	BYTE         $0x90
+	PCALIGN      $0x20
+
+loop1:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VDIVPD    Z0, Z1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop1
+	VZEROUPPER
+	RET
+
+// func uniformMaximumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMaximumFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
+	VMOVDQU64  (BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z2
+	VPBLENDMD  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z2
+	VPBLENDMD  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z2
+	VPBLENDMD  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMAXPS     Z0, Z1, Z2
+	VPBLENDMD  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMAXPS    Z0, Z1, Z2
+	VPBLENDMD Z1, Z2, K1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformMaximumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMaximumFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 128(R8)(AX*8)
+	PREFETCHT0 192(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 128(DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	PREFETCHT0 128(BX)(SI*8)
+	ADDQ       $0x20, SI
+	VMOVDQU64  (BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z2
+	VPBLENDMQ  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z2
+	VPBLENDMQ  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z2
+	VPBLENDMQ  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMAXPD     Z0, Z1, Z2
+	VPBLENDMQ  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMAXPD    Z0, Z1, Z2
+	VPBLENDMQ Z1, Z2, K1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformMinimumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMinimumFloat32AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+512
+	MOVQ         $0x00000080, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
+	PREFETCHT0 (DX)(SI*4)
+	PREFETCHT0 128(DX)(SI*4)
+	PREFETCHT0 (BX)(SI*4)
+	PREFETCHT0 128(BX)(SI*4)
+	ADDQ       $0x40, SI
+	VMOVDQU64  (BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z2
+	VPBLENDMD  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, (DX)(AX*4)
+	VMOVDQU64  64(BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z2
+	VPBLENDMD  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*4)
+	VMOVDQU64  128(BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z2
+	VPBLENDMD  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*4)
+	VMOVDQU64  192(BX)(AX*4), Z1
+	VCMPPS     $0x03, Z1, Z1, K1
+	VMINPS     Z0, Z1, Z2
+	VPBLENDMD  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*4)
+	ADDQ       $0x40, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*4), Z1
+	VCMPPS    $0x03, Z1, Z1, K1
+	VMINPS    Z0, Z1, Z2
+	VPBLENDMD Z1, Z2, K1, Z1
+	VMOVDQU64 Z1, (DX)(AX*4)
+	ADDQ      $0x10, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
+
+// func uniformMinimumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·uniformMinimumFloat64AVX512(SB), NOSPLIT, $0-40
+	XORQ         AX, AX
+	MOVQ         n+32(FP), CX
+	MOVQ         b+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	MOVQ         dst+0(FP), DX
+	MOVQ         a+8(FP), BX
+	MOVQ         AX, SI
+	CMPQ         CX, $+256
+	MOVQ         $0x00000040, DI
+	CMOVQGE      DI, SI
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
+
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 128(R8)(AX*8)
+	PREFETCHT0 192(R8)(AX*8)
+	PREFETCHT0 (DX)(SI*8)
+	PREFETCHT0 128(DX)(SI*8)
+	PREFETCHT0 (BX)(SI*8)
+	PREFETCHT0 128(BX)(SI*8)
+	ADDQ       $0x20, SI
+	VMOVDQU64  (BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z2
+	VPBLENDMQ  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, (DX)(AX*8)
+	VMOVDQU64  64(BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z2
+	VPBLENDMQ  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 64(DX)(AX*8)
+	VMOVDQU64  128(BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z2
+	VPBLENDMQ  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 128(DX)(AX*8)
+	VMOVDQU64  192(BX)(AX*8), Z1
+	VCMPPD     $0x03, Z1, Z1, K1
+	VMINPD     Z0, Z1, Z2
+	VPBLENDMQ  Z1, Z2, K1, Z1
+	VMOVDQU64  Z1, 192(DX)(AX*8)
+	ADDQ       $0x20, AX
+	CMPQ       AX, DI
+	JL         loop3
+	CMPQ       AX, CX
+	JL         rest2
+	VZEROUPPER
+	RET
+
+rest2:
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop4:
+	VMOVDQU64 (BX)(AX*8), Z1
+	VCMPPD    $0x03, Z1, Z1, K1
+	VMINPD    Z0, Z1, Z2
+	VPBLENDMQ Z1, Z2, K1, Z1
+	VMOVDQU64 Z1, (DX)(AX*8)
+	ADDQ      $0x08, AX
+	CMPQ      AX, CX
+	JL        loop4
+	VZEROUPPER
+	RET
 
 // func opEqualBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -6619,13 +7513,24 @@ TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ         CX, $+512
 	MOVQ         $0x00000080, DI
 	CMOVQGE      DI, SI
-	MOVQ         CX, DI
-	ANDQ         $-64, DI
-	JZ           rest1
-	BYTE         $0x90
-	PCALIGN      $0x20
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
 
-loop2:
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*4)
@@ -6645,23 +7550,23 @@ loop2:
 	VMOVDQU64  Z1, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VPANDNQ   Z1, Z0, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -6677,13 +7582,24 @@ TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	CMPQ         CX, $+256
 	MOVQ         $0x00000040, DI
 	CMOVQGE      DI, SI
-	MOVQ         CX, DI
-	ANDQ         $-32, DI
-	JZ           rest1
-	BYTE         $0x90
-	PCALIGN      $0x20
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
 
-loop2:
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-32, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 128(R8)(AX*8)
+	PREFETCHT0 192(R8)(AX*8)
 	PREFETCHT0 (DX)(SI*8)
 	PREFETCHT0 128(DX)(SI*8)
 	PREFETCHT0 (BX)(SI*8)
@@ -6703,23 +7619,23 @@ loop2:
 	VMOVDQU64  Z1, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VPANDNQ   Z1, Z0, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -7174,13 +8090,24 @@ TEXT ·opSquareFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*4)
@@ -7200,23 +8127,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VMULPS    Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -7231,13 +8158,24 @@ TEXT ·opSquareFloat64AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 128(R8)(AX*8)
+	PREFETCHT0 192(R8)(AX*8)
 	PREFETCHT0 (DX)(SI*8)
 	PREFETCHT0 128(DX)(SI*8)
 	PREFETCHT0 (BX)(SI*8)
@@ -7257,23 +8195,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VMULPD    Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -7488,13 +8426,24 @@ TEXT ·opReLUFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*4)
@@ -7526,17 +8475,17 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPS    $0x12, Z1, Z0, K1
@@ -7545,7 +8494,7 @@ loop3:
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -7560,13 +8509,24 @@ TEXT ·opReLUFloat64AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+256
 	MOVQ    $0x00000040, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*8)
+	PREFETCHT0 64(R8)(AX*8)
+	PREFETCHT0 128(R8)(AX*8)
+	PREFETCHT0 192(R8)(AX*8)
 	PREFETCHT0 (DX)(SI*8)
 	PREFETCHT0 128(DX)(SI*8)
 	PREFETCHT0 (BX)(SI*8)
@@ -7598,17 +8558,17 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*8)
 	ADDQ       $0x20, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPD    $0x12, Z1, Z0, K1
@@ -7617,7 +8577,7 @@ loop3:
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -14302,13 +15262,24 @@ TEXT ·castBoolToInt32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
@@ -14323,22 +15294,22 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXBD (BX)(AX*1), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -14410,13 +15381,24 @@ TEXT ·castBoolToUint32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
@@ -14431,22 +15413,22 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXBD (BX)(AX*1), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -14539,13 +15521,24 @@ TEXT ·castInt8ToInt32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
@@ -14560,22 +15553,22 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVSXBD (BX)(AX*1), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -14647,13 +15640,24 @@ TEXT ·castInt8ToUint32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
@@ -14668,22 +15672,22 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVSXBD (BX)(AX*1), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -15311,13 +16315,24 @@ TEXT ·castUint8ToInt32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
@@ -15332,22 +16347,22 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXBD (BX)(AX*1), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -15400,13 +16415,24 @@ TEXT ·castUint8ToUint32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*1)
@@ -15421,22 +16447,22 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXBD (BX)(AX*1), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -16454,13 +17480,24 @@ TEXT ·castFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*2)
@@ -16475,22 +17512,22 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VCVTPH2PS (BX)(AX*2), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -16505,13 +17542,22 @@ TEXT ·castFloat32ToFloat16AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*2)
+	PREFETCHT0 64(R8)(AX*2)
 	PREFETCHT0 (DX)(SI*2)
 	PREFETCHT0 (BX)(SI*4)
 	PREFETCHT0 128(BX)(SI*4)
@@ -16526,22 +17572,22 @@ loop2:
 	VCVTPS2PH  $0x00, Z0, 96(DX)(AX*2)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VCVTPS2PH $0x00, Z0, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -16755,13 +17801,24 @@ TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 	CMPQ    CX, $+512
 	MOVQ    $0x00000080, DI
 	CMOVQGE DI, SI
+	MOVQ    c+24(FP), DI
+	MOVQ    dst+0(FP), R8
+	TESTQ   DI, DI
+	JZ      ready1
+	MOVQ    (DI), R8
+
+ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest1
+	JZ      rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop2:
+loop3:
+	PREFETCHT0 (R8)(AX*4)
+	PREFETCHT0 64(R8)(AX*4)
+	PREFETCHT0 128(R8)(AX*4)
+	PREFETCHT0 192(R8)(AX*4)
 	PREFETCHT0 (DX)(SI*4)
 	PREFETCHT0 128(DX)(SI*4)
 	PREFETCHT0 (BX)(SI*2)
@@ -16780,23 +17837,23 @@ loop2:
 	VMOVDQU64  Z0, 192(DX)(AX*4)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VPMOVZXWD (BX)(AX*2), Z0
 	VPSLLD    $0x10, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 
@@ -16814,13 +17871,22 @@ TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 	CMPQ         CX, $+512
 	MOVQ         $0x00000080, DI
 	CMOVQGE      DI, SI
-	MOVQ         CX, DI
-	ANDQ         $-64, DI
-	JZ           rest1
-	BYTE         $0x90
-	PCALIGN      $0x20
+	MOVQ         c+24(FP), DI
+	MOVQ         dst+0(FP), R8
+	TESTQ        DI, DI
+	JZ           ready1
+	MOVQ         (DI), R8
 
-loop2:
+ready1:
+	MOVQ    CX, DI
+	ANDQ    $-64, DI
+	JZ      rest2
+	BYTE    $0x90
+	PCALIGN $0x20
+
+loop3:
+	PREFETCHT0 (R8)(AX*2)
+	PREFETCHT0 64(R8)(AX*2)
 	PREFETCHT0 (DX)(SI*2)
 	PREFETCHT0 (BX)(SI*4)
 	PREFETCHT0 128(BX)(SI*4)
@@ -16867,17 +17933,17 @@ loop2:
 	VPMOVDW    Z3, 96(DX)(AX*2)
 	ADDQ       $0x40, AX
 	CMPQ       AX, DI
-	JL         loop2
+	JL         loop3
 	CMPQ       AX, CX
-	JL         rest1
+	JL         rest2
 	VZEROUPPER
 	RET
 
-rest1:
+rest2:
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop3:
+loop4:
 	VMOVDQU64 (BX)(AX*4), Z3
 	VPADDD    Z0, Z3, Z4
 	VPSRLD    $0x10, Z3, Z5
@@ -16890,7 +17956,7 @@ loop3:
 	VPMOVDW   Z3, (DX)(AX*2)
 	ADDQ      $0x10, AX
 	CMPQ      AX, CX
-	JL        loop3
+	JL        loop4
 	VZEROUPPER
 	RET
 

@@ -25,6 +25,8 @@ type Table struct {
 	// Ops is indexed by the type of the op's last argument. Those of halves are
 	// shortcuts, which may be missing; they compute in float32 and round.
 	Ops [device.NumOps][device.NumDTypes]Elementwise
+	// Uniform holds shortcuts for Ops whose second argument is one element, used for every result.
+	Uniform [device.NumOps][device.NumDTypes]Elementwise
 	// Casts is indexed by source, then destination.
 	Casts [device.NumDTypes][device.NumDTypes]Elementwise
 	// Folds, Gemm and Windows exist for the Accumulator types. Max and Min of
@@ -86,7 +88,7 @@ func (t *Table) Step(step *device.Step, last device.DType) *Elementwise {
 
 // Elementwise computes n adjacent results from up to three arguments. dst may be
 // an argument of the same width. For a costly op of one argument, b is nil or
-// points to a Prefetch.
+// points to a Prefetch. For any other op without a third argument, c is nil or points to one address of a Prefetch.
 type Elementwise struct {
 	Run func(dst, a, b, c unsafe.Pointer, n int)
 	// Lanes, if not 0, is a power of two that divides n, and n is positive.

@@ -22,6 +22,13 @@ func elementwiseKernels() {
 	binaryOp("Xor", wholes, func(_ lanes, a, b vec) vec { return xor(a, b) })
 	binaryOp("Random", []lanes{u64}, splitMix)
 
+	uniformOp("Add", lanes.add)
+	uniformOp("Sub", lanes.sub)
+	uniformOp("Mul", lanes.mul)
+	uniformOp("Div", lanes.div)
+	uniformOp("Maximum", lanes.maximum)
+	uniformOp("Minimum", lanes.minimum)
+
 	comparison("Equal", all, lanes.equal)
 	comparison("NotEqual", all, func(t lanes, a, b vec) vec { return not(t.equal(a, b)) })
 	comparison("Less", all, lanes.less)

@@ -16,12 +16,16 @@ func startLoop(name, slot string, count int) (i, n reg.Register) {
 }
 
 // unrolled matches the kernels that are so short and so common that the loop itself counts.
-var unrolled = regexp.MustCompile(`^op(Add|Sub|Mul|Square|Abs|Maximum|Minimum|ReLU)Float(32|64)|^cast(.*Float16|(Bool|U?[Ii]nt8)ToU?[Ii]nt32)`)
+var unrolled = regexp.MustCompile(`^(op|uniform)(Add|Sub|Mul|Square|Abs|Maximum|Minimum|ReLU)Float(32|64)|^cast(.*Float16|(Bool|U?[Ii]nt8)ToU?[Ii]nt32)`)
 
 // loop emits a kernel.Elementwise. body gets the destination and arguments, whose
 // element sizes are given in that order, and handles count elements.
 func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem)) {
 	i, n := startLoop(name, slot, count)
+	finishLoop(name, i, n, count, sizes, body)
+}
+
+func finishLoop(name string, i, n reg.Register, count int, sizes []int, body func(m []operand.Mem)) {
 	var m []operand.Mem
 	for arg, size := range sizes {
 		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
@@ -33,7 +37,15 @@ func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem))
 		lead, ahead := 512/slices.Max(sizes), copyOf(i)
 		build.CMPQ(n, imm(4*lead))
 		build.CMOVQGE(copyOf(operand.U32(lead)), ahead)
+		given, other, ready := param("c"), param("dst"), newLabel("ready")
+		build.TESTQ(given, given)
+		build.JZ(ready)
+		build.MOVQ(at(given), other)
+		place(ready)
 		wideLoop(i, n, times*count, func() {
+			for offset := 0; offset < times*count*sizes[0]; offset += 64 {
+				build.PREFETCHT0(at(other).Idx(i, uint8(sizes[0])).Offset(offset))
+			}
 			for arg, size := range sizes {
 				// The processor fetches lines in pairs.
 				for offset := 0; offset < times*count*size; offset += 128 {
@@ -128,6 +140,16 @@ func unaryOp(op string, types []lanes, f func(t lanes, a vec) vec) {
 func binaryOp(op string, types []lanes, f func(t lanes, a, b vec) vec) {
 	for _, t := range types {
 		opLoop(op, t, t.count(), []int{t.size, t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]), m[2])) })
+	}
+}
+
+// uniformOp is binaryOp on floats, whose second argument is one element.
+func uniformOp(op string, f func(t lanes, a, b vec) vec) {
+	for _, t := range floats {
+		name := "uniform" + op + t.name
+		i, n := startLoop(name, fmt.Sprintf("Uniform[device.Op%s][device.%s]", op, t.name), t.count())
+		b := t.broadcast(at(param("b")))
+		finishLoop(name, i, n, t.count(), []int{t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]), b)) })
 	}
 }
 
