@@ -9,12 +9,13 @@ import (
 	"github.com/orthant-go/orthant/internal/number"
 )
 
-// channelwise is a depthwise convolution whose vectors run across the channels.
+// channelwise is a depthwise convolution or a max pooling whose vectors run across the channels.
 // That suits channels-last data, and rows too short to fill a vector.
 type channelwise struct {
 	op *device.ConvOp
 	grid
-	wide device.DType
+	wide    device.DType
+	padding uint64
 	// An item takes some groups. The input under its tile is staged as [row, column, group],
 	// with pixel and line bytes from one column and row to the next.
 	groups, pixel, line int
@@ -88,7 +89,7 @@ func (c *channelwise) stageInput(w *convWorker, it item) {
 	left, right := inside(corner.origin[2], 1, c.extent(2, it.cols), c.In[2])
 	if w.padded.origin != it.origin || w.padded.channels == 0 {
 		w.padded.origin, w.padded.channels = it.origin, c.groups
-		clear(kernel.Slice[uint8](w.planes, c.inputBytes()))
+		fill(w.planes, c.padding, c.inputBytes()/c.wide.Size(), c.wide.Size())
 	}
 	if top < bottom && left < right {
 		corner.origin[1] += top

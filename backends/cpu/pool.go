@@ -25,6 +25,11 @@ func (d *Device) MaxPool(op *device.MaxPoolOp) error {
 		d.unpool(op)
 		return nil
 	}
+	if windows := (&device.ConvOp{ConvShape: op.ConvShape, X: op.X, Y: op.Y}); suitsChannelwise(windows) {
+		c := channelwisePool{planChannelwise(windows), op}
+		c.padding = number.Bits(c.wide, math.Inf(-1))
+		return d.splitWithScratch(c.tiles()*op.Batch*c.blocks(), 4*c.outputBytes(), 2*c.outputBytes()+c.inputBytes(), c.run)
+	}
 	p := &maxPool{op: op, patches: newPatches(op.Windows, &op.X, 1024)}
 	p.padding, p.resultPitch = number.Bits(p.wide, math.Inf(-1)), p.patches.run(p.rows, p.cols)
 	p.channels = groupsAtOnce(op.Groups, &op.X, p.channel+p.resultPitch*p.wide.Size())
@@ -47,10 +52,36 @@ func (p *maxPool) run(scratch unsafe.Pointer, from, to int) {
 			kernel.Active.Windows[p.wide].Max(unsafe.Add(scratch, c*p.resultPitch*p.wide.Size()), unsafe.Add(winners, 4*c*p.resultPitch),
 				unsafe.Add(w.planes, c*p.channel), &p.offsets[0], len(p.offsets), p.patches.run(it.rows, it.cols))
 		}
-		w.sums.Host = scratch
-		w.finish(&device.ConvOp{X: op.X, Y: op.Y}, it, p.resultPitch, p.pitch)
-		if w.sums.Host = winners; op.Winners.Mem != nil {
-			w.finish(&device.ConvOp{X: op.Winners, Y: op.Winners}, it, p.resultPitch, p.pitch)
+		w.finishPool(op, it, scratch, winners, [device.MaxAxes]int{p.resultPitch, 0, p.pitch, 1})
+	}
+}
+
+func (w *convWorker) finishPool(op *device.MaxPoolOp, it item, values, winners unsafe.Pointer, strides [device.MaxAxes]int) {
+	w.sums.Host = values
+	w.finishFrom(&device.ConvOp{X: op.X, Y: op.Y}, it, strides)
+	if w.sums.Host = winners; op.Winners.Mem != nil {
+		w.finishFrom(&device.ConvOp{X: op.Winners, Y: op.Winners}, it, strides)
+	}
+}
+
+type channelwisePool struct {
+	*channelwise
+	pool *device.MaxPoolOp
+}
+
+func (c channelwisePool) run(scratch unsafe.Pointer, from, to int) {
+	w, winners, lanes := newConvWorker(scratch, 2*c.outputBytes()), unsafe.Add(scratch, c.outputBytes()), c.pixel/c.wide.Size()
+	defer w.release()
+	offsets := c.lattice(w.takeInts(c.Taps()), c.Window[2], &c.Dilation)
+	for i := from; i < to; i++ {
+		it := c.item(i/c.blocks(), i%c.blocks())
+		c.stageInput(w, it)
+		for row := range it.rows {
+			for col := range it.cols {
+				at, corner := row*it.cols+col, unsafe.Add(w.planes, row*c.Stride[1]*c.line+col*c.Stride[2]*c.pixel)
+				kernel.Active.Windows[c.wide].Max(unsafe.Add(scratch, at*c.pixel), unsafe.Add(winners, 4*at*lanes), corner, offsets, c.Taps(), lanes)
+			}
 		}
+		w.finishPool(c.pool, it, scratch, winners, [device.MaxAxes]int{1, 0, it.cols * lanes, lanes})
 	}
 }

@@ -66,6 +66,10 @@ func testPooling(s *suite) {
 		}
 		s.checkPool(plainConv([]int{2, 3, 20, 21}, []int{3, 1, 9, 8}, 3, 4, 3), device.Float32, packed)
 	})
+	s.run("many channels", func(s *suite) {
+		s.checkPool(plainConv([]int{2, 133, 23, 30}, []int{133, 1, 3, 3}, 2, 1, 133), device.Float32, channelsLast)
+		s.checkPool(plainConv([]int{3, 19, 7, 6}, []int{19, 1, 2, 3}, 1, 1, 19), choose(s, s.types(device.Floating)...), packed)
+	})
 	s.run("known", func(s *suite) {
 		low := math.Inf(-1)
 		x, pairs := literal[float32](s, []float64{0, math.NaN(), low, low}, 1, 1, 4), nn.PoolOptions{Window: []int{2}}
