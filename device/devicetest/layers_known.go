@@ -39,6 +39,13 @@ func knownLayers(s *suite) {
 	holds(s, nn.Softmax(literal[float32](s, low), 0), append(make([]float64, 4095), 1)...)
 	holds(s, nn.LogSoftmax(literal[float32](s, low), 0), low...)
 	holds(s, nn.Softmax(literal[float32](s, []float64{1e30, 1e30, 1, math.NaN()}, 2, 2), 1), 0.5, 0.5, math.NaN(), math.NaN())
+	// Among equal logits, one that is ln 3 higher counts as three classes.
+	many := matrix.Zeros[float32](s.dev, 3, 998)
+	s.must(many.Index(1, 997).Fill(float32(math.Log(3))))
+	loss, err := nn.CrossEntropy(many, matrix.FromSlice(s.dev, []int64{997, nn.Ignore, 5})).Item()
+	if want := math.Log(1000) - math.Log(3)/2; err != nil || math.Abs(float64(loss)-want) > 1e-5 {
+		s.Errorf("the cross-entropy of many classes is %v (%v), not %v", loss, err, want)
+	}
 	s.wantError(nn.CrossEntropy(x, matrix.Full[int64](s.dev, -1, 2, 2)).Err(), device.ErrIndex)
 	if !testing.Short() {
 		many := matrix.Uniform[float32](s.dev, 1, 100_000_000)

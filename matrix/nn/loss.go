@@ -36,12 +36,12 @@ func (c *call) classes(targets *array.Array) (isTarget, counts, total array.Expr
 }
 
 // softmax is computed in float32 for halves, whose small probabilities would vanish.
-func (c *call) softmax(log bool) array.Expr {
+func (c *call) softmax(log bool) *array.Array {
 	logits := c.first
 	if array.Of(logits).DType().IsHalf() {
 		logits = c.hold(wide(logits).Eval())
 	}
-	return c.temp(logits.Softmax(1, log))
+	return c.hold(logits.Softmax(1, log))
 }
 
 // CrossEntropy is the mean of -LogSoftmax at the targets, for logits
@@ -49,9 +49,15 @@ func (c *call) softmax(log bool) array.Expr {
 func CrossEntropy[T matrix.Element](logits *matrix.Matrix[T], targets *matrix.Matrix[int64]) *matrix.Matrix[T] {
 	c := begin(in(logits))
 	defer c.end()
-	isTarget, _, total := c.classes(in(targets))
-	logs := c.softmax(true)
-	return out[T](c.result(nil, c.temp(logs.Where(isTarget, zero(logs)).Reduce(device.Sum, array.Over{})).Div(total).Op(device.OpNeg)))
+	wanted, counts, total := c.classes(in(targets))
+	all := c.softmax(true)
+	logs := array.Of(all)
+	if c.err == nil && !logs.LaunchBound() {
+		// Picking the targets out costs two small ops, and spares a pass over the classes.
+		t := array.Of(in(targets).Unsqueeze(1))
+		logs, wanted = c.temp(all.TakeAlong(1, c.hold(t.Where(counts, zero(t)).Eval()))), counts
+	}
+	return out[T](c.result(nil, c.temp(logs.Where(wanted, zero(logs)).Reduce(device.Sum, array.Over{})).Div(total).Op(device.OpNeg)))
 }
 
 // CrossEntropyBackward is the gradient of CrossEntropy for the logits.
@@ -59,7 +65,7 @@ func CrossEntropyBackward[T matrix.Element](logits *matrix.Matrix[T], targets *m
 	c := begin(in(logits))
 	defer c.end()
 	isTarget, counts, total := c.classes(in(targets))
-	p := c.softmax(false)
+	p := array.Of(c.softmax(false))
 	return out[T](c.like(p.Sub(isTarget.Cast(p.DType())).Div(total).Where(counts, zero(p))))
 }
 

@@ -156,14 +156,17 @@ func (o BatchNormOptions) norm(x, runningMean, runningVar *array.Array) *norm {
 	}
 	n.stored = x.Shape()[1:2]
 	n.broadcast = slices.Concat(n.stored, slices.Repeat([]int{1}, x.Rank()-2))
-	n.mean, n.variance = n.parameter("the running mean", runningMean), n.parameter("the running variance", runningVar)
-	if o.Training {
-		n.over = keeping(0)
-		for axis := 2; axis < x.Rank(); axis++ {
-			n.over.Axes = append(n.over.Axes, axis)
-		}
-		n.measure()
+	if !o.Training {
+		n.mean, n.variance = n.parameter("the running mean", runningMean), n.parameter("the running variance", runningVar)
+		return n
 	}
+	n.optional("the running mean", runningMean, n.stored)
+	n.optional("the running variance", runningVar, n.stored)
+	n.over = keeping(0)
+	for axis := 2; axis < x.Rank(); axis++ {
+		n.over.Axes = append(n.over.Axes, axis)
+	}
+	n.measure()
 	return n
 }
 
