@@ -64,20 +64,15 @@ func (s *step) store(dst *array.Array, values exprs) {
 // first laid out as its products read them, which each would otherwise do for itself.
 func (s *step) addProduct(sums, weights, columns *array.Array) {
 	a, b, packs := weights, columns, s.onHost && s.steps >= 4 && s.err == nil
-	if s.rowsInside {
-		a, b, sums = columns.T(), weights.T(), sums.T()
-	} else if packs && weights != s.hh {
-		a = s.hold(weights.Clone())
-	} else if packs && s.hidden%unitsTogether == 0 {
-		a, sums = s.byUnits(weights), s.byUnits(sums)
-	}
-	if packs && s.rowsInside {
-		rows, depth := weights.Shape()[0], weights.Shape()[1]
-		if width := panelWidth(rows); width > 0 {
-			b = s.scratch(rows/width, depth, (width+15)&^15).Slice(2, 0, width)
-			s.check(b.Assign(array.Of(weights.Reshape(rows/width, width, depth).T())))
-			sums = sums.Reshape(s.batch, rows/width, width).Permute(1, 0, 2)
+	switch {
+	case s.rowsInside:
+		if a, b, sums = columns.T(), weights.T(), sums.T(); packs {
+			b, sums = s.inPanels(b, sums)
 		}
+	case packs && weights != s.hh:
+		a = s.hold(weights.Clone())
+	case packs && s.hidden%unitsTogether == 0:
+		a, sums = s.byUnits(weights), s.byUnits(sums)
 	}
 	for _, operand := range [...]*array.Array{a, b, sums} {
 		s.views.Add(array.Of(operand))
@@ -92,11 +87,23 @@ func (s *step) byUnits(a *array.Array) *array.Array {
 	return a.Reshape(s.gates, s.hidden/unitsTogether, unitsTogether, a.Shape()[1]).Permute(1, 0, 2, 3)
 }
 
-// panelWidth is the divisor of rows that best fills the widest register tile, or 0.
-func panelWidth(rows int) (best int) {
+// inPanels cuts the columns of b and sums into a batch of panels, and packs b's.
+func (s *step) inPanels(b, sums *array.Array) (_, _ *array.Array) {
+	depth, cols := b.Shape()[0], b.Shape()[1]
+	width := panelWidth(cols)
+	if width == 0 {
+		return b, sums
+	}
+	panels := s.scratch(cols/width, depth, (width+15)&^15).Slice(2, 0, width)
+	s.check(panels.Assign(array.Of(b.Reshape(depth, cols/width, width).Permute(1, 0, 2))))
+	return panels, sums.Reshape(s.batch, cols/width, width).Permute(1, 0, 2)
+}
+
+// panelWidth is the divisor of cols that best fills the widest register tile, or 0.
+func panelWidth(cols int) (best int) {
 	const tile = 64
 	for width, leastWaste := 2*tile, 0.4; width >= tile/2; width-- {
-		if waste := float64(-width&(tile-1)) / float64(width); rows%width == 0 && waste <= leastWaste {
+		if waste := float64(-width&(tile-1)) / float64(width); cols%width == 0 && waste <= leastWaste {
 			best, leastWaste = width, waste
 		}
 	}
