@@ -39,11 +39,12 @@ func (t lanes) loadAsFloat(m operand.Mem, f lanes) vec {
 
 // storeTruncated writes floats as integers that fit int32.
 func (t lanes) storeTruncated(m operand.Mem, v vec, f lanes) {
-	if f == f32 {
+	switch {
+	case f == f32:
 		t.storeNarrowed(m, emit("VCVTTPS2DQ", v), 4)
-	} else if *avx512 {
+	case *avx512:
 		t.storeNarrowed(m, emit("VCVTTPD2QQ", v), 8)
-	} else {
+	default:
 		t.storeNarrowed(m, emit("VPMOVSXDQ", emitHalf("VCVTTPD2DQY", v)), 8)
 	}
 }
