@@ -16,8 +16,10 @@ import (
 // if an input is not finite or stands far out, or if a tap is far below the others.
 const (
 	winogradPoints = 16
-	// winogradRun is how many squares of four outputs are transformed at once.
+	// winogradRun is the fewest squares of four outputs that are transformed at once.
 	winogradRun = 32
+	// winogradFilters is how many filters meet one point of the inputs while it is in L1.
+	winogradFilters = 36
 	// maxInputRatio bounds the largest magnitude under a tile over the mean one.
 	maxInputRatio = 512
 	// maxTapRatio bounds a filter's largest tap over its smallest, summed over channels.
@@ -41,7 +43,9 @@ type winograd struct {
 	transformed kernel.Block
 	filters     int
 	sumPitch    int
-	gaveUp      atomic.Bool
+	// squares is how many are transformed at once: a whole register tile, if L2 has the room.
+	squares int
+	gaveUp  atomic.Bool
 }
 
 // winograd reports whether it did the job. op.W is packed.
@@ -52,6 +56,9 @@ func (d *Device) winograd(op *device.ConvOp) (done bool, err error) {
 	}
 	v := &winograd{op: op, Winograd: kernel.Active.Winograd[op.W.DType], filters: evenPiece(op.Filters, 256, kernel.MaxStripRows)}
 	v.patches = newPatches(squares, &op.X, max(blockBytes/(4*size)/op.Channels, 3*winogradRun))
+	if v.squares = winogradRun; op.Channels <= 128 {
+		v.squares = max(winogradRun, kernel.Active.Gemm[v.wide].Cols)
+	}
 	v.planOffsets(1)
 	v.sumPitch = 4*v.run(v.rows, v.cols) + cacheLine/size
 
@@ -66,7 +73,7 @@ func (d *Device) winograd(op *device.ConvOp) (done bool, err error) {
 	d.split(op.Groups*op.Filters, 2*v.transformed.Row, v.transformFilters)
 
 	items := op.Batch * op.Groups * ceilDiv(op.Filters, v.filters) * v.tiles()
-	err = d.splitWithScratch(items, taskBytes, v.sumBytes()+v.bytes(op.Channels), v.runItems)
+	err = d.splitWithScratch(items, longTaskBytes, v.sumBytes()+v.bytes(op.Channels), v.runItems)
 	return !v.gaveUp.Load(), err
 }
 
@@ -113,10 +120,10 @@ func (v *winograd) runItems(scratch unsafe.Pointer, from, to int) {
 	w := newConvWorker(scratch, v.sumBytes())
 	defer w.release()
 	op, size := v.op, v.wide.Size()
-	run := winogradRun * size
+	run := v.squares * size
 	// inputs is [point, channel, square], and products [point, filter, square].
 	inputs := kernel.Block{Row: op.Channels*run + cacheLine, Col: run}
-	products := kernel.Block{Row: kernel.MaxStripRows * run, Col: run}
+	products := kernel.Block{Row: winogradFilters*run + cacheLine, Col: run}
 	inputs.Ptr, products.Ptr = w.take(winogradPoints*inputs.Row), w.take(winogradPoints*products.Row)
 	filterBlocks := ceilDiv(op.Filters, v.filters)
 	for i := from; i < to && !v.gaveUp.Load(); i++ {
@@ -130,8 +137,8 @@ func (v *winograd) runItems(scratch unsafe.Pointer, from, to int) {
 			return
 		}
 		squares := v.run(it.rows, it.cols)
-		for first := 0; first < squares; first += winogradRun {
-			v.compute(w, it, inputs, products, first, min(winogradRun, squares-first))
+		for first := 0; first < squares; first += v.squares {
+			v.compute(w, it, inputs, products, first, min(v.squares, squares-first))
 		}
 		v.finish(w, it)
 	}
@@ -147,16 +154,19 @@ func (v *winograd) compute(w *convWorker, it item, inputs, products kernel.Block
 		APitch: v.transformed.Row, BPitch: inputs.Col, BPanel: gemm.Cols * size, CPitch: products.Col,
 		N: count, K: v.op.Channels, Alpha: number.Factor(v.wide, 1),
 	}
-	points := &w.points
-	for f, height := 0, 0; f < it.filters; f += height {
-		height = stripHeight(it.filters-f, gemm.Rows)
+	points, half := &w.points, v.half()*size
+	for top, most := 0, evenPiece(it.filters, winogradFilters, gemm.Rows); top < it.filters; top += most {
+		filters := min(most, it.filters-top)
 		for point := range points {
-			s.A, s.B, s.C = v.transformed.At(it.group*v.op.Filters+it.filter+f, point), inputs.At(point, 0), products.At(point, 0)
-			gemm.Strips[height](s)
-			points[point] = point * products.Row
+			s.B, points[point] = inputs.At(point, 0), point*products.Row
+			for f, height := 0, 0; f < filters; f += height {
+				height = stripHeight(filters-f, gemm.Rows)
+				s.A, s.C = v.transformed.At(it.group*v.op.Filters+it.filter+top+f, point), products.At(point, f)
+				gemm.Strips[height](s)
+			}
 		}
-		for row := range height {
-			v.Output(unsafe.Add(w.sums.Host, ((f+row)*v.sumPitch+2*first)*size), products.At(0, row), &points[0], v.half()*size, count)
+		for f := range filters {
+			v.Output(unsafe.Add(w.sums.Host, ((top+f)*v.sumPitch+2*first)*size), products.At(0, f), &points[0], half, count)
 		}
 	}
 }
