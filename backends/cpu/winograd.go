@@ -136,9 +136,10 @@ func (v *winograd) runItems(scratch unsafe.Pointer, from, to int) {
 			v.gaveUp.Store(true)
 			return
 		}
-		squares := v.run(it.rows, it.cols)
-		for first := 0; first < squares; first += v.squares {
-			v.compute(w, it, inputs, products, first, min(v.squares, squares-first))
+		squares, lanes := v.run(it.rows, it.cols), kernel.Active.VectorBytes/size
+		for first, count := 0, 0; first < squares; first += count {
+			count = stripHeight((squares-first)/lanes, v.squares/lanes) * lanes
+			v.compute(w, it, inputs, products, first, count)
 		}
 		v.finish(w, it)
 	}

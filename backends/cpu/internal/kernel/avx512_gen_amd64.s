@@ -77498,105 +77498,89 @@ TEXT ·winogradInputFloat32AVX512(SB), NOSPLIT, $0-40
 loop1:
 	MOVQ      AX, R8
 	MOVQ      (DX), R9
-	MOVQ      64(DX), R10
 	VMOVDQU64 (CX)(R9*1), Z0
-	VSUBPS    (CX)(R10*1), Z0, Z0
-	MOVQ      8(DX), R9
-	MOVQ      72(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VSUBPS    (CX)(R10*1), Z1, Z1
-	MOVQ      16(DX), R9
-	MOVQ      80(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VSUBPS    (CX)(R10*1), Z2, Z2
-	MOVQ      24(DX), R9
-	MOVQ      88(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z3
-	VSUBPS    (CX)(R10*1), Z3, Z3
-	VSUBPS    Z2, Z0, Z0
-	VADDPS    Z2, Z1, Z4
-	VSUBPS    Z1, Z2, Z2
-	VSUBPS    Z3, Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z4, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*4)
-	ADDQ      BX, R8
-	MOVQ      32(DX), R9
-	MOVQ      64(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VADDPS    (CX)(R10*1), Z0, Z0
-	MOVQ      40(DX), R9
-	MOVQ      72(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VADDPS    (CX)(R10*1), Z1, Z1
-	MOVQ      48(DX), R9
-	MOVQ      80(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPS    (CX)(R10*1), Z2, Z2
-	MOVQ      56(DX), R9
-	MOVQ      88(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z3
-	VADDPS    (CX)(R10*1), Z3, Z3
-	VSUBPS    Z2, Z0, Z0
-	VADDPS    Z2, Z1, Z4
-	VSUBPS    Z1, Z2, Z2
-	VSUBPS    Z3, Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z4, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*4)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*4)
-	ADDQ      BX, R8
 	MOVQ      64(DX), R9
-	MOVQ      32(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VSUBPS    (CX)(R10*1), Z0, Z0
-	MOVQ      72(DX), R9
-	MOVQ      40(DX), R10
 	VMOVDQU64 (CX)(R9*1), Z1
-	VSUBPS    (CX)(R10*1), Z1, Z1
-	MOVQ      80(DX), R9
-	MOVQ      48(DX), R10
+	VSUBPS    Z1, Z0, Z0
+	MOVQ      8(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z2
-	VSUBPS    (CX)(R10*1), Z2, Z2
-	MOVQ      88(DX), R9
-	MOVQ      56(DX), R10
+	MOVQ      72(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z3
-	VSUBPS    (CX)(R10*1), Z3, Z3
-	VSUBPS    Z2, Z0, Z0
-	VADDPS    Z2, Z1, Z4
-	VSUBPS    Z1, Z2, Z2
-	VSUBPS    Z3, Z1, Z1
+	VSUBPS    Z3, Z2, Z2
+	MOVQ      16(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z4
+	MOVQ      80(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z5
+	VSUBPS    Z5, Z4, Z4
+	MOVQ      24(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z6
+	MOVQ      88(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z7
+	VSUBPS    Z7, Z6, Z6
+	VSUBPS    Z4, Z0, Z0
+	VADDPS    Z4, Z2, Z8
+	VSUBPS    Z2, Z4, Z4
+	VSUBPS    Z6, Z2, Z2
 	VMOVDQU64 Z0, (R8)(DI*4)
+	ADDQ      BX, R8
+	VMOVDQU64 Z8, (R8)(DI*4)
 	ADDQ      BX, R8
 	VMOVDQU64 Z4, (R8)(DI*4)
 	ADDQ      BX, R8
 	VMOVDQU64 Z2, (R8)(DI*4)
 	ADDQ      BX, R8
+	MOVQ      32(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z0
+	VADDPS    Z1, Z0, Z2
+	MOVQ      40(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z4
+	VADDPS    Z3, Z4, Z6
+	MOVQ      48(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z8
+	VADDPS    Z5, Z8, Z9
+	MOVQ      56(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z10
+	VADDPS    Z7, Z10, Z11
+	VSUBPS    Z9, Z2, Z2
+	VADDPS    Z9, Z6, Z12
+	VSUBPS    Z6, Z9, Z9
+	VSUBPS    Z11, Z6, Z6
+	VMOVDQU64 Z2, (R8)(DI*4)
+	ADDQ      BX, R8
+	VMOVDQU64 Z12, (R8)(DI*4)
+	ADDQ      BX, R8
+	VMOVDQU64 Z9, (R8)(DI*4)
+	ADDQ      BX, R8
+	VMOVDQU64 Z6, (R8)(DI*4)
+	ADDQ      BX, R8
+	VSUBPS    Z0, Z1, Z1
+	VSUBPS    Z4, Z3, Z2
+	VSUBPS    Z8, Z5, Z3
+	VSUBPS    Z10, Z7, Z5
+	VSUBPS    Z3, Z1, Z1
+	VADDPS    Z3, Z2, Z6
+	VSUBPS    Z2, Z3, Z3
+	VSUBPS    Z5, Z2, Z2
 	VMOVDQU64 Z1, (R8)(DI*4)
 	ADDQ      BX, R8
-	MOVQ      32(DX), R9
-	MOVQ      96(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VSUBPS    (CX)(R10*1), Z0, Z0
-	MOVQ      40(DX), R9
-	MOVQ      104(DX), R10
+	VMOVDQU64 Z6, (R8)(DI*4)
+	ADDQ      BX, R8
+	VMOVDQU64 Z3, (R8)(DI*4)
+	ADDQ      BX, R8
+	VMOVDQU64 Z2, (R8)(DI*4)
+	ADDQ      BX, R8
+	MOVQ      96(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z1
-	VSUBPS    (CX)(R10*1), Z1, Z1
-	MOVQ      48(DX), R9
-	MOVQ      112(DX), R10
+	VSUBPS    Z1, Z0, Z0
+	MOVQ      104(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z1
+	VSUBPS    Z1, Z4, Z1
+	MOVQ      112(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z2
-	VSUBPS    (CX)(R10*1), Z2, Z2
-	MOVQ      56(DX), R9
-	MOVQ      120(DX), R10
+	VSUBPS    Z2, Z8, Z2
+	MOVQ      120(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z3
-	VSUBPS    (CX)(R10*1), Z3, Z3
+	VSUBPS    Z3, Z10, Z3
 	VSUBPS    Z2, Z0, Z0
 	VADDPS    Z2, Z1, Z4
 	VSUBPS    Z1, Z2, Z2
@@ -77639,79 +77623,67 @@ loop1:
 	VPBROADCASTQ constant40<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant40<>+0(SB), Z4
-	VMULPS       Z4, Z1, Z1
+	VSUBPS       Z1, Z4, Z4
+	VPBROADCASTQ constant40<>+0(SB), Z5
+	VMULPS       Z5, Z4, Z4
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
 	VMOVDQU64    Z3, (R8)(DI*4)
 	ADDQ         BX, R8
-	VMOVDQU64    Z1, (R8)(DI*4)
+	VMOVDQU64    Z4, (R8)(DI*4)
 	ADDQ         BX, R8
 	VMOVDQU64    Z2, (R8)(DI*4)
 	ADDQ         BX, R8
-	MOVQ         (DX), R9
-	MOVQ         24(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z0
-	VADDPS       (CX)(R10*1), Z0, Z0
-	MOVQ         48(DX), R9
-	VADDPS       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant40<>+0(SB), Z1
-	VMULPS       Z1, Z0, Z0
-	MOVQ         8(DX), R9
-	MOVQ         32(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z1
-	VADDPS       (CX)(R10*1), Z1, Z1
-	MOVQ         56(DX), R9
-	VADDPS       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant40<>+0(SB), Z2
-	VMULPS       Z2, Z1, Z1
-	MOVQ         16(DX), R9
-	MOVQ         40(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z2
-	VADDPS       (CX)(R10*1), Z2, Z2
-	MOVQ         64(DX), R9
-	VADDPS       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant40<>+0(SB), Z3
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z1, Z0, Z3
-	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant40<>+0(SB), Z4
-	VMULPS       Z4, Z3, Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant40<>+0(SB), Z4
-	VMULPS       Z4, Z1, Z1
-	VMOVDQU64    Z0, (R8)(DI*4)
-	ADDQ         BX, R8
-	VMOVDQU64    Z3, (R8)(DI*4)
-	ADDQ         BX, R8
-	VMOVDQU64    Z1, (R8)(DI*4)
-	ADDQ         BX, R8
-	VMOVDQU64    Z2, (R8)(DI*4)
-	ADDQ         BX, R8
-	MOVQ         (DX), R9
-	MOVQ         48(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z0
-	VADDPS       (CX)(R10*1), Z0, Z0
 	MOVQ         24(DX), R9
-	VSUBPS       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant40<>+0(SB), Z1
-	VMULPS       Z1, Z0, Z0
-	MOVQ         8(DX), R9
-	MOVQ         56(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z1
-	VADDPS       (CX)(R10*1), Z1, Z1
+	VMOVDQU64    (CX)(R9*1), Z3
+	VADDPS       Z3, Z0, Z4
+	MOVQ         48(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z5
+	VADDPS       Z5, Z4, Z4
+	VPBROADCASTQ constant40<>+0(SB), Z6
+	VMULPS       Z6, Z4, Z4
 	MOVQ         32(DX), R9
-	VSUBPS       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant40<>+0(SB), Z2
-	VMULPS       Z2, Z1, Z1
-	MOVQ         16(DX), R9
-	MOVQ         64(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z2
-	VADDPS       (CX)(R10*1), Z2, Z2
+	VMOVDQU64    (CX)(R9*1), Z6
+	VADDPS       Z6, Z1, Z7
+	MOVQ         56(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z8
+	VADDPS       Z8, Z7, Z7
+	VPBROADCASTQ constant40<>+0(SB), Z9
+	VMULPS       Z9, Z7, Z7
 	MOVQ         40(DX), R9
-	VSUBPS       (CX)(R9*1), Z2, Z2
+	VMOVDQU64    (CX)(R9*1), Z9
+	VADDPS       Z9, Z2, Z10
+	MOVQ         64(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z11
+	VADDPS       Z11, Z10, Z10
+	VPBROADCASTQ constant40<>+0(SB), Z12
+	VMULPS       Z12, Z10, Z10
+	VADDPS       Z7, Z4, Z12
+	VADDPS       Z10, Z12, Z12
+	VPBROADCASTQ constant40<>+0(SB), Z13
+	VMULPS       Z13, Z12, Z12
+	VADDPS       Z10, Z4, Z13
+	VSUBPS       Z7, Z13, Z7
+	VPBROADCASTQ constant40<>+0(SB), Z13
+	VMULPS       Z13, Z7, Z7
+	VMOVDQU64    Z4, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z12, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z7, (R8)(DI*4)
+	ADDQ         BX, R8
+	VMOVDQU64    Z10, (R8)(DI*4)
+	ADDQ         BX, R8
+	VADDPS       Z5, Z0, Z0
+	VSUBPS       Z3, Z0, Z0
+	VPBROADCASTQ constant40<>+0(SB), Z3
+	VMULPS       Z3, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VSUBPS       Z6, Z1, Z1
+	VPBROADCASTQ constant40<>+0(SB), Z3
+	VMULPS       Z3, Z1, Z1
+	VADDPS       Z11, Z2, Z2
+	VSUBPS       Z9, Z2, Z2
 	VPBROADCASTQ constant40<>+0(SB), Z3
 	VMULPS       Z3, Z2, Z2
 	VADDPS       Z1, Z0, Z3
@@ -77730,27 +77702,21 @@ loop1:
 	ADDQ         BX, R8
 	VMOVDQU64    Z2, (R8)(DI*4)
 	ADDQ         BX, R8
-	MOVQ         48(DX), R9
-	VMOVDQU64    (CX)(R9*1), Z0
-	MOVQ         56(DX), R9
-	VMOVDQU64    (CX)(R9*1), Z1
-	MOVQ         64(DX), R9
-	VMOVDQU64    (CX)(R9*1), Z2
-	VADDPS       Z1, Z0, Z3
-	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant40<>+0(SB), Z4
-	VMULPS       Z4, Z3, Z3
-	VADDPS       Z2, Z0, Z4
-	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant40<>+0(SB), Z4
-	VMULPS       Z4, Z1, Z1
-	VMOVDQU64    Z0, (R8)(DI*4)
+	VADDPS       Z8, Z5, Z0
+	VADDPS       Z11, Z0, Z0
+	VPBROADCASTQ constant40<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VADDPS       Z11, Z5, Z1
+	VSUBPS       Z8, Z1, Z1
+	VPBROADCASTQ constant40<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVDQU64    Z5, (R8)(DI*4)
 	ADDQ         BX, R8
-	VMOVDQU64    Z3, (R8)(DI*4)
+	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
 	VMOVDQU64    Z1, (R8)(DI*4)
 	ADDQ         BX, R8
-	VMOVDQU64    Z2, (R8)(DI*4)
+	VMOVDQU64    Z11, (R8)(DI*4)
 	ADDQ         BX, R8
 	ADDQ         $0x40, CX
 	ADDQ         $0x10, DI
@@ -77772,67 +77738,67 @@ TEXT ·winogradOutputFloat32AVX512(SB), NOSPLIT, $0-40
 loop1:
 	MOVQ      AX, R8
 	MOVQ      (DX), R9
-	MOVQ      32(DX), R10
 	VMOVDQU64 (CX)(R9*1), Z0
-	VADDPS    (CX)(R10*1), Z0, Z0
-	MOVQ      64(DX), R9
-	VADDPS    (CX)(R9*1), Z0, Z0
-	MOVQ      8(DX), R9
-	MOVQ      40(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VADDPS    (CX)(R10*1), Z1, Z1
-	MOVQ      72(DX), R9
-	VADDPS    (CX)(R9*1), Z1, Z1
-	MOVQ      16(DX), R9
-	MOVQ      48(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPS    (CX)(R10*1), Z2, Z2
-	MOVQ      80(DX), R9
-	VADDPS    (CX)(R9*1), Z2, Z2
-	MOVQ      24(DX), R9
-	MOVQ      56(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z3
-	VADDPS    (CX)(R10*1), Z3, Z3
-	MOVQ      88(DX), R9
-	VADDPS    (CX)(R9*1), Z3, Z3
-	VADDPS    Z1, Z0, Z0
-	VADDPS    Z2, Z0, Z0
-	VSUBPS    Z2, Z1, Z1
-	VSUBPS    Z3, Z1, Z1
-	LEAQ      (DI)(DI*1), R9
-	VUNPCKLPS Z1, Z0, Z2
-	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant238<>+0(SB), Z1
-	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant239<>+0(SB), Z3
-	VPERMI2Q  Z0, Z2, Z3
-	VMOVDQU64 Z1, (R8)(R9*4)
-	VMOVDQU64 Z3, 64(R8)(R9*4)
-	ADDQ      BX, R8
 	MOVQ      32(DX), R9
-	MOVQ      64(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VSUBPS    (CX)(R10*1), Z0, Z0
-	MOVQ      96(DX), R9
-	VSUBPS    (CX)(R9*1), Z0, Z0
-	MOVQ      40(DX), R9
-	MOVQ      72(DX), R10
 	VMOVDQU64 (CX)(R9*1), Z1
-	VSUBPS    (CX)(R10*1), Z1, Z1
-	MOVQ      104(DX), R9
-	VSUBPS    (CX)(R9*1), Z1, Z1
-	MOVQ      48(DX), R9
-	MOVQ      80(DX), R10
+	VADDPS    Z1, Z0, Z0
+	MOVQ      64(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z2
-	VSUBPS    (CX)(R10*1), Z2, Z2
-	MOVQ      112(DX), R9
-	VSUBPS    (CX)(R9*1), Z2, Z2
-	MOVQ      56(DX), R9
-	MOVQ      88(DX), R10
+	VADDPS    Z2, Z0, Z0
+	MOVQ      8(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z3
-	VSUBPS    (CX)(R10*1), Z3, Z3
+	MOVQ      40(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z4
+	VADDPS    Z4, Z3, Z3
+	MOVQ      72(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z5
+	VADDPS    Z5, Z3, Z3
+	MOVQ      16(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z6
+	MOVQ      48(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z7
+	VADDPS    Z7, Z6, Z6
+	MOVQ      80(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z8
+	VADDPS    Z8, Z6, Z6
+	MOVQ      24(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z9
+	MOVQ      56(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z10
+	VADDPS    Z10, Z9, Z9
+	MOVQ      88(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z11
+	VADDPS    Z11, Z9, Z9
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z6, Z0, Z0
+	VSUBPS    Z6, Z3, Z3
+	VSUBPS    Z9, Z3, Z3
+	LEAQ      (DI)(DI*1), R9
+	VUNPCKLPS Z3, Z0, Z6
+	VUNPCKHPS Z3, Z0, Z0
+	VMOVDQU64 constant238<>+0(SB), Z3
+	VPERMI2Q  Z0, Z6, Z3
+	VMOVDQU64 constant239<>+0(SB), Z9
+	VPERMI2Q  Z0, Z6, Z9
+	VMOVDQU64 Z3, (R8)(R9*4)
+	VMOVDQU64 Z9, 64(R8)(R9*4)
+	ADDQ      BX, R8
+	VSUBPS    Z2, Z1, Z0
+	MOVQ      96(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z1
+	VSUBPS    Z1, Z0, Z0
+	VSUBPS    Z5, Z4, Z1
+	MOVQ      104(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z2
+	VSUBPS    Z2, Z1, Z1
+	VSUBPS    Z8, Z7, Z2
+	MOVQ      112(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z3
+	VSUBPS    Z3, Z2, Z2
+	VSUBPS    Z11, Z10, Z3
 	MOVQ      120(DX), R9
-	VSUBPS    (CX)(R9*1), Z3, Z3
+	VMOVDQU64 (CX)(R9*1), Z4
+	VSUBPS    Z4, Z3, Z3
 	VADDPS    Z1, Z0, Z0
 	VADDPS    Z2, Z0, Z0
 	VSUBPS    Z2, Z1, Z1
@@ -77887,105 +77853,89 @@ TEXT ·winogradInputFloat64AVX512(SB), NOSPLIT, $0-40
 loop1:
 	MOVQ      AX, R8
 	MOVQ      (DX), R9
-	MOVQ      64(DX), R10
 	VMOVDQU64 (CX)(R9*1), Z0
-	VSUBPD    (CX)(R10*1), Z0, Z0
-	MOVQ      8(DX), R9
-	MOVQ      72(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VSUBPD    (CX)(R10*1), Z1, Z1
-	MOVQ      16(DX), R9
-	MOVQ      80(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VSUBPD    (CX)(R10*1), Z2, Z2
-	MOVQ      24(DX), R9
-	MOVQ      88(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z3
-	VSUBPD    (CX)(R10*1), Z3, Z3
-	VSUBPD    Z2, Z0, Z0
-	VADDPD    Z2, Z1, Z4
-	VSUBPD    Z1, Z2, Z2
-	VSUBPD    Z3, Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z4, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*8)
-	ADDQ      BX, R8
-	MOVQ      32(DX), R9
-	MOVQ      64(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VADDPD    (CX)(R10*1), Z0, Z0
-	MOVQ      40(DX), R9
-	MOVQ      72(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VADDPD    (CX)(R10*1), Z1, Z1
-	MOVQ      48(DX), R9
-	MOVQ      80(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPD    (CX)(R10*1), Z2, Z2
-	MOVQ      56(DX), R9
-	MOVQ      88(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z3
-	VADDPD    (CX)(R10*1), Z3, Z3
-	VSUBPD    Z2, Z0, Z0
-	VADDPD    Z2, Z1, Z4
-	VSUBPD    Z1, Z2, Z2
-	VSUBPD    Z3, Z1, Z1
-	VMOVDQU64 Z0, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z4, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z2, (R8)(DI*8)
-	ADDQ      BX, R8
-	VMOVDQU64 Z1, (R8)(DI*8)
-	ADDQ      BX, R8
 	MOVQ      64(DX), R9
-	MOVQ      32(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VSUBPD    (CX)(R10*1), Z0, Z0
-	MOVQ      72(DX), R9
-	MOVQ      40(DX), R10
 	VMOVDQU64 (CX)(R9*1), Z1
-	VSUBPD    (CX)(R10*1), Z1, Z1
-	MOVQ      80(DX), R9
-	MOVQ      48(DX), R10
+	VSUBPD    Z1, Z0, Z0
+	MOVQ      8(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z2
-	VSUBPD    (CX)(R10*1), Z2, Z2
-	MOVQ      88(DX), R9
-	MOVQ      56(DX), R10
+	MOVQ      72(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z3
-	VSUBPD    (CX)(R10*1), Z3, Z3
-	VSUBPD    Z2, Z0, Z0
-	VADDPD    Z2, Z1, Z4
-	VSUBPD    Z1, Z2, Z2
-	VSUBPD    Z3, Z1, Z1
+	VSUBPD    Z3, Z2, Z2
+	MOVQ      16(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z4
+	MOVQ      80(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z5
+	VSUBPD    Z5, Z4, Z4
+	MOVQ      24(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z6
+	MOVQ      88(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z7
+	VSUBPD    Z7, Z6, Z6
+	VSUBPD    Z4, Z0, Z0
+	VADDPD    Z4, Z2, Z8
+	VSUBPD    Z2, Z4, Z4
+	VSUBPD    Z6, Z2, Z2
 	VMOVDQU64 Z0, (R8)(DI*8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z8, (R8)(DI*8)
 	ADDQ      BX, R8
 	VMOVDQU64 Z4, (R8)(DI*8)
 	ADDQ      BX, R8
 	VMOVDQU64 Z2, (R8)(DI*8)
 	ADDQ      BX, R8
+	MOVQ      32(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z0
+	VADDPD    Z1, Z0, Z2
+	MOVQ      40(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z4
+	VADDPD    Z3, Z4, Z6
+	MOVQ      48(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z8
+	VADDPD    Z5, Z8, Z9
+	MOVQ      56(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z10
+	VADDPD    Z7, Z10, Z11
+	VSUBPD    Z9, Z2, Z2
+	VADDPD    Z9, Z6, Z12
+	VSUBPD    Z6, Z9, Z9
+	VSUBPD    Z11, Z6, Z6
+	VMOVDQU64 Z2, (R8)(DI*8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z12, (R8)(DI*8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z9, (R8)(DI*8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z6, (R8)(DI*8)
+	ADDQ      BX, R8
+	VSUBPD    Z0, Z1, Z1
+	VSUBPD    Z4, Z3, Z2
+	VSUBPD    Z8, Z5, Z3
+	VSUBPD    Z10, Z7, Z5
+	VSUBPD    Z3, Z1, Z1
+	VADDPD    Z3, Z2, Z6
+	VSUBPD    Z2, Z3, Z3
+	VSUBPD    Z5, Z2, Z2
 	VMOVDQU64 Z1, (R8)(DI*8)
 	ADDQ      BX, R8
-	MOVQ      32(DX), R9
-	MOVQ      96(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VSUBPD    (CX)(R10*1), Z0, Z0
-	MOVQ      40(DX), R9
-	MOVQ      104(DX), R10
+	VMOVDQU64 Z6, (R8)(DI*8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z3, (R8)(DI*8)
+	ADDQ      BX, R8
+	VMOVDQU64 Z2, (R8)(DI*8)
+	ADDQ      BX, R8
+	MOVQ      96(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z1
-	VSUBPD    (CX)(R10*1), Z1, Z1
-	MOVQ      48(DX), R9
-	MOVQ      112(DX), R10
+	VSUBPD    Z1, Z0, Z0
+	MOVQ      104(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z1
+	VSUBPD    Z1, Z4, Z1
+	MOVQ      112(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z2
-	VSUBPD    (CX)(R10*1), Z2, Z2
-	MOVQ      56(DX), R9
-	MOVQ      120(DX), R10
+	VSUBPD    Z2, Z8, Z2
+	MOVQ      120(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z3
-	VSUBPD    (CX)(R10*1), Z3, Z3
+	VSUBPD    Z3, Z10, Z3
 	VSUBPD    Z2, Z0, Z0
 	VADDPD    Z2, Z1, Z4
 	VSUBPD    Z1, Z2, Z2
@@ -78028,79 +77978,67 @@ loop1:
 	VPBROADCASTQ constant77<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
-	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z4
-	VMULPD       Z4, Z1, Z1
+	VSUBPD       Z1, Z4, Z4
+	VPBROADCASTQ constant77<>+0(SB), Z5
+	VMULPD       Z5, Z4, Z4
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
 	VMOVDQU64    Z3, (R8)(DI*8)
 	ADDQ         BX, R8
-	VMOVDQU64    Z1, (R8)(DI*8)
+	VMOVDQU64    Z4, (R8)(DI*8)
 	ADDQ         BX, R8
 	VMOVDQU64    Z2, (R8)(DI*8)
 	ADDQ         BX, R8
-	MOVQ         (DX), R9
-	MOVQ         24(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z0
-	VADDPD       (CX)(R10*1), Z0, Z0
-	MOVQ         48(DX), R9
-	VADDPD       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant77<>+0(SB), Z1
-	VMULPD       Z1, Z0, Z0
-	MOVQ         8(DX), R9
-	MOVQ         32(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z1
-	VADDPD       (CX)(R10*1), Z1, Z1
-	MOVQ         56(DX), R9
-	VADDPD       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
-	VMULPD       Z2, Z1, Z1
-	MOVQ         16(DX), R9
-	MOVQ         40(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z2
-	VADDPD       (CX)(R10*1), Z2, Z2
-	MOVQ         64(DX), R9
-	VADDPD       (CX)(R9*1), Z2, Z2
-	VPBROADCASTQ constant77<>+0(SB), Z3
-	VMULPD       Z3, Z2, Z2
-	VADDPD       Z1, Z0, Z3
-	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant77<>+0(SB), Z4
-	VMULPD       Z4, Z3, Z3
-	VADDPD       Z2, Z0, Z4
-	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z4
-	VMULPD       Z4, Z1, Z1
-	VMOVDQU64    Z0, (R8)(DI*8)
-	ADDQ         BX, R8
-	VMOVDQU64    Z3, (R8)(DI*8)
-	ADDQ         BX, R8
-	VMOVDQU64    Z1, (R8)(DI*8)
-	ADDQ         BX, R8
-	VMOVDQU64    Z2, (R8)(DI*8)
-	ADDQ         BX, R8
-	MOVQ         (DX), R9
-	MOVQ         48(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z0
-	VADDPD       (CX)(R10*1), Z0, Z0
 	MOVQ         24(DX), R9
-	VSUBPD       (CX)(R9*1), Z0, Z0
-	VPBROADCASTQ constant77<>+0(SB), Z1
-	VMULPD       Z1, Z0, Z0
-	MOVQ         8(DX), R9
-	MOVQ         56(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z1
-	VADDPD       (CX)(R10*1), Z1, Z1
+	VMOVDQU64    (CX)(R9*1), Z3
+	VADDPD       Z3, Z0, Z4
+	MOVQ         48(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z5
+	VADDPD       Z5, Z4, Z4
+	VPBROADCASTQ constant77<>+0(SB), Z6
+	VMULPD       Z6, Z4, Z4
 	MOVQ         32(DX), R9
-	VSUBPD       (CX)(R9*1), Z1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
-	VMULPD       Z2, Z1, Z1
-	MOVQ         16(DX), R9
-	MOVQ         64(DX), R10
-	VMOVDQU64    (CX)(R9*1), Z2
-	VADDPD       (CX)(R10*1), Z2, Z2
+	VMOVDQU64    (CX)(R9*1), Z6
+	VADDPD       Z6, Z1, Z7
+	MOVQ         56(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z8
+	VADDPD       Z8, Z7, Z7
+	VPBROADCASTQ constant77<>+0(SB), Z9
+	VMULPD       Z9, Z7, Z7
 	MOVQ         40(DX), R9
-	VSUBPD       (CX)(R9*1), Z2, Z2
+	VMOVDQU64    (CX)(R9*1), Z9
+	VADDPD       Z9, Z2, Z10
+	MOVQ         64(DX), R9
+	VMOVDQU64    (CX)(R9*1), Z11
+	VADDPD       Z11, Z10, Z10
+	VPBROADCASTQ constant77<>+0(SB), Z12
+	VMULPD       Z12, Z10, Z10
+	VADDPD       Z7, Z4, Z12
+	VADDPD       Z10, Z12, Z12
+	VPBROADCASTQ constant77<>+0(SB), Z13
+	VMULPD       Z13, Z12, Z12
+	VADDPD       Z10, Z4, Z13
+	VSUBPD       Z7, Z13, Z7
+	VPBROADCASTQ constant77<>+0(SB), Z13
+	VMULPD       Z13, Z7, Z7
+	VMOVDQU64    Z4, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z12, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z7, (R8)(DI*8)
+	ADDQ         BX, R8
+	VMOVDQU64    Z10, (R8)(DI*8)
+	ADDQ         BX, R8
+	VADDPD       Z5, Z0, Z0
+	VSUBPD       Z3, Z0, Z0
+	VPBROADCASTQ constant77<>+0(SB), Z3
+	VMULPD       Z3, Z0, Z0
+	VADDPD       Z8, Z1, Z1
+	VSUBPD       Z6, Z1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z3
+	VMULPD       Z3, Z1, Z1
+	VADDPD       Z11, Z2, Z2
+	VSUBPD       Z9, Z2, Z2
 	VPBROADCASTQ constant77<>+0(SB), Z3
 	VMULPD       Z3, Z2, Z2
 	VADDPD       Z1, Z0, Z3
@@ -78119,27 +78057,21 @@ loop1:
 	ADDQ         BX, R8
 	VMOVDQU64    Z2, (R8)(DI*8)
 	ADDQ         BX, R8
-	MOVQ         48(DX), R9
-	VMOVDQU64    (CX)(R9*1), Z0
-	MOVQ         56(DX), R9
-	VMOVDQU64    (CX)(R9*1), Z1
-	MOVQ         64(DX), R9
-	VMOVDQU64    (CX)(R9*1), Z2
-	VADDPD       Z1, Z0, Z3
-	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant77<>+0(SB), Z4
-	VMULPD       Z4, Z3, Z3
-	VADDPD       Z2, Z0, Z4
-	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z4
-	VMULPD       Z4, Z1, Z1
-	VMOVDQU64    Z0, (R8)(DI*8)
+	VADDPD       Z8, Z5, Z0
+	VADDPD       Z11, Z0, Z0
+	VPBROADCASTQ constant77<>+0(SB), Z1
+	VMULPD       Z1, Z0, Z0
+	VADDPD       Z11, Z5, Z1
+	VSUBPD       Z8, Z1, Z1
+	VPBROADCASTQ constant77<>+0(SB), Z2
+	VMULPD       Z2, Z1, Z1
+	VMOVDQU64    Z5, (R8)(DI*8)
 	ADDQ         BX, R8
-	VMOVDQU64    Z3, (R8)(DI*8)
+	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
 	VMOVDQU64    Z1, (R8)(DI*8)
 	ADDQ         BX, R8
-	VMOVDQU64    Z2, (R8)(DI*8)
+	VMOVDQU64    Z11, (R8)(DI*8)
 	ADDQ         BX, R8
 	ADDQ         $0x40, CX
 	ADDQ         $0x08, DI
@@ -78161,67 +78093,67 @@ TEXT ·winogradOutputFloat64AVX512(SB), NOSPLIT, $0-40
 loop1:
 	MOVQ      AX, R8
 	MOVQ      (DX), R9
-	MOVQ      32(DX), R10
 	VMOVDQU64 (CX)(R9*1), Z0
-	VADDPD    (CX)(R10*1), Z0, Z0
-	MOVQ      64(DX), R9
-	VADDPD    (CX)(R9*1), Z0, Z0
-	MOVQ      8(DX), R9
-	MOVQ      40(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z1
-	VADDPD    (CX)(R10*1), Z1, Z1
-	MOVQ      72(DX), R9
-	VADDPD    (CX)(R9*1), Z1, Z1
-	MOVQ      16(DX), R9
-	MOVQ      48(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z2
-	VADDPD    (CX)(R10*1), Z2, Z2
-	MOVQ      80(DX), R9
-	VADDPD    (CX)(R9*1), Z2, Z2
-	MOVQ      24(DX), R9
-	MOVQ      56(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z3
-	VADDPD    (CX)(R10*1), Z3, Z3
-	MOVQ      88(DX), R9
-	VADDPD    (CX)(R9*1), Z3, Z3
-	VADDPD    Z1, Z0, Z0
-	VADDPD    Z2, Z0, Z0
-	VSUBPD    Z2, Z1, Z1
-	VSUBPD    Z3, Z1, Z1
-	LEAQ      (DI)(DI*1), R9
-	VUNPCKLPD Z1, Z0, Z2
-	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant238<>+0(SB), Z1
-	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant239<>+0(SB), Z3
-	VPERMI2Q  Z0, Z2, Z3
-	VMOVDQU64 Z1, (R8)(R9*8)
-	VMOVDQU64 Z3, 64(R8)(R9*8)
-	ADDQ      BX, R8
 	MOVQ      32(DX), R9
-	MOVQ      64(DX), R10
-	VMOVDQU64 (CX)(R9*1), Z0
-	VSUBPD    (CX)(R10*1), Z0, Z0
-	MOVQ      96(DX), R9
-	VSUBPD    (CX)(R9*1), Z0, Z0
-	MOVQ      40(DX), R9
-	MOVQ      72(DX), R10
 	VMOVDQU64 (CX)(R9*1), Z1
-	VSUBPD    (CX)(R10*1), Z1, Z1
-	MOVQ      104(DX), R9
-	VSUBPD    (CX)(R9*1), Z1, Z1
-	MOVQ      48(DX), R9
-	MOVQ      80(DX), R10
+	VADDPD    Z1, Z0, Z0
+	MOVQ      64(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z2
-	VSUBPD    (CX)(R10*1), Z2, Z2
-	MOVQ      112(DX), R9
-	VSUBPD    (CX)(R9*1), Z2, Z2
-	MOVQ      56(DX), R9
-	MOVQ      88(DX), R10
+	VADDPD    Z2, Z0, Z0
+	MOVQ      8(DX), R9
 	VMOVDQU64 (CX)(R9*1), Z3
-	VSUBPD    (CX)(R10*1), Z3, Z3
+	MOVQ      40(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z4
+	VADDPD    Z4, Z3, Z3
+	MOVQ      72(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z5
+	VADDPD    Z5, Z3, Z3
+	MOVQ      16(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z6
+	MOVQ      48(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z7
+	VADDPD    Z7, Z6, Z6
+	MOVQ      80(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z8
+	VADDPD    Z8, Z6, Z6
+	MOVQ      24(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z9
+	MOVQ      56(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z10
+	VADDPD    Z10, Z9, Z9
+	MOVQ      88(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z11
+	VADDPD    Z11, Z9, Z9
+	VADDPD    Z3, Z0, Z0
+	VADDPD    Z6, Z0, Z0
+	VSUBPD    Z6, Z3, Z3
+	VSUBPD    Z9, Z3, Z3
+	LEAQ      (DI)(DI*1), R9
+	VUNPCKLPD Z3, Z0, Z6
+	VUNPCKHPD Z3, Z0, Z0
+	VMOVDQU64 constant238<>+0(SB), Z3
+	VPERMI2Q  Z0, Z6, Z3
+	VMOVDQU64 constant239<>+0(SB), Z9
+	VPERMI2Q  Z0, Z6, Z9
+	VMOVDQU64 Z3, (R8)(R9*8)
+	VMOVDQU64 Z9, 64(R8)(R9*8)
+	ADDQ      BX, R8
+	VSUBPD    Z2, Z1, Z0
+	MOVQ      96(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z1
+	VSUBPD    Z1, Z0, Z0
+	VSUBPD    Z5, Z4, Z1
+	MOVQ      104(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z2
+	VSUBPD    Z2, Z1, Z1
+	VSUBPD    Z8, Z7, Z2
+	MOVQ      112(DX), R9
+	VMOVDQU64 (CX)(R9*1), Z3
+	VSUBPD    Z3, Z2, Z2
+	VSUBPD    Z11, Z10, Z3
 	MOVQ      120(DX), R9
-	VSUBPD    (CX)(R9*1), Z3, Z3
+	VMOVDQU64 (CX)(R9*1), Z4
+	VSUBPD    Z4, Z3, Z3
 	VADDPD    Z1, Z0, Z0
 	VADDPD    Z2, Z0, Z0
 	VSUBPD    Z2, Z1, Z1

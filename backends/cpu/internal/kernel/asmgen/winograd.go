@@ -61,11 +61,22 @@ func transformKernel(t lanes, name string, transform [][]float64, storeRow func(
 	first, src, offsets, pitch, n, i := param("dst"), param("src"), param("offsets"), param("pitch"), param("n"), zeroed()
 	side := len(transform[0])
 	repeat(func() {
-		dst := copyOf(first)
+		dst, loaded := copyOf(first), map[int]vec{}
+		value := func(i int) vec {
+			if loaded[i] != nil {
+				return loaded[i]
+			}
+			m := at(src).Idx(copyOf(at(offsets).Offset(8*i)), 1)
+			if !*avx512 {
+				return m // there are too few registers to keep it
+			}
+			loaded[i] = fresh(m)
+			return loaded[i]
+		}
 		for _, down := range transform {
 			columns := make([]vec, side)
 			for col := range columns {
-				columns[col] = t.combination(down, func(row int) vec { return at(src).Idx(copyOf(at(offsets).Offset(8*(row*side+col))), 1) })
+				columns[col] = t.combination(down, func(row int) vec { return value(row*side + col) })
 			}
 			var row []vec
 			for _, across := range transform {
