@@ -40,7 +40,7 @@ func (c *call) prepare(p *device.Program, index int) {
 // makeUniform switches to the kernel whose second argument is one element.
 func (c *call) makeUniform(step *device.Step) {
 	c.Elementwise, c.sizes[2] = kernel.Active.Uniform[step.Op][step.DType], 0
-	c.ragged = c.Lanes - 1
+	c.ragged = max(c.Lanes-1, 0)
 }
 
 // stepSet has a bit for each step of a program.

@@ -1156,7 +1156,8 @@ TEXT ·opAddFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -1222,7 +1223,8 @@ TEXT ·opAddFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -1456,7 +1458,8 @@ TEXT ·opSubFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -1522,7 +1525,8 @@ TEXT ·opSubFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -1792,7 +1796,8 @@ TEXT ·opMulFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -1858,7 +1863,8 @@ TEXT ·opMulFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -2846,7 +2852,8 @@ TEXT ·opMaximumFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -2922,7 +2929,8 @@ TEXT ·opMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -3195,7 +3203,8 @@ TEXT ·opMinimumFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -3271,7 +3280,8 @@ TEXT ·opMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-16, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -3994,7 +4004,8 @@ TEXT ·uniformAddFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4060,7 +4071,8 @@ TEXT ·uniformAddFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4126,7 +4138,8 @@ TEXT ·uniformSubFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4192,7 +4205,8 @@ TEXT ·uniformSubFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4258,7 +4272,8 @@ TEXT ·uniformMulFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4324,7 +4339,8 @@ TEXT ·uniformMulFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4434,7 +4450,8 @@ TEXT ·uniformMaximumFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4510,7 +4527,8 @@ TEXT ·uniformMaximumFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4586,7 +4604,8 @@ TEXT ·uniformMinimumFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4662,7 +4681,8 @@ TEXT ·uniformMinimumFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -6997,7 +7017,8 @@ TEXT ·opAbsFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -7066,7 +7087,8 @@ TEXT ·opAbsFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -7581,7 +7603,8 @@ TEXT ·opSquareFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -7645,7 +7668,8 @@ TEXT ·opSquareFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -7901,7 +7925,8 @@ TEXT ·opReLUFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -7975,7 +8000,8 @@ TEXT ·opReLUFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-16, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8323,7 +8349,8 @@ TEXT ·opExpFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-16, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8473,7 +8500,8 @@ TEXT ·opExpFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-8, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8831,7 +8859,8 @@ TEXT ·opLogFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-16, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8999,7 +9028,8 @@ TEXT ·opLogFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-8, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -9811,7 +9841,8 @@ TEXT ·opTanhFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-16, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -9967,7 +9998,8 @@ TEXT ·opTanhFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-8, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -10664,7 +10696,8 @@ TEXT ·opSigmoidFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-16, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -10802,7 +10835,8 @@ TEXT ·opSigmoidFloat64AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-8, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -12797,7 +12831,8 @@ TEXT ·castBoolToInt32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -12913,7 +12948,8 @@ TEXT ·castBoolToUint32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -13050,7 +13086,8 @@ TEXT ·castInt8ToInt32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -13166,7 +13203,8 @@ TEXT ·castInt8ToUint32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -13885,7 +13923,8 @@ TEXT ·castUint8ToInt32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -13982,7 +14021,8 @@ TEXT ·castUint8ToUint32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -15056,7 +15096,8 @@ TEXT ·castFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -15115,7 +15156,8 @@ TEXT ·castFloat32ToFloat16AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -15371,7 +15413,8 @@ TEXT ·castBFloat16ToFloat32AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -15435,7 +15478,8 @@ TEXT ·castFloat32ToBFloat16AVX2(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 

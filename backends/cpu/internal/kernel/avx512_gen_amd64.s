@@ -1694,44 +1694,102 @@ loop1:
 	RET
 
 // func opAddInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAddInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPADDD    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
 	VZEROUPPER
 	RET
 
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
+	VZEROUPPER
+	RET
+
+DATA constant13<>+0(SB)/8, $0xffffffffffffffff
+DATA constant13<>+8(SB)/8, $0xffffffffffffffff
+DATA constant13<>+16(SB)/8, $0xffffffffffffffff
+DATA constant13<>+24(SB)/8, $0xffffffffffffffff
+DATA constant13<>+32(SB)/8, $0xffffffffffffffff
+DATA constant13<>+40(SB)/8, $0xffffffffffffffff
+DATA constant13<>+48(SB)/8, $0xffffffffffffffff
+DATA constant13<>+56(SB)/8, $0xffffffffffffffff
+DATA constant13<>+64(SB)/8, $0x0000000000000000
+DATA constant13<>+72(SB)/8, $0x0000000000000000
+DATA constant13<>+80(SB)/8, $0x0000000000000000
+DATA constant13<>+88(SB)/8, $0x0000000000000000
+DATA constant13<>+96(SB)/8, $0x0000000000000000
+DATA constant13<>+104(SB)/8, $0x0000000000000000
+DATA constant13<>+112(SB)/8, $0x0000000000000000
+DATA constant13<>+120(SB)/8, $0x0000000000000000
+GLOBL constant13<>(SB), RODATA|NOPTR, $128
+
 // func opAddInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAddInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPADDQ    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -1778,49 +1836,89 @@ loop1:
 	RET
 
 // func opAddUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAddUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPADDD    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPADDD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opAddUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAddUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPADDQ    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPADDQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opAddFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1840,7 +1938,8 @@ TEXT ·opAddFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -1877,21 +1976,41 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VADDPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opAddFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opAddFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -1911,7 +2030,8 @@ TEXT ·opAddFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -1948,16 +2068,36 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VADDPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -2004,44 +2144,84 @@ loop1:
 	RET
 
 // func opSubInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSubInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPSUBD    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSubInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSubInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPSUBQ    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -2088,49 +2268,89 @@ loop1:
 	RET
 
 // func opSubUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSubUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPSUBD    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSubUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSubUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPSUBQ    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opSubFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2150,7 +2370,8 @@ TEXT ·opSubFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -2187,21 +2408,41 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VSUBPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSubFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opSubFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2221,7 +2462,8 @@ TEXT ·opSubFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -2258,16 +2500,36 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VSUBPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VSUBPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -2279,7 +2541,7 @@ TEXT ·opMulInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant13<>+0(SB), Z0
+	VPBROADCASTQ constant14<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2300,8 +2562,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant13<>+0(SB)/8, $0x00ff00ff00ff00ff
-GLOBL constant13<>(SB), RODATA|NOPTR, $8
+DATA constant14<>+0(SB)/8, $0x00ff00ff00ff00ff
+GLOBL constant14<>(SB), RODATA|NOPTR, $8
 
 // func opMulInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2325,44 +2587,84 @@ loop1:
 	RET
 
 // func opMulInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMulInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPMULLD   (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPMULLD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMulInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMulInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPMULLQ   (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPMULLQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -2374,7 +2676,7 @@ TEXT ·opMulUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant13<>+0(SB), Z0
+	VPBROADCASTQ constant14<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -2417,49 +2719,89 @@ loop1:
 	RET
 
 // func opMulUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMulUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPMULLD   (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPMULLD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMulUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMulUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPMULLQ   (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPMULLQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opMulFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opMulFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2479,7 +2821,8 @@ TEXT ·opMulFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -2516,21 +2859,41 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VMULPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMulFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opMulFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -2550,7 +2913,8 @@ TEXT ·opMulFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -2587,87 +2951,151 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VMULPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VMULPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opDivFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opDivFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VDIVPS    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opDivFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opDivFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VDIVPD    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VDIVPD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opPowFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opPowFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant14<>+0(SB), Z0
-	VPBROADCASTQ constant15<>+0(SB), Z1
-	VPBROADCASTQ constant16<>+0(SB), Z2
-	VPBROADCASTQ constant17<>+0(SB), Z3
-	VPBROADCASTQ constant18<>+0(SB), Z4
-	VPBROADCASTQ constant19<>+0(SB), Z5
-	VPBROADCASTQ constant20<>+0(SB), Z6
-	VPBROADCASTQ constant21<>+0(SB), Z7
-	VPBROADCASTQ constant22<>+0(SB), Z8
-	VPBROADCASTQ constant23<>+0(SB), Z9
-	VPBROADCASTQ constant24<>+0(SB), Z10
-	VPBROADCASTQ constant25<>+0(SB), Z11
-	VPBROADCASTQ constant26<>+0(SB), Z12
-	VPBROADCASTQ constant27<>+0(SB), Z13
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant16<>+0(SB), Z1
+	VPBROADCASTQ constant17<>+0(SB), Z2
+	VPBROADCASTQ constant18<>+0(SB), Z3
+	VPBROADCASTQ constant19<>+0(SB), Z4
+	VPBROADCASTQ constant20<>+0(SB), Z5
+	VPBROADCASTQ constant21<>+0(SB), Z6
+	VPBROADCASTQ constant22<>+0(SB), Z7
+	VPBROADCASTQ constant23<>+0(SB), Z8
+	VPBROADCASTQ constant24<>+0(SB), Z9
+	VPBROADCASTQ constant25<>+0(SB), Z10
+	VPBROADCASTQ constant26<>+0(SB), Z11
+	VPBROADCASTQ constant27<>+0(SB), Z12
+	VPBROADCASTQ constant28<>+0(SB), Z13
+	MOVQ         CX, DI
+	ANDQ         $-16, DI
+	CMPQ         AX, DI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64    (BX)(AX*4), Z14
 	VPANDNQ      Z14, Z0, Z15
 	VCMPPS       $0x11, Z1, Z15, K1
@@ -2701,9 +3129,9 @@ loop1:
 	VMULPS       Z20, Z20, Z17
 	VMOVDQU64    Z12, Z21
 	VFMADD213PS  Z13, Z17, Z21
-	VPBROADCASTQ constant28<>+0(SB), Z22
-	VFMADD213PS  Z22, Z17, Z21
 	VPBROADCASTQ constant29<>+0(SB), Z22
+	VFMADD213PS  Z22, Z17, Z21
+	VPBROADCASTQ constant30<>+0(SB), Z22
 	VFMADD213PS  Z22, Z17, Z21
 	VMULPS       Z21, Z17, Z17
 	VMOVDQU64    Z19, Z19
@@ -2718,12 +3146,12 @@ loop1:
 	VADDPS       Z16, Z19, Z17
 	VSUBPS       Z17, Z19, Z18
 	VADDPS       Z16, Z18, Z16
-	VPBROADCASTQ constant30<>+0(SB), Z18
+	VPBROADCASTQ constant31<>+0(SB), Z18
 	VCMPPS       $0x15, Z18, Z15, K1
 	VPBLENDMD    Z15, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPS       $0x00, Z18, Z15, K1
-	VPBROADCASTQ constant31<>+0(SB), Z18
+	VPBROADCASTQ constant32<>+0(SB), Z18
 	VPBLENDMD    Z18, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPS       $0x11, Z18, Z15, K1
@@ -2731,7 +3159,7 @@ loop1:
 	VPORQ        Z18, Z17, Z17
 	VMULPS       (SI)(AX*4), Z17, Z18
 	VPANDNQ      Z18, Z0, Z19
-	VPBROADCASTQ constant32<>+0(SB), Z20
+	VPBROADCASTQ constant33<>+0(SB), Z20
 	VCMPPS       $0x11, Z20, Z19, K1
 	VMOVDQU64    Z18, Z19
 	VFMSUB231PS  (SI)(AX*4), Z17, Z19
@@ -2739,12 +3167,12 @@ loop1:
 	VFMADD231PS  (SI)(AX*4), Z16, Z17
 	VPMOVM2D     K1, Z16
 	VPANDQ       Z17, Z16, Z16
-	VPBROADCASTQ constant33<>+0(SB), Z17
+	VPBROADCASTQ constant34<>+0(SB), Z17
 	VMAXPS       Z18, Z17, Z17
-	VPBROADCASTQ constant32<>+0(SB), Z18
+	VPBROADCASTQ constant33<>+0(SB), Z18
 	VMINPS       Z17, Z18, Z17
-	VPBROADCASTQ constant34<>+0(SB), Z18
-	VPBROADCASTQ constant35<>+0(SB), Z19
+	VPBROADCASTQ constant35<>+0(SB), Z18
+	VPBROADCASTQ constant36<>+0(SB), Z19
 	VMOVDQU64    Z18, Z20
 	VFMADD231PS  Z19, Z17, Z20
 	VSUBPS       Z18, Z20, Z18
@@ -2755,15 +3183,15 @@ loop1:
 	VFNMADD231PS Z11, Z18, Z17
 	VADDPS       Z16, Z17, Z16
 	VMULPS       Z16, Z16, Z17
-	VPBROADCASTQ constant36<>+0(SB), Z19
+	VPBROADCASTQ constant37<>+0(SB), Z19
 	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant37<>+0(SB), Z20
-	VFMADD213PS  Z20, Z16, Z19
 	VPBROADCASTQ constant38<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
 	VPBROADCASTQ constant39<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
 	VPBROADCASTQ constant40<>+0(SB), Z20
+	VFMADD213PS  Z20, Z16, Z19
+	VPBROADCASTQ constant41<>+0(SB), Z20
 	VFMADD213PS  Z20, Z16, Z19
 	VMOVDQU64    Z16, Z16
 	VFMADD231PS  Z19, Z17, Z16
@@ -2771,7 +3199,7 @@ loop1:
 	VSCALEFPS    Z18, Z16, Z16
 	VRNDSCALEPS  $0x08, (SI)(AX*4), Z17
 	VCMPPS       $0x00, (SI)(AX*4), Z17, K1
-	VPBROADCASTQ constant40<>+0(SB), Z17
+	VPBROADCASTQ constant41<>+0(SB), Z17
 	VMULPS       (SI)(AX*4), Z17, Z17
 	VRNDSCALEPS  $0x08, Z17, Z18
 	VCMPPS       $0x00, Z17, Z18, K2
@@ -2797,7 +3225,7 @@ loop1:
 	VPORQ        Z16, Z15, Z15
 	VXORPS       Z16, Z16, Z16
 	VCMPPS       $0x11, Z16, Z14, K2
-	VPBROADCASTQ constant31<>+0(SB), Z16
+	VPBROADCASTQ constant32<>+0(SB), Z16
 	VCMPPS       $0x11, Z14, Z16, K3
 	VPMOVM2D     K2, Z14
 	VPMOVM2D     K3, Z16
@@ -2807,118 +3235,272 @@ loop1:
 	VPORQ        Z14, Z15, Z14
 	VMOVDQU64    Z14, (DX)(AX*4)
 	ADDQ         $0x10, AX
+	CMPQ         AX, DI
+	JL           loop2
 	CMPQ         AX, CX
-	JL           loop1
+	JL           rest1
 	VZEROUPPER
 	RET
 
-DATA constant14<>+0(SB)/8, $0x8000000080000000
-GLOBL constant14<>(SB), RODATA|NOPTR, $8
+rest1:
+	SUBQ         AX, CX
+	LEAQ         constant13<>+64(SB), DI
+	NEGQ         CX
+	LEAQ         (DI)(CX*4), CX
+	VMOVDQU64    (CX), Z14
+	VPMOVD2M     Z14, K1
+	VMOVUPS.Z    (BX)(AX*4), K1, Z14
+	VMOVUPS.Z    (SI)(AX*4), K1, Z15
+	VPANDNQ      Z14, Z0, Z16
+	VCMPPS       $0x11, Z1, Z16, K2
+	VMULPS       Z2, Z16, Z1
+	VPBLENDMD    Z1, Z16, K2, Z1
+	VPSUBD       Z3, Z1, Z1
+	VPADDD       Z4, Z1, Z1
+	VPSRLD       $0x17, Z1, Z2
+	VPORQ        Z5, Z2, Z2
+	VSUBPS       Z6, Z2, Z2
+	VPANDQ       Z7, Z1, Z1
+	VPADDD       Z3, Z1, Z1
+	VPMOVM2D     K2, Z3
+	VPANDQ       Z8, Z3, Z3
+	VSUBPS       Z3, Z2, Z2
+	VSUBPS       Z4, Z1, Z1
+	VADDPS       Z1, Z9, Z3
+	VSUBPS       Z3, Z9, Z5
+	VADDPS       Z1, Z5, Z5
+	VDIVPS       Z3, Z1, Z6
+	VMOVDQU64    Z1, Z1
+	VFNMADD231PS Z3, Z6, Z1
+	VMOVDQU64    Z1, Z1
+	VFNMADD231PS Z5, Z6, Z1
+	VDIVPS       Z3, Z1, Z1
+	VMULPS       Z10, Z2, Z3
+	VMOVDQU64    Z3, Z5
+	VFMSUB231PS  Z10, Z2, Z5
+	VMOVDQU64    Z5, Z5
+	VFMADD231PS  Z11, Z2, Z5
+	VMULPS       Z6, Z6, Z2
+	VMOVDQU64    Z12, Z7
+	VFMADD213PS  Z13, Z2, Z7
+	VPBROADCASTQ constant29<>+0(SB), Z8
+	VFMADD213PS  Z8, Z2, Z7
+	VPBROADCASTQ constant30<>+0(SB), Z8
+	VFMADD213PS  Z8, Z2, Z7
+	VMULPS       Z7, Z2, Z2
+	VMOVDQU64    Z5, Z5
+	VFMADD231PS  Z9, Z1, Z5
+	VMOVDQU64    Z5, Z1
+	VFMADD231PS  Z2, Z6, Z1
+	VADDPS       Z6, Z6, Z2
+	VADDPS       Z2, Z3, Z5
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z2, Z3, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z1, Z5, Z2
+	VSUBPS       Z2, Z5, Z3
+	VADDPS       Z1, Z3, Z1
+	VPBROADCASTQ constant31<>+0(SB), Z3
+	VCMPPS       $0x15, Z3, Z16, K2
+	VPBLENDMD    Z16, Z2, K2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x00, Z3, Z16, K2
+	VPBROADCASTQ constant32<>+0(SB), Z3
+	VPBLENDMD    Z3, Z2, K2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z16, K2
+	VPMOVM2D     K2, Z3
+	VPORQ        Z3, Z2, Z2
+	VMULPS       Z15, Z2, Z3
+	VPANDNQ      Z3, Z0, Z5
+	VPBROADCASTQ constant33<>+0(SB), Z6
+	VCMPPS       $0x11, Z6, Z5, K2
+	VMOVDQU64    Z3, Z5
+	VFMSUB231PS  Z15, Z2, Z5
+	VMOVDQU64    Z5, Z2
+	VFMADD231PS  Z15, Z1, Z2
+	VPMOVM2D     K2, Z1
+	VPANDQ       Z2, Z1, Z1
+	VPBROADCASTQ constant34<>+0(SB), Z2
+	VMAXPS       Z3, Z2, Z2
+	VPBROADCASTQ constant33<>+0(SB), Z3
+	VMINPS       Z2, Z3, Z2
+	VPBROADCASTQ constant35<>+0(SB), Z3
+	VPBROADCASTQ constant36<>+0(SB), Z5
+	VMOVDQU64    Z3, Z6
+	VFMADD231PS  Z5, Z2, Z6
+	VSUBPS       Z3, Z6, Z3
+	VPSLLD       $0x17, Z6, Z5
+	VMOVDQU64    Z2, Z2
+	VFNMADD231PS Z10, Z3, Z2
+	VMOVDQU64    Z2, Z2
+	VFNMADD231PS Z11, Z3, Z2
+	VADDPS       Z1, Z2, Z1
+	VMULPS       Z1, Z1, Z2
+	VPBROADCASTQ constant37<>+0(SB), Z5
+	VMOVDQU64    Z5, Z5
+	VPBROADCASTQ constant38<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VPBROADCASTQ constant39<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VPBROADCASTQ constant40<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VPBROADCASTQ constant41<>+0(SB), Z6
+	VFMADD213PS  Z6, Z1, Z5
+	VMOVDQU64    Z1, Z1
+	VFMADD231PS  Z5, Z2, Z1
+	VADDPS       Z4, Z1, Z1
+	VSCALEFPS    Z3, Z1, Z1
+	VRNDSCALEPS  $0x08, Z15, Z2
+	VCMPPS       $0x00, Z15, Z2, K2
+	VPBROADCASTQ constant41<>+0(SB), Z2
+	VMULPS       Z15, Z2, Z2
+	VRNDSCALEPS  $0x08, Z2, Z3
+	VCMPPS       $0x00, Z2, Z3, K3
+	VPMOVM2D     K3, Z2
+	VPMOVM2D     K2, Z3
+	VPANDNQ      Z3, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x00, Z3, Z15, K3
+	VCMPPS       $0x00, Z4, Z14, K4
+	VCMPPS       $0x00, Z4, Z16, K5
+	VPMOVM2D     K5, Z3
+	VPMOVM2D     K2, Z5
+	VPANDQ       Z5, Z3, Z3
+	VPMOVM2D     K4, Z5
+	VPORQ        Z3, Z5, Z3
+	VPMOVM2D     K3, Z5
+	VPORQ        Z3, Z5, Z3
+	VPMOVD2M     Z3, K3
+	VPBLENDMD    Z4, Z1, K3, Z1
+	VPANDQ       Z2, Z14, Z2
+	VPANDQ       Z0, Z2, Z0
+	VPORQ        Z0, Z1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPS       $0x11, Z1, Z14, K3
+	VPBROADCASTQ constant32<>+0(SB), Z1
+	VCMPPS       $0x11, Z14, Z1, K4
+	VPMOVM2D     K3, Z1
+	VPMOVM2D     K4, Z2
+	VPANDQ       Z2, Z1, Z1
+	VPMOVM2D     K2, Z2
+	VPANDNQ      Z1, Z2, Z1
+	VPORQ        Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*4)
+	VZEROUPPER
+	RET
 
-DATA constant15<>+0(SB)/8, $0x0080000000800000
+DATA constant15<>+0(SB)/8, $0x8000000080000000
 GLOBL constant15<>(SB), RODATA|NOPTR, $8
 
-DATA constant16<>+0(SB)/8, $0x5f8000005f800000
+DATA constant16<>+0(SB)/8, $0x0080000000800000
 GLOBL constant16<>(SB), RODATA|NOPTR, $8
 
-DATA constant17<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA constant17<>+0(SB)/8, $0x5f8000005f800000
 GLOBL constant17<>(SB), RODATA|NOPTR, $8
 
-DATA constant18<>+0(SB)/8, $0x3f8000003f800000
+DATA constant18<>+0(SB)/8, $0x3f3504f33f3504f3
 GLOBL constant18<>(SB), RODATA|NOPTR, $8
 
-DATA constant19<>+0(SB)/8, $0x4b0000004b000000
+DATA constant19<>+0(SB)/8, $0x3f8000003f800000
 GLOBL constant19<>(SB), RODATA|NOPTR, $8
 
-DATA constant20<>+0(SB)/8, $0x4b00007f4b00007f
+DATA constant20<>+0(SB)/8, $0x4b0000004b000000
 GLOBL constant20<>(SB), RODATA|NOPTR, $8
 
-DATA constant21<>+0(SB)/8, $0x007fffff007fffff
+DATA constant21<>+0(SB)/8, $0x4b00007f4b00007f
 GLOBL constant21<>(SB), RODATA|NOPTR, $8
 
-DATA constant22<>+0(SB)/8, $0x4280000042800000
+DATA constant22<>+0(SB)/8, $0x007fffff007fffff
 GLOBL constant22<>(SB), RODATA|NOPTR, $8
 
-DATA constant23<>+0(SB)/8, $0x4000000040000000
+DATA constant23<>+0(SB)/8, $0x4280000042800000
 GLOBL constant23<>(SB), RODATA|NOPTR, $8
 
-DATA constant24<>+0(SB)/8, $0x3f3172183f317218
+DATA constant24<>+0(SB)/8, $0x4000000040000000
 GLOBL constant24<>(SB), RODATA|NOPTR, $8
 
-DATA constant25<>+0(SB)/8, $0xb102e308b102e308
+DATA constant25<>+0(SB)/8, $0x3f3172183f317218
 GLOBL constant25<>(SB), RODATA|NOPTR, $8
 
-DATA constant26<>+0(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant26<>+0(SB)/8, $0xb102e308b102e308
 GLOBL constant26<>(SB), RODATA|NOPTR, $8
 
-DATA constant27<>+0(SB)/8, $0x3e922e043e922e04
+DATA constant27<>+0(SB)/8, $0x3e6eedd53e6eedd5
 GLOBL constant27<>(SB), RODATA|NOPTR, $8
 
-DATA constant28<>+0(SB)/8, $0x3eccccf63eccccf6
+DATA constant28<>+0(SB)/8, $0x3e922e043e922e04
 GLOBL constant28<>(SB), RODATA|NOPTR, $8
 
-DATA constant29<>+0(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant29<>+0(SB)/8, $0x3eccccf63eccccf6
 GLOBL constant29<>(SB), RODATA|NOPTR, $8
 
-DATA constant30<>+0(SB)/8, $0x7f8000007f800000
+DATA constant30<>+0(SB)/8, $0x3f2aaaab3f2aaaab
 GLOBL constant30<>(SB), RODATA|NOPTR, $8
 
-DATA constant31<>+0(SB)/8, $0xff800000ff800000
+DATA constant31<>+0(SB)/8, $0x7f8000007f800000
 GLOBL constant31<>(SB), RODATA|NOPTR, $8
 
-DATA constant32<>+0(SB)/8, $0x42d2000042d20000
+DATA constant32<>+0(SB)/8, $0xff800000ff800000
 GLOBL constant32<>(SB), RODATA|NOPTR, $8
 
-DATA constant33<>+0(SB)/8, $0xc2d20000c2d20000
+DATA constant33<>+0(SB)/8, $0x42d2000042d20000
 GLOBL constant33<>(SB), RODATA|NOPTR, $8
 
-DATA constant34<>+0(SB)/8, $0x4b40007f4b40007f
+DATA constant34<>+0(SB)/8, $0xc2d20000c2d20000
 GLOBL constant34<>(SB), RODATA|NOPTR, $8
 
-DATA constant35<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant35<>+0(SB)/8, $0x4b40007f4b40007f
 GLOBL constant35<>(SB), RODATA|NOPTR, $8
 
-DATA constant36<>+0(SB)/8, $0x3ab688cd3ab688cd
+DATA constant36<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
 GLOBL constant36<>(SB), RODATA|NOPTR, $8
 
-DATA constant37<>+0(SB)/8, $0x3c0906003c090600
+DATA constant37<>+0(SB)/8, $0x3ab688cd3ab688cd
 GLOBL constant37<>(SB), RODATA|NOPTR, $8
 
-DATA constant38<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant38<>+0(SB)/8, $0x3c0906003c090600
 GLOBL constant38<>(SB), RODATA|NOPTR, $8
 
-DATA constant39<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant39<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
 GLOBL constant39<>(SB), RODATA|NOPTR, $8
 
-DATA constant40<>+0(SB)/8, $0x3f0000003f000000
+DATA constant40<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
 GLOBL constant40<>(SB), RODATA|NOPTR, $8
 
+DATA constant41<>+0(SB)/8, $0x3f0000003f000000
+GLOBL constant41<>(SB), RODATA|NOPTR, $8
+
 // func opPowFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opPowFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant41<>+0(SB), Z0
-	VPBROADCASTQ constant42<>+0(SB), Z1
-	VPBROADCASTQ constant43<>+0(SB), Z2
-	VPBROADCASTQ constant44<>+0(SB), Z3
-	VPBROADCASTQ constant45<>+0(SB), Z4
-	VPBROADCASTQ constant46<>+0(SB), Z5
-	VPBROADCASTQ constant47<>+0(SB), Z6
-	VPBROADCASTQ constant48<>+0(SB), Z7
-	VPBROADCASTQ constant49<>+0(SB), Z8
-	VPBROADCASTQ constant50<>+0(SB), Z9
-	VPBROADCASTQ constant51<>+0(SB), Z10
-	VPBROADCASTQ constant52<>+0(SB), Z11
-	VPBROADCASTQ constant53<>+0(SB), Z12
-	VPBROADCASTQ constant54<>+0(SB), Z13
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant43<>+0(SB), Z1
+	VPBROADCASTQ constant44<>+0(SB), Z2
+	VPBROADCASTQ constant45<>+0(SB), Z3
+	VPBROADCASTQ constant46<>+0(SB), Z4
+	VPBROADCASTQ constant47<>+0(SB), Z5
+	VPBROADCASTQ constant48<>+0(SB), Z6
+	VPBROADCASTQ constant49<>+0(SB), Z7
+	VPBROADCASTQ constant50<>+0(SB), Z8
+	VPBROADCASTQ constant51<>+0(SB), Z9
+	VPBROADCASTQ constant52<>+0(SB), Z10
+	VPBROADCASTQ constant53<>+0(SB), Z11
+	VPBROADCASTQ constant54<>+0(SB), Z12
+	VPBROADCASTQ constant55<>+0(SB), Z13
+	MOVQ         CX, DI
+	ANDQ         $-8, DI
+	CMPQ         AX, DI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64    (BX)(AX*8), Z14
 	VPANDNQ      Z14, Z0, Z15
 	VCMPPD       $0x11, Z1, Z15, K1
@@ -2953,17 +3535,17 @@ loop1:
 	VMULPD       Z17, Z17, Z21
 	VMOVDQU64    Z12, Z22
 	VFMADD213PD  Z13, Z21, Z22
-	VPBROADCASTQ constant55<>+0(SB), Z23
-	VFMADD213PD  Z23, Z21, Z22
 	VPBROADCASTQ constant56<>+0(SB), Z23
 	VFMADD213PD  Z23, Z21, Z22
 	VPBROADCASTQ constant57<>+0(SB), Z23
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant58<>+0(SB), Z23
 	VMOVDQU64    Z23, Z23
-	VPBROADCASTQ constant58<>+0(SB), Z24
-	VFMADD213PD  Z24, Z21, Z23
 	VPBROADCASTQ constant59<>+0(SB), Z24
 	VFMADD213PD  Z24, Z21, Z23
 	VPBROADCASTQ constant60<>+0(SB), Z24
+	VFMADD213PD  Z24, Z21, Z23
+	VPBROADCASTQ constant61<>+0(SB), Z24
 	VFMADD213PD  Z24, Z21, Z23
 	VFMADD213PD  Z23, Z17, Z22
 	VMULPD       Z22, Z17, Z17
@@ -2979,12 +3561,12 @@ loop1:
 	VADDPD       Z16, Z19, Z17
 	VSUBPD       Z17, Z19, Z18
 	VADDPD       Z16, Z18, Z16
-	VPBROADCASTQ constant61<>+0(SB), Z18
+	VPBROADCASTQ constant62<>+0(SB), Z18
 	VCMPPD       $0x15, Z18, Z15, K1
 	VPBLENDMQ    Z15, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPD       $0x00, Z18, Z15, K1
-	VPBROADCASTQ constant62<>+0(SB), Z18
+	VPBROADCASTQ constant63<>+0(SB), Z18
 	VPBLENDMQ    Z18, Z17, K1, Z17
 	VXORPS       Z18, Z18, Z18
 	VCMPPD       $0x11, Z18, Z15, K1
@@ -2992,7 +3574,7 @@ loop1:
 	VPORQ        Z18, Z17, Z17
 	VMULPD       (SI)(AX*8), Z17, Z18
 	VPANDNQ      Z18, Z0, Z19
-	VPBROADCASTQ constant63<>+0(SB), Z20
+	VPBROADCASTQ constant64<>+0(SB), Z20
 	VCMPPD       $0x11, Z20, Z19, K1
 	VMOVDQU64    Z18, Z19
 	VFMSUB231PD  (SI)(AX*8), Z17, Z19
@@ -3000,12 +3582,12 @@ loop1:
 	VFMADD231PD  (SI)(AX*8), Z16, Z17
 	VPMOVM2Q     K1, Z16
 	VPANDQ       Z17, Z16, Z16
-	VPBROADCASTQ constant64<>+0(SB), Z17
+	VPBROADCASTQ constant65<>+0(SB), Z17
 	VMAXPD       Z18, Z17, Z17
-	VPBROADCASTQ constant63<>+0(SB), Z18
+	VPBROADCASTQ constant64<>+0(SB), Z18
 	VMINPD       Z17, Z18, Z17
-	VPBROADCASTQ constant65<>+0(SB), Z18
-	VPBROADCASTQ constant66<>+0(SB), Z19
+	VPBROADCASTQ constant66<>+0(SB), Z18
+	VPBROADCASTQ constant67<>+0(SB), Z19
 	VMOVDQU64    Z18, Z20
 	VFMADD231PD  Z19, Z17, Z20
 	VSUBPD       Z18, Z20, Z18
@@ -3017,10 +3599,8 @@ loop1:
 	VADDPD       Z16, Z17, Z16
 	VMULPD       Z16, Z16, Z17
 	VMULPD       Z16, Z16, Z19
-	VPBROADCASTQ constant67<>+0(SB), Z20
+	VPBROADCASTQ constant68<>+0(SB), Z20
 	VMOVDQU64    Z20, Z20
-	VPBROADCASTQ constant68<>+0(SB), Z21
-	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant69<>+0(SB), Z21
 	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant70<>+0(SB), Z21
@@ -3028,9 +3608,9 @@ loop1:
 	VPBROADCASTQ constant71<>+0(SB), Z21
 	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant72<>+0(SB), Z21
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant73<>+0(SB), Z21
 	VMOVDQU64    Z21, Z21
-	VPBROADCASTQ constant73<>+0(SB), Z22
-	VFMADD213PD  Z22, Z19, Z21
 	VPBROADCASTQ constant74<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
 	VPBROADCASTQ constant75<>+0(SB), Z22
@@ -3039,6 +3619,8 @@ loop1:
 	VFMADD213PD  Z22, Z19, Z21
 	VPBROADCASTQ constant77<>+0(SB), Z22
 	VFMADD213PD  Z22, Z19, Z21
+	VPBROADCASTQ constant78<>+0(SB), Z22
+	VFMADD213PD  Z22, Z19, Z21
 	VFMADD213PD  Z21, Z16, Z20
 	VMOVDQU64    Z16, Z16
 	VFMADD231PD  Z20, Z17, Z16
@@ -3046,7 +3628,7 @@ loop1:
 	VSCALEFPD    Z18, Z16, Z16
 	VRNDSCALEPD  $0x08, (SI)(AX*8), Z17
 	VCMPPD       $0x00, (SI)(AX*8), Z17, K1
-	VPBROADCASTQ constant77<>+0(SB), Z17
+	VPBROADCASTQ constant78<>+0(SB), Z17
 	VMULPD       (SI)(AX*8), Z17, Z17
 	VRNDSCALEPD  $0x08, Z17, Z18
 	VCMPPD       $0x00, Z17, Z18, K2
@@ -3072,7 +3654,7 @@ loop1:
 	VPORQ        Z16, Z15, Z15
 	VXORPS       Z16, Z16, Z16
 	VCMPPD       $0x11, Z16, Z14, K2
-	VPBROADCASTQ constant62<>+0(SB), Z16
+	VPBROADCASTQ constant63<>+0(SB), Z16
 	VCMPPD       $0x11, Z14, Z16, K3
 	VPMOVM2Q     K2, Z14
 	VPMOVM2Q     K3, Z16
@@ -3082,121 +3664,295 @@ loop1:
 	VPORQ        Z14, Z15, Z14
 	VMOVDQU64    Z14, (DX)(AX*8)
 	ADDQ         $0x08, AX
+	CMPQ         AX, DI
+	JL           loop2
 	CMPQ         AX, CX
-	JL           loop1
+	JL           rest1
 	VZEROUPPER
 	RET
 
-DATA constant41<>+0(SB)/8, $0x8000000000000000
-GLOBL constant41<>(SB), RODATA|NOPTR, $8
+rest1:
+	SUBQ         AX, CX
+	LEAQ         constant13<>+64(SB), DI
+	NEGQ         CX
+	LEAQ         (DI)(CX*8), CX
+	VMOVDQU64    (CX), Z14
+	VPMOVD2M     Z14, K1
+	VMOVUPS.Z    (BX)(AX*8), K1, Z14
+	VMOVUPS.Z    (SI)(AX*8), K1, Z15
+	VPANDNQ      Z14, Z0, Z16
+	VCMPPD       $0x11, Z1, Z16, K2
+	VMULPD       Z2, Z16, Z1
+	VPBLENDMQ    Z1, Z16, K2, Z1
+	VPSUBQ       Z3, Z1, Z1
+	VPADDQ       Z4, Z1, Z1
+	VPSRLQ       $0x34, Z1, Z2
+	VPORQ        Z5, Z2, Z2
+	VSUBPD       Z6, Z2, Z2
+	VPANDQ       Z7, Z1, Z1
+	VPADDQ       Z3, Z1, Z1
+	VPMOVM2Q     K2, Z3
+	VPANDQ       Z8, Z3, Z3
+	VSUBPD       Z3, Z2, Z2
+	VSUBPD       Z4, Z1, Z1
+	VADDPD       Z1, Z9, Z3
+	VSUBPD       Z3, Z9, Z5
+	VADDPD       Z1, Z5, Z5
+	VDIVPD       Z3, Z1, Z6
+	VMOVDQU64    Z1, Z1
+	VFNMADD231PD Z3, Z6, Z1
+	VMOVDQU64    Z1, Z1
+	VFNMADD231PD Z5, Z6, Z1
+	VDIVPD       Z3, Z1, Z1
+	VMULPD       Z10, Z2, Z3
+	VMOVDQU64    Z3, Z5
+	VFMSUB231PD  Z10, Z2, Z5
+	VMOVDQU64    Z5, Z5
+	VFMADD231PD  Z11, Z2, Z5
+	VMULPD       Z6, Z6, Z2
+	VMULPD       Z2, Z2, Z7
+	VMOVDQU64    Z12, Z8
+	VFMADD213PD  Z13, Z7, Z8
+	VPBROADCASTQ constant56<>+0(SB), Z12
+	VFMADD213PD  Z12, Z7, Z8
+	VPBROADCASTQ constant57<>+0(SB), Z12
+	VFMADD213PD  Z12, Z7, Z8
+	VPBROADCASTQ constant58<>+0(SB), Z12
+	VMOVDQU64    Z12, Z12
+	VPBROADCASTQ constant59<>+0(SB), Z13
+	VFMADD213PD  Z13, Z7, Z12
+	VPBROADCASTQ constant60<>+0(SB), Z13
+	VFMADD213PD  Z13, Z7, Z12
+	VPBROADCASTQ constant61<>+0(SB), Z13
+	VFMADD213PD  Z13, Z7, Z12
+	VFMADD213PD  Z12, Z2, Z8
+	VMULPD       Z8, Z2, Z2
+	VMOVDQU64    Z5, Z5
+	VFMADD231PD  Z9, Z1, Z5
+	VMOVDQU64    Z5, Z1
+	VFMADD231PD  Z2, Z6, Z1
+	VADDPD       Z6, Z6, Z2
+	VADDPD       Z2, Z3, Z5
+	VSUBPD       Z5, Z3, Z3
+	VADDPD       Z2, Z3, Z2
+	VADDPD       Z2, Z1, Z1
+	VADDPD       Z1, Z5, Z2
+	VSUBPD       Z2, Z5, Z3
+	VADDPD       Z1, Z3, Z1
+	VPBROADCASTQ constant62<>+0(SB), Z3
+	VCMPPD       $0x15, Z3, Z16, K2
+	VPBLENDMQ    Z16, Z2, K2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPD       $0x00, Z3, Z16, K2
+	VPBROADCASTQ constant63<>+0(SB), Z3
+	VPBLENDMQ    Z3, Z2, K2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPD       $0x11, Z3, Z16, K2
+	VPMOVM2Q     K2, Z3
+	VPORQ        Z3, Z2, Z2
+	VMULPD       Z15, Z2, Z3
+	VPANDNQ      Z3, Z0, Z5
+	VPBROADCASTQ constant64<>+0(SB), Z6
+	VCMPPD       $0x11, Z6, Z5, K2
+	VMOVDQU64    Z3, Z5
+	VFMSUB231PD  Z15, Z2, Z5
+	VMOVDQU64    Z5, Z2
+	VFMADD231PD  Z15, Z1, Z2
+	VPMOVM2Q     K2, Z1
+	VPANDQ       Z2, Z1, Z1
+	VPBROADCASTQ constant65<>+0(SB), Z2
+	VMAXPD       Z3, Z2, Z2
+	VPBROADCASTQ constant64<>+0(SB), Z3
+	VMINPD       Z2, Z3, Z2
+	VPBROADCASTQ constant66<>+0(SB), Z3
+	VPBROADCASTQ constant67<>+0(SB), Z5
+	VMOVDQU64    Z3, Z6
+	VFMADD231PD  Z5, Z2, Z6
+	VSUBPD       Z3, Z6, Z3
+	VPSLLQ       $0x34, Z6, Z5
+	VMOVDQU64    Z2, Z2
+	VFNMADD231PD Z10, Z3, Z2
+	VMOVDQU64    Z2, Z2
+	VFNMADD231PD Z11, Z3, Z2
+	VADDPD       Z1, Z2, Z1
+	VMULPD       Z1, Z1, Z2
+	VMULPD       Z1, Z1, Z5
+	VPBROADCASTQ constant68<>+0(SB), Z6
+	VMOVDQU64    Z6, Z6
+	VPBROADCASTQ constant69<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VPBROADCASTQ constant70<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VPBROADCASTQ constant71<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VPBROADCASTQ constant72<>+0(SB), Z7
+	VFMADD213PD  Z7, Z5, Z6
+	VPBROADCASTQ constant73<>+0(SB), Z7
+	VMOVDQU64    Z7, Z7
+	VPBROADCASTQ constant74<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z7
+	VPBROADCASTQ constant75<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z7
+	VPBROADCASTQ constant76<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z7
+	VPBROADCASTQ constant77<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z7
+	VPBROADCASTQ constant78<>+0(SB), Z8
+	VFMADD213PD  Z8, Z5, Z7
+	VFMADD213PD  Z7, Z1, Z6
+	VMOVDQU64    Z1, Z1
+	VFMADD231PD  Z6, Z2, Z1
+	VADDPD       Z4, Z1, Z1
+	VSCALEFPD    Z3, Z1, Z1
+	VRNDSCALEPD  $0x08, Z15, Z2
+	VCMPPD       $0x00, Z15, Z2, K2
+	VPBROADCASTQ constant78<>+0(SB), Z2
+	VMULPD       Z15, Z2, Z2
+	VRNDSCALEPD  $0x08, Z2, Z3
+	VCMPPD       $0x00, Z2, Z3, K3
+	VPMOVM2Q     K3, Z2
+	VPMOVM2Q     K2, Z3
+	VPANDNQ      Z3, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPD       $0x00, Z3, Z15, K3
+	VCMPPD       $0x00, Z4, Z14, K4
+	VCMPPD       $0x00, Z4, Z16, K5
+	VPMOVM2Q     K5, Z3
+	VPMOVM2Q     K2, Z5
+	VPANDQ       Z5, Z3, Z3
+	VPMOVM2Q     K4, Z5
+	VPORQ        Z3, Z5, Z3
+	VPMOVM2Q     K3, Z5
+	VPORQ        Z3, Z5, Z3
+	VPMOVQ2M     Z3, K3
+	VPBLENDMQ    Z4, Z1, K3, Z1
+	VPANDQ       Z2, Z14, Z2
+	VPANDQ       Z0, Z2, Z0
+	VPORQ        Z0, Z1, Z0
+	VXORPS       Z1, Z1, Z1
+	VCMPPD       $0x11, Z1, Z14, K3
+	VPBROADCASTQ constant63<>+0(SB), Z1
+	VCMPPD       $0x11, Z14, Z1, K4
+	VPMOVM2Q     K3, Z1
+	VPMOVM2Q     K4, Z2
+	VPANDQ       Z2, Z1, Z1
+	VPMOVM2Q     K2, Z2
+	VPANDNQ      Z1, Z2, Z1
+	VPORQ        Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (DX)(AX*8)
+	VZEROUPPER
+	RET
 
-DATA constant42<>+0(SB)/8, $0x0010000000000000
+DATA constant42<>+0(SB)/8, $0x8000000000000000
 GLOBL constant42<>(SB), RODATA|NOPTR, $8
 
-DATA constant43<>+0(SB)/8, $0x43f0000000000000
+DATA constant43<>+0(SB)/8, $0x0010000000000000
 GLOBL constant43<>(SB), RODATA|NOPTR, $8
 
-DATA constant44<>+0(SB)/8, $0x3fe6a09e667f3bcd
+DATA constant44<>+0(SB)/8, $0x43f0000000000000
 GLOBL constant44<>(SB), RODATA|NOPTR, $8
 
-DATA constant45<>+0(SB)/8, $0x3ff0000000000000
+DATA constant45<>+0(SB)/8, $0x3fe6a09e667f3bcd
 GLOBL constant45<>(SB), RODATA|NOPTR, $8
 
-DATA constant46<>+0(SB)/8, $0x4330000000000000
+DATA constant46<>+0(SB)/8, $0x3ff0000000000000
 GLOBL constant46<>(SB), RODATA|NOPTR, $8
 
-DATA constant47<>+0(SB)/8, $0x43300000000003ff
+DATA constant47<>+0(SB)/8, $0x4330000000000000
 GLOBL constant47<>(SB), RODATA|NOPTR, $8
 
-DATA constant48<>+0(SB)/8, $0x000fffffffffffff
+DATA constant48<>+0(SB)/8, $0x43300000000003ff
 GLOBL constant48<>(SB), RODATA|NOPTR, $8
 
-DATA constant49<>+0(SB)/8, $0x4050000000000000
+DATA constant49<>+0(SB)/8, $0x000fffffffffffff
 GLOBL constant49<>(SB), RODATA|NOPTR, $8
 
-DATA constant50<>+0(SB)/8, $0x4000000000000000
+DATA constant50<>+0(SB)/8, $0x4050000000000000
 GLOBL constant50<>(SB), RODATA|NOPTR, $8
 
-DATA constant51<>+0(SB)/8, $0x3fe62e42fefa39ef
+DATA constant51<>+0(SB)/8, $0x4000000000000000
 GLOBL constant51<>(SB), RODATA|NOPTR, $8
 
-DATA constant52<>+0(SB)/8, $0x3c7abc9e3b39803f
+DATA constant52<>+0(SB)/8, $0x3fe62e42fefa39ef
 GLOBL constant52<>(SB), RODATA|NOPTR, $8
 
-DATA constant53<>+0(SB)/8, $0x3fc0c135add50859
+DATA constant53<>+0(SB)/8, $0x3c7abc9e3b39803f
 GLOBL constant53<>(SB), RODATA|NOPTR, $8
 
-DATA constant54<>+0(SB)/8, $0x3fc3b1c43c686189
+DATA constant54<>+0(SB)/8, $0x3fc0c135add50859
 GLOBL constant54<>(SB), RODATA|NOPTR, $8
 
-DATA constant55<>+0(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant55<>+0(SB)/8, $0x3fc3b1c43c686189
 GLOBL constant55<>(SB), RODATA|NOPTR, $8
 
-DATA constant56<>+0(SB)/8, $0x3fd9999999999a3a
+DATA constant56<>+0(SB)/8, $0x3fcc71c7201fc0d3
 GLOBL constant56<>(SB), RODATA|NOPTR, $8
 
-DATA constant57<>+0(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant57<>+0(SB)/8, $0x3fd9999999999a3a
 GLOBL constant57<>(SB), RODATA|NOPTR, $8
 
-DATA constant58<>+0(SB)/8, $0x3fc745cf8c09ae79
+DATA constant58<>+0(SB)/8, $0x3fc0fbd1405a0e93
 GLOBL constant58<>(SB), RODATA|NOPTR, $8
 
-DATA constant59<>+0(SB)/8, $0x3fd249249247670a
+DATA constant59<>+0(SB)/8, $0x3fc745cf8c09ae79
 GLOBL constant59<>(SB), RODATA|NOPTR, $8
 
-DATA constant60<>+0(SB)/8, $0x3fe5555555555555
+DATA constant60<>+0(SB)/8, $0x3fd249249247670a
 GLOBL constant60<>(SB), RODATA|NOPTR, $8
 
-DATA constant61<>+0(SB)/8, $0x7ff0000000000000
+DATA constant61<>+0(SB)/8, $0x3fe5555555555555
 GLOBL constant61<>(SB), RODATA|NOPTR, $8
 
-DATA constant62<>+0(SB)/8, $0xfff0000000000000
+DATA constant62<>+0(SB)/8, $0x7ff0000000000000
 GLOBL constant62<>(SB), RODATA|NOPTR, $8
 
-DATA constant63<>+0(SB)/8, $0x4087580000000000
+DATA constant63<>+0(SB)/8, $0xfff0000000000000
 GLOBL constant63<>(SB), RODATA|NOPTR, $8
 
-DATA constant64<>+0(SB)/8, $0xc087580000000000
+DATA constant64<>+0(SB)/8, $0x4087580000000000
 GLOBL constant64<>(SB), RODATA|NOPTR, $8
 
-DATA constant65<>+0(SB)/8, $0x43380000000003ff
+DATA constant65<>+0(SB)/8, $0xc087580000000000
 GLOBL constant65<>(SB), RODATA|NOPTR, $8
 
-DATA constant66<>+0(SB)/8, $0x3ff71547652b82fe
+DATA constant66<>+0(SB)/8, $0x43380000000003ff
 GLOBL constant66<>(SB), RODATA|NOPTR, $8
 
-DATA constant67<>+0(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant67<>+0(SB)/8, $0x3ff71547652b82fe
 GLOBL constant67<>(SB), RODATA|NOPTR, $8
 
-DATA constant68<>+0(SB)/8, $0x3ec71de01f075e4f
+DATA constant68<>+0(SB)/8, $0x3e5af4e70dbd2ec6
 GLOBL constant68<>(SB), RODATA|NOPTR, $8
 
-DATA constant69<>+0(SB)/8, $0x3f2a01a01abfc8da
+DATA constant69<>+0(SB)/8, $0x3ec71de01f075e4f
 GLOBL constant69<>(SB), RODATA|NOPTR, $8
 
-DATA constant70<>+0(SB)/8, $0x3f811111111100b6
+DATA constant70<>+0(SB)/8, $0x3f2a01a01abfc8da
 GLOBL constant70<>(SB), RODATA|NOPTR, $8
 
-DATA constant71<>+0(SB)/8, $0x3fc5555555555557
+DATA constant71<>+0(SB)/8, $0x3f811111111100b6
 GLOBL constant71<>(SB), RODATA|NOPTR, $8
 
-DATA constant72<>+0(SB)/8, $0x3e21f73509f86df8
+DATA constant72<>+0(SB)/8, $0x3fc5555555555557
 GLOBL constant72<>(SB), RODATA|NOPTR, $8
 
-DATA constant73<>+0(SB)/8, $0x3e927e4db3f36820
+DATA constant73<>+0(SB)/8, $0x3e21f73509f86df8
 GLOBL constant73<>(SB), RODATA|NOPTR, $8
 
-DATA constant74<>+0(SB)/8, $0x3efa01a01a6e448c
+DATA constant74<>+0(SB)/8, $0x3e927e4db3f36820
 GLOBL constant74<>(SB), RODATA|NOPTR, $8
 
-DATA constant75<>+0(SB)/8, $0x3f56c16c16c162bf
+DATA constant75<>+0(SB)/8, $0x3efa01a01a6e448c
 GLOBL constant75<>(SB), RODATA|NOPTR, $8
 
-DATA constant76<>+0(SB)/8, $0x3fa5555555555556
+DATA constant76<>+0(SB)/8, $0x3f56c16c16c162bf
 GLOBL constant76<>(SB), RODATA|NOPTR, $8
 
-DATA constant77<>+0(SB)/8, $0x3fe0000000000000
+DATA constant77<>+0(SB)/8, $0x3fa5555555555556
 GLOBL constant77<>(SB), RODATA|NOPTR, $8
+
+DATA constant78<>+0(SB)/8, $0x3fe0000000000000
+GLOBL constant78<>(SB), RODATA|NOPTR, $8
 
 // func opMaximumBoolAVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -3262,44 +4018,84 @@ loop1:
 	RET
 
 // func opMaximumInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMaximumInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPMAXSD   (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPMAXSD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMaximumInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMaximumInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPMAXSQ   (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPMAXSQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -3346,49 +4142,89 @@ loop1:
 	RET
 
 // func opMaximumUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMaximumUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPMAXUD   (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPMAXUD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMaximumUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMaximumUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPMAXUQ   (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPMAXUQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opMaximumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opMaximumFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -3408,7 +4244,8 @@ TEXT ·opMaximumFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -3453,23 +4290,45 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VCMPPS    $0x03, Z0, Z0, K1
 	VMAXPS    (SI)(AX*4), Z0, Z1
 	VPBLENDMD Z0, Z1, K1, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMAXPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMaximumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -3489,7 +4348,8 @@ TEXT ·opMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -3534,18 +4394,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VCMPPD    $0x03, Z0, Z0, K1
 	VMAXPD    (SI)(AX*8), Z0, Z1
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VCMPPD    $0x03, Z0, Z0, K2
+	VMAXPD    Z1, Z0, Z1
+	VPBLENDMQ Z0, Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -3613,44 +4495,84 @@ loop1:
 	RET
 
 // func opMinimumInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMinimumInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPMINSD   (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPMINSD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMinimumInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMinimumInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPMINSQ   (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPMINSQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -3697,49 +4619,89 @@ loop1:
 	RET
 
 // func opMinimumUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMinimumUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPMINUD   (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPMINUD   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMinimumUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opMinimumUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPMINUQ   (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPMINUQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opMinimumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opMinimumFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -3759,7 +4721,8 @@ TEXT ·opMinimumFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-64, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -3804,23 +4767,45 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VCMPPS    $0x03, Z0, Z0, K1
 	VMINPS    (SI)(AX*4), Z0, Z1
 	VPBLENDMD Z0, Z1, K1, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VCMPPS    $0x03, Z0, Z0, K2
+	VMINPS    Z1, Z0, Z1
+	VPBLENDMD Z0, Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opMinimumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -3840,7 +4825,8 @@ TEXT ·opMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, R8
 	ANDQ    $-32, R8
-	JZ      rest2
+	CMPQ    AX, R8
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -3885,18 +4871,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VCMPPD    $0x03, Z0, Z0, K1
 	VMINPD    (SI)(AX*8), Z0, Z1
 	VPBLENDMQ Z0, Z1, K1, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VCMPPD    $0x03, Z0, Z0, K2
+	VMINPD    Z1, Z0, Z1
+	VPBLENDMQ Z0, Z1, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -3964,44 +4972,84 @@ loop1:
 	RET
 
 // func opAndInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAndInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPANDQ    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPANDQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opAndInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAndInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPANDQ    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPANDQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -4048,44 +5096,84 @@ loop1:
 	RET
 
 // func opAndUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAndUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPANDQ    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPANDQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opAndUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAndUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPANDQ    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPANDQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -4153,44 +5241,84 @@ loop1:
 	RET
 
 // func opOrInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opOrInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPORQ     (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPORQ     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opOrInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opOrInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPORQ     (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPORQ     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -4237,44 +5365,84 @@ loop1:
 	RET
 
 // func opOrUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opOrUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPORQ     (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPORQ     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opOrUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opOrUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPORQ     (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPORQ     Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -4342,44 +5510,84 @@ loop1:
 	RET
 
 // func opXorInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opXorInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPXORQ    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPXORQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opXorInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opXorInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPXORQ    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPXORQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -4426,63 +5634,107 @@ loop1:
 	RET
 
 // func opXorUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opXorUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-16, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPXORQ    (SI)(AX*4), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS.Z (SI)(AX*4), K1, Z1
+	VPXORQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opXorUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opXorUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
 	MOVQ    b+16(FP), SI
+	MOVQ    CX, DI
+	ANDQ    $-8, DI
+	CMPQ    AX, DI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPXORQ    (SI)(AX*8), Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS.Z (SI)(AX*8), K1, Z1
+	VPXORQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opRandomUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opRandomUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant78<>+0(SB), Z0
-	VPBROADCASTQ constant79<>+0(SB), Z1
-	VPBROADCASTQ constant80<>+0(SB), Z2
-	VPBROADCASTQ constant81<>+0(SB), Z3
+	VPBROADCASTQ constant79<>+0(SB), Z0
+	VPBROADCASTQ constant80<>+0(SB), Z1
+	VPBROADCASTQ constant81<>+0(SB), Z2
+	VPBROADCASTQ constant82<>+0(SB), Z3
+	MOVQ         CX, DI
+	ANDQ         $-8, DI
+	CMPQ         AX, DI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z4
 	VPADDQ    Z0, Z4, Z4
 	VPMULLQ   Z1, Z4, Z4
@@ -4497,25 +5749,51 @@ loop1:
 	VPXORQ    Z5, Z4, Z4
 	VMOVDQU64 Z4, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, DI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
 	VZEROUPPER
 	RET
 
-DATA constant78<>+0(SB)/8, $0x0000000000000001
-GLOBL constant78<>(SB), RODATA|NOPTR, $8
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), DI
+	NEGQ      CX
+	LEAQ      (DI)(CX*8), CX
+	VMOVDQU64 (CX), Z4
+	VPMOVD2M  Z4, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z4
+	VMOVUPS.Z (SI)(AX*8), K1, Z5
+	VPADDQ    Z0, Z4, Z0
+	VPMULLQ   Z1, Z0, Z0
+	VPADDQ    Z5, Z0, Z0
+	VPSRLQ    $0x1e, Z0, Z1
+	VPXORQ    Z1, Z0, Z0
+	VPMULLQ   Z2, Z0, Z0
+	VPSRLQ    $0x1b, Z0, Z1
+	VPXORQ    Z1, Z0, Z0
+	VPMULLQ   Z3, Z0, Z0
+	VPSRLQ    $0x1f, Z0, Z1
+	VPXORQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
+	VZEROUPPER
+	RET
 
-DATA constant79<>+0(SB)/8, $0x9e3779b97f4a7c15
+DATA constant79<>+0(SB)/8, $0x0000000000000001
 GLOBL constant79<>(SB), RODATA|NOPTR, $8
 
-DATA constant80<>+0(SB)/8, $0xbf58476d1ce4e5b9
+DATA constant80<>+0(SB)/8, $0x9e3779b97f4a7c15
 GLOBL constant80<>(SB), RODATA|NOPTR, $8
 
-DATA constant81<>+0(SB)/8, $0x94d049bb133111eb
+DATA constant81<>+0(SB)/8, $0xbf58476d1ce4e5b9
 GLOBL constant81<>(SB), RODATA|NOPTR, $8
 
+DATA constant82<>+0(SB)/8, $0x94d049bb133111eb
+GLOBL constant82<>(SB), RODATA|NOPTR, $8
+
 // func uniformAddFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformAddFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -4536,7 +5814,8 @@ TEXT ·uniformAddFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4571,21 +5850,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VADDPS    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func uniformAddFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformAddFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -4606,7 +5904,8 @@ TEXT ·uniformAddFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4641,21 +5940,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VADDPD    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VADDPD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func uniformSubFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformSubFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -4676,7 +5994,8 @@ TEXT ·uniformSubFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4711,21 +6030,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VSUBPS    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VSUBPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func uniformSubFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformSubFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -4746,7 +6084,8 @@ TEXT ·uniformSubFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4781,21 +6120,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VSUBPD    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VSUBPD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func uniformMulFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformMulFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -4816,7 +6174,8 @@ TEXT ·uniformMulFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4851,21 +6210,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VMULPS    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func uniformMulFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformMulFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -4886,7 +6264,8 @@ TEXT ·uniformMulFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -4921,21 +6300,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VMULPD    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VMULPD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func uniformDivFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·uniformDivFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -4943,21 +6341,40 @@ TEXT ·uniformDivFloat32AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS (DX), Z0
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VDIVPS    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VDIVPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func uniformDivFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·uniformDivFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -4965,21 +6382,40 @@ TEXT ·uniformDivFloat64AVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSD (DX), Z0
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
+	MOVQ         CX, SI
+	ANDQ         $-8, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VDIVPD    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VDIVPD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func uniformMaximumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformMaximumFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -5000,7 +6436,8 @@ TEXT ·uniformMaximumFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -5043,23 +6480,44 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VCMPPS    $0x03, Z1, Z1, K1
 	VMAXPS    Z0, Z1, Z2
 	VPBLENDMD Z1, Z2, K1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMAXPS    Z0, Z1, Z0
+	VPBLENDMD Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func uniformMaximumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -5080,7 +6538,8 @@ TEXT ·uniformMaximumFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -5123,23 +6582,44 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VCMPPD    $0x03, Z1, Z1, K1
 	VMAXPD    Z0, Z1, Z2
 	VPBLENDMQ Z1, Z2, K1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VCMPPD    $0x03, Z1, Z1, K2
+	VMAXPD    Z0, Z1, Z0
+	VPBLENDMQ Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func uniformMinimumFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformMinimumFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -5160,7 +6640,8 @@ TEXT ·uniformMinimumFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -5203,23 +6684,44 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VCMPPS    $0x03, Z1, Z1, K1
 	VMINPS    Z0, Z1, Z2
 	VPBLENDMD Z1, Z2, K1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VCMPPS    $0x03, Z1, Z1, K2
+	VMINPS    Z0, Z1, Z0
+	VPBLENDMD Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func uniformMinimumFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·uniformMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
@@ -5240,7 +6742,8 @@ TEXT ·uniformMinimumFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -5283,18 +6786,39 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VCMPPD    $0x03, Z1, Z1, K1
 	VMINPD    Z0, Z1, Z2
 	VPBLENDMQ Z1, Z2, K1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VCMPPD    $0x03, Z1, Z1, K2
+	VMINPD    Z0, Z1, Z0
+	VPBLENDMQ Z1, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -5306,7 +6830,7 @@ TEXT ·opEqualBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5322,8 +6846,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant82<>+0(SB)/8, $0x0101010101010101
-GLOBL constant82<>(SB), RODATA|NOPTR, $8
+DATA constant83<>+0(SB)/8, $0x0101010101010101
+GLOBL constant83<>(SB), RODATA|NOPTR, $8
 
 // func opEqualInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -5333,7 +6857,7 @@ TEXT ·opEqualInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5357,7 +6881,7 @@ TEXT ·opEqualInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5381,7 +6905,7 @@ TEXT ·opEqualInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5405,7 +6929,7 @@ TEXT ·opEqualInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5429,7 +6953,7 @@ TEXT ·opEqualUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5453,7 +6977,7 @@ TEXT ·opEqualUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5477,7 +7001,7 @@ TEXT ·opEqualUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5501,7 +7025,7 @@ TEXT ·opEqualUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5525,7 +7049,7 @@ TEXT ·opEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5549,7 +7073,7 @@ TEXT ·opEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5573,8 +7097,8 @@ TEXT ·opNotEqualBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5591,8 +7115,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant83<>+0(SB)/8, $0xffffffffffffffff
-GLOBL constant83<>(SB), RODATA|NOPTR, $8
+DATA constant84<>+0(SB)/8, $0xffffffffffffffff
+GLOBL constant84<>(SB), RODATA|NOPTR, $8
 
 // func opNotEqualInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -5602,8 +7126,8 @@ TEXT ·opNotEqualInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5628,8 +7152,8 @@ TEXT ·opNotEqualInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5654,8 +7178,8 @@ TEXT ·opNotEqualInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5680,8 +7204,8 @@ TEXT ·opNotEqualInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5706,8 +7230,8 @@ TEXT ·opNotEqualUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5732,8 +7256,8 @@ TEXT ·opNotEqualUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5758,8 +7282,8 @@ TEXT ·opNotEqualUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5784,8 +7308,8 @@ TEXT ·opNotEqualUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5810,8 +7334,8 @@ TEXT ·opNotEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5836,8 +7360,8 @@ TEXT ·opNotEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5862,7 +7386,7 @@ TEXT ·opLessBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5886,7 +7410,7 @@ TEXT ·opLessInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5910,7 +7434,7 @@ TEXT ·opLessInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5934,7 +7458,7 @@ TEXT ·opLessInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5958,7 +7482,7 @@ TEXT ·opLessInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -5982,7 +7506,7 @@ TEXT ·opLessUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6006,7 +7530,7 @@ TEXT ·opLessUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6030,7 +7554,7 @@ TEXT ·opLessUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6054,7 +7578,7 @@ TEXT ·opLessUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6078,7 +7602,7 @@ TEXT ·opLessFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6102,7 +7626,7 @@ TEXT ·opLessFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6126,8 +7650,8 @@ TEXT ·opLessEqualBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6152,8 +7676,8 @@ TEXT ·opLessEqualInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6178,8 +7702,8 @@ TEXT ·opLessEqualInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6204,8 +7728,8 @@ TEXT ·opLessEqualInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6230,8 +7754,8 @@ TEXT ·opLessEqualInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6256,8 +7780,8 @@ TEXT ·opLessEqualUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6282,8 +7806,8 @@ TEXT ·opLessEqualUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6308,8 +7832,8 @@ TEXT ·opLessEqualUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6334,8 +7858,8 @@ TEXT ·opLessEqualUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6360,7 +7884,7 @@ TEXT ·opLessEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6384,7 +7908,7 @@ TEXT ·opLessEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6408,7 +7932,7 @@ TEXT ·opGreaterBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6432,7 +7956,7 @@ TEXT ·opGreaterInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6456,7 +7980,7 @@ TEXT ·opGreaterInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6480,7 +8004,7 @@ TEXT ·opGreaterInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6504,7 +8028,7 @@ TEXT ·opGreaterInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6528,7 +8052,7 @@ TEXT ·opGreaterUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6552,7 +8076,7 @@ TEXT ·opGreaterUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6576,7 +8100,7 @@ TEXT ·opGreaterUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6600,7 +8124,7 @@ TEXT ·opGreaterUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6624,7 +8148,7 @@ TEXT ·opGreaterFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6648,7 +8172,7 @@ TEXT ·opGreaterFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6672,8 +8196,8 @@ TEXT ·opGreaterEqualBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6698,8 +8222,8 @@ TEXT ·opGreaterEqualInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6724,8 +8248,8 @@ TEXT ·opGreaterEqualInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6750,8 +8274,8 @@ TEXT ·opGreaterEqualInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6776,8 +8300,8 @@ TEXT ·opGreaterEqualInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6802,8 +8326,8 @@ TEXT ·opGreaterEqualUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6828,8 +8352,8 @@ TEXT ·opGreaterEqualUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6854,8 +8378,8 @@ TEXT ·opGreaterEqualUint32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6880,8 +8404,8 @@ TEXT ·opGreaterEqualUint64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6906,7 +8430,7 @@ TEXT ·opGreaterEqualFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6930,7 +8454,7 @@ TEXT ·opGreaterEqualFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6953,7 +8477,7 @@ TEXT ·opNotBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6974,7 +8498,7 @@ TEXT ·opNotInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -6995,7 +8519,7 @@ TEXT ·opNotInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7010,44 +8534,82 @@ loop1:
 	RET
 
 // func opNotInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNotInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VPXORQ    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VPXORQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opNotInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNotInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-8, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VPXORQ    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VPXORQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7058,7 +8620,7 @@ TEXT ·opNotUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7079,7 +8641,7 @@ TEXT ·opNotUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7094,44 +8656,82 @@ loop1:
 	RET
 
 // func opNotUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNotUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VPXORQ    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VPXORQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opNotUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNotUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-8, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VPXORQ    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VPXORQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7178,44 +8778,84 @@ loop1:
 	RET
 
 // func opNegInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNegInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VXORPS    Z1, Z1, Z1
 	VPSUBD    Z0, Z1, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opNegInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNegInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VXORPS    Z1, Z1, Z1
 	VPSUBQ    Z0, Z1, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7262,86 +8902,164 @@ loop1:
 	RET
 
 // func opNegUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNegUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VXORPS    Z1, Z1, Z1
 	VPSUBD    Z0, Z1, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBD    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opNegUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNegUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VXORPS    Z1, Z1, Z1
 	VPSUBQ    Z0, Z1, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VPSUBQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opNegFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNegFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VPXORQ    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VPXORQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opNegFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opNegFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-8, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VPXORQ    Z0, Z1, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VPXORQ    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7386,42 +9104,80 @@ loop1:
 	RET
 
 // func opAbsInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAbsInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPABSD    Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VPABSD    Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opAbsInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAbsInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPABSQ    Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VPABSQ    Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7464,51 +9220,87 @@ loop1:
 	RET
 
 // func opAbsUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAbsUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opAbsUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opAbsUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opAbsFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant15<>+0(SB), Z0
 	MOVQ         AX, SI
 	CMPQ         CX, $+512
 	MOVQ         $0x00000080, DI
@@ -7522,7 +9314,8 @@ TEXT ·opAbsFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -7557,27 +9350,46 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VPANDNQ   Z1, Z0, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VPANDNQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opAbsFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant42<>+0(SB), Z0
 	MOVQ         AX, SI
 	CMPQ         CX, $+256
 	MOVQ         $0x00000040, DI
@@ -7591,7 +9403,8 @@ TEXT ·opAbsFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -7626,16 +9439,35 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VPANDNQ   Z1, Z0, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VPANDNQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7692,16 +9524,20 @@ loop1:
 	RET
 
 // func opSignInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSignInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VXORPS    Z1, Z1, Z1
 	VPCMPGTD  Z0, Z1, K1
@@ -7712,22 +9548,47 @@ loop1:
 	VPSUBD    Z1, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTD  Z0, Z1, K2
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTD  Z1, Z0, K3
+	VPMOVM2D  K2, Z0
+	VPMOVM2D  K3, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSignInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSignInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VXORPS    Z1, Z1, Z1
 	VPCMPGTQ  Z0, Z1, K1
@@ -7738,8 +9599,29 @@ loop1:
 	VPSUBQ    Z1, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTQ  Z0, Z1, K2
+	VXORPS    Z1, Z1, Z1
+	VPCMPGTQ  Z1, Z0, K3
+	VPMOVM2Q  K2, Z0
+	VPMOVM2Q  K3, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7796,16 +9678,20 @@ loop1:
 	RET
 
 // func opSignUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSignUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VXORPS    Z1, Z1, Z1
 	VPCMPUD   $0x01, Z1, Z0, K1
@@ -7816,22 +9702,47 @@ loop1:
 	VPSUBD    Z1, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPUD   $0x01, Z1, Z0, K2
+	VXORPS    Z1, Z1, Z1
+	VPCMPUD   $0x01, Z0, Z1, K3
+	VPMOVM2D  K2, Z0
+	VPMOVM2D  K3, Z1
+	VPSUBD    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSignUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSignUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VXORPS    Z1, Z1, Z1
 	VPCMPUQ   $0x01, Z1, Z0, K1
@@ -7842,24 +9753,49 @@ loop1:
 	VPSUBQ    Z1, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VPCMPUQ   $0x01, Z1, Z0, K2
+	VXORPS    Z1, Z1, Z1
+	VPCMPUQ   $0x01, Z0, Z1, K3
+	VPMOVM2Q  K2, Z0
+	VPMOVM2Q  K3, Z1
+	VPSUBQ    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opSignFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSignFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant14<>+0(SB), Z0
-	VPBROADCASTQ constant18<>+0(SB), Z1
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant19<>+0(SB), Z1
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z2
 	VCMPPS    $0x03, Z2, Z2, K1
 	VXORPS    Z3, Z3, Z3
@@ -7871,24 +9807,50 @@ loop1:
 	VPBLENDMD Z2, Z3, K1, Z2
 	VMOVDQU64 Z2, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z2
+	VPMOVD2M  Z2, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z2
+	VCMPPS    $0x03, Z2, Z2, K2
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x04, Z3, Z2, K3
+	VPANDQ    Z0, Z2, Z0
+	VPORQ     Z1, Z0, Z0
+	VPMOVM2D  K3, Z1
+	VPANDQ    Z0, Z1, Z0
+	VPBLENDMD Z2, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSignFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSignFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant41<>+0(SB), Z0
-	VPBROADCASTQ constant45<>+0(SB), Z1
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant46<>+0(SB), Z1
+	MOVQ         CX, SI
+	ANDQ         $-8, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z2
 	VCMPPD    $0x03, Z2, Z2, K1
 	VXORPS    Z3, Z3, Z3
@@ -7900,8 +9862,30 @@ loop1:
 	VPBLENDMQ Z2, Z3, K1, Z2
 	VMOVDQU64 Z2, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z2
+	VPMOVD2M  Z2, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z2
+	VCMPPD    $0x03, Z2, Z2, K2
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x04, Z3, Z2, K3
+	VPANDQ    Z0, Z2, Z0
+	VPORQ     Z1, Z0, Z0
+	VPMOVM2Q  K3, Z1
+	VPANDQ    Z0, Z1, Z0
+	VPBLENDMQ Z2, Z0, K2, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7912,7 +9896,7 @@ TEXT ·opSquareInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant13<>+0(SB), Z0
+	VPBROADCASTQ constant14<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -7953,42 +9937,80 @@ loop1:
 	RET
 
 // func opSquareInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSquareInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPMULLD   Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VPMULLD   Z0, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSquareInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSquareInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPMULLQ   Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VPMULLQ   Z0, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -7999,7 +10021,7 @@ TEXT ·opSquareUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant13<>+0(SB), Z0
+	VPBROADCASTQ constant14<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -8040,47 +10062,85 @@ loop1:
 	RET
 
 // func opSquareUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSquareUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VPMULLD   Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VPMULLD   Z0, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSquareUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opSquareUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VPMULLQ   Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VPMULLQ   Z0, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opSquareFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opSquareFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8099,7 +10159,8 @@ TEXT ·opSquareFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8134,21 +10195,40 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VMULPS    Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VMULPS    Z0, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opSquareFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opSquareFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8167,7 +10247,8 @@ TEXT ·opSquareFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8202,16 +10283,35 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VMULPD    Z0, Z0, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VMULPD    Z0, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -8222,7 +10322,7 @@ TEXT ·opReLUInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -8247,7 +10347,7 @@ TEXT ·opReLUInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -8266,17 +10366,21 @@ loop1:
 	RET
 
 // func opReLUInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opReLUInt32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VXORPS    Z2, Z2, Z2
 	VPCMPGTD  Z2, Z1, K1
@@ -8285,23 +10389,46 @@ loop1:
 	VPANDNQ   Z1, Z2, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPGTD  Z2, Z1, K2
+	VPMOVM2D  K2, Z2
+	VPXORQ    Z0, Z2, Z0
+	VPANDNQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opReLUInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opReLUInt64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-8, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VXORPS    Z2, Z2, Z2
 	VPCMPGTQ  Z2, Z1, K1
@@ -8310,8 +10437,27 @@ loop1:
 	VPANDNQ   Z1, Z2, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPGTQ  Z2, Z1, K2
+	VPMOVM2Q  K2, Z2
+	VPXORQ    Z0, Z2, Z0
+	VPANDNQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -8322,7 +10468,7 @@ TEXT ·opReLUUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -8347,7 +10493,7 @@ TEXT ·opReLUUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -8366,17 +10512,21 @@ loop1:
 	RET
 
 // func opReLUUint32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opReLUUint32AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-16, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*4), Z1
 	VXORPS    Z2, Z2, Z2
 	VPCMPUD   $0x01, Z1, Z2, K1
@@ -8385,23 +10535,46 @@ loop1:
 	VPANDNQ   Z1, Z2, Z1
 	VMOVDQU64 Z1, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPUD   $0x01, Z1, Z2, K2
+	VPMOVM2D  K2, Z2
+	VPXORQ    Z0, Z2, Z0
+	VPANDNQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opReLUUint64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opReLUUint64AVX512(SB), NOSPLIT, $0-40
 	XORQ         AX, AX
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	MOVQ         CX, SI
+	ANDQ         $-8, SI
+	CMPQ         AX, SI
+	JGE          rest1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
-loop1:
+loop2:
 	VMOVDQU64 (BX)(AX*8), Z1
 	VXORPS    Z2, Z2, Z2
 	VPCMPUQ   $0x01, Z1, Z2, K1
@@ -8410,13 +10583,32 @@ loop1:
 	VPANDNQ   Z1, Z2, Z1
 	VMOVDQU64 Z1, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop2
 	CMPQ      AX, CX
-	JL        loop1
+	JL        rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z1
+	VPMOVD2M  Z1, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VPCMPUQ   $0x01, Z1, Z2, K2
+	VPMOVM2Q  K2, Z2
+	VPXORQ    Z0, Z2, Z0
+	VPANDNQ   Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opReLUFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opReLUFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8435,7 +10627,8 @@ TEXT ·opReLUFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8482,10 +10675,14 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*4), Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPS    $0x12, Z1, Z0, K1
@@ -8493,13 +10690,31 @@ loop4:
 	VPANDNQ   Z0, Z1, Z0
 	VMOVDQU64 Z0, (DX)(AX*4)
 	ADDQ      $0x10, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*4), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*4), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x12, Z1, Z0, K2
+	VPMOVM2D  K2, Z1
+	VPANDNQ   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opReLUFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX, CMOV, MMX+
+// Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·opReLUFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
@@ -8518,7 +10733,8 @@ TEXT ·opReLUFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-32, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8565,10 +10781,14 @@ loop3:
 	RET
 
 rest2:
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest4
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop4:
+loop5:
 	VMOVDQU64 (BX)(AX*8), Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPD    $0x12, Z1, Z0, K1
@@ -8576,128 +10796,260 @@ loop4:
 	VPANDNQ   Z0, Z1, Z0
 	VMOVDQU64 Z0, (DX)(AX*8)
 	ADDQ      $0x08, AX
+	CMPQ      AX, SI
+	JL        loop5
 	CMPQ      AX, CX
-	JL        loop4
+	JL        rest4
+	VZEROUPPER
+	RET
+
+rest4:
+	SUBQ      AX, CX
+	LEAQ      constant13<>+64(SB), SI
+	NEGQ      CX
+	LEAQ      (SI)(CX*8), CX
+	VMOVDQU64 (CX), Z0
+	VPMOVD2M  Z0, K1
+	VMOVUPS.Z (BX)(AX*8), K1, Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPD    $0x12, Z1, Z0, K2
+	VPMOVM2Q  K2, Z1
+	VPANDNQ   Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opFloorFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opFloorFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64   (BX)(AX*4), Z0
 	VRNDSCALEPS $0x09, Z0, Z0
 	VMOVDQU64   Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
+	CMPQ        AX, SI
+	JL          loop2
 	CMPQ        AX, CX
-	JL          loop1
+	JL          rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ        AX, CX
+	LEAQ        constant13<>+64(SB), SI
+	NEGQ        CX
+	LEAQ        (SI)(CX*4), CX
+	VMOVDQU64   (CX), Z0
+	VPMOVD2M    Z0, K1
+	VMOVUPS.Z   (BX)(AX*4), K1, Z0
+	VRNDSCALEPS $0x09, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opFloorFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opFloorFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64   (BX)(AX*8), Z0
 	VRNDSCALEPD $0x09, Z0, Z0
 	VMOVDQU64   Z0, (DX)(AX*8)
 	ADDQ        $0x08, AX
+	CMPQ        AX, SI
+	JL          loop2
 	CMPQ        AX, CX
-	JL          loop1
+	JL          rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ        AX, CX
+	LEAQ        constant13<>+64(SB), SI
+	NEGQ        CX
+	LEAQ        (SI)(CX*8), CX
+	VMOVDQU64   (CX), Z0
+	VPMOVD2M    Z0, K1
+	VMOVUPS.Z   (BX)(AX*8), K1, Z0
+	VRNDSCALEPD $0x09, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opCeilFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opCeilFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64   (BX)(AX*4), Z0
 	VRNDSCALEPS $0x0a, Z0, Z0
 	VMOVDQU64   Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
+	CMPQ        AX, SI
+	JL          loop2
 	CMPQ        AX, CX
-	JL          loop1
+	JL          rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ        AX, CX
+	LEAQ        constant13<>+64(SB), SI
+	NEGQ        CX
+	LEAQ        (SI)(CX*4), CX
+	VMOVDQU64   (CX), Z0
+	VPMOVD2M    Z0, K1
+	VMOVUPS.Z   (BX)(AX*4), K1, Z0
+	VRNDSCALEPS $0x0a, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opCeilFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opCeilFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64   (BX)(AX*8), Z0
 	VRNDSCALEPD $0x0a, Z0, Z0
 	VMOVDQU64   Z0, (DX)(AX*8)
 	ADDQ        $0x08, AX
+	CMPQ        AX, SI
+	JL          loop2
 	CMPQ        AX, CX
-	JL          loop1
+	JL          rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ        AX, CX
+	LEAQ        constant13<>+64(SB), SI
+	NEGQ        CX
+	LEAQ        (SI)(CX*8), CX
+	VMOVDQU64   (CX), Z0
+	VPMOVD2M    Z0, K1
+	VMOVUPS.Z   (BX)(AX*8), K1, Z0
+	VRNDSCALEPD $0x0a, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
 // func opRoundFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opRoundFloat32AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-16, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64   (BX)(AX*4), Z0
 	VRNDSCALEPS $0x08, Z0, Z0
 	VMOVDQU64   Z0, (DX)(AX*4)
 	ADDQ        $0x10, AX
+	CMPQ        AX, SI
+	JL          loop2
 	CMPQ        AX, CX
-	JL          loop1
+	JL          rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ        AX, CX
+	LEAQ        constant13<>+64(SB), SI
+	NEGQ        CX
+	LEAQ        (SI)(CX*4), CX
+	VMOVDQU64   (CX), Z0
+	VPMOVD2M    Z0, K1
+	VMOVUPS.Z   (BX)(AX*4), K1, Z0
+	VRNDSCALEPS $0x08, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(AX*4)
 	VZEROUPPER
 	RET
 
 // func opRoundFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
-// Requires: AVX
+// Requires: AVX, AVX512F
 TEXT ·opRoundFloat64AVX512(SB), NOSPLIT, $0-40
 	XORQ    AX, AX
 	MOVQ    n+32(FP), CX
 	MOVQ    dst+0(FP), DX
 	MOVQ    a+8(FP), BX
+	MOVQ    CX, SI
+	ANDQ    $-8, SI
+	CMPQ    AX, SI
+	JGE     rest1
 	BYTE    $0x90
 	PCALIGN $0x20
 
-loop1:
+loop2:
 	VMOVDQU64   (BX)(AX*8), Z0
 	VRNDSCALEPD $0x08, Z0, Z0
 	VMOVDQU64   Z0, (DX)(AX*8)
 	ADDQ        $0x08, AX
+	CMPQ        AX, SI
+	JL          loop2
 	CMPQ        AX, CX
-	JL          loop1
+	JL          rest1
+	VZEROUPPER
+	RET
+
+rest1:
+	SUBQ        AX, CX
+	LEAQ        constant13<>+64(SB), SI
+	NEGQ        CX
+	LEAQ        (SI)(CX*8), CX
+	VMOVDQU64   (CX), Z0
+	VPMOVD2M    Z0, K1
+	VMOVUPS.Z   (BX)(AX*8), K1, Z0
+	VRNDSCALEPD $0x08, Z0, Z0
+	VMOVUPS     Z0, K1, (DX)(AX*8)
 	VZEROUPPER
 	RET
 
@@ -8723,7 +11075,8 @@ TEXT ·opSqrtFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-32, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8790,7 +11143,8 @@ TEXT ·opSqrtFloat64AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, SI
 	ANDQ    $-16, SI
-	JZ      rest2
+	CMPQ    AX, SI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -8855,10 +11209,11 @@ TEXT ·opRsqrtFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant18<>+0(SB), Z0
+	VPBROADCASTQ constant19<>+0(SB), Z0
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -8926,10 +11281,11 @@ TEXT ·opRsqrtFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant45<>+0(SB), Z0
+	VPBROADCASTQ constant46<>+0(SB), Z0
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -8997,19 +11353,20 @@ TEXT ·opExpFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant33<>+0(SB), Z0
-	VPBROADCASTQ constant32<>+0(SB), Z1
-	VPBROADCASTQ constant34<>+0(SB), Z2
-	VPBROADCASTQ constant35<>+0(SB), Z3
-	VPBROADCASTQ constant24<>+0(SB), Z4
-	VPBROADCASTQ constant25<>+0(SB), Z5
-	VPBROADCASTQ constant36<>+0(SB), Z6
-	VPBROADCASTQ constant37<>+0(SB), Z7
-	VPBROADCASTQ constant38<>+0(SB), Z8
-	VPBROADCASTQ constant39<>+0(SB), Z9
+	VPBROADCASTQ constant34<>+0(SB), Z0
+	VPBROADCASTQ constant33<>+0(SB), Z1
+	VPBROADCASTQ constant35<>+0(SB), Z2
+	VPBROADCASTQ constant36<>+0(SB), Z3
+	VPBROADCASTQ constant25<>+0(SB), Z4
+	VPBROADCASTQ constant26<>+0(SB), Z5
+	VPBROADCASTQ constant37<>+0(SB), Z6
+	VPBROADCASTQ constant38<>+0(SB), Z7
+	VPBROADCASTQ constant39<>+0(SB), Z8
+	VPBROADCASTQ constant40<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -9054,16 +11411,16 @@ loop3:
 	VFMADD213PS  Z8, Z16, Z18
 	VFMADD213PS  Z9, Z10, Z13
 	VFMADD213PS  Z9, Z16, Z18
-	VPBROADCASTQ constant40<>+0(SB), Z14
-	VPBROADCASTQ constant40<>+0(SB), Z19
+	VPBROADCASTQ constant41<>+0(SB), Z14
+	VPBROADCASTQ constant41<>+0(SB), Z19
 	VFMADD213PS  Z14, Z10, Z13
 	VFMADD213PS  Z19, Z16, Z18
 	VMOVDQU64    Z10, Z10
 	VMOVDQU64    Z16, Z14
 	VFMADD231PS  Z13, Z11, Z10
 	VFMADD231PS  Z18, Z17, Z14
-	VPBROADCASTQ constant18<>+0(SB), Z11
-	VPBROADCASTQ constant18<>+0(SB), Z13
+	VPBROADCASTQ constant19<>+0(SB), Z11
+	VPBROADCASTQ constant19<>+0(SB), Z13
 	VADDPS       Z11, Z10, Z10
 	VADDPS       Z13, Z14, Z11
 	VSCALEFPS    Z12, Z10, Z10
@@ -9103,11 +11460,11 @@ loop4:
 	VFMADD213PS  Z7, Z10, Z13
 	VFMADD213PS  Z8, Z10, Z13
 	VFMADD213PS  Z9, Z10, Z13
-	VPBROADCASTQ constant40<>+0(SB), Z14
+	VPBROADCASTQ constant41<>+0(SB), Z14
 	VFMADD213PS  Z14, Z10, Z13
 	VMOVDQU64    Z10, Z10
 	VFMADD231PS  Z13, Z11, Z10
-	VPBROADCASTQ constant18<>+0(SB), Z11
+	VPBROADCASTQ constant19<>+0(SB), Z11
 	VADDPS       Z11, Z10, Z10
 	VSCALEFPS    Z12, Z10, Z10
 	VMOVDQU64    Z10, (DX)(AX*4)
@@ -9137,19 +11494,20 @@ TEXT ·opExpFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant64<>+0(SB), Z0
-	VPBROADCASTQ constant63<>+0(SB), Z1
-	VPBROADCASTQ constant65<>+0(SB), Z2
-	VPBROADCASTQ constant66<>+0(SB), Z3
-	VPBROADCASTQ constant51<>+0(SB), Z4
-	VPBROADCASTQ constant52<>+0(SB), Z5
-	VPBROADCASTQ constant67<>+0(SB), Z6
-	VPBROADCASTQ constant68<>+0(SB), Z7
-	VPBROADCASTQ constant69<>+0(SB), Z8
-	VPBROADCASTQ constant70<>+0(SB), Z9
+	VPBROADCASTQ constant65<>+0(SB), Z0
+	VPBROADCASTQ constant64<>+0(SB), Z1
+	VPBROADCASTQ constant66<>+0(SB), Z2
+	VPBROADCASTQ constant67<>+0(SB), Z3
+	VPBROADCASTQ constant52<>+0(SB), Z4
+	VPBROADCASTQ constant53<>+0(SB), Z5
+	VPBROADCASTQ constant68<>+0(SB), Z6
+	VPBROADCASTQ constant69<>+0(SB), Z7
+	VPBROADCASTQ constant70<>+0(SB), Z8
+	VPBROADCASTQ constant71<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -9196,18 +11554,14 @@ loop3:
 	VFMADD213PD  Z8, Z19, Z20
 	VFMADD213PD  Z9, Z13, Z14
 	VFMADD213PD  Z9, Z19, Z20
-	VPBROADCASTQ constant71<>+0(SB), Z16
-	VPBROADCASTQ constant71<>+0(SB), Z21
-	VFMADD213PD  Z16, Z13, Z14
-	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant72<>+0(SB), Z16
 	VPBROADCASTQ constant72<>+0(SB), Z21
+	VFMADD213PD  Z16, Z13, Z14
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant73<>+0(SB), Z16
+	VPBROADCASTQ constant73<>+0(SB), Z21
 	VMOVDQU64    Z16, Z16
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant73<>+0(SB), Z21
-	VPBROADCASTQ constant73<>+0(SB), Z23
-	VFMADD213PD  Z21, Z13, Z16
-	VFMADD213PD  Z23, Z19, Z22
 	VPBROADCASTQ constant74<>+0(SB), Z21
 	VPBROADCASTQ constant74<>+0(SB), Z23
 	VFMADD213PD  Z21, Z13, Z16
@@ -9224,14 +11578,18 @@ loop3:
 	VPBROADCASTQ constant77<>+0(SB), Z23
 	VFMADD213PD  Z21, Z13, Z16
 	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant78<>+0(SB), Z21
+	VPBROADCASTQ constant78<>+0(SB), Z23
+	VFMADD213PD  Z21, Z13, Z16
+	VFMADD213PD  Z23, Z19, Z22
 	VFMADD213PD  Z16, Z10, Z14
 	VFMADD213PD  Z22, Z17, Z20
 	VMOVDQU64    Z10, Z10
 	VMOVDQU64    Z17, Z13
 	VFMADD231PD  Z14, Z11, Z10
 	VFMADD231PD  Z20, Z18, Z13
-	VPBROADCASTQ constant45<>+0(SB), Z11
-	VPBROADCASTQ constant45<>+0(SB), Z14
+	VPBROADCASTQ constant46<>+0(SB), Z11
+	VPBROADCASTQ constant46<>+0(SB), Z14
 	VADDPD       Z11, Z10, Z10
 	VADDPD       Z14, Z13, Z11
 	VSCALEFPD    Z12, Z10, Z10
@@ -9272,12 +11630,10 @@ loop4:
 	VFMADD213PD  Z7, Z13, Z14
 	VFMADD213PD  Z8, Z13, Z14
 	VFMADD213PD  Z9, Z13, Z14
-	VPBROADCASTQ constant71<>+0(SB), Z15
-	VFMADD213PD  Z15, Z13, Z14
 	VPBROADCASTQ constant72<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant73<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant73<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant74<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant75<>+0(SB), Z16
@@ -9286,10 +11642,12 @@ loop4:
 	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant77<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant78<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
 	VFMADD213PD  Z15, Z10, Z14
 	VMOVDQU64    Z10, Z10
 	VFMADD231PD  Z14, Z11, Z10
-	VPBROADCASTQ constant45<>+0(SB), Z11
+	VPBROADCASTQ constant46<>+0(SB), Z11
 	VADDPD       Z11, Z10, Z10
 	VSCALEFPD    Z12, Z10, Z10
 	VMOVDQU64    Z10, (DX)(AX*8)
@@ -9319,19 +11677,20 @@ TEXT ·opExpm1Float32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant84<>+0(SB), Z0
-	VPBROADCASTQ constant85<>+0(SB), Z1
-	VPBROADCASTQ constant86<>+0(SB), Z2
-	VPBROADCASTQ constant35<>+0(SB), Z3
-	VPBROADCASTQ constant24<>+0(SB), Z4
-	VPBROADCASTQ constant25<>+0(SB), Z5
-	VPBROADCASTQ constant36<>+0(SB), Z6
-	VPBROADCASTQ constant37<>+0(SB), Z7
-	VPBROADCASTQ constant38<>+0(SB), Z8
-	VPBROADCASTQ constant39<>+0(SB), Z9
+	VPBROADCASTQ constant85<>+0(SB), Z0
+	VPBROADCASTQ constant86<>+0(SB), Z1
+	VPBROADCASTQ constant87<>+0(SB), Z2
+	VPBROADCASTQ constant36<>+0(SB), Z3
+	VPBROADCASTQ constant25<>+0(SB), Z4
+	VPBROADCASTQ constant26<>+0(SB), Z5
+	VPBROADCASTQ constant37<>+0(SB), Z6
+	VPBROADCASTQ constant38<>+0(SB), Z7
+	VPBROADCASTQ constant39<>+0(SB), Z8
+	VPBROADCASTQ constant40<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -9376,28 +11735,28 @@ loop3:
 	VFMADD213PS  Z8, Z15, Z20
 	VFMADD213PS  Z9, Z11, Z17
 	VFMADD213PS  Z9, Z15, Z20
-	VPBROADCASTQ constant40<>+0(SB), Z18
-	VPBROADCASTQ constant40<>+0(SB), Z21
+	VPBROADCASTQ constant41<>+0(SB), Z18
+	VPBROADCASTQ constant41<>+0(SB), Z21
 	VFMADD213PS  Z18, Z11, Z17
 	VFMADD213PS  Z21, Z15, Z20
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
 	VFMADD231PS  Z17, Z14, Z11
 	VFMADD231PS  Z20, Z19, Z15
-	VPBROADCASTQ constant40<>+0(SB), Z14
-	VPBROADCASTQ constant40<>+0(SB), Z17
+	VPBROADCASTQ constant41<>+0(SB), Z14
+	VPBROADCASTQ constant41<>+0(SB), Z17
 	VSUBPS       Z14, Z13, Z14
 	VSUBPS       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z17
 	VFMADD231PS  Z13, Z11, Z14
 	VFMADD231PS  Z16, Z15, Z17
-	VPBROADCASTQ constant14<>+0(SB), Z11
-	VPBROADCASTQ constant14<>+0(SB), Z13
+	VPBROADCASTQ constant15<>+0(SB), Z11
+	VPBROADCASTQ constant15<>+0(SB), Z13
 	VPANDNQ      Z10, Z11, Z11
 	VPANDNQ      Z12, Z13, Z15
-	VPBROADCASTQ constant87<>+0(SB), Z13
-	VPBROADCASTQ constant87<>+0(SB), Z16
+	VPBROADCASTQ constant88<>+0(SB), Z13
+	VPBROADCASTQ constant88<>+0(SB), Z16
 	VCMPPS       $0x11, Z13, Z11, K1
 	VCMPPS       $0x11, Z16, Z15, K2
 	VADDPS       Z14, Z14, Z11
@@ -9439,17 +11798,17 @@ loop4:
 	VFMADD213PS  Z7, Z11, Z14
 	VFMADD213PS  Z8, Z11, Z14
 	VFMADD213PS  Z9, Z11, Z14
-	VPBROADCASTQ constant40<>+0(SB), Z15
+	VPBROADCASTQ constant41<>+0(SB), Z15
 	VFMADD213PS  Z15, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z14, Z13, Z11
-	VPBROADCASTQ constant40<>+0(SB), Z13
+	VPBROADCASTQ constant41<>+0(SB), Z13
 	VSUBPS       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PS  Z12, Z11, Z13
-	VPBROADCASTQ constant14<>+0(SB), Z11
+	VPBROADCASTQ constant15<>+0(SB), Z11
 	VPANDNQ      Z10, Z11, Z11
-	VPBROADCASTQ constant87<>+0(SB), Z12
+	VPBROADCASTQ constant88<>+0(SB), Z12
 	VCMPPS       $0x11, Z12, Z11, K1
 	VADDPS       Z13, Z13, Z11
 	VPBLENDMD    Z10, Z11, K1, Z10
@@ -9460,17 +11819,17 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant84<>+0(SB)/8, $0xc2200000c2200000
-GLOBL constant84<>(SB), RODATA|NOPTR, $8
-
-DATA constant85<>+0(SB)/8, $0x42b2000042b20000
+DATA constant85<>+0(SB)/8, $0xc2200000c2200000
 GLOBL constant85<>(SB), RODATA|NOPTR, $8
 
-DATA constant86<>+0(SB)/8, $0x4b40007e4b40007e
+DATA constant86<>+0(SB)/8, $0x42b2000042b20000
 GLOBL constant86<>(SB), RODATA|NOPTR, $8
 
-DATA constant87<>+0(SB)/8, $0x2180000021800000
+DATA constant87<>+0(SB)/8, $0x4b40007e4b40007e
 GLOBL constant87<>(SB), RODATA|NOPTR, $8
+
+DATA constant88<>+0(SB)/8, $0x2180000021800000
+GLOBL constant88<>(SB), RODATA|NOPTR, $8
 
 // func opExpm1Float64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -9492,19 +11851,20 @@ TEXT ·opExpm1Float64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant88<>+0(SB), Z0
-	VPBROADCASTQ constant89<>+0(SB), Z1
-	VPBROADCASTQ constant90<>+0(SB), Z2
-	VPBROADCASTQ constant66<>+0(SB), Z3
-	VPBROADCASTQ constant51<>+0(SB), Z4
-	VPBROADCASTQ constant52<>+0(SB), Z5
-	VPBROADCASTQ constant67<>+0(SB), Z6
-	VPBROADCASTQ constant68<>+0(SB), Z7
-	VPBROADCASTQ constant69<>+0(SB), Z8
-	VPBROADCASTQ constant70<>+0(SB), Z9
+	VPBROADCASTQ constant89<>+0(SB), Z0
+	VPBROADCASTQ constant90<>+0(SB), Z1
+	VPBROADCASTQ constant91<>+0(SB), Z2
+	VPBROADCASTQ constant67<>+0(SB), Z3
+	VPBROADCASTQ constant52<>+0(SB), Z4
+	VPBROADCASTQ constant53<>+0(SB), Z5
+	VPBROADCASTQ constant68<>+0(SB), Z6
+	VPBROADCASTQ constant69<>+0(SB), Z7
+	VPBROADCASTQ constant70<>+0(SB), Z8
+	VPBROADCASTQ constant71<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -9551,18 +11911,14 @@ loop3:
 	VFMADD213PD  Z8, Z21, Z22
 	VFMADD213PD  Z9, Z17, Z18
 	VFMADD213PD  Z9, Z21, Z22
-	VPBROADCASTQ constant71<>+0(SB), Z19
-	VPBROADCASTQ constant71<>+0(SB), Z23
-	VFMADD213PD  Z19, Z17, Z18
-	VFMADD213PD  Z23, Z21, Z22
 	VPBROADCASTQ constant72<>+0(SB), Z19
 	VPBROADCASTQ constant72<>+0(SB), Z23
+	VFMADD213PD  Z19, Z17, Z18
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant73<>+0(SB), Z19
+	VPBROADCASTQ constant73<>+0(SB), Z23
 	VMOVDQU64    Z19, Z19
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant73<>+0(SB), Z23
-	VPBROADCASTQ constant73<>+0(SB), Z25
-	VFMADD213PD  Z23, Z17, Z19
-	VFMADD213PD  Z25, Z21, Z24
 	VPBROADCASTQ constant74<>+0(SB), Z23
 	VPBROADCASTQ constant74<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
@@ -9579,26 +11935,30 @@ loop3:
 	VPBROADCASTQ constant77<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant78<>+0(SB), Z23
+	VPBROADCASTQ constant78<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
 	VFMADD213PD  Z19, Z11, Z18
 	VFMADD213PD  Z24, Z15, Z22
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
 	VFMADD231PD  Z18, Z14, Z11
 	VFMADD231PD  Z22, Z20, Z15
-	VPBROADCASTQ constant77<>+0(SB), Z14
-	VPBROADCASTQ constant77<>+0(SB), Z17
+	VPBROADCASTQ constant78<>+0(SB), Z14
+	VPBROADCASTQ constant78<>+0(SB), Z17
 	VSUBPD       Z14, Z13, Z14
 	VSUBPD       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z17
 	VFMADD231PD  Z13, Z11, Z14
 	VFMADD231PD  Z16, Z15, Z17
-	VPBROADCASTQ constant41<>+0(SB), Z11
-	VPBROADCASTQ constant41<>+0(SB), Z13
+	VPBROADCASTQ constant42<>+0(SB), Z11
+	VPBROADCASTQ constant42<>+0(SB), Z13
 	VPANDNQ      Z10, Z11, Z11
 	VPANDNQ      Z12, Z13, Z15
-	VPBROADCASTQ constant91<>+0(SB), Z13
-	VPBROADCASTQ constant91<>+0(SB), Z16
+	VPBROADCASTQ constant92<>+0(SB), Z13
+	VPBROADCASTQ constant92<>+0(SB), Z16
 	VCMPPD       $0x11, Z13, Z11, K1
 	VCMPPD       $0x11, Z16, Z15, K2
 	VADDPD       Z14, Z14, Z11
@@ -9641,12 +12001,10 @@ loop4:
 	VFMADD213PD  Z7, Z14, Z15
 	VFMADD213PD  Z8, Z14, Z15
 	VFMADD213PD  Z9, Z14, Z15
-	VPBROADCASTQ constant71<>+0(SB), Z16
-	VFMADD213PD  Z16, Z14, Z15
 	VPBROADCASTQ constant72<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant73<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant73<>+0(SB), Z17
-	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant74<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant75<>+0(SB), Z17
@@ -9655,16 +12013,18 @@ loop4:
 	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant77<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant78<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
 	VFMADD213PD  Z16, Z11, Z15
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z15, Z13, Z11
-	VPBROADCASTQ constant77<>+0(SB), Z13
+	VPBROADCASTQ constant78<>+0(SB), Z13
 	VSUBPD       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PD  Z12, Z11, Z13
-	VPBROADCASTQ constant41<>+0(SB), Z11
+	VPBROADCASTQ constant42<>+0(SB), Z11
 	VPANDNQ      Z10, Z11, Z11
-	VPBROADCASTQ constant91<>+0(SB), Z12
+	VPBROADCASTQ constant92<>+0(SB), Z12
 	VCMPPD       $0x11, Z12, Z11, K1
 	VADDPD       Z13, Z13, Z11
 	VPBLENDMQ    Z10, Z11, K1, Z10
@@ -9675,17 +12035,17 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant88<>+0(SB)/8, $0xc044000000000000
-GLOBL constant88<>(SB), RODATA|NOPTR, $8
-
-DATA constant89<>+0(SB)/8, $0x4086300000000000
+DATA constant89<>+0(SB)/8, $0xc044000000000000
 GLOBL constant89<>(SB), RODATA|NOPTR, $8
 
-DATA constant90<>+0(SB)/8, $0x43380000000003fe
+DATA constant90<>+0(SB)/8, $0x4086300000000000
 GLOBL constant90<>(SB), RODATA|NOPTR, $8
 
-DATA constant91<>+0(SB)/8, $0x3c30000000000000
+DATA constant91<>+0(SB)/8, $0x43380000000003fe
 GLOBL constant91<>(SB), RODATA|NOPTR, $8
+
+DATA constant92<>+0(SB)/8, $0x3c30000000000000
+GLOBL constant92<>(SB), RODATA|NOPTR, $8
 
 // func opLogFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -9707,19 +12067,20 @@ TEXT ·opLogFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant15<>+0(SB), Z0
-	VPBROADCASTQ constant16<>+0(SB), Z1
-	VPBROADCASTQ constant17<>+0(SB), Z2
-	VPBROADCASTQ constant18<>+0(SB), Z3
-	VPBROADCASTQ constant19<>+0(SB), Z4
-	VPBROADCASTQ constant20<>+0(SB), Z5
-	VPBROADCASTQ constant21<>+0(SB), Z6
-	VPBROADCASTQ constant22<>+0(SB), Z7
-	VPBROADCASTQ constant23<>+0(SB), Z8
-	VPBROADCASTQ constant26<>+0(SB), Z9
+	VPBROADCASTQ constant16<>+0(SB), Z0
+	VPBROADCASTQ constant17<>+0(SB), Z1
+	VPBROADCASTQ constant18<>+0(SB), Z2
+	VPBROADCASTQ constant19<>+0(SB), Z3
+	VPBROADCASTQ constant20<>+0(SB), Z4
+	VPBROADCASTQ constant21<>+0(SB), Z5
+	VPBROADCASTQ constant22<>+0(SB), Z6
+	VPBROADCASTQ constant23<>+0(SB), Z7
+	VPBROADCASTQ constant24<>+0(SB), Z8
+	VPBROADCASTQ constant27<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -9770,16 +12131,16 @@ loop3:
 	VMULPS       Z20, Z20, Z21
 	VMOVDQU64    Z9, Z18
 	VMOVDQU64    Z9, Z22
-	VPBROADCASTQ constant27<>+0(SB), Z19
-	VPBROADCASTQ constant27<>+0(SB), Z23
-	VFMADD213PS  Z19, Z17, Z18
-	VFMADD213PS  Z23, Z21, Z22
 	VPBROADCASTQ constant28<>+0(SB), Z19
 	VPBROADCASTQ constant28<>+0(SB), Z23
 	VFMADD213PS  Z19, Z17, Z18
 	VFMADD213PS  Z23, Z21, Z22
 	VPBROADCASTQ constant29<>+0(SB), Z19
 	VPBROADCASTQ constant29<>+0(SB), Z23
+	VFMADD213PS  Z19, Z17, Z18
+	VFMADD213PS  Z23, Z21, Z22
+	VPBROADCASTQ constant30<>+0(SB), Z19
+	VPBROADCASTQ constant30<>+0(SB), Z23
 	VFMADD213PS  Z19, Z17, Z18
 	VFMADD213PS  Z23, Z21, Z22
 	VMULPS       Z18, Z17, Z17
@@ -9790,10 +12151,10 @@ loop3:
 	VMOVDQU64    Z16, Z16
 	VFNMADD231PS Z17, Z15, Z11
 	VFNMADD231PS Z18, Z20, Z16
-	VPBROADCASTQ constant24<>+0(SB), Z15
-	VPBROADCASTQ constant24<>+0(SB), Z18
-	VPBROADCASTQ constant25<>+0(SB), Z17
-	VPBROADCASTQ constant25<>+0(SB), Z19
+	VPBROADCASTQ constant25<>+0(SB), Z15
+	VPBROADCASTQ constant25<>+0(SB), Z18
+	VPBROADCASTQ constant26<>+0(SB), Z17
+	VPBROADCASTQ constant26<>+0(SB), Z19
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z16, Z16
 	VFMADD231PS  Z17, Z13, Z11
@@ -9802,8 +12163,8 @@ loop3:
 	VMOVDQU64    Z16, Z16
 	VFMADD231PS  Z15, Z13, Z11
 	VFMADD231PS  Z18, Z14, Z16
-	VPBROADCASTQ constant30<>+0(SB), Z13
-	VPBROADCASTQ constant30<>+0(SB), Z14
+	VPBROADCASTQ constant31<>+0(SB), Z13
+	VPBROADCASTQ constant31<>+0(SB), Z14
 	VCMPPS       $0x15, Z13, Z10, K1
 	VCMPPS       $0x15, Z14, Z12, K2
 	VPBLENDMD    Z10, Z11, K1, Z11
@@ -9812,8 +12173,8 @@ loop3:
 	VXORPS       Z15, Z15, Z15
 	VCMPPS       $0x00, Z13, Z10, K1
 	VCMPPS       $0x00, Z15, Z12, K2
-	VPBROADCASTQ constant31<>+0(SB), Z13
-	VPBROADCASTQ constant31<>+0(SB), Z15
+	VPBROADCASTQ constant32<>+0(SB), Z13
+	VPBROADCASTQ constant32<>+0(SB), Z15
 	VPBLENDMD    Z13, Z11, K1, Z11
 	VPBLENDMD    Z15, Z14, K2, Z14
 	VXORPS       Z13, Z13, Z13
@@ -9862,28 +12223,28 @@ loop4:
 	VDIVPS       Z13, Z11, Z13
 	VMULPS       Z13, Z13, Z14
 	VMOVDQU64    Z9, Z15
-	VPBROADCASTQ constant27<>+0(SB), Z16
-	VFMADD213PS  Z16, Z14, Z15
 	VPBROADCASTQ constant28<>+0(SB), Z16
 	VFMADD213PS  Z16, Z14, Z15
 	VPBROADCASTQ constant29<>+0(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VPBROADCASTQ constant30<>+0(SB), Z16
 	VFMADD213PS  Z16, Z14, Z15
 	VMULPS       Z15, Z14, Z14
 	VSUBPS       Z14, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFNMADD231PS Z14, Z13, Z11
-	VPBROADCASTQ constant24<>+0(SB), Z13
-	VPBROADCASTQ constant25<>+0(SB), Z14
+	VPBROADCASTQ constant25<>+0(SB), Z13
+	VPBROADCASTQ constant26<>+0(SB), Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z14, Z12, Z11
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z13, Z12, Z11
-	VPBROADCASTQ constant30<>+0(SB), Z12
+	VPBROADCASTQ constant31<>+0(SB), Z12
 	VCMPPS       $0x15, Z12, Z10, K1
 	VPBLENDMD    Z10, Z11, K1, Z11
 	VXORPS       Z12, Z12, Z12
 	VCMPPS       $0x00, Z12, Z10, K1
-	VPBROADCASTQ constant31<>+0(SB), Z12
+	VPBROADCASTQ constant32<>+0(SB), Z12
 	VPBLENDMD    Z12, Z11, K1, Z11
 	VXORPS       Z12, Z12, Z12
 	VCMPPS       $0x11, Z12, Z10, K1
@@ -9916,19 +12277,20 @@ TEXT ·opLogFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant42<>+0(SB), Z0
-	VPBROADCASTQ constant43<>+0(SB), Z1
-	VPBROADCASTQ constant44<>+0(SB), Z2
-	VPBROADCASTQ constant45<>+0(SB), Z3
-	VPBROADCASTQ constant46<>+0(SB), Z4
-	VPBROADCASTQ constant47<>+0(SB), Z5
-	VPBROADCASTQ constant48<>+0(SB), Z6
-	VPBROADCASTQ constant49<>+0(SB), Z7
-	VPBROADCASTQ constant50<>+0(SB), Z8
-	VPBROADCASTQ constant53<>+0(SB), Z9
+	VPBROADCASTQ constant43<>+0(SB), Z0
+	VPBROADCASTQ constant44<>+0(SB), Z1
+	VPBROADCASTQ constant45<>+0(SB), Z2
+	VPBROADCASTQ constant46<>+0(SB), Z3
+	VPBROADCASTQ constant47<>+0(SB), Z4
+	VPBROADCASTQ constant48<>+0(SB), Z5
+	VPBROADCASTQ constant49<>+0(SB), Z6
+	VPBROADCASTQ constant50<>+0(SB), Z7
+	VPBROADCASTQ constant51<>+0(SB), Z8
+	VPBROADCASTQ constant54<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -9981,10 +12343,6 @@ loop3:
 	VMULPD       Z22, Z22, Z23
 	VMOVDQU64    Z9, Z19
 	VMOVDQU64    Z9, Z24
-	VPBROADCASTQ constant54<>+0(SB), Z20
-	VPBROADCASTQ constant54<>+0(SB), Z25
-	VFMADD213PD  Z20, Z18, Z19
-	VFMADD213PD  Z25, Z23, Z24
 	VPBROADCASTQ constant55<>+0(SB), Z20
 	VPBROADCASTQ constant55<>+0(SB), Z25
 	VFMADD213PD  Z20, Z18, Z19
@@ -9995,18 +12353,22 @@ loop3:
 	VFMADD213PD  Z25, Z23, Z24
 	VPBROADCASTQ constant57<>+0(SB), Z20
 	VPBROADCASTQ constant57<>+0(SB), Z25
+	VFMADD213PD  Z20, Z18, Z19
+	VFMADD213PD  Z25, Z23, Z24
+	VPBROADCASTQ constant58<>+0(SB), Z20
+	VPBROADCASTQ constant58<>+0(SB), Z25
 	VMOVDQU64    Z20, Z20
 	VMOVDQU64    Z25, Z26
-	VPBROADCASTQ constant58<>+0(SB), Z25
-	VPBROADCASTQ constant58<>+0(SB), Z27
-	VFMADD213PD  Z25, Z18, Z20
-	VFMADD213PD  Z27, Z23, Z26
 	VPBROADCASTQ constant59<>+0(SB), Z25
 	VPBROADCASTQ constant59<>+0(SB), Z27
 	VFMADD213PD  Z25, Z18, Z20
 	VFMADD213PD  Z27, Z23, Z26
 	VPBROADCASTQ constant60<>+0(SB), Z25
 	VPBROADCASTQ constant60<>+0(SB), Z27
+	VFMADD213PD  Z25, Z18, Z20
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant61<>+0(SB), Z25
+	VPBROADCASTQ constant61<>+0(SB), Z27
 	VFMADD213PD  Z25, Z18, Z20
 	VFMADD213PD  Z27, Z23, Z26
 	VFMADD213PD  Z20, Z17, Z19
@@ -10019,10 +12381,10 @@ loop3:
 	VMOVDQU64    Z16, Z16
 	VFNMADD231PD Z17, Z15, Z11
 	VFNMADD231PD Z18, Z21, Z16
-	VPBROADCASTQ constant51<>+0(SB), Z15
-	VPBROADCASTQ constant51<>+0(SB), Z18
-	VPBROADCASTQ constant52<>+0(SB), Z17
-	VPBROADCASTQ constant52<>+0(SB), Z19
+	VPBROADCASTQ constant52<>+0(SB), Z15
+	VPBROADCASTQ constant52<>+0(SB), Z18
+	VPBROADCASTQ constant53<>+0(SB), Z17
+	VPBROADCASTQ constant53<>+0(SB), Z19
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z16, Z16
 	VFMADD231PD  Z17, Z13, Z11
@@ -10031,8 +12393,8 @@ loop3:
 	VMOVDQU64    Z16, Z16
 	VFMADD231PD  Z15, Z13, Z11
 	VFMADD231PD  Z18, Z14, Z16
-	VPBROADCASTQ constant61<>+0(SB), Z13
-	VPBROADCASTQ constant61<>+0(SB), Z14
+	VPBROADCASTQ constant62<>+0(SB), Z13
+	VPBROADCASTQ constant62<>+0(SB), Z14
 	VCMPPD       $0x15, Z13, Z10, K1
 	VCMPPD       $0x15, Z14, Z12, K2
 	VPBLENDMQ    Z10, Z11, K1, Z11
@@ -10041,8 +12403,8 @@ loop3:
 	VXORPS       Z15, Z15, Z15
 	VCMPPD       $0x00, Z13, Z10, K1
 	VCMPPD       $0x00, Z15, Z12, K2
-	VPBROADCASTQ constant62<>+0(SB), Z13
-	VPBROADCASTQ constant62<>+0(SB), Z15
+	VPBROADCASTQ constant63<>+0(SB), Z13
+	VPBROADCASTQ constant63<>+0(SB), Z15
 	VPBLENDMQ    Z13, Z11, K1, Z11
 	VPBLENDMQ    Z15, Z14, K2, Z14
 	VXORPS       Z13, Z13, Z13
@@ -10092,37 +12454,37 @@ loop4:
 	VMULPD       Z13, Z13, Z14
 	VMULPD       Z14, Z14, Z15
 	VMOVDQU64    Z9, Z16
-	VPBROADCASTQ constant54<>+0(SB), Z17
-	VFMADD213PD  Z17, Z15, Z16
 	VPBROADCASTQ constant55<>+0(SB), Z17
 	VFMADD213PD  Z17, Z15, Z16
 	VPBROADCASTQ constant56<>+0(SB), Z17
 	VFMADD213PD  Z17, Z15, Z16
 	VPBROADCASTQ constant57<>+0(SB), Z17
+	VFMADD213PD  Z17, Z15, Z16
+	VPBROADCASTQ constant58<>+0(SB), Z17
 	VMOVDQU64    Z17, Z17
-	VPBROADCASTQ constant58<>+0(SB), Z18
-	VFMADD213PD  Z18, Z15, Z17
 	VPBROADCASTQ constant59<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
 	VPBROADCASTQ constant60<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant61<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VMULPD       Z16, Z14, Z14
 	VSUBPD       Z14, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFNMADD231PD Z14, Z13, Z11
-	VPBROADCASTQ constant51<>+0(SB), Z13
-	VPBROADCASTQ constant52<>+0(SB), Z14
+	VPBROADCASTQ constant52<>+0(SB), Z13
+	VPBROADCASTQ constant53<>+0(SB), Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z14, Z12, Z11
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z13, Z12, Z11
-	VPBROADCASTQ constant61<>+0(SB), Z12
+	VPBROADCASTQ constant62<>+0(SB), Z12
 	VCMPPD       $0x15, Z12, Z10, K1
 	VPBLENDMQ    Z10, Z11, K1, Z11
 	VXORPS       Z12, Z12, Z12
 	VCMPPD       $0x00, Z12, Z10, K1
-	VPBROADCASTQ constant62<>+0(SB), Z12
+	VPBROADCASTQ constant63<>+0(SB), Z12
 	VPBLENDMQ    Z12, Z11, K1, Z11
 	VXORPS       Z12, Z12, Z12
 	VCMPPD       $0x11, Z12, Z10, K1
@@ -10155,19 +12517,20 @@ TEXT ·opLog1pFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant18<>+0(SB), Z0
-	VPBROADCASTQ constant15<>+0(SB), Z1
-	VPBROADCASTQ constant16<>+0(SB), Z2
-	VPBROADCASTQ constant17<>+0(SB), Z3
-	VPBROADCASTQ constant19<>+0(SB), Z4
-	VPBROADCASTQ constant20<>+0(SB), Z5
-	VPBROADCASTQ constant21<>+0(SB), Z6
-	VPBROADCASTQ constant22<>+0(SB), Z7
-	VPBROADCASTQ constant23<>+0(SB), Z8
-	VPBROADCASTQ constant26<>+0(SB), Z9
+	VPBROADCASTQ constant19<>+0(SB), Z0
+	VPBROADCASTQ constant16<>+0(SB), Z1
+	VPBROADCASTQ constant17<>+0(SB), Z2
+	VPBROADCASTQ constant18<>+0(SB), Z3
+	VPBROADCASTQ constant20<>+0(SB), Z4
+	VPBROADCASTQ constant21<>+0(SB), Z5
+	VPBROADCASTQ constant22<>+0(SB), Z6
+	VPBROADCASTQ constant23<>+0(SB), Z7
+	VPBROADCASTQ constant24<>+0(SB), Z8
+	VPBROADCASTQ constant27<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -10228,16 +12591,16 @@ loop3:
 	VMULPS       Z24, Z24, Z25
 	VMOVDQU64    Z9, Z22
 	VMOVDQU64    Z9, Z26
-	VPBROADCASTQ constant27<>+0(SB), Z23
-	VPBROADCASTQ constant27<>+0(SB), Z27
-	VFMADD213PS  Z23, Z21, Z22
-	VFMADD213PS  Z27, Z25, Z26
 	VPBROADCASTQ constant28<>+0(SB), Z23
 	VPBROADCASTQ constant28<>+0(SB), Z27
 	VFMADD213PS  Z23, Z21, Z22
 	VFMADD213PS  Z27, Z25, Z26
 	VPBROADCASTQ constant29<>+0(SB), Z23
 	VPBROADCASTQ constant29<>+0(SB), Z27
+	VFMADD213PS  Z23, Z21, Z22
+	VFMADD213PS  Z27, Z25, Z26
+	VPBROADCASTQ constant30<>+0(SB), Z23
+	VPBROADCASTQ constant30<>+0(SB), Z27
 	VFMADD213PS  Z23, Z21, Z22
 	VFMADD213PS  Z27, Z25, Z26
 	VMULPS       Z22, Z21, Z21
@@ -10248,10 +12611,10 @@ loop3:
 	VMOVDQU64    Z20, Z20
 	VFNMADD231PS Z21, Z19, Z15
 	VFNMADD231PS Z22, Z24, Z20
-	VPBROADCASTQ constant24<>+0(SB), Z19
-	VPBROADCASTQ constant24<>+0(SB), Z22
-	VPBROADCASTQ constant25<>+0(SB), Z21
-	VPBROADCASTQ constant25<>+0(SB), Z23
+	VPBROADCASTQ constant25<>+0(SB), Z19
+	VPBROADCASTQ constant25<>+0(SB), Z22
+	VPBROADCASTQ constant26<>+0(SB), Z21
+	VPBROADCASTQ constant26<>+0(SB), Z23
 	VMOVDQU64    Z15, Z15
 	VMOVDQU64    Z20, Z20
 	VFMADD231PS  Z21, Z17, Z15
@@ -10260,8 +12623,8 @@ loop3:
 	VMOVDQU64    Z20, Z20
 	VFMADD231PS  Z19, Z17, Z15
 	VFMADD231PS  Z22, Z18, Z20
-	VPBROADCASTQ constant30<>+0(SB), Z17
-	VPBROADCASTQ constant30<>+0(SB), Z18
+	VPBROADCASTQ constant31<>+0(SB), Z17
+	VPBROADCASTQ constant31<>+0(SB), Z18
 	VCMPPS       $0x15, Z17, Z11, K2
 	VCMPPS       $0x15, Z18, Z14, K4
 	VPBLENDMD    Z11, Z15, K2, Z15
@@ -10270,8 +12633,8 @@ loop3:
 	VXORPS       Z19, Z19, Z19
 	VCMPPS       $0x00, Z17, Z11, K2
 	VCMPPS       $0x00, Z19, Z14, K4
-	VPBROADCASTQ constant31<>+0(SB), Z17
-	VPBROADCASTQ constant31<>+0(SB), Z19
+	VPBROADCASTQ constant32<>+0(SB), Z17
+	VPBROADCASTQ constant32<>+0(SB), Z19
 	VPBLENDMD    Z17, Z15, K2, Z15
 	VPBLENDMD    Z19, Z18, K4, Z18
 	VXORPS       Z17, Z17, Z17
@@ -10335,28 +12698,28 @@ loop4:
 	VDIVPS       Z15, Z13, Z15
 	VMULPS       Z15, Z15, Z16
 	VMOVDQU64    Z9, Z17
-	VPBROADCASTQ constant27<>+0(SB), Z18
-	VFMADD213PS  Z18, Z16, Z17
 	VPBROADCASTQ constant28<>+0(SB), Z18
 	VFMADD213PS  Z18, Z16, Z17
 	VPBROADCASTQ constant29<>+0(SB), Z18
+	VFMADD213PS  Z18, Z16, Z17
+	VPBROADCASTQ constant30<>+0(SB), Z18
 	VFMADD213PS  Z18, Z16, Z17
 	VMULPS       Z17, Z16, Z16
 	VSUBPS       Z16, Z13, Z16
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PS Z16, Z15, Z13
-	VPBROADCASTQ constant24<>+0(SB), Z15
-	VPBROADCASTQ constant25<>+0(SB), Z16
+	VPBROADCASTQ constant25<>+0(SB), Z15
+	VPBROADCASTQ constant26<>+0(SB), Z16
 	VMOVDQU64    Z13, Z13
 	VFMADD231PS  Z16, Z14, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PS  Z15, Z14, Z13
-	VPBROADCASTQ constant30<>+0(SB), Z14
+	VPBROADCASTQ constant31<>+0(SB), Z14
 	VCMPPS       $0x15, Z14, Z11, K2
 	VPBLENDMD    Z11, Z13, K2, Z13
 	VXORPS       Z14, Z14, Z14
 	VCMPPS       $0x00, Z14, Z11, K2
-	VPBROADCASTQ constant31<>+0(SB), Z14
+	VPBROADCASTQ constant32<>+0(SB), Z14
 	VPBLENDMD    Z14, Z13, K2, Z13
 	VXORPS       Z14, Z14, Z14
 	VCMPPS       $0x11, Z14, Z11, K2
@@ -10394,19 +12757,20 @@ TEXT ·opLog1pFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant45<>+0(SB), Z0
-	VPBROADCASTQ constant42<>+0(SB), Z1
-	VPBROADCASTQ constant43<>+0(SB), Z2
-	VPBROADCASTQ constant44<>+0(SB), Z3
-	VPBROADCASTQ constant46<>+0(SB), Z4
-	VPBROADCASTQ constant47<>+0(SB), Z5
-	VPBROADCASTQ constant48<>+0(SB), Z6
-	VPBROADCASTQ constant49<>+0(SB), Z7
-	VPBROADCASTQ constant50<>+0(SB), Z8
-	VPBROADCASTQ constant53<>+0(SB), Z9
+	VPBROADCASTQ constant46<>+0(SB), Z0
+	VPBROADCASTQ constant43<>+0(SB), Z1
+	VPBROADCASTQ constant44<>+0(SB), Z2
+	VPBROADCASTQ constant45<>+0(SB), Z3
+	VPBROADCASTQ constant47<>+0(SB), Z4
+	VPBROADCASTQ constant48<>+0(SB), Z5
+	VPBROADCASTQ constant49<>+0(SB), Z6
+	VPBROADCASTQ constant50<>+0(SB), Z7
+	VPBROADCASTQ constant51<>+0(SB), Z8
+	VPBROADCASTQ constant54<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -10469,10 +12833,6 @@ loop3:
 	VMULPD       Z26, Z26, Z27
 	VMOVDQU64    Z9, Z23
 	VMOVDQU64    Z9, Z28
-	VPBROADCASTQ constant54<>+0(SB), Z24
-	VPBROADCASTQ constant54<>+0(SB), Z29
-	VFMADD213PD  Z24, Z22, Z23
-	VFMADD213PD  Z29, Z27, Z28
 	VPBROADCASTQ constant55<>+0(SB), Z24
 	VPBROADCASTQ constant55<>+0(SB), Z29
 	VFMADD213PD  Z24, Z22, Z23
@@ -10483,18 +12843,22 @@ loop3:
 	VFMADD213PD  Z29, Z27, Z28
 	VPBROADCASTQ constant57<>+0(SB), Z24
 	VPBROADCASTQ constant57<>+0(SB), Z29
+	VFMADD213PD  Z24, Z22, Z23
+	VFMADD213PD  Z29, Z27, Z28
+	VPBROADCASTQ constant58<>+0(SB), Z24
+	VPBROADCASTQ constant58<>+0(SB), Z29
 	VMOVDQU64    Z24, Z24
 	VMOVDQU64    Z29, Z30
-	VPBROADCASTQ constant58<>+0(SB), Z29
-	VPBROADCASTQ constant58<>+0(SB), Z31
-	VFMADD213PD  Z29, Z22, Z24
-	VFMADD213PD  Z31, Z27, Z30
 	VPBROADCASTQ constant59<>+0(SB), Z29
 	VPBROADCASTQ constant59<>+0(SB), Z31
 	VFMADD213PD  Z29, Z22, Z24
 	VFMADD213PD  Z31, Z27, Z30
 	VPBROADCASTQ constant60<>+0(SB), Z29
 	VPBROADCASTQ constant60<>+0(SB), Z31
+	VFMADD213PD  Z29, Z22, Z24
+	VFMADD213PD  Z31, Z27, Z30
+	VPBROADCASTQ constant61<>+0(SB), Z29
+	VPBROADCASTQ constant61<>+0(SB), Z31
 	VFMADD213PD  Z29, Z22, Z24
 	VFMADD213PD  Z31, Z27, Z30
 	VFMADD213PD  Z24, Z21, Z23
@@ -10507,10 +12871,10 @@ loop3:
 	VMOVDQU64    Z20, Z20
 	VFNMADD231PD Z21, Z19, Z15
 	VFNMADD231PD Z22, Z25, Z20
-	VPBROADCASTQ constant51<>+0(SB), Z19
-	VPBROADCASTQ constant51<>+0(SB), Z22
-	VPBROADCASTQ constant52<>+0(SB), Z21
-	VPBROADCASTQ constant52<>+0(SB), Z23
+	VPBROADCASTQ constant52<>+0(SB), Z19
+	VPBROADCASTQ constant52<>+0(SB), Z22
+	VPBROADCASTQ constant53<>+0(SB), Z21
+	VPBROADCASTQ constant53<>+0(SB), Z23
 	VMOVDQU64    Z15, Z15
 	VMOVDQU64    Z20, Z20
 	VFMADD231PD  Z21, Z17, Z15
@@ -10519,8 +12883,8 @@ loop3:
 	VMOVDQU64    Z20, Z20
 	VFMADD231PD  Z19, Z17, Z15
 	VFMADD231PD  Z22, Z18, Z20
-	VPBROADCASTQ constant61<>+0(SB), Z17
-	VPBROADCASTQ constant61<>+0(SB), Z18
+	VPBROADCASTQ constant62<>+0(SB), Z17
+	VPBROADCASTQ constant62<>+0(SB), Z18
 	VCMPPD       $0x15, Z17, Z11, K2
 	VCMPPD       $0x15, Z18, Z14, K4
 	VPBLENDMQ    Z11, Z15, K2, Z15
@@ -10529,8 +12893,8 @@ loop3:
 	VXORPS       Z19, Z19, Z19
 	VCMPPD       $0x00, Z17, Z11, K2
 	VCMPPD       $0x00, Z19, Z14, K4
-	VPBROADCASTQ constant62<>+0(SB), Z17
-	VPBROADCASTQ constant62<>+0(SB), Z19
+	VPBROADCASTQ constant63<>+0(SB), Z17
+	VPBROADCASTQ constant63<>+0(SB), Z19
 	VPBLENDMQ    Z17, Z15, K2, Z15
 	VPBLENDMQ    Z19, Z18, K4, Z18
 	VXORPS       Z17, Z17, Z17
@@ -10595,37 +12959,37 @@ loop4:
 	VMULPD       Z15, Z15, Z16
 	VMULPD       Z16, Z16, Z17
 	VMOVDQU64    Z9, Z18
-	VPBROADCASTQ constant54<>+0(SB), Z19
-	VFMADD213PD  Z19, Z17, Z18
 	VPBROADCASTQ constant55<>+0(SB), Z19
 	VFMADD213PD  Z19, Z17, Z18
 	VPBROADCASTQ constant56<>+0(SB), Z19
 	VFMADD213PD  Z19, Z17, Z18
 	VPBROADCASTQ constant57<>+0(SB), Z19
+	VFMADD213PD  Z19, Z17, Z18
+	VPBROADCASTQ constant58<>+0(SB), Z19
 	VMOVDQU64    Z19, Z19
-	VPBROADCASTQ constant58<>+0(SB), Z20
-	VFMADD213PD  Z20, Z17, Z19
 	VPBROADCASTQ constant59<>+0(SB), Z20
 	VFMADD213PD  Z20, Z17, Z19
 	VPBROADCASTQ constant60<>+0(SB), Z20
+	VFMADD213PD  Z20, Z17, Z19
+	VPBROADCASTQ constant61<>+0(SB), Z20
 	VFMADD213PD  Z20, Z17, Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VMULPD       Z18, Z16, Z16
 	VSUBPD       Z16, Z13, Z16
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PD Z16, Z15, Z13
-	VPBROADCASTQ constant51<>+0(SB), Z15
-	VPBROADCASTQ constant52<>+0(SB), Z16
+	VPBROADCASTQ constant52<>+0(SB), Z15
+	VPBROADCASTQ constant53<>+0(SB), Z16
 	VMOVDQU64    Z13, Z13
 	VFMADD231PD  Z16, Z14, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PD  Z15, Z14, Z13
-	VPBROADCASTQ constant61<>+0(SB), Z14
+	VPBROADCASTQ constant62<>+0(SB), Z14
 	VCMPPD       $0x15, Z14, Z11, K2
 	VPBLENDMQ    Z11, Z13, K2, Z13
 	VXORPS       Z14, Z14, Z14
 	VCMPPD       $0x00, Z14, Z11, K2
-	VPBROADCASTQ constant62<>+0(SB), Z14
+	VPBROADCASTQ constant63<>+0(SB), Z14
 	VPBLENDMQ    Z14, Z13, K2, Z13
 	VXORPS       Z14, Z14, Z14
 	VCMPPD       $0x11, Z14, Z11, K2
@@ -10663,19 +13027,20 @@ TEXT ·opSinFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant14<>+0(SB), Z0
-	VPBROADCASTQ constant92<>+0(SB), Z1
-	VPBROADCASTQ constant93<>+0(SB), Z2
-	VPBROADCASTQ constant94<>+0(SB), Z3
-	VPBROADCASTQ constant95<>+0(SB), Z4
-	VPBROADCASTQ constant96<>+0(SB), Z5
-	VPBROADCASTQ constant97<>+0(SB), Z6
-	VPBROADCASTQ constant98<>+0(SB), Z7
-	VPBROADCASTQ constant99<>+0(SB), Z8
-	VPBROADCASTQ constant100<>+0(SB), Z9
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z1
+	VPBROADCASTQ constant94<>+0(SB), Z2
+	VPBROADCASTQ constant95<>+0(SB), Z3
+	VPBROADCASTQ constant96<>+0(SB), Z4
+	VPBROADCASTQ constant97<>+0(SB), Z5
+	VPBROADCASTQ constant98<>+0(SB), Z6
+	VPBROADCASTQ constant99<>+0(SB), Z7
+	VPBROADCASTQ constant100<>+0(SB), Z8
+	VPBROADCASTQ constant101<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -10724,12 +13089,12 @@ loop3:
 	VFMADD213PS  Z8, Z22, Z24
 	VFMADD213PS  Z9, Z15, Z20
 	VFMADD213PS  Z9, Z22, Z24
-	VPBROADCASTQ constant101<>+0(SB), Z21
-	VPBROADCASTQ constant101<>+0(SB), Z25
-	VFMADD213PS  Z21, Z15, Z20
-	VFMADD213PS  Z25, Z22, Z24
 	VPBROADCASTQ constant102<>+0(SB), Z21
 	VPBROADCASTQ constant102<>+0(SB), Z25
+	VFMADD213PS  Z21, Z15, Z20
+	VFMADD213PS  Z25, Z22, Z24
+	VPBROADCASTQ constant103<>+0(SB), Z21
+	VPBROADCASTQ constant103<>+0(SB), Z25
 	VFMADD213PS  Z21, Z15, Z20
 	VFMADD213PS  Z25, Z22, Z24
 	VMOVDQU64    Z17, Z15
@@ -10744,16 +13109,16 @@ loop3:
 	VPANDQ       Z0, Z13, Z17
 	VPXORQ       Z15, Z12, Z12
 	VPXORQ       Z17, Z16, Z16
-	VPBROADCASTQ constant103<>+0(SB), Z15
-	VPBROADCASTQ constant103<>+0(SB), Z17
+	VPBROADCASTQ constant104<>+0(SB), Z15
+	VPBROADCASTQ constant104<>+0(SB), Z17
 	VCMPPS       $0x11, Z11, Z15, K1
 	VCMPPS       $0x11, Z14, Z17, K2
-	VPBROADCASTQ constant104<>+0(SB), Z11
-	VPBROADCASTQ constant104<>+0(SB), Z14
+	VPBROADCASTQ constant105<>+0(SB), Z11
+	VPBROADCASTQ constant105<>+0(SB), Z14
 	VMAXPS       Z12, Z11, Z11
 	VMAXPS       Z16, Z14, Z14
-	VPBROADCASTQ constant18<>+0(SB), Z12
-	VPBROADCASTQ constant18<>+0(SB), Z15
+	VPBROADCASTQ constant19<>+0(SB), Z12
+	VPBROADCASTQ constant19<>+0(SB), Z15
 	VMINPS       Z11, Z12, Z11
 	VMINPS       Z14, Z15, Z12
 	VPBLENDMD    Z10, Z11, K1, Z10
@@ -10795,9 +13160,9 @@ loop4:
 	VMOVDQU64    Z7, Z16
 	VFMADD213PS  Z8, Z13, Z16
 	VFMADD213PS  Z9, Z13, Z16
-	VPBROADCASTQ constant101<>+0(SB), Z17
-	VFMADD213PS  Z17, Z13, Z16
 	VPBROADCASTQ constant102<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VPBROADCASTQ constant103<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
 	VMOVDQU64    Z14, Z13
 	VFMADD231PS  Z16, Z15, Z13
@@ -10805,11 +13170,11 @@ loop4:
 	VPXORQ       Z12, Z13, Z12
 	VPANDQ       Z0, Z10, Z13
 	VPXORQ       Z13, Z12, Z12
-	VPBROADCASTQ constant103<>+0(SB), Z13
+	VPBROADCASTQ constant104<>+0(SB), Z13
 	VCMPPS       $0x11, Z11, Z13, K1
-	VPBROADCASTQ constant104<>+0(SB), Z11
+	VPBROADCASTQ constant105<>+0(SB), Z11
 	VMAXPS       Z12, Z11, Z11
-	VPBROADCASTQ constant18<>+0(SB), Z12
+	VPBROADCASTQ constant19<>+0(SB), Z12
 	VMINPS       Z11, Z12, Z11
 	VPBLENDMD    Z10, Z11, K1, Z10
 	VMOVDQU64    Z10, (DX)(AX*4)
@@ -10819,44 +13184,44 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant92<>+0(SB)/8, $0x3ea2f9833ea2f983
-GLOBL constant92<>(SB), RODATA|NOPTR, $8
-
-DATA constant93<>+0(SB)/8, $0x0000000000000000
+DATA constant93<>+0(SB)/8, $0x3ea2f9833ea2f983
 GLOBL constant93<>(SB), RODATA|NOPTR, $8
 
-DATA constant94<>+0(SB)/8, $0x4b4000004b400000
+DATA constant94<>+0(SB)/8, $0x0000000000000000
 GLOBL constant94<>(SB), RODATA|NOPTR, $8
 
-DATA constant95<>+0(SB)/8, $0x40490fdb40490fdb
+DATA constant95<>+0(SB)/8, $0x4b4000004b400000
 GLOBL constant95<>(SB), RODATA|NOPTR, $8
 
-DATA constant96<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
+DATA constant96<>+0(SB)/8, $0x40490fdb40490fdb
 GLOBL constant96<>(SB), RODATA|NOPTR, $8
 
-DATA constant97<>+0(SB)/8, $0xa7772ceda7772ced
+DATA constant97<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
 GLOBL constant97<>(SB), RODATA|NOPTR, $8
 
-DATA constant98<>+0(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant98<>+0(SB)/8, $0xa7772ceda7772ced
 GLOBL constant98<>(SB), RODATA|NOPTR, $8
 
-DATA constant99<>+0(SB)/8, $0x3638c8953638c895
+DATA constant99<>+0(SB)/8, $0xb2ce8a45b2ce8a45
 GLOBL constant99<>(SB), RODATA|NOPTR, $8
 
-DATA constant100<>+0(SB)/8, $0xb9500c74b9500c74
+DATA constant100<>+0(SB)/8, $0x3638c8953638c895
 GLOBL constant100<>(SB), RODATA|NOPTR, $8
 
-DATA constant101<>+0(SB)/8, $0x3c0888883c088888
+DATA constant101<>+0(SB)/8, $0xb9500c74b9500c74
 GLOBL constant101<>(SB), RODATA|NOPTR, $8
 
-DATA constant102<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant102<>+0(SB)/8, $0x3c0888883c088888
 GLOBL constant102<>(SB), RODATA|NOPTR, $8
 
-DATA constant103<>+0(SB)/8, $0x4800000048000000
+DATA constant103<>+0(SB)/8, $0xbe2aaaabbe2aaaab
 GLOBL constant103<>(SB), RODATA|NOPTR, $8
 
-DATA constant104<>+0(SB)/8, $0xbf800000bf800000
+DATA constant104<>+0(SB)/8, $0x4800000048000000
 GLOBL constant104<>(SB), RODATA|NOPTR, $8
+
+DATA constant105<>+0(SB)/8, $0xbf800000bf800000
+GLOBL constant105<>(SB), RODATA|NOPTR, $8
 
 // func opSinFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -10878,19 +13243,20 @@ TEXT ·opSinFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant41<>+0(SB), Z0
-	VPBROADCASTQ constant105<>+0(SB), Z1
-	VPBROADCASTQ constant93<>+0(SB), Z2
-	VPBROADCASTQ constant106<>+0(SB), Z3
-	VPBROADCASTQ constant107<>+0(SB), Z4
-	VPBROADCASTQ constant108<>+0(SB), Z5
-	VPBROADCASTQ constant109<>+0(SB), Z6
-	VPBROADCASTQ constant110<>+0(SB), Z7
-	VPBROADCASTQ constant111<>+0(SB), Z8
-	VPBROADCASTQ constant112<>+0(SB), Z9
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant106<>+0(SB), Z1
+	VPBROADCASTQ constant94<>+0(SB), Z2
+	VPBROADCASTQ constant107<>+0(SB), Z3
+	VPBROADCASTQ constant108<>+0(SB), Z4
+	VPBROADCASTQ constant109<>+0(SB), Z5
+	VPBROADCASTQ constant110<>+0(SB), Z6
+	VPBROADCASTQ constant111<>+0(SB), Z7
+	VPBROADCASTQ constant112<>+0(SB), Z8
+	VPBROADCASTQ constant113<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -10941,18 +13307,14 @@ loop3:
 	VFMADD213PD  Z8, Z25, Z26
 	VFMADD213PD  Z9, Z20, Z21
 	VFMADD213PD  Z9, Z25, Z26
-	VPBROADCASTQ constant113<>+0(SB), Z22
-	VPBROADCASTQ constant113<>+0(SB), Z27
-	VFMADD213PD  Z22, Z20, Z21
-	VFMADD213PD  Z27, Z25, Z26
 	VPBROADCASTQ constant114<>+0(SB), Z22
 	VPBROADCASTQ constant114<>+0(SB), Z27
+	VFMADD213PD  Z22, Z20, Z21
+	VFMADD213PD  Z27, Z25, Z26
+	VPBROADCASTQ constant115<>+0(SB), Z22
+	VPBROADCASTQ constant115<>+0(SB), Z27
 	VMOVDQU64    Z22, Z22
 	VMOVDQU64    Z27, Z28
-	VPBROADCASTQ constant115<>+0(SB), Z27
-	VPBROADCASTQ constant115<>+0(SB), Z29
-	VFMADD213PD  Z27, Z20, Z22
-	VFMADD213PD  Z29, Z25, Z28
 	VPBROADCASTQ constant116<>+0(SB), Z27
 	VPBROADCASTQ constant116<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
@@ -10963,6 +13325,10 @@ loop3:
 	VFMADD213PD  Z29, Z25, Z28
 	VPBROADCASTQ constant118<>+0(SB), Z27
 	VPBROADCASTQ constant118<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
+	VPBROADCASTQ constant119<>+0(SB), Z27
+	VPBROADCASTQ constant119<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
 	VFMADD213PD  Z22, Z15, Z21
@@ -10979,16 +13345,16 @@ loop3:
 	VPANDQ       Z0, Z13, Z17
 	VPXORQ       Z15, Z12, Z12
 	VPXORQ       Z17, Z16, Z16
-	VPBROADCASTQ constant119<>+0(SB), Z15
-	VPBROADCASTQ constant119<>+0(SB), Z17
+	VPBROADCASTQ constant120<>+0(SB), Z15
+	VPBROADCASTQ constant120<>+0(SB), Z17
 	VCMPPD       $0x11, Z11, Z15, K1
 	VCMPPD       $0x11, Z14, Z17, K2
-	VPBROADCASTQ constant120<>+0(SB), Z11
-	VPBROADCASTQ constant120<>+0(SB), Z14
+	VPBROADCASTQ constant121<>+0(SB), Z11
+	VPBROADCASTQ constant121<>+0(SB), Z14
 	VMAXPD       Z12, Z11, Z11
 	VMAXPD       Z16, Z14, Z14
-	VPBROADCASTQ constant45<>+0(SB), Z12
-	VPBROADCASTQ constant45<>+0(SB), Z15
+	VPBROADCASTQ constant46<>+0(SB), Z12
+	VPBROADCASTQ constant46<>+0(SB), Z15
 	VMINPD       Z11, Z12, Z11
 	VMINPD       Z14, Z15, Z12
 	VPBLENDMQ    Z10, Z11, K1, Z10
@@ -11031,17 +13397,17 @@ loop4:
 	VMOVDQU64    Z7, Z17
 	VFMADD213PD  Z8, Z16, Z17
 	VFMADD213PD  Z9, Z16, Z17
-	VPBROADCASTQ constant113<>+0(SB), Z18
-	VFMADD213PD  Z18, Z16, Z17
 	VPBROADCASTQ constant114<>+0(SB), Z18
+	VFMADD213PD  Z18, Z16, Z17
+	VPBROADCASTQ constant115<>+0(SB), Z18
 	VMOVDQU64    Z18, Z18
-	VPBROADCASTQ constant115<>+0(SB), Z19
-	VFMADD213PD  Z19, Z16, Z18
 	VPBROADCASTQ constant116<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VPBROADCASTQ constant117<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VPBROADCASTQ constant118<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant119<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VFMADD213PD  Z18, Z13, Z17
 	VMOVDQU64    Z14, Z13
@@ -11050,11 +13416,11 @@ loop4:
 	VPXORQ       Z12, Z13, Z12
 	VPANDQ       Z0, Z10, Z13
 	VPXORQ       Z13, Z12, Z12
-	VPBROADCASTQ constant119<>+0(SB), Z13
+	VPBROADCASTQ constant120<>+0(SB), Z13
 	VCMPPD       $0x11, Z11, Z13, K1
-	VPBROADCASTQ constant120<>+0(SB), Z11
+	VPBROADCASTQ constant121<>+0(SB), Z11
 	VMAXPD       Z12, Z11, Z11
-	VPBROADCASTQ constant45<>+0(SB), Z12
+	VPBROADCASTQ constant46<>+0(SB), Z12
 	VMINPD       Z11, Z12, Z11
 	VPBLENDMQ    Z10, Z11, K1, Z10
 	VMOVDQU64    Z10, (DX)(AX*8)
@@ -11064,53 +13430,53 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant105<>+0(SB)/8, $0x3fd45f306dc9c883
-GLOBL constant105<>(SB), RODATA|NOPTR, $8
-
-DATA constant106<>+0(SB)/8, $0x4338000000000000
+DATA constant106<>+0(SB)/8, $0x3fd45f306dc9c883
 GLOBL constant106<>(SB), RODATA|NOPTR, $8
 
-DATA constant107<>+0(SB)/8, $0x400921fb54442d18
+DATA constant107<>+0(SB)/8, $0x4338000000000000
 GLOBL constant107<>(SB), RODATA|NOPTR, $8
 
-DATA constant108<>+0(SB)/8, $0x3ca1a62633145c07
+DATA constant108<>+0(SB)/8, $0x400921fb54442d18
 GLOBL constant108<>(SB), RODATA|NOPTR, $8
 
-DATA constant109<>+0(SB)/8, $0xb92f1976b7ed8fbc
+DATA constant109<>+0(SB)/8, $0x3ca1a62633145c07
 GLOBL constant109<>(SB), RODATA|NOPTR, $8
 
-DATA constant110<>+0(SB)/8, $0x3ce95053ba32884b
+DATA constant110<>+0(SB)/8, $0xb92f1976b7ed8fbc
 GLOBL constant110<>(SB), RODATA|NOPTR, $8
 
-DATA constant111<>+0(SB)/8, $0x3de612460a1d9171
+DATA constant111<>+0(SB)/8, $0x3ce95053ba32884b
 GLOBL constant111<>(SB), RODATA|NOPTR, $8
 
-DATA constant112<>+0(SB)/8, $0x3ec71de3a556b663
+DATA constant112<>+0(SB)/8, $0x3de612460a1d9171
 GLOBL constant112<>(SB), RODATA|NOPTR, $8
 
-DATA constant113<>+0(SB)/8, $0x3f81111111111111
+DATA constant113<>+0(SB)/8, $0x3ec71de3a556b663
 GLOBL constant113<>(SB), RODATA|NOPTR, $8
 
-DATA constant114<>+0(SB)/8, $0xbc6271425336b815
+DATA constant114<>+0(SB)/8, $0x3f81111111111111
 GLOBL constant114<>(SB), RODATA|NOPTR, $8
 
-DATA constant115<>+0(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant115<>+0(SB)/8, $0xbc6271425336b815
 GLOBL constant115<>(SB), RODATA|NOPTR, $8
 
-DATA constant116<>+0(SB)/8, $0xbe5ae64567e45eba
+DATA constant116<>+0(SB)/8, $0xbd6ae7ed91e213c4
 GLOBL constant116<>(SB), RODATA|NOPTR, $8
 
-DATA constant117<>+0(SB)/8, $0xbf2a01a01a01a009
+DATA constant117<>+0(SB)/8, $0xbe5ae64567e45eba
 GLOBL constant117<>(SB), RODATA|NOPTR, $8
 
-DATA constant118<>+0(SB)/8, $0xbfc5555555555555
+DATA constant118<>+0(SB)/8, $0xbf2a01a01a01a009
 GLOBL constant118<>(SB), RODATA|NOPTR, $8
 
-DATA constant119<>+0(SB)/8, $0x4270000000000000
+DATA constant119<>+0(SB)/8, $0xbfc5555555555555
 GLOBL constant119<>(SB), RODATA|NOPTR, $8
 
-DATA constant120<>+0(SB)/8, $0xbff0000000000000
+DATA constant120<>+0(SB)/8, $0x4270000000000000
 GLOBL constant120<>(SB), RODATA|NOPTR, $8
+
+DATA constant121<>+0(SB)/8, $0xbff0000000000000
+GLOBL constant121<>(SB), RODATA|NOPTR, $8
 
 // func opCosFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -11132,19 +13498,20 @@ TEXT ·opCosFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant14<>+0(SB), Z0
-	VPBROADCASTQ constant92<>+0(SB), Z1
-	VPBROADCASTQ constant40<>+0(SB), Z2
-	VPBROADCASTQ constant94<>+0(SB), Z3
-	VPBROADCASTQ constant95<>+0(SB), Z4
-	VPBROADCASTQ constant96<>+0(SB), Z5
-	VPBROADCASTQ constant97<>+0(SB), Z6
-	VPBROADCASTQ constant98<>+0(SB), Z7
-	VPBROADCASTQ constant99<>+0(SB), Z8
-	VPBROADCASTQ constant100<>+0(SB), Z9
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant93<>+0(SB), Z1
+	VPBROADCASTQ constant41<>+0(SB), Z2
+	VPBROADCASTQ constant95<>+0(SB), Z3
+	VPBROADCASTQ constant96<>+0(SB), Z4
+	VPBROADCASTQ constant97<>+0(SB), Z5
+	VPBROADCASTQ constant98<>+0(SB), Z6
+	VPBROADCASTQ constant99<>+0(SB), Z7
+	VPBROADCASTQ constant100<>+0(SB), Z8
+	VPBROADCASTQ constant101<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -11193,12 +13560,12 @@ loop3:
 	VFMADD213PS  Z8, Z22, Z24
 	VFMADD213PS  Z9, Z15, Z20
 	VFMADD213PS  Z9, Z22, Z24
-	VPBROADCASTQ constant101<>+0(SB), Z21
-	VPBROADCASTQ constant101<>+0(SB), Z25
-	VFMADD213PS  Z21, Z15, Z20
-	VFMADD213PS  Z25, Z22, Z24
 	VPBROADCASTQ constant102<>+0(SB), Z21
 	VPBROADCASTQ constant102<>+0(SB), Z25
+	VFMADD213PS  Z21, Z15, Z20
+	VFMADD213PS  Z25, Z22, Z24
+	VPBROADCASTQ constant103<>+0(SB), Z21
+	VPBROADCASTQ constant103<>+0(SB), Z25
 	VFMADD213PS  Z21, Z15, Z20
 	VFMADD213PS  Z25, Z22, Z24
 	VMOVDQU64    Z17, Z15
@@ -11209,16 +13576,16 @@ loop3:
 	VPSLLD       $0x1f, Z16, Z16
 	VPXORQ       Z12, Z15, Z12
 	VPXORQ       Z16, Z17, Z16
-	VPBROADCASTQ constant103<>+0(SB), Z15
-	VPBROADCASTQ constant103<>+0(SB), Z17
+	VPBROADCASTQ constant104<>+0(SB), Z15
+	VPBROADCASTQ constant104<>+0(SB), Z17
 	VCMPPS       $0x11, Z11, Z15, K1
 	VCMPPS       $0x11, Z14, Z17, K2
-	VPBROADCASTQ constant104<>+0(SB), Z11
-	VPBROADCASTQ constant104<>+0(SB), Z14
+	VPBROADCASTQ constant105<>+0(SB), Z11
+	VPBROADCASTQ constant105<>+0(SB), Z14
 	VMAXPS       Z12, Z11, Z11
 	VMAXPS       Z16, Z14, Z14
-	VPBROADCASTQ constant18<>+0(SB), Z12
-	VPBROADCASTQ constant18<>+0(SB), Z15
+	VPBROADCASTQ constant19<>+0(SB), Z12
+	VPBROADCASTQ constant19<>+0(SB), Z15
 	VMINPS       Z11, Z12, Z11
 	VMINPS       Z14, Z15, Z12
 	VPBLENDMD    Z10, Z11, K1, Z10
@@ -11260,19 +13627,19 @@ loop4:
 	VMOVDQU64    Z7, Z16
 	VFMADD213PS  Z8, Z13, Z16
 	VFMADD213PS  Z9, Z13, Z16
-	VPBROADCASTQ constant101<>+0(SB), Z17
-	VFMADD213PS  Z17, Z13, Z16
 	VPBROADCASTQ constant102<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
+	VPBROADCASTQ constant103<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
 	VMOVDQU64    Z14, Z13
 	VFMADD231PS  Z16, Z15, Z13
 	VPSLLD       $0x1f, Z12, Z12
 	VPXORQ       Z12, Z13, Z12
-	VPBROADCASTQ constant103<>+0(SB), Z13
+	VPBROADCASTQ constant104<>+0(SB), Z13
 	VCMPPS       $0x11, Z11, Z13, K1
-	VPBROADCASTQ constant104<>+0(SB), Z11
+	VPBROADCASTQ constant105<>+0(SB), Z11
 	VMAXPS       Z12, Z11, Z11
-	VPBROADCASTQ constant18<>+0(SB), Z12
+	VPBROADCASTQ constant19<>+0(SB), Z12
 	VMINPS       Z11, Z12, Z11
 	VPBLENDMD    Z10, Z11, K1, Z10
 	VMOVDQU64    Z10, (DX)(AX*4)
@@ -11302,19 +13669,20 @@ TEXT ·opCosFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant41<>+0(SB), Z0
-	VPBROADCASTQ constant105<>+0(SB), Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
-	VPBROADCASTQ constant106<>+0(SB), Z3
-	VPBROADCASTQ constant107<>+0(SB), Z4
-	VPBROADCASTQ constant108<>+0(SB), Z5
-	VPBROADCASTQ constant109<>+0(SB), Z6
-	VPBROADCASTQ constant110<>+0(SB), Z7
-	VPBROADCASTQ constant111<>+0(SB), Z8
-	VPBROADCASTQ constant112<>+0(SB), Z9
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant106<>+0(SB), Z1
+	VPBROADCASTQ constant78<>+0(SB), Z2
+	VPBROADCASTQ constant107<>+0(SB), Z3
+	VPBROADCASTQ constant108<>+0(SB), Z4
+	VPBROADCASTQ constant109<>+0(SB), Z5
+	VPBROADCASTQ constant110<>+0(SB), Z6
+	VPBROADCASTQ constant111<>+0(SB), Z7
+	VPBROADCASTQ constant112<>+0(SB), Z8
+	VPBROADCASTQ constant113<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -11365,18 +13733,14 @@ loop3:
 	VFMADD213PD  Z8, Z25, Z26
 	VFMADD213PD  Z9, Z20, Z21
 	VFMADD213PD  Z9, Z25, Z26
-	VPBROADCASTQ constant113<>+0(SB), Z22
-	VPBROADCASTQ constant113<>+0(SB), Z27
-	VFMADD213PD  Z22, Z20, Z21
-	VFMADD213PD  Z27, Z25, Z26
 	VPBROADCASTQ constant114<>+0(SB), Z22
 	VPBROADCASTQ constant114<>+0(SB), Z27
+	VFMADD213PD  Z22, Z20, Z21
+	VFMADD213PD  Z27, Z25, Z26
+	VPBROADCASTQ constant115<>+0(SB), Z22
+	VPBROADCASTQ constant115<>+0(SB), Z27
 	VMOVDQU64    Z22, Z22
 	VMOVDQU64    Z27, Z28
-	VPBROADCASTQ constant115<>+0(SB), Z27
-	VPBROADCASTQ constant115<>+0(SB), Z29
-	VFMADD213PD  Z27, Z20, Z22
-	VFMADD213PD  Z29, Z25, Z28
 	VPBROADCASTQ constant116<>+0(SB), Z27
 	VPBROADCASTQ constant116<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
@@ -11389,6 +13753,10 @@ loop3:
 	VPBROADCASTQ constant118<>+0(SB), Z29
 	VFMADD213PD  Z27, Z20, Z22
 	VFMADD213PD  Z29, Z25, Z28
+	VPBROADCASTQ constant119<>+0(SB), Z27
+	VPBROADCASTQ constant119<>+0(SB), Z29
+	VFMADD213PD  Z27, Z20, Z22
+	VFMADD213PD  Z29, Z25, Z28
 	VFMADD213PD  Z22, Z15, Z21
 	VFMADD213PD  Z28, Z23, Z26
 	VMOVDQU64    Z17, Z15
@@ -11399,16 +13767,16 @@ loop3:
 	VPSLLQ       $0x3f, Z16, Z16
 	VPXORQ       Z12, Z15, Z12
 	VPXORQ       Z16, Z17, Z16
-	VPBROADCASTQ constant119<>+0(SB), Z15
-	VPBROADCASTQ constant119<>+0(SB), Z17
+	VPBROADCASTQ constant120<>+0(SB), Z15
+	VPBROADCASTQ constant120<>+0(SB), Z17
 	VCMPPD       $0x11, Z11, Z15, K1
 	VCMPPD       $0x11, Z14, Z17, K2
-	VPBROADCASTQ constant120<>+0(SB), Z11
-	VPBROADCASTQ constant120<>+0(SB), Z14
+	VPBROADCASTQ constant121<>+0(SB), Z11
+	VPBROADCASTQ constant121<>+0(SB), Z14
 	VMAXPD       Z12, Z11, Z11
 	VMAXPD       Z16, Z14, Z14
-	VPBROADCASTQ constant45<>+0(SB), Z12
-	VPBROADCASTQ constant45<>+0(SB), Z15
+	VPBROADCASTQ constant46<>+0(SB), Z12
+	VPBROADCASTQ constant46<>+0(SB), Z15
 	VMINPD       Z11, Z12, Z11
 	VMINPD       Z14, Z15, Z12
 	VPBLENDMQ    Z10, Z11, K1, Z10
@@ -11451,28 +13819,28 @@ loop4:
 	VMOVDQU64    Z7, Z17
 	VFMADD213PD  Z8, Z16, Z17
 	VFMADD213PD  Z9, Z16, Z17
-	VPBROADCASTQ constant113<>+0(SB), Z18
-	VFMADD213PD  Z18, Z16, Z17
 	VPBROADCASTQ constant114<>+0(SB), Z18
+	VFMADD213PD  Z18, Z16, Z17
+	VPBROADCASTQ constant115<>+0(SB), Z18
 	VMOVDQU64    Z18, Z18
-	VPBROADCASTQ constant115<>+0(SB), Z19
-	VFMADD213PD  Z19, Z16, Z18
 	VPBROADCASTQ constant116<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VPBROADCASTQ constant117<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
 	VPBROADCASTQ constant118<>+0(SB), Z19
 	VFMADD213PD  Z19, Z16, Z18
+	VPBROADCASTQ constant119<>+0(SB), Z19
+	VFMADD213PD  Z19, Z16, Z18
 	VFMADD213PD  Z18, Z13, Z17
 	VMOVDQU64    Z14, Z13
 	VFMADD231PD  Z17, Z15, Z13
 	VPSLLQ       $0x3f, Z12, Z12
 	VPXORQ       Z12, Z13, Z12
-	VPBROADCASTQ constant119<>+0(SB), Z13
+	VPBROADCASTQ constant120<>+0(SB), Z13
 	VCMPPD       $0x11, Z11, Z13, K1
-	VPBROADCASTQ constant120<>+0(SB), Z11
+	VPBROADCASTQ constant121<>+0(SB), Z11
 	VMAXPD       Z12, Z11, Z11
-	VPBROADCASTQ constant45<>+0(SB), Z12
+	VPBROADCASTQ constant46<>+0(SB), Z12
 	VMINPD       Z11, Z12, Z11
 	VPBLENDMQ    Z10, Z11, K1, Z10
 	VMOVDQU64    Z10, (DX)(AX*8)
@@ -11502,19 +13870,20 @@ TEXT ·opTanhFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant14<>+0(SB), Z0
-	VPBROADCASTQ constant121<>+0(SB), Z1
-	VPBROADCASTQ constant34<>+0(SB), Z2
-	VPBROADCASTQ constant35<>+0(SB), Z3
-	VPBROADCASTQ constant24<>+0(SB), Z4
-	VPBROADCASTQ constant25<>+0(SB), Z5
-	VPBROADCASTQ constant36<>+0(SB), Z6
-	VPBROADCASTQ constant37<>+0(SB), Z7
-	VPBROADCASTQ constant38<>+0(SB), Z8
-	VPBROADCASTQ constant39<>+0(SB), Z9
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant122<>+0(SB), Z1
+	VPBROADCASTQ constant35<>+0(SB), Z2
+	VPBROADCASTQ constant36<>+0(SB), Z3
+	VPBROADCASTQ constant25<>+0(SB), Z4
+	VPBROADCASTQ constant26<>+0(SB), Z5
+	VPBROADCASTQ constant37<>+0(SB), Z6
+	VPBROADCASTQ constant38<>+0(SB), Z7
+	VPBROADCASTQ constant39<>+0(SB), Z8
+	VPBROADCASTQ constant40<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -11561,24 +13930,24 @@ loop3:
 	VFMADD213PS  Z8, Z15, Z20
 	VFMADD213PS  Z9, Z11, Z17
 	VFMADD213PS  Z9, Z15, Z20
-	VPBROADCASTQ constant40<>+0(SB), Z18
-	VPBROADCASTQ constant40<>+0(SB), Z21
+	VPBROADCASTQ constant41<>+0(SB), Z18
+	VPBROADCASTQ constant41<>+0(SB), Z21
 	VFMADD213PS  Z18, Z11, Z17
 	VFMADD213PS  Z21, Z15, Z20
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
 	VFMADD231PS  Z17, Z14, Z11
 	VFMADD231PS  Z20, Z19, Z15
-	VPBROADCASTQ constant18<>+0(SB), Z14
-	VPBROADCASTQ constant18<>+0(SB), Z17
+	VPBROADCASTQ constant19<>+0(SB), Z14
+	VPBROADCASTQ constant19<>+0(SB), Z17
 	VSUBPS       Z14, Z13, Z14
 	VSUBPS       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z18
 	VFMADD231PS  Z13, Z11, Z14
 	VFMADD231PS  Z16, Z15, Z18
-	VPBROADCASTQ constant18<>+0(SB), Z17
-	VPBROADCASTQ constant18<>+0(SB), Z19
+	VPBROADCASTQ constant19<>+0(SB), Z17
+	VPBROADCASTQ constant19<>+0(SB), Z19
 	VADDPS       Z17, Z13, Z17
 	VADDPS       Z19, Z16, Z19
 	VMOVDQU64    Z17, Z17
@@ -11627,15 +13996,15 @@ loop4:
 	VFMADD213PS  Z7, Z11, Z14
 	VFMADD213PS  Z8, Z11, Z14
 	VFMADD213PS  Z9, Z11, Z14
-	VPBROADCASTQ constant40<>+0(SB), Z15
+	VPBROADCASTQ constant41<>+0(SB), Z15
 	VFMADD213PS  Z15, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z14, Z13, Z11
-	VPBROADCASTQ constant18<>+0(SB), Z13
+	VPBROADCASTQ constant19<>+0(SB), Z13
 	VSUBPS       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PS  Z12, Z11, Z13
-	VPBROADCASTQ constant18<>+0(SB), Z14
+	VPBROADCASTQ constant19<>+0(SB), Z14
 	VADDPS       Z14, Z12, Z14
 	VMOVDQU64    Z14, Z14
 	VFMADD231PS  Z12, Z11, Z14
@@ -11649,8 +14018,8 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant121<>+0(SB)/8, $0x41a0000041a00000
-GLOBL constant121<>(SB), RODATA|NOPTR, $8
+DATA constant122<>+0(SB)/8, $0x41a0000041a00000
+GLOBL constant122<>(SB), RODATA|NOPTR, $8
 
 // func opTanhFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -11672,19 +14041,20 @@ TEXT ·opTanhFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant41<>+0(SB), Z0
-	VPBROADCASTQ constant122<>+0(SB), Z1
-	VPBROADCASTQ constant65<>+0(SB), Z2
-	VPBROADCASTQ constant66<>+0(SB), Z3
-	VPBROADCASTQ constant51<>+0(SB), Z4
-	VPBROADCASTQ constant52<>+0(SB), Z5
-	VPBROADCASTQ constant67<>+0(SB), Z6
-	VPBROADCASTQ constant68<>+0(SB), Z7
-	VPBROADCASTQ constant69<>+0(SB), Z8
-	VPBROADCASTQ constant70<>+0(SB), Z9
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant123<>+0(SB), Z1
+	VPBROADCASTQ constant66<>+0(SB), Z2
+	VPBROADCASTQ constant67<>+0(SB), Z3
+	VPBROADCASTQ constant52<>+0(SB), Z4
+	VPBROADCASTQ constant53<>+0(SB), Z5
+	VPBROADCASTQ constant68<>+0(SB), Z6
+	VPBROADCASTQ constant69<>+0(SB), Z7
+	VPBROADCASTQ constant70<>+0(SB), Z8
+	VPBROADCASTQ constant71<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -11733,18 +14103,14 @@ loop3:
 	VFMADD213PD  Z8, Z21, Z22
 	VFMADD213PD  Z9, Z17, Z18
 	VFMADD213PD  Z9, Z21, Z22
-	VPBROADCASTQ constant71<>+0(SB), Z19
-	VPBROADCASTQ constant71<>+0(SB), Z23
-	VFMADD213PD  Z19, Z17, Z18
-	VFMADD213PD  Z23, Z21, Z22
 	VPBROADCASTQ constant72<>+0(SB), Z19
 	VPBROADCASTQ constant72<>+0(SB), Z23
+	VFMADD213PD  Z19, Z17, Z18
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant73<>+0(SB), Z19
+	VPBROADCASTQ constant73<>+0(SB), Z23
 	VMOVDQU64    Z19, Z19
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant73<>+0(SB), Z23
-	VPBROADCASTQ constant73<>+0(SB), Z25
-	VFMADD213PD  Z23, Z17, Z19
-	VFMADD213PD  Z25, Z21, Z24
 	VPBROADCASTQ constant74<>+0(SB), Z23
 	VPBROADCASTQ constant74<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
@@ -11761,22 +14127,26 @@ loop3:
 	VPBROADCASTQ constant77<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant78<>+0(SB), Z23
+	VPBROADCASTQ constant78<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
 	VFMADD213PD  Z19, Z11, Z18
 	VFMADD213PD  Z24, Z15, Z22
 	VMOVDQU64    Z11, Z11
 	VMOVDQU64    Z15, Z15
 	VFMADD231PD  Z18, Z14, Z11
 	VFMADD231PD  Z22, Z20, Z15
-	VPBROADCASTQ constant45<>+0(SB), Z14
-	VPBROADCASTQ constant45<>+0(SB), Z17
+	VPBROADCASTQ constant46<>+0(SB), Z14
+	VPBROADCASTQ constant46<>+0(SB), Z17
 	VSUBPD       Z14, Z13, Z14
 	VSUBPD       Z17, Z16, Z17
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z17, Z18
 	VFMADD231PD  Z13, Z11, Z14
 	VFMADD231PD  Z16, Z15, Z18
-	VPBROADCASTQ constant45<>+0(SB), Z17
-	VPBROADCASTQ constant45<>+0(SB), Z19
+	VPBROADCASTQ constant46<>+0(SB), Z17
+	VPBROADCASTQ constant46<>+0(SB), Z19
 	VADDPD       Z17, Z13, Z17
 	VADDPD       Z19, Z16, Z19
 	VMOVDQU64    Z17, Z17
@@ -11826,12 +14196,10 @@ loop4:
 	VFMADD213PD  Z7, Z14, Z15
 	VFMADD213PD  Z8, Z14, Z15
 	VFMADD213PD  Z9, Z14, Z15
-	VPBROADCASTQ constant71<>+0(SB), Z16
-	VFMADD213PD  Z16, Z14, Z15
 	VPBROADCASTQ constant72<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant73<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant73<>+0(SB), Z17
-	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant74<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant75<>+0(SB), Z17
@@ -11840,14 +14208,16 @@ loop4:
 	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant77<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant78<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
 	VFMADD213PD  Z16, Z11, Z15
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z15, Z13, Z11
-	VPBROADCASTQ constant45<>+0(SB), Z13
+	VPBROADCASTQ constant46<>+0(SB), Z13
 	VSUBPD       Z13, Z12, Z13
 	VMOVDQU64    Z13, Z13
 	VFMADD231PD  Z12, Z11, Z13
-	VPBROADCASTQ constant45<>+0(SB), Z14
+	VPBROADCASTQ constant46<>+0(SB), Z14
 	VADDPD       Z14, Z12, Z14
 	VMOVDQU64    Z14, Z14
 	VFMADD231PD  Z12, Z11, Z14
@@ -11861,8 +14231,8 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant122<>+0(SB)/8, $0x4034000000000000
-GLOBL constant122<>(SB), RODATA|NOPTR, $8
+DATA constant123<>+0(SB)/8, $0x4034000000000000
+GLOBL constant123<>(SB), RODATA|NOPTR, $8
 
 // func opErfFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -11884,19 +14254,20 @@ TEXT ·opErfFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant14<>+0(SB), Z0
-	VPBROADCASTQ constant123<>+0(SB), Z1
-	VPBROADCASTQ constant124<>+0(SB), Z2
-	VPBROADCASTQ constant125<>+0(SB), Z3
-	VPBROADCASTQ constant126<>+0(SB), Z4
-	VPBROADCASTQ constant127<>+0(SB), Z5
-	VPBROADCASTQ constant128<>+0(SB), Z6
-	VPBROADCASTQ constant129<>+0(SB), Z7
-	VPBROADCASTQ constant130<>+0(SB), Z8
-	VPBROADCASTQ constant131<>+0(SB), Z9
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant124<>+0(SB), Z1
+	VPBROADCASTQ constant125<>+0(SB), Z2
+	VPBROADCASTQ constant126<>+0(SB), Z3
+	VPBROADCASTQ constant127<>+0(SB), Z4
+	VPBROADCASTQ constant128<>+0(SB), Z5
+	VPBROADCASTQ constant129<>+0(SB), Z6
+	VPBROADCASTQ constant130<>+0(SB), Z7
+	VPBROADCASTQ constant131<>+0(SB), Z8
+	VPBROADCASTQ constant132<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -11933,8 +14304,8 @@ loop3:
 	VFMADD213PS  Z8, Z16, Z17
 	VFMADD213PS  Z9, Z13, Z15
 	VFMADD213PS  Z9, Z16, Z17
-	VPBROADCASTQ constant104<>+0(SB), Z13
-	VPBROADCASTQ constant104<>+0(SB), Z16
+	VPBROADCASTQ constant105<>+0(SB), Z13
+	VPBROADCASTQ constant105<>+0(SB), Z16
 	VMULPS       Z13, Z11, Z13
 	VMULPS       Z16, Z14, Z19
 	VMULPS       Z11, Z13, Z16
@@ -11943,14 +14314,14 @@ loop3:
 	VMOVDQU64    Z20, Z21
 	VFMSUB231PS  Z11, Z13, Z18
 	VFMSUB231PS  Z14, Z19, Z21
-	VPBROADCASTQ constant33<>+0(SB), Z13
-	VPBROADCASTQ constant33<>+0(SB), Z19
+	VPBROADCASTQ constant34<>+0(SB), Z13
+	VPBROADCASTQ constant34<>+0(SB), Z19
 	VMAXPS       Z16, Z13, Z13
 	VMAXPS       Z20, Z19, Z22
-	VPBROADCASTQ constant132<>+0(SB), Z16
-	VPBROADCASTQ constant132<>+0(SB), Z23
-	VPBROADCASTQ constant35<>+0(SB), Z19
-	VPBROADCASTQ constant35<>+0(SB), Z24
+	VPBROADCASTQ constant133<>+0(SB), Z16
+	VPBROADCASTQ constant133<>+0(SB), Z23
+	VPBROADCASTQ constant36<>+0(SB), Z19
+	VPBROADCASTQ constant36<>+0(SB), Z24
 	VMOVDQU64    Z16, Z20
 	VMOVDQU64    Z23, Z25
 	VFMADD231PS  Z19, Z13, Z20
@@ -11959,14 +14330,14 @@ loop3:
 	VSUBPS       Z23, Z25, Z19
 	VPSLLD       $0x17, Z20, Z20
 	VPSLLD       $0x17, Z25, Z24
-	VPBROADCASTQ constant24<>+0(SB), Z23
-	VPBROADCASTQ constant24<>+0(SB), Z25
+	VPBROADCASTQ constant25<>+0(SB), Z23
+	VPBROADCASTQ constant25<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PS Z23, Z16, Z13
 	VFNMADD231PS Z25, Z19, Z22
-	VPBROADCASTQ constant25<>+0(SB), Z23
-	VPBROADCASTQ constant25<>+0(SB), Z25
+	VPBROADCASTQ constant26<>+0(SB), Z23
+	VPBROADCASTQ constant26<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PS Z23, Z16, Z13
@@ -11975,14 +14346,10 @@ loop3:
 	VADDPS       Z21, Z22, Z19
 	VMULPS       Z13, Z13, Z16
 	VMULPS       Z19, Z19, Z21
-	VPBROADCASTQ constant36<>+0(SB), Z18
-	VPBROADCASTQ constant36<>+0(SB), Z22
+	VPBROADCASTQ constant37<>+0(SB), Z18
+	VPBROADCASTQ constant37<>+0(SB), Z22
 	VMOVDQU64    Z18, Z18
 	VMOVDQU64    Z22, Z23
-	VPBROADCASTQ constant37<>+0(SB), Z22
-	VPBROADCASTQ constant37<>+0(SB), Z25
-	VFMADD213PS  Z22, Z13, Z18
-	VFMADD213PS  Z25, Z19, Z23
 	VPBROADCASTQ constant38<>+0(SB), Z22
 	VPBROADCASTQ constant38<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z18
@@ -11995,6 +14362,10 @@ loop3:
 	VPBROADCASTQ constant40<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z18
 	VFMADD213PS  Z25, Z19, Z23
+	VPBROADCASTQ constant41<>+0(SB), Z22
+	VPBROADCASTQ constant41<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z18
+	VFMADD213PS  Z25, Z19, Z23
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z19, Z19
 	VFMADD231PS  Z18, Z16, Z13
@@ -12003,12 +14374,12 @@ loop3:
 	VMOVDQU64    Z24, Z18
 	VFMADD231PS  Z20, Z13, Z16
 	VFMADD231PS  Z24, Z19, Z18
-	VPBROADCASTQ constant133<>+0(SB), Z13
-	VPBROADCASTQ constant133<>+0(SB), Z19
+	VPBROADCASTQ constant134<>+0(SB), Z13
+	VPBROADCASTQ constant134<>+0(SB), Z19
 	VMULPS       Z13, Z16, Z13
 	VMULPS       Z19, Z18, Z18
-	VPBROADCASTQ constant18<>+0(SB), Z16
-	VPBROADCASTQ constant18<>+0(SB), Z19
+	VPBROADCASTQ constant19<>+0(SB), Z16
+	VPBROADCASTQ constant19<>+0(SB), Z19
 	VMOVDQU64    Z16, Z16
 	VMOVDQU64    Z19, Z19
 	VFNMADD231PS Z13, Z15, Z16
@@ -12017,26 +14388,22 @@ loop3:
 	VMULPS       Z14, Z14, Z18
 	VMULPS       Z13, Z13, Z15
 	VMULPS       Z18, Z18, Z20
-	VPBROADCASTQ constant134<>+0(SB), Z17
-	VPBROADCASTQ constant134<>+0(SB), Z21
+	VPBROADCASTQ constant135<>+0(SB), Z17
+	VPBROADCASTQ constant135<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant135<>+0(SB), Z21
-	VPBROADCASTQ constant135<>+0(SB), Z23
-	VFMADD213PS  Z21, Z15, Z17
-	VFMADD213PS  Z23, Z20, Z22
 	VPBROADCASTQ constant136<>+0(SB), Z21
 	VPBROADCASTQ constant136<>+0(SB), Z23
 	VFMADD213PS  Z21, Z15, Z17
 	VFMADD213PS  Z23, Z20, Z22
 	VPBROADCASTQ constant137<>+0(SB), Z21
 	VPBROADCASTQ constant137<>+0(SB), Z23
+	VFMADD213PS  Z21, Z15, Z17
+	VFMADD213PS  Z23, Z20, Z22
+	VPBROADCASTQ constant138<>+0(SB), Z21
+	VPBROADCASTQ constant138<>+0(SB), Z23
 	VMOVDQU64    Z21, Z21
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant138<>+0(SB), Z23
-	VPBROADCASTQ constant138<>+0(SB), Z25
-	VFMADD213PS  Z23, Z15, Z21
-	VFMADD213PS  Z25, Z20, Z24
 	VPBROADCASTQ constant139<>+0(SB), Z23
 	VPBROADCASTQ constant139<>+0(SB), Z25
 	VFMADD213PS  Z23, Z15, Z21
@@ -12045,14 +14412,18 @@ loop3:
 	VPBROADCASTQ constant140<>+0(SB), Z25
 	VFMADD213PS  Z23, Z15, Z21
 	VFMADD213PS  Z25, Z20, Z24
+	VPBROADCASTQ constant141<>+0(SB), Z23
+	VPBROADCASTQ constant141<>+0(SB), Z25
+	VFMADD213PS  Z23, Z15, Z21
+	VFMADD213PS  Z25, Z20, Z24
 	VFMADD213PS  Z21, Z13, Z17
 	VFMADD213PS  Z24, Z18, Z22
 	VMOVDQU64    Z11, Z13
 	VMOVDQU64    Z14, Z15
 	VFMADD231PS  Z17, Z11, Z13
 	VFMADD231PS  Z22, Z14, Z15
-	VPBROADCASTQ constant18<>+0(SB), Z17
-	VPBROADCASTQ constant18<>+0(SB), Z18
+	VPBROADCASTQ constant19<>+0(SB), Z17
+	VPBROADCASTQ constant19<>+0(SB), Z18
 	VCMPPS       $0x11, Z17, Z11, K1
 	VCMPPS       $0x11, Z18, Z14, K2
 	VPBLENDMD    Z13, Z16, K1, Z11
@@ -12092,66 +14463,66 @@ loop4:
 	VFMADD213PS  Z7, Z12, Z13
 	VFMADD213PS  Z8, Z12, Z13
 	VFMADD213PS  Z9, Z12, Z13
-	VPBROADCASTQ constant104<>+0(SB), Z12
+	VPBROADCASTQ constant105<>+0(SB), Z12
 	VMULPS       Z12, Z11, Z12
 	VMULPS       Z11, Z12, Z14
 	VMOVDQU64    Z14, Z15
 	VFMSUB231PS  Z11, Z12, Z15
-	VPBROADCASTQ constant33<>+0(SB), Z12
+	VPBROADCASTQ constant34<>+0(SB), Z12
 	VMAXPS       Z14, Z12, Z12
-	VPBROADCASTQ constant132<>+0(SB), Z14
-	VPBROADCASTQ constant35<>+0(SB), Z16
+	VPBROADCASTQ constant133<>+0(SB), Z14
+	VPBROADCASTQ constant36<>+0(SB), Z16
 	VMOVDQU64    Z14, Z17
 	VFMADD231PS  Z16, Z12, Z17
 	VSUBPS       Z14, Z17, Z14
 	VPSLLD       $0x17, Z17, Z16
-	VPBROADCASTQ constant24<>+0(SB), Z17
+	VPBROADCASTQ constant25<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PS Z17, Z14, Z12
-	VPBROADCASTQ constant25<>+0(SB), Z17
+	VPBROADCASTQ constant26<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PS Z17, Z14, Z12
 	VADDPS       Z15, Z12, Z12
 	VMULPS       Z12, Z12, Z14
-	VPBROADCASTQ constant36<>+0(SB), Z15
+	VPBROADCASTQ constant37<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant37<>+0(SB), Z17
-	VFMADD213PS  Z17, Z12, Z15
 	VPBROADCASTQ constant38<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
 	VPBROADCASTQ constant39<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
 	VPBROADCASTQ constant40<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
+	VPBROADCASTQ constant41<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
 	VMOVDQU64    Z12, Z12
 	VFMADD231PS  Z15, Z14, Z12
 	VMOVDQU64    Z16, Z14
 	VFMADD231PS  Z16, Z12, Z14
-	VPBROADCASTQ constant133<>+0(SB), Z12
+	VPBROADCASTQ constant134<>+0(SB), Z12
 	VMULPS       Z12, Z14, Z12
-	VPBROADCASTQ constant18<>+0(SB), Z14
+	VPBROADCASTQ constant19<>+0(SB), Z14
 	VMOVDQU64    Z14, Z14
 	VFNMADD231PS Z12, Z13, Z14
 	VMULPS       Z11, Z11, Z12
 	VMULPS       Z12, Z12, Z13
-	VPBROADCASTQ constant134<>+0(SB), Z15
+	VPBROADCASTQ constant135<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant135<>+0(SB), Z16
-	VFMADD213PS  Z16, Z13, Z15
 	VPBROADCASTQ constant136<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
 	VPBROADCASTQ constant137<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
+	VPBROADCASTQ constant138<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant138<>+0(SB), Z17
-	VFMADD213PS  Z17, Z13, Z16
 	VPBROADCASTQ constant139<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
 	VPBROADCASTQ constant140<>+0(SB), Z17
 	VFMADD213PS  Z17, Z13, Z16
+	VPBROADCASTQ constant141<>+0(SB), Z17
+	VFMADD213PS  Z17, Z13, Z16
 	VFMADD213PS  Z16, Z12, Z15
 	VMOVDQU64    Z11, Z12
 	VFMADD231PS  Z15, Z11, Z12
-	VPBROADCASTQ constant18<>+0(SB), Z13
+	VPBROADCASTQ constant19<>+0(SB), Z13
 	VCMPPS       $0x11, Z13, Z11, K1
 	VPBLENDMD    Z12, Z14, K1, Z11
 	VPANDQ       Z0, Z10, Z10
@@ -12163,59 +14534,59 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant123<>+0(SB)/8, $0x4080000040800000
-GLOBL constant123<>(SB), RODATA|NOPTR, $8
-
-DATA constant124<>+0(SB)/8, $0x4040000040400000
+DATA constant124<>+0(SB)/8, $0x4080000040800000
 GLOBL constant124<>(SB), RODATA|NOPTR, $8
 
-DATA constant125<>+0(SB)/8, $0x3ee000003ee00000
+DATA constant125<>+0(SB)/8, $0x4040000040400000
 GLOBL constant125<>(SB), RODATA|NOPTR, $8
 
-DATA constant126<>+0(SB)/8, $0xbf65da8dbf65da8d
+DATA constant126<>+0(SB)/8, $0x3ee000003ee00000
 GLOBL constant126<>(SB), RODATA|NOPTR, $8
 
-DATA constant127<>+0(SB)/8, $0x3fb4ab813fb4ab81
+DATA constant127<>+0(SB)/8, $0xbf65da8dbf65da8d
 GLOBL constant127<>(SB), RODATA|NOPTR, $8
 
-DATA constant128<>+0(SB)/8, $0xbfc26534bfc26534
+DATA constant128<>+0(SB)/8, $0x3fb4ab813fb4ab81
 GLOBL constant128<>(SB), RODATA|NOPTR, $8
 
-DATA constant129<>+0(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant129<>+0(SB)/8, $0xbfc26534bfc26534
 GLOBL constant129<>(SB), RODATA|NOPTR, $8
 
-DATA constant130<>+0(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant130<>+0(SB)/8, $0x3f9e41f13f9e41f1
 GLOBL constant130<>(SB), RODATA|NOPTR, $8
 
-DATA constant131<>+0(SB)/8, $0x3e654dc03e654dc0
+DATA constant131<>+0(SB)/8, $0xbf4a5fefbf4a5fef
 GLOBL constant131<>(SB), RODATA|NOPTR, $8
 
-DATA constant132<>+0(SB)/8, $0x4b4000bf4b4000bf
+DATA constant132<>+0(SB)/8, $0x3e654dc03e654dc0
 GLOBL constant132<>(SB), RODATA|NOPTR, $8
 
-DATA constant133<>+0(SB)/8, $0x1f8000001f800000
+DATA constant133<>+0(SB)/8, $0x4b4000bf4b4000bf
 GLOBL constant133<>(SB), RODATA|NOPTR, $8
 
-DATA constant134<>+0(SB)/8, $0xba522844ba522844
+DATA constant134<>+0(SB)/8, $0x1f8000001f800000
 GLOBL constant134<>(SB), RODATA|NOPTR, $8
 
-DATA constant135<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant135<>+0(SB)/8, $0xba522844ba522844
 GLOBL constant135<>(SB), RODATA|NOPTR, $8
 
-DATA constant136<>+0(SB)/8, $0xbec0939fbec0939f
+DATA constant136<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
 GLOBL constant136<>(SB), RODATA|NOPTR, $8
 
-DATA constant137<>+0(SB)/8, $0x38a52b4838a52b48
+DATA constant137<>+0(SB)/8, $0xbec0939fbec0939f
 GLOBL constant137<>(SB), RODATA|NOPTR, $8
 
-DATA constant138<>+0(SB)/8, $0x3baa09383baa0938
+DATA constant138<>+0(SB)/8, $0x38a52b4838a52b48
 GLOBL constant138<>(SB), RODATA|NOPTR, $8
 
-DATA constant139<>+0(SB)/8, $0x3de716883de71688
+DATA constant139<>+0(SB)/8, $0x3baa09383baa0938
 GLOBL constant139<>(SB), RODATA|NOPTR, $8
 
-DATA constant140<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA constant140<>+0(SB)/8, $0x3de716883de71688
 GLOBL constant140<>(SB), RODATA|NOPTR, $8
+
+DATA constant141<>+0(SB)/8, $0x3e0375d43e0375d4
+GLOBL constant141<>(SB), RODATA|NOPTR, $8
 
 // func opErfFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -12237,19 +14608,20 @@ TEXT ·opErfFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant41<>+0(SB), Z0
-	VPBROADCASTQ constant141<>+0(SB), Z1
-	VPBROADCASTQ constant142<>+0(SB), Z2
-	VPBROADCASTQ constant143<>+0(SB), Z3
-	VPBROADCASTQ constant144<>+0(SB), Z4
-	VPBROADCASTQ constant145<>+0(SB), Z5
-	VPBROADCASTQ constant146<>+0(SB), Z6
-	VPBROADCASTQ constant147<>+0(SB), Z7
-	VPBROADCASTQ constant148<>+0(SB), Z8
-	VPBROADCASTQ constant149<>+0(SB), Z9
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant142<>+0(SB), Z1
+	VPBROADCASTQ constant143<>+0(SB), Z2
+	VPBROADCASTQ constant144<>+0(SB), Z3
+	VPBROADCASTQ constant145<>+0(SB), Z4
+	VPBROADCASTQ constant146<>+0(SB), Z5
+	VPBROADCASTQ constant147<>+0(SB), Z6
+	VPBROADCASTQ constant148<>+0(SB), Z7
+	VPBROADCASTQ constant149<>+0(SB), Z8
+	VPBROADCASTQ constant150<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -12288,18 +14660,14 @@ loop3:
 	VFMADD213PD  Z8, Z19, Z20
 	VFMADD213PD  Z9, Z15, Z16
 	VFMADD213PD  Z9, Z19, Z20
-	VPBROADCASTQ constant150<>+0(SB), Z17
-	VPBROADCASTQ constant150<>+0(SB), Z21
-	VFMADD213PD  Z17, Z15, Z16
-	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant151<>+0(SB), Z17
 	VPBROADCASTQ constant151<>+0(SB), Z21
+	VFMADD213PD  Z17, Z15, Z16
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant152<>+0(SB), Z17
+	VPBROADCASTQ constant152<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant152<>+0(SB), Z21
-	VPBROADCASTQ constant152<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
 	VPBROADCASTQ constant153<>+0(SB), Z21
 	VPBROADCASTQ constant153<>+0(SB), Z23
 	VFMADD213PD  Z21, Z15, Z17
@@ -12324,10 +14692,14 @@ loop3:
 	VPBROADCASTQ constant158<>+0(SB), Z23
 	VFMADD213PD  Z21, Z15, Z17
 	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant159<>+0(SB), Z21
+	VPBROADCASTQ constant159<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
 	VFMADD213PD  Z17, Z13, Z16
 	VFMADD213PD  Z22, Z18, Z20
-	VPBROADCASTQ constant120<>+0(SB), Z13
-	VPBROADCASTQ constant120<>+0(SB), Z15
+	VPBROADCASTQ constant121<>+0(SB), Z13
+	VPBROADCASTQ constant121<>+0(SB), Z15
 	VMULPD       Z13, Z11, Z13
 	VMULPD       Z15, Z14, Z18
 	VMULPD       Z11, Z13, Z15
@@ -12336,14 +14708,14 @@ loop3:
 	VMOVDQU64    Z19, Z21
 	VFMSUB231PD  Z11, Z13, Z17
 	VFMSUB231PD  Z14, Z18, Z21
-	VPBROADCASTQ constant64<>+0(SB), Z13
-	VPBROADCASTQ constant64<>+0(SB), Z18
+	VPBROADCASTQ constant65<>+0(SB), Z13
+	VPBROADCASTQ constant65<>+0(SB), Z18
 	VMAXPD       Z15, Z13, Z13
 	VMAXPD       Z19, Z18, Z22
-	VPBROADCASTQ constant159<>+0(SB), Z15
-	VPBROADCASTQ constant159<>+0(SB), Z23
-	VPBROADCASTQ constant66<>+0(SB), Z18
-	VPBROADCASTQ constant66<>+0(SB), Z24
+	VPBROADCASTQ constant160<>+0(SB), Z15
+	VPBROADCASTQ constant160<>+0(SB), Z23
+	VPBROADCASTQ constant67<>+0(SB), Z18
+	VPBROADCASTQ constant67<>+0(SB), Z24
 	VMOVDQU64    Z15, Z19
 	VMOVDQU64    Z23, Z25
 	VFMADD231PD  Z18, Z13, Z19
@@ -12352,14 +14724,14 @@ loop3:
 	VSUBPD       Z23, Z25, Z18
 	VPSLLQ       $0x34, Z19, Z19
 	VPSLLQ       $0x34, Z25, Z24
-	VPBROADCASTQ constant51<>+0(SB), Z23
-	VPBROADCASTQ constant51<>+0(SB), Z25
+	VPBROADCASTQ constant52<>+0(SB), Z23
+	VPBROADCASTQ constant52<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PD Z23, Z15, Z13
 	VFNMADD231PD Z25, Z18, Z22
-	VPBROADCASTQ constant52<>+0(SB), Z23
-	VPBROADCASTQ constant52<>+0(SB), Z25
+	VPBROADCASTQ constant53<>+0(SB), Z23
+	VPBROADCASTQ constant53<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PD Z23, Z15, Z13
@@ -12370,14 +14742,10 @@ loop3:
 	VMULPD       Z21, Z21, Z22
 	VMULPD       Z13, Z13, Z17
 	VMULPD       Z21, Z21, Z23
-	VPBROADCASTQ constant67<>+0(SB), Z18
-	VPBROADCASTQ constant67<>+0(SB), Z25
+	VPBROADCASTQ constant68<>+0(SB), Z18
+	VPBROADCASTQ constant68<>+0(SB), Z25
 	VMOVDQU64    Z18, Z18
 	VMOVDQU64    Z25, Z26
-	VPBROADCASTQ constant68<>+0(SB), Z25
-	VPBROADCASTQ constant68<>+0(SB), Z27
-	VFMADD213PD  Z25, Z17, Z18
-	VFMADD213PD  Z27, Z23, Z26
 	VPBROADCASTQ constant69<>+0(SB), Z25
 	VPBROADCASTQ constant69<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
@@ -12392,12 +14760,12 @@ loop3:
 	VFMADD213PD  Z27, Z23, Z26
 	VPBROADCASTQ constant72<>+0(SB), Z25
 	VPBROADCASTQ constant72<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant73<>+0(SB), Z25
+	VPBROADCASTQ constant73<>+0(SB), Z27
 	VMOVDQU64    Z25, Z25
 	VMOVDQU64    Z27, Z28
-	VPBROADCASTQ constant73<>+0(SB), Z27
-	VPBROADCASTQ constant73<>+0(SB), Z29
-	VFMADD213PD  Z27, Z17, Z25
-	VFMADD213PD  Z29, Z23, Z28
 	VPBROADCASTQ constant74<>+0(SB), Z27
 	VPBROADCASTQ constant74<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
@@ -12414,6 +14782,10 @@ loop3:
 	VPBROADCASTQ constant77<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant78<>+0(SB), Z27
+	VPBROADCASTQ constant78<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
 	VFMADD213PD  Z25, Z13, Z18
 	VFMADD213PD  Z28, Z21, Z26
 	VMOVDQU64    Z13, Z13
@@ -12424,12 +14796,12 @@ loop3:
 	VMOVDQU64    Z24, Z18
 	VFMADD231PD  Z19, Z13, Z15
 	VFMADD231PD  Z24, Z17, Z18
-	VPBROADCASTQ constant160<>+0(SB), Z13
-	VPBROADCASTQ constant160<>+0(SB), Z17
+	VPBROADCASTQ constant161<>+0(SB), Z13
+	VPBROADCASTQ constant161<>+0(SB), Z17
 	VMULPD       Z13, Z15, Z13
 	VMULPD       Z17, Z18, Z17
-	VPBROADCASTQ constant45<>+0(SB), Z15
-	VPBROADCASTQ constant45<>+0(SB), Z18
+	VPBROADCASTQ constant46<>+0(SB), Z15
+	VPBROADCASTQ constant46<>+0(SB), Z18
 	VMOVDQU64    Z15, Z15
 	VMOVDQU64    Z18, Z18
 	VFNMADD231PD Z13, Z16, Z15
@@ -12438,14 +14810,10 @@ loop3:
 	VMULPD       Z14, Z14, Z19
 	VMULPD       Z13, Z13, Z16
 	VMULPD       Z19, Z19, Z20
-	VPBROADCASTQ constant161<>+0(SB), Z17
-	VPBROADCASTQ constant161<>+0(SB), Z21
+	VPBROADCASTQ constant162<>+0(SB), Z17
+	VPBROADCASTQ constant162<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant162<>+0(SB), Z21
-	VPBROADCASTQ constant162<>+0(SB), Z23
-	VFMADD213PD  Z21, Z16, Z17
-	VFMADD213PD  Z23, Z20, Z22
 	VPBROADCASTQ constant163<>+0(SB), Z21
 	VPBROADCASTQ constant163<>+0(SB), Z23
 	VFMADD213PD  Z21, Z16, Z17
@@ -12464,12 +14832,12 @@ loop3:
 	VFMADD213PD  Z23, Z20, Z22
 	VPBROADCASTQ constant167<>+0(SB), Z21
 	VPBROADCASTQ constant167<>+0(SB), Z23
+	VFMADD213PD  Z21, Z16, Z17
+	VFMADD213PD  Z23, Z20, Z22
+	VPBROADCASTQ constant168<>+0(SB), Z21
+	VPBROADCASTQ constant168<>+0(SB), Z23
 	VMOVDQU64    Z21, Z21
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant168<>+0(SB), Z23
-	VPBROADCASTQ constant168<>+0(SB), Z25
-	VFMADD213PD  Z23, Z16, Z21
-	VFMADD213PD  Z25, Z20, Z24
 	VPBROADCASTQ constant169<>+0(SB), Z23
 	VPBROADCASTQ constant169<>+0(SB), Z25
 	VFMADD213PD  Z23, Z16, Z21
@@ -12490,14 +14858,18 @@ loop3:
 	VPBROADCASTQ constant173<>+0(SB), Z25
 	VFMADD213PD  Z23, Z16, Z21
 	VFMADD213PD  Z25, Z20, Z24
+	VPBROADCASTQ constant174<>+0(SB), Z23
+	VPBROADCASTQ constant174<>+0(SB), Z25
+	VFMADD213PD  Z23, Z16, Z21
+	VFMADD213PD  Z25, Z20, Z24
 	VFMADD213PD  Z21, Z13, Z17
 	VFMADD213PD  Z24, Z19, Z22
 	VMOVDQU64    Z11, Z13
 	VMOVDQU64    Z14, Z16
 	VFMADD231PD  Z17, Z11, Z13
 	VFMADD231PD  Z22, Z14, Z16
-	VPBROADCASTQ constant45<>+0(SB), Z17
-	VPBROADCASTQ constant45<>+0(SB), Z19
+	VPBROADCASTQ constant46<>+0(SB), Z17
+	VPBROADCASTQ constant46<>+0(SB), Z19
 	VCMPPD       $0x11, Z17, Z11, K1
 	VCMPPD       $0x11, Z19, Z14, K2
 	VPBLENDMQ    Z13, Z15, K1, Z11
@@ -12538,12 +14910,10 @@ loop4:
 	VFMADD213PD  Z7, Z13, Z14
 	VFMADD213PD  Z8, Z13, Z14
 	VFMADD213PD  Z9, Z13, Z14
-	VPBROADCASTQ constant150<>+0(SB), Z15
-	VFMADD213PD  Z15, Z13, Z14
 	VPBROADCASTQ constant151<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant152<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant152<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant153<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant154<>+0(SB), Z16
@@ -12556,33 +14926,33 @@ loop4:
 	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant158<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant159<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
 	VFMADD213PD  Z15, Z12, Z14
-	VPBROADCASTQ constant120<>+0(SB), Z12
+	VPBROADCASTQ constant121<>+0(SB), Z12
 	VMULPD       Z12, Z11, Z12
 	VMULPD       Z11, Z12, Z13
 	VMOVDQU64    Z13, Z15
 	VFMSUB231PD  Z11, Z12, Z15
-	VPBROADCASTQ constant64<>+0(SB), Z12
+	VPBROADCASTQ constant65<>+0(SB), Z12
 	VMAXPD       Z13, Z12, Z12
-	VPBROADCASTQ constant159<>+0(SB), Z13
-	VPBROADCASTQ constant66<>+0(SB), Z16
+	VPBROADCASTQ constant160<>+0(SB), Z13
+	VPBROADCASTQ constant67<>+0(SB), Z16
 	VMOVDQU64    Z13, Z17
 	VFMADD231PD  Z16, Z12, Z17
 	VSUBPD       Z13, Z17, Z13
 	VPSLLQ       $0x34, Z17, Z16
-	VPBROADCASTQ constant51<>+0(SB), Z17
+	VPBROADCASTQ constant52<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PD Z17, Z13, Z12
-	VPBROADCASTQ constant52<>+0(SB), Z17
+	VPBROADCASTQ constant53<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PD Z17, Z13, Z12
 	VADDPD       Z15, Z12, Z12
 	VMULPD       Z12, Z12, Z13
 	VMULPD       Z12, Z12, Z15
-	VPBROADCASTQ constant67<>+0(SB), Z17
+	VPBROADCASTQ constant68<>+0(SB), Z17
 	VMOVDQU64    Z17, Z17
-	VPBROADCASTQ constant68<>+0(SB), Z18
-	VFMADD213PD  Z18, Z15, Z17
 	VPBROADCASTQ constant69<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
 	VPBROADCASTQ constant70<>+0(SB), Z18
@@ -12590,9 +14960,9 @@ loop4:
 	VPBROADCASTQ constant71<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
 	VPBROADCASTQ constant72<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant73<>+0(SB), Z18
 	VMOVDQU64    Z18, Z18
-	VPBROADCASTQ constant73<>+0(SB), Z19
-	VFMADD213PD  Z19, Z15, Z18
 	VPBROADCASTQ constant74<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
 	VPBROADCASTQ constant75<>+0(SB), Z19
@@ -12601,22 +14971,22 @@ loop4:
 	VFMADD213PD  Z19, Z15, Z18
 	VPBROADCASTQ constant77<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant78<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
 	VFMADD213PD  Z18, Z12, Z17
 	VMOVDQU64    Z12, Z12
 	VFMADD231PD  Z17, Z13, Z12
 	VMOVDQU64    Z16, Z13
 	VFMADD231PD  Z16, Z12, Z13
-	VPBROADCASTQ constant160<>+0(SB), Z12
+	VPBROADCASTQ constant161<>+0(SB), Z12
 	VMULPD       Z12, Z13, Z12
-	VPBROADCASTQ constant45<>+0(SB), Z13
+	VPBROADCASTQ constant46<>+0(SB), Z13
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PD Z12, Z14, Z13
 	VMULPD       Z11, Z11, Z12
 	VMULPD       Z12, Z12, Z14
-	VPBROADCASTQ constant161<>+0(SB), Z15
+	VPBROADCASTQ constant162<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant162<>+0(SB), Z16
-	VFMADD213PD  Z16, Z14, Z15
 	VPBROADCASTQ constant163<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
 	VPBROADCASTQ constant164<>+0(SB), Z16
@@ -12626,9 +14996,9 @@ loop4:
 	VPBROADCASTQ constant166<>+0(SB), Z16
 	VFMADD213PD  Z16, Z14, Z15
 	VPBROADCASTQ constant167<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant168<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant168<>+0(SB), Z17
-	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant169<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant170<>+0(SB), Z17
@@ -12639,10 +15009,12 @@ loop4:
 	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant173<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant174<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
 	VFMADD213PD  Z16, Z12, Z15
 	VMOVDQU64    Z11, Z12
 	VFMADD231PD  Z15, Z11, Z12
-	VPBROADCASTQ constant45<>+0(SB), Z14
+	VPBROADCASTQ constant46<>+0(SB), Z14
 	VCMPPD       $0x11, Z14, Z11, K1
 	VPBLENDMQ    Z12, Z13, K1, Z11
 	VPANDQ       Z0, Z10, Z10
@@ -12654,104 +15026,104 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant141<>+0(SB)/8, $0x4018000000000000
-GLOBL constant141<>(SB), RODATA|NOPTR, $8
-
-DATA constant142<>+0(SB)/8, $0x4010000000000000
+DATA constant142<>+0(SB)/8, $0x4018000000000000
 GLOBL constant142<>(SB), RODATA|NOPTR, $8
 
-DATA constant143<>+0(SB)/8, $0x3fd8000000000000
+DATA constant143<>+0(SB)/8, $0x4010000000000000
 GLOBL constant143<>(SB), RODATA|NOPTR, $8
 
-DATA constant144<>+0(SB)/8, $0xbfb7fb4bbd3310cc
+DATA constant144<>+0(SB)/8, $0x3fd8000000000000
 GLOBL constant144<>(SB), RODATA|NOPTR, $8
 
-DATA constant145<>+0(SB)/8, $0x3fcf6a29d1b25a3b
+DATA constant145<>+0(SB)/8, $0xbfb7fb4bbd3310cc
 GLOBL constant145<>(SB), RODATA|NOPTR, $8
 
-DATA constant146<>+0(SB)/8, $0xbfcaacb72960c716
+DATA constant146<>+0(SB)/8, $0x3fcf6a29d1b25a3b
 GLOBL constant146<>(SB), RODATA|NOPTR, $8
 
-DATA constant147<>+0(SB)/8, $0xc007257917f673c9
+DATA constant147<>+0(SB)/8, $0xbfcaacb72960c716
 GLOBL constant147<>(SB), RODATA|NOPTR, $8
 
-DATA constant148<>+0(SB)/8, $0xc010bf860b2b8b38
+DATA constant148<>+0(SB)/8, $0xc007257917f673c9
 GLOBL constant148<>(SB), RODATA|NOPTR, $8
 
-DATA constant149<>+0(SB)/8, $0xc004c3994748848d
+DATA constant149<>+0(SB)/8, $0xc010bf860b2b8b38
 GLOBL constant149<>(SB), RODATA|NOPTR, $8
 
-DATA constant150<>+0(SB)/8, $0xbfea14180b2421c6
+DATA constant150<>+0(SB)/8, $0xc004c3994748848d
 GLOBL constant150<>(SB), RODATA|NOPTR, $8
 
-DATA constant151<>+0(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant151<>+0(SB)/8, $0xbfea14180b2421c6
 GLOBL constant151<>(SB), RODATA|NOPTR, $8
 
-DATA constant152<>+0(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant152<>+0(SB)/8, $0x3fa2d837f8a1d5d4
 GLOBL constant152<>(SB), RODATA|NOPTR, $8
 
-DATA constant153<>+0(SB)/8, $0xbfd468567da336ca
+DATA constant153<>+0(SB)/8, $0x3f63d3a8902ab2d2
 GLOBL constant153<>(SB), RODATA|NOPTR, $8
 
-DATA constant154<>+0(SB)/8, $0x3ff6c04f7cffe761
+DATA constant154<>+0(SB)/8, $0xbfd468567da336ca
 GLOBL constant154<>(SB), RODATA|NOPTR, $8
 
-DATA constant155<>+0(SB)/8, $0x400fadb13dd11d88
+DATA constant155<>+0(SB)/8, $0x3ff6c04f7cffe761
 GLOBL constant155<>(SB), RODATA|NOPTR, $8
 
-DATA constant156<>+0(SB)/8, $0x400cda9480cb4bc6
+DATA constant156<>+0(SB)/8, $0x400fadb13dd11d88
 GLOBL constant156<>(SB), RODATA|NOPTR, $8
 
-DATA constant157<>+0(SB)/8, $0x3ff943c65174ec01
+DATA constant157<>+0(SB)/8, $0x400cda9480cb4bc6
 GLOBL constant157<>(SB), RODATA|NOPTR, $8
 
-DATA constant158<>+0(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant158<>+0(SB)/8, $0x3ff943c65174ec01
 GLOBL constant158<>(SB), RODATA|NOPTR, $8
 
-DATA constant159<>+0(SB)/8, $0x433800000000043f
+DATA constant159<>+0(SB)/8, $0x3fcbf7c43b86e7a0
 GLOBL constant159<>(SB), RODATA|NOPTR, $8
 
-DATA constant160<>+0(SB)/8, $0x3bf0000000000000
+DATA constant160<>+0(SB)/8, $0x433800000000043f
 GLOBL constant160<>(SB), RODATA|NOPTR, $8
 
-DATA constant161<>+0(SB)/8, $0xbe1389d4f35a87f4
+DATA constant161<>+0(SB)/8, $0x3bf0000000000000
 GLOBL constant161<>(SB), RODATA|NOPTR, $8
 
-DATA constant162<>+0(SB)/8, $0xbe85f1ecb704b60d
+DATA constant162<>+0(SB)/8, $0xbe1389d4f35a87f4
 GLOBL constant162<>(SB), RODATA|NOPTR, $8
 
-DATA constant163<>+0(SB)/8, $0xbeef4d1e31844f66
+DATA constant163<>+0(SB)/8, $0xbe85f1ecb704b60d
 GLOBL constant163<>(SB), RODATA|NOPTR, $8
 
-DATA constant164<>+0(SB)/8, $0xbf4c02db3dac43a1
+DATA constant164<>+0(SB)/8, $0xbeef4d1e31844f66
 GLOBL constant164<>(SB), RODATA|NOPTR, $8
 
-DATA constant165<>+0(SB)/8, $0xbf9b82ce31284e00
+DATA constant165<>+0(SB)/8, $0xbf4c02db3dac43a1
 GLOBL constant165<>(SB), RODATA|NOPTR, $8
 
-DATA constant166<>+0(SB)/8, $0xbfd812746b0379e6
+DATA constant166<>+0(SB)/8, $0xbf9b82ce31284e00
 GLOBL constant166<>(SB), RODATA|NOPTR, $8
 
-DATA constant167<>+0(SB)/8, $0x3dd05ffd743ac492
+DATA constant167<>+0(SB)/8, $0xbfd812746b0379e6
 GLOBL constant167<>(SB), RODATA|NOPTR, $8
 
-DATA constant168<>+0(SB)/8, $0x3e4f7b4bf4419572
+DATA constant168<>+0(SB)/8, $0x3dd05ffd743ac492
 GLOBL constant168<>(SB), RODATA|NOPTR, $8
 
-DATA constant169<>+0(SB)/8, $0x3ebb9df224cd9c20
+DATA constant169<>+0(SB)/8, $0x3e4f7b4bf4419572
 GLOBL constant169<>(SB), RODATA|NOPTR, $8
 
-DATA constant170<>+0(SB)/8, $0x3f1f9a321d5b9406
+DATA constant170<>+0(SB)/8, $0x3ebb9df224cd9c20
 GLOBL constant170<>(SB), RODATA|NOPTR, $8
 
-DATA constant171<>+0(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant171<>+0(SB)/8, $0x3f1f9a321d5b9406
 GLOBL constant171<>(SB), RODATA|NOPTR, $8
 
-DATA constant172<>+0(SB)/8, $0x3fbce2f21a042b30
+DATA constant172<>+0(SB)/8, $0x3f7565bcd0dbaa3a
 GLOBL constant172<>(SB), RODATA|NOPTR, $8
 
-DATA constant173<>+0(SB)/8, $0x3fc06eba8214db69
+DATA constant173<>+0(SB)/8, $0x3fbce2f21a042b30
 GLOBL constant173<>(SB), RODATA|NOPTR, $8
+
+DATA constant174<>+0(SB)/8, $0x3fc06eba8214db69
+GLOBL constant174<>(SB), RODATA|NOPTR, $8
 
 // func opSigmoidFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -12773,19 +15145,20 @@ TEXT ·opSigmoidFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant14<>+0(SB), Z0
-	VPBROADCASTQ constant33<>+0(SB), Z1
-	VPBROADCASTQ constant132<>+0(SB), Z2
-	VPBROADCASTQ constant35<>+0(SB), Z3
-	VPBROADCASTQ constant24<>+0(SB), Z4
-	VPBROADCASTQ constant25<>+0(SB), Z5
-	VPBROADCASTQ constant36<>+0(SB), Z6
-	VPBROADCASTQ constant37<>+0(SB), Z7
-	VPBROADCASTQ constant38<>+0(SB), Z8
-	VPBROADCASTQ constant39<>+0(SB), Z9
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant34<>+0(SB), Z1
+	VPBROADCASTQ constant133<>+0(SB), Z2
+	VPBROADCASTQ constant36<>+0(SB), Z3
+	VPBROADCASTQ constant25<>+0(SB), Z4
+	VPBROADCASTQ constant26<>+0(SB), Z5
+	VPBROADCASTQ constant37<>+0(SB), Z6
+	VPBROADCASTQ constant38<>+0(SB), Z7
+	VPBROADCASTQ constant39<>+0(SB), Z8
+	VPBROADCASTQ constant40<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -12830,8 +15203,8 @@ loop3:
 	VFMADD213PS  Z8, Z15, Z20
 	VFMADD213PS  Z9, Z11, Z17
 	VFMADD213PS  Z9, Z15, Z20
-	VPBROADCASTQ constant40<>+0(SB), Z18
-	VPBROADCASTQ constant40<>+0(SB), Z21
+	VPBROADCASTQ constant41<>+0(SB), Z18
+	VPBROADCASTQ constant41<>+0(SB), Z21
 	VFMADD213PS  Z18, Z11, Z17
 	VFMADD213PS  Z21, Z15, Z20
 	VMOVDQU64    Z11, Z11
@@ -12842,18 +15215,18 @@ loop3:
 	VMOVDQU64    Z16, Z17
 	VFMADD231PS  Z13, Z11, Z14
 	VFMADD231PS  Z16, Z15, Z17
-	VPBROADCASTQ constant133<>+0(SB), Z11
-	VPBROADCASTQ constant133<>+0(SB), Z13
+	VPBROADCASTQ constant134<>+0(SB), Z11
+	VPBROADCASTQ constant134<>+0(SB), Z13
 	VMULPS       Z11, Z14, Z11
 	VMULPS       Z13, Z17, Z14
-	VPBROADCASTQ constant18<>+0(SB), Z13
-	VPBROADCASTQ constant18<>+0(SB), Z15
+	VPBROADCASTQ constant19<>+0(SB), Z13
+	VPBROADCASTQ constant19<>+0(SB), Z15
 	VPMOVD2M     Z10, K1
 	VPMOVD2M     Z12, K2
 	VPBLENDMD    Z11, Z13, K1, Z10
 	VPBLENDMD    Z14, Z15, K2, Z13
-	VPBROADCASTQ constant18<>+0(SB), Z12
-	VPBROADCASTQ constant18<>+0(SB), Z15
+	VPBROADCASTQ constant19<>+0(SB), Z12
+	VPBROADCASTQ constant19<>+0(SB), Z15
 	VADDPS       Z12, Z11, Z11
 	VADDPS       Z15, Z14, Z12
 	VDIVPS       Z11, Z10, Z10
@@ -12893,18 +15266,18 @@ loop4:
 	VFMADD213PS  Z7, Z11, Z14
 	VFMADD213PS  Z8, Z11, Z14
 	VFMADD213PS  Z9, Z11, Z14
-	VPBROADCASTQ constant40<>+0(SB), Z15
+	VPBROADCASTQ constant41<>+0(SB), Z15
 	VFMADD213PS  Z15, Z11, Z14
 	VMOVDQU64    Z11, Z11
 	VFMADD231PS  Z14, Z13, Z11
 	VMOVDQU64    Z12, Z13
 	VFMADD231PS  Z12, Z11, Z13
-	VPBROADCASTQ constant133<>+0(SB), Z11
+	VPBROADCASTQ constant134<>+0(SB), Z11
 	VMULPS       Z11, Z13, Z11
-	VPBROADCASTQ constant18<>+0(SB), Z12
+	VPBROADCASTQ constant19<>+0(SB), Z12
 	VPMOVD2M     Z10, K1
 	VPBLENDMD    Z11, Z12, K1, Z10
-	VPBROADCASTQ constant18<>+0(SB), Z12
+	VPBROADCASTQ constant19<>+0(SB), Z12
 	VADDPS       Z12, Z11, Z11
 	VDIVPS       Z11, Z10, Z10
 	VMOVDQU64    Z10, (DX)(AX*4)
@@ -12934,19 +15307,20 @@ TEXT ·opSigmoidFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant41<>+0(SB), Z0
-	VPBROADCASTQ constant64<>+0(SB), Z1
-	VPBROADCASTQ constant159<>+0(SB), Z2
-	VPBROADCASTQ constant66<>+0(SB), Z3
-	VPBROADCASTQ constant51<>+0(SB), Z4
-	VPBROADCASTQ constant52<>+0(SB), Z5
-	VPBROADCASTQ constant67<>+0(SB), Z6
-	VPBROADCASTQ constant68<>+0(SB), Z7
-	VPBROADCASTQ constant69<>+0(SB), Z8
-	VPBROADCASTQ constant70<>+0(SB), Z9
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant65<>+0(SB), Z1
+	VPBROADCASTQ constant160<>+0(SB), Z2
+	VPBROADCASTQ constant67<>+0(SB), Z3
+	VPBROADCASTQ constant52<>+0(SB), Z4
+	VPBROADCASTQ constant53<>+0(SB), Z5
+	VPBROADCASTQ constant68<>+0(SB), Z6
+	VPBROADCASTQ constant69<>+0(SB), Z7
+	VPBROADCASTQ constant70<>+0(SB), Z8
+	VPBROADCASTQ constant71<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -12993,18 +15367,14 @@ loop3:
 	VFMADD213PD  Z8, Z21, Z22
 	VFMADD213PD  Z9, Z17, Z18
 	VFMADD213PD  Z9, Z21, Z22
-	VPBROADCASTQ constant71<>+0(SB), Z19
-	VPBROADCASTQ constant71<>+0(SB), Z23
-	VFMADD213PD  Z19, Z17, Z18
-	VFMADD213PD  Z23, Z21, Z22
 	VPBROADCASTQ constant72<>+0(SB), Z19
 	VPBROADCASTQ constant72<>+0(SB), Z23
+	VFMADD213PD  Z19, Z17, Z18
+	VFMADD213PD  Z23, Z21, Z22
+	VPBROADCASTQ constant73<>+0(SB), Z19
+	VPBROADCASTQ constant73<>+0(SB), Z23
 	VMOVDQU64    Z19, Z19
 	VMOVDQU64    Z23, Z24
-	VPBROADCASTQ constant73<>+0(SB), Z23
-	VPBROADCASTQ constant73<>+0(SB), Z25
-	VFMADD213PD  Z23, Z17, Z19
-	VFMADD213PD  Z25, Z21, Z24
 	VPBROADCASTQ constant74<>+0(SB), Z23
 	VPBROADCASTQ constant74<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
@@ -13021,6 +15391,10 @@ loop3:
 	VPBROADCASTQ constant77<>+0(SB), Z25
 	VFMADD213PD  Z23, Z17, Z19
 	VFMADD213PD  Z25, Z21, Z24
+	VPBROADCASTQ constant78<>+0(SB), Z23
+	VPBROADCASTQ constant78<>+0(SB), Z25
+	VFMADD213PD  Z23, Z17, Z19
+	VFMADD213PD  Z25, Z21, Z24
 	VFMADD213PD  Z19, Z11, Z18
 	VFMADD213PD  Z24, Z15, Z22
 	VMOVDQU64    Z11, Z11
@@ -13031,18 +15405,18 @@ loop3:
 	VMOVDQU64    Z16, Z17
 	VFMADD231PD  Z13, Z11, Z14
 	VFMADD231PD  Z16, Z15, Z17
-	VPBROADCASTQ constant160<>+0(SB), Z11
-	VPBROADCASTQ constant160<>+0(SB), Z13
+	VPBROADCASTQ constant161<>+0(SB), Z11
+	VPBROADCASTQ constant161<>+0(SB), Z13
 	VMULPD       Z11, Z14, Z11
 	VMULPD       Z13, Z17, Z14
-	VPBROADCASTQ constant45<>+0(SB), Z13
-	VPBROADCASTQ constant45<>+0(SB), Z15
+	VPBROADCASTQ constant46<>+0(SB), Z13
+	VPBROADCASTQ constant46<>+0(SB), Z15
 	VPMOVQ2M     Z10, K1
 	VPMOVQ2M     Z12, K2
 	VPBLENDMQ    Z11, Z13, K1, Z10
 	VPBLENDMQ    Z14, Z15, K2, Z13
-	VPBROADCASTQ constant45<>+0(SB), Z12
-	VPBROADCASTQ constant45<>+0(SB), Z15
+	VPBROADCASTQ constant46<>+0(SB), Z12
+	VPBROADCASTQ constant46<>+0(SB), Z15
 	VADDPD       Z12, Z11, Z11
 	VADDPD       Z15, Z14, Z12
 	VDIVPD       Z11, Z10, Z10
@@ -13083,12 +15457,10 @@ loop4:
 	VFMADD213PD  Z7, Z14, Z15
 	VFMADD213PD  Z8, Z14, Z15
 	VFMADD213PD  Z9, Z14, Z15
-	VPBROADCASTQ constant71<>+0(SB), Z16
-	VFMADD213PD  Z16, Z14, Z15
 	VPBROADCASTQ constant72<>+0(SB), Z16
+	VFMADD213PD  Z16, Z14, Z15
+	VPBROADCASTQ constant73<>+0(SB), Z16
 	VMOVDQU64    Z16, Z16
-	VPBROADCASTQ constant73<>+0(SB), Z17
-	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant74<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant75<>+0(SB), Z17
@@ -13097,17 +15469,19 @@ loop4:
 	VFMADD213PD  Z17, Z14, Z16
 	VPBROADCASTQ constant77<>+0(SB), Z17
 	VFMADD213PD  Z17, Z14, Z16
+	VPBROADCASTQ constant78<>+0(SB), Z17
+	VFMADD213PD  Z17, Z14, Z16
 	VFMADD213PD  Z16, Z11, Z15
 	VMOVDQU64    Z11, Z11
 	VFMADD231PD  Z15, Z13, Z11
 	VMOVDQU64    Z12, Z13
 	VFMADD231PD  Z12, Z11, Z13
-	VPBROADCASTQ constant160<>+0(SB), Z11
+	VPBROADCASTQ constant161<>+0(SB), Z11
 	VMULPD       Z11, Z13, Z11
-	VPBROADCASTQ constant45<>+0(SB), Z12
+	VPBROADCASTQ constant46<>+0(SB), Z12
 	VPMOVQ2M     Z10, K1
 	VPBLENDMQ    Z11, Z12, K1, Z10
-	VPBROADCASTQ constant45<>+0(SB), Z12
+	VPBROADCASTQ constant46<>+0(SB), Z12
 	VADDPD       Z12, Z11, Z11
 	VDIVPD       Z11, Z10, Z10
 	VMOVDQU64    Z10, (DX)(AX*8)
@@ -13137,19 +15511,20 @@ TEXT ·opGELUFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant14<>+0(SB), Z0
-	VPBROADCASTQ constant174<>+0(SB), Z1
-	VPBROADCASTQ constant124<>+0(SB), Z2
-	VPBROADCASTQ constant125<>+0(SB), Z3
-	VPBROADCASTQ constant175<>+0(SB), Z4
-	VPBROADCASTQ constant176<>+0(SB), Z5
-	VPBROADCASTQ constant177<>+0(SB), Z6
-	VPBROADCASTQ constant178<>+0(SB), Z7
-	VPBROADCASTQ constant179<>+0(SB), Z8
-	VPBROADCASTQ constant180<>+0(SB), Z9
+	VPBROADCASTQ constant15<>+0(SB), Z0
+	VPBROADCASTQ constant175<>+0(SB), Z1
+	VPBROADCASTQ constant125<>+0(SB), Z2
+	VPBROADCASTQ constant126<>+0(SB), Z3
+	VPBROADCASTQ constant176<>+0(SB), Z4
+	VPBROADCASTQ constant177<>+0(SB), Z5
+	VPBROADCASTQ constant178<>+0(SB), Z6
+	VPBROADCASTQ constant179<>+0(SB), Z7
+	VPBROADCASTQ constant180<>+0(SB), Z8
+	VPBROADCASTQ constant181<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-32, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13188,10 +15563,6 @@ loop3:
 	VFMADD213PS  Z8, Z20, Z21
 	VMOVDQU64    Z9, Z17
 	VMOVDQU64    Z9, Z22
-	VPBROADCASTQ constant181<>+0(SB), Z18
-	VPBROADCASTQ constant181<>+0(SB), Z23
-	VFMADD213PS  Z18, Z15, Z17
-	VFMADD213PS  Z23, Z20, Z22
 	VPBROADCASTQ constant182<>+0(SB), Z18
 	VPBROADCASTQ constant182<>+0(SB), Z23
 	VFMADD213PS  Z18, Z15, Z17
@@ -13204,10 +15575,14 @@ loop3:
 	VPBROADCASTQ constant184<>+0(SB), Z23
 	VFMADD213PS  Z18, Z15, Z17
 	VFMADD213PS  Z23, Z20, Z22
+	VPBROADCASTQ constant185<>+0(SB), Z18
+	VPBROADCASTQ constant185<>+0(SB), Z23
+	VFMADD213PS  Z18, Z15, Z17
+	VFMADD213PS  Z23, Z20, Z22
 	VFMADD213PS  Z17, Z13, Z16
 	VFMADD213PS  Z22, Z19, Z21
-	VPBROADCASTQ constant185<>+0(SB), Z13
-	VPBROADCASTQ constant185<>+0(SB), Z15
+	VPBROADCASTQ constant186<>+0(SB), Z13
+	VPBROADCASTQ constant186<>+0(SB), Z15
 	VMULPS       Z13, Z11, Z13
 	VMULPS       Z15, Z14, Z18
 	VMULPS       Z11, Z13, Z15
@@ -13216,14 +15591,14 @@ loop3:
 	VMOVDQU64    Z19, Z20
 	VFMSUB231PS  Z11, Z13, Z17
 	VFMSUB231PS  Z14, Z18, Z20
-	VPBROADCASTQ constant33<>+0(SB), Z13
-	VPBROADCASTQ constant33<>+0(SB), Z18
+	VPBROADCASTQ constant34<>+0(SB), Z13
+	VPBROADCASTQ constant34<>+0(SB), Z18
 	VMAXPS       Z15, Z13, Z13
 	VMAXPS       Z19, Z18, Z22
-	VPBROADCASTQ constant132<>+0(SB), Z15
-	VPBROADCASTQ constant132<>+0(SB), Z23
-	VPBROADCASTQ constant35<>+0(SB), Z18
-	VPBROADCASTQ constant35<>+0(SB), Z24
+	VPBROADCASTQ constant133<>+0(SB), Z15
+	VPBROADCASTQ constant133<>+0(SB), Z23
+	VPBROADCASTQ constant36<>+0(SB), Z18
+	VPBROADCASTQ constant36<>+0(SB), Z24
 	VMOVDQU64    Z15, Z19
 	VMOVDQU64    Z23, Z25
 	VFMADD231PS  Z18, Z13, Z19
@@ -13232,14 +15607,14 @@ loop3:
 	VSUBPS       Z23, Z25, Z18
 	VPSLLD       $0x17, Z19, Z19
 	VPSLLD       $0x17, Z25, Z24
-	VPBROADCASTQ constant24<>+0(SB), Z23
-	VPBROADCASTQ constant24<>+0(SB), Z25
+	VPBROADCASTQ constant25<>+0(SB), Z23
+	VPBROADCASTQ constant25<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PS Z23, Z15, Z13
 	VFNMADD231PS Z25, Z18, Z22
-	VPBROADCASTQ constant25<>+0(SB), Z23
-	VPBROADCASTQ constant25<>+0(SB), Z25
+	VPBROADCASTQ constant26<>+0(SB), Z23
+	VPBROADCASTQ constant26<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PS Z23, Z15, Z13
@@ -13248,14 +15623,10 @@ loop3:
 	VADDPS       Z20, Z22, Z18
 	VMULPS       Z13, Z13, Z15
 	VMULPS       Z18, Z18, Z20
-	VPBROADCASTQ constant36<>+0(SB), Z17
-	VPBROADCASTQ constant36<>+0(SB), Z22
+	VPBROADCASTQ constant37<>+0(SB), Z17
+	VPBROADCASTQ constant37<>+0(SB), Z22
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z22, Z23
-	VPBROADCASTQ constant37<>+0(SB), Z22
-	VPBROADCASTQ constant37<>+0(SB), Z25
-	VFMADD213PS  Z22, Z13, Z17
-	VFMADD213PS  Z25, Z18, Z23
 	VPBROADCASTQ constant38<>+0(SB), Z22
 	VPBROADCASTQ constant38<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z17
@@ -13268,6 +15639,10 @@ loop3:
 	VPBROADCASTQ constant40<>+0(SB), Z25
 	VFMADD213PS  Z22, Z13, Z17
 	VFMADD213PS  Z25, Z18, Z23
+	VPBROADCASTQ constant41<>+0(SB), Z22
+	VPBROADCASTQ constant41<>+0(SB), Z25
+	VFMADD213PS  Z22, Z13, Z17
+	VFMADD213PS  Z25, Z18, Z23
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z18, Z18
 	VFMADD231PS  Z17, Z15, Z13
@@ -13276,8 +15651,8 @@ loop3:
 	VMOVDQU64    Z24, Z17
 	VFMADD231PS  Z19, Z13, Z15
 	VFMADD231PS  Z24, Z18, Z17
-	VPBROADCASTQ constant133<>+0(SB), Z13
-	VPBROADCASTQ constant133<>+0(SB), Z18
+	VPBROADCASTQ constant134<>+0(SB), Z13
+	VPBROADCASTQ constant134<>+0(SB), Z18
 	VMULPS       Z13, Z15, Z13
 	VMULPS       Z18, Z17, Z15
 	VPORQ        Z0, Z11, Z11
@@ -13286,8 +15661,8 @@ loop3:
 	VMULPS       Z14, Z21, Z14
 	VMULPS       Z13, Z11, Z11
 	VMULPS       Z15, Z14, Z17
-	VPBROADCASTQ constant18<>+0(SB), Z14
-	VPBROADCASTQ constant18<>+0(SB), Z18
+	VPBROADCASTQ constant19<>+0(SB), Z14
+	VPBROADCASTQ constant19<>+0(SB), Z18
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z18, Z18
 	VFNMADD231PS Z13, Z16, Z14
@@ -13330,56 +15705,56 @@ loop4:
 	VFMADD213PS  Z7, Z13, Z14
 	VFMADD213PS  Z8, Z13, Z14
 	VMOVDQU64    Z9, Z15
-	VPBROADCASTQ constant181<>+0(SB), Z16
-	VFMADD213PS  Z16, Z13, Z15
 	VPBROADCASTQ constant182<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
 	VPBROADCASTQ constant183<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
 	VPBROADCASTQ constant184<>+0(SB), Z16
 	VFMADD213PS  Z16, Z13, Z15
+	VPBROADCASTQ constant185<>+0(SB), Z16
+	VFMADD213PS  Z16, Z13, Z15
 	VFMADD213PS  Z15, Z12, Z14
-	VPBROADCASTQ constant185<>+0(SB), Z12
+	VPBROADCASTQ constant186<>+0(SB), Z12
 	VMULPS       Z12, Z11, Z12
 	VMULPS       Z11, Z12, Z13
 	VMOVDQU64    Z13, Z15
 	VFMSUB231PS  Z11, Z12, Z15
-	VPBROADCASTQ constant33<>+0(SB), Z12
+	VPBROADCASTQ constant34<>+0(SB), Z12
 	VMAXPS       Z13, Z12, Z12
-	VPBROADCASTQ constant132<>+0(SB), Z13
-	VPBROADCASTQ constant35<>+0(SB), Z16
+	VPBROADCASTQ constant133<>+0(SB), Z13
+	VPBROADCASTQ constant36<>+0(SB), Z16
 	VMOVDQU64    Z13, Z17
 	VFMADD231PS  Z16, Z12, Z17
 	VSUBPS       Z13, Z17, Z13
 	VPSLLD       $0x17, Z17, Z16
-	VPBROADCASTQ constant24<>+0(SB), Z17
+	VPBROADCASTQ constant25<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PS Z17, Z13, Z12
-	VPBROADCASTQ constant25<>+0(SB), Z17
+	VPBROADCASTQ constant26<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PS Z17, Z13, Z12
 	VADDPS       Z15, Z12, Z12
 	VMULPS       Z12, Z12, Z13
-	VPBROADCASTQ constant36<>+0(SB), Z15
+	VPBROADCASTQ constant37<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant37<>+0(SB), Z17
-	VFMADD213PS  Z17, Z12, Z15
 	VPBROADCASTQ constant38<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
 	VPBROADCASTQ constant39<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
 	VPBROADCASTQ constant40<>+0(SB), Z17
 	VFMADD213PS  Z17, Z12, Z15
+	VPBROADCASTQ constant41<>+0(SB), Z17
+	VFMADD213PS  Z17, Z12, Z15
 	VMOVDQU64    Z12, Z12
 	VFMADD231PS  Z15, Z13, Z12
 	VMOVDQU64    Z16, Z13
 	VFMADD231PS  Z16, Z12, Z13
-	VPBROADCASTQ constant133<>+0(SB), Z12
+	VPBROADCASTQ constant134<>+0(SB), Z12
 	VMULPS       Z12, Z13, Z12
 	VPORQ        Z0, Z11, Z11
 	VMULPS       Z11, Z14, Z11
 	VMULPS       Z12, Z11, Z11
-	VPBROADCASTQ constant18<>+0(SB), Z13
+	VPBROADCASTQ constant19<>+0(SB), Z13
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PS Z12, Z14, Z13
 	VMULPS       Z13, Z10, Z12
@@ -13392,41 +15767,41 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant174<>+0(SB)/8, $0x4170000041700000
-GLOBL constant174<>(SB), RODATA|NOPTR, $8
-
-DATA constant175<>+0(SB)/8, $0x3ce341213ce34121
+DATA constant175<>+0(SB)/8, $0x4170000041700000
 GLOBL constant175<>(SB), RODATA|NOPTR, $8
 
-DATA constant176<>+0(SB)/8, $0xbd5f1d25bd5f1d25
+DATA constant176<>+0(SB)/8, $0x3ce341213ce34121
 GLOBL constant176<>(SB), RODATA|NOPTR, $8
 
-DATA constant177<>+0(SB)/8, $0x3de6b5303de6b530
+DATA constant177<>+0(SB)/8, $0xbd5f1d25bd5f1d25
 GLOBL constant177<>(SB), RODATA|NOPTR, $8
 
-DATA constant178<>+0(SB)/8, $0xbec7d83abec7d83a
+DATA constant178<>+0(SB)/8, $0x3de6b5303de6b530
 GLOBL constant178<>(SB), RODATA|NOPTR, $8
 
-DATA constant179<>+0(SB)/8, $0xbef52a56bef52a56
+DATA constant179<>+0(SB)/8, $0xbec7d83abec7d83a
 GLOBL constant179<>(SB), RODATA|NOPTR, $8
 
-DATA constant180<>+0(SB)/8, $0x3c67de8d3c67de8d
+DATA constant180<>+0(SB)/8, $0xbef52a56bef52a56
 GLOBL constant180<>(SB), RODATA|NOPTR, $8
 
-DATA constant181<>+0(SB)/8, $0xbd291e7cbd291e7c
+DATA constant181<>+0(SB)/8, $0x3c67de8d3c67de8d
 GLOBL constant181<>(SB), RODATA|NOPTR, $8
 
-DATA constant182<>+0(SB)/8, $0x3d86b7573d86b757
+DATA constant182<>+0(SB)/8, $0xbd291e7cbd291e7c
 GLOBL constant182<>(SB), RODATA|NOPTR, $8
 
-DATA constant183<>+0(SB)/8, $0x3f1074993f107499
+DATA constant183<>+0(SB)/8, $0x3d86b7573d86b757
 GLOBL constant183<>(SB), RODATA|NOPTR, $8
 
-DATA constant184<>+0(SB)/8, $0x3e18ea503e18ea50
+DATA constant184<>+0(SB)/8, $0x3f1074993f107499
 GLOBL constant184<>(SB), RODATA|NOPTR, $8
 
-DATA constant185<>+0(SB)/8, $0xbf000000bf000000
+DATA constant185<>+0(SB)/8, $0x3e18ea503e18ea50
 GLOBL constant185<>(SB), RODATA|NOPTR, $8
+
+DATA constant186<>+0(SB)/8, $0xbf000000bf000000
+GLOBL constant186<>(SB), RODATA|NOPTR, $8
 
 // func opGELUFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -13448,19 +15823,20 @@ TEXT ·opGELUFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ  24(SI), R10
 
 ready1:
-	VPBROADCASTQ constant41<>+0(SB), Z0
-	VPBROADCASTQ constant186<>+0(SB), Z1
-	VPBROADCASTQ constant142<>+0(SB), Z2
-	VPBROADCASTQ constant187<>+0(SB), Z3
-	VPBROADCASTQ constant188<>+0(SB), Z4
-	VPBROADCASTQ constant189<>+0(SB), Z5
-	VPBROADCASTQ constant190<>+0(SB), Z6
-	VPBROADCASTQ constant191<>+0(SB), Z7
-	VPBROADCASTQ constant192<>+0(SB), Z8
-	VPBROADCASTQ constant193<>+0(SB), Z9
+	VPBROADCASTQ constant42<>+0(SB), Z0
+	VPBROADCASTQ constant187<>+0(SB), Z1
+	VPBROADCASTQ constant143<>+0(SB), Z2
+	VPBROADCASTQ constant188<>+0(SB), Z3
+	VPBROADCASTQ constant189<>+0(SB), Z4
+	VPBROADCASTQ constant190<>+0(SB), Z5
+	VPBROADCASTQ constant191<>+0(SB), Z6
+	VPBROADCASTQ constant192<>+0(SB), Z7
+	VPBROADCASTQ constant193<>+0(SB), Z8
+	VPBROADCASTQ constant194<>+0(SB), Z9
 	MOVQ         CX, SI
 	ANDQ         $-16, SI
-	JZ           rest2
+	CMPQ         AX, SI
+	JGE          rest2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13499,10 +15875,6 @@ loop3:
 	VFMADD213PD  Z8, Z19, Z20
 	VFMADD213PD  Z9, Z15, Z16
 	VFMADD213PD  Z9, Z19, Z20
-	VPBROADCASTQ constant194<>+0(SB), Z17
-	VPBROADCASTQ constant194<>+0(SB), Z21
-	VFMADD213PD  Z17, Z15, Z16
-	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant195<>+0(SB), Z17
 	VPBROADCASTQ constant195<>+0(SB), Z21
 	VFMADD213PD  Z17, Z15, Z16
@@ -13521,12 +15893,12 @@ loop3:
 	VFMADD213PD  Z21, Z19, Z20
 	VPBROADCASTQ constant199<>+0(SB), Z17
 	VPBROADCASTQ constant199<>+0(SB), Z21
+	VFMADD213PD  Z17, Z15, Z16
+	VFMADD213PD  Z21, Z19, Z20
+	VPBROADCASTQ constant200<>+0(SB), Z17
+	VPBROADCASTQ constant200<>+0(SB), Z21
 	VMOVDQU64    Z17, Z17
 	VMOVDQU64    Z21, Z22
-	VPBROADCASTQ constant200<>+0(SB), Z21
-	VPBROADCASTQ constant200<>+0(SB), Z23
-	VFMADD213PD  Z21, Z15, Z17
-	VFMADD213PD  Z23, Z19, Z22
 	VPBROADCASTQ constant201<>+0(SB), Z21
 	VPBROADCASTQ constant201<>+0(SB), Z23
 	VFMADD213PD  Z21, Z15, Z17
@@ -13567,10 +15939,14 @@ loop3:
 	VPBROADCASTQ constant210<>+0(SB), Z23
 	VFMADD213PD  Z21, Z15, Z17
 	VFMADD213PD  Z23, Z19, Z22
+	VPBROADCASTQ constant211<>+0(SB), Z21
+	VPBROADCASTQ constant211<>+0(SB), Z23
+	VFMADD213PD  Z21, Z15, Z17
+	VFMADD213PD  Z23, Z19, Z22
 	VFMADD213PD  Z17, Z13, Z16
 	VFMADD213PD  Z22, Z18, Z20
-	VPBROADCASTQ constant211<>+0(SB), Z13
-	VPBROADCASTQ constant211<>+0(SB), Z15
+	VPBROADCASTQ constant212<>+0(SB), Z13
+	VPBROADCASTQ constant212<>+0(SB), Z15
 	VMULPD       Z13, Z11, Z13
 	VMULPD       Z15, Z14, Z18
 	VMULPD       Z11, Z13, Z15
@@ -13579,14 +15955,14 @@ loop3:
 	VMOVDQU64    Z19, Z21
 	VFMSUB231PD  Z11, Z13, Z17
 	VFMSUB231PD  Z14, Z18, Z21
-	VPBROADCASTQ constant64<>+0(SB), Z13
-	VPBROADCASTQ constant64<>+0(SB), Z18
+	VPBROADCASTQ constant65<>+0(SB), Z13
+	VPBROADCASTQ constant65<>+0(SB), Z18
 	VMAXPD       Z15, Z13, Z13
 	VMAXPD       Z19, Z18, Z22
-	VPBROADCASTQ constant159<>+0(SB), Z15
-	VPBROADCASTQ constant159<>+0(SB), Z23
-	VPBROADCASTQ constant66<>+0(SB), Z18
-	VPBROADCASTQ constant66<>+0(SB), Z24
+	VPBROADCASTQ constant160<>+0(SB), Z15
+	VPBROADCASTQ constant160<>+0(SB), Z23
+	VPBROADCASTQ constant67<>+0(SB), Z18
+	VPBROADCASTQ constant67<>+0(SB), Z24
 	VMOVDQU64    Z15, Z19
 	VMOVDQU64    Z23, Z25
 	VFMADD231PD  Z18, Z13, Z19
@@ -13595,14 +15971,14 @@ loop3:
 	VSUBPD       Z23, Z25, Z18
 	VPSLLQ       $0x34, Z19, Z19
 	VPSLLQ       $0x34, Z25, Z24
-	VPBROADCASTQ constant51<>+0(SB), Z23
-	VPBROADCASTQ constant51<>+0(SB), Z25
+	VPBROADCASTQ constant52<>+0(SB), Z23
+	VPBROADCASTQ constant52<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PD Z23, Z15, Z13
 	VFNMADD231PD Z25, Z18, Z22
-	VPBROADCASTQ constant52<>+0(SB), Z23
-	VPBROADCASTQ constant52<>+0(SB), Z25
+	VPBROADCASTQ constant53<>+0(SB), Z23
+	VPBROADCASTQ constant53<>+0(SB), Z25
 	VMOVDQU64    Z13, Z13
 	VMOVDQU64    Z22, Z22
 	VFNMADD231PD Z23, Z15, Z13
@@ -13613,14 +15989,10 @@ loop3:
 	VMULPD       Z21, Z21, Z22
 	VMULPD       Z13, Z13, Z17
 	VMULPD       Z21, Z21, Z23
-	VPBROADCASTQ constant67<>+0(SB), Z18
-	VPBROADCASTQ constant67<>+0(SB), Z25
+	VPBROADCASTQ constant68<>+0(SB), Z18
+	VPBROADCASTQ constant68<>+0(SB), Z25
 	VMOVDQU64    Z18, Z18
 	VMOVDQU64    Z25, Z26
-	VPBROADCASTQ constant68<>+0(SB), Z25
-	VPBROADCASTQ constant68<>+0(SB), Z27
-	VFMADD213PD  Z25, Z17, Z18
-	VFMADD213PD  Z27, Z23, Z26
 	VPBROADCASTQ constant69<>+0(SB), Z25
 	VPBROADCASTQ constant69<>+0(SB), Z27
 	VFMADD213PD  Z25, Z17, Z18
@@ -13635,12 +16007,12 @@ loop3:
 	VFMADD213PD  Z27, Z23, Z26
 	VPBROADCASTQ constant72<>+0(SB), Z25
 	VPBROADCASTQ constant72<>+0(SB), Z27
+	VFMADD213PD  Z25, Z17, Z18
+	VFMADD213PD  Z27, Z23, Z26
+	VPBROADCASTQ constant73<>+0(SB), Z25
+	VPBROADCASTQ constant73<>+0(SB), Z27
 	VMOVDQU64    Z25, Z25
 	VMOVDQU64    Z27, Z28
-	VPBROADCASTQ constant73<>+0(SB), Z27
-	VPBROADCASTQ constant73<>+0(SB), Z29
-	VFMADD213PD  Z27, Z17, Z25
-	VFMADD213PD  Z29, Z23, Z28
 	VPBROADCASTQ constant74<>+0(SB), Z27
 	VPBROADCASTQ constant74<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
@@ -13657,6 +16029,10 @@ loop3:
 	VPBROADCASTQ constant77<>+0(SB), Z29
 	VFMADD213PD  Z27, Z17, Z25
 	VFMADD213PD  Z29, Z23, Z28
+	VPBROADCASTQ constant78<>+0(SB), Z27
+	VPBROADCASTQ constant78<>+0(SB), Z29
+	VFMADD213PD  Z27, Z17, Z25
+	VFMADD213PD  Z29, Z23, Z28
 	VFMADD213PD  Z25, Z13, Z18
 	VFMADD213PD  Z28, Z21, Z26
 	VMOVDQU64    Z13, Z13
@@ -13667,8 +16043,8 @@ loop3:
 	VMOVDQU64    Z24, Z18
 	VFMADD231PD  Z19, Z13, Z15
 	VFMADD231PD  Z24, Z17, Z18
-	VPBROADCASTQ constant160<>+0(SB), Z13
-	VPBROADCASTQ constant160<>+0(SB), Z17
+	VPBROADCASTQ constant161<>+0(SB), Z13
+	VPBROADCASTQ constant161<>+0(SB), Z17
 	VMULPD       Z13, Z15, Z13
 	VMULPD       Z17, Z18, Z15
 	VPORQ        Z0, Z11, Z11
@@ -13677,8 +16053,8 @@ loop3:
 	VMULPD       Z14, Z20, Z14
 	VMULPD       Z13, Z11, Z11
 	VMULPD       Z15, Z14, Z17
-	VPBROADCASTQ constant45<>+0(SB), Z14
-	VPBROADCASTQ constant45<>+0(SB), Z18
+	VPBROADCASTQ constant46<>+0(SB), Z14
+	VPBROADCASTQ constant46<>+0(SB), Z18
 	VMOVDQU64    Z14, Z14
 	VMOVDQU64    Z18, Z18
 	VFNMADD231PD Z13, Z16, Z14
@@ -13721,8 +16097,6 @@ loop4:
 	VFMADD213PD  Z7, Z13, Z14
 	VFMADD213PD  Z8, Z13, Z14
 	VFMADD213PD  Z9, Z13, Z14
-	VPBROADCASTQ constant194<>+0(SB), Z15
-	VFMADD213PD  Z15, Z13, Z14
 	VPBROADCASTQ constant195<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
 	VPBROADCASTQ constant196<>+0(SB), Z15
@@ -13732,9 +16106,9 @@ loop4:
 	VPBROADCASTQ constant198<>+0(SB), Z15
 	VFMADD213PD  Z15, Z13, Z14
 	VPBROADCASTQ constant199<>+0(SB), Z15
+	VFMADD213PD  Z15, Z13, Z14
+	VPBROADCASTQ constant200<>+0(SB), Z15
 	VMOVDQU64    Z15, Z15
-	VPBROADCASTQ constant200<>+0(SB), Z16
-	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant201<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant202<>+0(SB), Z16
@@ -13755,33 +16129,33 @@ loop4:
 	VFMADD213PD  Z16, Z13, Z15
 	VPBROADCASTQ constant210<>+0(SB), Z16
 	VFMADD213PD  Z16, Z13, Z15
+	VPBROADCASTQ constant211<>+0(SB), Z16
+	VFMADD213PD  Z16, Z13, Z15
 	VFMADD213PD  Z15, Z12, Z14
-	VPBROADCASTQ constant211<>+0(SB), Z12
+	VPBROADCASTQ constant212<>+0(SB), Z12
 	VMULPD       Z12, Z11, Z12
 	VMULPD       Z11, Z12, Z13
 	VMOVDQU64    Z13, Z15
 	VFMSUB231PD  Z11, Z12, Z15
-	VPBROADCASTQ constant64<>+0(SB), Z12
+	VPBROADCASTQ constant65<>+0(SB), Z12
 	VMAXPD       Z13, Z12, Z12
-	VPBROADCASTQ constant159<>+0(SB), Z13
-	VPBROADCASTQ constant66<>+0(SB), Z16
+	VPBROADCASTQ constant160<>+0(SB), Z13
+	VPBROADCASTQ constant67<>+0(SB), Z16
 	VMOVDQU64    Z13, Z17
 	VFMADD231PD  Z16, Z12, Z17
 	VSUBPD       Z13, Z17, Z13
 	VPSLLQ       $0x34, Z17, Z16
-	VPBROADCASTQ constant51<>+0(SB), Z17
+	VPBROADCASTQ constant52<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PD Z17, Z13, Z12
-	VPBROADCASTQ constant52<>+0(SB), Z17
+	VPBROADCASTQ constant53<>+0(SB), Z17
 	VMOVDQU64    Z12, Z12
 	VFNMADD231PD Z17, Z13, Z12
 	VADDPD       Z15, Z12, Z12
 	VMULPD       Z12, Z12, Z13
 	VMULPD       Z12, Z12, Z15
-	VPBROADCASTQ constant67<>+0(SB), Z17
+	VPBROADCASTQ constant68<>+0(SB), Z17
 	VMOVDQU64    Z17, Z17
-	VPBROADCASTQ constant68<>+0(SB), Z18
-	VFMADD213PD  Z18, Z15, Z17
 	VPBROADCASTQ constant69<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
 	VPBROADCASTQ constant70<>+0(SB), Z18
@@ -13789,9 +16163,9 @@ loop4:
 	VPBROADCASTQ constant71<>+0(SB), Z18
 	VFMADD213PD  Z18, Z15, Z17
 	VPBROADCASTQ constant72<>+0(SB), Z18
+	VFMADD213PD  Z18, Z15, Z17
+	VPBROADCASTQ constant73<>+0(SB), Z18
 	VMOVDQU64    Z18, Z18
-	VPBROADCASTQ constant73<>+0(SB), Z19
-	VFMADD213PD  Z19, Z15, Z18
 	VPBROADCASTQ constant74<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
 	VPBROADCASTQ constant75<>+0(SB), Z19
@@ -13800,17 +16174,19 @@ loop4:
 	VFMADD213PD  Z19, Z15, Z18
 	VPBROADCASTQ constant77<>+0(SB), Z19
 	VFMADD213PD  Z19, Z15, Z18
+	VPBROADCASTQ constant78<>+0(SB), Z19
+	VFMADD213PD  Z19, Z15, Z18
 	VFMADD213PD  Z18, Z12, Z17
 	VMOVDQU64    Z12, Z12
 	VFMADD231PD  Z17, Z13, Z12
 	VMOVDQU64    Z16, Z13
 	VFMADD231PD  Z16, Z12, Z13
-	VPBROADCASTQ constant160<>+0(SB), Z12
+	VPBROADCASTQ constant161<>+0(SB), Z12
 	VMULPD       Z12, Z13, Z12
 	VPORQ        Z0, Z11, Z11
 	VMULPD       Z11, Z14, Z11
 	VMULPD       Z12, Z11, Z11
-	VPBROADCASTQ constant45<>+0(SB), Z13
+	VPBROADCASTQ constant46<>+0(SB), Z13
 	VMOVDQU64    Z13, Z13
 	VFNMADD231PD Z12, Z14, Z13
 	VMULPD       Z13, Z10, Z12
@@ -13823,83 +16199,83 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant186<>+0(SB)/8, $0x4043800000000000
-GLOBL constant186<>(SB), RODATA|NOPTR, $8
-
-DATA constant187<>+0(SB)/8, $0x3fdc000000000000
+DATA constant187<>+0(SB)/8, $0x4043800000000000
 GLOBL constant187<>(SB), RODATA|NOPTR, $8
 
-DATA constant188<>+0(SB)/8, $0xbf489a9b1f6bdaf9
+DATA constant188<>+0(SB)/8, $0x3fdc000000000000
 GLOBL constant188<>(SB), RODATA|NOPTR, $8
 
-DATA constant189<>+0(SB)/8, $0x3f67969c31bb952c
+DATA constant189<>+0(SB)/8, $0xbf489a9b1f6bdaf9
 GLOBL constant189<>(SB), RODATA|NOPTR, $8
 
-DATA constant190<>+0(SB)/8, $0xbf780c13df5741e3
+DATA constant190<>+0(SB)/8, $0x3f67969c31bb952c
 GLOBL constant190<>(SB), RODATA|NOPTR, $8
 
-DATA constant191<>+0(SB)/8, $0x3f82a395be65fdb5
+DATA constant191<>+0(SB)/8, $0xbf780c13df5741e3
 GLOBL constant191<>(SB), RODATA|NOPTR, $8
 
-DATA constant192<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant192<>+0(SB)/8, $0x3f82a395be65fdb5
 GLOBL constant192<>(SB), RODATA|NOPTR, $8
 
-DATA constant193<>+0(SB)/8, $0x3f944f3e20a11f48
+DATA constant193<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
 GLOBL constant193<>(SB), RODATA|NOPTR, $8
 
-DATA constant194<>+0(SB)/8, $0xbfa3d94348d50f7c
+DATA constant194<>+0(SB)/8, $0x3f944f3e20a11f48
 GLOBL constant194<>(SB), RODATA|NOPTR, $8
 
-DATA constant195<>+0(SB)/8, $0x3fba05a4b4c41323
+DATA constant195<>+0(SB)/8, $0xbfa3d94348d50f7c
 GLOBL constant195<>(SB), RODATA|NOPTR, $8
 
-DATA constant196<>+0(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant196<>+0(SB)/8, $0x3fba05a4b4c41323
 GLOBL constant196<>(SB), RODATA|NOPTR, $8
 
-DATA constant197<>+0(SB)/8, $0xbfe6a6ace21be34e
+DATA constant197<>+0(SB)/8, $0xbfd1b4199f9be0dc
 GLOBL constant197<>(SB), RODATA|NOPTR, $8
 
-DATA constant198<>+0(SB)/8, $0xbfda40e4bd6079e6
+DATA constant198<>+0(SB)/8, $0xbfe6a6ace21be34e
 GLOBL constant198<>(SB), RODATA|NOPTR, $8
 
-DATA constant199<>+0(SB)/8, $0xbf5aa87f432968e2
+DATA constant199<>+0(SB)/8, $0xbfda40e4bd6079e6
 GLOBL constant199<>(SB), RODATA|NOPTR, $8
 
-DATA constant200<>+0(SB)/8, $0x3f6b7f62699e29fb
+DATA constant200<>+0(SB)/8, $0xbf5aa87f432968e2
 GLOBL constant200<>(SB), RODATA|NOPTR, $8
 
-DATA constant201<>+0(SB)/8, $0xbf6b3b50e10445e2
+DATA constant201<>+0(SB)/8, $0x3f6b7f62699e29fb
 GLOBL constant201<>(SB), RODATA|NOPTR, $8
 
-DATA constant202<>+0(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant202<>+0(SB)/8, $0xbf6b3b50e10445e2
 GLOBL constant202<>(SB), RODATA|NOPTR, $8
 
-DATA constant203<>+0(SB)/8, $0x3f671a67c7201990
+DATA constant203<>+0(SB)/8, $0x3f53d5bfa3fd2b00
 GLOBL constant203<>(SB), RODATA|NOPTR, $8
 
-DATA constant204<>+0(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant204<>+0(SB)/8, $0x3f671a67c7201990
 GLOBL constant204<>(SB), RODATA|NOPTR, $8
 
-DATA constant205<>+0(SB)/8, $0x3f935777b02fa4c6
+DATA constant205<>+0(SB)/8, $0xbf82b4a05fdfc64d
 GLOBL constant205<>(SB), RODATA|NOPTR, $8
 
-DATA constant206<>+0(SB)/8, $0xbf9edf10fd874f31
+DATA constant206<>+0(SB)/8, $0x3f935777b02fa4c6
 GLOBL constant206<>(SB), RODATA|NOPTR, $8
 
-DATA constant207<>+0(SB)/8, $0xbf804f2f56c6ead9
+DATA constant207<>+0(SB)/8, $0xbf9edf10fd874f31
 GLOBL constant207<>(SB), RODATA|NOPTR, $8
 
-DATA constant208<>+0(SB)/8, $0x3fe28ea8bef91269
+DATA constant208<>+0(SB)/8, $0xbf804f2f56c6ead9
 GLOBL constant208<>(SB), RODATA|NOPTR, $8
 
-DATA constant209<>+0(SB)/8, $0x3fe3c1193a3d9993
+DATA constant209<>+0(SB)/8, $0x3fe28ea8bef91269
 GLOBL constant209<>(SB), RODATA|NOPTR, $8
 
-DATA constant210<>+0(SB)/8, $0x3fbe283f6cf2da94
+DATA constant210<>+0(SB)/8, $0x3fe3c1193a3d9993
 GLOBL constant210<>(SB), RODATA|NOPTR, $8
 
-DATA constant211<>+0(SB)/8, $0xbfe0000000000000
+DATA constant211<>+0(SB)/8, $0x3fbe283f6cf2da94
 GLOBL constant211<>(SB), RODATA|NOPTR, $8
+
+DATA constant212<>+0(SB)/8, $0xbfe0000000000000
+GLOBL constant212<>(SB), RODATA|NOPTR, $8
 
 // func opModFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, AVX512F
@@ -13920,9 +16296,9 @@ loop2:
 	VMOVDQU64    Z0, Z3
 	VFNMADD231PS Z1, Z2, Z3
 	VCMPPS       $0x03, Z3, Z3, K1
-	VPBROADCASTQ constant14<>+0(SB), Z4
+	VPBROADCASTQ constant15<>+0(SB), Z4
 	VPANDNQ      Z2, Z4, Z4
-	VPBROADCASTQ constant212<>+0(SB), Z5
+	VPBROADCASTQ constant213<>+0(SB), Z5
 	VCMPPS       $0x15, Z5, Z4, K2
 	KORQ         K1, K2, K1
 	KMOVW        K1, DI
@@ -13936,11 +16312,11 @@ loop2:
 	VFNMADD231PS Z1, Z2, Z0
 	VXORPS       Z2, Z2, Z2
 	VCMPPS       $0x00, Z2, Z0, K1
-	VPBROADCASTQ constant14<>+0(SB), Z0
+	VPBROADCASTQ constant15<>+0(SB), Z0
 	VPANDNQ      Z3, Z0, Z0
 	VPMOVM2D     K1, Z2
 	VPANDNQ      Z0, Z2, Z0
-	VPBROADCASTQ constant14<>+0(SB), Z2
+	VPBROADCASTQ constant15<>+0(SB), Z2
 	VPANDQ       Z2, Z1, Z1
 	VPORQ        Z1, Z0, Z0
 	VMOVDQU64    Z0, (DX)(AX*4)
@@ -13954,8 +16330,8 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant212<>+0(SB)/8, $0x4ac000004ac00000
-GLOBL constant212<>(SB), RODATA|NOPTR, $8
+DATA constant213<>+0(SB)/8, $0x4ac000004ac00000
+GLOBL constant213<>(SB), RODATA|NOPTR, $8
 
 // func opIsNaNFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -13964,7 +16340,7 @@ TEXT ·opIsNaNFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -13999,9 +16375,9 @@ loop2:
 	VMOVDQU64    Z0, Z3
 	VFNMADD231PD Z1, Z2, Z3
 	VCMPPD       $0x03, Z3, Z3, K1
-	VPBROADCASTQ constant41<>+0(SB), Z4
+	VPBROADCASTQ constant42<>+0(SB), Z4
 	VPANDNQ      Z2, Z4, Z4
-	VPBROADCASTQ constant213<>+0(SB), Z5
+	VPBROADCASTQ constant214<>+0(SB), Z5
 	VCMPPD       $0x15, Z5, Z4, K2
 	KORQ         K1, K2, K1
 	KMOVW        K1, DI
@@ -14015,11 +16391,11 @@ loop2:
 	VFNMADD231PD Z1, Z2, Z0
 	VXORPS       Z2, Z2, Z2
 	VCMPPD       $0x00, Z2, Z0, K1
-	VPBROADCASTQ constant41<>+0(SB), Z0
+	VPBROADCASTQ constant42<>+0(SB), Z0
 	VPANDNQ      Z3, Z0, Z0
 	VPMOVM2Q     K1, Z2
 	VPANDNQ      Z0, Z2, Z0
-	VPBROADCASTQ constant41<>+0(SB), Z2
+	VPBROADCASTQ constant42<>+0(SB), Z2
 	VPANDQ       Z2, Z1, Z1
 	VPORQ        Z1, Z0, Z0
 	VMOVDQU64    Z0, (DX)(AX*8)
@@ -14033,8 +16409,8 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant213<>+0(SB)/8, $0x4328000000000000
-GLOBL constant213<>(SB), RODATA|NOPTR, $8
+DATA constant214<>+0(SB)/8, $0x4328000000000000
+GLOBL constant214<>(SB), RODATA|NOPTR, $8
 
 // func opIsNaNFloat64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14043,7 +16419,7 @@ TEXT ·opIsNaNFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant82<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -14960,8 +17336,8 @@ TEXT ·castInt8ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -14986,8 +17362,8 @@ TEXT ·castInt16ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15012,8 +17388,8 @@ TEXT ·castInt32ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15038,8 +17414,8 @@ TEXT ·castInt64ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15064,8 +17440,8 @@ TEXT ·castUint8ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15090,8 +17466,8 @@ TEXT ·castUint16ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15116,8 +17492,8 @@ TEXT ·castUint32ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15142,8 +17518,8 @@ TEXT ·castUint64ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15168,8 +17544,8 @@ TEXT ·castFloat32ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15194,8 +17570,8 @@ TEXT ·castFloat64ToBoolAVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant83<>+0(SB), Z0
-	VPBROADCASTQ constant82<>+0(SB), Z1
+	VPBROADCASTQ constant84<>+0(SB), Z0
+	VPBROADCASTQ constant83<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -15271,7 +17647,8 @@ TEXT ·castBoolToInt32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -15390,7 +17767,8 @@ TEXT ·castBoolToUint32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -15530,7 +17908,8 @@ TEXT ·castInt8ToInt32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -15649,7 +18028,8 @@ TEXT ·castInt8ToUint32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -16324,7 +18704,8 @@ TEXT ·castUint8ToInt32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -16424,7 +18805,8 @@ TEXT ·castUint8ToUint32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -16838,10 +19220,10 @@ TEXT ·castUint32ToFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant214<>+0(SB), Z0
-	VPBROADCASTQ constant215<>+0(SB), Z1
-	VPBROADCASTQ constant216<>+0(SB), Z2
-	VPBROADCASTQ constant46<>+0(SB), Z3
+	VPBROADCASTQ constant215<>+0(SB), Z0
+	VPBROADCASTQ constant216<>+0(SB), Z1
+	VPBROADCASTQ constant217<>+0(SB), Z2
+	VPBROADCASTQ constant47<>+0(SB), Z3
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -16860,14 +19242,14 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant214<>+0(SB)/8, $0x4530000000000000
-GLOBL constant214<>(SB), RODATA|NOPTR, $8
-
-DATA constant215<>+0(SB)/8, $0x4530000000100000
+DATA constant215<>+0(SB)/8, $0x4530000000000000
 GLOBL constant215<>(SB), RODATA|NOPTR, $8
 
-DATA constant216<>+0(SB)/8, $0x00000000ffffffff
+DATA constant216<>+0(SB)/8, $0x4530000000100000
 GLOBL constant216<>(SB), RODATA|NOPTR, $8
+
+DATA constant217<>+0(SB)/8, $0x00000000ffffffff
+GLOBL constant217<>(SB), RODATA|NOPTR, $8
 
 // func castUint32ToFloat32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17066,8 +19448,8 @@ TEXT ·castFloat32ToInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant217<>+0(SB), Z0
-	VPBROADCASTQ constant218<>+0(SB), Z1
+	VPBROADCASTQ constant218<>+0(SB), Z0
+	VPBROADCASTQ constant219<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17086,11 +19468,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant217<>+0(SB)/8, $0xc3000000c3000000
-GLOBL constant217<>(SB), RODATA|NOPTR, $8
-
-DATA constant218<>+0(SB)/8, $0x42fe000042fe0000
+DATA constant218<>+0(SB)/8, $0xc3000000c3000000
 GLOBL constant218<>(SB), RODATA|NOPTR, $8
+
+DATA constant219<>+0(SB)/8, $0x42fe000042fe0000
+GLOBL constant219<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17099,8 +19481,8 @@ TEXT ·castFloat32ToInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant219<>+0(SB), Z0
-	VPBROADCASTQ constant220<>+0(SB), Z1
+	VPBROADCASTQ constant220<>+0(SB), Z0
+	VPBROADCASTQ constant221<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17119,11 +19501,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant219<>+0(SB)/8, $0xc7000000c7000000
-GLOBL constant219<>(SB), RODATA|NOPTR, $8
-
-DATA constant220<>+0(SB)/8, $0x46fffe0046fffe00
+DATA constant220<>+0(SB)/8, $0xc7000000c7000000
 GLOBL constant220<>(SB), RODATA|NOPTR, $8
+
+DATA constant221<>+0(SB)/8, $0x46fffe0046fffe00
+GLOBL constant221<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17132,7 +19514,7 @@ TEXT ·castFloat32ToInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant221<>+0(SB), Z0
+	VPBROADCASTQ constant222<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17152,8 +19534,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant221<>+0(SB)/8, $0x4f0000004f000000
-GLOBL constant221<>(SB), RODATA|NOPTR, $8
+DATA constant222<>+0(SB)/8, $0x4f0000004f000000
+GLOBL constant222<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17162,8 +19544,8 @@ TEXT ·castFloat32ToUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant93<>+0(SB), Z0
-	VPBROADCASTQ constant222<>+0(SB), Z1
+	VPBROADCASTQ constant94<>+0(SB), Z0
+	VPBROADCASTQ constant223<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17182,8 +19564,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant222<>+0(SB)/8, $0x437f0000437f0000
-GLOBL constant222<>(SB), RODATA|NOPTR, $8
+DATA constant223<>+0(SB)/8, $0x437f0000437f0000
+GLOBL constant223<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17192,8 +19574,8 @@ TEXT ·castFloat32ToUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant93<>+0(SB), Z0
-	VPBROADCASTQ constant223<>+0(SB), Z1
+	VPBROADCASTQ constant94<>+0(SB), Z0
+	VPBROADCASTQ constant224<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17212,8 +19594,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant223<>+0(SB)/8, $0x477fff00477fff00
-GLOBL constant223<>(SB), RODATA|NOPTR, $8
+DATA constant224<>+0(SB)/8, $0x477fff00477fff00
+GLOBL constant224<>(SB), RODATA|NOPTR, $8
 
 // func castFloat32ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17222,7 +19604,7 @@ TEXT ·castFloat32ToInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant224<>+0(SB), Z0
+	VPBROADCASTQ constant225<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17242,8 +19624,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant224<>+0(SB)/8, $0x43e0000000000000
-GLOBL constant224<>(SB), RODATA|NOPTR, $8
+DATA constant225<>+0(SB)/8, $0x43e0000000000000
+GLOBL constant225<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToInt8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17252,8 +19634,8 @@ TEXT ·castFloat64ToInt8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant225<>+0(SB), Z0
-	VPBROADCASTQ constant226<>+0(SB), Z1
+	VPBROADCASTQ constant226<>+0(SB), Z0
+	VPBROADCASTQ constant227<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17272,11 +19654,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant225<>+0(SB)/8, $0xc060000000000000
-GLOBL constant225<>(SB), RODATA|NOPTR, $8
-
-DATA constant226<>+0(SB)/8, $0x405fc00000000000
+DATA constant226<>+0(SB)/8, $0xc060000000000000
 GLOBL constant226<>(SB), RODATA|NOPTR, $8
+
+DATA constant227<>+0(SB)/8, $0x405fc00000000000
+GLOBL constant227<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToInt16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17285,8 +19667,8 @@ TEXT ·castFloat64ToInt16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant227<>+0(SB), Z0
-	VPBROADCASTQ constant228<>+0(SB), Z1
+	VPBROADCASTQ constant228<>+0(SB), Z0
+	VPBROADCASTQ constant229<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17305,11 +19687,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant227<>+0(SB)/8, $0xc0e0000000000000
-GLOBL constant227<>(SB), RODATA|NOPTR, $8
-
-DATA constant228<>+0(SB)/8, $0x40dfffc000000000
+DATA constant228<>+0(SB)/8, $0xc0e0000000000000
 GLOBL constant228<>(SB), RODATA|NOPTR, $8
+
+DATA constant229<>+0(SB)/8, $0x40dfffc000000000
+GLOBL constant229<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToInt32AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17318,8 +19700,8 @@ TEXT ·castFloat64ToInt32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant229<>+0(SB), Z0
-	VPBROADCASTQ constant230<>+0(SB), Z1
+	VPBROADCASTQ constant230<>+0(SB), Z0
+	VPBROADCASTQ constant231<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17338,11 +19720,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant229<>+0(SB)/8, $0xc1e0000000000000
-GLOBL constant229<>(SB), RODATA|NOPTR, $8
-
-DATA constant230<>+0(SB)/8, $0x41dfffffffc00000
+DATA constant230<>+0(SB)/8, $0xc1e0000000000000
 GLOBL constant230<>(SB), RODATA|NOPTR, $8
+
+DATA constant231<>+0(SB)/8, $0x41dfffffffc00000
+GLOBL constant231<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToUint8AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17351,8 +19733,8 @@ TEXT ·castFloat64ToUint8AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant93<>+0(SB), Z0
-	VPBROADCASTQ constant231<>+0(SB), Z1
+	VPBROADCASTQ constant94<>+0(SB), Z0
+	VPBROADCASTQ constant232<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17371,8 +19753,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant231<>+0(SB)/8, $0x406fe00000000000
-GLOBL constant231<>(SB), RODATA|NOPTR, $8
+DATA constant232<>+0(SB)/8, $0x406fe00000000000
+GLOBL constant232<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToUint16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17381,8 +19763,8 @@ TEXT ·castFloat64ToUint16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant93<>+0(SB), Z0
-	VPBROADCASTQ constant232<>+0(SB), Z1
+	VPBROADCASTQ constant94<>+0(SB), Z0
+	VPBROADCASTQ constant233<>+0(SB), Z1
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17401,8 +19783,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant232<>+0(SB)/8, $0x40efffe000000000
-GLOBL constant232<>(SB), RODATA|NOPTR, $8
+DATA constant233<>+0(SB)/8, $0x40efffe000000000
+GLOBL constant233<>(SB), RODATA|NOPTR, $8
 
 // func castFloat64ToInt64AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17411,7 +19793,7 @@ TEXT ·castFloat64ToInt64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant224<>+0(SB), Z0
+	VPBROADCASTQ constant225<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -17489,7 +19871,8 @@ TEXT ·castFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -17551,7 +19934,8 @@ TEXT ·castFloat32ToFloat16AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -17810,7 +20194,8 @@ TEXT ·castBFloat16ToFloat32AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -17864,9 +20249,9 @@ TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	MOVQ         AX, SI
 	CMPQ         CX, $+512
 	MOVQ         $0x00000080, DI
@@ -17880,7 +20265,8 @@ TEXT ·castFloat32ToBFloat16AVX512(SB), NOSPLIT, $0-40
 ready1:
 	MOVQ    CX, DI
 	ANDQ    $-64, DI
-	JZ      rest2
+	CMPQ    AX, DI
+	JGE     rest2
 	BYTE    $0x90
 	PCALIGN $0x20
 
@@ -17960,14 +20346,14 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant233<>+0(SB)/8, $0x00007fff00007fff
-GLOBL constant233<>(SB), RODATA|NOPTR, $8
-
-DATA constant234<>+0(SB)/8, $0x0000000100000001
+DATA constant234<>+0(SB)/8, $0x00007fff00007fff
 GLOBL constant234<>(SB), RODATA|NOPTR, $8
 
-DATA constant235<>+0(SB)/8, $0x0040000000400000
+DATA constant235<>+0(SB)/8, $0x0000000100000001
 GLOBL constant235<>(SB), RODATA|NOPTR, $8
+
+DATA constant236<>+0(SB)/8, $0x0040000000400000
+GLOBL constant236<>(SB), RODATA|NOPTR, $8
 
 // func opAddBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17977,9 +20363,9 @@ TEXT ·opAddBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18012,9 +20398,9 @@ TEXT ·opSubBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18047,9 +20433,9 @@ TEXT ·opMulBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18082,9 +20468,9 @@ TEXT ·opDivBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18117,9 +20503,9 @@ TEXT ·opMaximumBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18154,9 +20540,9 @@ TEXT ·opMinimumBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
 	MOVQ         b+16(FP), SI
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18190,9 +20576,9 @@ TEXT ·opReLUBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18225,9 +20611,9 @@ TEXT ·opRoundBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18257,9 +20643,9 @@ TEXT ·opSqrtBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant233<>+0(SB), Z0
-	VPBROADCASTQ constant234<>+0(SB), Z1
-	VPBROADCASTQ constant235<>+0(SB), Z2
+	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z1
+	VPBROADCASTQ constant236<>+0(SB), Z2
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18289,7 +20675,7 @@ TEXT ·opAbsFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant236<>+0(SB), Z0
+	VPBROADCASTQ constant237<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18303,8 +20689,8 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant236<>+0(SB)/8, $0x8000800080008000
-GLOBL constant236<>(SB), RODATA|NOPTR, $8
+DATA constant237<>+0(SB)/8, $0x8000800080008000
+GLOBL constant237<>(SB), RODATA|NOPTR, $8
 
 // func opAbsBFloat16AVX512(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -18313,7 +20699,7 @@ TEXT ·opAbsBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant236<>+0(SB), Z0
+	VPBROADCASTQ constant237<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18334,7 +20720,7 @@ TEXT ·opNegFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant236<>+0(SB), Z0
+	VPBROADCASTQ constant237<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -18355,7 +20741,7 @@ TEXT ·opNegBFloat16AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), CX
 	MOVQ         dst+0(FP), DX
 	MOVQ         a+8(FP), BX
-	VPBROADCASTQ constant236<>+0(SB), Z0
+	VPBROADCASTQ constant237<>+0(SB), Z0
 	BYTE         $0x90
 	PCALIGN      $0x20
 
@@ -19535,7 +21921,7 @@ loop3:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done4
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -19560,24 +21946,6 @@ done4:
 	VZEROUPPER
 	RET
 
-DATA constant237<>+0(SB)/8, $0xffffffffffffffff
-DATA constant237<>+8(SB)/8, $0xffffffffffffffff
-DATA constant237<>+16(SB)/8, $0xffffffffffffffff
-DATA constant237<>+24(SB)/8, $0xffffffffffffffff
-DATA constant237<>+32(SB)/8, $0xffffffffffffffff
-DATA constant237<>+40(SB)/8, $0xffffffffffffffff
-DATA constant237<>+48(SB)/8, $0xffffffffffffffff
-DATA constant237<>+56(SB)/8, $0xffffffffffffffff
-DATA constant237<>+64(SB)/8, $0x0000000000000000
-DATA constant237<>+72(SB)/8, $0x0000000000000000
-DATA constant237<>+80(SB)/8, $0x0000000000000000
-DATA constant237<>+88(SB)/8, $0x0000000000000000
-DATA constant237<>+96(SB)/8, $0x0000000000000000
-DATA constant237<>+104(SB)/8, $0x0000000000000000
-DATA constant237<>+112(SB)/8, $0x0000000000000000
-DATA constant237<>+120(SB)/8, $0x0000000000000000
-GLOBL constant237<>(SB), RODATA|NOPTR, $128
-
 // func foldSumRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsInt32AVX512(SB), NOSPLIT, $0-56
@@ -19590,7 +21958,7 @@ TEXT ·foldSumRowsInt32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -19635,7 +22003,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -19701,7 +22069,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -19739,7 +22107,7 @@ TEXT ·foldProdRowsInt32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -19784,7 +22152,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -19850,7 +22218,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -19991,7 +22359,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -20158,7 +22526,7 @@ TEXT ·foldMaxLocateColumnsInt32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -20170,7 +22538,7 @@ loop4:
 	VPCMPGTD     Z1, Z4, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXSD      Z1, Z4, Z1
@@ -20204,13 +22572,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -20221,7 +22589,7 @@ loop7:
 	VPCMPGTD     Z1, Z4, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXSD      Z1, Z4, Z1
@@ -20373,7 +22741,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -20540,7 +22908,7 @@ TEXT ·foldMinLocateColumnsInt32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -20552,7 +22920,7 @@ loop4:
 	VPCMPGTD     Z4, Z1, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINSD      Z1, Z4, Z1
@@ -20586,13 +22954,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -20603,7 +22971,7 @@ loop7:
 	VPCMPGTD     Z4, Z1, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINSD      Z1, Z4, Z1
@@ -20678,7 +23046,7 @@ loop3:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done4
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -20715,7 +23083,7 @@ TEXT ·foldSumRowsInt64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -20760,7 +23128,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -20824,7 +23192,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -20862,7 +23230,7 @@ TEXT ·foldProdRowsInt64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant78<>+0(SB), Z0
+	VPBROADCASTQ constant79<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -20907,7 +23275,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -20971,7 +23339,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -21110,7 +23478,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -21275,7 +23643,7 @@ TEXT ·foldMaxLocateColumnsInt64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -21287,7 +23655,7 @@ loop4:
 	VPCMPGTQ     Z1, Z4, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXSQ      Z1, Z4, Z1
@@ -21313,13 +23681,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -21330,7 +23698,7 @@ loop7:
 	VPCMPGTQ     Z1, Z4, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXSQ      Z1, Z4, Z1
@@ -21465,7 +23833,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -21630,7 +23998,7 @@ TEXT ·foldMinLocateColumnsInt64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -21642,7 +24010,7 @@ loop4:
 	VPCMPGTQ     Z4, Z1, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINSQ      Z1, Z4, Z1
@@ -21668,13 +24036,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -21685,7 +24053,7 @@ loop7:
 	VPCMPGTQ     Z4, Z1, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINSQ      Z1, Z4, Z1
@@ -21745,7 +24113,7 @@ loop3:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done4
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -21782,7 +24150,7 @@ TEXT ·foldSumRowsUint32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -21827,7 +24195,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -21893,7 +24261,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -21931,7 +24299,7 @@ TEXT ·foldProdRowsUint32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant234<>+0(SB), Z0
+	VPBROADCASTQ constant235<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -21976,7 +24344,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -22042,7 +24410,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -22183,7 +24551,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -22350,7 +24718,7 @@ TEXT ·foldMaxLocateColumnsUint32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -22362,7 +24730,7 @@ loop4:
 	VPCMPUD      $0x01, Z4, Z1, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXUD      Z1, Z4, Z1
@@ -22396,13 +24764,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -22413,7 +24781,7 @@ loop7:
 	VPCMPUD      $0x01, Z4, Z1, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXUD      Z1, Z4, Z1
@@ -22565,7 +24933,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -22732,7 +25100,7 @@ TEXT ·foldMinLocateColumnsUint32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -22744,7 +25112,7 @@ loop4:
 	VPCMPUD      $0x01, Z1, Z4, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINUD      Z1, Z4, Z1
@@ -22778,13 +25146,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -22795,7 +25163,7 @@ loop7:
 	VPCMPUD      $0x01, Z1, Z4, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINUD      Z1, Z4, Z1
@@ -22870,7 +25238,7 @@ loop3:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done4
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -22907,7 +25275,7 @@ TEXT ·foldSumRowsUint64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -22952,7 +25320,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -23016,7 +25384,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -23054,7 +25422,7 @@ TEXT ·foldProdRowsUint64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant78<>+0(SB), Z0
+	VPBROADCASTQ constant79<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -23099,7 +25467,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -23163,7 +25531,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -23302,7 +25670,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -23467,7 +25835,7 @@ TEXT ·foldMaxLocateColumnsUint64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -23479,7 +25847,7 @@ loop4:
 	VPCMPUQ      $0x01, Z4, Z1, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXUQ      Z1, Z4, Z1
@@ -23505,13 +25873,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -23522,7 +25890,7 @@ loop7:
 	VPCMPUQ      $0x01, Z4, Z1, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMAXUQ      Z1, Z4, Z1
@@ -23657,7 +26025,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -23822,7 +26190,7 @@ TEXT ·foldMinLocateColumnsUint64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -23834,7 +26202,7 @@ loop4:
 	VPCMPUQ      $0x01, Z1, Z4, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINUQ      Z1, Z4, Z1
@@ -23860,13 +26228,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -23877,7 +26245,7 @@ loop7:
 	VPCMPUQ      $0x01, Z1, Z4, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VPMINUQ      Z1, Z4, Z1
@@ -23937,7 +26305,7 @@ loop3:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done4
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -23974,7 +26342,7 @@ TEXT ·foldSumRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -24073,7 +26441,7 @@ done6:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -24159,7 +26527,7 @@ done5:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done7
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -24217,7 +26585,7 @@ TEXT ·foldSumSquareRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -24338,7 +26706,7 @@ done6:
 	VMULPS    Z5, Z5, Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -24384,7 +26752,7 @@ loop1:
 	ADDQ         R9, R8
 	MOVQ         SI, R9
 	MOVQ         DX, R10
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -24527,7 +26895,7 @@ done6:
 	VMULPS    Z5, Z5, Z5
 	NEGQ      R9
 	LEAQ      16(R9), AX
-	LEAQ      constant237<>+64(SB), R9
+	LEAQ      constant13<>+64(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*4), AX
 	VMOVDQU64 (AX), Z6
@@ -24568,7 +26936,7 @@ TEXT ·foldProdRowsFloat32AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant18<>+0(SB), Z0
+	VPBROADCASTQ constant19<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -24613,7 +26981,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      16(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z6
@@ -24679,7 +27047,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -24792,7 +27160,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -24844,7 +27212,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -24961,7 +27329,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -25056,7 +27424,7 @@ TEXT ·foldMaxLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -25073,7 +27441,7 @@ loop4:
 	VPMOVD2M     Z5, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPS       Z1, Z4, Z1
@@ -25110,13 +27478,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -25132,7 +27500,7 @@ loop7:
 	VPMOVD2M     Z5, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPS       Z1, Z4, Z1
@@ -25259,7 +27627,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -25311,7 +27679,7 @@ done3:
 done1:
 	ADDQ      $0x10, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*4), BX
 	VMOVDQU64 (BX), Z0
@@ -25428,7 +27796,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -25523,7 +27891,7 @@ TEXT ·foldMinLocateColumnsFloat32AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -25540,7 +27908,7 @@ loop4:
 	VPMOVD2M     Z5, K1
 	VPBLENDMD    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPS       Z1, Z4, Z1
@@ -25577,13 +27945,13 @@ done3:
 done1:
 	ADDQ         $0x10, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*4), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -25599,7 +27967,7 @@ loop7:
 	VPMOVD2M     Z5, K2
 	VPBLENDMD    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant234<>+0(SB), Z5
+	VPBROADCASTQ constant235<>+0(SB), Z5
 	VPADDD       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPS       Z1, Z4, Z1
@@ -25677,7 +28045,7 @@ loop3:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done4
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -25714,7 +28082,7 @@ TEXT ·foldSumRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -25813,7 +28181,7 @@ done6:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -25897,7 +28265,7 @@ done5:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done7
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -25955,7 +28323,7 @@ TEXT ·foldSumSquareRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -26076,7 +28444,7 @@ done6:
 	VMULPD    Z5, Z5, Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -26120,7 +28488,7 @@ loop1:
 	ADDQ         R9, R8
 	MOVQ         SI, R9
 	MOVQ         DX, R10
-	VPBROADCASTQ constant93<>+0(SB), Z0
+	VPBROADCASTQ constant94<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -26263,7 +28631,7 @@ done6:
 	VMULPD    Z5, Z5, Z5
 	NEGQ      R9
 	LEAQ      8(R9), AX
-	LEAQ      constant237<>+64(SB), R9
+	LEAQ      constant13<>+64(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*8), AX
 	VMOVDQU64 (AX), Z6
@@ -26302,7 +28670,7 @@ TEXT ·foldProdRowsFloat64AVX512(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ         BX, DI
 	MOVQ         CX, R8
-	VPBROADCASTQ constant45<>+0(SB), Z0
+	VPBROADCASTQ constant46<>+0(SB), Z0
 	VMOVDQU64    Z0, Z1
 	VMOVDQU64    Z0, Z2
 	VMOVDQU64    Z0, Z3
@@ -26347,7 +28715,7 @@ done4:
 	VMOVDQU64 -64(R8), Z5
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z6
@@ -26411,7 +28779,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -26522,7 +28890,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -26574,7 +28942,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -26689,7 +29057,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -26784,7 +29152,7 @@ TEXT ·foldMaxLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -26801,7 +29169,7 @@ loop4:
 	VPMOVQ2M     Z5, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPD       Z1, Z4, Z1
@@ -26830,13 +29198,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -26852,7 +29220,7 @@ loop7:
 	VPMOVQ2M     Z5, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMAXPD       Z1, Z4, Z1
@@ -26962,7 +29330,7 @@ done6:
 	KMOVW        K1, DI
 	TESTL        DI, DI
 	JZ           clean7
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -27014,7 +29382,7 @@ done3:
 done1:
 	ADDQ      $0x08, BX
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      BX
 	LEAQ      (DI)(BX*8), BX
 	VMOVDQU64 (BX), Z0
@@ -27129,7 +29497,7 @@ done6:
 	KMOVW        K1, R8
 	TESTL        R8, R8
 	JZ           clean7
-	VPBROADCASTQ constant83<>+0(SB), Z0
+	VPBROADCASTQ constant84<>+0(SB), Z0
 	VMOVDQU64    Z0, Z0
 
 clean7:
@@ -27224,7 +29592,7 @@ TEXT ·foldMinLocateColumnsFloat64AVX512(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU64    (AX), Z1
 	MOVQ         CX, R8
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R9
@@ -27241,7 +29609,7 @@ loop4:
 	VPMOVQ2M     Z5, K1
 	VPBLENDMQ    Z3, Z2, K1, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPD       Z1, Z4, Z1
@@ -27270,13 +29638,13 @@ done3:
 done1:
 	ADDQ         $0x08, BX
 	JZ           done5
-	LEAQ         constant237<>+64(SB), R8
+	LEAQ         constant13<>+64(SB), R8
 	NEGQ         BX
 	LEAQ         (R8)(BX*8), BX
 	VMOVDQU64    (BX), Z1
 	VPMOVD2M     Z1, K1
 	VMOVUPS.Z    (AX), K1, Z1
-	VPBROADCASTQ constant83<>+0(SB), Z2
+	VPBROADCASTQ constant84<>+0(SB), Z2
 	VMOVDQU64    Z2, Z2
 	VXORPS       Z3, Z3, Z3
 	SUBQ         $0x01, DX
@@ -27292,7 +29660,7 @@ loop7:
 	VPMOVQ2M     Z5, K2
 	VPBLENDMQ    Z3, Z2, K2, Z2
 	VMOVDQU64    Z2, Z2
-	VPBROADCASTQ constant78<>+0(SB), Z5
+	VPBROADCASTQ constant79<>+0(SB), Z5
 	VPADDQ       Z5, Z3, Z3
 	VMOVDQU64    Z3, Z3
 	VMINPD       Z1, Z4, Z1
@@ -27502,7 +29870,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -27586,7 +29954,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -27693,7 +30061,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -27823,7 +30191,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -28415,7 +30783,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -28502,7 +30870,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -28612,7 +30980,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -28745,7 +31113,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -29169,7 +31537,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -29279,7 +31647,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -29430,7 +31798,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -29622,7 +31990,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -30126,7 +32494,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -30239,7 +32607,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -30393,7 +32761,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -30588,7 +32956,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -31172,7 +33540,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -31308,7 +33676,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -31503,7 +33871,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -31757,7 +34125,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -32421,7 +34789,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -32560,7 +34928,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -32758,7 +35126,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33015,7 +35383,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -33763,7 +36131,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -33928,7 +36296,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -34170,7 +36538,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -34489,7 +36857,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -35320,7 +37688,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35489,7 +37857,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -35735,7 +38103,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -36058,7 +38426,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -36970,7 +39338,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -37161,7 +39529,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -37447,7 +39815,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -37828,7 +40196,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -38819,7 +41187,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -39014,7 +41382,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -39304,7 +41672,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -39689,7 +42057,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -40761,7 +43129,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -40978,7 +43346,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41308,7 +43676,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -41751,7 +44119,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -42902,7 +45270,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -43123,7 +45491,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -43457,7 +45825,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -43904,7 +46272,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -44548,7 +46916,7 @@ loop4:
 done3:
 	ADDQ      $0x10, SI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z8
@@ -44718,7 +47086,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -44772,7 +47140,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -44837,7 +47205,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -44913,7 +47281,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -45108,7 +47476,7 @@ done1:
 	JZ         done7
 	CMPQ       BX, $0x08
 	JG         wider8
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -45164,7 +47532,7 @@ wider8:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider14
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -45231,7 +47599,7 @@ wider14:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider20
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -45309,7 +47677,7 @@ wider20:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -45548,7 +47916,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -45616,7 +47984,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -45705,7 +48073,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -45815,7 +48183,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -46098,7 +48466,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46168,7 +48536,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46259,7 +48627,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46371,7 +48739,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -46698,7 +49066,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -46780,7 +49148,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -46893,7 +49261,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -47037,7 +49405,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -47408,7 +49776,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47492,7 +49860,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47607,7 +49975,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -47753,7 +50121,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -48171,7 +50539,7 @@ done1:
 	JZ         done7
 	CMPQ       DI, $0x08
 	JG         wider8
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48269,7 +50637,7 @@ wider8:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider14
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48408,7 +50776,7 @@ wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider20
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -48588,7 +50956,7 @@ wider20:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -49052,7 +51420,7 @@ done1:
 	JZ         done7
 	CMPQ       SI, $0x08
 	JG         wider8
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49153,7 +51521,7 @@ wider8:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider14
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49295,7 +51663,7 @@ wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider20
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49478,7 +51846,7 @@ wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -49786,7 +52154,7 @@ loop4:
 done3:
 	ADDQ      $0x08, SI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z8
@@ -50006,7 +52374,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -50084,7 +52452,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -50179,7 +52547,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -50291,7 +52659,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -50787,7 +53155,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -50868,7 +53236,7 @@ wider18:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -50966,7 +53334,7 @@ wider26:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -51081,7 +53449,7 @@ wider34:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
 	JG         wider42
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	VMOVDQU64  (BX), Z0
@@ -51433,7 +53801,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -51531,7 +53899,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -51658,7 +54026,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -51814,7 +54182,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -52222,7 +54590,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -52323,7 +54691,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -52453,7 +54821,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -52612,7 +54980,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -53076,7 +55444,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -53194,7 +55562,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -53353,7 +55721,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -53553,7 +55921,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -54073,7 +56441,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -54194,7 +56562,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -54356,7 +56724,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -54559,7 +56927,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -55139,7 +57507,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -55280,7 +57648,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -55474,7 +57842,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -55721,7 +58089,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -56360,7 +58728,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -56505,7 +58873,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -56703,7 +59071,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -56954,7 +59322,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -57650,7 +60018,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -57811,7 +60179,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -58037,7 +60405,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -58328,7 +60696,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -59079,7 +61447,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -59244,7 +61612,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -59474,7 +61842,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -59769,7 +62137,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -60577,7 +62945,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -60758,7 +63126,7 @@ wider10:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -61016,7 +63384,7 @@ wider18:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -61351,7 +63719,7 @@ wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU64  (DI), Z0
@@ -62214,7 +64582,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x10
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -62399,7 +64767,7 @@ wider10:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -62661,7 +65029,7 @@ wider18:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -63000,7 +65368,7 @@ wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU64  (SI), Z0
@@ -63488,7 +65856,7 @@ loop4:
 done3:
 	ADDQ        $0x10, SI
 	JZ          done5
-	LEAQ        constant237<>+64(SB), DI
+	LEAQ        constant13<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU64   (SI), Z8
@@ -63712,7 +66080,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -63790,7 +66158,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -63885,7 +66253,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -63997,7 +66365,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -64493,7 +66861,7 @@ done9:
 	JZ         done17
 	CMPQ       BX, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -64574,7 +66942,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -64672,7 +67040,7 @@ wider26:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -64787,7 +67155,7 @@ wider34:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider42
-	LEAQ       constant237<>+64(SB), SI
+	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	VMOVDQU64  (BX), Z0
@@ -65139,7 +67507,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -65237,7 +67605,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -65364,7 +67732,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -65520,7 +67888,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -65928,7 +68296,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -66029,7 +68397,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -66159,7 +68527,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -66318,7 +68686,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -66782,7 +69150,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -66900,7 +69268,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -67059,7 +69427,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -67259,7 +69627,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -67779,7 +70147,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -67900,7 +70268,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -68062,7 +70430,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -68265,7 +70633,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -68845,7 +71213,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -68986,7 +71354,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -69180,7 +71548,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -69427,7 +71795,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -70066,7 +72434,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -70211,7 +72579,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -70409,7 +72777,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -70660,7 +73028,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -71356,7 +73724,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -71517,7 +73885,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -71743,7 +74111,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -72034,7 +74402,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -72785,7 +75153,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -72950,7 +75318,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -73180,7 +75548,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -73475,7 +75843,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -74283,7 +76651,7 @@ done1:
 	JZ         done9
 	CMPQ       DI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -74464,7 +76832,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -74722,7 +77090,7 @@ wider18:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -75057,7 +77425,7 @@ wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), R8
+	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU64  (DI), Z0
@@ -75920,7 +78288,7 @@ done1:
 	JZ         done9
 	CMPQ       SI, $0x08
 	JG         wider10
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -76105,7 +78473,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider18
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -76367,7 +78735,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider26
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -76706,7 +79074,7 @@ wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider34
-	LEAQ       constant237<>+64(SB), DI
+	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU64  (SI), Z0
@@ -77194,7 +79562,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant237<>+64(SB), DI
+	LEAQ        constant13<>+64(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU64   (SI), Z8
@@ -77620,11 +79988,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant40<>+0(SB), Z4
+	VPBROADCASTQ constant41<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z4
-	VPBROADCASTQ constant40<>+0(SB), Z5
+	VPBROADCASTQ constant41<>+0(SB), Z5
 	VMULPS       Z5, Z4, Z4
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -77640,7 +80008,7 @@ loop1:
 	MOVQ         48(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z5
 	VADDPS       Z5, Z4, Z4
-	VPBROADCASTQ constant40<>+0(SB), Z6
+	VPBROADCASTQ constant41<>+0(SB), Z6
 	VMULPS       Z6, Z4, Z4
 	MOVQ         32(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z6
@@ -77648,7 +80016,7 @@ loop1:
 	MOVQ         56(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VADDPS       Z8, Z7, Z7
-	VPBROADCASTQ constant40<>+0(SB), Z9
+	VPBROADCASTQ constant41<>+0(SB), Z9
 	VMULPS       Z9, Z7, Z7
 	MOVQ         40(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z9
@@ -77656,15 +80024,15 @@ loop1:
 	MOVQ         64(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z11
 	VADDPS       Z11, Z10, Z10
-	VPBROADCASTQ constant40<>+0(SB), Z12
+	VPBROADCASTQ constant41<>+0(SB), Z12
 	VMULPS       Z12, Z10, Z10
 	VADDPS       Z7, Z4, Z12
 	VADDPS       Z10, Z12, Z12
-	VPBROADCASTQ constant40<>+0(SB), Z13
+	VPBROADCASTQ constant41<>+0(SB), Z13
 	VMULPS       Z13, Z12, Z12
 	VADDPS       Z10, Z4, Z13
 	VSUBPS       Z7, Z13, Z7
-	VPBROADCASTQ constant40<>+0(SB), Z13
+	VPBROADCASTQ constant41<>+0(SB), Z13
 	VMULPS       Z13, Z7, Z7
 	VMOVDQU64    Z4, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -77676,23 +80044,23 @@ loop1:
 	ADDQ         BX, R8
 	VADDPS       Z5, Z0, Z0
 	VSUBPS       Z3, Z0, Z0
-	VPBROADCASTQ constant40<>+0(SB), Z3
+	VPBROADCASTQ constant41<>+0(SB), Z3
 	VMULPS       Z3, Z0, Z0
 	VADDPS       Z8, Z1, Z1
 	VSUBPS       Z6, Z1, Z1
-	VPBROADCASTQ constant40<>+0(SB), Z3
+	VPBROADCASTQ constant41<>+0(SB), Z3
 	VMULPS       Z3, Z1, Z1
 	VADDPS       Z11, Z2, Z2
 	VSUBPS       Z9, Z2, Z2
-	VPBROADCASTQ constant40<>+0(SB), Z3
+	VPBROADCASTQ constant41<>+0(SB), Z3
 	VMULPS       Z3, Z2, Z2
 	VADDPS       Z1, Z0, Z3
 	VADDPS       Z2, Z3, Z3
-	VPBROADCASTQ constant40<>+0(SB), Z4
+	VPBROADCASTQ constant41<>+0(SB), Z4
 	VMULPS       Z4, Z3, Z3
 	VADDPS       Z2, Z0, Z4
 	VSUBPS       Z1, Z4, Z1
-	VPBROADCASTQ constant40<>+0(SB), Z4
+	VPBROADCASTQ constant41<>+0(SB), Z4
 	VMULPS       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -77704,11 +80072,11 @@ loop1:
 	ADDQ         BX, R8
 	VADDPS       Z8, Z5, Z0
 	VADDPS       Z11, Z0, Z0
-	VPBROADCASTQ constant40<>+0(SB), Z1
+	VPBROADCASTQ constant41<>+0(SB), Z1
 	VMULPS       Z1, Z0, Z0
 	VADDPS       Z11, Z5, Z1
 	VSUBPS       Z8, Z1, Z1
-	VPBROADCASTQ constant40<>+0(SB), Z2
+	VPBROADCASTQ constant41<>+0(SB), Z2
 	VMULPS       Z2, Z1, Z1
 	VMOVDQU64    Z5, (R8)(DI*4)
 	ADDQ         BX, R8
@@ -77975,11 +80343,11 @@ loop1:
 	VMOVDQU64    (CX)(R9*1), Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant77<>+0(SB), Z4
+	VPBROADCASTQ constant78<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z4
-	VPBROADCASTQ constant77<>+0(SB), Z5
+	VPBROADCASTQ constant78<>+0(SB), Z5
 	VMULPD       Z5, Z4, Z4
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -77995,7 +80363,7 @@ loop1:
 	MOVQ         48(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z5
 	VADDPD       Z5, Z4, Z4
-	VPBROADCASTQ constant77<>+0(SB), Z6
+	VPBROADCASTQ constant78<>+0(SB), Z6
 	VMULPD       Z6, Z4, Z4
 	MOVQ         32(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z6
@@ -78003,7 +80371,7 @@ loop1:
 	MOVQ         56(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VADDPD       Z8, Z7, Z7
-	VPBROADCASTQ constant77<>+0(SB), Z9
+	VPBROADCASTQ constant78<>+0(SB), Z9
 	VMULPD       Z9, Z7, Z7
 	MOVQ         40(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z9
@@ -78011,15 +80379,15 @@ loop1:
 	MOVQ         64(DX), R9
 	VMOVDQU64    (CX)(R9*1), Z11
 	VADDPD       Z11, Z10, Z10
-	VPBROADCASTQ constant77<>+0(SB), Z12
+	VPBROADCASTQ constant78<>+0(SB), Z12
 	VMULPD       Z12, Z10, Z10
 	VADDPD       Z7, Z4, Z12
 	VADDPD       Z10, Z12, Z12
-	VPBROADCASTQ constant77<>+0(SB), Z13
+	VPBROADCASTQ constant78<>+0(SB), Z13
 	VMULPD       Z13, Z12, Z12
 	VADDPD       Z10, Z4, Z13
 	VSUBPD       Z7, Z13, Z7
-	VPBROADCASTQ constant77<>+0(SB), Z13
+	VPBROADCASTQ constant78<>+0(SB), Z13
 	VMULPD       Z13, Z7, Z7
 	VMOVDQU64    Z4, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -78031,23 +80399,23 @@ loop1:
 	ADDQ         BX, R8
 	VADDPD       Z5, Z0, Z0
 	VSUBPD       Z3, Z0, Z0
-	VPBROADCASTQ constant77<>+0(SB), Z3
+	VPBROADCASTQ constant78<>+0(SB), Z3
 	VMULPD       Z3, Z0, Z0
 	VADDPD       Z8, Z1, Z1
 	VSUBPD       Z6, Z1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z3
+	VPBROADCASTQ constant78<>+0(SB), Z3
 	VMULPD       Z3, Z1, Z1
 	VADDPD       Z11, Z2, Z2
 	VSUBPD       Z9, Z2, Z2
-	VPBROADCASTQ constant77<>+0(SB), Z3
+	VPBROADCASTQ constant78<>+0(SB), Z3
 	VMULPD       Z3, Z2, Z2
 	VADDPD       Z1, Z0, Z3
 	VADDPD       Z2, Z3, Z3
-	VPBROADCASTQ constant77<>+0(SB), Z4
+	VPBROADCASTQ constant78<>+0(SB), Z4
 	VMULPD       Z4, Z3, Z3
 	VADDPD       Z2, Z0, Z4
 	VSUBPD       Z1, Z4, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z4
+	VPBROADCASTQ constant78<>+0(SB), Z4
 	VMULPD       Z4, Z1, Z1
 	VMOVDQU64    Z0, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -78059,11 +80427,11 @@ loop1:
 	ADDQ         BX, R8
 	VADDPD       Z8, Z5, Z0
 	VADDPD       Z11, Z0, Z0
-	VPBROADCASTQ constant77<>+0(SB), Z1
+	VPBROADCASTQ constant78<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z0
 	VADDPD       Z11, Z5, Z1
 	VSUBPD       Z8, Z1, Z1
-	VPBROADCASTQ constant77<>+0(SB), Z2
+	VPBROADCASTQ constant78<>+0(SB), Z2
 	VMULPD       Z2, Z1, Z1
 	VMOVDQU64    Z5, (R8)(DI*8)
 	ADDQ         BX, R8
@@ -78244,7 +80612,7 @@ loop3:
 done1:
 	ADDQ      $0x10, SI
 	JZ        done4
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z0
@@ -78360,7 +80728,7 @@ loop4:
 done3:
 	ADDQ        $0x10, R11
 	JZ          done5
-	LEAQ        constant237<>+64(SB), R12
+	LEAQ        constant13<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU64   (R11), Z6
@@ -78427,7 +80795,7 @@ loop9:
 done8:
 	ADDQ        $0x10, R9
 	JZ          done10
-	LEAQ        constant237<>+64(SB), R10
+	LEAQ        constant13<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -78471,7 +80839,7 @@ loop14:
 done13:
 	ADDQ        $0x10, R9
 	JZ          done15
-	LEAQ        constant237<>+64(SB), R10
+	LEAQ        constant13<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU64   (R9), Z6
@@ -78612,7 +80980,7 @@ store8:
 done5:
 	ADDQ      $0x10, SI
 	JZ        done9
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*4), SI
 	VMOVDQU64 (SI), Z0
@@ -78780,7 +81148,7 @@ store8:
 done5:
 	ADDQ      $0x10, DI
 	JZ        done9
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -78952,7 +81320,7 @@ store8:
 done5:
 	ADDQ      $0x10, DI
 	JZ        done9
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -79154,7 +81522,7 @@ store8:
 done5:
 	ADDQ      $0x10, DI
 	JZ        done9
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -79290,7 +81658,7 @@ store4:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -79440,7 +81808,7 @@ store4:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -79606,7 +81974,7 @@ store4:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -79788,7 +82156,7 @@ store4:
 done1:
 	ADDQ      $0x10, DI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU64 (DI), Z0
@@ -79945,7 +82313,7 @@ loop3:
 done1:
 	ADDQ      $0x08, SI
 	JZ        done4
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z0
@@ -80061,7 +82429,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant237<>+64(SB), R12
+	LEAQ        constant13<>+64(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU64   (R11), Z6
@@ -80128,7 +82496,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant237<>+64(SB), R10
+	LEAQ        constant13<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -80172,7 +82540,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant237<>+64(SB), R10
+	LEAQ        constant13<>+64(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU64   (R9), Z6
@@ -80311,7 +82679,7 @@ store8:
 done5:
 	ADDQ      $0x08, SI
 	JZ        done9
-	LEAQ      constant237<>+64(SB), DI
+	LEAQ      constant13<>+64(SB), DI
 	NEGQ      SI
 	LEAQ      (DI)(SI*8), SI
 	VMOVDQU64 (SI), Z0
@@ -80479,7 +82847,7 @@ store8:
 done5:
 	ADDQ      $0x08, DI
 	JZ        done9
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -80651,7 +83019,7 @@ store8:
 done5:
 	ADDQ      $0x08, DI
 	JZ        done9
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -80853,7 +83221,7 @@ store8:
 done5:
 	ADDQ      $0x08, DI
 	JZ        done9
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -80989,7 +83357,7 @@ store4:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -81139,7 +83507,7 @@ store4:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -81305,7 +83673,7 @@ store4:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -81487,7 +83855,7 @@ store4:
 done1:
 	ADDQ      $0x08, DI
 	JZ        done5
-	LEAQ      constant237<>+64(SB), R8
+	LEAQ      constant13<>+64(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU64 (DI), Z0
@@ -81603,7 +83971,7 @@ loop3:
 	VMOVDQU64    Z1, Z1
 	VPMAXSD      Z0, Z3, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant234<>+0(SB), Z3
+	VPBROADCASTQ constant235<>+0(SB), Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -81650,7 +84018,7 @@ loop3:
 	VMOVDQU64    Z1, Z1
 	VPMAXSQ      Z0, Z3, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant78<>+0(SB), Z3
+	VPBROADCASTQ constant79<>+0(SB), Z3
 	VPADDQ       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -81697,7 +84065,7 @@ loop3:
 	VMOVDQU64    Z1, Z1
 	VPMAXUD      Z0, Z3, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant234<>+0(SB), Z3
+	VPBROADCASTQ constant235<>+0(SB), Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -81744,7 +84112,7 @@ loop3:
 	VMOVDQU64    Z1, Z1
 	VPMAXUQ      Z0, Z3, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant78<>+0(SB), Z3
+	VPBROADCASTQ constant79<>+0(SB), Z3
 	VPADDQ       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -81797,7 +84165,7 @@ loop3:
 	VPMOVM2D     K1, Z3
 	VPORQ        Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant234<>+0(SB), Z3
+	VPBROADCASTQ constant235<>+0(SB), Z3
 	VPADDD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI
@@ -81850,7 +84218,7 @@ loop3:
 	VPMOVM2Q     K1, Z3
 	VPORQ        Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
-	VPBROADCASTQ constant78<>+0(SB), Z3
+	VPBROADCASTQ constant79<>+0(SB), Z3
 	VPADDQ       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 	ADDQ         $0x08, SI

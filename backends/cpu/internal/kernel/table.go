@@ -91,7 +91,7 @@ func (t *Table) Step(step *device.Step, last device.DType) *Elementwise {
 // points to a Prefetch. For any other op without a third argument, c is nil or points to one address of a Prefetch.
 type Elementwise struct {
 	Run func(dst, a, b, c unsafe.Pointer, n int)
-	// Lanes, if not 0, is a power of two that divides n, and n is positive.
+	// n is positive. Lanes, if not 0, is a power of two that divides it.
 	Lanes int
 }
 

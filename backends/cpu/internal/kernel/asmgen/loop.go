@@ -22,15 +22,28 @@ var unrolled = regexp.MustCompile(`^(op|uniform)(Add|Sub|Mul|Square|Abs|Maximum|
 // element sizes are given in that order, and handles count elements.
 func loop(name, slot string, count int, sizes []int, body func(m []operand.Mem)) {
 	i, n := startLoop(name, slot, count)
-	finishLoop(name, i, n, count, sizes, body)
+	finishLoop(name, i, n, count, sizes, nil, func(m []operand.Mem, _ access) { body(m) })
 }
 
-func finishLoop(name string, i, n reg.Register, count int, sizes []int, body func(m []operand.Mem)) {
+type loopBody func(m []operand.Mem, a access)
+
+// lanewise is a loop that takes any length where masks are cheap. prepare returns the body.
+func lanewise(name, slot string, t lanes, operands int, prepare func() loopBody) {
+	masked, multiple := &t, 0
+	if !*avx512 || t.size < 4 {
+		masked, multiple = nil, t.count()
+	}
+	i, n := startLoop(name, slot, multiple)
+	finishLoop(name, i, n, t.count(), slices.Repeat([]int{t.size}, operands), masked, prepare())
+}
+
+// finishLoop ends with a partial vector of masked, unless that is nil.
+func finishLoop(name string, i, n reg.Register, count int, sizes []int, masked *lanes, body loopBody) {
 	var m []operand.Mem
 	for arg, size := range sizes {
 		m = append(m, at(param([]string{"dst", "a", "b", "c"}[arg])).Idx(i, uint8(size)))
 	}
-	hoistConstants(14, func() { body(m) })
+	hoistConstants(14, func() { body(m, access{}) })
 	if unrolled.MatchString(name) {
 		const times = 4
 		// What follows a short run may be another thread's, so such a run looks no further than itself.
@@ -58,20 +71,27 @@ func finishLoop(name string, i, n reg.Register, count int, sizes []int, body fun
 				for arg := range shifted {
 					shifted[arg] = m[arg].Offset(k * count * sizes[arg])
 				}
-				body(shifted)
+				body(shifted, access{})
 			}
 		})
 	}
-	indexLoop(i, n, count, func() { body(m) })
+	if masked == nil {
+		indexLoop(i, n, count, func() { body(m, access{}) })
+	} else {
+		wideLoop(i, n, count, func() { body(m, access{}) })
+		build.SUBQ(i, n)
+		body(m, only(masked.firstLanes(n)))
+	}
 	finish()
 }
 
-// wideLoop starts a kernel with as many steps of count, a power of two, as fit
+// wideLoop goes on from i with as many steps of count, a power of two, as fit
 // in n. It returns from the kernel if nothing is left.
 func wideLoop(i, n reg.Register, count int, body func()) {
 	whole, rest := copyOf(n), newLabel("rest")
 	build.ANDQ(imm(-count), whole)
-	build.JZ(rest)
+	build.CMPQ(i, whole)
+	build.JGE(rest)
 	indexLoop(i, whole, count, body)
 	build.CMPQ(i, n)
 	build.JL(rest)
@@ -133,23 +153,27 @@ func opLoop(op string, t lanes, count int, sizes []int, body func(m []operand.Me
 
 func unaryOp(op string, types []lanes, f func(t lanes, a vec) vec) {
 	for _, t := range types {
-		opLoop(op, t, t.count(), []int{t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]))) })
+		lanewise("op"+op+t.name, opSlot(op, t), t, 2, func() loopBody {
+			return func(m []operand.Mem, a access) { a.store(m[0], f(t, a.load(m[1]))) }
+		})
 	}
 }
 
 func binaryOp(op string, types []lanes, f func(t lanes, a, b vec) vec) {
 	for _, t := range types {
-		opLoop(op, t, t.count(), []int{t.size, t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]), m[2])) })
+		lanewise("op"+op+t.name, opSlot(op, t), t, 3, func() loopBody {
+			return func(m []operand.Mem, a access) { a.store(m[0], f(t, a.load(m[1]), a.operand(m[2]))) }
+		})
 	}
 }
 
 // uniformOp is binaryOp on floats, whose second argument is one element.
 func uniformOp(op string, f func(t lanes, a, b vec) vec) {
 	for _, t := range floats {
-		name := "uniform" + op + t.name
-		i, n := startLoop(name, fmt.Sprintf("Uniform[device.Op%s][device.%s]", op, t.name), t.count())
-		b := t.broadcast(at(param("b")))
-		finishLoop(name, i, n, t.count(), []int{t.size, t.size}, func(m []operand.Mem) { assign(m[0], f(t, fresh(m[1]), b)) })
+		lanewise("uniform"+op+t.name, fmt.Sprintf("Uniform[device.Op%s][device.%s]", op, t.name), t, 2, func() loopBody {
+			b := t.broadcast(at(param("b")))
+			return func(m []operand.Mem, a access) { a.store(m[0], f(t, a.load(m[1]), b)) }
+		})
 	}
 }
 

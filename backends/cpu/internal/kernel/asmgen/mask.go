@@ -142,6 +142,14 @@ func (a access) load(m operand.Mem) vec {
 	return emit("VMASKMOVPS", m, inRegister(a.mask))
 }
 
+// operand is load, or m itself if an instruction may read all of it.
+func (a access) operand(m operand.Mem) vec {
+	if a.mask == nil {
+		return m
+	}
+	return a.load(m)
+}
+
 func (a access) store(m operand.Mem, v vec) {
 	switch {
 	case a.mask == nil:
