@@ -18,6 +18,9 @@ type call struct {
 	prefetches, isTernary bool
 	// padded says that every operand has room up to a whole vector.
 	padded bool
+	// chain, if not nil, does several steps in the kernel's place, from the evaluator's link firstLink.
+	chain     kernel.Chain
+	firstLink int
 }
 
 func fill(dst unsafe.Pointer, bits uint64, count, size int) {

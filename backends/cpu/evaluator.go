@@ -28,6 +28,11 @@ type evaluator struct {
 	// sharesPrefetching has the cheap kernels load the next runs, where no other kernel does.
 	sharesPrefetching bool
 	ahead             kernel.Prefetch
+	// links holds the chains, and pitches the distance between the rows of each step's value.
+	links   []kernel.Link
+	pitches []int
+	// held is the step that the chain being built has in its registers, or -1.
+	held int
 }
 
 // input is an operand, with the copy made of it when it cannot be read in place.
@@ -54,6 +59,9 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 	e.space, e.tiling, e.result, e.resultSize = s, t, nil, p.Result().Size()
 	e.calls, e.inputs, e.spare = e.calls[:0], e.inputs[:0], e.spare[:0]
 	e.values = slices.Grow(e.values[:0], len(p.Steps))[:len(p.Steps)]
+	e.pitches = slices.Grow(e.pitches[:0], len(p.Steps))[:len(p.Steps)]
+	e.links, e.held = e.links[:0], -1
+	clear(e.pitches)
 	clear(e.index[:s.Rank])
 	if e.run == 0 {
 		if e.run = t.cols; t.flat {
@@ -119,20 +127,32 @@ func (e *evaluator) addCalls(p *device.Program, uniform *stepSet, runSize int) {
 		if step.Op == device.OpInput || step.Op == device.OpScalar {
 			continue
 		}
-		e.calls = append(e.calls, call{})
-		c := &e.calls[len(e.calls)-1]
-		if c.prepare(p, i); step.Op.Arity() == 2 && uniform.has(step.Args[1]) {
-			c.makeUniform(step)
+		// One op is worth a chain for its loop over the rows.
+		alone := len(e.calls) == 0 && i == len(p.Steps)-1 && e.rows > 1 && e.cols <= e.run && !e.flat && isChainable(step)
+		if alone || e.held >= 0 || chainsOn(p, i) {
+			e.addLinks(p, i, int(lastUse[i]), uniform)
+		} else {
+			e.addCall(p, i, uniform)
 		}
-		if c.padded = i < len(p.Steps)-1; c.padded {
+		if i < len(p.Steps)-1 {
 			e.values[i] = e.register(runSize)
 		}
 		for j, arg := range step.Args[:step.Op.Arity()] {
-			c.padded = c.padded && (p.Steps[arg].Op != device.OpInput || uniform.has(arg))
 			if int(lastUse[arg]) == i && p.Steps[arg].Op.Arity() > 0 && !slices.Contains(step.Args[:j], arg) {
 				e.spare = append(e.spare, e.values[arg])
 			}
 		}
+	}
+}
+
+func (e *evaluator) addCall(p *device.Program, i int, uniform *stepSet) {
+	e.calls = append(e.calls, call{padded: i < len(p.Steps)-1})
+	c, step := &e.calls[len(e.calls)-1], &p.Steps[i]
+	if c.prepare(p, i); step.Op.Arity() == 2 && uniform.has(step.Args[1]) {
+		c.makeUniform(step)
+	}
+	for _, arg := range step.Args[:step.Op.Arity()] {
+		c.padded = c.padded && (p.Steps[arg].Op != device.OpInput || uniform.has(arg))
 	}
 }
 

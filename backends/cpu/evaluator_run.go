@@ -92,6 +92,9 @@ func (e *evaluator) compute(dst kernel.Block, rows, cols int) {
 	if e.flat {
 		rows, cols = 1, rows*cols
 	}
+	if e.runChainOnPanel(dst, rows, cols) {
+		return
+	}
 	for r := range rows {
 		for col := 0; col < cols; col += e.run {
 			for i := range e.inputs {
@@ -134,6 +137,9 @@ func (e *evaluator) runCalls(n int) {
 		c := &e.calls[i]
 		dst, a, b, third := values[c.steps[0]], values[c.steps[1]], values[c.steps[2]], unsafe.Pointer(nil)
 		switch {
+		case c.chain != nil:
+			e.runChain(c, 1, n)
+			continue
 		case c.prefetches:
 			b = e.nextRuns(n)
 		case c.isTernary:

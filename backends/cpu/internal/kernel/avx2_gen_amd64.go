@@ -323,6 +323,8 @@ func (t *Table) addAVX2() {
 	t.Ops[device.OpShiftRight][device.Uint32] = Elementwise{opShiftRightUint32AVX2, 8}
 	t.Ops[device.OpShiftLeft][device.Uint64] = Elementwise{opShiftLeftUint64AVX2, 4}
 	t.Ops[device.OpShiftRight][device.Uint64] = Elementwise{opShiftRightUint64AVX2, 4}
+	t.Chains[device.Float32] = chainFloat32AVX2
+	t.Chains[device.Float64] = chainFloat64AVX2
 	t.Casts[device.Int8][device.Bool] = Elementwise{castInt8ToBoolAVX2, 32}
 	t.Casts[device.Int16][device.Bool] = Elementwise{castInt16ToBoolAVX2, 16}
 	t.Casts[device.Int32][device.Bool] = Elementwise{castInt32ToBoolAVX2, 8}
@@ -1572,6 +1574,12 @@ func opShiftLeftUint64AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opShiftRightUint64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func chainFloat32AVX2(links, values, pitches unsafe.Pointer, rows, bytes int)
+
+//go:noescape
+func chainFloat64AVX2(links, values, pitches unsafe.Pointer, rows, bytes int)
 
 //go:noescape
 func castInt8ToBoolAVX2(dst, a, b, c unsafe.Pointer, n int)

@@ -12519,6 +12519,1704 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func chainFloat32AVX2(links uintptr, values uintptr, pitches uintptr, rows int, bytes int)
+// Requires: AVX, CMOV
+TEXT ·chainFloat32AVX2(SB), NOSPLIT, $0-40
+	MOVQ links+0(FP), AX
+	MOVQ values+8(FP), CX
+	MOVQ pitches+16(FP), DX
+	XORQ BX, BX
+
+loop1:
+	MOVQ bytes+32(FP), DI
+	MOVQ $0x00000000, SI
+	SUBQ $+256, DI
+	JL   done3
+
+loop4:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   AX, R8
+
+link5:
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	ADDQ    $0x02, R8
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPQ    R9, $0x08
+	JGE     upper7
+	CMPQ    R9, $0x03
+	JGE     upper8
+	CMPQ    R9, $0x01
+	JGE     upper9
+	VMOVDQU (R11), Y0
+	VMOVDQU 32(R11), Y1
+	VMOVDQU 64(R11), Y2
+	VMOVDQU 96(R11), Y3
+	VMOVDQU 128(R11), Y4
+	VMOVDQU 160(R11), Y5
+	VMOVDQU 192(R11), Y6
+	VMOVDQU 224(R11), Y7
+	JMP     link5
+
+upper9:
+	CMPQ    R9, $0x02
+	JGE     upper10
+	VMOVDQU Y0, (R11)
+	VMOVDQU Y1, 32(R11)
+	VMOVDQU Y2, 64(R11)
+	VMOVDQU Y3, 96(R11)
+	VMOVDQU Y4, 128(R11)
+	VMOVDQU Y5, 160(R11)
+	VMOVDQU Y6, 192(R11)
+	VMOVDQU Y7, 224(R11)
+	JMP     done6
+
+upper10:
+	VMULPS (R11), Y0, Y0
+	VMULPS 32(R11), Y1, Y1
+	VMULPS 64(R11), Y2, Y2
+	VMULPS 96(R11), Y3, Y3
+	VMULPS 128(R11), Y4, Y4
+	VMULPS 160(R11), Y5, Y5
+	VMULPS 192(R11), Y6, Y6
+	VMULPS 224(R11), Y7, Y7
+	JMP    link5
+
+upper8:
+	CMPQ         R9, $0x05
+	JGE          upper11
+	CMPQ         R9, $0x04
+	JGE          upper12
+	VBROADCASTSS (R10), Y8
+	VMULPS       Y8, Y0, Y0
+	VMULPS       Y8, Y1, Y1
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y8, Y3, Y3
+	VMULPS       Y8, Y4, Y4
+	VMULPS       Y8, Y5, Y5
+	VMULPS       Y8, Y6, Y6
+	VMULPS       Y8, Y7, Y7
+	JMP          link5
+
+upper12:
+	VBROADCASTSS (R10), Y8
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y8, Y1, Y1
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y8, Y7, Y7
+	JMP          link5
+
+upper11:
+	CMPQ   R9, $0x06
+	JGE    upper13
+	VADDPS (R11), Y0, Y0
+	VADDPS 32(R11), Y1, Y1
+	VADDPS 64(R11), Y2, Y2
+	VADDPS 96(R11), Y3, Y3
+	VADDPS 128(R11), Y4, Y4
+	VADDPS 160(R11), Y5, Y5
+	VADDPS 192(R11), Y6, Y6
+	VADDPS 224(R11), Y7, Y7
+	JMP    link5
+
+upper13:
+	CMPQ   R9, $0x07
+	JGE    upper14
+	VSUBPS (R11), Y0, Y0
+	VSUBPS 32(R11), Y1, Y1
+	VSUBPS 64(R11), Y2, Y2
+	VSUBPS 96(R11), Y3, Y3
+	VSUBPS 128(R11), Y4, Y4
+	VSUBPS 160(R11), Y5, Y5
+	VSUBPS 192(R11), Y6, Y6
+	VSUBPS 224(R11), Y7, Y7
+	JMP    link5
+
+upper14:
+	VMOVDQU Y0, (R11)
+	VMOVDQU Y1, 32(R11)
+	VMOVDQU Y2, 64(R11)
+	VMOVDQU Y3, 96(R11)
+	VMOVDQU Y4, 128(R11)
+	VMOVDQU Y5, 160(R11)
+	VMOVDQU Y6, 192(R11)
+	VMOVDQU Y7, 224(R11)
+	JMP     link5
+
+upper7:
+	CMPQ         R9, $0x0c
+	JGE          upper15
+	CMPQ         R9, $0x09
+	JGE          upper16
+	VBROADCASTSS (R10), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+	JMP          link5
+
+upper16:
+	CMPQ    R9, $0x0a
+	JGE     upper17
+	VMOVDQU (R11), Y8
+	VSUBPS  Y0, Y8, Y0
+	VMOVDQU 32(R11), Y8
+	VSUBPS  Y1, Y8, Y1
+	VMOVDQU 64(R11), Y8
+	VSUBPS  Y2, Y8, Y2
+	VMOVDQU 96(R11), Y8
+	VSUBPS  Y3, Y8, Y3
+	VMOVDQU 128(R11), Y8
+	VSUBPS  Y4, Y8, Y4
+	VMOVDQU 160(R11), Y8
+	VSUBPS  Y5, Y8, Y5
+	VMOVDQU 192(R11), Y8
+	VSUBPS  Y6, Y8, Y6
+	VMOVDQU 224(R11), Y8
+	VSUBPS  Y7, Y8, Y7
+	JMP     link5
+
+upper17:
+	CMPQ   R9, $0x0b
+	JGE    upper18
+	VMULPS Y0, Y0, Y0
+	VMULPS Y1, Y1, Y1
+	VMULPS Y2, Y2, Y2
+	VMULPS Y3, Y3, Y3
+	VMULPS Y4, Y4, Y4
+	VMULPS Y5, Y5, Y5
+	VMULPS Y6, Y6, Y6
+	VMULPS Y7, Y7, Y7
+	JMP    link5
+
+upper18:
+	VDIVPS (R11), Y0, Y0
+	VDIVPS 32(R11), Y1, Y1
+	VDIVPS 64(R11), Y2, Y2
+	VDIVPS 96(R11), Y3, Y3
+	VDIVPS 128(R11), Y4, Y4
+	VDIVPS 160(R11), Y5, Y5
+	VDIVPS 192(R11), Y6, Y6
+	VDIVPS 224(R11), Y7, Y7
+	JMP    link5
+
+upper15:
+	CMPQ         R9, $0x0f
+	JGE          upper19
+	CMPQ         R9, $0x0d
+	JGE          upper20
+	VBROADCASTSS (R10), Y8
+	VDIVPS       Y8, Y0, Y0
+	VDIVPS       Y8, Y1, Y1
+	VDIVPS       Y8, Y2, Y2
+	VDIVPS       Y8, Y3, Y3
+	VDIVPS       Y8, Y4, Y4
+	VDIVPS       Y8, Y5, Y5
+	VDIVPS       Y8, Y6, Y6
+	VDIVPS       Y8, Y7, Y7
+	JMP          link5
+
+upper20:
+	CMPQ      R9, $0x0e
+	JGE       upper21
+	VCMPPS    $0x03, Y0, Y0, Y8
+	VMAXPS    (R11), Y0, Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VMOVDQU   Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y8
+	VMAXPS    32(R11), Y1, Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VMOVDQU   Y1, Y1
+	VCMPPS    $0x03, Y2, Y2, Y8
+	VMAXPS    64(R11), Y2, Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VMOVDQU   Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y8
+	VMAXPS    96(R11), Y3, Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VMOVDQU   Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VMAXPS    128(R11), Y4, Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VMOVDQU   Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y8
+	VMAXPS    160(R11), Y5, Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VMOVDQU   Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y8
+	VMAXPS    192(R11), Y6, Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVDQU   Y6, Y6
+	VCMPPS    $0x03, Y7, Y7, Y8
+	VMAXPS    224(R11), Y7, Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	VMOVDQU   Y7, Y7
+	JMP       link5
+
+upper21:
+	VBROADCASTSS (R10), Y8
+	VCMPPS       $0x03, Y0, Y0, Y9
+	VMAXPS       Y8, Y0, Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VMOVDQU      Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VMAXPS       Y8, Y1, Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VMOVDQU      Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y9
+	VMAXPS       Y8, Y2, Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VMOVDQU      Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y9
+	VMAXPS       Y8, Y3, Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VMOVDQU      Y3, Y3
+	VCMPPS       $0x03, Y4, Y4, Y9
+	VMAXPS       Y8, Y4, Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VMOVDQU      Y4, Y4
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VMAXPS       Y8, Y5, Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VMOVDQU      Y5, Y5
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VMAXPS       Y8, Y6, Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VMOVDQU      Y6, Y6
+	VCMPPS       $0x03, Y7, Y7, Y9
+	VMAXPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	VMOVDQU      Y7, Y7
+	JMP          link5
+
+upper19:
+	CMPQ      R9, $0x11
+	JGE       upper22
+	CMPQ      R9, $0x10
+	JGE       upper23
+	VCMPPS    $0x03, Y0, Y0, Y8
+	VMINPS    (R11), Y0, Y9
+	VBLENDVPS Y8, Y0, Y9, Y0
+	VMOVDQU   Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y8
+	VMINPS    32(R11), Y1, Y9
+	VBLENDVPS Y8, Y1, Y9, Y1
+	VMOVDQU   Y1, Y1
+	VCMPPS    $0x03, Y2, Y2, Y8
+	VMINPS    64(R11), Y2, Y9
+	VBLENDVPS Y8, Y2, Y9, Y2
+	VMOVDQU   Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y8
+	VMINPS    96(R11), Y3, Y9
+	VBLENDVPS Y8, Y3, Y9, Y3
+	VMOVDQU   Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VMINPS    128(R11), Y4, Y9
+	VBLENDVPS Y8, Y4, Y9, Y4
+	VMOVDQU   Y4, Y4
+	VCMPPS    $0x03, Y5, Y5, Y8
+	VMINPS    160(R11), Y5, Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VMOVDQU   Y5, Y5
+	VCMPPS    $0x03, Y6, Y6, Y8
+	VMINPS    192(R11), Y6, Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVDQU   Y6, Y6
+	VCMPPS    $0x03, Y7, Y7, Y8
+	VMINPS    224(R11), Y7, Y9
+	VBLENDVPS Y8, Y7, Y9, Y7
+	VMOVDQU   Y7, Y7
+	JMP       link5
+
+upper23:
+	VBROADCASTSS (R10), Y8
+	VCMPPS       $0x03, Y0, Y0, Y9
+	VMINPS       Y8, Y0, Y10
+	VBLENDVPS    Y9, Y0, Y10, Y0
+	VMOVDQU      Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VMINPS       Y8, Y1, Y10
+	VBLENDVPS    Y9, Y1, Y10, Y1
+	VMOVDQU      Y1, Y1
+	VCMPPS       $0x03, Y2, Y2, Y9
+	VMINPS       Y8, Y2, Y10
+	VBLENDVPS    Y9, Y2, Y10, Y2
+	VMOVDQU      Y2, Y2
+	VCMPPS       $0x03, Y3, Y3, Y9
+	VMINPS       Y8, Y3, Y10
+	VBLENDVPS    Y9, Y3, Y10, Y3
+	VMOVDQU      Y3, Y3
+	VCMPPS       $0x03, Y4, Y4, Y9
+	VMINPS       Y8, Y4, Y10
+	VBLENDVPS    Y9, Y4, Y10, Y4
+	VMOVDQU      Y4, Y4
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VMINPS       Y8, Y5, Y10
+	VBLENDVPS    Y9, Y5, Y10, Y5
+	VMOVDQU      Y5, Y5
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VMINPS       Y8, Y6, Y10
+	VBLENDVPS    Y9, Y6, Y10, Y6
+	VMOVDQU      Y6, Y6
+	VCMPPS       $0x03, Y7, Y7, Y9
+	VMINPS       Y8, Y7, Y8
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	VMOVDQU      Y7, Y7
+	JMP          link5
+
+upper22:
+	CMPQ    R9, $0x12
+	JGE     upper24
+	VPXOR   constant6<>+0(SB), Y0, Y0
+	VMOVDQU Y0, Y0
+	VPXOR   constant6<>+0(SB), Y1, Y1
+	VMOVDQU Y1, Y1
+	VPXOR   constant6<>+0(SB), Y2, Y2
+	VMOVDQU Y2, Y2
+	VPXOR   constant6<>+0(SB), Y3, Y3
+	VMOVDQU Y3, Y3
+	VPXOR   constant6<>+0(SB), Y4, Y4
+	VMOVDQU Y4, Y4
+	VPXOR   constant6<>+0(SB), Y5, Y5
+	VMOVDQU Y5, Y5
+	VPXOR   constant6<>+0(SB), Y6, Y6
+	VMOVDQU Y6, Y6
+	VPXOR   constant6<>+0(SB), Y7, Y7
+	VMOVDQU Y7, Y7
+	JMP     link5
+
+upper24:
+	CMPQ    R9, $0x13
+	JGE     upper25
+	VMOVDQU constant6<>+0(SB), Y8
+	VPANDN  Y0, Y8, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU constant6<>+0(SB), Y8
+	VPANDN  Y1, Y8, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU constant6<>+0(SB), Y8
+	VPANDN  Y2, Y8, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU constant6<>+0(SB), Y8
+	VPANDN  Y3, Y8, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU constant6<>+0(SB), Y8
+	VPANDN  Y4, Y8, Y4
+	VMOVDQU Y4, Y4
+	VMOVDQU constant6<>+0(SB), Y8
+	VPANDN  Y5, Y8, Y5
+	VMOVDQU Y5, Y5
+	VMOVDQU constant6<>+0(SB), Y8
+	VPANDN  Y6, Y8, Y6
+	VMOVDQU Y6, Y6
+	VMOVDQU constant6<>+0(SB), Y8
+	VPANDN  Y7, Y8, Y7
+	VMOVDQU Y7, Y7
+	JMP     link5
+
+upper25:
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y0, Y8
+	VPANDN  Y0, Y8, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y1, Y8
+	VPANDN  Y1, Y8, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y2, Y8
+	VPANDN  Y2, Y8, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y3, Y8
+	VPANDN  Y3, Y8, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y4, Y8
+	VPANDN  Y4, Y8, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y5, Y8
+	VPANDN  Y5, Y8, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y6, Y8
+	VPANDN  Y6, Y8, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y7, Y8
+	VPANDN  Y7, Y8, Y7
+	VMOVDQU Y7, Y7
+	JMP     link5
+
+done6:
+	ADDQ $+256, SI
+	SUBQ $+256, DI
+	JGE  loop4
+
+done3:
+	ADDQ $+256, DI
+	SUBQ $0x40, DI
+	JL   done26
+
+loop27:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   AX, R8
+
+link28:
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	ADDQ    $0x02, R8
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPQ    R9, $0x08
+	JGE     upper30
+	CMPQ    R9, $0x03
+	JGE     upper31
+	CMPQ    R9, $0x01
+	JGE     upper32
+	VMOVDQU (R11), Y0
+	VMOVDQU 32(R11), Y1
+	JMP     link28
+
+upper32:
+	CMPQ    R9, $0x02
+	JGE     upper33
+	VMOVDQU Y0, (R11)
+	VMOVDQU Y1, 32(R11)
+	JMP     done29
+
+upper33:
+	VMULPS (R11), Y0, Y0
+	VMULPS 32(R11), Y1, Y1
+	JMP    link28
+
+upper31:
+	CMPQ         R9, $0x05
+	JGE          upper34
+	CMPQ         R9, $0x04
+	JGE          upper35
+	VBROADCASTSS (R10), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	JMP          link28
+
+upper35:
+	VBROADCASTSS (R10), Y2
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	JMP          link28
+
+upper34:
+	CMPQ   R9, $0x06
+	JGE    upper36
+	VADDPS (R11), Y0, Y0
+	VADDPS 32(R11), Y1, Y1
+	JMP    link28
+
+upper36:
+	CMPQ   R9, $0x07
+	JGE    upper37
+	VSUBPS (R11), Y0, Y0
+	VSUBPS 32(R11), Y1, Y1
+	JMP    link28
+
+upper37:
+	VMOVDQU Y0, (R11)
+	VMOVDQU Y1, 32(R11)
+	JMP     link28
+
+upper30:
+	CMPQ         R9, $0x0c
+	JGE          upper38
+	CMPQ         R9, $0x09
+	JGE          upper39
+	VBROADCASTSS (R10), Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+	JMP          link28
+
+upper39:
+	CMPQ    R9, $0x0a
+	JGE     upper40
+	VMOVDQU (R11), Y2
+	VSUBPS  Y0, Y2, Y0
+	VMOVDQU 32(R11), Y2
+	VSUBPS  Y1, Y2, Y1
+	JMP     link28
+
+upper40:
+	CMPQ   R9, $0x0b
+	JGE    upper41
+	VMULPS Y0, Y0, Y0
+	VMULPS Y1, Y1, Y1
+	JMP    link28
+
+upper41:
+	VDIVPS (R11), Y0, Y0
+	VDIVPS 32(R11), Y1, Y1
+	JMP    link28
+
+upper38:
+	CMPQ         R9, $0x0f
+	JGE          upper42
+	CMPQ         R9, $0x0d
+	JGE          upper43
+	VBROADCASTSS (R10), Y2
+	VDIVPS       Y2, Y0, Y0
+	VDIVPS       Y2, Y1, Y1
+	JMP          link28
+
+upper43:
+	CMPQ      R9, $0x0e
+	JGE       upper44
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMAXPS    (R11), Y0, Y3
+	VBLENDVPS Y2, Y0, Y3, Y0
+	VMOVDQU   Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMAXPS    32(R11), Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVDQU   Y1, Y1
+	JMP       link28
+
+upper44:
+	VBROADCASTSS (R10), Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VMAXPS       Y2, Y0, Y4
+	VBLENDVPS    Y3, Y0, Y4, Y0
+	VMOVDQU      Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VMAXPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, Y1
+	JMP          link28
+
+upper42:
+	CMPQ      R9, $0x11
+	JGE       upper45
+	CMPQ      R9, $0x10
+	JGE       upper46
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMINPS    (R11), Y0, Y3
+	VBLENDVPS Y2, Y0, Y3, Y0
+	VMOVDQU   Y0, Y0
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VMINPS    32(R11), Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVDQU   Y1, Y1
+	JMP       link28
+
+upper46:
+	VBROADCASTSS (R10), Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VMINPS       Y2, Y0, Y4
+	VBLENDVPS    Y3, Y0, Y4, Y0
+	VMOVDQU      Y0, Y0
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VMINPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, Y1
+	JMP          link28
+
+upper45:
+	CMPQ    R9, $0x12
+	JGE     upper47
+	VPXOR   constant6<>+0(SB), Y0, Y0
+	VMOVDQU Y0, Y0
+	VPXOR   constant6<>+0(SB), Y1, Y1
+	VMOVDQU Y1, Y1
+	JMP     link28
+
+upper47:
+	CMPQ    R9, $0x13
+	JGE     upper48
+	VMOVDQU constant6<>+0(SB), Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU constant6<>+0(SB), Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+	JMP     link28
+
+upper48:
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+	JMP     link28
+
+done29:
+	ADDQ $0x40, SI
+	SUBQ $0x40, DI
+	JGE  loop27
+
+done26:
+	ADDQ $0x40, DI
+	JZ   done2
+
+loop49:
+	MOVQ    DI, R8
+	SHRQ    $0x02, R8
+	MOVQ    $0x00000008, R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	LEAQ    constant213<>+32(SB), R9
+	NEGQ    R8
+	LEAQ    (R9)(R8*4), R8
+	VMOVDQU (R8), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    AX, R8
+
+link50:
+	MOVBQZX    (R8), R9
+	MOVBQZX    1(R8), R11
+	ADDQ       $0x02, R8
+	MOVQ       (DX)(R11*8), R10
+	IMULQ      BX, R10
+	ADDQ       (CX)(R11*8), R10
+	LEAQ       (R10)(SI*1), R11
+	CMPQ       R9, $0x08
+	JGE        upper52
+	CMPQ       R9, $0x03
+	JGE        upper53
+	CMPQ       R9, $0x01
+	JGE        upper54
+	VMASKMOVPS (R11), Y0, Y1
+	VMOVDQU    Y1, Y1
+	JMP        link50
+
+upper54:
+	CMPQ       R9, $0x02
+	JGE        upper55
+	VMASKMOVPS Y1, Y0, (R11)
+	JMP        done51
+
+upper55:
+	VMASKMOVPS (R11), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	JMP        link50
+
+upper53:
+	CMPQ         R9, $0x05
+	JGE          upper56
+	CMPQ         R9, $0x04
+	JGE          upper57
+	VBROADCASTSS (R10), Y2
+	VMULPS       Y2, Y1, Y1
+	JMP          link50
+
+upper57:
+	VBROADCASTSS (R10), Y2
+	VSUBPS       Y2, Y1, Y1
+	JMP          link50
+
+upper56:
+	CMPQ       R9, $0x06
+	JGE        upper58
+	VMASKMOVPS (R11), Y0, Y2
+	VADDPS     Y2, Y1, Y1
+	JMP        link50
+
+upper58:
+	CMPQ       R9, $0x07
+	JGE        upper59
+	VMASKMOVPS (R11), Y0, Y2
+	VSUBPS     Y2, Y1, Y1
+	JMP        link50
+
+upper59:
+	VMASKMOVPS Y1, Y0, (R11)
+	JMP        link50
+
+upper52:
+	CMPQ         R9, $0x0c
+	JGE          upper60
+	CMPQ         R9, $0x09
+	JGE          upper61
+	VBROADCASTSS (R10), Y2
+	VADDPS       Y2, Y1, Y1
+	JMP          link50
+
+upper61:
+	CMPQ       R9, $0x0a
+	JGE        upper62
+	VMASKMOVPS (R11), Y0, Y2
+	VSUBPS     Y1, Y2, Y1
+	JMP        link50
+
+upper62:
+	CMPQ   R9, $0x0b
+	JGE    upper63
+	VMULPS Y1, Y1, Y1
+	JMP    link50
+
+upper63:
+	VMASKMOVPS (R11), Y0, Y2
+	VDIVPS     Y2, Y1, Y1
+	JMP        link50
+
+upper60:
+	CMPQ         R9, $0x0f
+	JGE          upper64
+	CMPQ         R9, $0x0d
+	JGE          upper65
+	VBROADCASTSS (R10), Y2
+	VDIVPS       Y2, Y1, Y1
+	JMP          link50
+
+upper65:
+	CMPQ       R9, $0x0e
+	JGE        upper66
+	VMASKMOVPS (R11), Y0, Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVDQU    Y1, Y1
+	JMP        link50
+
+upper66:
+	VBROADCASTSS (R10), Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VMAXPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, Y1
+	JMP          link50
+
+upper64:
+	CMPQ       R9, $0x11
+	JGE        upper67
+	CMPQ       R9, $0x10
+	JGE        upper68
+	VMASKMOVPS (R11), Y0, Y2
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMOVDQU    Y1, Y1
+	JMP        link50
+
+upper68:
+	VBROADCASTSS (R10), Y2
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VMINPS       Y2, Y1, Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, Y1
+	JMP          link50
+
+upper67:
+	CMPQ    R9, $0x12
+	JGE     upper69
+	VPXOR   constant6<>+0(SB), Y1, Y1
+	VMOVDQU Y1, Y1
+	JMP     link50
+
+upper69:
+	CMPQ    R9, $0x13
+	JGE     upper70
+	VMOVDQU constant6<>+0(SB), Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+	JMP     link50
+
+upper70:
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+	JMP     link50
+
+done51:
+	ADDQ $0x20, SI
+	SUBQ $0x20, DI
+	JG   loop49
+
+done2:
+	INCQ BX
+	MOVQ rows+24(FP), SI
+	CMPQ BX, SI
+	JL   loop1
+	VZEROUPPER
+	RET
+
+DATA constant213<>+0(SB)/8, $0xffffffffffffffff
+DATA constant213<>+8(SB)/8, $0xffffffffffffffff
+DATA constant213<>+16(SB)/8, $0xffffffffffffffff
+DATA constant213<>+24(SB)/8, $0xffffffffffffffff
+DATA constant213<>+32(SB)/8, $0x0000000000000000
+DATA constant213<>+40(SB)/8, $0x0000000000000000
+DATA constant213<>+48(SB)/8, $0x0000000000000000
+DATA constant213<>+56(SB)/8, $0x0000000000000000
+GLOBL constant213<>(SB), RODATA|NOPTR, $64
+
+// func chainFloat64AVX2(links uintptr, values uintptr, pitches uintptr, rows int, bytes int)
+// Requires: AVX, CMOV
+TEXT ·chainFloat64AVX2(SB), NOSPLIT, $0-40
+	MOVQ links+0(FP), AX
+	MOVQ values+8(FP), CX
+	MOVQ pitches+16(FP), DX
+	XORQ BX, BX
+
+loop1:
+	MOVQ bytes+32(FP), DI
+	MOVQ $0x00000000, SI
+	SUBQ $+256, DI
+	JL   done3
+
+loop4:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   AX, R8
+
+link5:
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	ADDQ    $0x02, R8
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPQ    R9, $0x08
+	JGE     upper7
+	CMPQ    R9, $0x03
+	JGE     upper8
+	CMPQ    R9, $0x01
+	JGE     upper9
+	VMOVDQU (R11), Y0
+	VMOVDQU 32(R11), Y1
+	VMOVDQU 64(R11), Y2
+	VMOVDQU 96(R11), Y3
+	VMOVDQU 128(R11), Y4
+	VMOVDQU 160(R11), Y5
+	VMOVDQU 192(R11), Y6
+	VMOVDQU 224(R11), Y7
+	JMP     link5
+
+upper9:
+	CMPQ    R9, $0x02
+	JGE     upper10
+	VMOVDQU Y0, (R11)
+	VMOVDQU Y1, 32(R11)
+	VMOVDQU Y2, 64(R11)
+	VMOVDQU Y3, 96(R11)
+	VMOVDQU Y4, 128(R11)
+	VMOVDQU Y5, 160(R11)
+	VMOVDQU Y6, 192(R11)
+	VMOVDQU Y7, 224(R11)
+	JMP     done6
+
+upper10:
+	VMULPD (R11), Y0, Y0
+	VMULPD 32(R11), Y1, Y1
+	VMULPD 64(R11), Y2, Y2
+	VMULPD 96(R11), Y3, Y3
+	VMULPD 128(R11), Y4, Y4
+	VMULPD 160(R11), Y5, Y5
+	VMULPD 192(R11), Y6, Y6
+	VMULPD 224(R11), Y7, Y7
+	JMP    link5
+
+upper8:
+	CMPQ         R9, $0x05
+	JGE          upper11
+	CMPQ         R9, $0x04
+	JGE          upper12
+	VBROADCASTSD (R10), Y8
+	VMULPD       Y8, Y0, Y0
+	VMULPD       Y8, Y1, Y1
+	VMULPD       Y8, Y2, Y2
+	VMULPD       Y8, Y3, Y3
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y8, Y5, Y5
+	VMULPD       Y8, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	JMP          link5
+
+upper12:
+	VBROADCASTSD (R10), Y8
+	VSUBPD       Y8, Y0, Y0
+	VSUBPD       Y8, Y1, Y1
+	VSUBPD       Y8, Y2, Y2
+	VSUBPD       Y8, Y3, Y3
+	VSUBPD       Y8, Y4, Y4
+	VSUBPD       Y8, Y5, Y5
+	VSUBPD       Y8, Y6, Y6
+	VSUBPD       Y8, Y7, Y7
+	JMP          link5
+
+upper11:
+	CMPQ   R9, $0x06
+	JGE    upper13
+	VADDPD (R11), Y0, Y0
+	VADDPD 32(R11), Y1, Y1
+	VADDPD 64(R11), Y2, Y2
+	VADDPD 96(R11), Y3, Y3
+	VADDPD 128(R11), Y4, Y4
+	VADDPD 160(R11), Y5, Y5
+	VADDPD 192(R11), Y6, Y6
+	VADDPD 224(R11), Y7, Y7
+	JMP    link5
+
+upper13:
+	CMPQ   R9, $0x07
+	JGE    upper14
+	VSUBPD (R11), Y0, Y0
+	VSUBPD 32(R11), Y1, Y1
+	VSUBPD 64(R11), Y2, Y2
+	VSUBPD 96(R11), Y3, Y3
+	VSUBPD 128(R11), Y4, Y4
+	VSUBPD 160(R11), Y5, Y5
+	VSUBPD 192(R11), Y6, Y6
+	VSUBPD 224(R11), Y7, Y7
+	JMP    link5
+
+upper14:
+	VMOVDQU Y0, (R11)
+	VMOVDQU Y1, 32(R11)
+	VMOVDQU Y2, 64(R11)
+	VMOVDQU Y3, 96(R11)
+	VMOVDQU Y4, 128(R11)
+	VMOVDQU Y5, 160(R11)
+	VMOVDQU Y6, 192(R11)
+	VMOVDQU Y7, 224(R11)
+	JMP     link5
+
+upper7:
+	CMPQ         R9, $0x0c
+	JGE          upper15
+	CMPQ         R9, $0x09
+	JGE          upper16
+	VBROADCASTSD (R10), Y8
+	VADDPD       Y8, Y0, Y0
+	VADDPD       Y8, Y1, Y1
+	VADDPD       Y8, Y2, Y2
+	VADDPD       Y8, Y3, Y3
+	VADDPD       Y8, Y4, Y4
+	VADDPD       Y8, Y5, Y5
+	VADDPD       Y8, Y6, Y6
+	VADDPD       Y8, Y7, Y7
+	JMP          link5
+
+upper16:
+	CMPQ    R9, $0x0a
+	JGE     upper17
+	VMOVDQU (R11), Y8
+	VSUBPD  Y0, Y8, Y0
+	VMOVDQU 32(R11), Y8
+	VSUBPD  Y1, Y8, Y1
+	VMOVDQU 64(R11), Y8
+	VSUBPD  Y2, Y8, Y2
+	VMOVDQU 96(R11), Y8
+	VSUBPD  Y3, Y8, Y3
+	VMOVDQU 128(R11), Y8
+	VSUBPD  Y4, Y8, Y4
+	VMOVDQU 160(R11), Y8
+	VSUBPD  Y5, Y8, Y5
+	VMOVDQU 192(R11), Y8
+	VSUBPD  Y6, Y8, Y6
+	VMOVDQU 224(R11), Y8
+	VSUBPD  Y7, Y8, Y7
+	JMP     link5
+
+upper17:
+	CMPQ   R9, $0x0b
+	JGE    upper18
+	VMULPD Y0, Y0, Y0
+	VMULPD Y1, Y1, Y1
+	VMULPD Y2, Y2, Y2
+	VMULPD Y3, Y3, Y3
+	VMULPD Y4, Y4, Y4
+	VMULPD Y5, Y5, Y5
+	VMULPD Y6, Y6, Y6
+	VMULPD Y7, Y7, Y7
+	JMP    link5
+
+upper18:
+	VDIVPD (R11), Y0, Y0
+	VDIVPD 32(R11), Y1, Y1
+	VDIVPD 64(R11), Y2, Y2
+	VDIVPD 96(R11), Y3, Y3
+	VDIVPD 128(R11), Y4, Y4
+	VDIVPD 160(R11), Y5, Y5
+	VDIVPD 192(R11), Y6, Y6
+	VDIVPD 224(R11), Y7, Y7
+	JMP    link5
+
+upper15:
+	CMPQ         R9, $0x0f
+	JGE          upper19
+	CMPQ         R9, $0x0d
+	JGE          upper20
+	VBROADCASTSD (R10), Y8
+	VDIVPD       Y8, Y0, Y0
+	VDIVPD       Y8, Y1, Y1
+	VDIVPD       Y8, Y2, Y2
+	VDIVPD       Y8, Y3, Y3
+	VDIVPD       Y8, Y4, Y4
+	VDIVPD       Y8, Y5, Y5
+	VDIVPD       Y8, Y6, Y6
+	VDIVPD       Y8, Y7, Y7
+	JMP          link5
+
+upper20:
+	CMPQ      R9, $0x0e
+	JGE       upper21
+	VCMPPD    $0x03, Y0, Y0, Y8
+	VMAXPD    (R11), Y0, Y9
+	VBLENDVPD Y8, Y0, Y9, Y0
+	VMOVDQU   Y0, Y0
+	VCMPPD    $0x03, Y1, Y1, Y8
+	VMAXPD    32(R11), Y1, Y9
+	VBLENDVPD Y8, Y1, Y9, Y1
+	VMOVDQU   Y1, Y1
+	VCMPPD    $0x03, Y2, Y2, Y8
+	VMAXPD    64(R11), Y2, Y9
+	VBLENDVPD Y8, Y2, Y9, Y2
+	VMOVDQU   Y2, Y2
+	VCMPPD    $0x03, Y3, Y3, Y8
+	VMAXPD    96(R11), Y3, Y9
+	VBLENDVPD Y8, Y3, Y9, Y3
+	VMOVDQU   Y3, Y3
+	VCMPPD    $0x03, Y4, Y4, Y8
+	VMAXPD    128(R11), Y4, Y9
+	VBLENDVPD Y8, Y4, Y9, Y4
+	VMOVDQU   Y4, Y4
+	VCMPPD    $0x03, Y5, Y5, Y8
+	VMAXPD    160(R11), Y5, Y9
+	VBLENDVPD Y8, Y5, Y9, Y5
+	VMOVDQU   Y5, Y5
+	VCMPPD    $0x03, Y6, Y6, Y8
+	VMAXPD    192(R11), Y6, Y9
+	VBLENDVPD Y8, Y6, Y9, Y6
+	VMOVDQU   Y6, Y6
+	VCMPPD    $0x03, Y7, Y7, Y8
+	VMAXPD    224(R11), Y7, Y9
+	VBLENDVPD Y8, Y7, Y9, Y7
+	VMOVDQU   Y7, Y7
+	JMP       link5
+
+upper21:
+	VBROADCASTSD (R10), Y8
+	VCMPPD       $0x03, Y0, Y0, Y9
+	VMAXPD       Y8, Y0, Y10
+	VBLENDVPD    Y9, Y0, Y10, Y0
+	VMOVDQU      Y0, Y0
+	VCMPPD       $0x03, Y1, Y1, Y9
+	VMAXPD       Y8, Y1, Y10
+	VBLENDVPD    Y9, Y1, Y10, Y1
+	VMOVDQU      Y1, Y1
+	VCMPPD       $0x03, Y2, Y2, Y9
+	VMAXPD       Y8, Y2, Y10
+	VBLENDVPD    Y9, Y2, Y10, Y2
+	VMOVDQU      Y2, Y2
+	VCMPPD       $0x03, Y3, Y3, Y9
+	VMAXPD       Y8, Y3, Y10
+	VBLENDVPD    Y9, Y3, Y10, Y3
+	VMOVDQU      Y3, Y3
+	VCMPPD       $0x03, Y4, Y4, Y9
+	VMAXPD       Y8, Y4, Y10
+	VBLENDVPD    Y9, Y4, Y10, Y4
+	VMOVDQU      Y4, Y4
+	VCMPPD       $0x03, Y5, Y5, Y9
+	VMAXPD       Y8, Y5, Y10
+	VBLENDVPD    Y9, Y5, Y10, Y5
+	VMOVDQU      Y5, Y5
+	VCMPPD       $0x03, Y6, Y6, Y9
+	VMAXPD       Y8, Y6, Y10
+	VBLENDVPD    Y9, Y6, Y10, Y6
+	VMOVDQU      Y6, Y6
+	VCMPPD       $0x03, Y7, Y7, Y9
+	VMAXPD       Y8, Y7, Y8
+	VBLENDVPD    Y9, Y7, Y8, Y7
+	VMOVDQU      Y7, Y7
+	JMP          link5
+
+upper19:
+	CMPQ      R9, $0x11
+	JGE       upper22
+	CMPQ      R9, $0x10
+	JGE       upper23
+	VCMPPD    $0x03, Y0, Y0, Y8
+	VMINPD    (R11), Y0, Y9
+	VBLENDVPD Y8, Y0, Y9, Y0
+	VMOVDQU   Y0, Y0
+	VCMPPD    $0x03, Y1, Y1, Y8
+	VMINPD    32(R11), Y1, Y9
+	VBLENDVPD Y8, Y1, Y9, Y1
+	VMOVDQU   Y1, Y1
+	VCMPPD    $0x03, Y2, Y2, Y8
+	VMINPD    64(R11), Y2, Y9
+	VBLENDVPD Y8, Y2, Y9, Y2
+	VMOVDQU   Y2, Y2
+	VCMPPD    $0x03, Y3, Y3, Y8
+	VMINPD    96(R11), Y3, Y9
+	VBLENDVPD Y8, Y3, Y9, Y3
+	VMOVDQU   Y3, Y3
+	VCMPPD    $0x03, Y4, Y4, Y8
+	VMINPD    128(R11), Y4, Y9
+	VBLENDVPD Y8, Y4, Y9, Y4
+	VMOVDQU   Y4, Y4
+	VCMPPD    $0x03, Y5, Y5, Y8
+	VMINPD    160(R11), Y5, Y9
+	VBLENDVPD Y8, Y5, Y9, Y5
+	VMOVDQU   Y5, Y5
+	VCMPPD    $0x03, Y6, Y6, Y8
+	VMINPD    192(R11), Y6, Y9
+	VBLENDVPD Y8, Y6, Y9, Y6
+	VMOVDQU   Y6, Y6
+	VCMPPD    $0x03, Y7, Y7, Y8
+	VMINPD    224(R11), Y7, Y9
+	VBLENDVPD Y8, Y7, Y9, Y7
+	VMOVDQU   Y7, Y7
+	JMP       link5
+
+upper23:
+	VBROADCASTSD (R10), Y8
+	VCMPPD       $0x03, Y0, Y0, Y9
+	VMINPD       Y8, Y0, Y10
+	VBLENDVPD    Y9, Y0, Y10, Y0
+	VMOVDQU      Y0, Y0
+	VCMPPD       $0x03, Y1, Y1, Y9
+	VMINPD       Y8, Y1, Y10
+	VBLENDVPD    Y9, Y1, Y10, Y1
+	VMOVDQU      Y1, Y1
+	VCMPPD       $0x03, Y2, Y2, Y9
+	VMINPD       Y8, Y2, Y10
+	VBLENDVPD    Y9, Y2, Y10, Y2
+	VMOVDQU      Y2, Y2
+	VCMPPD       $0x03, Y3, Y3, Y9
+	VMINPD       Y8, Y3, Y10
+	VBLENDVPD    Y9, Y3, Y10, Y3
+	VMOVDQU      Y3, Y3
+	VCMPPD       $0x03, Y4, Y4, Y9
+	VMINPD       Y8, Y4, Y10
+	VBLENDVPD    Y9, Y4, Y10, Y4
+	VMOVDQU      Y4, Y4
+	VCMPPD       $0x03, Y5, Y5, Y9
+	VMINPD       Y8, Y5, Y10
+	VBLENDVPD    Y9, Y5, Y10, Y5
+	VMOVDQU      Y5, Y5
+	VCMPPD       $0x03, Y6, Y6, Y9
+	VMINPD       Y8, Y6, Y10
+	VBLENDVPD    Y9, Y6, Y10, Y6
+	VMOVDQU      Y6, Y6
+	VCMPPD       $0x03, Y7, Y7, Y9
+	VMINPD       Y8, Y7, Y8
+	VBLENDVPD    Y9, Y7, Y8, Y7
+	VMOVDQU      Y7, Y7
+	JMP          link5
+
+upper22:
+	CMPQ    R9, $0x12
+	JGE     upper24
+	VPXOR   constant33<>+0(SB), Y0, Y0
+	VMOVDQU Y0, Y0
+	VPXOR   constant33<>+0(SB), Y1, Y1
+	VMOVDQU Y1, Y1
+	VPXOR   constant33<>+0(SB), Y2, Y2
+	VMOVDQU Y2, Y2
+	VPXOR   constant33<>+0(SB), Y3, Y3
+	VMOVDQU Y3, Y3
+	VPXOR   constant33<>+0(SB), Y4, Y4
+	VMOVDQU Y4, Y4
+	VPXOR   constant33<>+0(SB), Y5, Y5
+	VMOVDQU Y5, Y5
+	VPXOR   constant33<>+0(SB), Y6, Y6
+	VMOVDQU Y6, Y6
+	VPXOR   constant33<>+0(SB), Y7, Y7
+	VMOVDQU Y7, Y7
+	JMP     link5
+
+upper24:
+	CMPQ    R9, $0x13
+	JGE     upper25
+	VMOVDQU constant33<>+0(SB), Y8
+	VPANDN  Y0, Y8, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU constant33<>+0(SB), Y8
+	VPANDN  Y1, Y8, Y1
+	VMOVDQU Y1, Y1
+	VMOVDQU constant33<>+0(SB), Y8
+	VPANDN  Y2, Y8, Y2
+	VMOVDQU Y2, Y2
+	VMOVDQU constant33<>+0(SB), Y8
+	VPANDN  Y3, Y8, Y3
+	VMOVDQU Y3, Y3
+	VMOVDQU constant33<>+0(SB), Y8
+	VPANDN  Y4, Y8, Y4
+	VMOVDQU Y4, Y4
+	VMOVDQU constant33<>+0(SB), Y8
+	VPANDN  Y5, Y8, Y5
+	VMOVDQU Y5, Y5
+	VMOVDQU constant33<>+0(SB), Y8
+	VPANDN  Y6, Y8, Y6
+	VMOVDQU Y6, Y6
+	VMOVDQU constant33<>+0(SB), Y8
+	VPANDN  Y7, Y8, Y7
+	VMOVDQU Y7, Y7
+	JMP     link5
+
+upper25:
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y0, Y8
+	VPANDN  Y0, Y8, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y1, Y8
+	VPANDN  Y1, Y8, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y2, Y8
+	VPANDN  Y2, Y8, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y3, Y8
+	VPANDN  Y3, Y8, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y4, Y8
+	VPANDN  Y4, Y8, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y5, Y8
+	VPANDN  Y5, Y8, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y6, Y8
+	VPANDN  Y6, Y8, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y7, Y8
+	VPANDN  Y7, Y8, Y7
+	VMOVDQU Y7, Y7
+	JMP     link5
+
+done6:
+	ADDQ $+256, SI
+	SUBQ $+256, DI
+	JGE  loop4
+
+done3:
+	ADDQ $+256, DI
+	SUBQ $0x40, DI
+	JL   done26
+
+loop27:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   AX, R8
+
+link28:
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	ADDQ    $0x02, R8
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPQ    R9, $0x08
+	JGE     upper30
+	CMPQ    R9, $0x03
+	JGE     upper31
+	CMPQ    R9, $0x01
+	JGE     upper32
+	VMOVDQU (R11), Y0
+	VMOVDQU 32(R11), Y1
+	JMP     link28
+
+upper32:
+	CMPQ    R9, $0x02
+	JGE     upper33
+	VMOVDQU Y0, (R11)
+	VMOVDQU Y1, 32(R11)
+	JMP     done29
+
+upper33:
+	VMULPD (R11), Y0, Y0
+	VMULPD 32(R11), Y1, Y1
+	JMP    link28
+
+upper31:
+	CMPQ         R9, $0x05
+	JGE          upper34
+	CMPQ         R9, $0x04
+	JGE          upper35
+	VBROADCASTSD (R10), Y2
+	VMULPD       Y2, Y0, Y0
+	VMULPD       Y2, Y1, Y1
+	JMP          link28
+
+upper35:
+	VBROADCASTSD (R10), Y2
+	VSUBPD       Y2, Y0, Y0
+	VSUBPD       Y2, Y1, Y1
+	JMP          link28
+
+upper34:
+	CMPQ   R9, $0x06
+	JGE    upper36
+	VADDPD (R11), Y0, Y0
+	VADDPD 32(R11), Y1, Y1
+	JMP    link28
+
+upper36:
+	CMPQ   R9, $0x07
+	JGE    upper37
+	VSUBPD (R11), Y0, Y0
+	VSUBPD 32(R11), Y1, Y1
+	JMP    link28
+
+upper37:
+	VMOVDQU Y0, (R11)
+	VMOVDQU Y1, 32(R11)
+	JMP     link28
+
+upper30:
+	CMPQ         R9, $0x0c
+	JGE          upper38
+	CMPQ         R9, $0x09
+	JGE          upper39
+	VBROADCASTSD (R10), Y2
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+	JMP          link28
+
+upper39:
+	CMPQ    R9, $0x0a
+	JGE     upper40
+	VMOVDQU (R11), Y2
+	VSUBPD  Y0, Y2, Y0
+	VMOVDQU 32(R11), Y2
+	VSUBPD  Y1, Y2, Y1
+	JMP     link28
+
+upper40:
+	CMPQ   R9, $0x0b
+	JGE    upper41
+	VMULPD Y0, Y0, Y0
+	VMULPD Y1, Y1, Y1
+	JMP    link28
+
+upper41:
+	VDIVPD (R11), Y0, Y0
+	VDIVPD 32(R11), Y1, Y1
+	JMP    link28
+
+upper38:
+	CMPQ         R9, $0x0f
+	JGE          upper42
+	CMPQ         R9, $0x0d
+	JGE          upper43
+	VBROADCASTSD (R10), Y2
+	VDIVPD       Y2, Y0, Y0
+	VDIVPD       Y2, Y1, Y1
+	JMP          link28
+
+upper43:
+	CMPQ      R9, $0x0e
+	JGE       upper44
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMAXPD    (R11), Y0, Y3
+	VBLENDVPD Y2, Y0, Y3, Y0
+	VMOVDQU   Y0, Y0
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMAXPD    32(R11), Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVDQU   Y1, Y1
+	JMP       link28
+
+upper44:
+	VBROADCASTSD (R10), Y2
+	VCMPPD       $0x03, Y0, Y0, Y3
+	VMAXPD       Y2, Y0, Y4
+	VBLENDVPD    Y3, Y0, Y4, Y0
+	VMOVDQU      Y0, Y0
+	VCMPPD       $0x03, Y1, Y1, Y3
+	VMAXPD       Y2, Y1, Y2
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, Y1
+	JMP          link28
+
+upper42:
+	CMPQ      R9, $0x11
+	JGE       upper45
+	CMPQ      R9, $0x10
+	JGE       upper46
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMINPD    (R11), Y0, Y3
+	VBLENDVPD Y2, Y0, Y3, Y0
+	VMOVDQU   Y0, Y0
+	VCMPPD    $0x03, Y1, Y1, Y2
+	VMINPD    32(R11), Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVDQU   Y1, Y1
+	JMP       link28
+
+upper46:
+	VBROADCASTSD (R10), Y2
+	VCMPPD       $0x03, Y0, Y0, Y3
+	VMINPD       Y2, Y0, Y4
+	VBLENDVPD    Y3, Y0, Y4, Y0
+	VMOVDQU      Y0, Y0
+	VCMPPD       $0x03, Y1, Y1, Y3
+	VMINPD       Y2, Y1, Y2
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, Y1
+	JMP          link28
+
+upper45:
+	CMPQ    R9, $0x12
+	JGE     upper47
+	VPXOR   constant33<>+0(SB), Y0, Y0
+	VMOVDQU Y0, Y0
+	VPXOR   constant33<>+0(SB), Y1, Y1
+	VMOVDQU Y1, Y1
+	JMP     link28
+
+upper47:
+	CMPQ    R9, $0x13
+	JGE     upper48
+	VMOVDQU constant33<>+0(SB), Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VMOVDQU constant33<>+0(SB), Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+	JMP     link28
+
+upper48:
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+	JMP     link28
+
+done29:
+	ADDQ $0x40, SI
+	SUBQ $0x40, DI
+	JGE  loop27
+
+done26:
+	ADDQ $0x40, DI
+	JZ   done2
+
+loop49:
+	MOVQ    DI, R8
+	SHRQ    $0x02, R8
+	MOVQ    $0x00000008, R9
+	CMPQ    R8, R9
+	CMOVQGT R9, R8
+	LEAQ    constant213<>+32(SB), R9
+	NEGQ    R8
+	LEAQ    (R9)(R8*4), R8
+	VMOVDQU (R8), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    AX, R8
+
+link50:
+	MOVBQZX    (R8), R9
+	MOVBQZX    1(R8), R11
+	ADDQ       $0x02, R8
+	MOVQ       (DX)(R11*8), R10
+	IMULQ      BX, R10
+	ADDQ       (CX)(R11*8), R10
+	LEAQ       (R10)(SI*1), R11
+	CMPQ       R9, $0x08
+	JGE        upper52
+	CMPQ       R9, $0x03
+	JGE        upper53
+	CMPQ       R9, $0x01
+	JGE        upper54
+	VMASKMOVPS (R11), Y0, Y1
+	VMOVDQU    Y1, Y1
+	JMP        link50
+
+upper54:
+	CMPQ       R9, $0x02
+	JGE        upper55
+	VMASKMOVPS Y1, Y0, (R11)
+	JMP        done51
+
+upper55:
+	VMASKMOVPS (R11), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	JMP        link50
+
+upper53:
+	CMPQ         R9, $0x05
+	JGE          upper56
+	CMPQ         R9, $0x04
+	JGE          upper57
+	VBROADCASTSD (R10), Y2
+	VMULPD       Y2, Y1, Y1
+	JMP          link50
+
+upper57:
+	VBROADCASTSD (R10), Y2
+	VSUBPD       Y2, Y1, Y1
+	JMP          link50
+
+upper56:
+	CMPQ       R9, $0x06
+	JGE        upper58
+	VMASKMOVPS (R11), Y0, Y2
+	VADDPD     Y2, Y1, Y1
+	JMP        link50
+
+upper58:
+	CMPQ       R9, $0x07
+	JGE        upper59
+	VMASKMOVPS (R11), Y0, Y2
+	VSUBPD     Y2, Y1, Y1
+	JMP        link50
+
+upper59:
+	VMASKMOVPS Y1, Y0, (R11)
+	JMP        link50
+
+upper52:
+	CMPQ         R9, $0x0c
+	JGE          upper60
+	CMPQ         R9, $0x09
+	JGE          upper61
+	VBROADCASTSD (R10), Y2
+	VADDPD       Y2, Y1, Y1
+	JMP          link50
+
+upper61:
+	CMPQ       R9, $0x0a
+	JGE        upper62
+	VMASKMOVPS (R11), Y0, Y2
+	VSUBPD     Y1, Y2, Y1
+	JMP        link50
+
+upper62:
+	CMPQ   R9, $0x0b
+	JGE    upper63
+	VMULPD Y1, Y1, Y1
+	JMP    link50
+
+upper63:
+	VMASKMOVPS (R11), Y0, Y2
+	VDIVPD     Y2, Y1, Y1
+	JMP        link50
+
+upper60:
+	CMPQ         R9, $0x0f
+	JGE          upper64
+	CMPQ         R9, $0x0d
+	JGE          upper65
+	VBROADCASTSD (R10), Y2
+	VDIVPD       Y2, Y1, Y1
+	JMP          link50
+
+upper65:
+	CMPQ       R9, $0x0e
+	JGE        upper66
+	VMASKMOVPS (R11), Y0, Y2
+	VCMPPD     $0x03, Y1, Y1, Y3
+	VMAXPD     Y2, Y1, Y2
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	VMOVDQU    Y1, Y1
+	JMP        link50
+
+upper66:
+	VBROADCASTSD (R10), Y2
+	VCMPPD       $0x03, Y1, Y1, Y3
+	VMAXPD       Y2, Y1, Y2
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, Y1
+	JMP          link50
+
+upper64:
+	CMPQ       R9, $0x11
+	JGE        upper67
+	CMPQ       R9, $0x10
+	JGE        upper68
+	VMASKMOVPS (R11), Y0, Y2
+	VCMPPD     $0x03, Y1, Y1, Y3
+	VMINPD     Y2, Y1, Y2
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	VMOVDQU    Y1, Y1
+	JMP        link50
+
+upper68:
+	VBROADCASTSD (R10), Y2
+	VCMPPD       $0x03, Y1, Y1, Y3
+	VMINPD       Y2, Y1, Y2
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, Y1
+	JMP          link50
+
+upper67:
+	CMPQ    R9, $0x12
+	JGE     upper69
+	VPXOR   constant33<>+0(SB), Y1, Y1
+	VMOVDQU Y1, Y1
+	JMP     link50
+
+upper69:
+	CMPQ    R9, $0x13
+	JGE     upper70
+	VMOVDQU constant33<>+0(SB), Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+	JMP     link50
+
+upper70:
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+	JMP     link50
+
+done51:
+	ADDQ $0x20, SI
+	SUBQ $0x20, DI
+	JG   loop49
+
+done2:
+	INCQ BX
+	MOVQ rows+24(FP), SI
+	CMPQ BX, SI
+	JL   loop1
+	VZEROUPPER
+	RET
+
 // func castInt8ToBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
 TEXT ·castInt8ToBoolAVX2(SB), NOSPLIT, $0-40
@@ -13699,7 +15397,7 @@ TEXT ·castInt64ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant213<>+0(SB), Y0, Y0
+	VPSHUFB      constant214<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -13709,11 +15407,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant213<>+0(SB)/8, $0x0000000009080100
-DATA constant213<>+8(SB)/8, $0x0000000009080100
-DATA constant213<>+16(SB)/8, $0x0000000009080100
-DATA constant213<>+24(SB)/8, $0x0000000009080100
-GLOBL constant213<>(SB), RODATA|NOPTR, $32
+DATA constant214<>+0(SB)/8, $0x0000000009080100
+DATA constant214<>+8(SB)/8, $0x0000000009080100
+DATA constant214<>+16(SB)/8, $0x0000000009080100
+DATA constant214<>+24(SB)/8, $0x0000000009080100
+GLOBL constant214<>(SB), RODATA|NOPTR, $32
 
 // func castInt64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -13771,7 +15469,7 @@ TEXT ·castInt64ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant213<>+0(SB), Y0, Y0
+	VPSHUFB      constant214<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -13835,9 +15533,9 @@ TEXT ·castInt64ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
 	VPSRLQ  $0x20, Y0, Y1
-	VPXOR   constant214<>+0(SB), Y1, Y1
-	VSUBPD  constant215<>+0(SB), Y1, Y1
-	VPAND   constant216<>+0(SB), Y0, Y0
+	VPXOR   constant215<>+0(SB), Y1, Y1
+	VSUBPD  constant216<>+0(SB), Y1, Y1
+	VPAND   constant217<>+0(SB), Y0, Y0
 	VPOR    constant38<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
@@ -13847,23 +15545,23 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant214<>+0(SB)/8, $0x4530000080000000
-DATA constant214<>+8(SB)/8, $0x4530000080000000
-DATA constant214<>+16(SB)/8, $0x4530000080000000
-DATA constant214<>+24(SB)/8, $0x4530000080000000
-GLOBL constant214<>(SB), RODATA|NOPTR, $32
-
-DATA constant215<>+0(SB)/8, $0x4530000080100000
-DATA constant215<>+8(SB)/8, $0x4530000080100000
-DATA constant215<>+16(SB)/8, $0x4530000080100000
-DATA constant215<>+24(SB)/8, $0x4530000080100000
+DATA constant215<>+0(SB)/8, $0x4530000080000000
+DATA constant215<>+8(SB)/8, $0x4530000080000000
+DATA constant215<>+16(SB)/8, $0x4530000080000000
+DATA constant215<>+24(SB)/8, $0x4530000080000000
 GLOBL constant215<>(SB), RODATA|NOPTR, $32
 
-DATA constant216<>+0(SB)/8, $0x00000000ffffffff
-DATA constant216<>+8(SB)/8, $0x00000000ffffffff
-DATA constant216<>+16(SB)/8, $0x00000000ffffffff
-DATA constant216<>+24(SB)/8, $0x00000000ffffffff
+DATA constant216<>+0(SB)/8, $0x4530000080100000
+DATA constant216<>+8(SB)/8, $0x4530000080100000
+DATA constant216<>+16(SB)/8, $0x4530000080100000
+DATA constant216<>+24(SB)/8, $0x4530000080100000
 GLOBL constant216<>(SB), RODATA|NOPTR, $32
+
+DATA constant217<>+0(SB)/8, $0x00000000ffffffff
+DATA constant217<>+8(SB)/8, $0x00000000ffffffff
+DATA constant217<>+16(SB)/8, $0x00000000ffffffff
+DATA constant217<>+24(SB)/8, $0x00000000ffffffff
+GLOBL constant217<>(SB), RODATA|NOPTR, $32
 
 // func castUint8ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14457,9 +16155,9 @@ TEXT ·castUint32ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VPMOVZXDQ (BX)(AX*4), Y0
 	VPSRLQ    $0x20, Y0, Y1
-	VPXOR     constant217<>+0(SB), Y1, Y1
-	VSUBPD    constant218<>+0(SB), Y1, Y1
-	VPAND     constant216<>+0(SB), Y0, Y0
+	VPXOR     constant218<>+0(SB), Y1, Y1
+	VSUBPD    constant219<>+0(SB), Y1, Y1
+	VPAND     constant217<>+0(SB), Y0, Y0
 	VPOR      constant38<>+0(SB), Y0, Y0
 	VADDPD    Y0, Y1, Y0
 	VMOVDQU   Y0, (DX)(AX*8)
@@ -14469,17 +16167,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant217<>+0(SB)/8, $0x4530000000000000
-DATA constant217<>+8(SB)/8, $0x4530000000000000
-DATA constant217<>+16(SB)/8, $0x4530000000000000
-DATA constant217<>+24(SB)/8, $0x4530000000000000
-GLOBL constant217<>(SB), RODATA|NOPTR, $32
-
-DATA constant218<>+0(SB)/8, $0x4530000000100000
-DATA constant218<>+8(SB)/8, $0x4530000000100000
-DATA constant218<>+16(SB)/8, $0x4530000000100000
-DATA constant218<>+24(SB)/8, $0x4530000000100000
+DATA constant218<>+0(SB)/8, $0x4530000000000000
+DATA constant218<>+8(SB)/8, $0x4530000000000000
+DATA constant218<>+16(SB)/8, $0x4530000000000000
+DATA constant218<>+24(SB)/8, $0x4530000000000000
 GLOBL constant218<>(SB), RODATA|NOPTR, $32
+
+DATA constant219<>+0(SB)/8, $0x4530000000100000
+DATA constant219<>+8(SB)/8, $0x4530000000100000
+DATA constant219<>+16(SB)/8, $0x4530000000100000
+DATA constant219<>+24(SB)/8, $0x4530000000100000
+GLOBL constant219<>(SB), RODATA|NOPTR, $32
 
 // func castUint64ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14515,7 +16213,7 @@ TEXT ·castUint64ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant213<>+0(SB), Y0, Y0
+	VPSHUFB      constant214<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -14600,7 +16298,7 @@ TEXT ·castUint64ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant213<>+0(SB), Y0, Y0
+	VPSHUFB      constant214<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -14645,9 +16343,9 @@ TEXT ·castUint64ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
 	VPSRLQ  $0x20, Y0, Y1
-	VPXOR   constant217<>+0(SB), Y1, Y1
-	VSUBPD  constant218<>+0(SB), Y1, Y1
-	VPAND   constant216<>+0(SB), Y0, Y0
+	VPXOR   constant218<>+0(SB), Y1, Y1
+	VSUBPD  constant219<>+0(SB), Y1, Y1
+	VPAND   constant217<>+0(SB), Y0, Y0
 	VPOR    constant38<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
@@ -14671,9 +16369,9 @@ loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant219<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VMOVDQU      constant220<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVDQU      constant221<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constant76<>+0(SB), Y0, Y0
@@ -14686,17 +16384,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant219<>+0(SB)/8, $0xc3000000c3000000
-DATA constant219<>+8(SB)/8, $0xc3000000c3000000
-DATA constant219<>+16(SB)/8, $0xc3000000c3000000
-DATA constant219<>+24(SB)/8, $0xc3000000c3000000
-GLOBL constant219<>(SB), RODATA|NOPTR, $32
-
-DATA constant220<>+0(SB)/8, $0x42fe000042fe0000
-DATA constant220<>+8(SB)/8, $0x42fe000042fe0000
-DATA constant220<>+16(SB)/8, $0x42fe000042fe0000
-DATA constant220<>+24(SB)/8, $0x42fe000042fe0000
+DATA constant220<>+0(SB)/8, $0xc3000000c3000000
+DATA constant220<>+8(SB)/8, $0xc3000000c3000000
+DATA constant220<>+16(SB)/8, $0xc3000000c3000000
+DATA constant220<>+24(SB)/8, $0xc3000000c3000000
 GLOBL constant220<>(SB), RODATA|NOPTR, $32
+
+DATA constant221<>+0(SB)/8, $0x42fe000042fe0000
+DATA constant221<>+8(SB)/8, $0x42fe000042fe0000
+DATA constant221<>+16(SB)/8, $0x42fe000042fe0000
+DATA constant221<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL constant221<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14712,9 +16410,9 @@ loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant221<>+0(SB), Y1
-	VMAXPS       Y0, Y1, Y0
 	VMOVDQU      constant222<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VMOVDQU      constant223<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -14727,17 +16425,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant221<>+0(SB)/8, $0xc7000000c7000000
-DATA constant221<>+8(SB)/8, $0xc7000000c7000000
-DATA constant221<>+16(SB)/8, $0xc7000000c7000000
-DATA constant221<>+24(SB)/8, $0xc7000000c7000000
-GLOBL constant221<>(SB), RODATA|NOPTR, $32
-
-DATA constant222<>+0(SB)/8, $0x46fffe0046fffe00
-DATA constant222<>+8(SB)/8, $0x46fffe0046fffe00
-DATA constant222<>+16(SB)/8, $0x46fffe0046fffe00
-DATA constant222<>+24(SB)/8, $0x46fffe0046fffe00
+DATA constant222<>+0(SB)/8, $0xc7000000c7000000
+DATA constant222<>+8(SB)/8, $0xc7000000c7000000
+DATA constant222<>+16(SB)/8, $0xc7000000c7000000
+DATA constant222<>+24(SB)/8, $0xc7000000c7000000
 GLOBL constant222<>(SB), RODATA|NOPTR, $32
+
+DATA constant223<>+0(SB)/8, $0x46fffe0046fffe00
+DATA constant223<>+8(SB)/8, $0x46fffe0046fffe00
+DATA constant223<>+16(SB)/8, $0x46fffe0046fffe00
+DATA constant223<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL constant223<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14754,7 +16452,7 @@ loop1:
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VPANDN     Y0, Y1, Y0
 	VCVTTPS2DQ Y0, Y1
-	VMOVDQU    constant223<>+0(SB), Y2
+	VMOVDQU    constant224<>+0(SB), Y2
 	VCMPPS     $0x12, Y0, Y2, Y0
 	VPXOR      Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -14764,11 +16462,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant223<>+0(SB)/8, $0x4f0000004f000000
-DATA constant223<>+8(SB)/8, $0x4f0000004f000000
-DATA constant223<>+16(SB)/8, $0x4f0000004f000000
-DATA constant223<>+24(SB)/8, $0x4f0000004f000000
-GLOBL constant223<>(SB), RODATA|NOPTR, $32
+DATA constant224<>+0(SB)/8, $0x4f0000004f000000
+DATA constant224<>+8(SB)/8, $0x4f0000004f000000
+DATA constant224<>+16(SB)/8, $0x4f0000004f000000
+DATA constant224<>+24(SB)/8, $0x4f0000004f000000
+GLOBL constant224<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14786,7 +16484,7 @@ loop1:
 	VPANDN       Y0, Y1, Y0
 	VMOVDQU      constant90<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant224<>+0(SB), Y1
+	VMOVDQU      constant225<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constant76<>+0(SB), Y0, Y0
@@ -14799,11 +16497,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant224<>+0(SB)/8, $0x437f0000437f0000
-DATA constant224<>+8(SB)/8, $0x437f0000437f0000
-DATA constant224<>+16(SB)/8, $0x437f0000437f0000
-DATA constant224<>+24(SB)/8, $0x437f0000437f0000
-GLOBL constant224<>(SB), RODATA|NOPTR, $32
+DATA constant225<>+0(SB)/8, $0x437f0000437f0000
+DATA constant225<>+8(SB)/8, $0x437f0000437f0000
+DATA constant225<>+16(SB)/8, $0x437f0000437f0000
+DATA constant225<>+24(SB)/8, $0x437f0000437f0000
+GLOBL constant225<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14821,7 +16519,7 @@ loop1:
 	VPANDN       Y0, Y1, Y0
 	VMOVDQU      constant90<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant225<>+0(SB), Y1
+	VMOVDQU      constant226<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -14834,11 +16532,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant225<>+0(SB)/8, $0x477fff00477fff00
-DATA constant225<>+8(SB)/8, $0x477fff00477fff00
-DATA constant225<>+16(SB)/8, $0x477fff00477fff00
-DATA constant225<>+24(SB)/8, $0x477fff00477fff00
-GLOBL constant225<>(SB), RODATA|NOPTR, $32
+DATA constant226<>+0(SB)/8, $0x477fff00477fff00
+DATA constant226<>+8(SB)/8, $0x477fff00477fff00
+DATA constant226<>+16(SB)/8, $0x477fff00477fff00
+DATA constant226<>+24(SB)/8, $0x477fff00477fff00
+GLOBL constant226<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14854,9 +16552,9 @@ loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant226<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
 	VMOVDQU      constant227<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVDQU      constant228<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
@@ -14870,17 +16568,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant226<>+0(SB)/8, $0xc060000000000000
-DATA constant226<>+8(SB)/8, $0xc060000000000000
-DATA constant226<>+16(SB)/8, $0xc060000000000000
-DATA constant226<>+24(SB)/8, $0xc060000000000000
-GLOBL constant226<>(SB), RODATA|NOPTR, $32
-
-DATA constant227<>+0(SB)/8, $0x405fc00000000000
-DATA constant227<>+8(SB)/8, $0x405fc00000000000
-DATA constant227<>+16(SB)/8, $0x405fc00000000000
-DATA constant227<>+24(SB)/8, $0x405fc00000000000
+DATA constant227<>+0(SB)/8, $0xc060000000000000
+DATA constant227<>+8(SB)/8, $0xc060000000000000
+DATA constant227<>+16(SB)/8, $0xc060000000000000
+DATA constant227<>+24(SB)/8, $0xc060000000000000
 GLOBL constant227<>(SB), RODATA|NOPTR, $32
+
+DATA constant228<>+0(SB)/8, $0x405fc00000000000
+DATA constant228<>+8(SB)/8, $0x405fc00000000000
+DATA constant228<>+16(SB)/8, $0x405fc00000000000
+DATA constant228<>+24(SB)/8, $0x405fc00000000000
+GLOBL constant228<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14896,13 +16594,13 @@ loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant228<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
 	VMOVDQU      constant229<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVDQU      constant230<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant213<>+0(SB), Y0, Y0
+	VPSHUFB      constant214<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -14912,17 +16610,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant228<>+0(SB)/8, $0xc0e0000000000000
-DATA constant228<>+8(SB)/8, $0xc0e0000000000000
-DATA constant228<>+16(SB)/8, $0xc0e0000000000000
-DATA constant228<>+24(SB)/8, $0xc0e0000000000000
-GLOBL constant228<>(SB), RODATA|NOPTR, $32
-
-DATA constant229<>+0(SB)/8, $0x40dfffc000000000
-DATA constant229<>+8(SB)/8, $0x40dfffc000000000
-DATA constant229<>+16(SB)/8, $0x40dfffc000000000
-DATA constant229<>+24(SB)/8, $0x40dfffc000000000
+DATA constant229<>+0(SB)/8, $0xc0e0000000000000
+DATA constant229<>+8(SB)/8, $0xc0e0000000000000
+DATA constant229<>+16(SB)/8, $0xc0e0000000000000
+DATA constant229<>+24(SB)/8, $0xc0e0000000000000
 GLOBL constant229<>(SB), RODATA|NOPTR, $32
+
+DATA constant230<>+0(SB)/8, $0x40dfffc000000000
+DATA constant230<>+8(SB)/8, $0x40dfffc000000000
+DATA constant230<>+16(SB)/8, $0x40dfffc000000000
+DATA constant230<>+24(SB)/8, $0x40dfffc000000000
+GLOBL constant230<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14938,9 +16636,9 @@ loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant230<>+0(SB), Y1
-	VMAXPD       Y0, Y1, Y0
 	VMOVDQU      constant231<>+0(SB), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVDQU      constant232<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
@@ -14954,17 +16652,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant230<>+0(SB)/8, $0xc1e0000000000000
-DATA constant230<>+8(SB)/8, $0xc1e0000000000000
-DATA constant230<>+16(SB)/8, $0xc1e0000000000000
-DATA constant230<>+24(SB)/8, $0xc1e0000000000000
-GLOBL constant230<>(SB), RODATA|NOPTR, $32
-
-DATA constant231<>+0(SB)/8, $0x41dfffffffc00000
-DATA constant231<>+8(SB)/8, $0x41dfffffffc00000
-DATA constant231<>+16(SB)/8, $0x41dfffffffc00000
-DATA constant231<>+24(SB)/8, $0x41dfffffffc00000
+DATA constant231<>+0(SB)/8, $0xc1e0000000000000
+DATA constant231<>+8(SB)/8, $0xc1e0000000000000
+DATA constant231<>+16(SB)/8, $0xc1e0000000000000
+DATA constant231<>+24(SB)/8, $0xc1e0000000000000
 GLOBL constant231<>(SB), RODATA|NOPTR, $32
+
+DATA constant232<>+0(SB)/8, $0x41dfffffffc00000
+DATA constant232<>+8(SB)/8, $0x41dfffffffc00000
+DATA constant232<>+16(SB)/8, $0x41dfffffffc00000
+DATA constant232<>+24(SB)/8, $0x41dfffffffc00000
+GLOBL constant232<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -14982,7 +16680,7 @@ loop1:
 	VPANDN       Y0, Y1, Y0
 	VMOVDQU      constant90<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant232<>+0(SB), Y1
+	VMOVDQU      constant233<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
@@ -14996,11 +16694,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant232<>+0(SB)/8, $0x406fe00000000000
-DATA constant232<>+8(SB)/8, $0x406fe00000000000
-DATA constant232<>+16(SB)/8, $0x406fe00000000000
-DATA constant232<>+24(SB)/8, $0x406fe00000000000
-GLOBL constant232<>(SB), RODATA|NOPTR, $32
+DATA constant233<>+0(SB)/8, $0x406fe00000000000
+DATA constant233<>+8(SB)/8, $0x406fe00000000000
+DATA constant233<>+16(SB)/8, $0x406fe00000000000
+DATA constant233<>+24(SB)/8, $0x406fe00000000000
+GLOBL constant233<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15018,11 +16716,11 @@ loop1:
 	VPANDN       Y0, Y1, Y0
 	VMOVDQU      constant90<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant233<>+0(SB), Y1
+	VMOVDQU      constant234<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant213<>+0(SB), Y0, Y0
+	VPSHUFB      constant214<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -15032,11 +16730,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant233<>+0(SB)/8, $0x40efffe000000000
-DATA constant233<>+8(SB)/8, $0x40efffe000000000
-DATA constant233<>+16(SB)/8, $0x40efffe000000000
-DATA constant233<>+24(SB)/8, $0x40efffe000000000
-GLOBL constant233<>(SB), RODATA|NOPTR, $32
+DATA constant234<>+0(SB)/8, $0x40efffe000000000
+DATA constant234<>+8(SB)/8, $0x40efffe000000000
+DATA constant234<>+16(SB)/8, $0x40efffe000000000
+DATA constant234<>+24(SB)/8, $0x40efffe000000000
+GLOBL constant234<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15489,12 +17187,12 @@ loop3:
 	PREFETCHT0   (BX)(SI*4)
 	ADDQ         $0x20, SI
 	VMOVDQU      (BX)(AX*4), Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15502,12 +17200,12 @@ loop3:
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
 	VMOVDQU      32(BX)(AX*4), Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15515,12 +17213,12 @@ loop3:
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, 16(DX)(AX*2)
 	VMOVDQU      64(BX)(AX*4), Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15528,12 +17226,12 @@ loop3:
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, 32(DX)(AX*2)
 	VMOVDQU      96(BX)(AX*4), Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15554,12 +17252,12 @@ rest2:
 
 loop4:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15572,23 +17270,23 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant234<>+0(SB)/8, $0x00007fff00007fff
-DATA constant234<>+8(SB)/8, $0x00007fff00007fff
-DATA constant234<>+16(SB)/8, $0x00007fff00007fff
-DATA constant234<>+24(SB)/8, $0x00007fff00007fff
-GLOBL constant234<>(SB), RODATA|NOPTR, $32
-
-DATA constant235<>+0(SB)/8, $0x0000000100000001
-DATA constant235<>+8(SB)/8, $0x0000000100000001
-DATA constant235<>+16(SB)/8, $0x0000000100000001
-DATA constant235<>+24(SB)/8, $0x0000000100000001
+DATA constant235<>+0(SB)/8, $0x00007fff00007fff
+DATA constant235<>+8(SB)/8, $0x00007fff00007fff
+DATA constant235<>+16(SB)/8, $0x00007fff00007fff
+DATA constant235<>+24(SB)/8, $0x00007fff00007fff
 GLOBL constant235<>(SB), RODATA|NOPTR, $32
 
-DATA constant236<>+0(SB)/8, $0x0040000000400000
-DATA constant236<>+8(SB)/8, $0x0040000000400000
-DATA constant236<>+16(SB)/8, $0x0040000000400000
-DATA constant236<>+24(SB)/8, $0x0040000000400000
+DATA constant236<>+0(SB)/8, $0x0000000100000001
+DATA constant236<>+8(SB)/8, $0x0000000100000001
+DATA constant236<>+16(SB)/8, $0x0000000100000001
+DATA constant236<>+24(SB)/8, $0x0000000100000001
 GLOBL constant236<>(SB), RODATA|NOPTR, $32
+
+DATA constant237<>+0(SB)/8, $0x0040000000400000
+DATA constant237<>+8(SB)/8, $0x0040000000400000
+DATA constant237<>+16(SB)/8, $0x0040000000400000
+DATA constant237<>+24(SB)/8, $0x0040000000400000
+GLOBL constant237<>(SB), RODATA|NOPTR, $32
 
 // func opAddBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15607,12 +17305,12 @@ loop1:
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VADDPS       Y1, Y0, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15642,12 +17340,12 @@ loop1:
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VSUBPS       Y1, Y0, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15677,12 +17375,12 @@ loop1:
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VMULPS       Y1, Y0, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15712,12 +17410,12 @@ loop1:
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VDIVPS       Y1, Y0, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15749,12 +17447,12 @@ loop1:
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VMAXPS       Y1, Y0, Y1
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15786,12 +17484,12 @@ loop1:
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VMINPS       Y1, Y0, Y1
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15820,12 +17518,12 @@ loop1:
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x12, Y1, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15852,12 +17550,12 @@ loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPSLLD       $0x10, Y0, Y0
 	VROUNDPS     $0x08, Y0, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -15884,12 +17582,12 @@ loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPSLLD       $0x10, Y0, Y0
 	VSQRTPS      Y0, Y0
-	VPADDD       constant234<>+0(SB), Y0, Y1
+	VPADDD       constant235<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant235<>+0(SB), Y2, Y2
+	VPAND        constant236<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant236<>+0(SB), Y0, Y0
+	VPOR         constant237<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
 	VPSHUFB      constant211<>+0(SB), Y0, Y0
@@ -17134,7 +18832,7 @@ loop3:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done4
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU    (DI), Y0
@@ -17157,16 +18855,6 @@ loop5:
 done4:
 	VZEROUPPER
 	RET
-
-DATA constant237<>+0(SB)/8, $0xffffffffffffffff
-DATA constant237<>+8(SB)/8, $0xffffffffffffffff
-DATA constant237<>+16(SB)/8, $0xffffffffffffffff
-DATA constant237<>+24(SB)/8, $0xffffffffffffffff
-DATA constant237<>+32(SB)/8, $0x0000000000000000
-DATA constant237<>+40(SB)/8, $0x0000000000000000
-DATA constant237<>+48(SB)/8, $0x0000000000000000
-DATA constant237<>+56(SB)/8, $0x0000000000000000
-GLOBL constant237<>(SB), RODATA|NOPTR, $64
 
 // func foldSumRowsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
@@ -17224,7 +18912,7 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
@@ -17287,7 +18975,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -17324,10 +19012,10 @@ TEXT ·foldProdRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant235<>+0(SB), Y0
-	VMOVDQU constant235<>+0(SB), Y1
-	VMOVDQU constant235<>+0(SB), Y2
-	VMOVDQU constant235<>+0(SB), Y3
+	VMOVDQU constant236<>+0(SB), Y0
+	VMOVDQU constant236<>+0(SB), Y1
+	VMOVDQU constant236<>+0(SB), Y2
+	VMOVDQU constant236<>+0(SB), Y3
 	SUBQ    $0x20, DI
 	JL      done2
 
@@ -17368,11 +19056,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant235<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant236<>+0(SB), Y4, Y4
 	VPMULLD   Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -17431,7 +19119,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -17569,7 +19257,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -17744,7 +19432,7 @@ loop4:
 	VPCMPGTD  Y1, Y4, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant235<>+0(SB), Y3, Y3
+	VPADDD    constant236<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMAXSD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -17775,7 +19463,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -17790,7 +19478,7 @@ loop7:
 	VPCMPGTD   Y2, Y5, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant235<>+0(SB), Y4, Y4
+	VPADDD     constant236<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMAXSD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -17933,7 +19621,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -18108,7 +19796,7 @@ loop4:
 	VPCMPGTD  Y4, Y1, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant235<>+0(SB), Y3, Y3
+	VPADDD    constant236<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMINSD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -18139,7 +19827,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -18154,7 +19842,7 @@ loop7:
 	VPCMPGTD   Y5, Y2, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant235<>+0(SB), Y4, Y4
+	VPADDD     constant236<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMINSD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -18222,7 +19910,7 @@ loop3:
 done1:
 	ADDQ       $0x04, DI
 	JZ         done4
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU    (DI), Y0
@@ -18302,7 +19990,7 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
@@ -18363,7 +20051,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -18479,7 +20167,7 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
@@ -18589,7 +20277,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -18744,7 +20432,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -18954,7 +20642,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -19113,7 +20801,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -19323,7 +21011,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -19397,7 +21085,7 @@ loop3:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done4
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU    (DI), Y0
@@ -19477,7 +21165,7 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
@@ -19540,7 +21228,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -19577,10 +21265,10 @@ TEXT ·foldProdRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant235<>+0(SB), Y0
-	VMOVDQU constant235<>+0(SB), Y1
-	VMOVDQU constant235<>+0(SB), Y2
-	VMOVDQU constant235<>+0(SB), Y3
+	VMOVDQU constant236<>+0(SB), Y0
+	VMOVDQU constant236<>+0(SB), Y1
+	VMOVDQU constant236<>+0(SB), Y2
+	VMOVDQU constant236<>+0(SB), Y3
 	SUBQ    $0x20, DI
 	JL      done2
 
@@ -19621,11 +21309,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant235<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant236<>+0(SB), Y4, Y4
 	VPMULLD   Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -19684,7 +21372,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -19822,7 +21510,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -19999,7 +21687,7 @@ loop4:
 	VPCMPGTD  Y5, Y6, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant235<>+0(SB), Y3, Y3
+	VPADDD    constant236<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMAXUD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -20030,7 +21718,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -20047,7 +21735,7 @@ loop7:
 	VPCMPGTD   Y6, Y7, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant235<>+0(SB), Y4, Y4
+	VPADDD     constant236<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMAXUD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -20190,7 +21878,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -20367,7 +22055,7 @@ loop4:
 	VPCMPGTD  Y5, Y6, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant235<>+0(SB), Y3, Y3
+	VPADDD    constant236<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMINUD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -20398,7 +22086,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -20415,7 +22103,7 @@ loop7:
 	VPCMPGTD   Y6, Y7, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant235<>+0(SB), Y4, Y4
+	VPADDD     constant236<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMINUD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -20483,7 +22171,7 @@ loop3:
 done1:
 	ADDQ       $0x04, DI
 	JZ         done4
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU    (DI), Y0
@@ -20563,7 +22251,7 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
@@ -20624,7 +22312,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -20740,7 +22428,7 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
@@ -20850,7 +22538,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -21029,7 +22717,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -21267,7 +22955,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -21454,7 +23142,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -21692,7 +23380,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -21770,7 +23458,7 @@ loop3:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done4
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU    (DI), Y0
@@ -21896,7 +23584,7 @@ done6:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
@@ -21979,7 +23667,7 @@ done5:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done7
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -22148,7 +23836,7 @@ done6:
 	VMULPS    Y4, Y4, Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
@@ -22325,7 +24013,7 @@ done6:
 	VMULPS    Y4, Y4, Y4
 	NEGQ      R9
 	LEAQ      8(R9), AX
-	LEAQ      constant237<>+32(SB), R9
+	LEAQ      constant213<>+32(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*4), AX
 	VMOVDQU   (AX), Y5
@@ -22407,7 +24095,7 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
@@ -22470,7 +24158,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -22625,7 +24313,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -22840,7 +24528,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant235<>+0(SB), Y3, Y3
+	VPADDD    constant236<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMAXPS    Y1, Y4, Y1
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -22873,7 +24561,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -22890,7 +24578,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant235<>+0(SB), Y4, Y4
+	VPADDD     constant236<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMAXPS     Y2, Y5, Y2
 	VCMPPS     $0x03, Y5, Y5, Y5
@@ -23052,7 +24740,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -23267,7 +24955,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant235<>+0(SB), Y3, Y3
+	VPADDD    constant236<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMINPS    Y1, Y4, Y1
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -23300,7 +24988,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
@@ -23317,7 +25005,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant235<>+0(SB), Y4, Y4
+	VPADDD     constant236<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMINPS     Y2, Y5, Y2
 	VCMPPS     $0x03, Y5, Y5, Y5
@@ -23387,7 +25075,7 @@ loop3:
 done1:
 	ADDQ       $0x04, DI
 	JZ         done4
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU    (DI), Y0
@@ -23513,7 +25201,7 @@ done6:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
@@ -23594,7 +25282,7 @@ done5:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done7
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -23763,7 +25451,7 @@ done6:
 	VMULPD    Y4, Y4, Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
@@ -23938,7 +25626,7 @@ done6:
 	VMULPD    Y4, Y4, Y4
 	NEGQ      R9
 	LEAQ      4(R9), AX
-	LEAQ      constant237<>+32(SB), R9
+	LEAQ      constant213<>+32(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*8), AX
 	VMOVDQU   (AX), Y5
@@ -24018,7 +25706,7 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant237<>+32(SB), R8
+	LEAQ      constant213<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
@@ -24079,7 +25767,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -24232,7 +25920,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -24471,7 +26159,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -24638,7 +26326,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -24877,7 +26565,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
@@ -25111,7 +26799,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -25200,7 +26888,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -25759,7 +27447,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), SI
+	LEAQ       constant213<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	MOVQ       DX, SI
@@ -25851,7 +27539,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider32
-	LEAQ       constant237<>+32(SB), SI
+	LEAQ       constant213<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	MOVQ       DX, SI
@@ -26232,7 +27920,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -26349,7 +28037,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -27010,7 +28698,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -27130,7 +28818,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider32
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -27625,7 +29313,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -27770,7 +29458,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -28567,7 +30255,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -28715,7 +30403,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider32
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -29331,7 +31019,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -29507,7 +31195,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -30175,7 +31863,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -30355,7 +32043,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -31089,7 +32777,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -31293,7 +32981,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -32075,7 +33763,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -32283,7 +33971,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -33131,7 +34819,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -33363,7 +35051,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -34259,7 +35947,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -34495,7 +36183,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -34922,7 +36610,7 @@ loop4:
 done3:
 	ADDQ       $0x08, SI
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU    (SI), Y8
@@ -35166,7 +36854,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -35242,7 +36930,7 @@ wider8:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider18
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -35542,7 +37230,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant237<>+32(SB), SI
+	LEAQ       constant213<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	MOVQ       DX, SI
@@ -35620,7 +37308,7 @@ wider8:
 	SUBQ       $0x04, BX
 	CMPQ       BX, $0x04
 	JG         wider18
-	LEAQ       constant237<>+32(SB), SI
+	LEAQ       constant213<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	MOVQ       DX, SI
@@ -36018,7 +37706,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -36131,7 +37819,7 @@ wider8:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider18
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -36598,7 +38286,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -36713,7 +38401,7 @@ wider8:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider18
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -37278,7 +38966,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -37428,7 +39116,7 @@ wider8:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider18
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -38062,7 +39750,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -38214,7 +39902,7 @@ wider8:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider18
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -38951,7 +40639,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -39140,7 +40828,7 @@ wider8:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider18
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -39949,7 +41637,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -40141,7 +41829,7 @@ wider8:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider18
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -40622,7 +42310,7 @@ loop4:
 done3:
 	ADDQ       $0x04, SI
 	JZ         done5
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU    (SI), Y8
@@ -40877,7 +42565,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -40960,7 +42648,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -41441,7 +43129,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), SI
+	LEAQ       constant213<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	MOVQ       DX, SI
@@ -41527,7 +43215,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider32
-	LEAQ       constant237<>+32(SB), SI
+	LEAQ       constant213<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	MOVQ       DX, SI
@@ -41860,7 +43548,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -41965,7 +43653,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -42518,7 +44206,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -42626,7 +44314,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider32
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -43043,7 +44731,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -43170,7 +44858,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -43823,7 +45511,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -43953,7 +45641,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider32
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -44461,7 +46149,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -44613,7 +46301,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -45161,7 +46849,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -45317,7 +47005,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -45913,7 +47601,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -46087,7 +47775,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -46719,7 +48407,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -46897,7 +48585,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -47577,7 +49265,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -47773,7 +49461,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -48489,7 +50177,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -48689,7 +50377,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -49032,7 +50720,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant237<>+32(SB), DI
+	LEAQ        constant213<>+32(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU     (SI), Y8
@@ -49263,7 +50951,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -49346,7 +51034,7 @@ wider10:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -49827,7 +51515,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), SI
+	LEAQ       constant213<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	MOVQ       DX, SI
@@ -49913,7 +51601,7 @@ wider18:
 	SUBQ       $0x04, BX
 	CMPQ       BX, $0x04
 	JG         wider32
-	LEAQ       constant237<>+32(SB), SI
+	LEAQ       constant213<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	MOVQ       DX, SI
@@ -50246,7 +51934,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -50351,7 +52039,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -50904,7 +52592,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -51012,7 +52700,7 @@ wider18:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider32
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -51429,7 +53117,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -51556,7 +53244,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -52209,7 +53897,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -52339,7 +54027,7 @@ wider18:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider32
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -52847,7 +54535,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -52999,7 +54687,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -53547,7 +55235,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -53703,7 +55391,7 @@ wider10:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -54299,7 +55987,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -54473,7 +56161,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -55105,7 +56793,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -55283,7 +56971,7 @@ wider10:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -55963,7 +57651,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -56159,7 +57847,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), R8
+	LEAQ       constant213<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -56875,7 +58563,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -57075,7 +58763,7 @@ wider10:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider24
-	LEAQ       constant237<>+32(SB), DI
+	LEAQ       constant213<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -57418,7 +59106,7 @@ loop4:
 done3:
 	ADDQ        $0x04, SI
 	JZ          done5
-	LEAQ        constant237<>+32(SB), DI
+	LEAQ        constant213<>+32(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU     (SI), Y8
@@ -58455,7 +60143,7 @@ loop3:
 done1:
 	ADDQ    $0x08, SI
 	JZ      done4
-	LEAQ    constant237<>+32(SB), DI
+	LEAQ    constant213<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*4), SI
 	VMOVDQU (SI), Y0
@@ -58570,7 +60258,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant237<>+32(SB), R12
+	LEAQ        constant213<>+32(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU     (R11), Y6
@@ -58636,7 +60324,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant237<>+32(SB), R10
+	LEAQ        constant213<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU     (R9), Y6
@@ -58679,7 +60367,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant237<>+32(SB), R10
+	LEAQ        constant213<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU     (R9), Y6
@@ -58817,7 +60505,7 @@ store8:
 done5:
 	ADDQ    $0x08, SI
 	JZ      done9
-	LEAQ    constant237<>+32(SB), DI
+	LEAQ    constant213<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*4), SI
 	VMOVDQU (SI), Y0
@@ -58984,7 +60672,7 @@ store8:
 done5:
 	ADDQ    $0x08, DI
 	JZ      done9
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -59155,7 +60843,7 @@ store8:
 done5:
 	ADDQ    $0x08, DI
 	JZ      done9
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -59356,7 +61044,7 @@ store8:
 done5:
 	ADDQ    $0x08, DI
 	JZ      done9
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -59491,7 +61179,7 @@ store4:
 done1:
 	ADDQ    $0x08, DI
 	JZ      done5
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -59640,7 +61328,7 @@ store4:
 done1:
 	ADDQ    $0x08, DI
 	JZ      done5
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -59805,7 +61493,7 @@ store4:
 done1:
 	ADDQ    $0x08, DI
 	JZ      done5
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -59986,7 +61674,7 @@ store4:
 done1:
 	ADDQ    $0x08, DI
 	JZ      done5
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -60142,7 +61830,7 @@ loop3:
 done1:
 	ADDQ    $0x04, SI
 	JZ      done4
-	LEAQ    constant237<>+32(SB), DI
+	LEAQ    constant213<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*8), SI
 	VMOVDQU (SI), Y0
@@ -60257,7 +61945,7 @@ loop4:
 done3:
 	ADDQ        $0x04, R11
 	JZ          done5
-	LEAQ        constant237<>+32(SB), R12
+	LEAQ        constant213<>+32(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU     (R11), Y6
@@ -60323,7 +62011,7 @@ loop9:
 done8:
 	ADDQ        $0x04, R9
 	JZ          done10
-	LEAQ        constant237<>+32(SB), R10
+	LEAQ        constant213<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU     (R9), Y6
@@ -60366,7 +62054,7 @@ loop14:
 done13:
 	ADDQ        $0x04, R9
 	JZ          done15
-	LEAQ        constant237<>+32(SB), R10
+	LEAQ        constant213<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU     (R9), Y6
@@ -60502,7 +62190,7 @@ store8:
 done5:
 	ADDQ    $0x04, SI
 	JZ      done9
-	LEAQ    constant237<>+32(SB), DI
+	LEAQ    constant213<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*8), SI
 	VMOVDQU (SI), Y0
@@ -60669,7 +62357,7 @@ store8:
 done5:
 	ADDQ    $0x04, DI
 	JZ      done9
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -60840,7 +62528,7 @@ store8:
 done5:
 	ADDQ    $0x04, DI
 	JZ      done9
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -61041,7 +62729,7 @@ store8:
 done5:
 	ADDQ    $0x04, DI
 	JZ      done9
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -61176,7 +62864,7 @@ store4:
 done1:
 	ADDQ    $0x04, DI
 	JZ      done5
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -61325,7 +63013,7 @@ store4:
 done1:
 	ADDQ    $0x04, DI
 	JZ      done5
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -61490,7 +63178,7 @@ store4:
 done1:
 	ADDQ    $0x04, DI
 	JZ      done5
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -61671,7 +63359,7 @@ store4:
 done1:
 	ADDQ    $0x04, DI
 	JZ      done5
-	LEAQ    constant237<>+32(SB), R8
+	LEAQ    constant213<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -61785,7 +63473,7 @@ loop3:
 	VMOVDQU  Y1, Y1
 	VPMAXSD  Y0, Y3, Y0
 	VMOVDQU  Y0, Y0
-	VPADDD   constant235<>+0(SB), Y2, Y2
+	VPADDD   constant236<>+0(SB), Y2, Y2
 	VMOVDQU  Y2, Y2
 	ADDQ     $0x08, SI
 	DECQ     DI
@@ -61882,7 +63570,7 @@ loop3:
 	VMOVDQU  Y1, Y1
 	VPMAXUD  Y0, Y3, Y0
 	VMOVDQU  Y0, Y0
-	VPADDD   constant235<>+0(SB), Y2, Y2
+	VPADDD   constant236<>+0(SB), Y2, Y2
 	VMOVDQU  Y2, Y2
 	ADDQ     $0x08, SI
 	DECQ     DI
@@ -61985,7 +63673,7 @@ loop3:
 	VCMPPS  $0x03, Y3, Y3, Y3
 	VPOR    Y3, Y0, Y0
 	VMOVDQU Y0, Y0
-	VPADDD  constant235<>+0(SB), Y2, Y2
+	VPADDD  constant236<>+0(SB), Y2, Y2
 	VMOVDQU Y2, Y2
 	ADDQ    $0x08, SI
 	DECQ    DI

@@ -321,6 +321,8 @@ func (t *Table) addAVX512() {
 	t.Ops[device.OpShiftRight][device.Uint32] = Elementwise{opShiftRightUint32AVX512, 16}
 	t.Ops[device.OpShiftLeft][device.Uint64] = Elementwise{opShiftLeftUint64AVX512, 8}
 	t.Ops[device.OpShiftRight][device.Uint64] = Elementwise{opShiftRightUint64AVX512, 8}
+	t.Chains[device.Float32] = chainFloat32AVX512
+	t.Chains[device.Float64] = chainFloat64AVX512
 	t.Casts[device.Int8][device.Bool] = Elementwise{castInt8ToBoolAVX512, 64}
 	t.Casts[device.Int16][device.Bool] = Elementwise{castInt16ToBoolAVX512, 32}
 	t.Casts[device.Int32][device.Bool] = Elementwise{castInt32ToBoolAVX512, 16}
@@ -1563,6 +1565,12 @@ func opShiftLeftUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func opShiftRightUint64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func chainFloat32AVX512(links, values, pitches unsafe.Pointer, rows, bytes int)
+
+//go:noescape
+func chainFloat64AVX512(links, values, pitches unsafe.Pointer, rows, bytes int)
 
 //go:noescape
 func castInt8ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)

@@ -27,6 +27,8 @@ type Table struct {
 	Ops [device.NumOps][device.NumDTypes]Elementwise
 	// Uniform holds shortcuts for Ops whose second argument is one element, used for every result.
 	Uniform [device.NumOps][device.NumDTypes]Elementwise
+	// Chains holds shortcuts for sequences of Ops, which may be missing.
+	Chains [device.NumDTypes]Chain
 	// Casts is indexed by source, then destination.
 	Casts [device.NumDTypes][device.NumDTypes]Elementwise
 	// Folds, Gemm and Windows exist for the Accumulator types. Max and Min of

@@ -9,8 +9,7 @@ import (
 	"sync"
 )
 
-// stripField is the position of a field of kernel.Strip, whose fields are one
-// word each. It reads the source, as the package may not compile yet.
+// stripField is the position of a field of kernel.Strip, whose fields are one word each.
 func stripField(name string) int {
 	i := slices.Index(stripFields(), name)
 	if i < 0 {
@@ -20,11 +19,7 @@ func stripField(name string) int {
 }
 
 var stripFields = sync.OnceValue(func() (names []string) {
-	file, err := parser.ParseFile(token.NewFileSet(), "../table.go", nil, 0)
-	if err != nil {
-		log.Fatal(err)
-	}
-	for node := range ast.Preorder(file) {
+	for node := range ast.Preorder(parse("table.go")) {
 		spec, ok := node.(*ast.TypeSpec)
 		if !ok || spec.Name.Name != "Strip" {
 			continue
@@ -37,3 +32,22 @@ var stripFields = sync.OnceValue(func() (names []string) {
 	}
 	return names
 })
+
+// verbNames lists the constants of kernel.Verb in order.
+func verbNames() (names []string) {
+	for node := range ast.Preorder(parse("chain.go")) {
+		if spec, ok := node.(*ast.ValueSpec); ok {
+			names = append(names, spec.Names[0].Name)
+		}
+	}
+	return names
+}
+
+// parse reads a file of package kernel as source, since the package may not compile yet.
+func parse(name string) *ast.File {
+	file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return file
+}

@@ -37,6 +37,7 @@ func main() {
 	}
 	register("t.ISA, t.VectorBytes = %q, %d", isa, vectorBytes)
 	elementwiseKernels()
+	chainKernels()
 	castKernels()
 	halfKernels()
 	foldKernels()
