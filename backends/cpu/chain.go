@@ -79,6 +79,20 @@ func (e *evaluator) addLinks(p *device.Program, i, lastUse int, uniform *stepSet
 	}
 }
 
+// prefetchInChains marks the values that go on through more memory than L2 holds.
+func (e *evaluator) prefetchInChains() {
+	for _, m := range e.moving {
+		if e.space.Count(0, e.space.Rank) < 4*blockBytes/m.size {
+			continue
+		}
+		for i := range e.links {
+			if int(e.links[i].Value) == m.step {
+				e.links[i].Prefetches = true
+			}
+		}
+	}
+}
+
 func (e *evaluator) runChain(c *call, rows, cols int) {
 	c.chain(unsafe.Pointer(&e.links[c.firstLink]), unsafe.Pointer(&e.values[0]), unsafe.Pointer(&e.pitches[0]), rows, cols*int(c.sizes[0]))
 }

@@ -76,9 +76,12 @@ func newEvaluator(s *device.Space, p *device.Program, t tiling) *evaluator {
 	}
 	uniform := e.addLeaves(p)
 	e.addCalls(p, &uniform, runSize)
-	e.sharesPrefetching = len(e.calls) > 1 && !t.streams && runSize >= 2*shortRowBytes
+	prefetched := t.streams
 	for i := range e.calls {
-		e.sharesPrefetching = e.sharesPrefetching && !e.calls[i].prefetches
+		prefetched = prefetched || e.calls[i].prefetches
+	}
+	if e.sharesPrefetching = !prefetched && len(e.calls) > 1 && runSize >= 2*shortRowBytes; !prefetched && len(e.links) > 0 {
+		e.prefetchInChains()
 	}
 	return e
 }
@@ -128,7 +131,7 @@ func (e *evaluator) addCalls(p *device.Program, uniform *stepSet, runSize int) {
 			continue
 		}
 		// One op is worth a chain for its loop over the rows.
-		alone := len(e.calls) == 0 && i == len(p.Steps)-1 && e.rows > 1 && e.cols <= e.run && !e.flat && isChainable(step)
+		alone := len(e.calls) == 0 && i == len(p.Steps)-1 && e.rows > 1 && e.cols <= e.run && !e.flat && !e.streams && isChainable(step)
 		if alone || e.held >= 0 || chainsOn(p, i) {
 			e.addLinks(p, i, int(lastUse[i]), uniform)
 		} else {

@@ -12520,7 +12520,7 @@ loop1:
 	RET
 
 // func chainFloat32AVX2(links uintptr, values uintptr, pitches uintptr, rows int, bytes int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·chainFloat32AVX2(SB), NOSPLIT, $0-40
 	MOVQ links+0(FP), AX
 	MOVQ values+8(FP), CX
@@ -12547,17 +12547,21 @@ loop4:
 link5:
 	MOVBQZX (R8), R9
 	MOVBQZX 1(R8), R11
-	ADDQ    $0x02, R8
 	MOVQ    (DX)(R11*8), R10
 	IMULQ   BX, R10
 	ADDQ    (CX)(R11*8), R10
 	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far8
+
+near7:
+	ADDQ    $0x03, R8
 	CMPQ    R9, $0x08
-	JGE     upper7
-	CMPQ    R9, $0x03
-	JGE     upper8
-	CMPQ    R9, $0x01
 	JGE     upper9
+	CMPQ    R9, $0x03
+	JGE     upper10
+	CMPQ    R9, $0x01
+	JGE     upper11
 	VMOVDQU (R11), Y0
 	VMOVDQU 32(R11), Y1
 	VMOVDQU 64(R11), Y2
@@ -12568,9 +12572,9 @@ link5:
 	VMOVDQU 224(R11), Y7
 	JMP     link5
 
-upper9:
+upper11:
 	CMPQ    R9, $0x02
-	JGE     upper10
+	JGE     upper12
 	VMOVDQU Y0, (R11)
 	VMOVDQU Y1, 32(R11)
 	VMOVDQU Y2, 64(R11)
@@ -12581,7 +12585,7 @@ upper9:
 	VMOVDQU Y7, 224(R11)
 	JMP     done6
 
-upper10:
+upper12:
 	VMULPS (R11), Y0, Y0
 	VMULPS 32(R11), Y1, Y1
 	VMULPS 64(R11), Y2, Y2
@@ -12592,11 +12596,11 @@ upper10:
 	VMULPS 224(R11), Y7, Y7
 	JMP    link5
 
-upper8:
+upper10:
 	CMPQ         R9, $0x05
-	JGE          upper11
+	JGE          upper13
 	CMPQ         R9, $0x04
-	JGE          upper12
+	JGE          upper14
 	VBROADCASTSS (R10), Y8
 	VMULPS       Y8, Y0, Y0
 	VMULPS       Y8, Y1, Y1
@@ -12608,7 +12612,7 @@ upper8:
 	VMULPS       Y8, Y7, Y7
 	JMP          link5
 
-upper12:
+upper14:
 	VBROADCASTSS (R10), Y8
 	VSUBPS       Y8, Y0, Y0
 	VSUBPS       Y8, Y1, Y1
@@ -12620,9 +12624,9 @@ upper12:
 	VSUBPS       Y8, Y7, Y7
 	JMP          link5
 
-upper11:
+upper13:
 	CMPQ   R9, $0x06
-	JGE    upper13
+	JGE    upper15
 	VADDPS (R11), Y0, Y0
 	VADDPS 32(R11), Y1, Y1
 	VADDPS 64(R11), Y2, Y2
@@ -12633,9 +12637,9 @@ upper11:
 	VADDPS 224(R11), Y7, Y7
 	JMP    link5
 
-upper13:
+upper15:
 	CMPQ   R9, $0x07
-	JGE    upper14
+	JGE    upper16
 	VSUBPS (R11), Y0, Y0
 	VSUBPS 32(R11), Y1, Y1
 	VSUBPS 64(R11), Y2, Y2
@@ -12646,7 +12650,7 @@ upper13:
 	VSUBPS 224(R11), Y7, Y7
 	JMP    link5
 
-upper14:
+upper16:
 	VMOVDQU Y0, (R11)
 	VMOVDQU Y1, 32(R11)
 	VMOVDQU Y2, 64(R11)
@@ -12657,11 +12661,11 @@ upper14:
 	VMOVDQU Y7, 224(R11)
 	JMP     link5
 
-upper7:
+upper9:
 	CMPQ         R9, $0x0c
-	JGE          upper15
+	JGE          upper17
 	CMPQ         R9, $0x09
-	JGE          upper16
+	JGE          upper18
 	VBROADCASTSS (R10), Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
@@ -12673,9 +12677,9 @@ upper7:
 	VADDPS       Y8, Y7, Y7
 	JMP          link5
 
-upper16:
+upper18:
 	CMPQ    R9, $0x0a
-	JGE     upper17
+	JGE     upper19
 	VMOVDQU (R11), Y8
 	VSUBPS  Y0, Y8, Y0
 	VMOVDQU 32(R11), Y8
@@ -12694,9 +12698,9 @@ upper16:
 	VSUBPS  Y7, Y8, Y7
 	JMP     link5
 
-upper17:
+upper19:
 	CMPQ   R9, $0x0b
-	JGE    upper18
+	JGE    upper20
 	VMULPS Y0, Y0, Y0
 	VMULPS Y1, Y1, Y1
 	VMULPS Y2, Y2, Y2
@@ -12707,7 +12711,7 @@ upper17:
 	VMULPS Y7, Y7, Y7
 	JMP    link5
 
-upper18:
+upper20:
 	VDIVPS (R11), Y0, Y0
 	VDIVPS 32(R11), Y1, Y1
 	VDIVPS 64(R11), Y2, Y2
@@ -12718,11 +12722,11 @@ upper18:
 	VDIVPS 224(R11), Y7, Y7
 	JMP    link5
 
-upper15:
+upper17:
 	CMPQ         R9, $0x0f
-	JGE          upper19
+	JGE          upper21
 	CMPQ         R9, $0x0d
-	JGE          upper20
+	JGE          upper22
 	VBROADCASTSS (R10), Y8
 	VDIVPS       Y8, Y0, Y0
 	VDIVPS       Y8, Y1, Y1
@@ -12734,9 +12738,9 @@ upper15:
 	VDIVPS       Y8, Y7, Y7
 	JMP          link5
 
-upper20:
+upper22:
 	CMPQ      R9, $0x0e
-	JGE       upper21
+	JGE       upper23
 	VCMPPS    $0x03, Y0, Y0, Y8
 	VMAXPS    (R11), Y0, Y9
 	VBLENDVPS Y8, Y0, Y9, Y0
@@ -12771,7 +12775,7 @@ upper20:
 	VMOVDQU   Y7, Y7
 	JMP       link5
 
-upper21:
+upper23:
 	VBROADCASTSS (R10), Y8
 	VCMPPS       $0x03, Y0, Y0, Y9
 	VMAXPS       Y8, Y0, Y10
@@ -12807,11 +12811,11 @@ upper21:
 	VMOVDQU      Y7, Y7
 	JMP          link5
 
-upper19:
+upper21:
 	CMPQ      R9, $0x11
-	JGE       upper22
+	JGE       upper24
 	CMPQ      R9, $0x10
-	JGE       upper23
+	JGE       upper25
 	VCMPPS    $0x03, Y0, Y0, Y8
 	VMINPS    (R11), Y0, Y9
 	VBLENDVPS Y8, Y0, Y9, Y0
@@ -12846,7 +12850,7 @@ upper19:
 	VMOVDQU   Y7, Y7
 	JMP       link5
 
-upper23:
+upper25:
 	VBROADCASTSS (R10), Y8
 	VCMPPS       $0x03, Y0, Y0, Y9
 	VMINPS       Y8, Y0, Y10
@@ -12882,9 +12886,9 @@ upper23:
 	VMOVDQU      Y7, Y7
 	JMP          link5
 
-upper22:
+upper24:
 	CMPQ    R9, $0x12
-	JGE     upper24
+	JGE     upper26
 	VPXOR   constant6<>+0(SB), Y0, Y0
 	VMOVDQU Y0, Y0
 	VPXOR   constant6<>+0(SB), Y1, Y1
@@ -12903,9 +12907,9 @@ upper22:
 	VMOVDQU Y7, Y7
 	JMP     link5
 
-upper24:
+upper26:
 	CMPQ    R9, $0x13
-	JGE     upper25
+	JGE     upper27
 	VMOVDQU constant6<>+0(SB), Y8
 	VPANDN  Y0, Y8, Y0
 	VMOVDQU Y0, Y0
@@ -12932,7 +12936,7 @@ upper24:
 	VMOVDQU Y7, Y7
 	JMP     link5
 
-upper25:
+upper27:
 	VXORPS  Y8, Y8, Y8
 	VCMPPS  $0x12, Y8, Y0, Y8
 	VPANDN  Y0, Y8, Y0
@@ -12967,6 +12971,13 @@ upper25:
 	VMOVDQU Y7, Y7
 	JMP     link5
 
+far8:
+	PREFETCHT0 2048(R11)
+	PREFETCHT0 2112(R11)
+	PREFETCHT0 2176(R11)
+	PREFETCHT0 2240(R11)
+	JMP        near7
+
 done6:
 	ADDQ $+256, SI
 	SUBQ $+256, DI
@@ -12975,122 +12986,126 @@ done6:
 done3:
 	ADDQ $+256, DI
 	SUBQ $0x40, DI
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   AX, R8
 
-link28:
+link30:
 	MOVBQZX (R8), R9
 	MOVBQZX 1(R8), R11
-	ADDQ    $0x02, R8
 	MOVQ    (DX)(R11*8), R10
 	IMULQ   BX, R10
 	ADDQ    (CX)(R11*8), R10
 	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far33
+
+near32:
+	ADDQ    $0x03, R8
 	CMPQ    R9, $0x08
-	JGE     upper30
+	JGE     upper34
 	CMPQ    R9, $0x03
-	JGE     upper31
+	JGE     upper35
 	CMPQ    R9, $0x01
-	JGE     upper32
+	JGE     upper36
 	VMOVDQU (R11), Y0
 	VMOVDQU 32(R11), Y1
-	JMP     link28
+	JMP     link30
 
-upper32:
+upper36:
 	CMPQ    R9, $0x02
-	JGE     upper33
+	JGE     upper37
 	VMOVDQU Y0, (R11)
 	VMOVDQU Y1, 32(R11)
-	JMP     done29
+	JMP     done31
 
-upper33:
+upper37:
 	VMULPS (R11), Y0, Y0
 	VMULPS 32(R11), Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper31:
+upper35:
 	CMPQ         R9, $0x05
-	JGE          upper34
+	JGE          upper38
 	CMPQ         R9, $0x04
-	JGE          upper35
+	JGE          upper39
 	VBROADCASTSS (R10), Y2
 	VMULPS       Y2, Y0, Y0
 	VMULPS       Y2, Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper35:
+upper39:
 	VBROADCASTSS (R10), Y2
 	VSUBPS       Y2, Y0, Y0
 	VSUBPS       Y2, Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper34:
+upper38:
 	CMPQ   R9, $0x06
-	JGE    upper36
+	JGE    upper40
 	VADDPS (R11), Y0, Y0
 	VADDPS 32(R11), Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper36:
+upper40:
 	CMPQ   R9, $0x07
-	JGE    upper37
+	JGE    upper41
 	VSUBPS (R11), Y0, Y0
 	VSUBPS 32(R11), Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper37:
+upper41:
 	VMOVDQU Y0, (R11)
 	VMOVDQU Y1, 32(R11)
-	JMP     link28
+	JMP     link30
 
-upper30:
+upper34:
 	CMPQ         R9, $0x0c
-	JGE          upper38
+	JGE          upper42
 	CMPQ         R9, $0x09
-	JGE          upper39
+	JGE          upper43
 	VBROADCASTSS (R10), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper39:
+upper43:
 	CMPQ    R9, $0x0a
-	JGE     upper40
+	JGE     upper44
 	VMOVDQU (R11), Y2
 	VSUBPS  Y0, Y2, Y0
 	VMOVDQU 32(R11), Y2
 	VSUBPS  Y1, Y2, Y1
-	JMP     link28
+	JMP     link30
 
-upper40:
+upper44:
 	CMPQ   R9, $0x0b
-	JGE    upper41
+	JGE    upper45
 	VMULPS Y0, Y0, Y0
 	VMULPS Y1, Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper41:
+upper45:
 	VDIVPS (R11), Y0, Y0
 	VDIVPS 32(R11), Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper38:
+upper42:
 	CMPQ         R9, $0x0f
-	JGE          upper42
+	JGE          upper46
 	CMPQ         R9, $0x0d
-	JGE          upper43
+	JGE          upper47
 	VBROADCASTSS (R10), Y2
 	VDIVPS       Y2, Y0, Y0
 	VDIVPS       Y2, Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper43:
+upper47:
 	CMPQ      R9, $0x0e
-	JGE       upper44
+	JGE       upper48
 	VCMPPS    $0x03, Y0, Y0, Y2
 	VMAXPS    (R11), Y0, Y3
 	VBLENDVPS Y2, Y0, Y3, Y0
@@ -13099,9 +13114,9 @@ upper43:
 	VMAXPS    32(R11), Y1, Y3
 	VBLENDVPS Y2, Y1, Y3, Y1
 	VMOVDQU   Y1, Y1
-	JMP       link28
+	JMP       link30
 
-upper44:
+upper48:
 	VBROADCASTSS (R10), Y2
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VMAXPS       Y2, Y0, Y4
@@ -13111,13 +13126,13 @@ upper44:
 	VMAXPS       Y2, Y1, Y2
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VMOVDQU      Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper42:
+upper46:
 	CMPQ      R9, $0x11
-	JGE       upper45
+	JGE       upper49
 	CMPQ      R9, $0x10
-	JGE       upper46
+	JGE       upper50
 	VCMPPS    $0x03, Y0, Y0, Y2
 	VMINPS    (R11), Y0, Y3
 	VBLENDVPS Y2, Y0, Y3, Y0
@@ -13126,9 +13141,9 @@ upper42:
 	VMINPS    32(R11), Y1, Y3
 	VBLENDVPS Y2, Y1, Y3, Y1
 	VMOVDQU   Y1, Y1
-	JMP       link28
+	JMP       link30
 
-upper46:
+upper50:
 	VBROADCASTSS (R10), Y2
 	VCMPPS       $0x03, Y0, Y0, Y3
 	VMINPS       Y2, Y0, Y4
@@ -13138,29 +13153,29 @@ upper46:
 	VMINPS       Y2, Y1, Y2
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VMOVDQU      Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper45:
+upper49:
 	CMPQ    R9, $0x12
-	JGE     upper47
+	JGE     upper51
 	VPXOR   constant6<>+0(SB), Y0, Y0
 	VMOVDQU Y0, Y0
 	VPXOR   constant6<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
-	JMP     link28
+	JMP     link30
 
-upper47:
+upper51:
 	CMPQ    R9, $0x13
-	JGE     upper48
+	JGE     upper52
 	VMOVDQU constant6<>+0(SB), Y2
 	VPANDN  Y0, Y2, Y0
 	VMOVDQU Y0, Y0
 	VMOVDQU constant6<>+0(SB), Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
-	JMP     link28
+	JMP     link30
 
-upper48:
+upper52:
 	VXORPS  Y2, Y2, Y2
 	VCMPPS  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -13169,18 +13184,22 @@ upper48:
 	VCMPPS  $0x12, Y2, Y1, Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
-	JMP     link28
+	JMP     link30
 
-done29:
+far33:
+	PREFETCHT0 2048(R11)
+	JMP        near32
+
+done31:
 	ADDQ $0x40, SI
 	SUBQ $0x40, DI
-	JGE  loop27
+	JGE  loop29
 
-done26:
+done28:
 	ADDQ $0x40, DI
 	JZ   done2
 
-loop49:
+loop53:
 	MOVQ    DI, R8
 	SHRQ    $0x02, R8
 	MOVQ    $0x00000008, R9
@@ -13193,167 +13212,175 @@ loop49:
 	VXORPS  Y1, Y1, Y1
 	MOVQ    AX, R8
 
-link50:
-	MOVBQZX    (R8), R9
-	MOVBQZX    1(R8), R11
-	ADDQ       $0x02, R8
-	MOVQ       (DX)(R11*8), R10
-	IMULQ      BX, R10
-	ADDQ       (CX)(R11*8), R10
-	LEAQ       (R10)(SI*1), R11
+link54:
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far57
+
+near56:
+	ADDQ       $0x03, R8
 	CMPQ       R9, $0x08
-	JGE        upper52
+	JGE        upper58
 	CMPQ       R9, $0x03
-	JGE        upper53
+	JGE        upper59
 	CMPQ       R9, $0x01
-	JGE        upper54
+	JGE        upper60
 	VMASKMOVPS (R11), Y0, Y1
 	VMOVDQU    Y1, Y1
-	JMP        link50
-
-upper54:
-	CMPQ       R9, $0x02
-	JGE        upper55
-	VMASKMOVPS Y1, Y0, (R11)
-	JMP        done51
-
-upper55:
-	VMASKMOVPS (R11), Y0, Y2
-	VMULPS     Y2, Y1, Y1
-	JMP        link50
-
-upper53:
-	CMPQ         R9, $0x05
-	JGE          upper56
-	CMPQ         R9, $0x04
-	JGE          upper57
-	VBROADCASTSS (R10), Y2
-	VMULPS       Y2, Y1, Y1
-	JMP          link50
-
-upper57:
-	VBROADCASTSS (R10), Y2
-	VSUBPS       Y2, Y1, Y1
-	JMP          link50
-
-upper56:
-	CMPQ       R9, $0x06
-	JGE        upper58
-	VMASKMOVPS (R11), Y0, Y2
-	VADDPS     Y2, Y1, Y1
-	JMP        link50
-
-upper58:
-	CMPQ       R9, $0x07
-	JGE        upper59
-	VMASKMOVPS (R11), Y0, Y2
-	VSUBPS     Y2, Y1, Y1
-	JMP        link50
-
-upper59:
-	VMASKMOVPS Y1, Y0, (R11)
-	JMP        link50
-
-upper52:
-	CMPQ         R9, $0x0c
-	JGE          upper60
-	CMPQ         R9, $0x09
-	JGE          upper61
-	VBROADCASTSS (R10), Y2
-	VADDPS       Y2, Y1, Y1
-	JMP          link50
-
-upper61:
-	CMPQ       R9, $0x0a
-	JGE        upper62
-	VMASKMOVPS (R11), Y0, Y2
-	VSUBPS     Y1, Y2, Y1
-	JMP        link50
-
-upper62:
-	CMPQ   R9, $0x0b
-	JGE    upper63
-	VMULPS Y1, Y1, Y1
-	JMP    link50
-
-upper63:
-	VMASKMOVPS (R11), Y0, Y2
-	VDIVPS     Y2, Y1, Y1
-	JMP        link50
+	JMP        link54
 
 upper60:
-	CMPQ         R9, $0x0f
-	JGE          upper64
-	CMPQ         R9, $0x0d
-	JGE          upper65
+	CMPQ       R9, $0x02
+	JGE        upper61
+	VMASKMOVPS Y1, Y0, (R11)
+	JMP        done55
+
+upper61:
+	VMASKMOVPS (R11), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	JMP        link54
+
+upper59:
+	CMPQ         R9, $0x05
+	JGE          upper62
+	CMPQ         R9, $0x04
+	JGE          upper63
 	VBROADCASTSS (R10), Y2
-	VDIVPS       Y2, Y1, Y1
-	JMP          link50
+	VMULPS       Y2, Y1, Y1
+	JMP          link54
+
+upper63:
+	VBROADCASTSS (R10), Y2
+	VSUBPS       Y2, Y1, Y1
+	JMP          link54
+
+upper62:
+	CMPQ       R9, $0x06
+	JGE        upper64
+	VMASKMOVPS (R11), Y0, Y2
+	VADDPS     Y2, Y1, Y1
+	JMP        link54
+
+upper64:
+	CMPQ       R9, $0x07
+	JGE        upper65
+	VMASKMOVPS (R11), Y0, Y2
+	VSUBPS     Y2, Y1, Y1
+	JMP        link54
 
 upper65:
+	VMASKMOVPS Y1, Y0, (R11)
+	JMP        link54
+
+upper58:
+	CMPQ         R9, $0x0c
+	JGE          upper66
+	CMPQ         R9, $0x09
+	JGE          upper67
+	VBROADCASTSS (R10), Y2
+	VADDPS       Y2, Y1, Y1
+	JMP          link54
+
+upper67:
+	CMPQ       R9, $0x0a
+	JGE        upper68
+	VMASKMOVPS (R11), Y0, Y2
+	VSUBPS     Y1, Y2, Y1
+	JMP        link54
+
+upper68:
+	CMPQ   R9, $0x0b
+	JGE    upper69
+	VMULPS Y1, Y1, Y1
+	JMP    link54
+
+upper69:
+	VMASKMOVPS (R11), Y0, Y2
+	VDIVPS     Y2, Y1, Y1
+	JMP        link54
+
+upper66:
+	CMPQ         R9, $0x0f
+	JGE          upper70
+	CMPQ         R9, $0x0d
+	JGE          upper71
+	VBROADCASTSS (R10), Y2
+	VDIVPS       Y2, Y1, Y1
+	JMP          link54
+
+upper71:
 	CMPQ       R9, $0x0e
-	JGE        upper66
+	JGE        upper72
 	VMASKMOVPS (R11), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMAXPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVDQU    Y1, Y1
-	JMP        link50
+	JMP        link54
 
-upper66:
+upper72:
 	VBROADCASTSS (R10), Y2
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VMAXPS       Y2, Y1, Y2
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VMOVDQU      Y1, Y1
-	JMP          link50
+	JMP          link54
 
-upper64:
+upper70:
 	CMPQ       R9, $0x11
-	JGE        upper67
+	JGE        upper73
 	CMPQ       R9, $0x10
-	JGE        upper68
+	JGE        upper74
 	VMASKMOVPS (R11), Y0, Y2
 	VCMPPS     $0x03, Y1, Y1, Y3
 	VMINPS     Y2, Y1, Y2
 	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVDQU    Y1, Y1
-	JMP        link50
+	JMP        link54
 
-upper68:
+upper74:
 	VBROADCASTSS (R10), Y2
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VMINPS       Y2, Y1, Y2
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VMOVDQU      Y1, Y1
-	JMP          link50
+	JMP          link54
 
-upper67:
+upper73:
 	CMPQ    R9, $0x12
-	JGE     upper69
+	JGE     upper75
 	VPXOR   constant6<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
-	JMP     link50
+	JMP     link54
 
-upper69:
+upper75:
 	CMPQ    R9, $0x13
-	JGE     upper70
+	JGE     upper76
 	VMOVDQU constant6<>+0(SB), Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
-	JMP     link50
+	JMP     link54
 
-upper70:
+upper76:
 	VXORPS  Y2, Y2, Y2
 	VCMPPS  $0x12, Y2, Y1, Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
-	JMP     link50
+	JMP     link54
 
-done51:
+far57:
+	PREFETCHT0 2048(R11)
+	JMP        near56
+
+done55:
 	ADDQ $0x20, SI
 	SUBQ $0x20, DI
-	JG   loop49
+	JG   loop53
 
 done2:
 	INCQ BX
@@ -13374,7 +13401,7 @@ DATA constant213<>+56(SB)/8, $0x0000000000000000
 GLOBL constant213<>(SB), RODATA|NOPTR, $64
 
 // func chainFloat64AVX2(links uintptr, values uintptr, pitches uintptr, rows int, bytes int)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·chainFloat64AVX2(SB), NOSPLIT, $0-40
 	MOVQ links+0(FP), AX
 	MOVQ values+8(FP), CX
@@ -13401,17 +13428,21 @@ loop4:
 link5:
 	MOVBQZX (R8), R9
 	MOVBQZX 1(R8), R11
-	ADDQ    $0x02, R8
 	MOVQ    (DX)(R11*8), R10
 	IMULQ   BX, R10
 	ADDQ    (CX)(R11*8), R10
 	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far8
+
+near7:
+	ADDQ    $0x03, R8
 	CMPQ    R9, $0x08
-	JGE     upper7
-	CMPQ    R9, $0x03
-	JGE     upper8
-	CMPQ    R9, $0x01
 	JGE     upper9
+	CMPQ    R9, $0x03
+	JGE     upper10
+	CMPQ    R9, $0x01
+	JGE     upper11
 	VMOVDQU (R11), Y0
 	VMOVDQU 32(R11), Y1
 	VMOVDQU 64(R11), Y2
@@ -13422,9 +13453,9 @@ link5:
 	VMOVDQU 224(R11), Y7
 	JMP     link5
 
-upper9:
+upper11:
 	CMPQ    R9, $0x02
-	JGE     upper10
+	JGE     upper12
 	VMOVDQU Y0, (R11)
 	VMOVDQU Y1, 32(R11)
 	VMOVDQU Y2, 64(R11)
@@ -13435,7 +13466,7 @@ upper9:
 	VMOVDQU Y7, 224(R11)
 	JMP     done6
 
-upper10:
+upper12:
 	VMULPD (R11), Y0, Y0
 	VMULPD 32(R11), Y1, Y1
 	VMULPD 64(R11), Y2, Y2
@@ -13446,11 +13477,11 @@ upper10:
 	VMULPD 224(R11), Y7, Y7
 	JMP    link5
 
-upper8:
+upper10:
 	CMPQ         R9, $0x05
-	JGE          upper11
+	JGE          upper13
 	CMPQ         R9, $0x04
-	JGE          upper12
+	JGE          upper14
 	VBROADCASTSD (R10), Y8
 	VMULPD       Y8, Y0, Y0
 	VMULPD       Y8, Y1, Y1
@@ -13462,7 +13493,7 @@ upper8:
 	VMULPD       Y8, Y7, Y7
 	JMP          link5
 
-upper12:
+upper14:
 	VBROADCASTSD (R10), Y8
 	VSUBPD       Y8, Y0, Y0
 	VSUBPD       Y8, Y1, Y1
@@ -13474,9 +13505,9 @@ upper12:
 	VSUBPD       Y8, Y7, Y7
 	JMP          link5
 
-upper11:
+upper13:
 	CMPQ   R9, $0x06
-	JGE    upper13
+	JGE    upper15
 	VADDPD (R11), Y0, Y0
 	VADDPD 32(R11), Y1, Y1
 	VADDPD 64(R11), Y2, Y2
@@ -13487,9 +13518,9 @@ upper11:
 	VADDPD 224(R11), Y7, Y7
 	JMP    link5
 
-upper13:
+upper15:
 	CMPQ   R9, $0x07
-	JGE    upper14
+	JGE    upper16
 	VSUBPD (R11), Y0, Y0
 	VSUBPD 32(R11), Y1, Y1
 	VSUBPD 64(R11), Y2, Y2
@@ -13500,7 +13531,7 @@ upper13:
 	VSUBPD 224(R11), Y7, Y7
 	JMP    link5
 
-upper14:
+upper16:
 	VMOVDQU Y0, (R11)
 	VMOVDQU Y1, 32(R11)
 	VMOVDQU Y2, 64(R11)
@@ -13511,11 +13542,11 @@ upper14:
 	VMOVDQU Y7, 224(R11)
 	JMP     link5
 
-upper7:
+upper9:
 	CMPQ         R9, $0x0c
-	JGE          upper15
+	JGE          upper17
 	CMPQ         R9, $0x09
-	JGE          upper16
+	JGE          upper18
 	VBROADCASTSD (R10), Y8
 	VADDPD       Y8, Y0, Y0
 	VADDPD       Y8, Y1, Y1
@@ -13527,9 +13558,9 @@ upper7:
 	VADDPD       Y8, Y7, Y7
 	JMP          link5
 
-upper16:
+upper18:
 	CMPQ    R9, $0x0a
-	JGE     upper17
+	JGE     upper19
 	VMOVDQU (R11), Y8
 	VSUBPD  Y0, Y8, Y0
 	VMOVDQU 32(R11), Y8
@@ -13548,9 +13579,9 @@ upper16:
 	VSUBPD  Y7, Y8, Y7
 	JMP     link5
 
-upper17:
+upper19:
 	CMPQ   R9, $0x0b
-	JGE    upper18
+	JGE    upper20
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
 	VMULPD Y2, Y2, Y2
@@ -13561,7 +13592,7 @@ upper17:
 	VMULPD Y7, Y7, Y7
 	JMP    link5
 
-upper18:
+upper20:
 	VDIVPD (R11), Y0, Y0
 	VDIVPD 32(R11), Y1, Y1
 	VDIVPD 64(R11), Y2, Y2
@@ -13572,11 +13603,11 @@ upper18:
 	VDIVPD 224(R11), Y7, Y7
 	JMP    link5
 
-upper15:
+upper17:
 	CMPQ         R9, $0x0f
-	JGE          upper19
+	JGE          upper21
 	CMPQ         R9, $0x0d
-	JGE          upper20
+	JGE          upper22
 	VBROADCASTSD (R10), Y8
 	VDIVPD       Y8, Y0, Y0
 	VDIVPD       Y8, Y1, Y1
@@ -13588,9 +13619,9 @@ upper15:
 	VDIVPD       Y8, Y7, Y7
 	JMP          link5
 
-upper20:
+upper22:
 	CMPQ      R9, $0x0e
-	JGE       upper21
+	JGE       upper23
 	VCMPPD    $0x03, Y0, Y0, Y8
 	VMAXPD    (R11), Y0, Y9
 	VBLENDVPD Y8, Y0, Y9, Y0
@@ -13625,7 +13656,7 @@ upper20:
 	VMOVDQU   Y7, Y7
 	JMP       link5
 
-upper21:
+upper23:
 	VBROADCASTSD (R10), Y8
 	VCMPPD       $0x03, Y0, Y0, Y9
 	VMAXPD       Y8, Y0, Y10
@@ -13661,11 +13692,11 @@ upper21:
 	VMOVDQU      Y7, Y7
 	JMP          link5
 
-upper19:
+upper21:
 	CMPQ      R9, $0x11
-	JGE       upper22
+	JGE       upper24
 	CMPQ      R9, $0x10
-	JGE       upper23
+	JGE       upper25
 	VCMPPD    $0x03, Y0, Y0, Y8
 	VMINPD    (R11), Y0, Y9
 	VBLENDVPD Y8, Y0, Y9, Y0
@@ -13700,7 +13731,7 @@ upper19:
 	VMOVDQU   Y7, Y7
 	JMP       link5
 
-upper23:
+upper25:
 	VBROADCASTSD (R10), Y8
 	VCMPPD       $0x03, Y0, Y0, Y9
 	VMINPD       Y8, Y0, Y10
@@ -13736,9 +13767,9 @@ upper23:
 	VMOVDQU      Y7, Y7
 	JMP          link5
 
-upper22:
+upper24:
 	CMPQ    R9, $0x12
-	JGE     upper24
+	JGE     upper26
 	VPXOR   constant33<>+0(SB), Y0, Y0
 	VMOVDQU Y0, Y0
 	VPXOR   constant33<>+0(SB), Y1, Y1
@@ -13757,9 +13788,9 @@ upper22:
 	VMOVDQU Y7, Y7
 	JMP     link5
 
-upper24:
+upper26:
 	CMPQ    R9, $0x13
-	JGE     upper25
+	JGE     upper27
 	VMOVDQU constant33<>+0(SB), Y8
 	VPANDN  Y0, Y8, Y0
 	VMOVDQU Y0, Y0
@@ -13786,7 +13817,7 @@ upper24:
 	VMOVDQU Y7, Y7
 	JMP     link5
 
-upper25:
+upper27:
 	VXORPS  Y8, Y8, Y8
 	VCMPPD  $0x12, Y8, Y0, Y8
 	VPANDN  Y0, Y8, Y0
@@ -13821,6 +13852,13 @@ upper25:
 	VMOVDQU Y7, Y7
 	JMP     link5
 
+far8:
+	PREFETCHT0 2048(R11)
+	PREFETCHT0 2112(R11)
+	PREFETCHT0 2176(R11)
+	PREFETCHT0 2240(R11)
+	JMP        near7
+
 done6:
 	ADDQ $+256, SI
 	SUBQ $+256, DI
@@ -13829,122 +13867,126 @@ done6:
 done3:
 	ADDQ $+256, DI
 	SUBQ $0x40, DI
-	JL   done26
+	JL   done28
 
-loop27:
+loop29:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   AX, R8
 
-link28:
+link30:
 	MOVBQZX (R8), R9
 	MOVBQZX 1(R8), R11
-	ADDQ    $0x02, R8
 	MOVQ    (DX)(R11*8), R10
 	IMULQ   BX, R10
 	ADDQ    (CX)(R11*8), R10
 	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far33
+
+near32:
+	ADDQ    $0x03, R8
 	CMPQ    R9, $0x08
-	JGE     upper30
+	JGE     upper34
 	CMPQ    R9, $0x03
-	JGE     upper31
+	JGE     upper35
 	CMPQ    R9, $0x01
-	JGE     upper32
+	JGE     upper36
 	VMOVDQU (R11), Y0
 	VMOVDQU 32(R11), Y1
-	JMP     link28
+	JMP     link30
 
-upper32:
+upper36:
 	CMPQ    R9, $0x02
-	JGE     upper33
+	JGE     upper37
 	VMOVDQU Y0, (R11)
 	VMOVDQU Y1, 32(R11)
-	JMP     done29
+	JMP     done31
 
-upper33:
+upper37:
 	VMULPD (R11), Y0, Y0
 	VMULPD 32(R11), Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper31:
+upper35:
 	CMPQ         R9, $0x05
-	JGE          upper34
+	JGE          upper38
 	CMPQ         R9, $0x04
-	JGE          upper35
+	JGE          upper39
 	VBROADCASTSD (R10), Y2
 	VMULPD       Y2, Y0, Y0
 	VMULPD       Y2, Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper35:
+upper39:
 	VBROADCASTSD (R10), Y2
 	VSUBPD       Y2, Y0, Y0
 	VSUBPD       Y2, Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper34:
+upper38:
 	CMPQ   R9, $0x06
-	JGE    upper36
+	JGE    upper40
 	VADDPD (R11), Y0, Y0
 	VADDPD 32(R11), Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper36:
+upper40:
 	CMPQ   R9, $0x07
-	JGE    upper37
+	JGE    upper41
 	VSUBPD (R11), Y0, Y0
 	VSUBPD 32(R11), Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper37:
+upper41:
 	VMOVDQU Y0, (R11)
 	VMOVDQU Y1, 32(R11)
-	JMP     link28
+	JMP     link30
 
-upper30:
+upper34:
 	CMPQ         R9, $0x0c
-	JGE          upper38
+	JGE          upper42
 	CMPQ         R9, $0x09
-	JGE          upper39
+	JGE          upper43
 	VBROADCASTSD (R10), Y2
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y2, Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper39:
+upper43:
 	CMPQ    R9, $0x0a
-	JGE     upper40
+	JGE     upper44
 	VMOVDQU (R11), Y2
 	VSUBPD  Y0, Y2, Y0
 	VMOVDQU 32(R11), Y2
 	VSUBPD  Y1, Y2, Y1
-	JMP     link28
+	JMP     link30
 
-upper40:
+upper44:
 	CMPQ   R9, $0x0b
-	JGE    upper41
+	JGE    upper45
 	VMULPD Y0, Y0, Y0
 	VMULPD Y1, Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper41:
+upper45:
 	VDIVPD (R11), Y0, Y0
 	VDIVPD 32(R11), Y1, Y1
-	JMP    link28
+	JMP    link30
 
-upper38:
+upper42:
 	CMPQ         R9, $0x0f
-	JGE          upper42
+	JGE          upper46
 	CMPQ         R9, $0x0d
-	JGE          upper43
+	JGE          upper47
 	VBROADCASTSD (R10), Y2
 	VDIVPD       Y2, Y0, Y0
 	VDIVPD       Y2, Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper43:
+upper47:
 	CMPQ      R9, $0x0e
-	JGE       upper44
+	JGE       upper48
 	VCMPPD    $0x03, Y0, Y0, Y2
 	VMAXPD    (R11), Y0, Y3
 	VBLENDVPD Y2, Y0, Y3, Y0
@@ -13953,9 +13995,9 @@ upper43:
 	VMAXPD    32(R11), Y1, Y3
 	VBLENDVPD Y2, Y1, Y3, Y1
 	VMOVDQU   Y1, Y1
-	JMP       link28
+	JMP       link30
 
-upper44:
+upper48:
 	VBROADCASTSD (R10), Y2
 	VCMPPD       $0x03, Y0, Y0, Y3
 	VMAXPD       Y2, Y0, Y4
@@ -13965,13 +14007,13 @@ upper44:
 	VMAXPD       Y2, Y1, Y2
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VMOVDQU      Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper42:
+upper46:
 	CMPQ      R9, $0x11
-	JGE       upper45
+	JGE       upper49
 	CMPQ      R9, $0x10
-	JGE       upper46
+	JGE       upper50
 	VCMPPD    $0x03, Y0, Y0, Y2
 	VMINPD    (R11), Y0, Y3
 	VBLENDVPD Y2, Y0, Y3, Y0
@@ -13980,9 +14022,9 @@ upper42:
 	VMINPD    32(R11), Y1, Y3
 	VBLENDVPD Y2, Y1, Y3, Y1
 	VMOVDQU   Y1, Y1
-	JMP       link28
+	JMP       link30
 
-upper46:
+upper50:
 	VBROADCASTSD (R10), Y2
 	VCMPPD       $0x03, Y0, Y0, Y3
 	VMINPD       Y2, Y0, Y4
@@ -13992,29 +14034,29 @@ upper46:
 	VMINPD       Y2, Y1, Y2
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VMOVDQU      Y1, Y1
-	JMP          link28
+	JMP          link30
 
-upper45:
+upper49:
 	CMPQ    R9, $0x12
-	JGE     upper47
+	JGE     upper51
 	VPXOR   constant33<>+0(SB), Y0, Y0
 	VMOVDQU Y0, Y0
 	VPXOR   constant33<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
-	JMP     link28
+	JMP     link30
 
-upper47:
+upper51:
 	CMPQ    R9, $0x13
-	JGE     upper48
+	JGE     upper52
 	VMOVDQU constant33<>+0(SB), Y2
 	VPANDN  Y0, Y2, Y0
 	VMOVDQU Y0, Y0
 	VMOVDQU constant33<>+0(SB), Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
-	JMP     link28
+	JMP     link30
 
-upper48:
+upper52:
 	VXORPS  Y2, Y2, Y2
 	VCMPPD  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -14023,18 +14065,22 @@ upper48:
 	VCMPPD  $0x12, Y2, Y1, Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
-	JMP     link28
+	JMP     link30
 
-done29:
+far33:
+	PREFETCHT0 2048(R11)
+	JMP        near32
+
+done31:
 	ADDQ $0x40, SI
 	SUBQ $0x40, DI
-	JGE  loop27
+	JGE  loop29
 
-done26:
+done28:
 	ADDQ $0x40, DI
 	JZ   done2
 
-loop49:
+loop53:
 	MOVQ    DI, R8
 	SHRQ    $0x02, R8
 	MOVQ    $0x00000008, R9
@@ -14047,167 +14093,175 @@ loop49:
 	VXORPS  Y1, Y1, Y1
 	MOVQ    AX, R8
 
-link50:
-	MOVBQZX    (R8), R9
-	MOVBQZX    1(R8), R11
-	ADDQ       $0x02, R8
-	MOVQ       (DX)(R11*8), R10
-	IMULQ      BX, R10
-	ADDQ       (CX)(R11*8), R10
-	LEAQ       (R10)(SI*1), R11
+link54:
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far57
+
+near56:
+	ADDQ       $0x03, R8
 	CMPQ       R9, $0x08
-	JGE        upper52
+	JGE        upper58
 	CMPQ       R9, $0x03
-	JGE        upper53
+	JGE        upper59
 	CMPQ       R9, $0x01
-	JGE        upper54
+	JGE        upper60
 	VMASKMOVPS (R11), Y0, Y1
 	VMOVDQU    Y1, Y1
-	JMP        link50
-
-upper54:
-	CMPQ       R9, $0x02
-	JGE        upper55
-	VMASKMOVPS Y1, Y0, (R11)
-	JMP        done51
-
-upper55:
-	VMASKMOVPS (R11), Y0, Y2
-	VMULPD     Y2, Y1, Y1
-	JMP        link50
-
-upper53:
-	CMPQ         R9, $0x05
-	JGE          upper56
-	CMPQ         R9, $0x04
-	JGE          upper57
-	VBROADCASTSD (R10), Y2
-	VMULPD       Y2, Y1, Y1
-	JMP          link50
-
-upper57:
-	VBROADCASTSD (R10), Y2
-	VSUBPD       Y2, Y1, Y1
-	JMP          link50
-
-upper56:
-	CMPQ       R9, $0x06
-	JGE        upper58
-	VMASKMOVPS (R11), Y0, Y2
-	VADDPD     Y2, Y1, Y1
-	JMP        link50
-
-upper58:
-	CMPQ       R9, $0x07
-	JGE        upper59
-	VMASKMOVPS (R11), Y0, Y2
-	VSUBPD     Y2, Y1, Y1
-	JMP        link50
-
-upper59:
-	VMASKMOVPS Y1, Y0, (R11)
-	JMP        link50
-
-upper52:
-	CMPQ         R9, $0x0c
-	JGE          upper60
-	CMPQ         R9, $0x09
-	JGE          upper61
-	VBROADCASTSD (R10), Y2
-	VADDPD       Y2, Y1, Y1
-	JMP          link50
-
-upper61:
-	CMPQ       R9, $0x0a
-	JGE        upper62
-	VMASKMOVPS (R11), Y0, Y2
-	VSUBPD     Y1, Y2, Y1
-	JMP        link50
-
-upper62:
-	CMPQ   R9, $0x0b
-	JGE    upper63
-	VMULPD Y1, Y1, Y1
-	JMP    link50
-
-upper63:
-	VMASKMOVPS (R11), Y0, Y2
-	VDIVPD     Y2, Y1, Y1
-	JMP        link50
+	JMP        link54
 
 upper60:
-	CMPQ         R9, $0x0f
-	JGE          upper64
-	CMPQ         R9, $0x0d
-	JGE          upper65
+	CMPQ       R9, $0x02
+	JGE        upper61
+	VMASKMOVPS Y1, Y0, (R11)
+	JMP        done55
+
+upper61:
+	VMASKMOVPS (R11), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	JMP        link54
+
+upper59:
+	CMPQ         R9, $0x05
+	JGE          upper62
+	CMPQ         R9, $0x04
+	JGE          upper63
 	VBROADCASTSD (R10), Y2
-	VDIVPD       Y2, Y1, Y1
-	JMP          link50
+	VMULPD       Y2, Y1, Y1
+	JMP          link54
+
+upper63:
+	VBROADCASTSD (R10), Y2
+	VSUBPD       Y2, Y1, Y1
+	JMP          link54
+
+upper62:
+	CMPQ       R9, $0x06
+	JGE        upper64
+	VMASKMOVPS (R11), Y0, Y2
+	VADDPD     Y2, Y1, Y1
+	JMP        link54
+
+upper64:
+	CMPQ       R9, $0x07
+	JGE        upper65
+	VMASKMOVPS (R11), Y0, Y2
+	VSUBPD     Y2, Y1, Y1
+	JMP        link54
 
 upper65:
+	VMASKMOVPS Y1, Y0, (R11)
+	JMP        link54
+
+upper58:
+	CMPQ         R9, $0x0c
+	JGE          upper66
+	CMPQ         R9, $0x09
+	JGE          upper67
+	VBROADCASTSD (R10), Y2
+	VADDPD       Y2, Y1, Y1
+	JMP          link54
+
+upper67:
+	CMPQ       R9, $0x0a
+	JGE        upper68
+	VMASKMOVPS (R11), Y0, Y2
+	VSUBPD     Y1, Y2, Y1
+	JMP        link54
+
+upper68:
+	CMPQ   R9, $0x0b
+	JGE    upper69
+	VMULPD Y1, Y1, Y1
+	JMP    link54
+
+upper69:
+	VMASKMOVPS (R11), Y0, Y2
+	VDIVPD     Y2, Y1, Y1
+	JMP        link54
+
+upper66:
+	CMPQ         R9, $0x0f
+	JGE          upper70
+	CMPQ         R9, $0x0d
+	JGE          upper71
+	VBROADCASTSD (R10), Y2
+	VDIVPD       Y2, Y1, Y1
+	JMP          link54
+
+upper71:
 	CMPQ       R9, $0x0e
-	JGE        upper66
+	JGE        upper72
 	VMASKMOVPS (R11), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMAXPD     Y2, Y1, Y2
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMOVDQU    Y1, Y1
-	JMP        link50
+	JMP        link54
 
-upper66:
+upper72:
 	VBROADCASTSD (R10), Y2
 	VCMPPD       $0x03, Y1, Y1, Y3
 	VMAXPD       Y2, Y1, Y2
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VMOVDQU      Y1, Y1
-	JMP          link50
+	JMP          link54
 
-upper64:
+upper70:
 	CMPQ       R9, $0x11
-	JGE        upper67
+	JGE        upper73
 	CMPQ       R9, $0x10
-	JGE        upper68
+	JGE        upper74
 	VMASKMOVPS (R11), Y0, Y2
 	VCMPPD     $0x03, Y1, Y1, Y3
 	VMINPD     Y2, Y1, Y2
 	VBLENDVPD  Y3, Y1, Y2, Y1
 	VMOVDQU    Y1, Y1
-	JMP        link50
+	JMP        link54
 
-upper68:
+upper74:
 	VBROADCASTSD (R10), Y2
 	VCMPPD       $0x03, Y1, Y1, Y3
 	VMINPD       Y2, Y1, Y2
 	VBLENDVPD    Y3, Y1, Y2, Y1
 	VMOVDQU      Y1, Y1
-	JMP          link50
+	JMP          link54
 
-upper67:
+upper73:
 	CMPQ    R9, $0x12
-	JGE     upper69
+	JGE     upper75
 	VPXOR   constant33<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
-	JMP     link50
+	JMP     link54
 
-upper69:
+upper75:
 	CMPQ    R9, $0x13
-	JGE     upper70
+	JGE     upper76
 	VMOVDQU constant33<>+0(SB), Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
-	JMP     link50
+	JMP     link54
 
-upper70:
+upper76:
 	VXORPS  Y2, Y2, Y2
 	VCMPPD  $0x12, Y2, Y1, Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
-	JMP     link50
+	JMP     link54
 
-done51:
+far57:
+	PREFETCHT0 2048(R11)
+	JMP        near56
+
+done55:
 	ADDQ $0x20, SI
 	SUBQ $0x20, DI
-	JG   loop49
+	JG   loop53
 
 done2:
 	INCQ BX

@@ -17330,7 +17330,7 @@ loop1:
 	RET
 
 // func chainFloat32AVX512(links uintptr, values uintptr, pitches uintptr, rows int, bytes int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·chainFloat32AVX512(SB), NOSPLIT, $0-40
 	MOVQ links+0(FP), AX
 	MOVQ values+8(FP), CX
@@ -17355,19 +17355,23 @@ loop4:
 	MOVQ   AX, R8
 
 link5:
-	MOVBQZX   (R8), R9
-	MOVBQZX   1(R8), R11
-	ADDQ      $0x02, R8
-	MOVQ      (DX)(R11*8), R10
-	IMULQ     BX, R10
-	ADDQ      (CX)(R11*8), R10
-	LEAQ      (R10)(SI*1), R11
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far8
+
+near7:
+	ADDQ      $0x03, R8
 	CMPQ      R9, $0x08
-	JGE       upper7
-	CMPQ      R9, $0x03
-	JGE       upper8
-	CMPQ      R9, $0x01
 	JGE       upper9
+	CMPQ      R9, $0x03
+	JGE       upper10
+	CMPQ      R9, $0x01
+	JGE       upper11
 	VMOVDQU64 (R11), Z0
 	VMOVDQU64 64(R11), Z1
 	VMOVDQU64 128(R11), Z2
@@ -17378,9 +17382,9 @@ link5:
 	VMOVDQU64 448(R11), Z7
 	JMP       link5
 
-upper9:
+upper11:
 	CMPQ      R9, $0x02
-	JGE       upper10
+	JGE       upper12
 	VMOVDQU64 Z0, (R11)
 	VMOVDQU64 Z1, 64(R11)
 	VMOVDQU64 Z2, 128(R11)
@@ -17391,7 +17395,7 @@ upper9:
 	VMOVDQU64 Z7, 448(R11)
 	JMP       done6
 
-upper10:
+upper12:
 	VMULPS (R11), Z0, Z0
 	VMULPS 64(R11), Z1, Z1
 	VMULPS 128(R11), Z2, Z2
@@ -17402,11 +17406,11 @@ upper10:
 	VMULPS 448(R11), Z7, Z7
 	JMP    link5
 
-upper8:
+upper10:
 	CMPQ         R9, $0x05
-	JGE          upper11
+	JGE          upper13
 	CMPQ         R9, $0x04
-	JGE          upper12
+	JGE          upper14
 	VBROADCASTSS (R10), Z8
 	VMULPS       Z8, Z0, Z0
 	VMULPS       Z8, Z1, Z1
@@ -17418,7 +17422,7 @@ upper8:
 	VMULPS       Z8, Z7, Z7
 	JMP          link5
 
-upper12:
+upper14:
 	VBROADCASTSS (R10), Z8
 	VSUBPS       Z8, Z0, Z0
 	VSUBPS       Z8, Z1, Z1
@@ -17430,9 +17434,9 @@ upper12:
 	VSUBPS       Z8, Z7, Z7
 	JMP          link5
 
-upper11:
+upper13:
 	CMPQ   R9, $0x06
-	JGE    upper13
+	JGE    upper15
 	VADDPS (R11), Z0, Z0
 	VADDPS 64(R11), Z1, Z1
 	VADDPS 128(R11), Z2, Z2
@@ -17443,9 +17447,9 @@ upper11:
 	VADDPS 448(R11), Z7, Z7
 	JMP    link5
 
-upper13:
+upper15:
 	CMPQ   R9, $0x07
-	JGE    upper14
+	JGE    upper16
 	VSUBPS (R11), Z0, Z0
 	VSUBPS 64(R11), Z1, Z1
 	VSUBPS 128(R11), Z2, Z2
@@ -17456,7 +17460,7 @@ upper13:
 	VSUBPS 448(R11), Z7, Z7
 	JMP    link5
 
-upper14:
+upper16:
 	VMOVDQU64 Z0, (R11)
 	VMOVDQU64 Z1, 64(R11)
 	VMOVDQU64 Z2, 128(R11)
@@ -17467,11 +17471,11 @@ upper14:
 	VMOVDQU64 Z7, 448(R11)
 	JMP       link5
 
-upper7:
+upper9:
 	CMPQ         R9, $0x0c
-	JGE          upper15
+	JGE          upper17
 	CMPQ         R9, $0x09
-	JGE          upper16
+	JGE          upper18
 	VBROADCASTSS (R10), Z8
 	VADDPS       Z8, Z0, Z0
 	VADDPS       Z8, Z1, Z1
@@ -17483,9 +17487,9 @@ upper7:
 	VADDPS       Z8, Z7, Z7
 	JMP          link5
 
-upper16:
+upper18:
 	CMPQ      R9, $0x0a
-	JGE       upper17
+	JGE       upper19
 	VMOVDQU64 (R11), Z8
 	VSUBPS    Z0, Z8, Z0
 	VMOVDQU64 64(R11), Z8
@@ -17504,9 +17508,9 @@ upper16:
 	VSUBPS    Z7, Z8, Z7
 	JMP       link5
 
-upper17:
+upper19:
 	CMPQ   R9, $0x0b
-	JGE    upper18
+	JGE    upper20
 	VMULPS Z0, Z0, Z0
 	VMULPS Z1, Z1, Z1
 	VMULPS Z2, Z2, Z2
@@ -17517,7 +17521,7 @@ upper17:
 	VMULPS Z7, Z7, Z7
 	JMP    link5
 
-upper18:
+upper20:
 	VDIVPS (R11), Z0, Z0
 	VDIVPS 64(R11), Z1, Z1
 	VDIVPS 128(R11), Z2, Z2
@@ -17528,11 +17532,11 @@ upper18:
 	VDIVPS 448(R11), Z7, Z7
 	JMP    link5
 
-upper15:
+upper17:
 	CMPQ         R9, $0x0f
-	JGE          upper19
+	JGE          upper21
 	CMPQ         R9, $0x0d
-	JGE          upper20
+	JGE          upper22
 	VBROADCASTSS (R10), Z8
 	VDIVPS       Z8, Z0, Z0
 	VDIVPS       Z8, Z1, Z1
@@ -17544,9 +17548,9 @@ upper15:
 	VDIVPS       Z8, Z7, Z7
 	JMP          link5
 
-upper20:
+upper22:
 	CMPQ      R9, $0x0e
-	JGE       upper21
+	JGE       upper23
 	VCMPPS    $0x03, Z0, Z0, K1
 	VMAXPS    (R11), Z0, Z8
 	VPBLENDMD Z0, Z8, K1, Z0
@@ -17581,7 +17585,7 @@ upper20:
 	VMOVDQU64 Z7, Z7
 	JMP       link5
 
-upper21:
+upper23:
 	VBROADCASTSS (R10), Z8
 	VCMPPS       $0x03, Z0, Z0, K1
 	VMAXPS       Z8, Z0, Z9
@@ -17617,11 +17621,11 @@ upper21:
 	VMOVDQU64    Z7, Z7
 	JMP          link5
 
-upper19:
+upper21:
 	CMPQ      R9, $0x11
-	JGE       upper22
+	JGE       upper24
 	CMPQ      R9, $0x10
-	JGE       upper23
+	JGE       upper25
 	VCMPPS    $0x03, Z0, Z0, K1
 	VMINPS    (R11), Z0, Z8
 	VPBLENDMD Z0, Z8, K1, Z0
@@ -17656,7 +17660,7 @@ upper19:
 	VMOVDQU64 Z7, Z7
 	JMP       link5
 
-upper23:
+upper25:
 	VBROADCASTSS (R10), Z8
 	VCMPPS       $0x03, Z0, Z0, K1
 	VMINPS       Z8, Z0, Z9
@@ -17692,9 +17696,9 @@ upper23:
 	VMOVDQU64    Z7, Z7
 	JMP          link5
 
-upper22:
+upper24:
 	CMPQ         R9, $0x12
-	JGE          upper24
+	JGE          upper26
 	VPBROADCASTQ constant15<>+0(SB), Z8
 	VPXORQ       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -17721,9 +17725,9 @@ upper22:
 	VMOVDQU64    Z7, Z7
 	JMP          link5
 
-upper24:
+upper26:
 	CMPQ         R9, $0x13
-	JGE          upper25
+	JGE          upper27
 	VPBROADCASTQ constant15<>+0(SB), Z8
 	VPANDNQ      Z0, Z8, Z0
 	VMOVDQU64    Z0, Z0
@@ -17750,7 +17754,7 @@ upper24:
 	VMOVDQU64    Z7, Z7
 	JMP          link5
 
-upper25:
+upper27:
 	VXORPS    Z8, Z8, Z8
 	VCMPPS    $0x12, Z8, Z0, K1
 	VPMOVM2D  K1, Z8
@@ -17793,6 +17797,17 @@ upper25:
 	VMOVDQU64 Z7, Z7
 	JMP       link5
 
+far8:
+	PREFETCHT0 2048(R11)
+	PREFETCHT0 2112(R11)
+	PREFETCHT0 2176(R11)
+	PREFETCHT0 2240(R11)
+	PREFETCHT0 2304(R11)
+	PREFETCHT0 2368(R11)
+	PREFETCHT0 2432(R11)
+	PREFETCHT0 2496(R11)
+	JMP        near7
+
 done6:
 	ADDQ $+512, SI
 	SUBQ $+512, DI
@@ -17802,7 +17817,7 @@ done3:
 	ADDQ $+512, DI
 	JZ   done2
 
-loop26:
+loop28:
 	MOVQ   DI, R8
 	SHRQ   $0x02, R8
 	MOVQ   $-1, R9
@@ -17821,20 +17836,24 @@ loop26:
 	VXORPS Z3, Z3, Z3
 	MOVQ   AX, R8
 
-link27:
-	MOVBQZX   (R8), R9
-	MOVBQZX   1(R8), R11
-	ADDQ      $0x02, R8
-	MOVQ      (DX)(R11*8), R10
-	IMULQ     BX, R10
-	ADDQ      (CX)(R11*8), R10
-	LEAQ      (R10)(SI*1), R11
+link29:
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far32
+
+near31:
+	ADDQ      $0x03, R8
 	CMPQ      R9, $0x08
-	JGE       upper29
+	JGE       upper33
 	CMPQ      R9, $0x03
-	JGE       upper30
+	JGE       upper34
 	CMPQ      R9, $0x01
-	JGE       upper31
+	JGE       upper35
 	VMOVUPS.Z (R11), K1, Z0
 	VMOVDQU64 Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z1
@@ -17843,18 +17862,18 @@ link27:
 	VMOVDQU64 Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z3
 	VMOVDQU64 Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper31:
+upper35:
 	CMPQ    R9, $0x02
-	JGE     upper32
+	JGE     upper36
 	VMOVUPS Z0, K1, (R11)
 	VMOVUPS Z1, K2, 64(R11)
 	VMOVUPS Z2, K3, 128(R11)
 	VMOVUPS Z3, K4, 192(R11)
-	JMP     done28
+	JMP     done30
 
-upper32:
+upper36:
 	VMOVUPS.Z (R11), K1, Z4
 	VMULPS    Z4, Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -17863,31 +17882,31 @@ upper32:
 	VMULPS    Z4, Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VMULPS    Z4, Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper30:
+upper34:
 	CMPQ         R9, $0x05
-	JGE          upper33
+	JGE          upper37
 	CMPQ         R9, $0x04
-	JGE          upper34
+	JGE          upper38
 	VBROADCASTSS (R10), Z4
 	VMULPS       Z4, Z0, Z0
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper34:
+upper38:
 	VBROADCASTSS (R10), Z4
 	VSUBPS       Z4, Z0, Z0
 	VSUBPS       Z4, Z1, Z1
 	VSUBPS       Z4, Z2, Z2
 	VSUBPS       Z4, Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper33:
+upper37:
 	CMPQ      R9, $0x06
-	JGE       upper35
+	JGE       upper39
 	VMOVUPS.Z (R11), K1, Z4
 	VADDPS    Z4, Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -17896,11 +17915,11 @@ upper33:
 	VADDPS    Z4, Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VADDPS    Z4, Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper35:
+upper39:
 	CMPQ      R9, $0x07
-	JGE       upper36
+	JGE       upper40
 	VMOVUPS.Z (R11), K1, Z4
 	VSUBPS    Z4, Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -17909,30 +17928,30 @@ upper35:
 	VSUBPS    Z4, Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VSUBPS    Z4, Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper36:
+upper40:
 	VMOVUPS Z0, K1, (R11)
 	VMOVUPS Z1, K2, 64(R11)
 	VMOVUPS Z2, K3, 128(R11)
 	VMOVUPS Z3, K4, 192(R11)
-	JMP     link27
+	JMP     link29
 
-upper29:
+upper33:
 	CMPQ         R9, $0x0c
-	JGE          upper37
+	JGE          upper41
 	CMPQ         R9, $0x09
-	JGE          upper38
+	JGE          upper42
 	VBROADCASTSS (R10), Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper38:
+upper42:
 	CMPQ      R9, $0x0a
-	JGE       upper39
+	JGE       upper43
 	VMOVUPS.Z (R11), K1, Z4
 	VSUBPS    Z0, Z4, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -17941,18 +17960,18 @@ upper38:
 	VSUBPS    Z2, Z4, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VSUBPS    Z3, Z4, Z3
-	JMP       link27
+	JMP       link29
 
-upper39:
+upper43:
 	CMPQ   R9, $0x0b
-	JGE    upper40
+	JGE    upper44
 	VMULPS Z0, Z0, Z0
 	VMULPS Z1, Z1, Z1
 	VMULPS Z2, Z2, Z2
 	VMULPS Z3, Z3, Z3
-	JMP    link27
+	JMP    link29
 
-upper40:
+upper44:
 	VMOVUPS.Z (R11), K1, Z4
 	VDIVPS    Z4, Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -17961,23 +17980,23 @@ upper40:
 	VDIVPS    Z4, Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VDIVPS    Z4, Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper37:
+upper41:
 	CMPQ         R9, $0x0f
-	JGE          upper41
+	JGE          upper45
 	CMPQ         R9, $0x0d
-	JGE          upper42
+	JGE          upper46
 	VBROADCASTSS (R10), Z4
 	VDIVPS       Z4, Z0, Z0
 	VDIVPS       Z4, Z1, Z1
 	VDIVPS       Z4, Z2, Z2
 	VDIVPS       Z4, Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper42:
+upper46:
 	CMPQ      R9, $0x0e
-	JGE       upper43
+	JGE       upper47
 	VMOVUPS.Z (R11), K1, Z4
 	VCMPPS    $0x03, Z0, Z0, K5
 	VMAXPS    Z4, Z0, Z4
@@ -17998,9 +18017,9 @@ upper42:
 	VMAXPS    Z4, Z3, Z4
 	VPBLENDMD Z3, Z4, K5, Z3
 	VMOVDQU64 Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper43:
+upper47:
 	VBROADCASTSS (R10), Z4
 	VCMPPS       $0x03, Z0, Z0, K5
 	VMAXPS       Z4, Z0, Z5
@@ -18018,13 +18037,13 @@ upper43:
 	VMAXPS       Z4, Z3, Z4
 	VPBLENDMD    Z3, Z4, K5, Z3
 	VMOVDQU64    Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper41:
+upper45:
 	CMPQ      R9, $0x11
-	JGE       upper44
+	JGE       upper48
 	CMPQ      R9, $0x10
-	JGE       upper45
+	JGE       upper49
 	VMOVUPS.Z (R11), K1, Z4
 	VCMPPS    $0x03, Z0, Z0, K5
 	VMINPS    Z4, Z0, Z4
@@ -18045,9 +18064,9 @@ upper41:
 	VMINPS    Z4, Z3, Z4
 	VPBLENDMD Z3, Z4, K5, Z3
 	VMOVDQU64 Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper45:
+upper49:
 	VBROADCASTSS (R10), Z4
 	VCMPPS       $0x03, Z0, Z0, K5
 	VMINPS       Z4, Z0, Z5
@@ -18065,11 +18084,11 @@ upper45:
 	VMINPS       Z4, Z3, Z4
 	VPBLENDMD    Z3, Z4, K5, Z3
 	VMOVDQU64    Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper44:
+upper48:
 	CMPQ         R9, $0x12
-	JGE          upper46
+	JGE          upper50
 	VPBROADCASTQ constant15<>+0(SB), Z4
 	VPXORQ       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -18082,11 +18101,11 @@ upper44:
 	VPBROADCASTQ constant15<>+0(SB), Z4
 	VPXORQ       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper46:
+upper50:
 	CMPQ         R9, $0x13
-	JGE          upper47
+	JGE          upper51
 	VPBROADCASTQ constant15<>+0(SB), Z4
 	VPANDNQ      Z0, Z4, Z0
 	VMOVDQU64    Z0, Z0
@@ -18099,9 +18118,9 @@ upper46:
 	VPBROADCASTQ constant15<>+0(SB), Z4
 	VPANDNQ      Z3, Z4, Z3
 	VMOVDQU64    Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper47:
+upper51:
 	VXORPS    Z4, Z4, Z4
 	VCMPPS    $0x12, Z4, Z0, K5
 	VPMOVM2D  K5, Z4
@@ -18122,12 +18141,19 @@ upper47:
 	VPMOVM2D  K5, Z4
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
-	JMP       link27
+	JMP       link29
 
-done28:
+far32:
+	PREFETCHT0 2048(R11)
+	PREFETCHT0 2112(R11)
+	PREFETCHT0 2176(R11)
+	PREFETCHT0 2240(R11)
+	JMP        near31
+
+done30:
 	ADDQ $+256, SI
 	SUBQ $+256, DI
-	JG   loop26
+	JG   loop28
 
 done2:
 	INCQ BX
@@ -18138,7 +18164,7 @@ done2:
 	RET
 
 // func chainFloat64AVX512(links uintptr, values uintptr, pitches uintptr, rows int, bytes int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·chainFloat64AVX512(SB), NOSPLIT, $0-40
 	MOVQ links+0(FP), AX
 	MOVQ values+8(FP), CX
@@ -18163,19 +18189,23 @@ loop4:
 	MOVQ   AX, R8
 
 link5:
-	MOVBQZX   (R8), R9
-	MOVBQZX   1(R8), R11
-	ADDQ      $0x02, R8
-	MOVQ      (DX)(R11*8), R10
-	IMULQ     BX, R10
-	ADDQ      (CX)(R11*8), R10
-	LEAQ      (R10)(SI*1), R11
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far8
+
+near7:
+	ADDQ      $0x03, R8
 	CMPQ      R9, $0x08
-	JGE       upper7
-	CMPQ      R9, $0x03
-	JGE       upper8
-	CMPQ      R9, $0x01
 	JGE       upper9
+	CMPQ      R9, $0x03
+	JGE       upper10
+	CMPQ      R9, $0x01
+	JGE       upper11
 	VMOVDQU64 (R11), Z0
 	VMOVDQU64 64(R11), Z1
 	VMOVDQU64 128(R11), Z2
@@ -18186,9 +18216,9 @@ link5:
 	VMOVDQU64 448(R11), Z7
 	JMP       link5
 
-upper9:
+upper11:
 	CMPQ      R9, $0x02
-	JGE       upper10
+	JGE       upper12
 	VMOVDQU64 Z0, (R11)
 	VMOVDQU64 Z1, 64(R11)
 	VMOVDQU64 Z2, 128(R11)
@@ -18199,7 +18229,7 @@ upper9:
 	VMOVDQU64 Z7, 448(R11)
 	JMP       done6
 
-upper10:
+upper12:
 	VMULPD (R11), Z0, Z0
 	VMULPD 64(R11), Z1, Z1
 	VMULPD 128(R11), Z2, Z2
@@ -18210,11 +18240,11 @@ upper10:
 	VMULPD 448(R11), Z7, Z7
 	JMP    link5
 
-upper8:
+upper10:
 	CMPQ         R9, $0x05
-	JGE          upper11
+	JGE          upper13
 	CMPQ         R9, $0x04
-	JGE          upper12
+	JGE          upper14
 	VBROADCASTSD (R10), Z8
 	VMULPD       Z8, Z0, Z0
 	VMULPD       Z8, Z1, Z1
@@ -18226,7 +18256,7 @@ upper8:
 	VMULPD       Z8, Z7, Z7
 	JMP          link5
 
-upper12:
+upper14:
 	VBROADCASTSD (R10), Z8
 	VSUBPD       Z8, Z0, Z0
 	VSUBPD       Z8, Z1, Z1
@@ -18238,9 +18268,9 @@ upper12:
 	VSUBPD       Z8, Z7, Z7
 	JMP          link5
 
-upper11:
+upper13:
 	CMPQ   R9, $0x06
-	JGE    upper13
+	JGE    upper15
 	VADDPD (R11), Z0, Z0
 	VADDPD 64(R11), Z1, Z1
 	VADDPD 128(R11), Z2, Z2
@@ -18251,9 +18281,9 @@ upper11:
 	VADDPD 448(R11), Z7, Z7
 	JMP    link5
 
-upper13:
+upper15:
 	CMPQ   R9, $0x07
-	JGE    upper14
+	JGE    upper16
 	VSUBPD (R11), Z0, Z0
 	VSUBPD 64(R11), Z1, Z1
 	VSUBPD 128(R11), Z2, Z2
@@ -18264,7 +18294,7 @@ upper13:
 	VSUBPD 448(R11), Z7, Z7
 	JMP    link5
 
-upper14:
+upper16:
 	VMOVDQU64 Z0, (R11)
 	VMOVDQU64 Z1, 64(R11)
 	VMOVDQU64 Z2, 128(R11)
@@ -18275,11 +18305,11 @@ upper14:
 	VMOVDQU64 Z7, 448(R11)
 	JMP       link5
 
-upper7:
+upper9:
 	CMPQ         R9, $0x0c
-	JGE          upper15
+	JGE          upper17
 	CMPQ         R9, $0x09
-	JGE          upper16
+	JGE          upper18
 	VBROADCASTSD (R10), Z8
 	VADDPD       Z8, Z0, Z0
 	VADDPD       Z8, Z1, Z1
@@ -18291,9 +18321,9 @@ upper7:
 	VADDPD       Z8, Z7, Z7
 	JMP          link5
 
-upper16:
+upper18:
 	CMPQ      R9, $0x0a
-	JGE       upper17
+	JGE       upper19
 	VMOVDQU64 (R11), Z8
 	VSUBPD    Z0, Z8, Z0
 	VMOVDQU64 64(R11), Z8
@@ -18312,9 +18342,9 @@ upper16:
 	VSUBPD    Z7, Z8, Z7
 	JMP       link5
 
-upper17:
+upper19:
 	CMPQ   R9, $0x0b
-	JGE    upper18
+	JGE    upper20
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
@@ -18325,7 +18355,7 @@ upper17:
 	VMULPD Z7, Z7, Z7
 	JMP    link5
 
-upper18:
+upper20:
 	VDIVPD (R11), Z0, Z0
 	VDIVPD 64(R11), Z1, Z1
 	VDIVPD 128(R11), Z2, Z2
@@ -18336,11 +18366,11 @@ upper18:
 	VDIVPD 448(R11), Z7, Z7
 	JMP    link5
 
-upper15:
+upper17:
 	CMPQ         R9, $0x0f
-	JGE          upper19
+	JGE          upper21
 	CMPQ         R9, $0x0d
-	JGE          upper20
+	JGE          upper22
 	VBROADCASTSD (R10), Z8
 	VDIVPD       Z8, Z0, Z0
 	VDIVPD       Z8, Z1, Z1
@@ -18352,9 +18382,9 @@ upper15:
 	VDIVPD       Z8, Z7, Z7
 	JMP          link5
 
-upper20:
+upper22:
 	CMPQ      R9, $0x0e
-	JGE       upper21
+	JGE       upper23
 	VCMPPD    $0x03, Z0, Z0, K1
 	VMAXPD    (R11), Z0, Z8
 	VPBLENDMQ Z0, Z8, K1, Z0
@@ -18389,7 +18419,7 @@ upper20:
 	VMOVDQU64 Z7, Z7
 	JMP       link5
 
-upper21:
+upper23:
 	VBROADCASTSD (R10), Z8
 	VCMPPD       $0x03, Z0, Z0, K1
 	VMAXPD       Z8, Z0, Z9
@@ -18425,11 +18455,11 @@ upper21:
 	VMOVDQU64    Z7, Z7
 	JMP          link5
 
-upper19:
+upper21:
 	CMPQ      R9, $0x11
-	JGE       upper22
+	JGE       upper24
 	CMPQ      R9, $0x10
-	JGE       upper23
+	JGE       upper25
 	VCMPPD    $0x03, Z0, Z0, K1
 	VMINPD    (R11), Z0, Z8
 	VPBLENDMQ Z0, Z8, K1, Z0
@@ -18464,7 +18494,7 @@ upper19:
 	VMOVDQU64 Z7, Z7
 	JMP       link5
 
-upper23:
+upper25:
 	VBROADCASTSD (R10), Z8
 	VCMPPD       $0x03, Z0, Z0, K1
 	VMINPD       Z8, Z0, Z9
@@ -18500,9 +18530,9 @@ upper23:
 	VMOVDQU64    Z7, Z7
 	JMP          link5
 
-upper22:
+upper24:
 	CMPQ         R9, $0x12
-	JGE          upper24
+	JGE          upper26
 	VPBROADCASTQ constant42<>+0(SB), Z8
 	VPXORQ       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -18529,9 +18559,9 @@ upper22:
 	VMOVDQU64    Z7, Z7
 	JMP          link5
 
-upper24:
+upper26:
 	CMPQ         R9, $0x13
-	JGE          upper25
+	JGE          upper27
 	VPBROADCASTQ constant42<>+0(SB), Z8
 	VPANDNQ      Z0, Z8, Z0
 	VMOVDQU64    Z0, Z0
@@ -18558,7 +18588,7 @@ upper24:
 	VMOVDQU64    Z7, Z7
 	JMP          link5
 
-upper25:
+upper27:
 	VXORPS    Z8, Z8, Z8
 	VCMPPD    $0x12, Z8, Z0, K1
 	VPMOVM2Q  K1, Z8
@@ -18601,6 +18631,17 @@ upper25:
 	VMOVDQU64 Z7, Z7
 	JMP       link5
 
+far8:
+	PREFETCHT0 2048(R11)
+	PREFETCHT0 2112(R11)
+	PREFETCHT0 2176(R11)
+	PREFETCHT0 2240(R11)
+	PREFETCHT0 2304(R11)
+	PREFETCHT0 2368(R11)
+	PREFETCHT0 2432(R11)
+	PREFETCHT0 2496(R11)
+	JMP        near7
+
 done6:
 	ADDQ $+512, SI
 	SUBQ $+512, DI
@@ -18610,7 +18651,7 @@ done3:
 	ADDQ $+512, DI
 	JZ   done2
 
-loop26:
+loop28:
 	MOVQ   DI, R8
 	SHRQ   $0x02, R8
 	MOVQ   $-1, R9
@@ -18629,20 +18670,24 @@ loop26:
 	VXORPS Z3, Z3, Z3
 	MOVQ   AX, R8
 
-link27:
-	MOVBQZX   (R8), R9
-	MOVBQZX   1(R8), R11
-	ADDQ      $0x02, R8
-	MOVQ      (DX)(R11*8), R10
-	IMULQ     BX, R10
-	ADDQ      (CX)(R11*8), R10
-	LEAQ      (R10)(SI*1), R11
+link29:
+	MOVBQZX (R8), R9
+	MOVBQZX 1(R8), R11
+	MOVQ    (DX)(R11*8), R10
+	IMULQ   BX, R10
+	ADDQ    (CX)(R11*8), R10
+	LEAQ    (R10)(SI*1), R11
+	CMPB    2(R8), $0x00
+	JNE     far32
+
+near31:
+	ADDQ      $0x03, R8
 	CMPQ      R9, $0x08
-	JGE       upper29
+	JGE       upper33
 	CMPQ      R9, $0x03
-	JGE       upper30
+	JGE       upper34
 	CMPQ      R9, $0x01
-	JGE       upper31
+	JGE       upper35
 	VMOVUPS.Z (R11), K1, Z0
 	VMOVDQU64 Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z1
@@ -18651,18 +18696,18 @@ link27:
 	VMOVDQU64 Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z3
 	VMOVDQU64 Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper31:
+upper35:
 	CMPQ    R9, $0x02
-	JGE     upper32
+	JGE     upper36
 	VMOVUPS Z0, K1, (R11)
 	VMOVUPS Z1, K2, 64(R11)
 	VMOVUPS Z2, K3, 128(R11)
 	VMOVUPS Z3, K4, 192(R11)
-	JMP     done28
+	JMP     done30
 
-upper32:
+upper36:
 	VMOVUPS.Z (R11), K1, Z4
 	VMULPD    Z4, Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -18671,31 +18716,31 @@ upper32:
 	VMULPD    Z4, Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VMULPD    Z4, Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper30:
+upper34:
 	CMPQ         R9, $0x05
-	JGE          upper33
+	JGE          upper37
 	CMPQ         R9, $0x04
-	JGE          upper34
+	JGE          upper38
 	VBROADCASTSD (R10), Z4
 	VMULPD       Z4, Z0, Z0
 	VMULPD       Z4, Z1, Z1
 	VMULPD       Z4, Z2, Z2
 	VMULPD       Z4, Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper34:
+upper38:
 	VBROADCASTSD (R10), Z4
 	VSUBPD       Z4, Z0, Z0
 	VSUBPD       Z4, Z1, Z1
 	VSUBPD       Z4, Z2, Z2
 	VSUBPD       Z4, Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper33:
+upper37:
 	CMPQ      R9, $0x06
-	JGE       upper35
+	JGE       upper39
 	VMOVUPS.Z (R11), K1, Z4
 	VADDPD    Z4, Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -18704,11 +18749,11 @@ upper33:
 	VADDPD    Z4, Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VADDPD    Z4, Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper35:
+upper39:
 	CMPQ      R9, $0x07
-	JGE       upper36
+	JGE       upper40
 	VMOVUPS.Z (R11), K1, Z4
 	VSUBPD    Z4, Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -18717,30 +18762,30 @@ upper35:
 	VSUBPD    Z4, Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VSUBPD    Z4, Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper36:
+upper40:
 	VMOVUPS Z0, K1, (R11)
 	VMOVUPS Z1, K2, 64(R11)
 	VMOVUPS Z2, K3, 128(R11)
 	VMOVUPS Z3, K4, 192(R11)
-	JMP     link27
+	JMP     link29
 
-upper29:
+upper33:
 	CMPQ         R9, $0x0c
-	JGE          upper37
+	JGE          upper41
 	CMPQ         R9, $0x09
-	JGE          upper38
+	JGE          upper42
 	VBROADCASTSD (R10), Z4
 	VADDPD       Z4, Z0, Z0
 	VADDPD       Z4, Z1, Z1
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper38:
+upper42:
 	CMPQ      R9, $0x0a
-	JGE       upper39
+	JGE       upper43
 	VMOVUPS.Z (R11), K1, Z4
 	VSUBPD    Z0, Z4, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -18749,18 +18794,18 @@ upper38:
 	VSUBPD    Z2, Z4, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VSUBPD    Z3, Z4, Z3
-	JMP       link27
+	JMP       link29
 
-upper39:
+upper43:
 	CMPQ   R9, $0x0b
-	JGE    upper40
+	JGE    upper44
 	VMULPD Z0, Z0, Z0
 	VMULPD Z1, Z1, Z1
 	VMULPD Z2, Z2, Z2
 	VMULPD Z3, Z3, Z3
-	JMP    link27
+	JMP    link29
 
-upper40:
+upper44:
 	VMOVUPS.Z (R11), K1, Z4
 	VDIVPD    Z4, Z0, Z0
 	VMOVUPS.Z 64(R11), K2, Z4
@@ -18769,23 +18814,23 @@ upper40:
 	VDIVPD    Z4, Z2, Z2
 	VMOVUPS.Z 192(R11), K4, Z4
 	VDIVPD    Z4, Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper37:
+upper41:
 	CMPQ         R9, $0x0f
-	JGE          upper41
+	JGE          upper45
 	CMPQ         R9, $0x0d
-	JGE          upper42
+	JGE          upper46
 	VBROADCASTSD (R10), Z4
 	VDIVPD       Z4, Z0, Z0
 	VDIVPD       Z4, Z1, Z1
 	VDIVPD       Z4, Z2, Z2
 	VDIVPD       Z4, Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper42:
+upper46:
 	CMPQ      R9, $0x0e
-	JGE       upper43
+	JGE       upper47
 	VMOVUPS.Z (R11), K1, Z4
 	VCMPPD    $0x03, Z0, Z0, K5
 	VMAXPD    Z4, Z0, Z4
@@ -18806,9 +18851,9 @@ upper42:
 	VMAXPD    Z4, Z3, Z4
 	VPBLENDMQ Z3, Z4, K5, Z3
 	VMOVDQU64 Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper43:
+upper47:
 	VBROADCASTSD (R10), Z4
 	VCMPPD       $0x03, Z0, Z0, K5
 	VMAXPD       Z4, Z0, Z5
@@ -18826,13 +18871,13 @@ upper43:
 	VMAXPD       Z4, Z3, Z4
 	VPBLENDMQ    Z3, Z4, K5, Z3
 	VMOVDQU64    Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper41:
+upper45:
 	CMPQ      R9, $0x11
-	JGE       upper44
+	JGE       upper48
 	CMPQ      R9, $0x10
-	JGE       upper45
+	JGE       upper49
 	VMOVUPS.Z (R11), K1, Z4
 	VCMPPD    $0x03, Z0, Z0, K5
 	VMINPD    Z4, Z0, Z4
@@ -18853,9 +18898,9 @@ upper41:
 	VMINPD    Z4, Z3, Z4
 	VPBLENDMQ Z3, Z4, K5, Z3
 	VMOVDQU64 Z3, Z3
-	JMP       link27
+	JMP       link29
 
-upper45:
+upper49:
 	VBROADCASTSD (R10), Z4
 	VCMPPD       $0x03, Z0, Z0, K5
 	VMINPD       Z4, Z0, Z5
@@ -18873,11 +18918,11 @@ upper45:
 	VMINPD       Z4, Z3, Z4
 	VPBLENDMQ    Z3, Z4, K5, Z3
 	VMOVDQU64    Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper44:
+upper48:
 	CMPQ         R9, $0x12
-	JGE          upper46
+	JGE          upper50
 	VPBROADCASTQ constant42<>+0(SB), Z4
 	VPXORQ       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -18890,11 +18935,11 @@ upper44:
 	VPBROADCASTQ constant42<>+0(SB), Z4
 	VPXORQ       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper46:
+upper50:
 	CMPQ         R9, $0x13
-	JGE          upper47
+	JGE          upper51
 	VPBROADCASTQ constant42<>+0(SB), Z4
 	VPANDNQ      Z0, Z4, Z0
 	VMOVDQU64    Z0, Z0
@@ -18907,9 +18952,9 @@ upper46:
 	VPBROADCASTQ constant42<>+0(SB), Z4
 	VPANDNQ      Z3, Z4, Z3
 	VMOVDQU64    Z3, Z3
-	JMP          link27
+	JMP          link29
 
-upper47:
+upper51:
 	VXORPS    Z4, Z4, Z4
 	VCMPPD    $0x12, Z4, Z0, K5
 	VPMOVM2Q  K5, Z4
@@ -18930,12 +18975,19 @@ upper47:
 	VPMOVM2Q  K5, Z4
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
-	JMP       link27
+	JMP       link29
 
-done28:
+far32:
+	PREFETCHT0 2048(R11)
+	PREFETCHT0 2112(R11)
+	PREFETCHT0 2176(R11)
+	PREFETCHT0 2240(R11)
+	JMP        near31
+
+done30:
 	ADDQ $+256, SI
 	SUBQ $+256, DI
-	JG   loop26
+	JG   loop28
 
 done2:
 	INCQ BX

@@ -11,6 +11,8 @@ type Chain func(links, values, pitches unsafe.Pointer, rows, bytes int)
 type Link struct {
 	Verb  Verb
 	Value uint8
+	// Prefetches asks for the memory that follows the operand. It costs time if that is in the cache.
+	Prefetches bool
 }
 
 // Verb is what a Link does to the value held. The operand is the second argument of an op.

@@ -8,8 +8,12 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// chainVectors are enough to hide the cost of telling a link's verb.
-const chainVectors = 8
+const (
+	// chainVectors are enough to hide the cost of telling a link's verb.
+	chainVectors = 8
+	// chainLead is how many bytes ahead an operand is asked for.
+	chainLead = 2048
+)
 
 // chain is the state of a kernel.Chain. It takes a few vectors through all the links, and then the next few.
 type chain struct {
@@ -74,11 +78,15 @@ func (c chain) walk(columns []access) {
 	step := build.GP64()
 	build.MOVBQZX(at(link), code)
 	build.MOVBQZX(at(link).Offset(1), step)
-	build.ADDQ(imm(2), link)
 	build.MOVQ(at(c.pitches).Idx(step, 8), start)
 	build.IMULQ(c.row, start)
 	build.ADDQ(at(c.values).Idx(step, 8), start)
 	vectors := address(at(start).Idx(c.offset, 1))
+	near, far := newLabel("near"), newLabel("far")
+	build.CMPB(at(link).Offset(2), imm(0))
+	build.JNE(far)
+	place(near)
+	build.ADDQ(imm(3), link)
 	column := func(i int) operand.Mem { return at(vectors).Offset(i * vectorBytes) }
 	store := func() {
 		for i, a := range columns {
@@ -107,6 +115,11 @@ func (c chain) walk(columns []access) {
 		}
 		build.JMP(next)
 	})
+	place(far)
+	for offset := 0; offset < len(columns)*vectorBytes; offset += 64 {
+		build.PREFETCHT0(at(vectors).Offset(chainLead + offset))
+	}
+	build.JMP(near)
 	place(done)
 	build.ADDQ(imm(len(columns)*vectorBytes), c.offset)
 }
