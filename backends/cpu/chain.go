@@ -42,6 +42,12 @@ func chainsOn(p *device.Program, i int) bool {
 	return next != nil && next.DType == p.Steps[i].DType && isChainable(next) && isChainable(&p.Steps[i])
 }
 
+// chainsAlone reports a program's only op, on rows so short that a chain's loop over them pays.
+func (e *evaluator) chainsAlone(p *device.Program, i int) bool {
+	return i == len(p.Steps)-1 && len(e.calls) == 0 && e.rows > 1 && !e.flat && !e.streams &&
+		e.cols*e.resultSize <= 2*shortRowBytes && isChainable(&p.Steps[i])
+}
+
 // takesHeld reports whether step reads value, and needs it nowhere but in the registers.
 func takesHeld(step *device.Step, value uint8) bool {
 	if step.Op.Arity() == 1 {

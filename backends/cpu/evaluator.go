@@ -130,9 +130,7 @@ func (e *evaluator) addCalls(p *device.Program, uniform *stepSet, runSize int) {
 		if step.Op == device.OpInput || step.Op == device.OpScalar {
 			continue
 		}
-		// One op is worth a chain for its loop over the rows.
-		alone := len(e.calls) == 0 && i == len(p.Steps)-1 && e.rows > 1 && e.cols <= e.run && !e.flat && !e.streams && isChainable(step)
-		if alone || e.held >= 0 || chainsOn(p, i) {
+		if e.held >= 0 || chainsOn(p, i) || e.chainsAlone(p, i) {
 			e.addLinks(p, i, int(lastUse[i]), uniform)
 		} else {
 			e.addCall(p, i, uniform)

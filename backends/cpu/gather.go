@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math/bits"
 	"sync/atomic"
 	"unsafe"
 
@@ -77,8 +78,9 @@ func (g *gathering) Run(_, from, to int) {
 // gather relies on dst's rows being adjacent elements.
 func gather[T kernel.Real](dst, src, indices kernel.Block, rows, cols, length, stride int) bool {
 	if indices.Col == 0 && src.Col == dst.Col {
-		if cols < 8 {
-			return gatherShortRows[T](dst, src, indices, rows, cols, length, stride)
+		bytes := cols * int(unsafe.Sizeof(T(0)))
+		if class := bits.Len(uint(bytes)) - 1; class < len(shortRowGatherers) {
+			return shortRowGatherers[class](dst, src, indices, rows, bytes, length, stride)
 		}
 		for r := range rows {
 			position, ok := resolveIndex(*(*int64)(indices.At(r, 0)), length)
@@ -100,17 +102,27 @@ func gather[T kernel.Real](dst, src, indices kernel.Block, rows, cols, length, s
 	return true
 }
 
-// gatherShortRows makes no calls, which lets the processor wait for many rows at once.
-func gatherShortRows[T kernel.Real](dst, src, indices kernel.Block, rows, cols, length, stride int) bool {
+// shortRowGatherers is indexed by the logarithm of a row's bytes, rounded down.
+var shortRowGatherers = [...]func(dst, src, indices kernel.Block, rows, bytes, length, stride int) bool{
+	gatherShortRows[[1]byte], gatherShortRows[[2]byte], gatherShortRows[[4]byte],
+	gatherShortRows[[8]byte], gatherShortRows[[16]byte], gatherShortRows[[32]byte],
+}
+
+// gatherShortRows moves each row as two words that overlap. So few instructions
+// let the processor wait for many rows at once.
+func gatherShortRows[Word [1]byte | [2]byte | [4]byte | [8]byte | [16]byte | [32]byte](dst, src, indices kernel.Block, rows, bytes, length, stride int) bool {
+	var word Word
+	last := bytes - len(word)
 	for r := range rows {
-		position, ok := resolveIndex(*(*int64)(indices.At(r, 0)), length)
+		position, ok := resolveIndex(*(*int64)(unsafe.Add(indices.Ptr, r*indices.Row)), length)
 		if !ok {
 			return false
 		}
-		to, from := dst.At(r, 0), unsafe.Add(src.At(r, 0), position*stride)
-		for size, at := int(unsafe.Sizeof(T(0))), 0; at < cols*size; at += size {
-			*(*T)(unsafe.Add(to, at)) = *(*T)(unsafe.Add(from, at))
-		}
+		to, from := unsafe.Add(dst.Ptr, r*dst.Row), unsafe.Add(src.Ptr, r*src.Row+position*stride)
+		word = *(*Word)(from)
+		*(*Word)(to) = word
+		word = *(*Word)(unsafe.Add(from, last))
+		*(*Word)(unsafe.Add(to, last)) = word
 	}
 	return true
 }

@@ -67,9 +67,12 @@ func guarded[T matrix.Element](t *testing.T, regions [][]byte, atEnd bool, cols 
 			t.Errorf("%v with %d columns: got %v, %v; want %d", m.DType(), cols, got, err, want)
 		}
 	}
-	for _, rows := range []int{1, 5, 9, 17} {
+	for _, rows := range []int{1, 3, 5, 9, 17, 35} {
 		a, b, c := ones(0, rows, cols), ones(1, cols, rows).T(), ones(2, rows, cols)
 		holds(c, 2, c.Assign(a.Lazy().Add(a)))
+		holds(c, 3, c.Assign(a.Lazy().Add(a).Mul(a.Slice(1, -1, matrix.End)).Add(a.Index(0, -1))))
+		holds(c.T().Clone(), 3)
+		holds(c, 1, c.T().Assign(b.T()))
 		holds(c, 0, c.Assign(matrix.LazyWhere(a.Lazy().Less(b), a, a.Lazy().Mod(b))))
 		holds(c, 1, c.Assign(matrix.LazyCast[T](matrix.LazyCast[float64](a).Sqrt())))
 		holds(a.Step(1, 2).Clone(), 1)

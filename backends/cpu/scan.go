@@ -112,13 +112,26 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 		base, recent := kernel.Slice[T](scratch.take(width*size), width), kernel.Slice[T](scratch.take(width*size), width)
 		clear(carries)
 		clear(recent)
-		for i := 0; i < op.Len; i += stretch {
+		step := stretch
+		if !op.DType.Is(device.Floating) {
+			step *= 8
+		}
+		// A vector's load would wait for the store of the row before, which it overlaps.
+		var aside []T
+		if op.Dst == op.Src && op.Inner == width && width*size < kernel.MaxVectorBytes {
+			aside = kernel.Slice[T](scratch.take(step*width*size), step*width)
+		}
+		for i := 0; i < op.Len; i += step {
 			moveInto(carries, recent)
 			for lane := range carries {
 				base[lane] = carries[lane].value()
 			}
-			at := start + i*op.Inner
-			scanColumns(op.DType, dst[at:], src[at:], base, recent, min(stretch, op.Len-i), op.Inner)
+			at, rows := start+i*op.Inner, min(step, op.Len-i)
+			terms := src[at:]
+			if aside != nil {
+				terms = aside[:copy(aside, terms[:rows*width])]
+			}
+			scanColumns(op.DType, dst[at:], terms, base, recent, rows, op.Inner)
 		}
 	})
 }

@@ -37,7 +37,10 @@ func newTiling(s *device.Space, rowAxis, colAxis, size int) tiling {
 	t := tiling{rowAxis: rowAxis, colAxis: colAxis}
 	run := runBytes / size
 	if t.flat = s.Shape[colAxis]*size < shortRowBytes; !t.flat && colAxis == s.Rank-1 && s.TransposedAxis() == rowAxis {
-		t.rows, t.cols = min(s.Shape[rowAxis], transposedRowBytes/size), evenPiece(s.Shape[colAxis], transposedCols, 32)
+		// Where one side is short, the other makes up for it.
+		tall := transposedRowBytes / size
+		t.cols = evenPiece(s.Shape[colAxis], min(transposedCols*max(tall/s.Shape[rowAxis], 1), run), 32)
+		t.rows = min(s.Shape[rowAxis], tall*max(transposedCols/t.cols, 1))
 		t.transposes = true
 		return t
 	}

@@ -30,6 +30,9 @@ func testIndexing(s *suite) {
 		table := s.operand(device.Float32, packed, []int{5, 64}, s.plain(device.Float32))
 		s.checkTake(table, 0)
 		s.checkIndexAdd(table, 0, 3000)
+		for _, width := range []int{1, 2, 3, 5, 8, 15, 17, 32, 33, 63} {
+			s.checkTake(s.operand(device.Uint8, packed, []int{5, width}, s.plain(device.Uint8)), 0)
+		}
 	})
 	s.run("range", func(s *suite) {
 		a := s.operand(device.Float32, packed, []int{4}, s.plain(device.Float32)).view

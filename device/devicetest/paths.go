@@ -27,7 +27,7 @@ var paths = map[string]func(s *suite, dtype device.DType, scale int){
 		}
 	},
 	"scans": func(s *suite, dtype device.DType, scale int) {
-		for _, shape := range [][]int{{2, 2100}, {150, 37 * scale}, {70 * scale, 83}} {
+		for _, shape := range [][]int{{2, 2100}, {150, 37 * scale}, {70 * scale, 83}, {300, 5}} {
 			s.checkCumSum(s.operand(dtype, packed, shape, s.plain(dtype)))
 		}
 	},

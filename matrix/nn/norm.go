@@ -38,6 +38,8 @@ type norm struct {
 	// over holds the axes of the statistics, or none if they are given and so have no gradient.
 	over    array.Over
 	centers bool
+	// weightPerStatistic says that the weight is the same along those axes.
+	weightPerStatistic bool
 	// The weight and the bias have shape stored, and are viewed as shape broadcast.
 	stored, broadcast []int
 	mean, variance    array.Expr
@@ -89,6 +91,15 @@ func (n *norm) backward(weight, dy *array.Array) (dx, dWeight, dBias *array.Arra
 	n.check(array.CheckShapeIs("dy", dy, n.first.Shape()))
 	unit, scale := n.standardise()
 	g := wide(dy)
+	if weight != nil && n.weightPerStatistic {
+		// The weight comes out of the means, which then give its gradients too.
+		along, mean := n.meanOf(g.Mul(unit)), n.meanOf(g)
+		total := func(mean array.Expr) *array.Array {
+			return n.result(mean.Shape(), mean.Scale(float64(n.first.Count())/float64(n.stored[0]))).Relabel(n.stored)
+		}
+		dx = n.like(g.Sub(unit.Mul(along)).Sub(mean).Mul(scale).Mul(n.parameter("the weight", weight)))
+		return dx, total(along), total(mean)
+	}
 	if weight != nil {
 		total := func(terms array.Expr) *array.Array {
 			return n.result(n.stored, array.Of(n.hold(terms.SumTo(n.broadcast)).Reshape(n.stored...)))
@@ -162,7 +173,7 @@ func (o BatchNormOptions) norm(x, runningMean, runningVar *array.Array) *norm {
 	}
 	n.optional("the running mean", runningMean, n.stored)
 	n.optional("the running variance", runningVar, n.stored)
-	n.over = keeping(0)
+	n.over, n.weightPerStatistic = keeping(0), true
 	for axis := 2; axis < x.Rank(); axis++ {
 		n.over.Axes = append(n.over.Axes, axis)
 	}

@@ -14,6 +14,36 @@ func (t *Table) addAVX2() {
 	t.copyRows = copyRowsAVX2
 	t.ramp = rampAVX2
 	t.Stream = streamAVX2
+	t.weavers[1][2] = weavers1By2AVX2
+	t.unweavers[1][2] = unweavers1By2AVX2
+	t.weavers[1][3] = weavers1By3AVX2
+	t.unweavers[1][3] = unweavers1By3AVX2
+	t.weavers[1][4] = weavers1By4AVX2
+	t.unweavers[1][4] = unweavers1By4AVX2
+	t.weavers[1][5] = weavers1By5AVX2
+	t.unweavers[1][5] = unweavers1By5AVX2
+	t.weavers[1][6] = weavers1By6AVX2
+	t.unweavers[1][6] = unweavers1By6AVX2
+	t.weavers[1][7] = weavers1By7AVX2
+	t.unweavers[1][7] = unweavers1By7AVX2
+	t.weavers[1][8] = weavers1By8AVX2
+	t.unweavers[1][8] = unweavers1By8AVX2
+	t.weavers[2][2] = weavers2By2AVX2
+	t.unweavers[2][2] = unweavers2By2AVX2
+	t.weavers[2][3] = weavers2By3AVX2
+	t.unweavers[2][3] = unweavers2By3AVX2
+	t.weavers[2][4] = weavers2By4AVX2
+	t.unweavers[2][4] = unweavers2By4AVX2
+	t.weavers[2][5] = weavers2By5AVX2
+	t.unweavers[2][5] = unweavers2By5AVX2
+	t.weavers[2][6] = weavers2By6AVX2
+	t.unweavers[2][6] = unweavers2By6AVX2
+	t.weavers[2][7] = weavers2By7AVX2
+	t.unweavers[2][7] = unweavers2By7AVX2
+	t.weavers[4][2] = weavers4By2AVX2
+	t.unweavers[4][2] = unweavers4By2AVX2
+	t.weavers[4][3] = weavers4By3AVX2
+	t.unweavers[4][3] = unweavers4By3AVX2
 	t.reversers[1] = reverse1AVX2
 	t.repeaters[1] = repeat1AVX2
 	t.transposers[2] = append(t.transposers[2], transposer{transpose2By2AVX2, 8, 16})
@@ -650,6 +680,96 @@ func anyBitsAVX2(src unsafe.Pointer, pattern uint64, bytes int) bool
 
 //go:noescape
 func streamAVX2(dst, src, ahead unsafe.Pointer, bytes int)
+
+//go:noescape
+func weavers1By2AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers1By2AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers1By3AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers1By3AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers1By4AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers1By4AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers1By5AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers1By5AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers1By6AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers1By6AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers1By7AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers1By7AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers1By8AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers1By8AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers2By2AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers2By2AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers2By3AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers2By3AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers2By4AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers2By4AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers2By5AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers2By5AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers2By6AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers2By6AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers2By7AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers2By7AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers4By2AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers4By2AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func weavers4By3AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
+
+//go:noescape
+func unweavers4By3AVX2(woven, planes unsafe.Pointer, bytes, pitch int)
 
 //go:noescape
 func reverse1AVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)

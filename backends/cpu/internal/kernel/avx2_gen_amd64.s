@@ -140,10 +140,8088 @@ fence1:
 	SFENCE
 	RET
 
+// func weavers1By2AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers1By2AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x02, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VPSHUFB      constant1<>+0(SB), Y0, Y2
+	VPSHUFB      constant2<>+0(SB), Y1, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      X2, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y2, 32(AX)(R8*1)
+	VPSHUFB      constant3<>+0(SB), Y0, Y0
+	VPSHUFB      constant4<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 48(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x02, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VPSHUFB      constant1<>+0(SB), Y0, Y2
+	VPSHUFB      constant2<>+0(SB), Y1, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      X2, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y2, 32(AX)(BX*1)
+	VPSHUFB      constant3<>+0(SB), Y0, Y0
+	VPSHUFB      constant4<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 48(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant1<>+0(SB)/8, $0x8003800280018000
+DATA constant1<>+8(SB)/8, $0x8007800680058004
+DATA constant1<>+16(SB)/8, $0x8003800280018000
+DATA constant1<>+24(SB)/8, $0x8007800680058004
+GLOBL constant1<>(SB), RODATA|NOPTR, $32
+
+DATA constant2<>+0(SB)/8, $0x0380028001800080
+DATA constant2<>+8(SB)/8, $0x0780068005800480
+DATA constant2<>+16(SB)/8, $0x0380028001800080
+DATA constant2<>+24(SB)/8, $0x0780068005800480
+GLOBL constant2<>(SB), RODATA|NOPTR, $32
+
+DATA constant3<>+0(SB)/8, $0x800b800a80098008
+DATA constant3<>+8(SB)/8, $0x800f800e800d800c
+DATA constant3<>+16(SB)/8, $0x800b800a80098008
+DATA constant3<>+24(SB)/8, $0x800f800e800d800c
+GLOBL constant3<>(SB), RODATA|NOPTR, $32
+
+DATA constant4<>+0(SB)/8, $0x0b800a8009800880
+DATA constant4<>+8(SB)/8, $0x0f800e800d800c80
+DATA constant4<>+16(SB)/8, $0x0b800a8009800880
+DATA constant4<>+24(SB)/8, $0x0f800e800d800c80
+GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+// func unweavers1By2AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers1By2AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x02, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 32(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 48(AX)(R8*1), Y1, Y1
+	VPSHUFB        constant5<>+0(SB), Y0, Y2
+	VPSHUFB        constant6<>+0(SB), Y1, Y3
+	VPOR           Y3, Y2, Y2
+	VMOVDQU        Y2, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant7<>+0(SB), Y0, Y0
+	VPSHUFB        constant8<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x02, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 32(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 48(AX)(BX*1), Y1, Y1
+	VPSHUFB        constant5<>+0(SB), Y0, Y2
+	VPSHUFB        constant6<>+0(SB), Y1, Y3
+	VPOR           Y3, Y2, Y2
+	VMOVDQU        Y2, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant7<>+0(SB), Y0, Y0
+	VPSHUFB        constant8<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant5<>+0(SB)/8, $0x0e0c0a0806040200
+DATA constant5<>+8(SB)/8, $0x8080808080808080
+DATA constant5<>+16(SB)/8, $0x0e0c0a0806040200
+DATA constant5<>+24(SB)/8, $0x8080808080808080
+GLOBL constant5<>(SB), RODATA|NOPTR, $32
+
+DATA constant6<>+0(SB)/8, $0x8080808080808080
+DATA constant6<>+8(SB)/8, $0x0e0c0a0806040200
+DATA constant6<>+16(SB)/8, $0x8080808080808080
+DATA constant6<>+24(SB)/8, $0x0e0c0a0806040200
+GLOBL constant6<>(SB), RODATA|NOPTR, $32
+
+DATA constant7<>+0(SB)/8, $0x0f0d0b0907050301
+DATA constant7<>+8(SB)/8, $0x8080808080808080
+DATA constant7<>+16(SB)/8, $0x0f0d0b0907050301
+DATA constant7<>+24(SB)/8, $0x8080808080808080
+GLOBL constant7<>(SB), RODATA|NOPTR, $32
+
+DATA constant8<>+0(SB)/8, $0x8080808080808080
+DATA constant8<>+8(SB)/8, $0x0f0d0b0907050301
+DATA constant8<>+16(SB)/8, $0x8080808080808080
+DATA constant8<>+24(SB)/8, $0x0f0d0b0907050301
+GLOBL constant8<>(SB), RODATA|NOPTR, $32
+
+// func weavers1By3AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers1By3AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x03, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VPSHUFB      constant9<>+0(SB), Y0, Y3
+	VPSHUFB      constant10<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant11<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y3, 48(AX)(R8*1)
+	VPSHUFB      constant12<>+0(SB), Y0, Y3
+	VPSHUFB      constant13<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant14<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y3, 64(AX)(R8*1)
+	VPSHUFB      constant15<>+0(SB), Y0, Y0
+	VPSHUFB      constant16<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant17<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 80(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x03, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VPSHUFB      constant9<>+0(SB), Y0, Y3
+	VPSHUFB      constant10<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant11<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, 48(AX)(BX*1)
+	VPSHUFB      constant12<>+0(SB), Y0, Y3
+	VPSHUFB      constant13<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant14<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, 64(AX)(BX*1)
+	VPSHUFB      constant15<>+0(SB), Y0, Y0
+	VPSHUFB      constant16<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant17<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 80(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant9<>+0(SB)/8, $0x8002808001808000
+DATA constant9<>+8(SB)/8, $0x0580800480800380
+DATA constant9<>+16(SB)/8, $0x8002808001808000
+DATA constant9<>+24(SB)/8, $0x0580800480800380
+GLOBL constant9<>(SB), RODATA|NOPTR, $32
+
+DATA constant10<>+0(SB)/8, $0x0280800180800080
+DATA constant10<>+8(SB)/8, $0x8080048080038080
+DATA constant10<>+16(SB)/8, $0x0280800180800080
+DATA constant10<>+24(SB)/8, $0x8080048080038080
+GLOBL constant10<>(SB), RODATA|NOPTR, $32
+
+DATA constant11<>+0(SB)/8, $0x8080018080008080
+DATA constant11<>+8(SB)/8, $0x8004808003808002
+DATA constant11<>+16(SB)/8, $0x8080018080008080
+DATA constant11<>+24(SB)/8, $0x8004808003808002
+GLOBL constant11<>(SB), RODATA|NOPTR, $32
+
+DATA constant12<>+0(SB)/8, $0x8080078080068080
+DATA constant12<>+8(SB)/8, $0x800a808009808008
+DATA constant12<>+16(SB)/8, $0x8080078080068080
+DATA constant12<>+24(SB)/8, $0x800a808009808008
+GLOBL constant12<>(SB), RODATA|NOPTR, $32
+
+DATA constant13<>+0(SB)/8, $0x8007808006808005
+DATA constant13<>+8(SB)/8, $0x0a80800980800880
+DATA constant13<>+16(SB)/8, $0x8007808006808005
+DATA constant13<>+24(SB)/8, $0x0a80800980800880
+GLOBL constant13<>(SB), RODATA|NOPTR, $32
+
+DATA constant14<>+0(SB)/8, $0x0780800680800580
+DATA constant14<>+8(SB)/8, $0x8080098080088080
+DATA constant14<>+16(SB)/8, $0x0780800680800580
+DATA constant14<>+24(SB)/8, $0x8080098080088080
+GLOBL constant14<>(SB), RODATA|NOPTR, $32
+
+DATA constant15<>+0(SB)/8, $0x0d80800c80800b80
+DATA constant15<>+8(SB)/8, $0x80800f80800e8080
+DATA constant15<>+16(SB)/8, $0x0d80800c80800b80
+DATA constant15<>+24(SB)/8, $0x80800f80800e8080
+GLOBL constant15<>(SB), RODATA|NOPTR, $32
+
+DATA constant16<>+0(SB)/8, $0x80800c80800b8080
+DATA constant16<>+8(SB)/8, $0x800f80800e80800d
+DATA constant16<>+16(SB)/8, $0x80800c80800b8080
+DATA constant16<>+24(SB)/8, $0x800f80800e80800d
+GLOBL constant16<>(SB), RODATA|NOPTR, $32
+
+DATA constant17<>+0(SB)/8, $0x800c80800b80800a
+DATA constant17<>+8(SB)/8, $0x0f80800e80800d80
+DATA constant17<>+16(SB)/8, $0x800c80800b80800a
+DATA constant17<>+24(SB)/8, $0x0f80800e80800d80
+GLOBL constant17<>(SB), RODATA|NOPTR, $32
+
+// func unweavers1By3AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers1By3AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x03, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 48(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 64(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 80(AX)(R8*1), Y2, Y2
+	VPSHUFB        constant18<>+0(SB), Y0, Y3
+	VPSHUFB        constant19<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant20<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant21<>+0(SB), Y0, Y3
+	VPSHUFB        constant22<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant23<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant24<>+0(SB), Y0, Y0
+	VPSHUFB        constant25<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant26<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x03, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 48(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 64(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 80(AX)(BX*1), Y2, Y2
+	VPSHUFB        constant18<>+0(SB), Y0, Y3
+	VPSHUFB        constant19<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant20<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant21<>+0(SB), Y0, Y3
+	VPSHUFB        constant22<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant23<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant24<>+0(SB), Y0, Y0
+	VPSHUFB        constant25<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant26<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant18<>+0(SB)/8, $0x80800f0c09060300
+DATA constant18<>+8(SB)/8, $0x8080808080808080
+DATA constant18<>+16(SB)/8, $0x80800f0c09060300
+DATA constant18<>+24(SB)/8, $0x8080808080808080
+GLOBL constant18<>(SB), RODATA|NOPTR, $32
+
+DATA constant19<>+0(SB)/8, $0x0502808080808080
+DATA constant19<>+8(SB)/8, $0x80808080800e0b08
+DATA constant19<>+16(SB)/8, $0x0502808080808080
+DATA constant19<>+24(SB)/8, $0x80808080800e0b08
+GLOBL constant19<>(SB), RODATA|NOPTR, $32
+
+DATA constant20<>+0(SB)/8, $0x8080808080808080
+DATA constant20<>+8(SB)/8, $0x0d0a070401808080
+DATA constant20<>+16(SB)/8, $0x8080808080808080
+DATA constant20<>+24(SB)/8, $0x0d0a070401808080
+GLOBL constant20<>(SB), RODATA|NOPTR, $32
+
+DATA constant21<>+0(SB)/8, $0x8080800d0a070401
+DATA constant21<>+8(SB)/8, $0x8080808080808080
+DATA constant21<>+16(SB)/8, $0x8080800d0a070401
+DATA constant21<>+24(SB)/8, $0x8080808080808080
+GLOBL constant21<>(SB), RODATA|NOPTR, $32
+
+DATA constant22<>+0(SB)/8, $0x0603008080808080
+DATA constant22<>+8(SB)/8, $0x80808080800f0c09
+DATA constant22<>+16(SB)/8, $0x0603008080808080
+DATA constant22<>+24(SB)/8, $0x80808080800f0c09
+GLOBL constant22<>(SB), RODATA|NOPTR, $32
+
+DATA constant23<>+0(SB)/8, $0x8080808080808080
+DATA constant23<>+8(SB)/8, $0x0e0b080502808080
+DATA constant23<>+16(SB)/8, $0x8080808080808080
+DATA constant23<>+24(SB)/8, $0x0e0b080502808080
+GLOBL constant23<>(SB), RODATA|NOPTR, $32
+
+DATA constant24<>+0(SB)/8, $0x8080800e0b080502
+DATA constant24<>+8(SB)/8, $0x8080808080808080
+DATA constant24<>+16(SB)/8, $0x8080800e0b080502
+DATA constant24<>+24(SB)/8, $0x8080808080808080
+GLOBL constant24<>(SB), RODATA|NOPTR, $32
+
+DATA constant25<>+0(SB)/8, $0x0704018080808080
+DATA constant25<>+8(SB)/8, $0x8080808080800d0a
+DATA constant25<>+16(SB)/8, $0x0704018080808080
+DATA constant25<>+24(SB)/8, $0x8080808080800d0a
+GLOBL constant25<>(SB), RODATA|NOPTR, $32
+
+DATA constant26<>+0(SB)/8, $0x8080808080808080
+DATA constant26<>+8(SB)/8, $0x0f0c090603008080
+DATA constant26<>+16(SB)/8, $0x8080808080808080
+DATA constant26<>+24(SB)/8, $0x0f0c090603008080
+GLOBL constant26<>(SB), RODATA|NOPTR, $32
+
+// func weavers1By4AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers1By4AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x04, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VPSHUFB      constant27<>+0(SB), Y0, Y4
+	VPSHUFB      constant28<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant29<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant30<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y4, 64(AX)(R8*1)
+	VPSHUFB      constant31<>+0(SB), Y0, Y4
+	VPSHUFB      constant32<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant33<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant34<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y4, 80(AX)(R8*1)
+	VPSHUFB      constant35<>+0(SB), Y0, Y4
+	VPSHUFB      constant36<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant37<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant38<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y4, 96(AX)(R8*1)
+	VPSHUFB      constant39<>+0(SB), Y0, Y0
+	VPSHUFB      constant40<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant41<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant42<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 112(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x04, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VPSHUFB      constant27<>+0(SB), Y0, Y4
+	VPSHUFB      constant28<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant29<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant30<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y4, 64(AX)(BX*1)
+	VPSHUFB      constant31<>+0(SB), Y0, Y4
+	VPSHUFB      constant32<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant33<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant34<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y4, 80(AX)(BX*1)
+	VPSHUFB      constant35<>+0(SB), Y0, Y4
+	VPSHUFB      constant36<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant37<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant38<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y4, 96(AX)(BX*1)
+	VPSHUFB      constant39<>+0(SB), Y0, Y0
+	VPSHUFB      constant40<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant41<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant42<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 112(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant27<>+0(SB)/8, $0x8080800180808000
+DATA constant27<>+8(SB)/8, $0x8080800380808002
+DATA constant27<>+16(SB)/8, $0x8080800180808000
+DATA constant27<>+24(SB)/8, $0x8080800380808002
+GLOBL constant27<>(SB), RODATA|NOPTR, $32
+
+DATA constant28<>+0(SB)/8, $0x8080018080800080
+DATA constant28<>+8(SB)/8, $0x8080038080800280
+DATA constant28<>+16(SB)/8, $0x8080018080800080
+DATA constant28<>+24(SB)/8, $0x8080038080800280
+GLOBL constant28<>(SB), RODATA|NOPTR, $32
+
+DATA constant29<>+0(SB)/8, $0x8001808080008080
+DATA constant29<>+8(SB)/8, $0x8003808080028080
+DATA constant29<>+16(SB)/8, $0x8001808080008080
+DATA constant29<>+24(SB)/8, $0x8003808080028080
+GLOBL constant29<>(SB), RODATA|NOPTR, $32
+
+DATA constant30<>+0(SB)/8, $0x0180808000808080
+DATA constant30<>+8(SB)/8, $0x0380808002808080
+DATA constant30<>+16(SB)/8, $0x0180808000808080
+DATA constant30<>+24(SB)/8, $0x0380808002808080
+GLOBL constant30<>(SB), RODATA|NOPTR, $32
+
+DATA constant31<>+0(SB)/8, $0x8080800580808004
+DATA constant31<>+8(SB)/8, $0x8080800780808006
+DATA constant31<>+16(SB)/8, $0x8080800580808004
+DATA constant31<>+24(SB)/8, $0x8080800780808006
+GLOBL constant31<>(SB), RODATA|NOPTR, $32
+
+DATA constant32<>+0(SB)/8, $0x8080058080800480
+DATA constant32<>+8(SB)/8, $0x8080078080800680
+DATA constant32<>+16(SB)/8, $0x8080058080800480
+DATA constant32<>+24(SB)/8, $0x8080078080800680
+GLOBL constant32<>(SB), RODATA|NOPTR, $32
+
+DATA constant33<>+0(SB)/8, $0x8005808080048080
+DATA constant33<>+8(SB)/8, $0x8007808080068080
+DATA constant33<>+16(SB)/8, $0x8005808080048080
+DATA constant33<>+24(SB)/8, $0x8007808080068080
+GLOBL constant33<>(SB), RODATA|NOPTR, $32
+
+DATA constant34<>+0(SB)/8, $0x0580808004808080
+DATA constant34<>+8(SB)/8, $0x0780808006808080
+DATA constant34<>+16(SB)/8, $0x0580808004808080
+DATA constant34<>+24(SB)/8, $0x0780808006808080
+GLOBL constant34<>(SB), RODATA|NOPTR, $32
+
+DATA constant35<>+0(SB)/8, $0x8080800980808008
+DATA constant35<>+8(SB)/8, $0x8080800b8080800a
+DATA constant35<>+16(SB)/8, $0x8080800980808008
+DATA constant35<>+24(SB)/8, $0x8080800b8080800a
+GLOBL constant35<>(SB), RODATA|NOPTR, $32
+
+DATA constant36<>+0(SB)/8, $0x8080098080800880
+DATA constant36<>+8(SB)/8, $0x80800b8080800a80
+DATA constant36<>+16(SB)/8, $0x8080098080800880
+DATA constant36<>+24(SB)/8, $0x80800b8080800a80
+GLOBL constant36<>(SB), RODATA|NOPTR, $32
+
+DATA constant37<>+0(SB)/8, $0x8009808080088080
+DATA constant37<>+8(SB)/8, $0x800b8080800a8080
+DATA constant37<>+16(SB)/8, $0x8009808080088080
+DATA constant37<>+24(SB)/8, $0x800b8080800a8080
+GLOBL constant37<>(SB), RODATA|NOPTR, $32
+
+DATA constant38<>+0(SB)/8, $0x0980808008808080
+DATA constant38<>+8(SB)/8, $0x0b8080800a808080
+DATA constant38<>+16(SB)/8, $0x0980808008808080
+DATA constant38<>+24(SB)/8, $0x0b8080800a808080
+GLOBL constant38<>(SB), RODATA|NOPTR, $32
+
+DATA constant39<>+0(SB)/8, $0x8080800d8080800c
+DATA constant39<>+8(SB)/8, $0x8080800f8080800e
+DATA constant39<>+16(SB)/8, $0x8080800d8080800c
+DATA constant39<>+24(SB)/8, $0x8080800f8080800e
+GLOBL constant39<>(SB), RODATA|NOPTR, $32
+
+DATA constant40<>+0(SB)/8, $0x80800d8080800c80
+DATA constant40<>+8(SB)/8, $0x80800f8080800e80
+DATA constant40<>+16(SB)/8, $0x80800d8080800c80
+DATA constant40<>+24(SB)/8, $0x80800f8080800e80
+GLOBL constant40<>(SB), RODATA|NOPTR, $32
+
+DATA constant41<>+0(SB)/8, $0x800d8080800c8080
+DATA constant41<>+8(SB)/8, $0x800f8080800e8080
+DATA constant41<>+16(SB)/8, $0x800d8080800c8080
+DATA constant41<>+24(SB)/8, $0x800f8080800e8080
+GLOBL constant41<>(SB), RODATA|NOPTR, $32
+
+DATA constant42<>+0(SB)/8, $0x0d8080800c808080
+DATA constant42<>+8(SB)/8, $0x0f8080800e808080
+DATA constant42<>+16(SB)/8, $0x0d8080800c808080
+DATA constant42<>+24(SB)/8, $0x0f8080800e808080
+GLOBL constant42<>(SB), RODATA|NOPTR, $32
+
+// func unweavers1By4AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers1By4AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x04, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 64(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 80(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 96(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 112(AX)(R8*1), Y3, Y3
+	VPSHUFB        constant43<>+0(SB), Y0, Y4
+	VPSHUFB        constant44<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant45<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant46<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant47<>+0(SB), Y0, Y4
+	VPSHUFB        constant48<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant49<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant50<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant51<>+0(SB), Y0, Y4
+	VPSHUFB        constant52<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant53<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant54<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant55<>+0(SB), Y0, Y0
+	VPSHUFB        constant56<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant57<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant58<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x04, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 64(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 80(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 96(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 112(AX)(BX*1), Y3, Y3
+	VPSHUFB        constant43<>+0(SB), Y0, Y4
+	VPSHUFB        constant44<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant45<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant46<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant47<>+0(SB), Y0, Y4
+	VPSHUFB        constant48<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant49<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant50<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant51<>+0(SB), Y0, Y4
+	VPSHUFB        constant52<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant53<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant54<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant55<>+0(SB), Y0, Y0
+	VPSHUFB        constant56<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant57<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant58<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant43<>+0(SB)/8, $0x808080800c080400
+DATA constant43<>+8(SB)/8, $0x8080808080808080
+DATA constant43<>+16(SB)/8, $0x808080800c080400
+DATA constant43<>+24(SB)/8, $0x8080808080808080
+GLOBL constant43<>(SB), RODATA|NOPTR, $32
+
+DATA constant44<>+0(SB)/8, $0x0c08040080808080
+DATA constant44<>+8(SB)/8, $0x8080808080808080
+DATA constant44<>+16(SB)/8, $0x0c08040080808080
+DATA constant44<>+24(SB)/8, $0x8080808080808080
+GLOBL constant44<>(SB), RODATA|NOPTR, $32
+
+DATA constant45<>+0(SB)/8, $0x8080808080808080
+DATA constant45<>+8(SB)/8, $0x808080800c080400
+DATA constant45<>+16(SB)/8, $0x8080808080808080
+DATA constant45<>+24(SB)/8, $0x808080800c080400
+GLOBL constant45<>(SB), RODATA|NOPTR, $32
+
+DATA constant46<>+0(SB)/8, $0x8080808080808080
+DATA constant46<>+8(SB)/8, $0x0c08040080808080
+DATA constant46<>+16(SB)/8, $0x8080808080808080
+DATA constant46<>+24(SB)/8, $0x0c08040080808080
+GLOBL constant46<>(SB), RODATA|NOPTR, $32
+
+DATA constant47<>+0(SB)/8, $0x808080800d090501
+DATA constant47<>+8(SB)/8, $0x8080808080808080
+DATA constant47<>+16(SB)/8, $0x808080800d090501
+DATA constant47<>+24(SB)/8, $0x8080808080808080
+GLOBL constant47<>(SB), RODATA|NOPTR, $32
+
+DATA constant48<>+0(SB)/8, $0x0d09050180808080
+DATA constant48<>+8(SB)/8, $0x8080808080808080
+DATA constant48<>+16(SB)/8, $0x0d09050180808080
+DATA constant48<>+24(SB)/8, $0x8080808080808080
+GLOBL constant48<>(SB), RODATA|NOPTR, $32
+
+DATA constant49<>+0(SB)/8, $0x8080808080808080
+DATA constant49<>+8(SB)/8, $0x808080800d090501
+DATA constant49<>+16(SB)/8, $0x8080808080808080
+DATA constant49<>+24(SB)/8, $0x808080800d090501
+GLOBL constant49<>(SB), RODATA|NOPTR, $32
+
+DATA constant50<>+0(SB)/8, $0x8080808080808080
+DATA constant50<>+8(SB)/8, $0x0d09050180808080
+DATA constant50<>+16(SB)/8, $0x8080808080808080
+DATA constant50<>+24(SB)/8, $0x0d09050180808080
+GLOBL constant50<>(SB), RODATA|NOPTR, $32
+
+DATA constant51<>+0(SB)/8, $0x808080800e0a0602
+DATA constant51<>+8(SB)/8, $0x8080808080808080
+DATA constant51<>+16(SB)/8, $0x808080800e0a0602
+DATA constant51<>+24(SB)/8, $0x8080808080808080
+GLOBL constant51<>(SB), RODATA|NOPTR, $32
+
+DATA constant52<>+0(SB)/8, $0x0e0a060280808080
+DATA constant52<>+8(SB)/8, $0x8080808080808080
+DATA constant52<>+16(SB)/8, $0x0e0a060280808080
+DATA constant52<>+24(SB)/8, $0x8080808080808080
+GLOBL constant52<>(SB), RODATA|NOPTR, $32
+
+DATA constant53<>+0(SB)/8, $0x8080808080808080
+DATA constant53<>+8(SB)/8, $0x808080800e0a0602
+DATA constant53<>+16(SB)/8, $0x8080808080808080
+DATA constant53<>+24(SB)/8, $0x808080800e0a0602
+GLOBL constant53<>(SB), RODATA|NOPTR, $32
+
+DATA constant54<>+0(SB)/8, $0x8080808080808080
+DATA constant54<>+8(SB)/8, $0x0e0a060280808080
+DATA constant54<>+16(SB)/8, $0x8080808080808080
+DATA constant54<>+24(SB)/8, $0x0e0a060280808080
+GLOBL constant54<>(SB), RODATA|NOPTR, $32
+
+DATA constant55<>+0(SB)/8, $0x808080800f0b0703
+DATA constant55<>+8(SB)/8, $0x8080808080808080
+DATA constant55<>+16(SB)/8, $0x808080800f0b0703
+DATA constant55<>+24(SB)/8, $0x8080808080808080
+GLOBL constant55<>(SB), RODATA|NOPTR, $32
+
+DATA constant56<>+0(SB)/8, $0x0f0b070380808080
+DATA constant56<>+8(SB)/8, $0x8080808080808080
+DATA constant56<>+16(SB)/8, $0x0f0b070380808080
+DATA constant56<>+24(SB)/8, $0x8080808080808080
+GLOBL constant56<>(SB), RODATA|NOPTR, $32
+
+DATA constant57<>+0(SB)/8, $0x8080808080808080
+DATA constant57<>+8(SB)/8, $0x808080800f0b0703
+DATA constant57<>+16(SB)/8, $0x8080808080808080
+DATA constant57<>+24(SB)/8, $0x808080800f0b0703
+GLOBL constant57<>(SB), RODATA|NOPTR, $32
+
+DATA constant58<>+0(SB)/8, $0x8080808080808080
+DATA constant58<>+8(SB)/8, $0x0f0b070380808080
+DATA constant58<>+16(SB)/8, $0x8080808080808080
+DATA constant58<>+24(SB)/8, $0x0f0b070380808080
+GLOBL constant58<>(SB), RODATA|NOPTR, $32
+
+// func weavers1By5AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers1By5AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x05, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y4
+	ADDQ         DX, DI
+	VPSHUFB      constant59<>+0(SB), Y0, Y5
+	VPSHUFB      constant60<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant61<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant62<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant63<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y5, 80(AX)(R8*1)
+	VPSHUFB      constant64<>+0(SB), Y0, Y5
+	VPSHUFB      constant65<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant66<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant67<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant68<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y5, 96(AX)(R8*1)
+	VPSHUFB      constant69<>+0(SB), Y0, Y5
+	VPSHUFB      constant70<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant71<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant72<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant73<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y5, 112(AX)(R8*1)
+	VPSHUFB      constant74<>+0(SB), Y0, Y5
+	VPSHUFB      constant75<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant76<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant77<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant78<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y5, 128(AX)(R8*1)
+	VPSHUFB      constant79<>+0(SB), Y0, Y0
+	VPSHUFB      constant80<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant81<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant82<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant83<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 64(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 144(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x05, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y4
+	ADDQ         DX, CX
+	VPSHUFB      constant59<>+0(SB), Y0, Y5
+	VPSHUFB      constant60<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant61<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant62<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant63<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y5, 80(AX)(BX*1)
+	VPSHUFB      constant64<>+0(SB), Y0, Y5
+	VPSHUFB      constant65<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant66<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant67<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant68<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y5, 96(AX)(BX*1)
+	VPSHUFB      constant69<>+0(SB), Y0, Y5
+	VPSHUFB      constant70<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant71<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant72<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant73<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y5, 112(AX)(BX*1)
+	VPSHUFB      constant74<>+0(SB), Y0, Y5
+	VPSHUFB      constant75<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant76<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant77<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant78<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y5, 128(AX)(BX*1)
+	VPSHUFB      constant79<>+0(SB), Y0, Y0
+	VPSHUFB      constant80<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant81<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant82<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant83<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 64(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 144(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant59<>+0(SB)/8, $0x8080018080808000
+DATA constant59<>+8(SB)/8, $0x0380808080028080
+DATA constant59<>+16(SB)/8, $0x8080018080808000
+DATA constant59<>+24(SB)/8, $0x0380808080028080
+GLOBL constant59<>(SB), RODATA|NOPTR, $32
+
+DATA constant60<>+0(SB)/8, $0x8001808080800080
+DATA constant60<>+8(SB)/8, $0x8080808002808080
+DATA constant60<>+16(SB)/8, $0x8001808080800080
+DATA constant60<>+24(SB)/8, $0x8080808002808080
+GLOBL constant60<>(SB), RODATA|NOPTR, $32
+
+DATA constant61<>+0(SB)/8, $0x0180808080008080
+DATA constant61<>+8(SB)/8, $0x8080800280808080
+DATA constant61<>+16(SB)/8, $0x0180808080008080
+DATA constant61<>+24(SB)/8, $0x8080800280808080
+GLOBL constant61<>(SB), RODATA|NOPTR, $32
+
+DATA constant62<>+0(SB)/8, $0x8080808000808080
+DATA constant62<>+8(SB)/8, $0x8080028080808001
+DATA constant62<>+16(SB)/8, $0x8080808000808080
+DATA constant62<>+24(SB)/8, $0x8080028080808001
+GLOBL constant62<>(SB), RODATA|NOPTR, $32
+
+DATA constant63<>+0(SB)/8, $0x8080800080808080
+DATA constant63<>+8(SB)/8, $0x8002808080800180
+DATA constant63<>+16(SB)/8, $0x8080800080808080
+DATA constant63<>+24(SB)/8, $0x8002808080800180
+GLOBL constant63<>(SB), RODATA|NOPTR, $32
+
+DATA constant64<>+0(SB)/8, $0x8080800480808080
+DATA constant64<>+8(SB)/8, $0x8006808080800580
+DATA constant64<>+16(SB)/8, $0x8080800480808080
+DATA constant64<>+24(SB)/8, $0x8006808080800580
+GLOBL constant64<>(SB), RODATA|NOPTR, $32
+
+DATA constant65<>+0(SB)/8, $0x8080048080808003
+DATA constant65<>+8(SB)/8, $0x0680808080058080
+DATA constant65<>+16(SB)/8, $0x8080048080808003
+DATA constant65<>+24(SB)/8, $0x0680808080058080
+GLOBL constant65<>(SB), RODATA|NOPTR, $32
+
+DATA constant66<>+0(SB)/8, $0x8004808080800380
+DATA constant66<>+8(SB)/8, $0x8080808005808080
+DATA constant66<>+16(SB)/8, $0x8004808080800380
+DATA constant66<>+24(SB)/8, $0x8080808005808080
+GLOBL constant66<>(SB), RODATA|NOPTR, $32
+
+DATA constant67<>+0(SB)/8, $0x0480808080038080
+DATA constant67<>+8(SB)/8, $0x8080800580808080
+DATA constant67<>+16(SB)/8, $0x0480808080038080
+DATA constant67<>+24(SB)/8, $0x8080800580808080
+GLOBL constant67<>(SB), RODATA|NOPTR, $32
+
+DATA constant68<>+0(SB)/8, $0x8080808003808080
+DATA constant68<>+8(SB)/8, $0x8080058080808004
+DATA constant68<>+16(SB)/8, $0x8080808003808080
+DATA constant68<>+24(SB)/8, $0x8080058080808004
+GLOBL constant68<>(SB), RODATA|NOPTR, $32
+
+DATA constant69<>+0(SB)/8, $0x8080808007808080
+DATA constant69<>+8(SB)/8, $0x8080098080808008
+DATA constant69<>+16(SB)/8, $0x8080808007808080
+DATA constant69<>+24(SB)/8, $0x8080098080808008
+GLOBL constant69<>(SB), RODATA|NOPTR, $32
+
+DATA constant70<>+0(SB)/8, $0x8080800780808080
+DATA constant70<>+8(SB)/8, $0x8009808080800880
+DATA constant70<>+16(SB)/8, $0x8080800780808080
+DATA constant70<>+24(SB)/8, $0x8009808080800880
+GLOBL constant70<>(SB), RODATA|NOPTR, $32
+
+DATA constant71<>+0(SB)/8, $0x8080078080808006
+DATA constant71<>+8(SB)/8, $0x0980808080088080
+DATA constant71<>+16(SB)/8, $0x8080078080808006
+DATA constant71<>+24(SB)/8, $0x0980808080088080
+GLOBL constant71<>(SB), RODATA|NOPTR, $32
+
+DATA constant72<>+0(SB)/8, $0x8007808080800680
+DATA constant72<>+8(SB)/8, $0x8080808008808080
+DATA constant72<>+16(SB)/8, $0x8007808080800680
+DATA constant72<>+24(SB)/8, $0x8080808008808080
+GLOBL constant72<>(SB), RODATA|NOPTR, $32
+
+DATA constant73<>+0(SB)/8, $0x0780808080068080
+DATA constant73<>+8(SB)/8, $0x8080800880808080
+DATA constant73<>+16(SB)/8, $0x0780808080068080
+DATA constant73<>+24(SB)/8, $0x8080800880808080
+GLOBL constant73<>(SB), RODATA|NOPTR, $32
+
+DATA constant74<>+0(SB)/8, $0x0b808080800a8080
+DATA constant74<>+8(SB)/8, $0x8080800c80808080
+DATA constant74<>+16(SB)/8, $0x0b808080800a8080
+DATA constant74<>+24(SB)/8, $0x8080800c80808080
+GLOBL constant74<>(SB), RODATA|NOPTR, $32
+
+DATA constant75<>+0(SB)/8, $0x808080800a808080
+DATA constant75<>+8(SB)/8, $0x80800c808080800b
+DATA constant75<>+16(SB)/8, $0x808080800a808080
+DATA constant75<>+24(SB)/8, $0x80800c808080800b
+GLOBL constant75<>(SB), RODATA|NOPTR, $32
+
+DATA constant76<>+0(SB)/8, $0x8080800a80808080
+DATA constant76<>+8(SB)/8, $0x800c808080800b80
+DATA constant76<>+16(SB)/8, $0x8080800a80808080
+DATA constant76<>+24(SB)/8, $0x800c808080800b80
+GLOBL constant76<>(SB), RODATA|NOPTR, $32
+
+DATA constant77<>+0(SB)/8, $0x80800a8080808009
+DATA constant77<>+8(SB)/8, $0x0c808080800b8080
+DATA constant77<>+16(SB)/8, $0x80800a8080808009
+DATA constant77<>+24(SB)/8, $0x0c808080800b8080
+GLOBL constant77<>(SB), RODATA|NOPTR, $32
+
+DATA constant78<>+0(SB)/8, $0x800a808080800980
+DATA constant78<>+8(SB)/8, $0x808080800b808080
+DATA constant78<>+16(SB)/8, $0x800a808080800980
+DATA constant78<>+24(SB)/8, $0x808080800b808080
+GLOBL constant78<>(SB), RODATA|NOPTR, $32
+
+DATA constant79<>+0(SB)/8, $0x800e808080800d80
+DATA constant79<>+8(SB)/8, $0x808080800f808080
+DATA constant79<>+16(SB)/8, $0x800e808080800d80
+DATA constant79<>+24(SB)/8, $0x808080800f808080
+GLOBL constant79<>(SB), RODATA|NOPTR, $32
+
+DATA constant80<>+0(SB)/8, $0x0e808080800d8080
+DATA constant80<>+8(SB)/8, $0x8080800f80808080
+DATA constant80<>+16(SB)/8, $0x0e808080800d8080
+DATA constant80<>+24(SB)/8, $0x8080800f80808080
+GLOBL constant80<>(SB), RODATA|NOPTR, $32
+
+DATA constant81<>+0(SB)/8, $0x808080800d808080
+DATA constant81<>+8(SB)/8, $0x80800f808080800e
+DATA constant81<>+16(SB)/8, $0x808080800d808080
+DATA constant81<>+24(SB)/8, $0x80800f808080800e
+GLOBL constant81<>(SB), RODATA|NOPTR, $32
+
+DATA constant82<>+0(SB)/8, $0x8080800d80808080
+DATA constant82<>+8(SB)/8, $0x800f808080800e80
+DATA constant82<>+16(SB)/8, $0x8080800d80808080
+DATA constant82<>+24(SB)/8, $0x800f808080800e80
+GLOBL constant82<>(SB), RODATA|NOPTR, $32
+
+DATA constant83<>+0(SB)/8, $0x80800d808080800c
+DATA constant83<>+8(SB)/8, $0x0f808080800e8080
+DATA constant83<>+16(SB)/8, $0x80800d808080800c
+DATA constant83<>+24(SB)/8, $0x0f808080800e8080
+GLOBL constant83<>(SB), RODATA|NOPTR, $32
+
+// func unweavers1By5AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers1By5AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x05, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 80(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 96(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 112(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 128(AX)(R8*1), Y3, Y3
+	VBROADCASTI128 64(AX)(R8*1), Y4
+	VINSERTI128    $0x01, 144(AX)(R8*1), Y4, Y4
+	VPSHUFB        constant84<>+0(SB), Y0, Y5
+	VPSHUFB        constant85<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant86<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant87<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant88<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant89<>+0(SB), Y0, Y5
+	VPSHUFB        constant90<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant91<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant92<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant93<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant94<>+0(SB), Y0, Y5
+	VPSHUFB        constant95<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant96<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant97<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant98<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant99<>+0(SB), Y0, Y5
+	VPSHUFB        constant100<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant101<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant102<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant103<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant104<>+0(SB), Y0, Y0
+	VPSHUFB        constant105<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant106<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant107<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant108<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x05, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 80(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 96(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 112(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 128(AX)(BX*1), Y3, Y3
+	VBROADCASTI128 64(AX)(BX*1), Y4
+	VINSERTI128    $0x01, 144(AX)(BX*1), Y4, Y4
+	VPSHUFB        constant84<>+0(SB), Y0, Y5
+	VPSHUFB        constant85<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant86<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant87<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant88<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant89<>+0(SB), Y0, Y5
+	VPSHUFB        constant90<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant91<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant92<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant93<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant94<>+0(SB), Y0, Y5
+	VPSHUFB        constant95<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant96<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant97<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant98<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant99<>+0(SB), Y0, Y5
+	VPSHUFB        constant100<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant101<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant102<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant103<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant104<>+0(SB), Y0, Y0
+	VPSHUFB        constant105<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant106<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant107<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant108<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant84<>+0(SB)/8, $0x808080800f0a0500
+DATA constant84<>+8(SB)/8, $0x8080808080808080
+DATA constant84<>+16(SB)/8, $0x808080800f0a0500
+DATA constant84<>+24(SB)/8, $0x8080808080808080
+GLOBL constant84<>(SB), RODATA|NOPTR, $32
+
+DATA constant85<>+0(SB)/8, $0x800e090480808080
+DATA constant85<>+8(SB)/8, $0x8080808080808080
+DATA constant85<>+16(SB)/8, $0x800e090480808080
+DATA constant85<>+24(SB)/8, $0x8080808080808080
+GLOBL constant85<>(SB), RODATA|NOPTR, $32
+
+DATA constant86<>+0(SB)/8, $0x0380808080808080
+DATA constant86<>+8(SB)/8, $0x8080808080800d08
+DATA constant86<>+16(SB)/8, $0x0380808080808080
+DATA constant86<>+24(SB)/8, $0x8080808080800d08
+GLOBL constant86<>(SB), RODATA|NOPTR, $32
+
+DATA constant87<>+0(SB)/8, $0x8080808080808080
+DATA constant87<>+8(SB)/8, $0x8080800c07028080
+DATA constant87<>+16(SB)/8, $0x8080808080808080
+DATA constant87<>+24(SB)/8, $0x8080800c07028080
+GLOBL constant87<>(SB), RODATA|NOPTR, $32
+
+DATA constant88<>+0(SB)/8, $0x8080808080808080
+DATA constant88<>+8(SB)/8, $0x0b06018080808080
+DATA constant88<>+16(SB)/8, $0x8080808080808080
+DATA constant88<>+24(SB)/8, $0x0b06018080808080
+GLOBL constant88<>(SB), RODATA|NOPTR, $32
+
+DATA constant89<>+0(SB)/8, $0x80808080800b0601
+DATA constant89<>+8(SB)/8, $0x8080808080808080
+DATA constant89<>+16(SB)/8, $0x80808080800b0601
+DATA constant89<>+24(SB)/8, $0x8080808080808080
+GLOBL constant89<>(SB), RODATA|NOPTR, $32
+
+DATA constant90<>+0(SB)/8, $0x800f0a0500808080
+DATA constant90<>+8(SB)/8, $0x8080808080808080
+DATA constant90<>+16(SB)/8, $0x800f0a0500808080
+DATA constant90<>+24(SB)/8, $0x8080808080808080
+GLOBL constant90<>(SB), RODATA|NOPTR, $32
+
+DATA constant91<>+0(SB)/8, $0x0480808080808080
+DATA constant91<>+8(SB)/8, $0x8080808080800e09
+DATA constant91<>+16(SB)/8, $0x0480808080808080
+DATA constant91<>+24(SB)/8, $0x8080808080800e09
+GLOBL constant91<>(SB), RODATA|NOPTR, $32
+
+DATA constant92<>+0(SB)/8, $0x8080808080808080
+DATA constant92<>+8(SB)/8, $0x8080800d08038080
+DATA constant92<>+16(SB)/8, $0x8080808080808080
+DATA constant92<>+24(SB)/8, $0x8080800d08038080
+GLOBL constant92<>(SB), RODATA|NOPTR, $32
+
+DATA constant93<>+0(SB)/8, $0x8080808080808080
+DATA constant93<>+8(SB)/8, $0x0c07028080808080
+DATA constant93<>+16(SB)/8, $0x8080808080808080
+DATA constant93<>+24(SB)/8, $0x0c07028080808080
+GLOBL constant93<>(SB), RODATA|NOPTR, $32
+
+DATA constant94<>+0(SB)/8, $0x80808080800c0702
+DATA constant94<>+8(SB)/8, $0x8080808080808080
+DATA constant94<>+16(SB)/8, $0x80808080800c0702
+DATA constant94<>+24(SB)/8, $0x8080808080808080
+GLOBL constant94<>(SB), RODATA|NOPTR, $32
+
+DATA constant95<>+0(SB)/8, $0x80800b0601808080
+DATA constant95<>+8(SB)/8, $0x8080808080808080
+DATA constant95<>+16(SB)/8, $0x80800b0601808080
+DATA constant95<>+24(SB)/8, $0x8080808080808080
+GLOBL constant95<>(SB), RODATA|NOPTR, $32
+
+DATA constant96<>+0(SB)/8, $0x0500808080808080
+DATA constant96<>+8(SB)/8, $0x8080808080800f0a
+DATA constant96<>+16(SB)/8, $0x0500808080808080
+DATA constant96<>+24(SB)/8, $0x8080808080800f0a
+GLOBL constant96<>(SB), RODATA|NOPTR, $32
+
+DATA constant97<>+0(SB)/8, $0x8080808080808080
+DATA constant97<>+8(SB)/8, $0x8080800e09048080
+DATA constant97<>+16(SB)/8, $0x8080808080808080
+DATA constant97<>+24(SB)/8, $0x8080800e09048080
+GLOBL constant97<>(SB), RODATA|NOPTR, $32
+
+DATA constant98<>+0(SB)/8, $0x8080808080808080
+DATA constant98<>+8(SB)/8, $0x0d08038080808080
+DATA constant98<>+16(SB)/8, $0x8080808080808080
+DATA constant98<>+24(SB)/8, $0x0d08038080808080
+GLOBL constant98<>(SB), RODATA|NOPTR, $32
+
+DATA constant99<>+0(SB)/8, $0x80808080800d0803
+DATA constant99<>+8(SB)/8, $0x8080808080808080
+DATA constant99<>+16(SB)/8, $0x80808080800d0803
+DATA constant99<>+24(SB)/8, $0x8080808080808080
+GLOBL constant99<>(SB), RODATA|NOPTR, $32
+
+DATA constant100<>+0(SB)/8, $0x80800c0702808080
+DATA constant100<>+8(SB)/8, $0x8080808080808080
+DATA constant100<>+16(SB)/8, $0x80800c0702808080
+DATA constant100<>+24(SB)/8, $0x8080808080808080
+GLOBL constant100<>(SB), RODATA|NOPTR, $32
+
+DATA constant101<>+0(SB)/8, $0x0601808080808080
+DATA constant101<>+8(SB)/8, $0x808080808080800b
+DATA constant101<>+16(SB)/8, $0x0601808080808080
+DATA constant101<>+24(SB)/8, $0x808080808080800b
+GLOBL constant101<>(SB), RODATA|NOPTR, $32
+
+DATA constant102<>+0(SB)/8, $0x8080808080808080
+DATA constant102<>+8(SB)/8, $0x8080800f0a050080
+DATA constant102<>+16(SB)/8, $0x8080808080808080
+DATA constant102<>+24(SB)/8, $0x8080800f0a050080
+GLOBL constant102<>(SB), RODATA|NOPTR, $32
+
+DATA constant103<>+0(SB)/8, $0x8080808080808080
+DATA constant103<>+8(SB)/8, $0x0e09048080808080
+DATA constant103<>+16(SB)/8, $0x8080808080808080
+DATA constant103<>+24(SB)/8, $0x0e09048080808080
+GLOBL constant103<>(SB), RODATA|NOPTR, $32
+
+DATA constant104<>+0(SB)/8, $0x80808080800e0904
+DATA constant104<>+8(SB)/8, $0x8080808080808080
+DATA constant104<>+16(SB)/8, $0x80808080800e0904
+DATA constant104<>+24(SB)/8, $0x8080808080808080
+GLOBL constant104<>(SB), RODATA|NOPTR, $32
+
+DATA constant105<>+0(SB)/8, $0x80800d0803808080
+DATA constant105<>+8(SB)/8, $0x8080808080808080
+DATA constant105<>+16(SB)/8, $0x80800d0803808080
+DATA constant105<>+24(SB)/8, $0x8080808080808080
+GLOBL constant105<>(SB), RODATA|NOPTR, $32
+
+DATA constant106<>+0(SB)/8, $0x0702808080808080
+DATA constant106<>+8(SB)/8, $0x808080808080800c
+DATA constant106<>+16(SB)/8, $0x0702808080808080
+DATA constant106<>+24(SB)/8, $0x808080808080800c
+GLOBL constant106<>(SB), RODATA|NOPTR, $32
+
+DATA constant107<>+0(SB)/8, $0x8080808080808080
+DATA constant107<>+8(SB)/8, $0x808080800b060180
+DATA constant107<>+16(SB)/8, $0x8080808080808080
+DATA constant107<>+24(SB)/8, $0x808080800b060180
+GLOBL constant107<>(SB), RODATA|NOPTR, $32
+
+DATA constant108<>+0(SB)/8, $0x8080808080808080
+DATA constant108<>+8(SB)/8, $0x0f0a050080808080
+DATA constant108<>+16(SB)/8, $0x8080808080808080
+DATA constant108<>+24(SB)/8, $0x0f0a050080808080
+GLOBL constant108<>(SB), RODATA|NOPTR, $32
+
+// func weavers1By6AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers1By6AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x06, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y4
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y5
+	ADDQ         DX, DI
+	VPSHUFB      constant109<>+0(SB), Y0, Y6
+	VPSHUFB      constant110<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant111<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant112<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant113<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant114<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 96(AX)(R8*1)
+	VPSHUFB      constant115<>+0(SB), Y0, Y6
+	VPSHUFB      constant116<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant117<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant118<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant119<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant120<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 112(AX)(R8*1)
+	VPSHUFB      constant121<>+0(SB), Y0, Y6
+	VPSHUFB      constant122<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant123<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant124<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant125<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant126<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 128(AX)(R8*1)
+	VPSHUFB      constant127<>+0(SB), Y0, Y6
+	VPSHUFB      constant128<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant129<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant130<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant131<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant132<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 144(AX)(R8*1)
+	VPSHUFB      constant133<>+0(SB), Y0, Y6
+	VPSHUFB      constant134<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant135<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant136<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant137<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant138<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 64(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 160(AX)(R8*1)
+	VPSHUFB      constant139<>+0(SB), Y0, Y0
+	VPSHUFB      constant140<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant141<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant142<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant143<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant144<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 80(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 176(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x06, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y4
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y5
+	ADDQ         DX, CX
+	VPSHUFB      constant109<>+0(SB), Y0, Y6
+	VPSHUFB      constant110<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant111<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant112<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant113<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant114<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 96(AX)(BX*1)
+	VPSHUFB      constant115<>+0(SB), Y0, Y6
+	VPSHUFB      constant116<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant117<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant118<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant119<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant120<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 112(AX)(BX*1)
+	VPSHUFB      constant121<>+0(SB), Y0, Y6
+	VPSHUFB      constant122<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant123<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant124<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant125<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant126<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 128(AX)(BX*1)
+	VPSHUFB      constant127<>+0(SB), Y0, Y6
+	VPSHUFB      constant128<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant129<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant130<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant131<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant132<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 144(AX)(BX*1)
+	VPSHUFB      constant133<>+0(SB), Y0, Y6
+	VPSHUFB      constant134<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant135<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant136<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant137<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant138<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 64(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 160(AX)(BX*1)
+	VPSHUFB      constant139<>+0(SB), Y0, Y0
+	VPSHUFB      constant140<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant141<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant142<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant143<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant144<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 80(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 176(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant109<>+0(SB)/8, $0x8001808080808000
+DATA constant109<>+8(SB)/8, $0x8080800280808080
+DATA constant109<>+16(SB)/8, $0x8001808080808000
+DATA constant109<>+24(SB)/8, $0x8080800280808080
+GLOBL constant109<>(SB), RODATA|NOPTR, $32
+
+DATA constant110<>+0(SB)/8, $0x0180808080800080
+DATA constant110<>+8(SB)/8, $0x8080028080808080
+DATA constant110<>+16(SB)/8, $0x0180808080800080
+DATA constant110<>+24(SB)/8, $0x8080028080808080
+GLOBL constant110<>(SB), RODATA|NOPTR, $32
+
+DATA constant111<>+0(SB)/8, $0x8080808080008080
+DATA constant111<>+8(SB)/8, $0x8002808080808001
+DATA constant111<>+16(SB)/8, $0x8080808080008080
+DATA constant111<>+24(SB)/8, $0x8002808080808001
+GLOBL constant111<>(SB), RODATA|NOPTR, $32
+
+DATA constant112<>+0(SB)/8, $0x8080808000808080
+DATA constant112<>+8(SB)/8, $0x0280808080800180
+DATA constant112<>+16(SB)/8, $0x8080808000808080
+DATA constant112<>+24(SB)/8, $0x0280808080800180
+GLOBL constant112<>(SB), RODATA|NOPTR, $32
+
+DATA constant113<>+0(SB)/8, $0x8080800080808080
+DATA constant113<>+8(SB)/8, $0x8080808080018080
+DATA constant113<>+16(SB)/8, $0x8080800080808080
+DATA constant113<>+24(SB)/8, $0x8080808080018080
+GLOBL constant113<>(SB), RODATA|NOPTR, $32
+
+DATA constant114<>+0(SB)/8, $0x8080008080808080
+DATA constant114<>+8(SB)/8, $0x8080808001808080
+DATA constant114<>+16(SB)/8, $0x8080008080808080
+DATA constant114<>+24(SB)/8, $0x8080808001808080
+GLOBL constant114<>(SB), RODATA|NOPTR, $32
+
+DATA constant115<>+0(SB)/8, $0x8080808080038080
+DATA constant115<>+8(SB)/8, $0x8005808080808004
+DATA constant115<>+16(SB)/8, $0x8080808080038080
+DATA constant115<>+24(SB)/8, $0x8005808080808004
+GLOBL constant115<>(SB), RODATA|NOPTR, $32
+
+DATA constant116<>+0(SB)/8, $0x8080808003808080
+DATA constant116<>+8(SB)/8, $0x0580808080800480
+DATA constant116<>+16(SB)/8, $0x8080808003808080
+DATA constant116<>+24(SB)/8, $0x0580808080800480
+GLOBL constant116<>(SB), RODATA|NOPTR, $32
+
+DATA constant117<>+0(SB)/8, $0x8080800380808080
+DATA constant117<>+8(SB)/8, $0x8080808080048080
+DATA constant117<>+16(SB)/8, $0x8080800380808080
+DATA constant117<>+24(SB)/8, $0x8080808080048080
+GLOBL constant117<>(SB), RODATA|NOPTR, $32
+
+DATA constant118<>+0(SB)/8, $0x8080038080808080
+DATA constant118<>+8(SB)/8, $0x8080808004808080
+DATA constant118<>+16(SB)/8, $0x8080038080808080
+DATA constant118<>+24(SB)/8, $0x8080808004808080
+GLOBL constant118<>(SB), RODATA|NOPTR, $32
+
+DATA constant119<>+0(SB)/8, $0x8003808080808002
+DATA constant119<>+8(SB)/8, $0x8080800480808080
+DATA constant119<>+16(SB)/8, $0x8003808080808002
+DATA constant119<>+24(SB)/8, $0x8080800480808080
+GLOBL constant119<>(SB), RODATA|NOPTR, $32
+
+DATA constant120<>+0(SB)/8, $0x0380808080800280
+DATA constant120<>+8(SB)/8, $0x8080048080808080
+DATA constant120<>+16(SB)/8, $0x0380808080800280
+DATA constant120<>+24(SB)/8, $0x8080048080808080
+GLOBL constant120<>(SB), RODATA|NOPTR, $32
+
+DATA constant121<>+0(SB)/8, $0x8080800680808080
+DATA constant121<>+8(SB)/8, $0x8080808080078080
+DATA constant121<>+16(SB)/8, $0x8080800680808080
+DATA constant121<>+24(SB)/8, $0x8080808080078080
+GLOBL constant121<>(SB), RODATA|NOPTR, $32
+
+DATA constant122<>+0(SB)/8, $0x8080068080808080
+DATA constant122<>+8(SB)/8, $0x8080808007808080
+DATA constant122<>+16(SB)/8, $0x8080068080808080
+DATA constant122<>+24(SB)/8, $0x8080808007808080
+GLOBL constant122<>(SB), RODATA|NOPTR, $32
+
+DATA constant123<>+0(SB)/8, $0x8006808080808005
+DATA constant123<>+8(SB)/8, $0x8080800780808080
+DATA constant123<>+16(SB)/8, $0x8006808080808005
+DATA constant123<>+24(SB)/8, $0x8080800780808080
+GLOBL constant123<>(SB), RODATA|NOPTR, $32
+
+DATA constant124<>+0(SB)/8, $0x0680808080800580
+DATA constant124<>+8(SB)/8, $0x8080078080808080
+DATA constant124<>+16(SB)/8, $0x0680808080800580
+DATA constant124<>+24(SB)/8, $0x8080078080808080
+GLOBL constant124<>(SB), RODATA|NOPTR, $32
+
+DATA constant125<>+0(SB)/8, $0x8080808080058080
+DATA constant125<>+8(SB)/8, $0x8007808080808006
+DATA constant125<>+16(SB)/8, $0x8080808080058080
+DATA constant125<>+24(SB)/8, $0x8007808080808006
+GLOBL constant125<>(SB), RODATA|NOPTR, $32
+
+DATA constant126<>+0(SB)/8, $0x8080808005808080
+DATA constant126<>+8(SB)/8, $0x0780808080800680
+DATA constant126<>+16(SB)/8, $0x8080808005808080
+DATA constant126<>+24(SB)/8, $0x0780808080800680
+GLOBL constant126<>(SB), RODATA|NOPTR, $32
+
+DATA constant127<>+0(SB)/8, $0x8009808080808008
+DATA constant127<>+8(SB)/8, $0x8080800a80808080
+DATA constant127<>+16(SB)/8, $0x8009808080808008
+DATA constant127<>+24(SB)/8, $0x8080800a80808080
+GLOBL constant127<>(SB), RODATA|NOPTR, $32
+
+DATA constant128<>+0(SB)/8, $0x0980808080800880
+DATA constant128<>+8(SB)/8, $0x80800a8080808080
+DATA constant128<>+16(SB)/8, $0x0980808080800880
+DATA constant128<>+24(SB)/8, $0x80800a8080808080
+GLOBL constant128<>(SB), RODATA|NOPTR, $32
+
+DATA constant129<>+0(SB)/8, $0x8080808080088080
+DATA constant129<>+8(SB)/8, $0x800a808080808009
+DATA constant129<>+16(SB)/8, $0x8080808080088080
+DATA constant129<>+24(SB)/8, $0x800a808080808009
+GLOBL constant129<>(SB), RODATA|NOPTR, $32
+
+DATA constant130<>+0(SB)/8, $0x8080808008808080
+DATA constant130<>+8(SB)/8, $0x0a80808080800980
+DATA constant130<>+16(SB)/8, $0x8080808008808080
+DATA constant130<>+24(SB)/8, $0x0a80808080800980
+GLOBL constant130<>(SB), RODATA|NOPTR, $32
+
+DATA constant131<>+0(SB)/8, $0x8080800880808080
+DATA constant131<>+8(SB)/8, $0x8080808080098080
+DATA constant131<>+16(SB)/8, $0x8080800880808080
+DATA constant131<>+24(SB)/8, $0x8080808080098080
+GLOBL constant131<>(SB), RODATA|NOPTR, $32
+
+DATA constant132<>+0(SB)/8, $0x8080088080808080
+DATA constant132<>+8(SB)/8, $0x8080808009808080
+DATA constant132<>+16(SB)/8, $0x8080088080808080
+DATA constant132<>+24(SB)/8, $0x8080808009808080
+GLOBL constant132<>(SB), RODATA|NOPTR, $32
+
+DATA constant133<>+0(SB)/8, $0x80808080800b8080
+DATA constant133<>+8(SB)/8, $0x800d80808080800c
+DATA constant133<>+16(SB)/8, $0x80808080800b8080
+DATA constant133<>+24(SB)/8, $0x800d80808080800c
+GLOBL constant133<>(SB), RODATA|NOPTR, $32
+
+DATA constant134<>+0(SB)/8, $0x808080800b808080
+DATA constant134<>+8(SB)/8, $0x0d80808080800c80
+DATA constant134<>+16(SB)/8, $0x808080800b808080
+DATA constant134<>+24(SB)/8, $0x0d80808080800c80
+GLOBL constant134<>(SB), RODATA|NOPTR, $32
+
+DATA constant135<>+0(SB)/8, $0x8080800b80808080
+DATA constant135<>+8(SB)/8, $0x80808080800c8080
+DATA constant135<>+16(SB)/8, $0x8080800b80808080
+DATA constant135<>+24(SB)/8, $0x80808080800c8080
+GLOBL constant135<>(SB), RODATA|NOPTR, $32
+
+DATA constant136<>+0(SB)/8, $0x80800b8080808080
+DATA constant136<>+8(SB)/8, $0x808080800c808080
+DATA constant136<>+16(SB)/8, $0x80800b8080808080
+DATA constant136<>+24(SB)/8, $0x808080800c808080
+GLOBL constant136<>(SB), RODATA|NOPTR, $32
+
+DATA constant137<>+0(SB)/8, $0x800b80808080800a
+DATA constant137<>+8(SB)/8, $0x8080800c80808080
+DATA constant137<>+16(SB)/8, $0x800b80808080800a
+DATA constant137<>+24(SB)/8, $0x8080800c80808080
+GLOBL constant137<>(SB), RODATA|NOPTR, $32
+
+DATA constant138<>+0(SB)/8, $0x0b80808080800a80
+DATA constant138<>+8(SB)/8, $0x80800c8080808080
+DATA constant138<>+16(SB)/8, $0x0b80808080800a80
+DATA constant138<>+24(SB)/8, $0x80800c8080808080
+GLOBL constant138<>(SB), RODATA|NOPTR, $32
+
+DATA constant139<>+0(SB)/8, $0x8080800e80808080
+DATA constant139<>+8(SB)/8, $0x80808080800f8080
+DATA constant139<>+16(SB)/8, $0x8080800e80808080
+DATA constant139<>+24(SB)/8, $0x80808080800f8080
+GLOBL constant139<>(SB), RODATA|NOPTR, $32
+
+DATA constant140<>+0(SB)/8, $0x80800e8080808080
+DATA constant140<>+8(SB)/8, $0x808080800f808080
+DATA constant140<>+16(SB)/8, $0x80800e8080808080
+DATA constant140<>+24(SB)/8, $0x808080800f808080
+GLOBL constant140<>(SB), RODATA|NOPTR, $32
+
+DATA constant141<>+0(SB)/8, $0x800e80808080800d
+DATA constant141<>+8(SB)/8, $0x8080800f80808080
+DATA constant141<>+16(SB)/8, $0x800e80808080800d
+DATA constant141<>+24(SB)/8, $0x8080800f80808080
+GLOBL constant141<>(SB), RODATA|NOPTR, $32
+
+DATA constant142<>+0(SB)/8, $0x0e80808080800d80
+DATA constant142<>+8(SB)/8, $0x80800f8080808080
+DATA constant142<>+16(SB)/8, $0x0e80808080800d80
+DATA constant142<>+24(SB)/8, $0x80800f8080808080
+GLOBL constant142<>(SB), RODATA|NOPTR, $32
+
+DATA constant143<>+0(SB)/8, $0x80808080800d8080
+DATA constant143<>+8(SB)/8, $0x800f80808080800e
+DATA constant143<>+16(SB)/8, $0x80808080800d8080
+DATA constant143<>+24(SB)/8, $0x800f80808080800e
+GLOBL constant143<>(SB), RODATA|NOPTR, $32
+
+DATA constant144<>+0(SB)/8, $0x808080800d808080
+DATA constant144<>+8(SB)/8, $0x0f80808080800e80
+DATA constant144<>+16(SB)/8, $0x808080800d808080
+DATA constant144<>+24(SB)/8, $0x0f80808080800e80
+GLOBL constant144<>(SB), RODATA|NOPTR, $32
+
+// func unweavers1By6AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers1By6AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x06, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 96(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 112(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 128(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 144(AX)(R8*1), Y3, Y3
+	VBROADCASTI128 64(AX)(R8*1), Y4
+	VINSERTI128    $0x01, 160(AX)(R8*1), Y4, Y4
+	VBROADCASTI128 80(AX)(R8*1), Y5
+	VINSERTI128    $0x01, 176(AX)(R8*1), Y5, Y5
+	VPSHUFB        constant145<>+0(SB), Y0, Y6
+	VPSHUFB        constant146<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant147<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant148<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant149<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant150<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant151<>+0(SB), Y0, Y6
+	VPSHUFB        constant152<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant153<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant154<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant155<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant156<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant157<>+0(SB), Y0, Y6
+	VPSHUFB        constant158<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant159<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant160<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant161<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant162<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant163<>+0(SB), Y0, Y6
+	VPSHUFB        constant164<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant165<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant166<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant167<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant168<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant169<>+0(SB), Y0, Y6
+	VPSHUFB        constant170<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant171<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant172<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant173<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant174<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant175<>+0(SB), Y0, Y0
+	VPSHUFB        constant176<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant177<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant178<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant179<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant180<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x06, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 96(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 112(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 128(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 144(AX)(BX*1), Y3, Y3
+	VBROADCASTI128 64(AX)(BX*1), Y4
+	VINSERTI128    $0x01, 160(AX)(BX*1), Y4, Y4
+	VBROADCASTI128 80(AX)(BX*1), Y5
+	VINSERTI128    $0x01, 176(AX)(BX*1), Y5, Y5
+	VPSHUFB        constant145<>+0(SB), Y0, Y6
+	VPSHUFB        constant146<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant147<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant148<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant149<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant150<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant151<>+0(SB), Y0, Y6
+	VPSHUFB        constant152<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant153<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant154<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant155<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant156<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant157<>+0(SB), Y0, Y6
+	VPSHUFB        constant158<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant159<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant160<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant161<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant162<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant163<>+0(SB), Y0, Y6
+	VPSHUFB        constant164<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant165<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant166<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant167<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant168<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant169<>+0(SB), Y0, Y6
+	VPSHUFB        constant170<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant171<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant172<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant173<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant174<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant175<>+0(SB), Y0, Y0
+	VPSHUFB        constant176<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant177<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant178<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant179<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant180<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant145<>+0(SB)/8, $0x80808080800c0600
+DATA constant145<>+8(SB)/8, $0x8080808080808080
+DATA constant145<>+16(SB)/8, $0x80808080800c0600
+DATA constant145<>+24(SB)/8, $0x8080808080808080
+GLOBL constant145<>(SB), RODATA|NOPTR, $32
+
+DATA constant146<>+0(SB)/8, $0x80800e0802808080
+DATA constant146<>+8(SB)/8, $0x8080808080808080
+DATA constant146<>+16(SB)/8, $0x80800e0802808080
+DATA constant146<>+24(SB)/8, $0x8080808080808080
+GLOBL constant146<>(SB), RODATA|NOPTR, $32
+
+DATA constant147<>+0(SB)/8, $0x0a04808080808080
+DATA constant147<>+8(SB)/8, $0x8080808080808080
+DATA constant147<>+16(SB)/8, $0x0a04808080808080
+DATA constant147<>+24(SB)/8, $0x8080808080808080
+GLOBL constant147<>(SB), RODATA|NOPTR, $32
+
+DATA constant148<>+0(SB)/8, $0x8080808080808080
+DATA constant148<>+8(SB)/8, $0x80808080800c0600
+DATA constant148<>+16(SB)/8, $0x8080808080808080
+DATA constant148<>+24(SB)/8, $0x80808080800c0600
+GLOBL constant148<>(SB), RODATA|NOPTR, $32
+
+DATA constant149<>+0(SB)/8, $0x8080808080808080
+DATA constant149<>+8(SB)/8, $0x80800e0802808080
+DATA constant149<>+16(SB)/8, $0x8080808080808080
+DATA constant149<>+24(SB)/8, $0x80800e0802808080
+GLOBL constant149<>(SB), RODATA|NOPTR, $32
+
+DATA constant150<>+0(SB)/8, $0x8080808080808080
+DATA constant150<>+8(SB)/8, $0x0a04808080808080
+DATA constant150<>+16(SB)/8, $0x8080808080808080
+DATA constant150<>+24(SB)/8, $0x0a04808080808080
+GLOBL constant150<>(SB), RODATA|NOPTR, $32
+
+DATA constant151<>+0(SB)/8, $0x80808080800d0701
+DATA constant151<>+8(SB)/8, $0x8080808080808080
+DATA constant151<>+16(SB)/8, $0x80808080800d0701
+DATA constant151<>+24(SB)/8, $0x8080808080808080
+GLOBL constant151<>(SB), RODATA|NOPTR, $32
+
+DATA constant152<>+0(SB)/8, $0x80800f0903808080
+DATA constant152<>+8(SB)/8, $0x8080808080808080
+DATA constant152<>+16(SB)/8, $0x80800f0903808080
+DATA constant152<>+24(SB)/8, $0x8080808080808080
+GLOBL constant152<>(SB), RODATA|NOPTR, $32
+
+DATA constant153<>+0(SB)/8, $0x0b05808080808080
+DATA constant153<>+8(SB)/8, $0x8080808080808080
+DATA constant153<>+16(SB)/8, $0x0b05808080808080
+DATA constant153<>+24(SB)/8, $0x8080808080808080
+GLOBL constant153<>(SB), RODATA|NOPTR, $32
+
+DATA constant154<>+0(SB)/8, $0x8080808080808080
+DATA constant154<>+8(SB)/8, $0x80808080800d0701
+DATA constant154<>+16(SB)/8, $0x8080808080808080
+DATA constant154<>+24(SB)/8, $0x80808080800d0701
+GLOBL constant154<>(SB), RODATA|NOPTR, $32
+
+DATA constant155<>+0(SB)/8, $0x8080808080808080
+DATA constant155<>+8(SB)/8, $0x80800f0903808080
+DATA constant155<>+16(SB)/8, $0x8080808080808080
+DATA constant155<>+24(SB)/8, $0x80800f0903808080
+GLOBL constant155<>(SB), RODATA|NOPTR, $32
+
+DATA constant156<>+0(SB)/8, $0x8080808080808080
+DATA constant156<>+8(SB)/8, $0x0b05808080808080
+DATA constant156<>+16(SB)/8, $0x8080808080808080
+DATA constant156<>+24(SB)/8, $0x0b05808080808080
+GLOBL constant156<>(SB), RODATA|NOPTR, $32
+
+DATA constant157<>+0(SB)/8, $0x80808080800e0802
+DATA constant157<>+8(SB)/8, $0x8080808080808080
+DATA constant157<>+16(SB)/8, $0x80808080800e0802
+DATA constant157<>+24(SB)/8, $0x8080808080808080
+GLOBL constant157<>(SB), RODATA|NOPTR, $32
+
+DATA constant158<>+0(SB)/8, $0x8080800a04808080
+DATA constant158<>+8(SB)/8, $0x8080808080808080
+DATA constant158<>+16(SB)/8, $0x8080800a04808080
+DATA constant158<>+24(SB)/8, $0x8080808080808080
+GLOBL constant158<>(SB), RODATA|NOPTR, $32
+
+DATA constant159<>+0(SB)/8, $0x0c06008080808080
+DATA constant159<>+8(SB)/8, $0x8080808080808080
+DATA constant159<>+16(SB)/8, $0x0c06008080808080
+DATA constant159<>+24(SB)/8, $0x8080808080808080
+GLOBL constant159<>(SB), RODATA|NOPTR, $32
+
+DATA constant160<>+0(SB)/8, $0x8080808080808080
+DATA constant160<>+8(SB)/8, $0x80808080800e0802
+DATA constant160<>+16(SB)/8, $0x8080808080808080
+DATA constant160<>+24(SB)/8, $0x80808080800e0802
+GLOBL constant160<>(SB), RODATA|NOPTR, $32
+
+DATA constant161<>+0(SB)/8, $0x8080808080808080
+DATA constant161<>+8(SB)/8, $0x8080800a04808080
+DATA constant161<>+16(SB)/8, $0x8080808080808080
+DATA constant161<>+24(SB)/8, $0x8080800a04808080
+GLOBL constant161<>(SB), RODATA|NOPTR, $32
+
+DATA constant162<>+0(SB)/8, $0x8080808080808080
+DATA constant162<>+8(SB)/8, $0x0c06008080808080
+DATA constant162<>+16(SB)/8, $0x8080808080808080
+DATA constant162<>+24(SB)/8, $0x0c06008080808080
+GLOBL constant162<>(SB), RODATA|NOPTR, $32
+
+DATA constant163<>+0(SB)/8, $0x80808080800f0903
+DATA constant163<>+8(SB)/8, $0x8080808080808080
+DATA constant163<>+16(SB)/8, $0x80808080800f0903
+DATA constant163<>+24(SB)/8, $0x8080808080808080
+GLOBL constant163<>(SB), RODATA|NOPTR, $32
+
+DATA constant164<>+0(SB)/8, $0x8080800b05808080
+DATA constant164<>+8(SB)/8, $0x8080808080808080
+DATA constant164<>+16(SB)/8, $0x8080800b05808080
+DATA constant164<>+24(SB)/8, $0x8080808080808080
+GLOBL constant164<>(SB), RODATA|NOPTR, $32
+
+DATA constant165<>+0(SB)/8, $0x0d07018080808080
+DATA constant165<>+8(SB)/8, $0x8080808080808080
+DATA constant165<>+16(SB)/8, $0x0d07018080808080
+DATA constant165<>+24(SB)/8, $0x8080808080808080
+GLOBL constant165<>(SB), RODATA|NOPTR, $32
+
+DATA constant166<>+0(SB)/8, $0x8080808080808080
+DATA constant166<>+8(SB)/8, $0x80808080800f0903
+DATA constant166<>+16(SB)/8, $0x8080808080808080
+DATA constant166<>+24(SB)/8, $0x80808080800f0903
+GLOBL constant166<>(SB), RODATA|NOPTR, $32
+
+DATA constant167<>+0(SB)/8, $0x8080808080808080
+DATA constant167<>+8(SB)/8, $0x8080800b05808080
+DATA constant167<>+16(SB)/8, $0x8080808080808080
+DATA constant167<>+24(SB)/8, $0x8080800b05808080
+GLOBL constant167<>(SB), RODATA|NOPTR, $32
+
+DATA constant168<>+0(SB)/8, $0x8080808080808080
+DATA constant168<>+8(SB)/8, $0x0d07018080808080
+DATA constant168<>+16(SB)/8, $0x8080808080808080
+DATA constant168<>+24(SB)/8, $0x0d07018080808080
+GLOBL constant168<>(SB), RODATA|NOPTR, $32
+
+DATA constant169<>+0(SB)/8, $0x8080808080800a04
+DATA constant169<>+8(SB)/8, $0x8080808080808080
+DATA constant169<>+16(SB)/8, $0x8080808080800a04
+DATA constant169<>+24(SB)/8, $0x8080808080808080
+GLOBL constant169<>(SB), RODATA|NOPTR, $32
+
+DATA constant170<>+0(SB)/8, $0x8080800c06008080
+DATA constant170<>+8(SB)/8, $0x8080808080808080
+DATA constant170<>+16(SB)/8, $0x8080800c06008080
+DATA constant170<>+24(SB)/8, $0x8080808080808080
+GLOBL constant170<>(SB), RODATA|NOPTR, $32
+
+DATA constant171<>+0(SB)/8, $0x0e08028080808080
+DATA constant171<>+8(SB)/8, $0x8080808080808080
+DATA constant171<>+16(SB)/8, $0x0e08028080808080
+DATA constant171<>+24(SB)/8, $0x8080808080808080
+GLOBL constant171<>(SB), RODATA|NOPTR, $32
+
+DATA constant172<>+0(SB)/8, $0x8080808080808080
+DATA constant172<>+8(SB)/8, $0x8080808080800a04
+DATA constant172<>+16(SB)/8, $0x8080808080808080
+DATA constant172<>+24(SB)/8, $0x8080808080800a04
+GLOBL constant172<>(SB), RODATA|NOPTR, $32
+
+DATA constant173<>+0(SB)/8, $0x8080808080808080
+DATA constant173<>+8(SB)/8, $0x8080800c06008080
+DATA constant173<>+16(SB)/8, $0x8080808080808080
+DATA constant173<>+24(SB)/8, $0x8080800c06008080
+GLOBL constant173<>(SB), RODATA|NOPTR, $32
+
+DATA constant174<>+0(SB)/8, $0x8080808080808080
+DATA constant174<>+8(SB)/8, $0x0e08028080808080
+DATA constant174<>+16(SB)/8, $0x8080808080808080
+DATA constant174<>+24(SB)/8, $0x0e08028080808080
+GLOBL constant174<>(SB), RODATA|NOPTR, $32
+
+DATA constant175<>+0(SB)/8, $0x8080808080800b05
+DATA constant175<>+8(SB)/8, $0x8080808080808080
+DATA constant175<>+16(SB)/8, $0x8080808080800b05
+DATA constant175<>+24(SB)/8, $0x8080808080808080
+GLOBL constant175<>(SB), RODATA|NOPTR, $32
+
+DATA constant176<>+0(SB)/8, $0x8080800d07018080
+DATA constant176<>+8(SB)/8, $0x8080808080808080
+DATA constant176<>+16(SB)/8, $0x8080800d07018080
+DATA constant176<>+24(SB)/8, $0x8080808080808080
+GLOBL constant176<>(SB), RODATA|NOPTR, $32
+
+DATA constant177<>+0(SB)/8, $0x0f09038080808080
+DATA constant177<>+8(SB)/8, $0x8080808080808080
+DATA constant177<>+16(SB)/8, $0x0f09038080808080
+DATA constant177<>+24(SB)/8, $0x8080808080808080
+GLOBL constant177<>(SB), RODATA|NOPTR, $32
+
+DATA constant178<>+0(SB)/8, $0x8080808080808080
+DATA constant178<>+8(SB)/8, $0x8080808080800b05
+DATA constant178<>+16(SB)/8, $0x8080808080808080
+DATA constant178<>+24(SB)/8, $0x8080808080800b05
+GLOBL constant178<>(SB), RODATA|NOPTR, $32
+
+DATA constant179<>+0(SB)/8, $0x8080808080808080
+DATA constant179<>+8(SB)/8, $0x8080800d07018080
+DATA constant179<>+16(SB)/8, $0x8080808080808080
+DATA constant179<>+24(SB)/8, $0x8080800d07018080
+GLOBL constant179<>(SB), RODATA|NOPTR, $32
+
+DATA constant180<>+0(SB)/8, $0x8080808080808080
+DATA constant180<>+8(SB)/8, $0x0f09038080808080
+DATA constant180<>+16(SB)/8, $0x8080808080808080
+DATA constant180<>+24(SB)/8, $0x0f09038080808080
+GLOBL constant180<>(SB), RODATA|NOPTR, $32
+
+// func weavers1By7AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers1By7AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x07, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y4
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y5
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y6
+	ADDQ         DX, DI
+	VPSHUFB      constant181<>+0(SB), Y0, Y7
+	VPSHUFB      constant182<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant183<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant184<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant185<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant186<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant187<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 112(AX)(R8*1)
+	VPSHUFB      constant188<>+0(SB), Y0, Y7
+	VPSHUFB      constant189<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant190<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant191<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant192<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant193<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant194<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 128(AX)(R8*1)
+	VPSHUFB      constant195<>+0(SB), Y0, Y7
+	VPSHUFB      constant196<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant197<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant198<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant199<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant200<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant201<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 144(AX)(R8*1)
+	VPSHUFB      constant202<>+0(SB), Y0, Y7
+	VPSHUFB      constant203<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant204<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant205<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant206<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant207<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant208<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 160(AX)(R8*1)
+	VPSHUFB      constant209<>+0(SB), Y0, Y7
+	VPSHUFB      constant210<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant211<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant212<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant213<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant214<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant215<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 64(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 176(AX)(R8*1)
+	VPSHUFB      constant216<>+0(SB), Y0, Y7
+	VPSHUFB      constant217<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant218<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant219<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant220<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant221<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant222<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 80(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 192(AX)(R8*1)
+	VPSHUFB      constant223<>+0(SB), Y0, Y0
+	VPSHUFB      constant224<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant225<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant226<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant227<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant228<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant229<>+0(SB), Y6, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 96(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 208(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x07, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y4
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y5
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y6
+	ADDQ         DX, CX
+	VPSHUFB      constant181<>+0(SB), Y0, Y7
+	VPSHUFB      constant182<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant183<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant184<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant185<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant186<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant187<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 112(AX)(BX*1)
+	VPSHUFB      constant188<>+0(SB), Y0, Y7
+	VPSHUFB      constant189<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant190<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant191<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant192<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant193<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant194<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 128(AX)(BX*1)
+	VPSHUFB      constant195<>+0(SB), Y0, Y7
+	VPSHUFB      constant196<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant197<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant198<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant199<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant200<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant201<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 144(AX)(BX*1)
+	VPSHUFB      constant202<>+0(SB), Y0, Y7
+	VPSHUFB      constant203<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant204<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant205<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant206<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant207<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant208<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 160(AX)(BX*1)
+	VPSHUFB      constant209<>+0(SB), Y0, Y7
+	VPSHUFB      constant210<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant211<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant212<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant213<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant214<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant215<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 64(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 176(AX)(BX*1)
+	VPSHUFB      constant216<>+0(SB), Y0, Y7
+	VPSHUFB      constant217<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant218<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant219<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant220<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant221<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant222<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 80(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 192(AX)(BX*1)
+	VPSHUFB      constant223<>+0(SB), Y0, Y0
+	VPSHUFB      constant224<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant225<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant226<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant227<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant228<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant229<>+0(SB), Y6, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 96(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 208(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant181<>+0(SB)/8, $0x0180808080808000
+DATA constant181<>+8(SB)/8, $0x8002808080808080
+DATA constant181<>+16(SB)/8, $0x0180808080808000
+DATA constant181<>+24(SB)/8, $0x8002808080808080
+GLOBL constant181<>(SB), RODATA|NOPTR, $32
+
+DATA constant182<>+0(SB)/8, $0x8080808080800080
+DATA constant182<>+8(SB)/8, $0x0280808080808001
+DATA constant182<>+16(SB)/8, $0x8080808080800080
+DATA constant182<>+24(SB)/8, $0x0280808080808001
+GLOBL constant182<>(SB), RODATA|NOPTR, $32
+
+DATA constant183<>+0(SB)/8, $0x8080808080008080
+DATA constant183<>+8(SB)/8, $0x8080808080800180
+DATA constant183<>+16(SB)/8, $0x8080808080008080
+DATA constant183<>+24(SB)/8, $0x8080808080800180
+GLOBL constant183<>(SB), RODATA|NOPTR, $32
+
+DATA constant184<>+0(SB)/8, $0x8080808000808080
+DATA constant184<>+8(SB)/8, $0x8080808080018080
+DATA constant184<>+16(SB)/8, $0x8080808000808080
+DATA constant184<>+24(SB)/8, $0x8080808080018080
+GLOBL constant184<>(SB), RODATA|NOPTR, $32
+
+DATA constant185<>+0(SB)/8, $0x8080800080808080
+DATA constant185<>+8(SB)/8, $0x8080808001808080
+DATA constant185<>+16(SB)/8, $0x8080800080808080
+DATA constant185<>+24(SB)/8, $0x8080808001808080
+GLOBL constant185<>(SB), RODATA|NOPTR, $32
+
+DATA constant186<>+0(SB)/8, $0x8080008080808080
+DATA constant186<>+8(SB)/8, $0x8080800180808080
+DATA constant186<>+16(SB)/8, $0x8080008080808080
+DATA constant186<>+24(SB)/8, $0x8080800180808080
+GLOBL constant186<>(SB), RODATA|NOPTR, $32
+
+DATA constant187<>+0(SB)/8, $0x8000808080808080
+DATA constant187<>+8(SB)/8, $0x8080018080808080
+DATA constant187<>+16(SB)/8, $0x8000808080808080
+DATA constant187<>+24(SB)/8, $0x8080018080808080
+GLOBL constant187<>(SB), RODATA|NOPTR, $32
+
+DATA constant188<>+0(SB)/8, $0x8080038080808080
+DATA constant188<>+8(SB)/8, $0x8080800480808080
+DATA constant188<>+16(SB)/8, $0x8080038080808080
+DATA constant188<>+24(SB)/8, $0x8080800480808080
+GLOBL constant188<>(SB), RODATA|NOPTR, $32
+
+DATA constant189<>+0(SB)/8, $0x8003808080808080
+DATA constant189<>+8(SB)/8, $0x8080048080808080
+DATA constant189<>+16(SB)/8, $0x8003808080808080
+DATA constant189<>+24(SB)/8, $0x8080048080808080
+GLOBL constant189<>(SB), RODATA|NOPTR, $32
+
+DATA constant190<>+0(SB)/8, $0x0380808080808002
+DATA constant190<>+8(SB)/8, $0x8004808080808080
+DATA constant190<>+16(SB)/8, $0x0380808080808002
+DATA constant190<>+24(SB)/8, $0x8004808080808080
+GLOBL constant190<>(SB), RODATA|NOPTR, $32
+
+DATA constant191<>+0(SB)/8, $0x8080808080800280
+DATA constant191<>+8(SB)/8, $0x0480808080808003
+DATA constant191<>+16(SB)/8, $0x8080808080800280
+DATA constant191<>+24(SB)/8, $0x0480808080808003
+GLOBL constant191<>(SB), RODATA|NOPTR, $32
+
+DATA constant192<>+0(SB)/8, $0x8080808080028080
+DATA constant192<>+8(SB)/8, $0x8080808080800380
+DATA constant192<>+16(SB)/8, $0x8080808080028080
+DATA constant192<>+24(SB)/8, $0x8080808080800380
+GLOBL constant192<>(SB), RODATA|NOPTR, $32
+
+DATA constant193<>+0(SB)/8, $0x8080808002808080
+DATA constant193<>+8(SB)/8, $0x8080808080038080
+DATA constant193<>+16(SB)/8, $0x8080808002808080
+DATA constant193<>+24(SB)/8, $0x8080808080038080
+GLOBL constant193<>(SB), RODATA|NOPTR, $32
+
+DATA constant194<>+0(SB)/8, $0x8080800280808080
+DATA constant194<>+8(SB)/8, $0x8080808003808080
+DATA constant194<>+16(SB)/8, $0x8080800280808080
+DATA constant194<>+24(SB)/8, $0x8080808003808080
+GLOBL constant194<>(SB), RODATA|NOPTR, $32
+
+DATA constant195<>+0(SB)/8, $0x8080808005808080
+DATA constant195<>+8(SB)/8, $0x8080808080068080
+DATA constant195<>+16(SB)/8, $0x8080808005808080
+DATA constant195<>+24(SB)/8, $0x8080808080068080
+GLOBL constant195<>(SB), RODATA|NOPTR, $32
+
+DATA constant196<>+0(SB)/8, $0x8080800580808080
+DATA constant196<>+8(SB)/8, $0x8080808006808080
+DATA constant196<>+16(SB)/8, $0x8080800580808080
+DATA constant196<>+24(SB)/8, $0x8080808006808080
+GLOBL constant196<>(SB), RODATA|NOPTR, $32
+
+DATA constant197<>+0(SB)/8, $0x8080058080808080
+DATA constant197<>+8(SB)/8, $0x8080800680808080
+DATA constant197<>+16(SB)/8, $0x8080058080808080
+DATA constant197<>+24(SB)/8, $0x8080800680808080
+GLOBL constant197<>(SB), RODATA|NOPTR, $32
+
+DATA constant198<>+0(SB)/8, $0x8005808080808080
+DATA constant198<>+8(SB)/8, $0x8080068080808080
+DATA constant198<>+16(SB)/8, $0x8005808080808080
+DATA constant198<>+24(SB)/8, $0x8080068080808080
+GLOBL constant198<>(SB), RODATA|NOPTR, $32
+
+DATA constant199<>+0(SB)/8, $0x0580808080808004
+DATA constant199<>+8(SB)/8, $0x8006808080808080
+DATA constant199<>+16(SB)/8, $0x0580808080808004
+DATA constant199<>+24(SB)/8, $0x8006808080808080
+GLOBL constant199<>(SB), RODATA|NOPTR, $32
+
+DATA constant200<>+0(SB)/8, $0x8080808080800480
+DATA constant200<>+8(SB)/8, $0x0680808080808005
+DATA constant200<>+16(SB)/8, $0x8080808080800480
+DATA constant200<>+24(SB)/8, $0x0680808080808005
+GLOBL constant200<>(SB), RODATA|NOPTR, $32
+
+DATA constant201<>+0(SB)/8, $0x8080808080048080
+DATA constant201<>+8(SB)/8, $0x8080808080800580
+DATA constant201<>+16(SB)/8, $0x8080808080048080
+DATA constant201<>+24(SB)/8, $0x8080808080800580
+GLOBL constant201<>(SB), RODATA|NOPTR, $32
+
+DATA constant202<>+0(SB)/8, $0x8080808080800780
+DATA constant202<>+8(SB)/8, $0x0980808080808008
+DATA constant202<>+16(SB)/8, $0x8080808080800780
+DATA constant202<>+24(SB)/8, $0x0980808080808008
+GLOBL constant202<>(SB), RODATA|NOPTR, $32
+
+DATA constant203<>+0(SB)/8, $0x8080808080078080
+DATA constant203<>+8(SB)/8, $0x8080808080800880
+DATA constant203<>+16(SB)/8, $0x8080808080078080
+DATA constant203<>+24(SB)/8, $0x8080808080800880
+GLOBL constant203<>(SB), RODATA|NOPTR, $32
+
+DATA constant204<>+0(SB)/8, $0x8080808007808080
+DATA constant204<>+8(SB)/8, $0x8080808080088080
+DATA constant204<>+16(SB)/8, $0x8080808007808080
+DATA constant204<>+24(SB)/8, $0x8080808080088080
+GLOBL constant204<>(SB), RODATA|NOPTR, $32
+
+DATA constant205<>+0(SB)/8, $0x8080800780808080
+DATA constant205<>+8(SB)/8, $0x8080808008808080
+DATA constant205<>+16(SB)/8, $0x8080800780808080
+DATA constant205<>+24(SB)/8, $0x8080808008808080
+GLOBL constant205<>(SB), RODATA|NOPTR, $32
+
+DATA constant206<>+0(SB)/8, $0x8080078080808080
+DATA constant206<>+8(SB)/8, $0x8080800880808080
+DATA constant206<>+16(SB)/8, $0x8080078080808080
+DATA constant206<>+24(SB)/8, $0x8080800880808080
+GLOBL constant206<>(SB), RODATA|NOPTR, $32
+
+DATA constant207<>+0(SB)/8, $0x8007808080808080
+DATA constant207<>+8(SB)/8, $0x8080088080808080
+DATA constant207<>+16(SB)/8, $0x8007808080808080
+DATA constant207<>+24(SB)/8, $0x8080088080808080
+GLOBL constant207<>(SB), RODATA|NOPTR, $32
+
+DATA constant208<>+0(SB)/8, $0x0780808080808006
+DATA constant208<>+8(SB)/8, $0x8008808080808080
+DATA constant208<>+16(SB)/8, $0x0780808080808006
+DATA constant208<>+24(SB)/8, $0x8008808080808080
+GLOBL constant208<>(SB), RODATA|NOPTR, $32
+
+DATA constant209<>+0(SB)/8, $0x800a808080808080
+DATA constant209<>+8(SB)/8, $0x80800b8080808080
+DATA constant209<>+16(SB)/8, $0x800a808080808080
+DATA constant209<>+24(SB)/8, $0x80800b8080808080
+GLOBL constant209<>(SB), RODATA|NOPTR, $32
+
+DATA constant210<>+0(SB)/8, $0x0a80808080808009
+DATA constant210<>+8(SB)/8, $0x800b808080808080
+DATA constant210<>+16(SB)/8, $0x0a80808080808009
+DATA constant210<>+24(SB)/8, $0x800b808080808080
+GLOBL constant210<>(SB), RODATA|NOPTR, $32
+
+DATA constant211<>+0(SB)/8, $0x8080808080800980
+DATA constant211<>+8(SB)/8, $0x0b8080808080800a
+DATA constant211<>+16(SB)/8, $0x8080808080800980
+DATA constant211<>+24(SB)/8, $0x0b8080808080800a
+GLOBL constant211<>(SB), RODATA|NOPTR, $32
+
+DATA constant212<>+0(SB)/8, $0x8080808080098080
+DATA constant212<>+8(SB)/8, $0x8080808080800a80
+DATA constant212<>+16(SB)/8, $0x8080808080098080
+DATA constant212<>+24(SB)/8, $0x8080808080800a80
+GLOBL constant212<>(SB), RODATA|NOPTR, $32
+
+DATA constant213<>+0(SB)/8, $0x8080808009808080
+DATA constant213<>+8(SB)/8, $0x80808080800a8080
+DATA constant213<>+16(SB)/8, $0x8080808009808080
+DATA constant213<>+24(SB)/8, $0x80808080800a8080
+GLOBL constant213<>(SB), RODATA|NOPTR, $32
+
+DATA constant214<>+0(SB)/8, $0x8080800980808080
+DATA constant214<>+8(SB)/8, $0x808080800a808080
+DATA constant214<>+16(SB)/8, $0x8080800980808080
+DATA constant214<>+24(SB)/8, $0x808080800a808080
+GLOBL constant214<>(SB), RODATA|NOPTR, $32
+
+DATA constant215<>+0(SB)/8, $0x8080098080808080
+DATA constant215<>+8(SB)/8, $0x8080800a80808080
+DATA constant215<>+16(SB)/8, $0x8080098080808080
+DATA constant215<>+24(SB)/8, $0x8080800a80808080
+GLOBL constant215<>(SB), RODATA|NOPTR, $32
+
+DATA constant216<>+0(SB)/8, $0x8080800c80808080
+DATA constant216<>+8(SB)/8, $0x808080800d808080
+DATA constant216<>+16(SB)/8, $0x8080800c80808080
+DATA constant216<>+24(SB)/8, $0x808080800d808080
+GLOBL constant216<>(SB), RODATA|NOPTR, $32
+
+DATA constant217<>+0(SB)/8, $0x80800c8080808080
+DATA constant217<>+8(SB)/8, $0x8080800d80808080
+DATA constant217<>+16(SB)/8, $0x80800c8080808080
+DATA constant217<>+24(SB)/8, $0x8080800d80808080
+GLOBL constant217<>(SB), RODATA|NOPTR, $32
+
+DATA constant218<>+0(SB)/8, $0x800c808080808080
+DATA constant218<>+8(SB)/8, $0x80800d8080808080
+DATA constant218<>+16(SB)/8, $0x800c808080808080
+DATA constant218<>+24(SB)/8, $0x80800d8080808080
+GLOBL constant218<>(SB), RODATA|NOPTR, $32
+
+DATA constant219<>+0(SB)/8, $0x0c8080808080800b
+DATA constant219<>+8(SB)/8, $0x800d808080808080
+DATA constant219<>+16(SB)/8, $0x0c8080808080800b
+DATA constant219<>+24(SB)/8, $0x800d808080808080
+GLOBL constant219<>(SB), RODATA|NOPTR, $32
+
+DATA constant220<>+0(SB)/8, $0x8080808080800b80
+DATA constant220<>+8(SB)/8, $0x0d8080808080800c
+DATA constant220<>+16(SB)/8, $0x8080808080800b80
+DATA constant220<>+24(SB)/8, $0x0d8080808080800c
+GLOBL constant220<>(SB), RODATA|NOPTR, $32
+
+DATA constant221<>+0(SB)/8, $0x80808080800b8080
+DATA constant221<>+8(SB)/8, $0x8080808080800c80
+DATA constant221<>+16(SB)/8, $0x80808080800b8080
+DATA constant221<>+24(SB)/8, $0x8080808080800c80
+GLOBL constant221<>(SB), RODATA|NOPTR, $32
+
+DATA constant222<>+0(SB)/8, $0x808080800b808080
+DATA constant222<>+8(SB)/8, $0x80808080800c8080
+DATA constant222<>+16(SB)/8, $0x808080800b808080
+DATA constant222<>+24(SB)/8, $0x80808080800c8080
+GLOBL constant222<>(SB), RODATA|NOPTR, $32
+
+DATA constant223<>+0(SB)/8, $0x80808080800e8080
+DATA constant223<>+8(SB)/8, $0x8080808080800f80
+DATA constant223<>+16(SB)/8, $0x80808080800e8080
+DATA constant223<>+24(SB)/8, $0x8080808080800f80
+GLOBL constant223<>(SB), RODATA|NOPTR, $32
+
+DATA constant224<>+0(SB)/8, $0x808080800e808080
+DATA constant224<>+8(SB)/8, $0x80808080800f8080
+DATA constant224<>+16(SB)/8, $0x808080800e808080
+DATA constant224<>+24(SB)/8, $0x80808080800f8080
+GLOBL constant224<>(SB), RODATA|NOPTR, $32
+
+DATA constant225<>+0(SB)/8, $0x8080800e80808080
+DATA constant225<>+8(SB)/8, $0x808080800f808080
+DATA constant225<>+16(SB)/8, $0x8080800e80808080
+DATA constant225<>+24(SB)/8, $0x808080800f808080
+GLOBL constant225<>(SB), RODATA|NOPTR, $32
+
+DATA constant226<>+0(SB)/8, $0x80800e8080808080
+DATA constant226<>+8(SB)/8, $0x8080800f80808080
+DATA constant226<>+16(SB)/8, $0x80800e8080808080
+DATA constant226<>+24(SB)/8, $0x8080800f80808080
+GLOBL constant226<>(SB), RODATA|NOPTR, $32
+
+DATA constant227<>+0(SB)/8, $0x800e808080808080
+DATA constant227<>+8(SB)/8, $0x80800f8080808080
+DATA constant227<>+16(SB)/8, $0x800e808080808080
+DATA constant227<>+24(SB)/8, $0x80800f8080808080
+GLOBL constant227<>(SB), RODATA|NOPTR, $32
+
+DATA constant228<>+0(SB)/8, $0x0e8080808080800d
+DATA constant228<>+8(SB)/8, $0x800f808080808080
+DATA constant228<>+16(SB)/8, $0x0e8080808080800d
+DATA constant228<>+24(SB)/8, $0x800f808080808080
+GLOBL constant228<>(SB), RODATA|NOPTR, $32
+
+DATA constant229<>+0(SB)/8, $0x8080808080800d80
+DATA constant229<>+8(SB)/8, $0x0f8080808080800e
+DATA constant229<>+16(SB)/8, $0x8080808080800d80
+DATA constant229<>+24(SB)/8, $0x0f8080808080800e
+GLOBL constant229<>(SB), RODATA|NOPTR, $32
+
+// func unweavers1By7AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers1By7AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x07, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 112(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 128(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 144(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 160(AX)(R8*1), Y3, Y3
+	VBROADCASTI128 64(AX)(R8*1), Y4
+	VINSERTI128    $0x01, 176(AX)(R8*1), Y4, Y4
+	VBROADCASTI128 80(AX)(R8*1), Y5
+	VINSERTI128    $0x01, 192(AX)(R8*1), Y5, Y5
+	VBROADCASTI128 96(AX)(R8*1), Y6
+	VINSERTI128    $0x01, 208(AX)(R8*1), Y6, Y6
+	VPSHUFB        constant230<>+0(SB), Y0, Y7
+	VPSHUFB        constant231<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant232<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant233<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant234<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant235<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant236<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant237<>+0(SB), Y0, Y7
+	VPSHUFB        constant238<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant239<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant240<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant241<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant242<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant243<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant244<>+0(SB), Y0, Y7
+	VPSHUFB        constant245<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant246<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant247<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant248<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant249<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant250<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant251<>+0(SB), Y0, Y7
+	VPSHUFB        constant252<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant253<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant254<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant255<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant256<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant257<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant258<>+0(SB), Y0, Y7
+	VPSHUFB        constant259<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant260<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant261<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant262<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant263<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant264<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant265<>+0(SB), Y0, Y7
+	VPSHUFB        constant266<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant267<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant268<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant269<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant270<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant271<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant272<>+0(SB), Y0, Y0
+	VPSHUFB        constant273<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant274<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant275<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant276<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant277<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant278<>+0(SB), Y6, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x07, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 112(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 128(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 144(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 160(AX)(BX*1), Y3, Y3
+	VBROADCASTI128 64(AX)(BX*1), Y4
+	VINSERTI128    $0x01, 176(AX)(BX*1), Y4, Y4
+	VBROADCASTI128 80(AX)(BX*1), Y5
+	VINSERTI128    $0x01, 192(AX)(BX*1), Y5, Y5
+	VBROADCASTI128 96(AX)(BX*1), Y6
+	VINSERTI128    $0x01, 208(AX)(BX*1), Y6, Y6
+	VPSHUFB        constant230<>+0(SB), Y0, Y7
+	VPSHUFB        constant231<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant232<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant233<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant234<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant235<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant236<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant237<>+0(SB), Y0, Y7
+	VPSHUFB        constant238<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant239<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant240<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant241<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant242<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant243<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant244<>+0(SB), Y0, Y7
+	VPSHUFB        constant245<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant246<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant247<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant248<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant249<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant250<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant251<>+0(SB), Y0, Y7
+	VPSHUFB        constant252<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant253<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant254<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant255<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant256<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant257<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant258<>+0(SB), Y0, Y7
+	VPSHUFB        constant259<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant260<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant261<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant262<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant263<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant264<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant265<>+0(SB), Y0, Y7
+	VPSHUFB        constant266<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant267<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant268<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant269<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant270<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant271<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant272<>+0(SB), Y0, Y0
+	VPSHUFB        constant273<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant274<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant275<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant276<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant277<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant278<>+0(SB), Y6, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant230<>+0(SB)/8, $0x80808080800e0700
+DATA constant230<>+8(SB)/8, $0x8080808080808080
+DATA constant230<>+16(SB)/8, $0x80808080800e0700
+DATA constant230<>+24(SB)/8, $0x8080808080808080
+GLOBL constant230<>(SB), RODATA|NOPTR, $32
+
+DATA constant231<>+0(SB)/8, $0x8080800c05808080
+DATA constant231<>+8(SB)/8, $0x8080808080808080
+DATA constant231<>+16(SB)/8, $0x8080800c05808080
+DATA constant231<>+24(SB)/8, $0x8080808080808080
+GLOBL constant231<>(SB), RODATA|NOPTR, $32
+
+DATA constant232<>+0(SB)/8, $0x800a038080808080
+DATA constant232<>+8(SB)/8, $0x8080808080808080
+DATA constant232<>+16(SB)/8, $0x800a038080808080
+DATA constant232<>+24(SB)/8, $0x8080808080808080
+GLOBL constant232<>(SB), RODATA|NOPTR, $32
+
+DATA constant233<>+0(SB)/8, $0x0180808080808080
+DATA constant233<>+8(SB)/8, $0x8080808080800f08
+DATA constant233<>+16(SB)/8, $0x0180808080808080
+DATA constant233<>+24(SB)/8, $0x8080808080800f08
+GLOBL constant233<>(SB), RODATA|NOPTR, $32
+
+DATA constant234<>+0(SB)/8, $0x8080808080808080
+DATA constant234<>+8(SB)/8, $0x808080800d068080
+DATA constant234<>+16(SB)/8, $0x8080808080808080
+DATA constant234<>+24(SB)/8, $0x808080800d068080
+GLOBL constant234<>(SB), RODATA|NOPTR, $32
+
+DATA constant235<>+0(SB)/8, $0x8080808080808080
+DATA constant235<>+8(SB)/8, $0x80800b0480808080
+DATA constant235<>+16(SB)/8, $0x8080808080808080
+DATA constant235<>+24(SB)/8, $0x80800b0480808080
+GLOBL constant235<>(SB), RODATA|NOPTR, $32
+
+DATA constant236<>+0(SB)/8, $0x8080808080808080
+DATA constant236<>+8(SB)/8, $0x0902808080808080
+DATA constant236<>+16(SB)/8, $0x8080808080808080
+DATA constant236<>+24(SB)/8, $0x0902808080808080
+GLOBL constant236<>(SB), RODATA|NOPTR, $32
+
+DATA constant237<>+0(SB)/8, $0x80808080800f0801
+DATA constant237<>+8(SB)/8, $0x8080808080808080
+DATA constant237<>+16(SB)/8, $0x80808080800f0801
+DATA constant237<>+24(SB)/8, $0x8080808080808080
+GLOBL constant237<>(SB), RODATA|NOPTR, $32
+
+DATA constant238<>+0(SB)/8, $0x8080800d06808080
+DATA constant238<>+8(SB)/8, $0x8080808080808080
+DATA constant238<>+16(SB)/8, $0x8080800d06808080
+DATA constant238<>+24(SB)/8, $0x8080808080808080
+GLOBL constant238<>(SB), RODATA|NOPTR, $32
+
+DATA constant239<>+0(SB)/8, $0x800b048080808080
+DATA constant239<>+8(SB)/8, $0x8080808080808080
+DATA constant239<>+16(SB)/8, $0x800b048080808080
+DATA constant239<>+24(SB)/8, $0x8080808080808080
+GLOBL constant239<>(SB), RODATA|NOPTR, $32
+
+DATA constant240<>+0(SB)/8, $0x0280808080808080
+DATA constant240<>+8(SB)/8, $0x8080808080808009
+DATA constant240<>+16(SB)/8, $0x0280808080808080
+DATA constant240<>+24(SB)/8, $0x8080808080808009
+GLOBL constant240<>(SB), RODATA|NOPTR, $32
+
+DATA constant241<>+0(SB)/8, $0x8080808080808080
+DATA constant241<>+8(SB)/8, $0x808080800e070080
+DATA constant241<>+16(SB)/8, $0x8080808080808080
+DATA constant241<>+24(SB)/8, $0x808080800e070080
+GLOBL constant241<>(SB), RODATA|NOPTR, $32
+
+DATA constant242<>+0(SB)/8, $0x8080808080808080
+DATA constant242<>+8(SB)/8, $0x80800c0580808080
+DATA constant242<>+16(SB)/8, $0x8080808080808080
+DATA constant242<>+24(SB)/8, $0x80800c0580808080
+GLOBL constant242<>(SB), RODATA|NOPTR, $32
+
+DATA constant243<>+0(SB)/8, $0x8080808080808080
+DATA constant243<>+8(SB)/8, $0x0a03808080808080
+DATA constant243<>+16(SB)/8, $0x8080808080808080
+DATA constant243<>+24(SB)/8, $0x0a03808080808080
+GLOBL constant243<>(SB), RODATA|NOPTR, $32
+
+DATA constant244<>+0(SB)/8, $0x8080808080800902
+DATA constant244<>+8(SB)/8, $0x8080808080808080
+DATA constant244<>+16(SB)/8, $0x8080808080800902
+DATA constant244<>+24(SB)/8, $0x8080808080808080
+GLOBL constant244<>(SB), RODATA|NOPTR, $32
+
+DATA constant245<>+0(SB)/8, $0x8080800e07008080
+DATA constant245<>+8(SB)/8, $0x8080808080808080
+DATA constant245<>+16(SB)/8, $0x8080800e07008080
+DATA constant245<>+24(SB)/8, $0x8080808080808080
+GLOBL constant245<>(SB), RODATA|NOPTR, $32
+
+DATA constant246<>+0(SB)/8, $0x800c058080808080
+DATA constant246<>+8(SB)/8, $0x8080808080808080
+DATA constant246<>+16(SB)/8, $0x800c058080808080
+DATA constant246<>+24(SB)/8, $0x8080808080808080
+GLOBL constant246<>(SB), RODATA|NOPTR, $32
+
+DATA constant247<>+0(SB)/8, $0x0380808080808080
+DATA constant247<>+8(SB)/8, $0x808080808080800a
+DATA constant247<>+16(SB)/8, $0x0380808080808080
+DATA constant247<>+24(SB)/8, $0x808080808080800a
+GLOBL constant247<>(SB), RODATA|NOPTR, $32
+
+DATA constant248<>+0(SB)/8, $0x8080808080808080
+DATA constant248<>+8(SB)/8, $0x808080800f080180
+DATA constant248<>+16(SB)/8, $0x8080808080808080
+DATA constant248<>+24(SB)/8, $0x808080800f080180
+GLOBL constant248<>(SB), RODATA|NOPTR, $32
+
+DATA constant249<>+0(SB)/8, $0x8080808080808080
+DATA constant249<>+8(SB)/8, $0x80800d0680808080
+DATA constant249<>+16(SB)/8, $0x8080808080808080
+DATA constant249<>+24(SB)/8, $0x80800d0680808080
+GLOBL constant249<>(SB), RODATA|NOPTR, $32
+
+DATA constant250<>+0(SB)/8, $0x8080808080808080
+DATA constant250<>+8(SB)/8, $0x0b04808080808080
+DATA constant250<>+16(SB)/8, $0x8080808080808080
+DATA constant250<>+24(SB)/8, $0x0b04808080808080
+GLOBL constant250<>(SB), RODATA|NOPTR, $32
+
+DATA constant251<>+0(SB)/8, $0x8080808080800a03
+DATA constant251<>+8(SB)/8, $0x8080808080808080
+DATA constant251<>+16(SB)/8, $0x8080808080800a03
+DATA constant251<>+24(SB)/8, $0x8080808080808080
+GLOBL constant251<>(SB), RODATA|NOPTR, $32
+
+DATA constant252<>+0(SB)/8, $0x8080800f08018080
+DATA constant252<>+8(SB)/8, $0x8080808080808080
+DATA constant252<>+16(SB)/8, $0x8080800f08018080
+DATA constant252<>+24(SB)/8, $0x8080808080808080
+GLOBL constant252<>(SB), RODATA|NOPTR, $32
+
+DATA constant253<>+0(SB)/8, $0x800d068080808080
+DATA constant253<>+8(SB)/8, $0x8080808080808080
+DATA constant253<>+16(SB)/8, $0x800d068080808080
+DATA constant253<>+24(SB)/8, $0x8080808080808080
+GLOBL constant253<>(SB), RODATA|NOPTR, $32
+
+DATA constant254<>+0(SB)/8, $0x0480808080808080
+DATA constant254<>+8(SB)/8, $0x808080808080800b
+DATA constant254<>+16(SB)/8, $0x0480808080808080
+DATA constant254<>+24(SB)/8, $0x808080808080800b
+GLOBL constant254<>(SB), RODATA|NOPTR, $32
+
+DATA constant255<>+0(SB)/8, $0x8080808080808080
+DATA constant255<>+8(SB)/8, $0x8080808080090280
+DATA constant255<>+16(SB)/8, $0x8080808080808080
+DATA constant255<>+24(SB)/8, $0x8080808080090280
+GLOBL constant255<>(SB), RODATA|NOPTR, $32
+
+DATA constant256<>+0(SB)/8, $0x8080808080808080
+DATA constant256<>+8(SB)/8, $0x80800e0700808080
+DATA constant256<>+16(SB)/8, $0x8080808080808080
+DATA constant256<>+24(SB)/8, $0x80800e0700808080
+GLOBL constant256<>(SB), RODATA|NOPTR, $32
+
+DATA constant257<>+0(SB)/8, $0x8080808080808080
+DATA constant257<>+8(SB)/8, $0x0c05808080808080
+DATA constant257<>+16(SB)/8, $0x8080808080808080
+DATA constant257<>+24(SB)/8, $0x0c05808080808080
+GLOBL constant257<>(SB), RODATA|NOPTR, $32
+
+DATA constant258<>+0(SB)/8, $0x8080808080800b04
+DATA constant258<>+8(SB)/8, $0x8080808080808080
+DATA constant258<>+16(SB)/8, $0x8080808080800b04
+DATA constant258<>+24(SB)/8, $0x8080808080808080
+GLOBL constant258<>(SB), RODATA|NOPTR, $32
+
+DATA constant259<>+0(SB)/8, $0x8080808009028080
+DATA constant259<>+8(SB)/8, $0x8080808080808080
+DATA constant259<>+16(SB)/8, $0x8080808009028080
+DATA constant259<>+24(SB)/8, $0x8080808080808080
+GLOBL constant259<>(SB), RODATA|NOPTR, $32
+
+DATA constant260<>+0(SB)/8, $0x800e070080808080
+DATA constant260<>+8(SB)/8, $0x8080808080808080
+DATA constant260<>+16(SB)/8, $0x800e070080808080
+DATA constant260<>+24(SB)/8, $0x8080808080808080
+GLOBL constant260<>(SB), RODATA|NOPTR, $32
+
+DATA constant261<>+0(SB)/8, $0x0580808080808080
+DATA constant261<>+8(SB)/8, $0x808080808080800c
+DATA constant261<>+16(SB)/8, $0x0580808080808080
+DATA constant261<>+24(SB)/8, $0x808080808080800c
+GLOBL constant261<>(SB), RODATA|NOPTR, $32
+
+DATA constant262<>+0(SB)/8, $0x8080808080808080
+DATA constant262<>+8(SB)/8, $0x80808080800a0380
+DATA constant262<>+16(SB)/8, $0x8080808080808080
+DATA constant262<>+24(SB)/8, $0x80808080800a0380
+GLOBL constant262<>(SB), RODATA|NOPTR, $32
+
+DATA constant263<>+0(SB)/8, $0x8080808080808080
+DATA constant263<>+8(SB)/8, $0x80800f0801808080
+DATA constant263<>+16(SB)/8, $0x8080808080808080
+DATA constant263<>+24(SB)/8, $0x80800f0801808080
+GLOBL constant263<>(SB), RODATA|NOPTR, $32
+
+DATA constant264<>+0(SB)/8, $0x8080808080808080
+DATA constant264<>+8(SB)/8, $0x0d06808080808080
+DATA constant264<>+16(SB)/8, $0x8080808080808080
+DATA constant264<>+24(SB)/8, $0x0d06808080808080
+GLOBL constant264<>(SB), RODATA|NOPTR, $32
+
+DATA constant265<>+0(SB)/8, $0x8080808080800c05
+DATA constant265<>+8(SB)/8, $0x8080808080808080
+DATA constant265<>+16(SB)/8, $0x8080808080800c05
+DATA constant265<>+24(SB)/8, $0x8080808080808080
+GLOBL constant265<>(SB), RODATA|NOPTR, $32
+
+DATA constant266<>+0(SB)/8, $0x808080800a038080
+DATA constant266<>+8(SB)/8, $0x8080808080808080
+DATA constant266<>+16(SB)/8, $0x808080800a038080
+DATA constant266<>+24(SB)/8, $0x8080808080808080
+GLOBL constant266<>(SB), RODATA|NOPTR, $32
+
+DATA constant267<>+0(SB)/8, $0x800f080180808080
+DATA constant267<>+8(SB)/8, $0x8080808080808080
+DATA constant267<>+16(SB)/8, $0x800f080180808080
+DATA constant267<>+24(SB)/8, $0x8080808080808080
+GLOBL constant267<>(SB), RODATA|NOPTR, $32
+
+DATA constant268<>+0(SB)/8, $0x0680808080808080
+DATA constant268<>+8(SB)/8, $0x808080808080800d
+DATA constant268<>+16(SB)/8, $0x0680808080808080
+DATA constant268<>+24(SB)/8, $0x808080808080800d
+GLOBL constant268<>(SB), RODATA|NOPTR, $32
+
+DATA constant269<>+0(SB)/8, $0x8080808080808080
+DATA constant269<>+8(SB)/8, $0x80808080800b0480
+DATA constant269<>+16(SB)/8, $0x8080808080808080
+DATA constant269<>+24(SB)/8, $0x80808080800b0480
+GLOBL constant269<>(SB), RODATA|NOPTR, $32
+
+DATA constant270<>+0(SB)/8, $0x8080808080808080
+DATA constant270<>+8(SB)/8, $0x8080800902808080
+DATA constant270<>+16(SB)/8, $0x8080808080808080
+DATA constant270<>+24(SB)/8, $0x8080800902808080
+GLOBL constant270<>(SB), RODATA|NOPTR, $32
+
+DATA constant271<>+0(SB)/8, $0x8080808080808080
+DATA constant271<>+8(SB)/8, $0x0e07008080808080
+DATA constant271<>+16(SB)/8, $0x8080808080808080
+DATA constant271<>+24(SB)/8, $0x0e07008080808080
+GLOBL constant271<>(SB), RODATA|NOPTR, $32
+
+DATA constant272<>+0(SB)/8, $0x8080808080800d06
+DATA constant272<>+8(SB)/8, $0x8080808080808080
+DATA constant272<>+16(SB)/8, $0x8080808080800d06
+DATA constant272<>+24(SB)/8, $0x8080808080808080
+GLOBL constant272<>(SB), RODATA|NOPTR, $32
+
+DATA constant273<>+0(SB)/8, $0x808080800b048080
+DATA constant273<>+8(SB)/8, $0x8080808080808080
+DATA constant273<>+16(SB)/8, $0x808080800b048080
+DATA constant273<>+24(SB)/8, $0x8080808080808080
+GLOBL constant273<>(SB), RODATA|NOPTR, $32
+
+DATA constant274<>+0(SB)/8, $0x8080090280808080
+DATA constant274<>+8(SB)/8, $0x8080808080808080
+DATA constant274<>+16(SB)/8, $0x8080090280808080
+DATA constant274<>+24(SB)/8, $0x8080808080808080
+GLOBL constant274<>(SB), RODATA|NOPTR, $32
+
+DATA constant275<>+0(SB)/8, $0x0700808080808080
+DATA constant275<>+8(SB)/8, $0x808080808080800e
+DATA constant275<>+16(SB)/8, $0x0700808080808080
+DATA constant275<>+24(SB)/8, $0x808080808080800e
+GLOBL constant275<>(SB), RODATA|NOPTR, $32
+
+DATA constant276<>+0(SB)/8, $0x8080808080808080
+DATA constant276<>+8(SB)/8, $0x80808080800c0580
+DATA constant276<>+16(SB)/8, $0x8080808080808080
+DATA constant276<>+24(SB)/8, $0x80808080800c0580
+GLOBL constant276<>(SB), RODATA|NOPTR, $32
+
+DATA constant277<>+0(SB)/8, $0x8080808080808080
+DATA constant277<>+8(SB)/8, $0x8080800a03808080
+DATA constant277<>+16(SB)/8, $0x8080808080808080
+DATA constant277<>+24(SB)/8, $0x8080800a03808080
+GLOBL constant277<>(SB), RODATA|NOPTR, $32
+
+DATA constant278<>+0(SB)/8, $0x8080808080808080
+DATA constant278<>+8(SB)/8, $0x0f08018080808080
+DATA constant278<>+16(SB)/8, $0x8080808080808080
+DATA constant278<>+24(SB)/8, $0x0f08018080808080
+GLOBL constant278<>(SB), RODATA|NOPTR, $32
+
+// func weavers1By8AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers1By8AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x08, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y4
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y5
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y6
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y7
+	ADDQ         DX, DI
+	VPSHUFB      constant279<>+0(SB), Y0, Y8
+	VPSHUFB      constant280<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant281<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant282<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant283<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant284<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant285<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant286<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y8, 128(AX)(R8*1)
+	VPSHUFB      constant287<>+0(SB), Y0, Y8
+	VPSHUFB      constant288<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant289<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant290<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant291<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant292<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant293<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant294<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y8, 144(AX)(R8*1)
+	VPSHUFB      constant295<>+0(SB), Y0, Y8
+	VPSHUFB      constant296<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant297<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant298<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant299<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant300<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant301<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant302<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y8, 160(AX)(R8*1)
+	VPSHUFB      constant303<>+0(SB), Y0, Y8
+	VPSHUFB      constant304<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant305<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant306<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant307<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant308<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant309<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant310<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y8, 176(AX)(R8*1)
+	VPSHUFB      constant311<>+0(SB), Y0, Y8
+	VPSHUFB      constant312<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant313<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant314<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant315<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant316<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant317<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant318<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 64(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y8, 192(AX)(R8*1)
+	VPSHUFB      constant319<>+0(SB), Y0, Y8
+	VPSHUFB      constant320<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant321<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant322<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant323<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant324<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant325<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant326<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 80(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y8, 208(AX)(R8*1)
+	VPSHUFB      constant327<>+0(SB), Y0, Y8
+	VPSHUFB      constant328<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant329<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant330<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant331<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant332<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant333<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant334<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 96(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y8, 224(AX)(R8*1)
+	VPSHUFB      constant335<>+0(SB), Y0, Y0
+	VPSHUFB      constant336<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant337<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant338<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant339<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant340<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant341<>+0(SB), Y6, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant342<>+0(SB), Y7, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 112(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 240(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x08, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y4
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y5
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y6
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y7
+	ADDQ         DX, CX
+	VPSHUFB      constant279<>+0(SB), Y0, Y8
+	VPSHUFB      constant280<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant281<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant282<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant283<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant284<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant285<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant286<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y8, 128(AX)(BX*1)
+	VPSHUFB      constant287<>+0(SB), Y0, Y8
+	VPSHUFB      constant288<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant289<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant290<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant291<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant292<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant293<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant294<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y8, 144(AX)(BX*1)
+	VPSHUFB      constant295<>+0(SB), Y0, Y8
+	VPSHUFB      constant296<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant297<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant298<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant299<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant300<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant301<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant302<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y8, 160(AX)(BX*1)
+	VPSHUFB      constant303<>+0(SB), Y0, Y8
+	VPSHUFB      constant304<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant305<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant306<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant307<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant308<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant309<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant310<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y8, 176(AX)(BX*1)
+	VPSHUFB      constant311<>+0(SB), Y0, Y8
+	VPSHUFB      constant312<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant313<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant314<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant315<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant316<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant317<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant318<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 64(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y8, 192(AX)(BX*1)
+	VPSHUFB      constant319<>+0(SB), Y0, Y8
+	VPSHUFB      constant320<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant321<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant322<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant323<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant324<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant325<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant326<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 80(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y8, 208(AX)(BX*1)
+	VPSHUFB      constant327<>+0(SB), Y0, Y8
+	VPSHUFB      constant328<>+0(SB), Y1, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant329<>+0(SB), Y2, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant330<>+0(SB), Y3, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant331<>+0(SB), Y4, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant332<>+0(SB), Y5, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant333<>+0(SB), Y6, Y9
+	VPOR         Y9, Y8, Y8
+	VPSHUFB      constant334<>+0(SB), Y7, Y9
+	VPOR         Y9, Y8, Y8
+	VMOVDQU      X8, 96(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y8, 224(AX)(BX*1)
+	VPSHUFB      constant335<>+0(SB), Y0, Y0
+	VPSHUFB      constant336<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant337<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant338<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant339<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant340<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant341<>+0(SB), Y6, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant342<>+0(SB), Y7, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 112(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 240(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant279<>+0(SB)/8, $0x8080808080808000
+DATA constant279<>+8(SB)/8, $0x8080808080808001
+DATA constant279<>+16(SB)/8, $0x8080808080808000
+DATA constant279<>+24(SB)/8, $0x8080808080808001
+GLOBL constant279<>(SB), RODATA|NOPTR, $32
+
+DATA constant280<>+0(SB)/8, $0x8080808080800080
+DATA constant280<>+8(SB)/8, $0x8080808080800180
+DATA constant280<>+16(SB)/8, $0x8080808080800080
+DATA constant280<>+24(SB)/8, $0x8080808080800180
+GLOBL constant280<>(SB), RODATA|NOPTR, $32
+
+DATA constant281<>+0(SB)/8, $0x8080808080008080
+DATA constant281<>+8(SB)/8, $0x8080808080018080
+DATA constant281<>+16(SB)/8, $0x8080808080008080
+DATA constant281<>+24(SB)/8, $0x8080808080018080
+GLOBL constant281<>(SB), RODATA|NOPTR, $32
+
+DATA constant282<>+0(SB)/8, $0x8080808000808080
+DATA constant282<>+8(SB)/8, $0x8080808001808080
+DATA constant282<>+16(SB)/8, $0x8080808000808080
+DATA constant282<>+24(SB)/8, $0x8080808001808080
+GLOBL constant282<>(SB), RODATA|NOPTR, $32
+
+DATA constant283<>+0(SB)/8, $0x8080800080808080
+DATA constant283<>+8(SB)/8, $0x8080800180808080
+DATA constant283<>+16(SB)/8, $0x8080800080808080
+DATA constant283<>+24(SB)/8, $0x8080800180808080
+GLOBL constant283<>(SB), RODATA|NOPTR, $32
+
+DATA constant284<>+0(SB)/8, $0x8080008080808080
+DATA constant284<>+8(SB)/8, $0x8080018080808080
+DATA constant284<>+16(SB)/8, $0x8080008080808080
+DATA constant284<>+24(SB)/8, $0x8080018080808080
+GLOBL constant284<>(SB), RODATA|NOPTR, $32
+
+DATA constant285<>+0(SB)/8, $0x8000808080808080
+DATA constant285<>+8(SB)/8, $0x8001808080808080
+DATA constant285<>+16(SB)/8, $0x8000808080808080
+DATA constant285<>+24(SB)/8, $0x8001808080808080
+GLOBL constant285<>(SB), RODATA|NOPTR, $32
+
+DATA constant286<>+0(SB)/8, $0x0080808080808080
+DATA constant286<>+8(SB)/8, $0x0180808080808080
+DATA constant286<>+16(SB)/8, $0x0080808080808080
+DATA constant286<>+24(SB)/8, $0x0180808080808080
+GLOBL constant286<>(SB), RODATA|NOPTR, $32
+
+DATA constant287<>+0(SB)/8, $0x8080808080808002
+DATA constant287<>+8(SB)/8, $0x8080808080808003
+DATA constant287<>+16(SB)/8, $0x8080808080808002
+DATA constant287<>+24(SB)/8, $0x8080808080808003
+GLOBL constant287<>(SB), RODATA|NOPTR, $32
+
+DATA constant288<>+0(SB)/8, $0x8080808080800280
+DATA constant288<>+8(SB)/8, $0x8080808080800380
+DATA constant288<>+16(SB)/8, $0x8080808080800280
+DATA constant288<>+24(SB)/8, $0x8080808080800380
+GLOBL constant288<>(SB), RODATA|NOPTR, $32
+
+DATA constant289<>+0(SB)/8, $0x8080808080028080
+DATA constant289<>+8(SB)/8, $0x8080808080038080
+DATA constant289<>+16(SB)/8, $0x8080808080028080
+DATA constant289<>+24(SB)/8, $0x8080808080038080
+GLOBL constant289<>(SB), RODATA|NOPTR, $32
+
+DATA constant290<>+0(SB)/8, $0x8080808002808080
+DATA constant290<>+8(SB)/8, $0x8080808003808080
+DATA constant290<>+16(SB)/8, $0x8080808002808080
+DATA constant290<>+24(SB)/8, $0x8080808003808080
+GLOBL constant290<>(SB), RODATA|NOPTR, $32
+
+DATA constant291<>+0(SB)/8, $0x8080800280808080
+DATA constant291<>+8(SB)/8, $0x8080800380808080
+DATA constant291<>+16(SB)/8, $0x8080800280808080
+DATA constant291<>+24(SB)/8, $0x8080800380808080
+GLOBL constant291<>(SB), RODATA|NOPTR, $32
+
+DATA constant292<>+0(SB)/8, $0x8080028080808080
+DATA constant292<>+8(SB)/8, $0x8080038080808080
+DATA constant292<>+16(SB)/8, $0x8080028080808080
+DATA constant292<>+24(SB)/8, $0x8080038080808080
+GLOBL constant292<>(SB), RODATA|NOPTR, $32
+
+DATA constant293<>+0(SB)/8, $0x8002808080808080
+DATA constant293<>+8(SB)/8, $0x8003808080808080
+DATA constant293<>+16(SB)/8, $0x8002808080808080
+DATA constant293<>+24(SB)/8, $0x8003808080808080
+GLOBL constant293<>(SB), RODATA|NOPTR, $32
+
+DATA constant294<>+0(SB)/8, $0x0280808080808080
+DATA constant294<>+8(SB)/8, $0x0380808080808080
+DATA constant294<>+16(SB)/8, $0x0280808080808080
+DATA constant294<>+24(SB)/8, $0x0380808080808080
+GLOBL constant294<>(SB), RODATA|NOPTR, $32
+
+DATA constant295<>+0(SB)/8, $0x8080808080808004
+DATA constant295<>+8(SB)/8, $0x8080808080808005
+DATA constant295<>+16(SB)/8, $0x8080808080808004
+DATA constant295<>+24(SB)/8, $0x8080808080808005
+GLOBL constant295<>(SB), RODATA|NOPTR, $32
+
+DATA constant296<>+0(SB)/8, $0x8080808080800480
+DATA constant296<>+8(SB)/8, $0x8080808080800580
+DATA constant296<>+16(SB)/8, $0x8080808080800480
+DATA constant296<>+24(SB)/8, $0x8080808080800580
+GLOBL constant296<>(SB), RODATA|NOPTR, $32
+
+DATA constant297<>+0(SB)/8, $0x8080808080048080
+DATA constant297<>+8(SB)/8, $0x8080808080058080
+DATA constant297<>+16(SB)/8, $0x8080808080048080
+DATA constant297<>+24(SB)/8, $0x8080808080058080
+GLOBL constant297<>(SB), RODATA|NOPTR, $32
+
+DATA constant298<>+0(SB)/8, $0x8080808004808080
+DATA constant298<>+8(SB)/8, $0x8080808005808080
+DATA constant298<>+16(SB)/8, $0x8080808004808080
+DATA constant298<>+24(SB)/8, $0x8080808005808080
+GLOBL constant298<>(SB), RODATA|NOPTR, $32
+
+DATA constant299<>+0(SB)/8, $0x8080800480808080
+DATA constant299<>+8(SB)/8, $0x8080800580808080
+DATA constant299<>+16(SB)/8, $0x8080800480808080
+DATA constant299<>+24(SB)/8, $0x8080800580808080
+GLOBL constant299<>(SB), RODATA|NOPTR, $32
+
+DATA constant300<>+0(SB)/8, $0x8080048080808080
+DATA constant300<>+8(SB)/8, $0x8080058080808080
+DATA constant300<>+16(SB)/8, $0x8080048080808080
+DATA constant300<>+24(SB)/8, $0x8080058080808080
+GLOBL constant300<>(SB), RODATA|NOPTR, $32
+
+DATA constant301<>+0(SB)/8, $0x8004808080808080
+DATA constant301<>+8(SB)/8, $0x8005808080808080
+DATA constant301<>+16(SB)/8, $0x8004808080808080
+DATA constant301<>+24(SB)/8, $0x8005808080808080
+GLOBL constant301<>(SB), RODATA|NOPTR, $32
+
+DATA constant302<>+0(SB)/8, $0x0480808080808080
+DATA constant302<>+8(SB)/8, $0x0580808080808080
+DATA constant302<>+16(SB)/8, $0x0480808080808080
+DATA constant302<>+24(SB)/8, $0x0580808080808080
+GLOBL constant302<>(SB), RODATA|NOPTR, $32
+
+DATA constant303<>+0(SB)/8, $0x8080808080808006
+DATA constant303<>+8(SB)/8, $0x8080808080808007
+DATA constant303<>+16(SB)/8, $0x8080808080808006
+DATA constant303<>+24(SB)/8, $0x8080808080808007
+GLOBL constant303<>(SB), RODATA|NOPTR, $32
+
+DATA constant304<>+0(SB)/8, $0x8080808080800680
+DATA constant304<>+8(SB)/8, $0x8080808080800780
+DATA constant304<>+16(SB)/8, $0x8080808080800680
+DATA constant304<>+24(SB)/8, $0x8080808080800780
+GLOBL constant304<>(SB), RODATA|NOPTR, $32
+
+DATA constant305<>+0(SB)/8, $0x8080808080068080
+DATA constant305<>+8(SB)/8, $0x8080808080078080
+DATA constant305<>+16(SB)/8, $0x8080808080068080
+DATA constant305<>+24(SB)/8, $0x8080808080078080
+GLOBL constant305<>(SB), RODATA|NOPTR, $32
+
+DATA constant306<>+0(SB)/8, $0x8080808006808080
+DATA constant306<>+8(SB)/8, $0x8080808007808080
+DATA constant306<>+16(SB)/8, $0x8080808006808080
+DATA constant306<>+24(SB)/8, $0x8080808007808080
+GLOBL constant306<>(SB), RODATA|NOPTR, $32
+
+DATA constant307<>+0(SB)/8, $0x8080800680808080
+DATA constant307<>+8(SB)/8, $0x8080800780808080
+DATA constant307<>+16(SB)/8, $0x8080800680808080
+DATA constant307<>+24(SB)/8, $0x8080800780808080
+GLOBL constant307<>(SB), RODATA|NOPTR, $32
+
+DATA constant308<>+0(SB)/8, $0x8080068080808080
+DATA constant308<>+8(SB)/8, $0x8080078080808080
+DATA constant308<>+16(SB)/8, $0x8080068080808080
+DATA constant308<>+24(SB)/8, $0x8080078080808080
+GLOBL constant308<>(SB), RODATA|NOPTR, $32
+
+DATA constant309<>+0(SB)/8, $0x8006808080808080
+DATA constant309<>+8(SB)/8, $0x8007808080808080
+DATA constant309<>+16(SB)/8, $0x8006808080808080
+DATA constant309<>+24(SB)/8, $0x8007808080808080
+GLOBL constant309<>(SB), RODATA|NOPTR, $32
+
+DATA constant310<>+0(SB)/8, $0x0680808080808080
+DATA constant310<>+8(SB)/8, $0x0780808080808080
+DATA constant310<>+16(SB)/8, $0x0680808080808080
+DATA constant310<>+24(SB)/8, $0x0780808080808080
+GLOBL constant310<>(SB), RODATA|NOPTR, $32
+
+DATA constant311<>+0(SB)/8, $0x8080808080808008
+DATA constant311<>+8(SB)/8, $0x8080808080808009
+DATA constant311<>+16(SB)/8, $0x8080808080808008
+DATA constant311<>+24(SB)/8, $0x8080808080808009
+GLOBL constant311<>(SB), RODATA|NOPTR, $32
+
+DATA constant312<>+0(SB)/8, $0x8080808080800880
+DATA constant312<>+8(SB)/8, $0x8080808080800980
+DATA constant312<>+16(SB)/8, $0x8080808080800880
+DATA constant312<>+24(SB)/8, $0x8080808080800980
+GLOBL constant312<>(SB), RODATA|NOPTR, $32
+
+DATA constant313<>+0(SB)/8, $0x8080808080088080
+DATA constant313<>+8(SB)/8, $0x8080808080098080
+DATA constant313<>+16(SB)/8, $0x8080808080088080
+DATA constant313<>+24(SB)/8, $0x8080808080098080
+GLOBL constant313<>(SB), RODATA|NOPTR, $32
+
+DATA constant314<>+0(SB)/8, $0x8080808008808080
+DATA constant314<>+8(SB)/8, $0x8080808009808080
+DATA constant314<>+16(SB)/8, $0x8080808008808080
+DATA constant314<>+24(SB)/8, $0x8080808009808080
+GLOBL constant314<>(SB), RODATA|NOPTR, $32
+
+DATA constant315<>+0(SB)/8, $0x8080800880808080
+DATA constant315<>+8(SB)/8, $0x8080800980808080
+DATA constant315<>+16(SB)/8, $0x8080800880808080
+DATA constant315<>+24(SB)/8, $0x8080800980808080
+GLOBL constant315<>(SB), RODATA|NOPTR, $32
+
+DATA constant316<>+0(SB)/8, $0x8080088080808080
+DATA constant316<>+8(SB)/8, $0x8080098080808080
+DATA constant316<>+16(SB)/8, $0x8080088080808080
+DATA constant316<>+24(SB)/8, $0x8080098080808080
+GLOBL constant316<>(SB), RODATA|NOPTR, $32
+
+DATA constant317<>+0(SB)/8, $0x8008808080808080
+DATA constant317<>+8(SB)/8, $0x8009808080808080
+DATA constant317<>+16(SB)/8, $0x8008808080808080
+DATA constant317<>+24(SB)/8, $0x8009808080808080
+GLOBL constant317<>(SB), RODATA|NOPTR, $32
+
+DATA constant318<>+0(SB)/8, $0x0880808080808080
+DATA constant318<>+8(SB)/8, $0x0980808080808080
+DATA constant318<>+16(SB)/8, $0x0880808080808080
+DATA constant318<>+24(SB)/8, $0x0980808080808080
+GLOBL constant318<>(SB), RODATA|NOPTR, $32
+
+DATA constant319<>+0(SB)/8, $0x808080808080800a
+DATA constant319<>+8(SB)/8, $0x808080808080800b
+DATA constant319<>+16(SB)/8, $0x808080808080800a
+DATA constant319<>+24(SB)/8, $0x808080808080800b
+GLOBL constant319<>(SB), RODATA|NOPTR, $32
+
+DATA constant320<>+0(SB)/8, $0x8080808080800a80
+DATA constant320<>+8(SB)/8, $0x8080808080800b80
+DATA constant320<>+16(SB)/8, $0x8080808080800a80
+DATA constant320<>+24(SB)/8, $0x8080808080800b80
+GLOBL constant320<>(SB), RODATA|NOPTR, $32
+
+DATA constant321<>+0(SB)/8, $0x80808080800a8080
+DATA constant321<>+8(SB)/8, $0x80808080800b8080
+DATA constant321<>+16(SB)/8, $0x80808080800a8080
+DATA constant321<>+24(SB)/8, $0x80808080800b8080
+GLOBL constant321<>(SB), RODATA|NOPTR, $32
+
+DATA constant322<>+0(SB)/8, $0x808080800a808080
+DATA constant322<>+8(SB)/8, $0x808080800b808080
+DATA constant322<>+16(SB)/8, $0x808080800a808080
+DATA constant322<>+24(SB)/8, $0x808080800b808080
+GLOBL constant322<>(SB), RODATA|NOPTR, $32
+
+DATA constant323<>+0(SB)/8, $0x8080800a80808080
+DATA constant323<>+8(SB)/8, $0x8080800b80808080
+DATA constant323<>+16(SB)/8, $0x8080800a80808080
+DATA constant323<>+24(SB)/8, $0x8080800b80808080
+GLOBL constant323<>(SB), RODATA|NOPTR, $32
+
+DATA constant324<>+0(SB)/8, $0x80800a8080808080
+DATA constant324<>+8(SB)/8, $0x80800b8080808080
+DATA constant324<>+16(SB)/8, $0x80800a8080808080
+DATA constant324<>+24(SB)/8, $0x80800b8080808080
+GLOBL constant324<>(SB), RODATA|NOPTR, $32
+
+DATA constant325<>+0(SB)/8, $0x800a808080808080
+DATA constant325<>+8(SB)/8, $0x800b808080808080
+DATA constant325<>+16(SB)/8, $0x800a808080808080
+DATA constant325<>+24(SB)/8, $0x800b808080808080
+GLOBL constant325<>(SB), RODATA|NOPTR, $32
+
+DATA constant326<>+0(SB)/8, $0x0a80808080808080
+DATA constant326<>+8(SB)/8, $0x0b80808080808080
+DATA constant326<>+16(SB)/8, $0x0a80808080808080
+DATA constant326<>+24(SB)/8, $0x0b80808080808080
+GLOBL constant326<>(SB), RODATA|NOPTR, $32
+
+DATA constant327<>+0(SB)/8, $0x808080808080800c
+DATA constant327<>+8(SB)/8, $0x808080808080800d
+DATA constant327<>+16(SB)/8, $0x808080808080800c
+DATA constant327<>+24(SB)/8, $0x808080808080800d
+GLOBL constant327<>(SB), RODATA|NOPTR, $32
+
+DATA constant328<>+0(SB)/8, $0x8080808080800c80
+DATA constant328<>+8(SB)/8, $0x8080808080800d80
+DATA constant328<>+16(SB)/8, $0x8080808080800c80
+DATA constant328<>+24(SB)/8, $0x8080808080800d80
+GLOBL constant328<>(SB), RODATA|NOPTR, $32
+
+DATA constant329<>+0(SB)/8, $0x80808080800c8080
+DATA constant329<>+8(SB)/8, $0x80808080800d8080
+DATA constant329<>+16(SB)/8, $0x80808080800c8080
+DATA constant329<>+24(SB)/8, $0x80808080800d8080
+GLOBL constant329<>(SB), RODATA|NOPTR, $32
+
+DATA constant330<>+0(SB)/8, $0x808080800c808080
+DATA constant330<>+8(SB)/8, $0x808080800d808080
+DATA constant330<>+16(SB)/8, $0x808080800c808080
+DATA constant330<>+24(SB)/8, $0x808080800d808080
+GLOBL constant330<>(SB), RODATA|NOPTR, $32
+
+DATA constant331<>+0(SB)/8, $0x8080800c80808080
+DATA constant331<>+8(SB)/8, $0x8080800d80808080
+DATA constant331<>+16(SB)/8, $0x8080800c80808080
+DATA constant331<>+24(SB)/8, $0x8080800d80808080
+GLOBL constant331<>(SB), RODATA|NOPTR, $32
+
+DATA constant332<>+0(SB)/8, $0x80800c8080808080
+DATA constant332<>+8(SB)/8, $0x80800d8080808080
+DATA constant332<>+16(SB)/8, $0x80800c8080808080
+DATA constant332<>+24(SB)/8, $0x80800d8080808080
+GLOBL constant332<>(SB), RODATA|NOPTR, $32
+
+DATA constant333<>+0(SB)/8, $0x800c808080808080
+DATA constant333<>+8(SB)/8, $0x800d808080808080
+DATA constant333<>+16(SB)/8, $0x800c808080808080
+DATA constant333<>+24(SB)/8, $0x800d808080808080
+GLOBL constant333<>(SB), RODATA|NOPTR, $32
+
+DATA constant334<>+0(SB)/8, $0x0c80808080808080
+DATA constant334<>+8(SB)/8, $0x0d80808080808080
+DATA constant334<>+16(SB)/8, $0x0c80808080808080
+DATA constant334<>+24(SB)/8, $0x0d80808080808080
+GLOBL constant334<>(SB), RODATA|NOPTR, $32
+
+DATA constant335<>+0(SB)/8, $0x808080808080800e
+DATA constant335<>+8(SB)/8, $0x808080808080800f
+DATA constant335<>+16(SB)/8, $0x808080808080800e
+DATA constant335<>+24(SB)/8, $0x808080808080800f
+GLOBL constant335<>(SB), RODATA|NOPTR, $32
+
+DATA constant336<>+0(SB)/8, $0x8080808080800e80
+DATA constant336<>+8(SB)/8, $0x8080808080800f80
+DATA constant336<>+16(SB)/8, $0x8080808080800e80
+DATA constant336<>+24(SB)/8, $0x8080808080800f80
+GLOBL constant336<>(SB), RODATA|NOPTR, $32
+
+DATA constant337<>+0(SB)/8, $0x80808080800e8080
+DATA constant337<>+8(SB)/8, $0x80808080800f8080
+DATA constant337<>+16(SB)/8, $0x80808080800e8080
+DATA constant337<>+24(SB)/8, $0x80808080800f8080
+GLOBL constant337<>(SB), RODATA|NOPTR, $32
+
+DATA constant338<>+0(SB)/8, $0x808080800e808080
+DATA constant338<>+8(SB)/8, $0x808080800f808080
+DATA constant338<>+16(SB)/8, $0x808080800e808080
+DATA constant338<>+24(SB)/8, $0x808080800f808080
+GLOBL constant338<>(SB), RODATA|NOPTR, $32
+
+DATA constant339<>+0(SB)/8, $0x8080800e80808080
+DATA constant339<>+8(SB)/8, $0x8080800f80808080
+DATA constant339<>+16(SB)/8, $0x8080800e80808080
+DATA constant339<>+24(SB)/8, $0x8080800f80808080
+GLOBL constant339<>(SB), RODATA|NOPTR, $32
+
+DATA constant340<>+0(SB)/8, $0x80800e8080808080
+DATA constant340<>+8(SB)/8, $0x80800f8080808080
+DATA constant340<>+16(SB)/8, $0x80800e8080808080
+DATA constant340<>+24(SB)/8, $0x80800f8080808080
+GLOBL constant340<>(SB), RODATA|NOPTR, $32
+
+DATA constant341<>+0(SB)/8, $0x800e808080808080
+DATA constant341<>+8(SB)/8, $0x800f808080808080
+DATA constant341<>+16(SB)/8, $0x800e808080808080
+DATA constant341<>+24(SB)/8, $0x800f808080808080
+GLOBL constant341<>(SB), RODATA|NOPTR, $32
+
+DATA constant342<>+0(SB)/8, $0x0e80808080808080
+DATA constant342<>+8(SB)/8, $0x0f80808080808080
+DATA constant342<>+16(SB)/8, $0x0e80808080808080
+DATA constant342<>+24(SB)/8, $0x0f80808080808080
+GLOBL constant342<>(SB), RODATA|NOPTR, $32
+
+// func unweavers1By8AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers1By8AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x08, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 128(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 144(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 160(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 176(AX)(R8*1), Y3, Y3
+	VBROADCASTI128 64(AX)(R8*1), Y4
+	VINSERTI128    $0x01, 192(AX)(R8*1), Y4, Y4
+	VBROADCASTI128 80(AX)(R8*1), Y5
+	VINSERTI128    $0x01, 208(AX)(R8*1), Y5, Y5
+	VBROADCASTI128 96(AX)(R8*1), Y6
+	VINSERTI128    $0x01, 224(AX)(R8*1), Y6, Y6
+	VBROADCASTI128 112(AX)(R8*1), Y7
+	VINSERTI128    $0x01, 240(AX)(R8*1), Y7, Y7
+	VPSHUFB        constant343<>+0(SB), Y0, Y8
+	VPSHUFB        constant344<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant345<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant346<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant347<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant348<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant349<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant350<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant351<>+0(SB), Y0, Y8
+	VPSHUFB        constant352<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant353<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant354<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant355<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant356<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant357<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant358<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant359<>+0(SB), Y0, Y8
+	VPSHUFB        constant360<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant361<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant362<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant363<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant364<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant365<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant366<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant367<>+0(SB), Y0, Y8
+	VPSHUFB        constant368<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant369<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant370<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant371<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant372<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant373<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant374<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant375<>+0(SB), Y0, Y8
+	VPSHUFB        constant376<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant377<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant378<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant379<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant380<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant381<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant382<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant383<>+0(SB), Y0, Y8
+	VPSHUFB        constant384<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant385<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant386<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant387<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant388<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant389<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant390<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant391<>+0(SB), Y0, Y8
+	VPSHUFB        constant392<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant393<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant394<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant395<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant396<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant397<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant398<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant399<>+0(SB), Y0, Y0
+	VPSHUFB        constant400<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant401<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant402<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant403<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant404<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant405<>+0(SB), Y6, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant406<>+0(SB), Y7, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x08, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 128(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 144(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 160(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 176(AX)(BX*1), Y3, Y3
+	VBROADCASTI128 64(AX)(BX*1), Y4
+	VINSERTI128    $0x01, 192(AX)(BX*1), Y4, Y4
+	VBROADCASTI128 80(AX)(BX*1), Y5
+	VINSERTI128    $0x01, 208(AX)(BX*1), Y5, Y5
+	VBROADCASTI128 96(AX)(BX*1), Y6
+	VINSERTI128    $0x01, 224(AX)(BX*1), Y6, Y6
+	VBROADCASTI128 112(AX)(BX*1), Y7
+	VINSERTI128    $0x01, 240(AX)(BX*1), Y7, Y7
+	VPSHUFB        constant343<>+0(SB), Y0, Y8
+	VPSHUFB        constant344<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant345<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant346<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant347<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant348<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant349<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant350<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant351<>+0(SB), Y0, Y8
+	VPSHUFB        constant352<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant353<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant354<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant355<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant356<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant357<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant358<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant359<>+0(SB), Y0, Y8
+	VPSHUFB        constant360<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant361<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant362<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant363<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant364<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant365<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant366<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant367<>+0(SB), Y0, Y8
+	VPSHUFB        constant368<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant369<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant370<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant371<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant372<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant373<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant374<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant375<>+0(SB), Y0, Y8
+	VPSHUFB        constant376<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant377<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant378<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant379<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant380<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant381<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant382<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant383<>+0(SB), Y0, Y8
+	VPSHUFB        constant384<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant385<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant386<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant387<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant388<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant389<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant390<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant391<>+0(SB), Y0, Y8
+	VPSHUFB        constant392<>+0(SB), Y1, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant393<>+0(SB), Y2, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant394<>+0(SB), Y3, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant395<>+0(SB), Y4, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant396<>+0(SB), Y5, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant397<>+0(SB), Y6, Y9
+	VPOR           Y9, Y8, Y8
+	VPSHUFB        constant398<>+0(SB), Y7, Y9
+	VPOR           Y9, Y8, Y8
+	VMOVDQU        Y8, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant399<>+0(SB), Y0, Y0
+	VPSHUFB        constant400<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant401<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant402<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant403<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant404<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant405<>+0(SB), Y6, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant406<>+0(SB), Y7, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant343<>+0(SB)/8, $0x8080808080800800
+DATA constant343<>+8(SB)/8, $0x8080808080808080
+DATA constant343<>+16(SB)/8, $0x8080808080800800
+DATA constant343<>+24(SB)/8, $0x8080808080808080
+GLOBL constant343<>(SB), RODATA|NOPTR, $32
+
+DATA constant344<>+0(SB)/8, $0x8080808008008080
+DATA constant344<>+8(SB)/8, $0x8080808080808080
+DATA constant344<>+16(SB)/8, $0x8080808008008080
+DATA constant344<>+24(SB)/8, $0x8080808080808080
+GLOBL constant344<>(SB), RODATA|NOPTR, $32
+
+DATA constant345<>+0(SB)/8, $0x8080080080808080
+DATA constant345<>+8(SB)/8, $0x8080808080808080
+DATA constant345<>+16(SB)/8, $0x8080080080808080
+DATA constant345<>+24(SB)/8, $0x8080808080808080
+GLOBL constant345<>(SB), RODATA|NOPTR, $32
+
+DATA constant346<>+0(SB)/8, $0x0800808080808080
+DATA constant346<>+8(SB)/8, $0x8080808080808080
+DATA constant346<>+16(SB)/8, $0x0800808080808080
+DATA constant346<>+24(SB)/8, $0x8080808080808080
+GLOBL constant346<>(SB), RODATA|NOPTR, $32
+
+DATA constant347<>+0(SB)/8, $0x8080808080808080
+DATA constant347<>+8(SB)/8, $0x8080808080800800
+DATA constant347<>+16(SB)/8, $0x8080808080808080
+DATA constant347<>+24(SB)/8, $0x8080808080800800
+GLOBL constant347<>(SB), RODATA|NOPTR, $32
+
+DATA constant348<>+0(SB)/8, $0x8080808080808080
+DATA constant348<>+8(SB)/8, $0x8080808008008080
+DATA constant348<>+16(SB)/8, $0x8080808080808080
+DATA constant348<>+24(SB)/8, $0x8080808008008080
+GLOBL constant348<>(SB), RODATA|NOPTR, $32
+
+DATA constant349<>+0(SB)/8, $0x8080808080808080
+DATA constant349<>+8(SB)/8, $0x8080080080808080
+DATA constant349<>+16(SB)/8, $0x8080808080808080
+DATA constant349<>+24(SB)/8, $0x8080080080808080
+GLOBL constant349<>(SB), RODATA|NOPTR, $32
+
+DATA constant350<>+0(SB)/8, $0x8080808080808080
+DATA constant350<>+8(SB)/8, $0x0800808080808080
+DATA constant350<>+16(SB)/8, $0x8080808080808080
+DATA constant350<>+24(SB)/8, $0x0800808080808080
+GLOBL constant350<>(SB), RODATA|NOPTR, $32
+
+DATA constant351<>+0(SB)/8, $0x8080808080800901
+DATA constant351<>+8(SB)/8, $0x8080808080808080
+DATA constant351<>+16(SB)/8, $0x8080808080800901
+DATA constant351<>+24(SB)/8, $0x8080808080808080
+GLOBL constant351<>(SB), RODATA|NOPTR, $32
+
+DATA constant352<>+0(SB)/8, $0x8080808009018080
+DATA constant352<>+8(SB)/8, $0x8080808080808080
+DATA constant352<>+16(SB)/8, $0x8080808009018080
+DATA constant352<>+24(SB)/8, $0x8080808080808080
+GLOBL constant352<>(SB), RODATA|NOPTR, $32
+
+DATA constant353<>+0(SB)/8, $0x8080090180808080
+DATA constant353<>+8(SB)/8, $0x8080808080808080
+DATA constant353<>+16(SB)/8, $0x8080090180808080
+DATA constant353<>+24(SB)/8, $0x8080808080808080
+GLOBL constant353<>(SB), RODATA|NOPTR, $32
+
+DATA constant354<>+0(SB)/8, $0x0901808080808080
+DATA constant354<>+8(SB)/8, $0x8080808080808080
+DATA constant354<>+16(SB)/8, $0x0901808080808080
+DATA constant354<>+24(SB)/8, $0x8080808080808080
+GLOBL constant354<>(SB), RODATA|NOPTR, $32
+
+DATA constant355<>+0(SB)/8, $0x8080808080808080
+DATA constant355<>+8(SB)/8, $0x8080808080800901
+DATA constant355<>+16(SB)/8, $0x8080808080808080
+DATA constant355<>+24(SB)/8, $0x8080808080800901
+GLOBL constant355<>(SB), RODATA|NOPTR, $32
+
+DATA constant356<>+0(SB)/8, $0x8080808080808080
+DATA constant356<>+8(SB)/8, $0x8080808009018080
+DATA constant356<>+16(SB)/8, $0x8080808080808080
+DATA constant356<>+24(SB)/8, $0x8080808009018080
+GLOBL constant356<>(SB), RODATA|NOPTR, $32
+
+DATA constant357<>+0(SB)/8, $0x8080808080808080
+DATA constant357<>+8(SB)/8, $0x8080090180808080
+DATA constant357<>+16(SB)/8, $0x8080808080808080
+DATA constant357<>+24(SB)/8, $0x8080090180808080
+GLOBL constant357<>(SB), RODATA|NOPTR, $32
+
+DATA constant358<>+0(SB)/8, $0x8080808080808080
+DATA constant358<>+8(SB)/8, $0x0901808080808080
+DATA constant358<>+16(SB)/8, $0x8080808080808080
+DATA constant358<>+24(SB)/8, $0x0901808080808080
+GLOBL constant358<>(SB), RODATA|NOPTR, $32
+
+DATA constant359<>+0(SB)/8, $0x8080808080800a02
+DATA constant359<>+8(SB)/8, $0x8080808080808080
+DATA constant359<>+16(SB)/8, $0x8080808080800a02
+DATA constant359<>+24(SB)/8, $0x8080808080808080
+GLOBL constant359<>(SB), RODATA|NOPTR, $32
+
+DATA constant360<>+0(SB)/8, $0x808080800a028080
+DATA constant360<>+8(SB)/8, $0x8080808080808080
+DATA constant360<>+16(SB)/8, $0x808080800a028080
+DATA constant360<>+24(SB)/8, $0x8080808080808080
+GLOBL constant360<>(SB), RODATA|NOPTR, $32
+
+DATA constant361<>+0(SB)/8, $0x80800a0280808080
+DATA constant361<>+8(SB)/8, $0x8080808080808080
+DATA constant361<>+16(SB)/8, $0x80800a0280808080
+DATA constant361<>+24(SB)/8, $0x8080808080808080
+GLOBL constant361<>(SB), RODATA|NOPTR, $32
+
+DATA constant362<>+0(SB)/8, $0x0a02808080808080
+DATA constant362<>+8(SB)/8, $0x8080808080808080
+DATA constant362<>+16(SB)/8, $0x0a02808080808080
+DATA constant362<>+24(SB)/8, $0x8080808080808080
+GLOBL constant362<>(SB), RODATA|NOPTR, $32
+
+DATA constant363<>+0(SB)/8, $0x8080808080808080
+DATA constant363<>+8(SB)/8, $0x8080808080800a02
+DATA constant363<>+16(SB)/8, $0x8080808080808080
+DATA constant363<>+24(SB)/8, $0x8080808080800a02
+GLOBL constant363<>(SB), RODATA|NOPTR, $32
+
+DATA constant364<>+0(SB)/8, $0x8080808080808080
+DATA constant364<>+8(SB)/8, $0x808080800a028080
+DATA constant364<>+16(SB)/8, $0x8080808080808080
+DATA constant364<>+24(SB)/8, $0x808080800a028080
+GLOBL constant364<>(SB), RODATA|NOPTR, $32
+
+DATA constant365<>+0(SB)/8, $0x8080808080808080
+DATA constant365<>+8(SB)/8, $0x80800a0280808080
+DATA constant365<>+16(SB)/8, $0x8080808080808080
+DATA constant365<>+24(SB)/8, $0x80800a0280808080
+GLOBL constant365<>(SB), RODATA|NOPTR, $32
+
+DATA constant366<>+0(SB)/8, $0x8080808080808080
+DATA constant366<>+8(SB)/8, $0x0a02808080808080
+DATA constant366<>+16(SB)/8, $0x8080808080808080
+DATA constant366<>+24(SB)/8, $0x0a02808080808080
+GLOBL constant366<>(SB), RODATA|NOPTR, $32
+
+DATA constant367<>+0(SB)/8, $0x8080808080800b03
+DATA constant367<>+8(SB)/8, $0x8080808080808080
+DATA constant367<>+16(SB)/8, $0x8080808080800b03
+DATA constant367<>+24(SB)/8, $0x8080808080808080
+GLOBL constant367<>(SB), RODATA|NOPTR, $32
+
+DATA constant368<>+0(SB)/8, $0x808080800b038080
+DATA constant368<>+8(SB)/8, $0x8080808080808080
+DATA constant368<>+16(SB)/8, $0x808080800b038080
+DATA constant368<>+24(SB)/8, $0x8080808080808080
+GLOBL constant368<>(SB), RODATA|NOPTR, $32
+
+DATA constant369<>+0(SB)/8, $0x80800b0380808080
+DATA constant369<>+8(SB)/8, $0x8080808080808080
+DATA constant369<>+16(SB)/8, $0x80800b0380808080
+DATA constant369<>+24(SB)/8, $0x8080808080808080
+GLOBL constant369<>(SB), RODATA|NOPTR, $32
+
+DATA constant370<>+0(SB)/8, $0x0b03808080808080
+DATA constant370<>+8(SB)/8, $0x8080808080808080
+DATA constant370<>+16(SB)/8, $0x0b03808080808080
+DATA constant370<>+24(SB)/8, $0x8080808080808080
+GLOBL constant370<>(SB), RODATA|NOPTR, $32
+
+DATA constant371<>+0(SB)/8, $0x8080808080808080
+DATA constant371<>+8(SB)/8, $0x8080808080800b03
+DATA constant371<>+16(SB)/8, $0x8080808080808080
+DATA constant371<>+24(SB)/8, $0x8080808080800b03
+GLOBL constant371<>(SB), RODATA|NOPTR, $32
+
+DATA constant372<>+0(SB)/8, $0x8080808080808080
+DATA constant372<>+8(SB)/8, $0x808080800b038080
+DATA constant372<>+16(SB)/8, $0x8080808080808080
+DATA constant372<>+24(SB)/8, $0x808080800b038080
+GLOBL constant372<>(SB), RODATA|NOPTR, $32
+
+DATA constant373<>+0(SB)/8, $0x8080808080808080
+DATA constant373<>+8(SB)/8, $0x80800b0380808080
+DATA constant373<>+16(SB)/8, $0x8080808080808080
+DATA constant373<>+24(SB)/8, $0x80800b0380808080
+GLOBL constant373<>(SB), RODATA|NOPTR, $32
+
+DATA constant374<>+0(SB)/8, $0x8080808080808080
+DATA constant374<>+8(SB)/8, $0x0b03808080808080
+DATA constant374<>+16(SB)/8, $0x8080808080808080
+DATA constant374<>+24(SB)/8, $0x0b03808080808080
+GLOBL constant374<>(SB), RODATA|NOPTR, $32
+
+DATA constant375<>+0(SB)/8, $0x8080808080800c04
+DATA constant375<>+8(SB)/8, $0x8080808080808080
+DATA constant375<>+16(SB)/8, $0x8080808080800c04
+DATA constant375<>+24(SB)/8, $0x8080808080808080
+GLOBL constant375<>(SB), RODATA|NOPTR, $32
+
+DATA constant376<>+0(SB)/8, $0x808080800c048080
+DATA constant376<>+8(SB)/8, $0x8080808080808080
+DATA constant376<>+16(SB)/8, $0x808080800c048080
+DATA constant376<>+24(SB)/8, $0x8080808080808080
+GLOBL constant376<>(SB), RODATA|NOPTR, $32
+
+DATA constant377<>+0(SB)/8, $0x80800c0480808080
+DATA constant377<>+8(SB)/8, $0x8080808080808080
+DATA constant377<>+16(SB)/8, $0x80800c0480808080
+DATA constant377<>+24(SB)/8, $0x8080808080808080
+GLOBL constant377<>(SB), RODATA|NOPTR, $32
+
+DATA constant378<>+0(SB)/8, $0x0c04808080808080
+DATA constant378<>+8(SB)/8, $0x8080808080808080
+DATA constant378<>+16(SB)/8, $0x0c04808080808080
+DATA constant378<>+24(SB)/8, $0x8080808080808080
+GLOBL constant378<>(SB), RODATA|NOPTR, $32
+
+DATA constant379<>+0(SB)/8, $0x8080808080808080
+DATA constant379<>+8(SB)/8, $0x8080808080800c04
+DATA constant379<>+16(SB)/8, $0x8080808080808080
+DATA constant379<>+24(SB)/8, $0x8080808080800c04
+GLOBL constant379<>(SB), RODATA|NOPTR, $32
+
+DATA constant380<>+0(SB)/8, $0x8080808080808080
+DATA constant380<>+8(SB)/8, $0x808080800c048080
+DATA constant380<>+16(SB)/8, $0x8080808080808080
+DATA constant380<>+24(SB)/8, $0x808080800c048080
+GLOBL constant380<>(SB), RODATA|NOPTR, $32
+
+DATA constant381<>+0(SB)/8, $0x8080808080808080
+DATA constant381<>+8(SB)/8, $0x80800c0480808080
+DATA constant381<>+16(SB)/8, $0x8080808080808080
+DATA constant381<>+24(SB)/8, $0x80800c0480808080
+GLOBL constant381<>(SB), RODATA|NOPTR, $32
+
+DATA constant382<>+0(SB)/8, $0x8080808080808080
+DATA constant382<>+8(SB)/8, $0x0c04808080808080
+DATA constant382<>+16(SB)/8, $0x8080808080808080
+DATA constant382<>+24(SB)/8, $0x0c04808080808080
+GLOBL constant382<>(SB), RODATA|NOPTR, $32
+
+DATA constant383<>+0(SB)/8, $0x8080808080800d05
+DATA constant383<>+8(SB)/8, $0x8080808080808080
+DATA constant383<>+16(SB)/8, $0x8080808080800d05
+DATA constant383<>+24(SB)/8, $0x8080808080808080
+GLOBL constant383<>(SB), RODATA|NOPTR, $32
+
+DATA constant384<>+0(SB)/8, $0x808080800d058080
+DATA constant384<>+8(SB)/8, $0x8080808080808080
+DATA constant384<>+16(SB)/8, $0x808080800d058080
+DATA constant384<>+24(SB)/8, $0x8080808080808080
+GLOBL constant384<>(SB), RODATA|NOPTR, $32
+
+DATA constant385<>+0(SB)/8, $0x80800d0580808080
+DATA constant385<>+8(SB)/8, $0x8080808080808080
+DATA constant385<>+16(SB)/8, $0x80800d0580808080
+DATA constant385<>+24(SB)/8, $0x8080808080808080
+GLOBL constant385<>(SB), RODATA|NOPTR, $32
+
+DATA constant386<>+0(SB)/8, $0x0d05808080808080
+DATA constant386<>+8(SB)/8, $0x8080808080808080
+DATA constant386<>+16(SB)/8, $0x0d05808080808080
+DATA constant386<>+24(SB)/8, $0x8080808080808080
+GLOBL constant386<>(SB), RODATA|NOPTR, $32
+
+DATA constant387<>+0(SB)/8, $0x8080808080808080
+DATA constant387<>+8(SB)/8, $0x8080808080800d05
+DATA constant387<>+16(SB)/8, $0x8080808080808080
+DATA constant387<>+24(SB)/8, $0x8080808080800d05
+GLOBL constant387<>(SB), RODATA|NOPTR, $32
+
+DATA constant388<>+0(SB)/8, $0x8080808080808080
+DATA constant388<>+8(SB)/8, $0x808080800d058080
+DATA constant388<>+16(SB)/8, $0x8080808080808080
+DATA constant388<>+24(SB)/8, $0x808080800d058080
+GLOBL constant388<>(SB), RODATA|NOPTR, $32
+
+DATA constant389<>+0(SB)/8, $0x8080808080808080
+DATA constant389<>+8(SB)/8, $0x80800d0580808080
+DATA constant389<>+16(SB)/8, $0x8080808080808080
+DATA constant389<>+24(SB)/8, $0x80800d0580808080
+GLOBL constant389<>(SB), RODATA|NOPTR, $32
+
+DATA constant390<>+0(SB)/8, $0x8080808080808080
+DATA constant390<>+8(SB)/8, $0x0d05808080808080
+DATA constant390<>+16(SB)/8, $0x8080808080808080
+DATA constant390<>+24(SB)/8, $0x0d05808080808080
+GLOBL constant390<>(SB), RODATA|NOPTR, $32
+
+DATA constant391<>+0(SB)/8, $0x8080808080800e06
+DATA constant391<>+8(SB)/8, $0x8080808080808080
+DATA constant391<>+16(SB)/8, $0x8080808080800e06
+DATA constant391<>+24(SB)/8, $0x8080808080808080
+GLOBL constant391<>(SB), RODATA|NOPTR, $32
+
+DATA constant392<>+0(SB)/8, $0x808080800e068080
+DATA constant392<>+8(SB)/8, $0x8080808080808080
+DATA constant392<>+16(SB)/8, $0x808080800e068080
+DATA constant392<>+24(SB)/8, $0x8080808080808080
+GLOBL constant392<>(SB), RODATA|NOPTR, $32
+
+DATA constant393<>+0(SB)/8, $0x80800e0680808080
+DATA constant393<>+8(SB)/8, $0x8080808080808080
+DATA constant393<>+16(SB)/8, $0x80800e0680808080
+DATA constant393<>+24(SB)/8, $0x8080808080808080
+GLOBL constant393<>(SB), RODATA|NOPTR, $32
+
+DATA constant394<>+0(SB)/8, $0x0e06808080808080
+DATA constant394<>+8(SB)/8, $0x8080808080808080
+DATA constant394<>+16(SB)/8, $0x0e06808080808080
+DATA constant394<>+24(SB)/8, $0x8080808080808080
+GLOBL constant394<>(SB), RODATA|NOPTR, $32
+
+DATA constant395<>+0(SB)/8, $0x8080808080808080
+DATA constant395<>+8(SB)/8, $0x8080808080800e06
+DATA constant395<>+16(SB)/8, $0x8080808080808080
+DATA constant395<>+24(SB)/8, $0x8080808080800e06
+GLOBL constant395<>(SB), RODATA|NOPTR, $32
+
+DATA constant396<>+0(SB)/8, $0x8080808080808080
+DATA constant396<>+8(SB)/8, $0x808080800e068080
+DATA constant396<>+16(SB)/8, $0x8080808080808080
+DATA constant396<>+24(SB)/8, $0x808080800e068080
+GLOBL constant396<>(SB), RODATA|NOPTR, $32
+
+DATA constant397<>+0(SB)/8, $0x8080808080808080
+DATA constant397<>+8(SB)/8, $0x80800e0680808080
+DATA constant397<>+16(SB)/8, $0x8080808080808080
+DATA constant397<>+24(SB)/8, $0x80800e0680808080
+GLOBL constant397<>(SB), RODATA|NOPTR, $32
+
+DATA constant398<>+0(SB)/8, $0x8080808080808080
+DATA constant398<>+8(SB)/8, $0x0e06808080808080
+DATA constant398<>+16(SB)/8, $0x8080808080808080
+DATA constant398<>+24(SB)/8, $0x0e06808080808080
+GLOBL constant398<>(SB), RODATA|NOPTR, $32
+
+DATA constant399<>+0(SB)/8, $0x8080808080800f07
+DATA constant399<>+8(SB)/8, $0x8080808080808080
+DATA constant399<>+16(SB)/8, $0x8080808080800f07
+DATA constant399<>+24(SB)/8, $0x8080808080808080
+GLOBL constant399<>(SB), RODATA|NOPTR, $32
+
+DATA constant400<>+0(SB)/8, $0x808080800f078080
+DATA constant400<>+8(SB)/8, $0x8080808080808080
+DATA constant400<>+16(SB)/8, $0x808080800f078080
+DATA constant400<>+24(SB)/8, $0x8080808080808080
+GLOBL constant400<>(SB), RODATA|NOPTR, $32
+
+DATA constant401<>+0(SB)/8, $0x80800f0780808080
+DATA constant401<>+8(SB)/8, $0x8080808080808080
+DATA constant401<>+16(SB)/8, $0x80800f0780808080
+DATA constant401<>+24(SB)/8, $0x8080808080808080
+GLOBL constant401<>(SB), RODATA|NOPTR, $32
+
+DATA constant402<>+0(SB)/8, $0x0f07808080808080
+DATA constant402<>+8(SB)/8, $0x8080808080808080
+DATA constant402<>+16(SB)/8, $0x0f07808080808080
+DATA constant402<>+24(SB)/8, $0x8080808080808080
+GLOBL constant402<>(SB), RODATA|NOPTR, $32
+
+DATA constant403<>+0(SB)/8, $0x8080808080808080
+DATA constant403<>+8(SB)/8, $0x8080808080800f07
+DATA constant403<>+16(SB)/8, $0x8080808080808080
+DATA constant403<>+24(SB)/8, $0x8080808080800f07
+GLOBL constant403<>(SB), RODATA|NOPTR, $32
+
+DATA constant404<>+0(SB)/8, $0x8080808080808080
+DATA constant404<>+8(SB)/8, $0x808080800f078080
+DATA constant404<>+16(SB)/8, $0x8080808080808080
+DATA constant404<>+24(SB)/8, $0x808080800f078080
+GLOBL constant404<>(SB), RODATA|NOPTR, $32
+
+DATA constant405<>+0(SB)/8, $0x8080808080808080
+DATA constant405<>+8(SB)/8, $0x80800f0780808080
+DATA constant405<>+16(SB)/8, $0x8080808080808080
+DATA constant405<>+24(SB)/8, $0x80800f0780808080
+GLOBL constant405<>(SB), RODATA|NOPTR, $32
+
+DATA constant406<>+0(SB)/8, $0x8080808080808080
+DATA constant406<>+8(SB)/8, $0x0f07808080808080
+DATA constant406<>+16(SB)/8, $0x8080808080808080
+DATA constant406<>+24(SB)/8, $0x0f07808080808080
+GLOBL constant406<>(SB), RODATA|NOPTR, $32
+
+// func weavers2By2AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers2By2AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x02, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VPSHUFB      constant407<>+0(SB), Y0, Y2
+	VPSHUFB      constant408<>+0(SB), Y1, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      X2, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y2, 32(AX)(R8*1)
+	VPSHUFB      constant409<>+0(SB), Y0, Y0
+	VPSHUFB      constant410<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 48(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x02, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VPSHUFB      constant407<>+0(SB), Y0, Y2
+	VPSHUFB      constant408<>+0(SB), Y1, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      X2, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y2, 32(AX)(BX*1)
+	VPSHUFB      constant409<>+0(SB), Y0, Y0
+	VPSHUFB      constant410<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 48(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant407<>+0(SB)/8, $0x8080030280800100
+DATA constant407<>+8(SB)/8, $0x8080070680800504
+DATA constant407<>+16(SB)/8, $0x8080030280800100
+DATA constant407<>+24(SB)/8, $0x8080070680800504
+GLOBL constant407<>(SB), RODATA|NOPTR, $32
+
+DATA constant408<>+0(SB)/8, $0x0302808001008080
+DATA constant408<>+8(SB)/8, $0x0706808005048080
+DATA constant408<>+16(SB)/8, $0x0302808001008080
+DATA constant408<>+24(SB)/8, $0x0706808005048080
+GLOBL constant408<>(SB), RODATA|NOPTR, $32
+
+DATA constant409<>+0(SB)/8, $0x80800b0a80800908
+DATA constant409<>+8(SB)/8, $0x80800f0e80800d0c
+DATA constant409<>+16(SB)/8, $0x80800b0a80800908
+DATA constant409<>+24(SB)/8, $0x80800f0e80800d0c
+GLOBL constant409<>(SB), RODATA|NOPTR, $32
+
+DATA constant410<>+0(SB)/8, $0x0b0a808009088080
+DATA constant410<>+8(SB)/8, $0x0f0e80800d0c8080
+DATA constant410<>+16(SB)/8, $0x0b0a808009088080
+DATA constant410<>+24(SB)/8, $0x0f0e80800d0c8080
+GLOBL constant410<>(SB), RODATA|NOPTR, $32
+
+// func unweavers2By2AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers2By2AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x02, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 32(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 48(AX)(R8*1), Y1, Y1
+	VPSHUFB        constant411<>+0(SB), Y0, Y2
+	VPSHUFB        constant412<>+0(SB), Y1, Y3
+	VPOR           Y3, Y2, Y2
+	VMOVDQU        Y2, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant413<>+0(SB), Y0, Y0
+	VPSHUFB        constant414<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x02, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 32(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 48(AX)(BX*1), Y1, Y1
+	VPSHUFB        constant411<>+0(SB), Y0, Y2
+	VPSHUFB        constant412<>+0(SB), Y1, Y3
+	VPOR           Y3, Y2, Y2
+	VMOVDQU        Y2, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant413<>+0(SB), Y0, Y0
+	VPSHUFB        constant414<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant411<>+0(SB)/8, $0x0d0c090805040100
+DATA constant411<>+8(SB)/8, $0x8080808080808080
+DATA constant411<>+16(SB)/8, $0x0d0c090805040100
+DATA constant411<>+24(SB)/8, $0x8080808080808080
+GLOBL constant411<>(SB), RODATA|NOPTR, $32
+
+DATA constant412<>+0(SB)/8, $0x8080808080808080
+DATA constant412<>+8(SB)/8, $0x0d0c090805040100
+DATA constant412<>+16(SB)/8, $0x8080808080808080
+DATA constant412<>+24(SB)/8, $0x0d0c090805040100
+GLOBL constant412<>(SB), RODATA|NOPTR, $32
+
+DATA constant413<>+0(SB)/8, $0x0f0e0b0a07060302
+DATA constant413<>+8(SB)/8, $0x8080808080808080
+DATA constant413<>+16(SB)/8, $0x0f0e0b0a07060302
+DATA constant413<>+24(SB)/8, $0x8080808080808080
+GLOBL constant413<>(SB), RODATA|NOPTR, $32
+
+DATA constant414<>+0(SB)/8, $0x8080808080808080
+DATA constant414<>+8(SB)/8, $0x0f0e0b0a07060302
+DATA constant414<>+16(SB)/8, $0x8080808080808080
+DATA constant414<>+24(SB)/8, $0x0f0e0b0a07060302
+GLOBL constant414<>(SB), RODATA|NOPTR, $32
+
+// func weavers2By3AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers2By3AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x03, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VPSHUFB      constant415<>+0(SB), Y0, Y3
+	VPSHUFB      constant416<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant417<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y3, 48(AX)(R8*1)
+	VPSHUFB      constant418<>+0(SB), Y0, Y3
+	VPSHUFB      constant419<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant420<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y3, 64(AX)(R8*1)
+	VPSHUFB      constant421<>+0(SB), Y0, Y0
+	VPSHUFB      constant422<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant423<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 80(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x03, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VPSHUFB      constant415<>+0(SB), Y0, Y3
+	VPSHUFB      constant416<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant417<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, 48(AX)(BX*1)
+	VPSHUFB      constant418<>+0(SB), Y0, Y3
+	VPSHUFB      constant419<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant420<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, 64(AX)(BX*1)
+	VPSHUFB      constant421<>+0(SB), Y0, Y0
+	VPSHUFB      constant422<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant423<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 80(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant415<>+0(SB)/8, $0x0302808080800100
+DATA constant415<>+8(SB)/8, $0x8080050480808080
+DATA constant415<>+16(SB)/8, $0x0302808080800100
+DATA constant415<>+24(SB)/8, $0x8080050480808080
+GLOBL constant415<>(SB), RODATA|NOPTR, $32
+
+DATA constant416<>+0(SB)/8, $0x8080808001008080
+DATA constant416<>+8(SB)/8, $0x0504808080800302
+DATA constant416<>+16(SB)/8, $0x8080808001008080
+DATA constant416<>+24(SB)/8, $0x0504808080800302
+GLOBL constant416<>(SB), RODATA|NOPTR, $32
+
+DATA constant417<>+0(SB)/8, $0x8080010080808080
+DATA constant417<>+8(SB)/8, $0x8080808003028080
+DATA constant417<>+16(SB)/8, $0x8080010080808080
+DATA constant417<>+24(SB)/8, $0x8080808003028080
+GLOBL constant417<>(SB), RODATA|NOPTR, $32
+
+DATA constant418<>+0(SB)/8, $0x8080808007068080
+DATA constant418<>+8(SB)/8, $0x0b0a808080800908
+DATA constant418<>+16(SB)/8, $0x8080808007068080
+DATA constant418<>+24(SB)/8, $0x0b0a808080800908
+GLOBL constant418<>(SB), RODATA|NOPTR, $32
+
+DATA constant419<>+0(SB)/8, $0x8080070680808080
+DATA constant419<>+8(SB)/8, $0x8080808009088080
+DATA constant419<>+16(SB)/8, $0x8080070680808080
+DATA constant419<>+24(SB)/8, $0x8080808009088080
+GLOBL constant419<>(SB), RODATA|NOPTR, $32
+
+DATA constant420<>+0(SB)/8, $0x0706808080800504
+DATA constant420<>+8(SB)/8, $0x8080090880808080
+DATA constant420<>+16(SB)/8, $0x0706808080800504
+DATA constant420<>+24(SB)/8, $0x8080090880808080
+GLOBL constant420<>(SB), RODATA|NOPTR, $32
+
+DATA constant421<>+0(SB)/8, $0x80800d0c80808080
+DATA constant421<>+8(SB)/8, $0x808080800f0e8080
+DATA constant421<>+16(SB)/8, $0x80800d0c80808080
+DATA constant421<>+24(SB)/8, $0x808080800f0e8080
+GLOBL constant421<>(SB), RODATA|NOPTR, $32
+
+DATA constant422<>+0(SB)/8, $0x0d0c808080800b0a
+DATA constant422<>+8(SB)/8, $0x80800f0e80808080
+DATA constant422<>+16(SB)/8, $0x0d0c808080800b0a
+DATA constant422<>+24(SB)/8, $0x80800f0e80808080
+GLOBL constant422<>(SB), RODATA|NOPTR, $32
+
+DATA constant423<>+0(SB)/8, $0x808080800b0a8080
+DATA constant423<>+8(SB)/8, $0x0f0e808080800d0c
+DATA constant423<>+16(SB)/8, $0x808080800b0a8080
+DATA constant423<>+24(SB)/8, $0x0f0e808080800d0c
+GLOBL constant423<>(SB), RODATA|NOPTR, $32
+
+// func unweavers2By3AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers2By3AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x03, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 48(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 64(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 80(AX)(R8*1), Y2, Y2
+	VPSHUFB        constant424<>+0(SB), Y0, Y3
+	VPSHUFB        constant425<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant426<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant427<>+0(SB), Y0, Y3
+	VPSHUFB        constant428<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant429<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant430<>+0(SB), Y0, Y0
+	VPSHUFB        constant431<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant432<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x03, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 48(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 64(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 80(AX)(BX*1), Y2, Y2
+	VPSHUFB        constant424<>+0(SB), Y0, Y3
+	VPSHUFB        constant425<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant426<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant427<>+0(SB), Y0, Y3
+	VPSHUFB        constant428<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant429<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant430<>+0(SB), Y0, Y0
+	VPSHUFB        constant431<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant432<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant424<>+0(SB)/8, $0x80800d0c07060100
+DATA constant424<>+8(SB)/8, $0x8080808080808080
+DATA constant424<>+16(SB)/8, $0x80800d0c07060100
+DATA constant424<>+24(SB)/8, $0x8080808080808080
+GLOBL constant424<>(SB), RODATA|NOPTR, $32
+
+DATA constant425<>+0(SB)/8, $0x0302808080808080
+DATA constant425<>+8(SB)/8, $0x808080800f0e0908
+DATA constant425<>+16(SB)/8, $0x0302808080808080
+DATA constant425<>+24(SB)/8, $0x808080800f0e0908
+GLOBL constant425<>(SB), RODATA|NOPTR, $32
+
+DATA constant426<>+0(SB)/8, $0x8080808080808080
+DATA constant426<>+8(SB)/8, $0x0b0a050480808080
+DATA constant426<>+16(SB)/8, $0x8080808080808080
+DATA constant426<>+24(SB)/8, $0x0b0a050480808080
+GLOBL constant426<>(SB), RODATA|NOPTR, $32
+
+DATA constant427<>+0(SB)/8, $0x80800f0e09080302
+DATA constant427<>+8(SB)/8, $0x8080808080808080
+DATA constant427<>+16(SB)/8, $0x80800f0e09080302
+DATA constant427<>+24(SB)/8, $0x8080808080808080
+GLOBL constant427<>(SB), RODATA|NOPTR, $32
+
+DATA constant428<>+0(SB)/8, $0x0504808080808080
+DATA constant428<>+8(SB)/8, $0x8080808080800b0a
+DATA constant428<>+16(SB)/8, $0x0504808080808080
+DATA constant428<>+24(SB)/8, $0x8080808080800b0a
+GLOBL constant428<>(SB), RODATA|NOPTR, $32
+
+DATA constant429<>+0(SB)/8, $0x8080808080808080
+DATA constant429<>+8(SB)/8, $0x0d0c070601008080
+DATA constant429<>+16(SB)/8, $0x8080808080808080
+DATA constant429<>+24(SB)/8, $0x0d0c070601008080
+GLOBL constant429<>(SB), RODATA|NOPTR, $32
+
+DATA constant430<>+0(SB)/8, $0x808080800b0a0504
+DATA constant430<>+8(SB)/8, $0x8080808080808080
+DATA constant430<>+16(SB)/8, $0x808080800b0a0504
+DATA constant430<>+24(SB)/8, $0x8080808080808080
+GLOBL constant430<>(SB), RODATA|NOPTR, $32
+
+DATA constant431<>+0(SB)/8, $0x0706010080808080
+DATA constant431<>+8(SB)/8, $0x8080808080800d0c
+DATA constant431<>+16(SB)/8, $0x0706010080808080
+DATA constant431<>+24(SB)/8, $0x8080808080800d0c
+GLOBL constant431<>(SB), RODATA|NOPTR, $32
+
+DATA constant432<>+0(SB)/8, $0x8080808080808080
+DATA constant432<>+8(SB)/8, $0x0f0e090803028080
+DATA constant432<>+16(SB)/8, $0x8080808080808080
+DATA constant432<>+24(SB)/8, $0x0f0e090803028080
+GLOBL constant432<>(SB), RODATA|NOPTR, $32
+
+// func weavers2By4AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers2By4AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x04, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VPSHUFB      constant433<>+0(SB), Y0, Y4
+	VPSHUFB      constant434<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant435<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant436<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y4, 64(AX)(R8*1)
+	VPSHUFB      constant437<>+0(SB), Y0, Y4
+	VPSHUFB      constant438<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant439<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant440<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y4, 80(AX)(R8*1)
+	VPSHUFB      constant441<>+0(SB), Y0, Y4
+	VPSHUFB      constant442<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant443<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant444<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y4, 96(AX)(R8*1)
+	VPSHUFB      constant445<>+0(SB), Y0, Y0
+	VPSHUFB      constant446<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant447<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant448<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 112(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x04, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VPSHUFB      constant433<>+0(SB), Y0, Y4
+	VPSHUFB      constant434<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant435<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant436<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y4, 64(AX)(BX*1)
+	VPSHUFB      constant437<>+0(SB), Y0, Y4
+	VPSHUFB      constant438<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant439<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant440<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y4, 80(AX)(BX*1)
+	VPSHUFB      constant441<>+0(SB), Y0, Y4
+	VPSHUFB      constant442<>+0(SB), Y1, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant443<>+0(SB), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPSHUFB      constant444<>+0(SB), Y3, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      X4, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y4, 96(AX)(BX*1)
+	VPSHUFB      constant445<>+0(SB), Y0, Y0
+	VPSHUFB      constant446<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant447<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant448<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 112(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant433<>+0(SB)/8, $0x8080808080800100
+DATA constant433<>+8(SB)/8, $0x8080808080800302
+DATA constant433<>+16(SB)/8, $0x8080808080800100
+DATA constant433<>+24(SB)/8, $0x8080808080800302
+GLOBL constant433<>(SB), RODATA|NOPTR, $32
+
+DATA constant434<>+0(SB)/8, $0x8080808001008080
+DATA constant434<>+8(SB)/8, $0x8080808003028080
+DATA constant434<>+16(SB)/8, $0x8080808001008080
+DATA constant434<>+24(SB)/8, $0x8080808003028080
+GLOBL constant434<>(SB), RODATA|NOPTR, $32
+
+DATA constant435<>+0(SB)/8, $0x8080010080808080
+DATA constant435<>+8(SB)/8, $0x8080030280808080
+DATA constant435<>+16(SB)/8, $0x8080010080808080
+DATA constant435<>+24(SB)/8, $0x8080030280808080
+GLOBL constant435<>(SB), RODATA|NOPTR, $32
+
+DATA constant436<>+0(SB)/8, $0x0100808080808080
+DATA constant436<>+8(SB)/8, $0x0302808080808080
+DATA constant436<>+16(SB)/8, $0x0100808080808080
+DATA constant436<>+24(SB)/8, $0x0302808080808080
+GLOBL constant436<>(SB), RODATA|NOPTR, $32
+
+DATA constant437<>+0(SB)/8, $0x8080808080800504
+DATA constant437<>+8(SB)/8, $0x8080808080800706
+DATA constant437<>+16(SB)/8, $0x8080808080800504
+DATA constant437<>+24(SB)/8, $0x8080808080800706
+GLOBL constant437<>(SB), RODATA|NOPTR, $32
+
+DATA constant438<>+0(SB)/8, $0x8080808005048080
+DATA constant438<>+8(SB)/8, $0x8080808007068080
+DATA constant438<>+16(SB)/8, $0x8080808005048080
+DATA constant438<>+24(SB)/8, $0x8080808007068080
+GLOBL constant438<>(SB), RODATA|NOPTR, $32
+
+DATA constant439<>+0(SB)/8, $0x8080050480808080
+DATA constant439<>+8(SB)/8, $0x8080070680808080
+DATA constant439<>+16(SB)/8, $0x8080050480808080
+DATA constant439<>+24(SB)/8, $0x8080070680808080
+GLOBL constant439<>(SB), RODATA|NOPTR, $32
+
+DATA constant440<>+0(SB)/8, $0x0504808080808080
+DATA constant440<>+8(SB)/8, $0x0706808080808080
+DATA constant440<>+16(SB)/8, $0x0504808080808080
+DATA constant440<>+24(SB)/8, $0x0706808080808080
+GLOBL constant440<>(SB), RODATA|NOPTR, $32
+
+DATA constant441<>+0(SB)/8, $0x8080808080800908
+DATA constant441<>+8(SB)/8, $0x8080808080800b0a
+DATA constant441<>+16(SB)/8, $0x8080808080800908
+DATA constant441<>+24(SB)/8, $0x8080808080800b0a
+GLOBL constant441<>(SB), RODATA|NOPTR, $32
+
+DATA constant442<>+0(SB)/8, $0x8080808009088080
+DATA constant442<>+8(SB)/8, $0x808080800b0a8080
+DATA constant442<>+16(SB)/8, $0x8080808009088080
+DATA constant442<>+24(SB)/8, $0x808080800b0a8080
+GLOBL constant442<>(SB), RODATA|NOPTR, $32
+
+DATA constant443<>+0(SB)/8, $0x8080090880808080
+DATA constant443<>+8(SB)/8, $0x80800b0a80808080
+DATA constant443<>+16(SB)/8, $0x8080090880808080
+DATA constant443<>+24(SB)/8, $0x80800b0a80808080
+GLOBL constant443<>(SB), RODATA|NOPTR, $32
+
+DATA constant444<>+0(SB)/8, $0x0908808080808080
+DATA constant444<>+8(SB)/8, $0x0b0a808080808080
+DATA constant444<>+16(SB)/8, $0x0908808080808080
+DATA constant444<>+24(SB)/8, $0x0b0a808080808080
+GLOBL constant444<>(SB), RODATA|NOPTR, $32
+
+DATA constant445<>+0(SB)/8, $0x8080808080800d0c
+DATA constant445<>+8(SB)/8, $0x8080808080800f0e
+DATA constant445<>+16(SB)/8, $0x8080808080800d0c
+DATA constant445<>+24(SB)/8, $0x8080808080800f0e
+GLOBL constant445<>(SB), RODATA|NOPTR, $32
+
+DATA constant446<>+0(SB)/8, $0x808080800d0c8080
+DATA constant446<>+8(SB)/8, $0x808080800f0e8080
+DATA constant446<>+16(SB)/8, $0x808080800d0c8080
+DATA constant446<>+24(SB)/8, $0x808080800f0e8080
+GLOBL constant446<>(SB), RODATA|NOPTR, $32
+
+DATA constant447<>+0(SB)/8, $0x80800d0c80808080
+DATA constant447<>+8(SB)/8, $0x80800f0e80808080
+DATA constant447<>+16(SB)/8, $0x80800d0c80808080
+DATA constant447<>+24(SB)/8, $0x80800f0e80808080
+GLOBL constant447<>(SB), RODATA|NOPTR, $32
+
+DATA constant448<>+0(SB)/8, $0x0d0c808080808080
+DATA constant448<>+8(SB)/8, $0x0f0e808080808080
+DATA constant448<>+16(SB)/8, $0x0d0c808080808080
+DATA constant448<>+24(SB)/8, $0x0f0e808080808080
+GLOBL constant448<>(SB), RODATA|NOPTR, $32
+
+// func unweavers2By4AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers2By4AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x04, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 64(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 80(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 96(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 112(AX)(R8*1), Y3, Y3
+	VPSHUFB        constant449<>+0(SB), Y0, Y4
+	VPSHUFB        constant450<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant451<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant452<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant453<>+0(SB), Y0, Y4
+	VPSHUFB        constant454<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant455<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant456<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant457<>+0(SB), Y0, Y4
+	VPSHUFB        constant458<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant459<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant460<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant461<>+0(SB), Y0, Y0
+	VPSHUFB        constant462<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant463<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant464<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x04, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 64(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 80(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 96(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 112(AX)(BX*1), Y3, Y3
+	VPSHUFB        constant449<>+0(SB), Y0, Y4
+	VPSHUFB        constant450<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant451<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant452<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant453<>+0(SB), Y0, Y4
+	VPSHUFB        constant454<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant455<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant456<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant457<>+0(SB), Y0, Y4
+	VPSHUFB        constant458<>+0(SB), Y1, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant459<>+0(SB), Y2, Y5
+	VPOR           Y5, Y4, Y4
+	VPSHUFB        constant460<>+0(SB), Y3, Y5
+	VPOR           Y5, Y4, Y4
+	VMOVDQU        Y4, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant461<>+0(SB), Y0, Y0
+	VPSHUFB        constant462<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant463<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant464<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant449<>+0(SB)/8, $0x8080808009080100
+DATA constant449<>+8(SB)/8, $0x8080808080808080
+DATA constant449<>+16(SB)/8, $0x8080808009080100
+DATA constant449<>+24(SB)/8, $0x8080808080808080
+GLOBL constant449<>(SB), RODATA|NOPTR, $32
+
+DATA constant450<>+0(SB)/8, $0x0908010080808080
+DATA constant450<>+8(SB)/8, $0x8080808080808080
+DATA constant450<>+16(SB)/8, $0x0908010080808080
+DATA constant450<>+24(SB)/8, $0x8080808080808080
+GLOBL constant450<>(SB), RODATA|NOPTR, $32
+
+DATA constant451<>+0(SB)/8, $0x8080808080808080
+DATA constant451<>+8(SB)/8, $0x8080808009080100
+DATA constant451<>+16(SB)/8, $0x8080808080808080
+DATA constant451<>+24(SB)/8, $0x8080808009080100
+GLOBL constant451<>(SB), RODATA|NOPTR, $32
+
+DATA constant452<>+0(SB)/8, $0x8080808080808080
+DATA constant452<>+8(SB)/8, $0x0908010080808080
+DATA constant452<>+16(SB)/8, $0x8080808080808080
+DATA constant452<>+24(SB)/8, $0x0908010080808080
+GLOBL constant452<>(SB), RODATA|NOPTR, $32
+
+DATA constant453<>+0(SB)/8, $0x808080800b0a0302
+DATA constant453<>+8(SB)/8, $0x8080808080808080
+DATA constant453<>+16(SB)/8, $0x808080800b0a0302
+DATA constant453<>+24(SB)/8, $0x8080808080808080
+GLOBL constant453<>(SB), RODATA|NOPTR, $32
+
+DATA constant454<>+0(SB)/8, $0x0b0a030280808080
+DATA constant454<>+8(SB)/8, $0x8080808080808080
+DATA constant454<>+16(SB)/8, $0x0b0a030280808080
+DATA constant454<>+24(SB)/8, $0x8080808080808080
+GLOBL constant454<>(SB), RODATA|NOPTR, $32
+
+DATA constant455<>+0(SB)/8, $0x8080808080808080
+DATA constant455<>+8(SB)/8, $0x808080800b0a0302
+DATA constant455<>+16(SB)/8, $0x8080808080808080
+DATA constant455<>+24(SB)/8, $0x808080800b0a0302
+GLOBL constant455<>(SB), RODATA|NOPTR, $32
+
+DATA constant456<>+0(SB)/8, $0x8080808080808080
+DATA constant456<>+8(SB)/8, $0x0b0a030280808080
+DATA constant456<>+16(SB)/8, $0x8080808080808080
+DATA constant456<>+24(SB)/8, $0x0b0a030280808080
+GLOBL constant456<>(SB), RODATA|NOPTR, $32
+
+DATA constant457<>+0(SB)/8, $0x808080800d0c0504
+DATA constant457<>+8(SB)/8, $0x8080808080808080
+DATA constant457<>+16(SB)/8, $0x808080800d0c0504
+DATA constant457<>+24(SB)/8, $0x8080808080808080
+GLOBL constant457<>(SB), RODATA|NOPTR, $32
+
+DATA constant458<>+0(SB)/8, $0x0d0c050480808080
+DATA constant458<>+8(SB)/8, $0x8080808080808080
+DATA constant458<>+16(SB)/8, $0x0d0c050480808080
+DATA constant458<>+24(SB)/8, $0x8080808080808080
+GLOBL constant458<>(SB), RODATA|NOPTR, $32
+
+DATA constant459<>+0(SB)/8, $0x8080808080808080
+DATA constant459<>+8(SB)/8, $0x808080800d0c0504
+DATA constant459<>+16(SB)/8, $0x8080808080808080
+DATA constant459<>+24(SB)/8, $0x808080800d0c0504
+GLOBL constant459<>(SB), RODATA|NOPTR, $32
+
+DATA constant460<>+0(SB)/8, $0x8080808080808080
+DATA constant460<>+8(SB)/8, $0x0d0c050480808080
+DATA constant460<>+16(SB)/8, $0x8080808080808080
+DATA constant460<>+24(SB)/8, $0x0d0c050480808080
+GLOBL constant460<>(SB), RODATA|NOPTR, $32
+
+DATA constant461<>+0(SB)/8, $0x808080800f0e0706
+DATA constant461<>+8(SB)/8, $0x8080808080808080
+DATA constant461<>+16(SB)/8, $0x808080800f0e0706
+DATA constant461<>+24(SB)/8, $0x8080808080808080
+GLOBL constant461<>(SB), RODATA|NOPTR, $32
+
+DATA constant462<>+0(SB)/8, $0x0f0e070680808080
+DATA constant462<>+8(SB)/8, $0x8080808080808080
+DATA constant462<>+16(SB)/8, $0x0f0e070680808080
+DATA constant462<>+24(SB)/8, $0x8080808080808080
+GLOBL constant462<>(SB), RODATA|NOPTR, $32
+
+DATA constant463<>+0(SB)/8, $0x8080808080808080
+DATA constant463<>+8(SB)/8, $0x808080800f0e0706
+DATA constant463<>+16(SB)/8, $0x8080808080808080
+DATA constant463<>+24(SB)/8, $0x808080800f0e0706
+GLOBL constant463<>(SB), RODATA|NOPTR, $32
+
+DATA constant464<>+0(SB)/8, $0x8080808080808080
+DATA constant464<>+8(SB)/8, $0x0f0e070680808080
+DATA constant464<>+16(SB)/8, $0x8080808080808080
+DATA constant464<>+24(SB)/8, $0x0f0e070680808080
+GLOBL constant464<>(SB), RODATA|NOPTR, $32
+
+// func weavers2By5AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers2By5AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x05, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y4
+	ADDQ         DX, DI
+	VPSHUFB      constant465<>+0(SB), Y0, Y5
+	VPSHUFB      constant466<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant467<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant468<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant469<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y5, 80(AX)(R8*1)
+	VPSHUFB      constant470<>+0(SB), Y0, Y5
+	VPSHUFB      constant471<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant472<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant473<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant474<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y5, 96(AX)(R8*1)
+	VPSHUFB      constant475<>+0(SB), Y0, Y5
+	VPSHUFB      constant476<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant477<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant478<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant479<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y5, 112(AX)(R8*1)
+	VPSHUFB      constant480<>+0(SB), Y0, Y5
+	VPSHUFB      constant481<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant482<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant483<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant484<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y5, 128(AX)(R8*1)
+	VPSHUFB      constant485<>+0(SB), Y0, Y0
+	VPSHUFB      constant486<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant487<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant488<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant489<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 64(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 144(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x05, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y4
+	ADDQ         DX, CX
+	VPSHUFB      constant465<>+0(SB), Y0, Y5
+	VPSHUFB      constant466<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant467<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant468<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant469<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y5, 80(AX)(BX*1)
+	VPSHUFB      constant470<>+0(SB), Y0, Y5
+	VPSHUFB      constant471<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant472<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant473<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant474<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y5, 96(AX)(BX*1)
+	VPSHUFB      constant475<>+0(SB), Y0, Y5
+	VPSHUFB      constant476<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant477<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant478<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant479<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y5, 112(AX)(BX*1)
+	VPSHUFB      constant480<>+0(SB), Y0, Y5
+	VPSHUFB      constant481<>+0(SB), Y1, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant482<>+0(SB), Y2, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant483<>+0(SB), Y3, Y6
+	VPOR         Y6, Y5, Y5
+	VPSHUFB      constant484<>+0(SB), Y4, Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      X5, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y5, 128(AX)(BX*1)
+	VPSHUFB      constant485<>+0(SB), Y0, Y0
+	VPSHUFB      constant486<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant487<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant488<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant489<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 64(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 144(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant465<>+0(SB)/8, $0x8080808080800100
+DATA constant465<>+8(SB)/8, $0x8080808003028080
+DATA constant465<>+16(SB)/8, $0x8080808080800100
+DATA constant465<>+24(SB)/8, $0x8080808003028080
+GLOBL constant465<>(SB), RODATA|NOPTR, $32
+
+DATA constant466<>+0(SB)/8, $0x8080808001008080
+DATA constant466<>+8(SB)/8, $0x8080030280808080
+DATA constant466<>+16(SB)/8, $0x8080808001008080
+DATA constant466<>+24(SB)/8, $0x8080030280808080
+GLOBL constant466<>(SB), RODATA|NOPTR, $32
+
+DATA constant467<>+0(SB)/8, $0x8080010080808080
+DATA constant467<>+8(SB)/8, $0x0302808080808080
+DATA constant467<>+16(SB)/8, $0x8080010080808080
+DATA constant467<>+24(SB)/8, $0x0302808080808080
+GLOBL constant467<>(SB), RODATA|NOPTR, $32
+
+DATA constant468<>+0(SB)/8, $0x0100808080808080
+DATA constant468<>+8(SB)/8, $0x8080808080808080
+DATA constant468<>+16(SB)/8, $0x0100808080808080
+DATA constant468<>+24(SB)/8, $0x8080808080808080
+GLOBL constant468<>(SB), RODATA|NOPTR, $32
+
+DATA constant469<>+0(SB)/8, $0x8080808080808080
+DATA constant469<>+8(SB)/8, $0x8080808080800100
+DATA constant469<>+16(SB)/8, $0x8080808080808080
+DATA constant469<>+24(SB)/8, $0x8080808080800100
+GLOBL constant469<>(SB), RODATA|NOPTR, $32
+
+DATA constant470<>+0(SB)/8, $0x8080050480808080
+DATA constant470<>+8(SB)/8, $0x0706808080808080
+DATA constant470<>+16(SB)/8, $0x8080050480808080
+DATA constant470<>+24(SB)/8, $0x0706808080808080
+GLOBL constant470<>(SB), RODATA|NOPTR, $32
+
+DATA constant471<>+0(SB)/8, $0x0504808080808080
+DATA constant471<>+8(SB)/8, $0x8080808080808080
+DATA constant471<>+16(SB)/8, $0x0504808080808080
+DATA constant471<>+24(SB)/8, $0x8080808080808080
+GLOBL constant471<>(SB), RODATA|NOPTR, $32
+
+DATA constant472<>+0(SB)/8, $0x8080808080808080
+DATA constant472<>+8(SB)/8, $0x8080808080800504
+DATA constant472<>+16(SB)/8, $0x8080808080808080
+DATA constant472<>+24(SB)/8, $0x8080808080800504
+GLOBL constant472<>(SB), RODATA|NOPTR, $32
+
+DATA constant473<>+0(SB)/8, $0x8080808080800302
+DATA constant473<>+8(SB)/8, $0x8080808005048080
+DATA constant473<>+16(SB)/8, $0x8080808080800302
+DATA constant473<>+24(SB)/8, $0x8080808005048080
+GLOBL constant473<>(SB), RODATA|NOPTR, $32
+
+DATA constant474<>+0(SB)/8, $0x8080808003028080
+DATA constant474<>+8(SB)/8, $0x8080050480808080
+DATA constant474<>+16(SB)/8, $0x8080808003028080
+DATA constant474<>+24(SB)/8, $0x8080050480808080
+GLOBL constant474<>(SB), RODATA|NOPTR, $32
+
+DATA constant475<>+0(SB)/8, $0x8080808080808080
+DATA constant475<>+8(SB)/8, $0x8080808080800908
+DATA constant475<>+16(SB)/8, $0x8080808080808080
+DATA constant475<>+24(SB)/8, $0x8080808080800908
+GLOBL constant475<>(SB), RODATA|NOPTR, $32
+
+DATA constant476<>+0(SB)/8, $0x8080808080800706
+DATA constant476<>+8(SB)/8, $0x8080808009088080
+DATA constant476<>+16(SB)/8, $0x8080808080800706
+DATA constant476<>+24(SB)/8, $0x8080808009088080
+GLOBL constant476<>(SB), RODATA|NOPTR, $32
+
+DATA constant477<>+0(SB)/8, $0x8080808007068080
+DATA constant477<>+8(SB)/8, $0x8080090880808080
+DATA constant477<>+16(SB)/8, $0x8080808007068080
+DATA constant477<>+24(SB)/8, $0x8080090880808080
+GLOBL constant477<>(SB), RODATA|NOPTR, $32
+
+DATA constant478<>+0(SB)/8, $0x8080070680808080
+DATA constant478<>+8(SB)/8, $0x0908808080808080
+DATA constant478<>+16(SB)/8, $0x8080070680808080
+DATA constant478<>+24(SB)/8, $0x0908808080808080
+GLOBL constant478<>(SB), RODATA|NOPTR, $32
+
+DATA constant479<>+0(SB)/8, $0x0706808080808080
+DATA constant479<>+8(SB)/8, $0x8080808080808080
+DATA constant479<>+16(SB)/8, $0x0706808080808080
+DATA constant479<>+24(SB)/8, $0x8080808080808080
+GLOBL constant479<>(SB), RODATA|NOPTR, $32
+
+DATA constant480<>+0(SB)/8, $0x808080800b0a8080
+DATA constant480<>+8(SB)/8, $0x80800d0c80808080
+DATA constant480<>+16(SB)/8, $0x808080800b0a8080
+DATA constant480<>+24(SB)/8, $0x80800d0c80808080
+GLOBL constant480<>(SB), RODATA|NOPTR, $32
+
+DATA constant481<>+0(SB)/8, $0x80800b0a80808080
+DATA constant481<>+8(SB)/8, $0x0d0c808080808080
+DATA constant481<>+16(SB)/8, $0x80800b0a80808080
+DATA constant481<>+24(SB)/8, $0x0d0c808080808080
+GLOBL constant481<>(SB), RODATA|NOPTR, $32
+
+DATA constant482<>+0(SB)/8, $0x0b0a808080808080
+DATA constant482<>+8(SB)/8, $0x8080808080808080
+DATA constant482<>+16(SB)/8, $0x0b0a808080808080
+DATA constant482<>+24(SB)/8, $0x8080808080808080
+GLOBL constant482<>(SB), RODATA|NOPTR, $32
+
+DATA constant483<>+0(SB)/8, $0x8080808080808080
+DATA constant483<>+8(SB)/8, $0x8080808080800b0a
+DATA constant483<>+16(SB)/8, $0x8080808080808080
+DATA constant483<>+24(SB)/8, $0x8080808080800b0a
+GLOBL constant483<>(SB), RODATA|NOPTR, $32
+
+DATA constant484<>+0(SB)/8, $0x8080808080800908
+DATA constant484<>+8(SB)/8, $0x808080800b0a8080
+DATA constant484<>+16(SB)/8, $0x8080808080800908
+DATA constant484<>+24(SB)/8, $0x808080800b0a8080
+GLOBL constant484<>(SB), RODATA|NOPTR, $32
+
+DATA constant485<>+0(SB)/8, $0x0f0e808080808080
+DATA constant485<>+8(SB)/8, $0x8080808080808080
+DATA constant485<>+16(SB)/8, $0x0f0e808080808080
+DATA constant485<>+24(SB)/8, $0x8080808080808080
+GLOBL constant485<>(SB), RODATA|NOPTR, $32
+
+DATA constant486<>+0(SB)/8, $0x8080808080808080
+DATA constant486<>+8(SB)/8, $0x8080808080800f0e
+DATA constant486<>+16(SB)/8, $0x8080808080808080
+DATA constant486<>+24(SB)/8, $0x8080808080800f0e
+GLOBL constant486<>(SB), RODATA|NOPTR, $32
+
+DATA constant487<>+0(SB)/8, $0x8080808080800d0c
+DATA constant487<>+8(SB)/8, $0x808080800f0e8080
+DATA constant487<>+16(SB)/8, $0x8080808080800d0c
+DATA constant487<>+24(SB)/8, $0x808080800f0e8080
+GLOBL constant487<>(SB), RODATA|NOPTR, $32
+
+DATA constant488<>+0(SB)/8, $0x808080800d0c8080
+DATA constant488<>+8(SB)/8, $0x80800f0e80808080
+DATA constant488<>+16(SB)/8, $0x808080800d0c8080
+DATA constant488<>+24(SB)/8, $0x80800f0e80808080
+GLOBL constant488<>(SB), RODATA|NOPTR, $32
+
+DATA constant489<>+0(SB)/8, $0x80800d0c80808080
+DATA constant489<>+8(SB)/8, $0x0f0e808080808080
+DATA constant489<>+16(SB)/8, $0x80800d0c80808080
+DATA constant489<>+24(SB)/8, $0x0f0e808080808080
+GLOBL constant489<>(SB), RODATA|NOPTR, $32
+
+// func unweavers2By5AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers2By5AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x05, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 80(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 96(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 112(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 128(AX)(R8*1), Y3, Y3
+	VBROADCASTI128 64(AX)(R8*1), Y4
+	VINSERTI128    $0x01, 144(AX)(R8*1), Y4, Y4
+	VPSHUFB        constant490<>+0(SB), Y0, Y5
+	VPSHUFB        constant491<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant475<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant492<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant493<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant494<>+0(SB), Y0, Y5
+	VPSHUFB        constant495<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant496<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant497<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant498<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant499<>+0(SB), Y0, Y5
+	VPSHUFB        constant500<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant501<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant502<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant503<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant504<>+0(SB), Y0, Y5
+	VPSHUFB        constant505<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant506<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant507<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant508<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant509<>+0(SB), Y0, Y0
+	VPSHUFB        constant510<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant479<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant511<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant512<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x05, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 80(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 96(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 112(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 128(AX)(BX*1), Y3, Y3
+	VBROADCASTI128 64(AX)(BX*1), Y4
+	VINSERTI128    $0x01, 144(AX)(BX*1), Y4, Y4
+	VPSHUFB        constant490<>+0(SB), Y0, Y5
+	VPSHUFB        constant491<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant475<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant492<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant493<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant494<>+0(SB), Y0, Y5
+	VPSHUFB        constant495<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant496<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant497<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant498<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant499<>+0(SB), Y0, Y5
+	VPSHUFB        constant500<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant501<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant502<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant503<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant504<>+0(SB), Y0, Y5
+	VPSHUFB        constant505<>+0(SB), Y1, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant506<>+0(SB), Y2, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant507<>+0(SB), Y3, Y6
+	VPOR           Y6, Y5, Y5
+	VPSHUFB        constant508<>+0(SB), Y4, Y6
+	VPOR           Y6, Y5, Y5
+	VMOVDQU        Y5, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant509<>+0(SB), Y0, Y0
+	VPSHUFB        constant510<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant479<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant511<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant512<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant490<>+0(SB)/8, $0x808080800b0a0100
+DATA constant490<>+8(SB)/8, $0x8080808080808080
+DATA constant490<>+16(SB)/8, $0x808080800b0a0100
+DATA constant490<>+24(SB)/8, $0x8080808080808080
+GLOBL constant490<>(SB), RODATA|NOPTR, $32
+
+DATA constant491<>+0(SB)/8, $0x0f0e050480808080
+DATA constant491<>+8(SB)/8, $0x8080808080808080
+DATA constant491<>+16(SB)/8, $0x0f0e050480808080
+DATA constant491<>+24(SB)/8, $0x8080808080808080
+GLOBL constant491<>(SB), RODATA|NOPTR, $32
+
+DATA constant492<>+0(SB)/8, $0x8080808080808080
+DATA constant492<>+8(SB)/8, $0x80800d0c03028080
+DATA constant492<>+16(SB)/8, $0x8080808080808080
+DATA constant492<>+24(SB)/8, $0x80800d0c03028080
+GLOBL constant492<>(SB), RODATA|NOPTR, $32
+
+DATA constant493<>+0(SB)/8, $0x8080808080808080
+DATA constant493<>+8(SB)/8, $0x0706808080808080
+DATA constant493<>+16(SB)/8, $0x8080808080808080
+DATA constant493<>+24(SB)/8, $0x0706808080808080
+GLOBL constant493<>(SB), RODATA|NOPTR, $32
+
+DATA constant494<>+0(SB)/8, $0x808080800d0c0302
+DATA constant494<>+8(SB)/8, $0x8080808080808080
+DATA constant494<>+16(SB)/8, $0x808080800d0c0302
+DATA constant494<>+24(SB)/8, $0x8080808080808080
+GLOBL constant494<>(SB), RODATA|NOPTR, $32
+
+DATA constant495<>+0(SB)/8, $0x8080070680808080
+DATA constant495<>+8(SB)/8, $0x8080808080808080
+DATA constant495<>+16(SB)/8, $0x8080070680808080
+DATA constant495<>+24(SB)/8, $0x8080808080808080
+GLOBL constant495<>(SB), RODATA|NOPTR, $32
+
+DATA constant496<>+0(SB)/8, $0x0100808080808080
+DATA constant496<>+8(SB)/8, $0x8080808080800b0a
+DATA constant496<>+16(SB)/8, $0x0100808080808080
+DATA constant496<>+24(SB)/8, $0x8080808080800b0a
+GLOBL constant496<>(SB), RODATA|NOPTR, $32
+
+DATA constant497<>+0(SB)/8, $0x8080808080808080
+DATA constant497<>+8(SB)/8, $0x80800f0e05048080
+DATA constant497<>+16(SB)/8, $0x8080808080808080
+DATA constant497<>+24(SB)/8, $0x80800f0e05048080
+GLOBL constant497<>(SB), RODATA|NOPTR, $32
+
+DATA constant498<>+0(SB)/8, $0x8080808080808080
+DATA constant498<>+8(SB)/8, $0x0908808080808080
+DATA constant498<>+16(SB)/8, $0x8080808080808080
+DATA constant498<>+24(SB)/8, $0x0908808080808080
+GLOBL constant498<>(SB), RODATA|NOPTR, $32
+
+DATA constant499<>+0(SB)/8, $0x808080800f0e0504
+DATA constant499<>+8(SB)/8, $0x8080808080808080
+DATA constant499<>+16(SB)/8, $0x808080800f0e0504
+DATA constant499<>+24(SB)/8, $0x8080808080808080
+GLOBL constant499<>(SB), RODATA|NOPTR, $32
+
+DATA constant500<>+0(SB)/8, $0x8080090880808080
+DATA constant500<>+8(SB)/8, $0x8080808080808080
+DATA constant500<>+16(SB)/8, $0x8080090880808080
+DATA constant500<>+24(SB)/8, $0x8080808080808080
+GLOBL constant500<>(SB), RODATA|NOPTR, $32
+
+DATA constant501<>+0(SB)/8, $0x0302808080808080
+DATA constant501<>+8(SB)/8, $0x8080808080800d0c
+DATA constant501<>+16(SB)/8, $0x0302808080808080
+DATA constant501<>+24(SB)/8, $0x8080808080800d0c
+GLOBL constant501<>(SB), RODATA|NOPTR, $32
+
+DATA constant502<>+0(SB)/8, $0x8080808080808080
+DATA constant502<>+8(SB)/8, $0x8080808007068080
+DATA constant502<>+16(SB)/8, $0x8080808080808080
+DATA constant502<>+24(SB)/8, $0x8080808007068080
+GLOBL constant502<>(SB), RODATA|NOPTR, $32
+
+DATA constant503<>+0(SB)/8, $0x8080808080808080
+DATA constant503<>+8(SB)/8, $0x0b0a010080808080
+DATA constant503<>+16(SB)/8, $0x8080808080808080
+DATA constant503<>+24(SB)/8, $0x0b0a010080808080
+GLOBL constant503<>(SB), RODATA|NOPTR, $32
+
+DATA constant504<>+0(SB)/8, $0x8080808080800706
+DATA constant504<>+8(SB)/8, $0x8080808080808080
+DATA constant504<>+16(SB)/8, $0x8080808080800706
+DATA constant504<>+24(SB)/8, $0x8080808080808080
+GLOBL constant504<>(SB), RODATA|NOPTR, $32
+
+DATA constant505<>+0(SB)/8, $0x80800b0a01008080
+DATA constant505<>+8(SB)/8, $0x8080808080808080
+DATA constant505<>+16(SB)/8, $0x80800b0a01008080
+DATA constant505<>+24(SB)/8, $0x8080808080808080
+GLOBL constant505<>(SB), RODATA|NOPTR, $32
+
+DATA constant506<>+0(SB)/8, $0x0504808080808080
+DATA constant506<>+8(SB)/8, $0x8080808080800f0e
+DATA constant506<>+16(SB)/8, $0x0504808080808080
+DATA constant506<>+24(SB)/8, $0x8080808080800f0e
+GLOBL constant506<>(SB), RODATA|NOPTR, $32
+
+DATA constant507<>+0(SB)/8, $0x8080808080808080
+DATA constant507<>+8(SB)/8, $0x8080808009088080
+DATA constant507<>+16(SB)/8, $0x8080808080808080
+DATA constant507<>+24(SB)/8, $0x8080808009088080
+GLOBL constant507<>(SB), RODATA|NOPTR, $32
+
+DATA constant508<>+0(SB)/8, $0x8080808080808080
+DATA constant508<>+8(SB)/8, $0x0d0c030280808080
+DATA constant508<>+16(SB)/8, $0x8080808080808080
+DATA constant508<>+24(SB)/8, $0x0d0c030280808080
+GLOBL constant508<>(SB), RODATA|NOPTR, $32
+
+DATA constant509<>+0(SB)/8, $0x8080808080800908
+DATA constant509<>+8(SB)/8, $0x8080808080808080
+DATA constant509<>+16(SB)/8, $0x8080808080800908
+DATA constant509<>+24(SB)/8, $0x8080808080808080
+GLOBL constant509<>(SB), RODATA|NOPTR, $32
+
+DATA constant510<>+0(SB)/8, $0x80800d0c03028080
+DATA constant510<>+8(SB)/8, $0x8080808080808080
+DATA constant510<>+16(SB)/8, $0x80800d0c03028080
+DATA constant510<>+24(SB)/8, $0x8080808080808080
+GLOBL constant510<>(SB), RODATA|NOPTR, $32
+
+DATA constant511<>+0(SB)/8, $0x8080808080808080
+DATA constant511<>+8(SB)/8, $0x808080800b0a0100
+DATA constant511<>+16(SB)/8, $0x8080808080808080
+DATA constant511<>+24(SB)/8, $0x808080800b0a0100
+GLOBL constant511<>(SB), RODATA|NOPTR, $32
+
+DATA constant512<>+0(SB)/8, $0x8080808080808080
+DATA constant512<>+8(SB)/8, $0x0f0e050480808080
+DATA constant512<>+16(SB)/8, $0x8080808080808080
+DATA constant512<>+24(SB)/8, $0x0f0e050480808080
+GLOBL constant512<>(SB), RODATA|NOPTR, $32
+
+// func weavers2By6AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers2By6AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x06, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y4
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y5
+	ADDQ         DX, DI
+	VPSHUFB      constant513<>+0(SB), Y0, Y6
+	VPSHUFB      constant514<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant515<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant468<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant469<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant516<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 96(AX)(R8*1)
+	VPSHUFB      constant472<>+0(SB), Y0, Y6
+	VPSHUFB      constant517<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant518<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant519<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant520<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant521<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 112(AX)(R8*1)
+	VPSHUFB      constant495<>+0(SB), Y0, Y6
+	VPSHUFB      constant479<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant522<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant502<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant523<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant524<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 128(AX)(R8*1)
+	VPSHUFB      constant525<>+0(SB), Y0, Y6
+	VPSHUFB      constant526<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant500<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant527<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant475<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant507<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 144(AX)(R8*1)
+	VPSHUFB      constant528<>+0(SB), Y0, Y6
+	VPSHUFB      constant529<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant530<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant531<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant532<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant482<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 64(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y6, 160(AX)(R8*1)
+	VPSHUFB      constant533<>+0(SB), Y0, Y0
+	VPSHUFB      constant485<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant486<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant534<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant535<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant536<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 80(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 176(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x06, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y4
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y5
+	ADDQ         DX, CX
+	VPSHUFB      constant513<>+0(SB), Y0, Y6
+	VPSHUFB      constant514<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant515<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant468<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant469<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant516<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 96(AX)(BX*1)
+	VPSHUFB      constant472<>+0(SB), Y0, Y6
+	VPSHUFB      constant517<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant518<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant519<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant520<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant521<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 112(AX)(BX*1)
+	VPSHUFB      constant495<>+0(SB), Y0, Y6
+	VPSHUFB      constant479<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant522<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant502<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant523<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant524<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 128(AX)(BX*1)
+	VPSHUFB      constant525<>+0(SB), Y0, Y6
+	VPSHUFB      constant526<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant500<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant527<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant475<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant507<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 144(AX)(BX*1)
+	VPSHUFB      constant528<>+0(SB), Y0, Y6
+	VPSHUFB      constant529<>+0(SB), Y1, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant530<>+0(SB), Y2, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant531<>+0(SB), Y3, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant532<>+0(SB), Y4, Y7
+	VPOR         Y7, Y6, Y6
+	VPSHUFB      constant482<>+0(SB), Y5, Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      X6, 64(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y6, 160(AX)(BX*1)
+	VPSHUFB      constant533<>+0(SB), Y0, Y0
+	VPSHUFB      constant485<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant486<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant534<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant535<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant536<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 80(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 176(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant513<>+0(SB)/8, $0x8080808080800100
+DATA constant513<>+8(SB)/8, $0x8080030280808080
+DATA constant513<>+16(SB)/8, $0x8080808080800100
+DATA constant513<>+24(SB)/8, $0x8080030280808080
+GLOBL constant513<>(SB), RODATA|NOPTR, $32
+
+DATA constant514<>+0(SB)/8, $0x8080808001008080
+DATA constant514<>+8(SB)/8, $0x0302808080808080
+DATA constant514<>+16(SB)/8, $0x8080808001008080
+DATA constant514<>+24(SB)/8, $0x0302808080808080
+GLOBL constant514<>(SB), RODATA|NOPTR, $32
+
+DATA constant515<>+0(SB)/8, $0x8080010080808080
+DATA constant515<>+8(SB)/8, $0x8080808080808080
+DATA constant515<>+16(SB)/8, $0x8080010080808080
+DATA constant515<>+24(SB)/8, $0x8080808080808080
+GLOBL constant515<>(SB), RODATA|NOPTR, $32
+
+DATA constant516<>+0(SB)/8, $0x8080808080808080
+DATA constant516<>+8(SB)/8, $0x8080808001008080
+DATA constant516<>+16(SB)/8, $0x8080808080808080
+DATA constant516<>+24(SB)/8, $0x8080808001008080
+GLOBL constant516<>(SB), RODATA|NOPTR, $32
+
+DATA constant517<>+0(SB)/8, $0x8080808080808080
+DATA constant517<>+8(SB)/8, $0x8080808005048080
+DATA constant517<>+16(SB)/8, $0x8080808080808080
+DATA constant517<>+24(SB)/8, $0x8080808005048080
+GLOBL constant517<>(SB), RODATA|NOPTR, $32
+
+DATA constant518<>+0(SB)/8, $0x8080808080800302
+DATA constant518<>+8(SB)/8, $0x8080050480808080
+DATA constant518<>+16(SB)/8, $0x8080808080800302
+DATA constant518<>+24(SB)/8, $0x8080050480808080
+GLOBL constant518<>(SB), RODATA|NOPTR, $32
+
+DATA constant519<>+0(SB)/8, $0x8080808003028080
+DATA constant519<>+8(SB)/8, $0x0504808080808080
+DATA constant519<>+16(SB)/8, $0x8080808003028080
+DATA constant519<>+24(SB)/8, $0x0504808080808080
+GLOBL constant519<>(SB), RODATA|NOPTR, $32
+
+DATA constant520<>+0(SB)/8, $0x8080030280808080
+DATA constant520<>+8(SB)/8, $0x8080808080808080
+DATA constant520<>+16(SB)/8, $0x8080030280808080
+DATA constant520<>+24(SB)/8, $0x8080808080808080
+GLOBL constant520<>(SB), RODATA|NOPTR, $32
+
+DATA constant521<>+0(SB)/8, $0x0302808080808080
+DATA constant521<>+8(SB)/8, $0x8080808080808080
+DATA constant521<>+16(SB)/8, $0x0302808080808080
+DATA constant521<>+24(SB)/8, $0x8080808080808080
+GLOBL constant521<>(SB), RODATA|NOPTR, $32
+
+DATA constant522<>+0(SB)/8, $0x8080808080808080
+DATA constant522<>+8(SB)/8, $0x8080808080800706
+DATA constant522<>+16(SB)/8, $0x8080808080808080
+DATA constant522<>+24(SB)/8, $0x8080808080800706
+GLOBL constant522<>(SB), RODATA|NOPTR, $32
+
+DATA constant523<>+0(SB)/8, $0x8080808080800504
+DATA constant523<>+8(SB)/8, $0x8080070680808080
+DATA constant523<>+16(SB)/8, $0x8080808080800504
+DATA constant523<>+24(SB)/8, $0x8080070680808080
+GLOBL constant523<>(SB), RODATA|NOPTR, $32
+
+DATA constant524<>+0(SB)/8, $0x8080808005048080
+DATA constant524<>+8(SB)/8, $0x0706808080808080
+DATA constant524<>+16(SB)/8, $0x8080808005048080
+DATA constant524<>+24(SB)/8, $0x0706808080808080
+GLOBL constant524<>(SB), RODATA|NOPTR, $32
+
+DATA constant525<>+0(SB)/8, $0x8080808080800908
+DATA constant525<>+8(SB)/8, $0x80800b0a80808080
+DATA constant525<>+16(SB)/8, $0x8080808080800908
+DATA constant525<>+24(SB)/8, $0x80800b0a80808080
+GLOBL constant525<>(SB), RODATA|NOPTR, $32
+
+DATA constant526<>+0(SB)/8, $0x8080808009088080
+DATA constant526<>+8(SB)/8, $0x0b0a808080808080
+DATA constant526<>+16(SB)/8, $0x8080808009088080
+DATA constant526<>+24(SB)/8, $0x0b0a808080808080
+GLOBL constant526<>(SB), RODATA|NOPTR, $32
+
+DATA constant527<>+0(SB)/8, $0x0908808080808080
+DATA constant527<>+8(SB)/8, $0x8080808080808080
+DATA constant527<>+16(SB)/8, $0x0908808080808080
+DATA constant527<>+24(SB)/8, $0x8080808080808080
+GLOBL constant527<>(SB), RODATA|NOPTR, $32
+
+DATA constant528<>+0(SB)/8, $0x8080808080808080
+DATA constant528<>+8(SB)/8, $0x8080808080800d0c
+DATA constant528<>+16(SB)/8, $0x8080808080808080
+DATA constant528<>+24(SB)/8, $0x8080808080800d0c
+GLOBL constant528<>(SB), RODATA|NOPTR, $32
+
+DATA constant529<>+0(SB)/8, $0x8080808080808080
+DATA constant529<>+8(SB)/8, $0x808080800d0c8080
+DATA constant529<>+16(SB)/8, $0x8080808080808080
+DATA constant529<>+24(SB)/8, $0x808080800d0c8080
+GLOBL constant529<>(SB), RODATA|NOPTR, $32
+
+DATA constant530<>+0(SB)/8, $0x8080808080800b0a
+DATA constant530<>+8(SB)/8, $0x80800d0c80808080
+DATA constant530<>+16(SB)/8, $0x8080808080800b0a
+DATA constant530<>+24(SB)/8, $0x80800d0c80808080
+GLOBL constant530<>(SB), RODATA|NOPTR, $32
+
+DATA constant531<>+0(SB)/8, $0x808080800b0a8080
+DATA constant531<>+8(SB)/8, $0x0d0c808080808080
+DATA constant531<>+16(SB)/8, $0x808080800b0a8080
+DATA constant531<>+24(SB)/8, $0x0d0c808080808080
+GLOBL constant531<>(SB), RODATA|NOPTR, $32
+
+DATA constant532<>+0(SB)/8, $0x80800b0a80808080
+DATA constant532<>+8(SB)/8, $0x8080808080808080
+DATA constant532<>+16(SB)/8, $0x80800b0a80808080
+DATA constant532<>+24(SB)/8, $0x8080808080808080
+GLOBL constant532<>(SB), RODATA|NOPTR, $32
+
+DATA constant533<>+0(SB)/8, $0x80800f0e80808080
+DATA constant533<>+8(SB)/8, $0x8080808080808080
+DATA constant533<>+16(SB)/8, $0x80800f0e80808080
+DATA constant533<>+24(SB)/8, $0x8080808080808080
+GLOBL constant533<>(SB), RODATA|NOPTR, $32
+
+DATA constant534<>+0(SB)/8, $0x8080808080808080
+DATA constant534<>+8(SB)/8, $0x808080800f0e8080
+DATA constant534<>+16(SB)/8, $0x8080808080808080
+DATA constant534<>+24(SB)/8, $0x808080800f0e8080
+GLOBL constant534<>(SB), RODATA|NOPTR, $32
+
+DATA constant535<>+0(SB)/8, $0x8080808080800d0c
+DATA constant535<>+8(SB)/8, $0x80800f0e80808080
+DATA constant535<>+16(SB)/8, $0x8080808080800d0c
+DATA constant535<>+24(SB)/8, $0x80800f0e80808080
+GLOBL constant535<>(SB), RODATA|NOPTR, $32
+
+DATA constant536<>+0(SB)/8, $0x808080800d0c8080
+DATA constant536<>+8(SB)/8, $0x0f0e808080808080
+DATA constant536<>+16(SB)/8, $0x808080800d0c8080
+DATA constant536<>+24(SB)/8, $0x0f0e808080808080
+GLOBL constant536<>(SB), RODATA|NOPTR, $32
+
+// func unweavers2By6AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers2By6AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x06, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 96(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 112(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 128(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 144(AX)(R8*1), Y3, Y3
+	VBROADCASTI128 64(AX)(R8*1), Y4
+	VINSERTI128    $0x01, 160(AX)(R8*1), Y4, Y4
+	VBROADCASTI128 80(AX)(R8*1), Y5
+	VINSERTI128    $0x01, 176(AX)(R8*1), Y5, Y5
+	VPSHUFB        constant537<>+0(SB), Y0, Y6
+	VPSHUFB        constant500<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant471<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant538<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant539<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant540<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant541<>+0(SB), Y0, Y6
+	VPSHUFB        constant532<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant479<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant542<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant543<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant493<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant544<>+0(SB), Y0, Y6
+	VPSHUFB        constant545<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant527<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant472<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant546<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant498<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant504<>+0(SB), Y0, Y6
+	VPSHUFB        constant547<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant482<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant522<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant548<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant549<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant509<>+0(SB), Y0, Y6
+	VPSHUFB        constant550<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant551<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant475<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant517<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant552<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant553<>+0(SB), Y0, Y0
+	VPSHUFB        constant554<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant555<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant483<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant502<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant556<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x06, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 96(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 112(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 128(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 144(AX)(BX*1), Y3, Y3
+	VBROADCASTI128 64(AX)(BX*1), Y4
+	VINSERTI128    $0x01, 160(AX)(BX*1), Y4, Y4
+	VBROADCASTI128 80(AX)(BX*1), Y5
+	VINSERTI128    $0x01, 176(AX)(BX*1), Y5, Y5
+	VPSHUFB        constant537<>+0(SB), Y0, Y6
+	VPSHUFB        constant500<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant471<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant538<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant539<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant540<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant541<>+0(SB), Y0, Y6
+	VPSHUFB        constant532<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant479<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant542<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant543<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant493<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant544<>+0(SB), Y0, Y6
+	VPSHUFB        constant545<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant527<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant472<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant546<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant498<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant504<>+0(SB), Y0, Y6
+	VPSHUFB        constant547<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant482<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant522<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant548<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant549<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant509<>+0(SB), Y0, Y6
+	VPSHUFB        constant550<>+0(SB), Y1, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant551<>+0(SB), Y2, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant475<>+0(SB), Y3, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant517<>+0(SB), Y4, Y7
+	VPOR           Y7, Y6, Y6
+	VPSHUFB        constant552<>+0(SB), Y5, Y7
+	VPOR           Y7, Y6, Y6
+	VMOVDQU        Y6, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant553<>+0(SB), Y0, Y0
+	VPSHUFB        constant554<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant555<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant483<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant502<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant556<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant537<>+0(SB)/8, $0x808080800d0c0100
+DATA constant537<>+8(SB)/8, $0x8080808080808080
+DATA constant537<>+16(SB)/8, $0x808080800d0c0100
+DATA constant537<>+24(SB)/8, $0x8080808080808080
+GLOBL constant537<>(SB), RODATA|NOPTR, $32
+
+DATA constant538<>+0(SB)/8, $0x8080808080808080
+DATA constant538<>+8(SB)/8, $0x808080800d0c0100
+DATA constant538<>+16(SB)/8, $0x8080808080808080
+DATA constant538<>+24(SB)/8, $0x808080800d0c0100
+GLOBL constant538<>(SB), RODATA|NOPTR, $32
+
+DATA constant539<>+0(SB)/8, $0x8080808080808080
+DATA constant539<>+8(SB)/8, $0x8080090880808080
+DATA constant539<>+16(SB)/8, $0x8080808080808080
+DATA constant539<>+24(SB)/8, $0x8080090880808080
+GLOBL constant539<>(SB), RODATA|NOPTR, $32
+
+DATA constant540<>+0(SB)/8, $0x8080808080808080
+DATA constant540<>+8(SB)/8, $0x0504808080808080
+DATA constant540<>+16(SB)/8, $0x8080808080808080
+DATA constant540<>+24(SB)/8, $0x0504808080808080
+GLOBL constant540<>(SB), RODATA|NOPTR, $32
+
+DATA constant541<>+0(SB)/8, $0x808080800f0e0302
+DATA constant541<>+8(SB)/8, $0x8080808080808080
+DATA constant541<>+16(SB)/8, $0x808080800f0e0302
+DATA constant541<>+24(SB)/8, $0x8080808080808080
+GLOBL constant541<>(SB), RODATA|NOPTR, $32
+
+DATA constant542<>+0(SB)/8, $0x8080808080808080
+DATA constant542<>+8(SB)/8, $0x808080800f0e0302
+DATA constant542<>+16(SB)/8, $0x8080808080808080
+DATA constant542<>+24(SB)/8, $0x808080800f0e0302
+GLOBL constant542<>(SB), RODATA|NOPTR, $32
+
+DATA constant543<>+0(SB)/8, $0x8080808080808080
+DATA constant543<>+8(SB)/8, $0x80800b0a80808080
+DATA constant543<>+16(SB)/8, $0x8080808080808080
+DATA constant543<>+24(SB)/8, $0x80800b0a80808080
+GLOBL constant543<>(SB), RODATA|NOPTR, $32
+
+DATA constant544<>+0(SB)/8, $0x8080808080800504
+DATA constant544<>+8(SB)/8, $0x8080808080808080
+DATA constant544<>+16(SB)/8, $0x8080808080800504
+DATA constant544<>+24(SB)/8, $0x8080808080808080
+GLOBL constant544<>(SB), RODATA|NOPTR, $32
+
+DATA constant545<>+0(SB)/8, $0x80800d0c01008080
+DATA constant545<>+8(SB)/8, $0x8080808080808080
+DATA constant545<>+16(SB)/8, $0x80800d0c01008080
+DATA constant545<>+24(SB)/8, $0x8080808080808080
+GLOBL constant545<>(SB), RODATA|NOPTR, $32
+
+DATA constant546<>+0(SB)/8, $0x8080808080808080
+DATA constant546<>+8(SB)/8, $0x80800d0c01008080
+DATA constant546<>+16(SB)/8, $0x8080808080808080
+DATA constant546<>+24(SB)/8, $0x80800d0c01008080
+GLOBL constant546<>(SB), RODATA|NOPTR, $32
+
+DATA constant547<>+0(SB)/8, $0x80800f0e03028080
+DATA constant547<>+8(SB)/8, $0x8080808080808080
+DATA constant547<>+16(SB)/8, $0x80800f0e03028080
+DATA constant547<>+24(SB)/8, $0x8080808080808080
+GLOBL constant547<>(SB), RODATA|NOPTR, $32
+
+DATA constant548<>+0(SB)/8, $0x8080808080808080
+DATA constant548<>+8(SB)/8, $0x80800f0e03028080
+DATA constant548<>+16(SB)/8, $0x8080808080808080
+DATA constant548<>+24(SB)/8, $0x80800f0e03028080
+GLOBL constant548<>(SB), RODATA|NOPTR, $32
+
+DATA constant549<>+0(SB)/8, $0x8080808080808080
+DATA constant549<>+8(SB)/8, $0x0b0a808080808080
+DATA constant549<>+16(SB)/8, $0x8080808080808080
+DATA constant549<>+24(SB)/8, $0x0b0a808080808080
+GLOBL constant549<>(SB), RODATA|NOPTR, $32
+
+DATA constant550<>+0(SB)/8, $0x8080808005048080
+DATA constant550<>+8(SB)/8, $0x8080808080808080
+DATA constant550<>+16(SB)/8, $0x8080808005048080
+DATA constant550<>+24(SB)/8, $0x8080808080808080
+GLOBL constant550<>(SB), RODATA|NOPTR, $32
+
+DATA constant551<>+0(SB)/8, $0x0d0c010080808080
+DATA constant551<>+8(SB)/8, $0x8080808080808080
+DATA constant551<>+16(SB)/8, $0x0d0c010080808080
+DATA constant551<>+24(SB)/8, $0x8080808080808080
+GLOBL constant551<>(SB), RODATA|NOPTR, $32
+
+DATA constant552<>+0(SB)/8, $0x8080808080808080
+DATA constant552<>+8(SB)/8, $0x0d0c010080808080
+DATA constant552<>+16(SB)/8, $0x8080808080808080
+DATA constant552<>+24(SB)/8, $0x0d0c010080808080
+GLOBL constant552<>(SB), RODATA|NOPTR, $32
+
+DATA constant553<>+0(SB)/8, $0x8080808080800b0a
+DATA constant553<>+8(SB)/8, $0x8080808080808080
+DATA constant553<>+16(SB)/8, $0x8080808080800b0a
+DATA constant553<>+24(SB)/8, $0x8080808080808080
+GLOBL constant553<>(SB), RODATA|NOPTR, $32
+
+DATA constant554<>+0(SB)/8, $0x8080808007068080
+DATA constant554<>+8(SB)/8, $0x8080808080808080
+DATA constant554<>+16(SB)/8, $0x8080808007068080
+DATA constant554<>+24(SB)/8, $0x8080808080808080
+GLOBL constant554<>(SB), RODATA|NOPTR, $32
+
+DATA constant555<>+0(SB)/8, $0x0f0e030280808080
+DATA constant555<>+8(SB)/8, $0x8080808080808080
+DATA constant555<>+16(SB)/8, $0x0f0e030280808080
+DATA constant555<>+24(SB)/8, $0x8080808080808080
+GLOBL constant555<>(SB), RODATA|NOPTR, $32
+
+DATA constant556<>+0(SB)/8, $0x8080808080808080
+DATA constant556<>+8(SB)/8, $0x0f0e030280808080
+DATA constant556<>+16(SB)/8, $0x8080808080808080
+DATA constant556<>+24(SB)/8, $0x0f0e030280808080
+GLOBL constant556<>(SB), RODATA|NOPTR, $32
+
+// func weavers2By7AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers2By7AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x07, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y3
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y4
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y5
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y6
+	ADDQ         DX, DI
+	VPSHUFB      constant557<>+0(SB), Y0, Y7
+	VPSHUFB      constant558<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant515<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant468<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant469<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant516<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant559<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 112(AX)(R8*1)
+	VPSHUFB      constant560<>+0(SB), Y0, Y7
+	VPSHUFB      constant561<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant562<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant520<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant521<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant563<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant564<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 128(AX)(R8*1)
+	VPSHUFB      constant502<>+0(SB), Y0, Y7
+	VPSHUFB      constant565<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant566<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant550<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant567<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant471<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant472<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 144(AX)(R8*1)
+	VPSHUFB      constant475<>+0(SB), Y0, Y7
+	VPSHUFB      constant507<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant539<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant568<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant554<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant495<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant479<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 48(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 160(AX)(R8*1)
+	VPSHUFB      constant482<>+0(SB), Y0, Y7
+	VPSHUFB      constant483<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant569<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant543<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant570<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant571<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant500<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 64(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 176(AX)(R8*1)
+	VPSHUFB      constant572<>+0(SB), Y0, Y7
+	VPSHUFB      constant573<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant528<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant529<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant574<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant575<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant576<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 80(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y7, 192(AX)(R8*1)
+	VPSHUFB      constant577<>+0(SB), Y0, Y0
+	VPSHUFB      constant533<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant485<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant486<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant534<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant578<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant579<>+0(SB), Y6, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 96(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 208(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x07, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y3
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y4
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y5
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y6
+	ADDQ         DX, CX
+	VPSHUFB      constant557<>+0(SB), Y0, Y7
+	VPSHUFB      constant558<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant515<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant468<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant469<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant516<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant559<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 112(AX)(BX*1)
+	VPSHUFB      constant560<>+0(SB), Y0, Y7
+	VPSHUFB      constant561<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant562<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant520<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant521<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant563<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant564<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 128(AX)(BX*1)
+	VPSHUFB      constant502<>+0(SB), Y0, Y7
+	VPSHUFB      constant565<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant566<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant550<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant567<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant471<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant472<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 144(AX)(BX*1)
+	VPSHUFB      constant475<>+0(SB), Y0, Y7
+	VPSHUFB      constant507<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant539<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant568<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant554<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant495<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant479<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 48(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 160(AX)(BX*1)
+	VPSHUFB      constant482<>+0(SB), Y0, Y7
+	VPSHUFB      constant483<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant569<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant543<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant570<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant571<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant500<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 64(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 176(AX)(BX*1)
+	VPSHUFB      constant572<>+0(SB), Y0, Y7
+	VPSHUFB      constant573<>+0(SB), Y1, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant528<>+0(SB), Y2, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant529<>+0(SB), Y3, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant574<>+0(SB), Y4, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant575<>+0(SB), Y5, Y8
+	VPOR         Y8, Y7, Y7
+	VPSHUFB      constant576<>+0(SB), Y6, Y8
+	VPOR         Y8, Y7, Y7
+	VMOVDQU      X7, 80(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y7, 192(AX)(BX*1)
+	VPSHUFB      constant577<>+0(SB), Y0, Y0
+	VPSHUFB      constant533<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant485<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant486<>+0(SB), Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant534<>+0(SB), Y4, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant578<>+0(SB), Y5, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant579<>+0(SB), Y6, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 96(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 208(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant557<>+0(SB)/8, $0x8080808080800100
+DATA constant557<>+8(SB)/8, $0x0302808080808080
+DATA constant557<>+16(SB)/8, $0x8080808080800100
+DATA constant557<>+24(SB)/8, $0x0302808080808080
+GLOBL constant557<>(SB), RODATA|NOPTR, $32
+
+DATA constant558<>+0(SB)/8, $0x8080808001008080
+DATA constant558<>+8(SB)/8, $0x8080808080808080
+DATA constant558<>+16(SB)/8, $0x8080808001008080
+DATA constant558<>+24(SB)/8, $0x8080808080808080
+GLOBL constant558<>(SB), RODATA|NOPTR, $32
+
+DATA constant559<>+0(SB)/8, $0x8080808080808080
+DATA constant559<>+8(SB)/8, $0x8080010080808080
+DATA constant559<>+16(SB)/8, $0x8080808080808080
+DATA constant559<>+24(SB)/8, $0x8080010080808080
+GLOBL constant559<>(SB), RODATA|NOPTR, $32
+
+DATA constant560<>+0(SB)/8, $0x8080808080808080
+DATA constant560<>+8(SB)/8, $0x8080050480808080
+DATA constant560<>+16(SB)/8, $0x8080808080808080
+DATA constant560<>+24(SB)/8, $0x8080050480808080
+GLOBL constant560<>(SB), RODATA|NOPTR, $32
+
+DATA constant561<>+0(SB)/8, $0x8080808080800302
+DATA constant561<>+8(SB)/8, $0x0504808080808080
+DATA constant561<>+16(SB)/8, $0x8080808080800302
+DATA constant561<>+24(SB)/8, $0x0504808080808080
+GLOBL constant561<>(SB), RODATA|NOPTR, $32
+
+DATA constant562<>+0(SB)/8, $0x8080808003028080
+DATA constant562<>+8(SB)/8, $0x8080808080808080
+DATA constant562<>+16(SB)/8, $0x8080808003028080
+DATA constant562<>+24(SB)/8, $0x8080808080808080
+GLOBL constant562<>(SB), RODATA|NOPTR, $32
+
+DATA constant563<>+0(SB)/8, $0x8080808080808080
+DATA constant563<>+8(SB)/8, $0x8080808080800302
+DATA constant563<>+16(SB)/8, $0x8080808080808080
+DATA constant563<>+24(SB)/8, $0x8080808080800302
+GLOBL constant563<>(SB), RODATA|NOPTR, $32
+
+DATA constant564<>+0(SB)/8, $0x8080808080808080
+DATA constant564<>+8(SB)/8, $0x8080808003028080
+DATA constant564<>+16(SB)/8, $0x8080808080808080
+DATA constant564<>+24(SB)/8, $0x8080808003028080
+GLOBL constant564<>(SB), RODATA|NOPTR, $32
+
+DATA constant565<>+0(SB)/8, $0x8080808080808080
+DATA constant565<>+8(SB)/8, $0x8080070680808080
+DATA constant565<>+16(SB)/8, $0x8080808080808080
+DATA constant565<>+24(SB)/8, $0x8080070680808080
+GLOBL constant565<>(SB), RODATA|NOPTR, $32
+
+DATA constant566<>+0(SB)/8, $0x8080808080800504
+DATA constant566<>+8(SB)/8, $0x0706808080808080
+DATA constant566<>+16(SB)/8, $0x8080808080800504
+DATA constant566<>+24(SB)/8, $0x0706808080808080
+GLOBL constant566<>(SB), RODATA|NOPTR, $32
+
+DATA constant567<>+0(SB)/8, $0x8080050480808080
+DATA constant567<>+8(SB)/8, $0x8080808080808080
+DATA constant567<>+16(SB)/8, $0x8080050480808080
+DATA constant567<>+24(SB)/8, $0x8080808080808080
+GLOBL constant567<>(SB), RODATA|NOPTR, $32
+
+DATA constant568<>+0(SB)/8, $0x8080808080800706
+DATA constant568<>+8(SB)/8, $0x0908808080808080
+DATA constant568<>+16(SB)/8, $0x8080808080800706
+DATA constant568<>+24(SB)/8, $0x0908808080808080
+GLOBL constant568<>(SB), RODATA|NOPTR, $32
+
+DATA constant569<>+0(SB)/8, $0x8080808080808080
+DATA constant569<>+8(SB)/8, $0x808080800b0a8080
+DATA constant569<>+16(SB)/8, $0x8080808080808080
+DATA constant569<>+24(SB)/8, $0x808080800b0a8080
+GLOBL constant569<>(SB), RODATA|NOPTR, $32
+
+DATA constant570<>+0(SB)/8, $0x8080808080800908
+DATA constant570<>+8(SB)/8, $0x0b0a808080808080
+DATA constant570<>+16(SB)/8, $0x8080808080800908
+DATA constant570<>+24(SB)/8, $0x0b0a808080808080
+GLOBL constant570<>(SB), RODATA|NOPTR, $32
+
+DATA constant571<>+0(SB)/8, $0x8080808009088080
+DATA constant571<>+8(SB)/8, $0x8080808080808080
+DATA constant571<>+16(SB)/8, $0x8080808009088080
+DATA constant571<>+24(SB)/8, $0x8080808080808080
+GLOBL constant571<>(SB), RODATA|NOPTR, $32
+
+DATA constant572<>+0(SB)/8, $0x80800d0c80808080
+DATA constant572<>+8(SB)/8, $0x8080808080808080
+DATA constant572<>+16(SB)/8, $0x80800d0c80808080
+DATA constant572<>+24(SB)/8, $0x8080808080808080
+GLOBL constant572<>(SB), RODATA|NOPTR, $32
+
+DATA constant573<>+0(SB)/8, $0x0d0c808080808080
+DATA constant573<>+8(SB)/8, $0x8080808080808080
+DATA constant573<>+16(SB)/8, $0x0d0c808080808080
+DATA constant573<>+24(SB)/8, $0x8080808080808080
+GLOBL constant573<>(SB), RODATA|NOPTR, $32
+
+DATA constant574<>+0(SB)/8, $0x8080808080808080
+DATA constant574<>+8(SB)/8, $0x80800d0c80808080
+DATA constant574<>+16(SB)/8, $0x8080808080808080
+DATA constant574<>+24(SB)/8, $0x80800d0c80808080
+GLOBL constant574<>(SB), RODATA|NOPTR, $32
+
+DATA constant575<>+0(SB)/8, $0x8080808080800b0a
+DATA constant575<>+8(SB)/8, $0x0d0c808080808080
+DATA constant575<>+16(SB)/8, $0x8080808080800b0a
+DATA constant575<>+24(SB)/8, $0x0d0c808080808080
+GLOBL constant575<>(SB), RODATA|NOPTR, $32
+
+DATA constant576<>+0(SB)/8, $0x808080800b0a8080
+DATA constant576<>+8(SB)/8, $0x8080808080808080
+DATA constant576<>+16(SB)/8, $0x808080800b0a8080
+DATA constant576<>+24(SB)/8, $0x8080808080808080
+GLOBL constant576<>(SB), RODATA|NOPTR, $32
+
+DATA constant577<>+0(SB)/8, $0x808080800f0e8080
+DATA constant577<>+8(SB)/8, $0x8080808080808080
+DATA constant577<>+16(SB)/8, $0x808080800f0e8080
+DATA constant577<>+24(SB)/8, $0x8080808080808080
+GLOBL constant577<>(SB), RODATA|NOPTR, $32
+
+DATA constant578<>+0(SB)/8, $0x8080808080808080
+DATA constant578<>+8(SB)/8, $0x80800f0e80808080
+DATA constant578<>+16(SB)/8, $0x8080808080808080
+DATA constant578<>+24(SB)/8, $0x80800f0e80808080
+GLOBL constant578<>(SB), RODATA|NOPTR, $32
+
+DATA constant579<>+0(SB)/8, $0x8080808080800d0c
+DATA constant579<>+8(SB)/8, $0x0f0e808080808080
+DATA constant579<>+16(SB)/8, $0x8080808080800d0c
+DATA constant579<>+24(SB)/8, $0x0f0e808080808080
+GLOBL constant579<>(SB), RODATA|NOPTR, $32
+
+// func unweavers2By7AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers2By7AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x07, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 112(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 128(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 144(AX)(R8*1), Y2, Y2
+	VBROADCASTI128 48(AX)(R8*1), Y3
+	VINSERTI128    $0x01, 160(AX)(R8*1), Y3, Y3
+	VBROADCASTI128 64(AX)(R8*1), Y4
+	VINSERTI128    $0x01, 176(AX)(R8*1), Y4, Y4
+	VBROADCASTI128 80(AX)(R8*1), Y5
+	VINSERTI128    $0x01, 192(AX)(R8*1), Y5, Y5
+	VBROADCASTI128 96(AX)(R8*1), Y6
+	VINSERTI128    $0x01, 208(AX)(R8*1), Y6, Y6
+	VPSHUFB        constant580<>+0(SB), Y0, Y7
+	VPSHUFB        constant572<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant482<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant475<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant502<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant560<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant581<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant582<>+0(SB), Y0, Y7
+	VPSHUFB        constant583<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant573<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant483<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant507<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant565<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant540<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant544<>+0(SB), Y0, Y7
+	VPSHUFB        constant562<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant584<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant528<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant569<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant539<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant493<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant504<>+0(SB), Y0, Y7
+	VPSHUFB        constant550<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant520<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant585<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant529<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant543<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant498<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant509<>+0(SB), Y0, Y7
+	VPSHUFB        constant554<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant567<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant521<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant586<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant574<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant549<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant553<>+0(SB), Y0, Y7
+	VPSHUFB        constant571<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant495<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant471<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant563<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant587<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant588<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant589<>+0(SB), Y0, Y0
+	VPSHUFB        constant576<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant500<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant479<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant472<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant564<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant590<>+0(SB), Y6, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x07, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 112(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 128(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 144(AX)(BX*1), Y2, Y2
+	VBROADCASTI128 48(AX)(BX*1), Y3
+	VINSERTI128    $0x01, 160(AX)(BX*1), Y3, Y3
+	VBROADCASTI128 64(AX)(BX*1), Y4
+	VINSERTI128    $0x01, 176(AX)(BX*1), Y4, Y4
+	VBROADCASTI128 80(AX)(BX*1), Y5
+	VINSERTI128    $0x01, 192(AX)(BX*1), Y5, Y5
+	VBROADCASTI128 96(AX)(BX*1), Y6
+	VINSERTI128    $0x01, 208(AX)(BX*1), Y6, Y6
+	VPSHUFB        constant580<>+0(SB), Y0, Y7
+	VPSHUFB        constant572<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant482<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant475<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant502<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant560<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant581<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant582<>+0(SB), Y0, Y7
+	VPSHUFB        constant583<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant573<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant483<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant507<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant565<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant540<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant544<>+0(SB), Y0, Y7
+	VPSHUFB        constant562<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant584<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant528<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant569<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant539<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant493<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant504<>+0(SB), Y0, Y7
+	VPSHUFB        constant550<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant520<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant585<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant529<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant543<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant498<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant509<>+0(SB), Y0, Y7
+	VPSHUFB        constant554<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant567<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant521<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant586<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant574<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant549<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant553<>+0(SB), Y0, Y7
+	VPSHUFB        constant571<>+0(SB), Y1, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant495<>+0(SB), Y2, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant471<>+0(SB), Y3, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant563<>+0(SB), Y4, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant587<>+0(SB), Y5, Y8
+	VPOR           Y8, Y7, Y7
+	VPSHUFB        constant588<>+0(SB), Y6, Y8
+	VPOR           Y8, Y7, Y7
+	VMOVDQU        Y7, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant589<>+0(SB), Y0, Y0
+	VPSHUFB        constant576<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant500<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant479<>+0(SB), Y3, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant472<>+0(SB), Y4, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant564<>+0(SB), Y5, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant590<>+0(SB), Y6, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant580<>+0(SB)/8, $0x808080800f0e0100
+DATA constant580<>+8(SB)/8, $0x8080808080808080
+DATA constant580<>+16(SB)/8, $0x808080800f0e0100
+DATA constant580<>+24(SB)/8, $0x8080808080808080
+GLOBL constant580<>(SB), RODATA|NOPTR, $32
+
+DATA constant581<>+0(SB)/8, $0x8080808080808080
+DATA constant581<>+8(SB)/8, $0x0302808080808080
+DATA constant581<>+16(SB)/8, $0x8080808080808080
+DATA constant581<>+24(SB)/8, $0x0302808080808080
+GLOBL constant581<>(SB), RODATA|NOPTR, $32
+
+DATA constant582<>+0(SB)/8, $0x8080808080800302
+DATA constant582<>+8(SB)/8, $0x8080808080808080
+DATA constant582<>+16(SB)/8, $0x8080808080800302
+DATA constant582<>+24(SB)/8, $0x8080808080808080
+GLOBL constant582<>(SB), RODATA|NOPTR, $32
+
+DATA constant583<>+0(SB)/8, $0x80800f0e01008080
+DATA constant583<>+8(SB)/8, $0x8080808080808080
+DATA constant583<>+16(SB)/8, $0x80800f0e01008080
+DATA constant583<>+24(SB)/8, $0x8080808080808080
+GLOBL constant583<>(SB), RODATA|NOPTR, $32
+
+DATA constant584<>+0(SB)/8, $0x0f0e010080808080
+DATA constant584<>+8(SB)/8, $0x8080808080808080
+DATA constant584<>+16(SB)/8, $0x0f0e010080808080
+DATA constant584<>+24(SB)/8, $0x8080808080808080
+GLOBL constant584<>(SB), RODATA|NOPTR, $32
+
+DATA constant585<>+0(SB)/8, $0x0100808080808080
+DATA constant585<>+8(SB)/8, $0x8080808080800f0e
+DATA constant585<>+16(SB)/8, $0x0100808080808080
+DATA constant585<>+24(SB)/8, $0x8080808080800f0e
+GLOBL constant585<>(SB), RODATA|NOPTR, $32
+
+DATA constant586<>+0(SB)/8, $0x8080808080808080
+DATA constant586<>+8(SB)/8, $0x808080800f0e0100
+DATA constant586<>+16(SB)/8, $0x8080808080808080
+DATA constant586<>+24(SB)/8, $0x808080800f0e0100
+GLOBL constant586<>(SB), RODATA|NOPTR, $32
+
+DATA constant587<>+0(SB)/8, $0x8080808080808080
+DATA constant587<>+8(SB)/8, $0x80800f0e01008080
+DATA constant587<>+16(SB)/8, $0x8080808080808080
+DATA constant587<>+24(SB)/8, $0x80800f0e01008080
+GLOBL constant587<>(SB), RODATA|NOPTR, $32
+
+DATA constant588<>+0(SB)/8, $0x8080808080808080
+DATA constant588<>+8(SB)/8, $0x0d0c808080808080
+DATA constant588<>+16(SB)/8, $0x8080808080808080
+DATA constant588<>+24(SB)/8, $0x0d0c808080808080
+GLOBL constant588<>(SB), RODATA|NOPTR, $32
+
+DATA constant589<>+0(SB)/8, $0x8080808080800d0c
+DATA constant589<>+8(SB)/8, $0x8080808080808080
+DATA constant589<>+16(SB)/8, $0x8080808080800d0c
+DATA constant589<>+24(SB)/8, $0x8080808080808080
+GLOBL constant589<>(SB), RODATA|NOPTR, $32
+
+DATA constant590<>+0(SB)/8, $0x8080808080808080
+DATA constant590<>+8(SB)/8, $0x0f0e010080808080
+DATA constant590<>+16(SB)/8, $0x8080808080808080
+DATA constant590<>+24(SB)/8, $0x0f0e010080808080
+GLOBL constant590<>(SB), RODATA|NOPTR, $32
+
+// func weavers4By2AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers4By2AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x02, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VPSHUFB      constant591<>+0(SB), Y0, Y2
+	VPSHUFB      constant592<>+0(SB), Y1, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      X2, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y2, 32(AX)(R8*1)
+	VPSHUFB      constant593<>+0(SB), Y0, Y0
+	VPSHUFB      constant594<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 48(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x02, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VPSHUFB      constant591<>+0(SB), Y0, Y2
+	VPSHUFB      constant592<>+0(SB), Y1, Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      X2, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y2, 32(AX)(BX*1)
+	VPSHUFB      constant593<>+0(SB), Y0, Y0
+	VPSHUFB      constant594<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 48(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant591<>+0(SB)/8, $0x8080808003020100
+DATA constant591<>+8(SB)/8, $0x8080808007060504
+DATA constant591<>+16(SB)/8, $0x8080808003020100
+DATA constant591<>+24(SB)/8, $0x8080808007060504
+GLOBL constant591<>(SB), RODATA|NOPTR, $32
+
+DATA constant592<>+0(SB)/8, $0x0302010080808080
+DATA constant592<>+8(SB)/8, $0x0706050480808080
+DATA constant592<>+16(SB)/8, $0x0302010080808080
+DATA constant592<>+24(SB)/8, $0x0706050480808080
+GLOBL constant592<>(SB), RODATA|NOPTR, $32
+
+DATA constant593<>+0(SB)/8, $0x808080800b0a0908
+DATA constant593<>+8(SB)/8, $0x808080800f0e0d0c
+DATA constant593<>+16(SB)/8, $0x808080800b0a0908
+DATA constant593<>+24(SB)/8, $0x808080800f0e0d0c
+GLOBL constant593<>(SB), RODATA|NOPTR, $32
+
+DATA constant594<>+0(SB)/8, $0x0b0a090880808080
+DATA constant594<>+8(SB)/8, $0x0f0e0d0c80808080
+DATA constant594<>+16(SB)/8, $0x0b0a090880808080
+DATA constant594<>+24(SB)/8, $0x0f0e0d0c80808080
+GLOBL constant594<>(SB), RODATA|NOPTR, $32
+
+// func unweavers4By2AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers4By2AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x02, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 32(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 48(AX)(R8*1), Y1, Y1
+	VPSHUFB        constant595<>+0(SB), Y0, Y2
+	VPSHUFB        constant596<>+0(SB), Y1, Y3
+	VPOR           Y3, Y2, Y2
+	VMOVDQU        Y2, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant597<>+0(SB), Y0, Y0
+	VPSHUFB        constant598<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x02, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 32(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 48(AX)(BX*1), Y1, Y1
+	VPSHUFB        constant595<>+0(SB), Y0, Y2
+	VPSHUFB        constant596<>+0(SB), Y1, Y3
+	VPOR           Y3, Y2, Y2
+	VMOVDQU        Y2, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant597<>+0(SB), Y0, Y0
+	VPSHUFB        constant598<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant595<>+0(SB)/8, $0x0b0a090803020100
+DATA constant595<>+8(SB)/8, $0x8080808080808080
+DATA constant595<>+16(SB)/8, $0x0b0a090803020100
+DATA constant595<>+24(SB)/8, $0x8080808080808080
+GLOBL constant595<>(SB), RODATA|NOPTR, $32
+
+DATA constant596<>+0(SB)/8, $0x8080808080808080
+DATA constant596<>+8(SB)/8, $0x0b0a090803020100
+DATA constant596<>+16(SB)/8, $0x8080808080808080
+DATA constant596<>+24(SB)/8, $0x0b0a090803020100
+GLOBL constant596<>(SB), RODATA|NOPTR, $32
+
+DATA constant597<>+0(SB)/8, $0x0f0e0d0c07060504
+DATA constant597<>+8(SB)/8, $0x8080808080808080
+DATA constant597<>+16(SB)/8, $0x0f0e0d0c07060504
+DATA constant597<>+24(SB)/8, $0x8080808080808080
+GLOBL constant597<>(SB), RODATA|NOPTR, $32
+
+DATA constant598<>+0(SB)/8, $0x8080808080808080
+DATA constant598<>+8(SB)/8, $0x0f0e0d0c07060504
+DATA constant598<>+16(SB)/8, $0x8080808080808080
+DATA constant598<>+24(SB)/8, $0x0f0e0d0c07060504
+GLOBL constant598<>(SB), RODATA|NOPTR, $32
+
+// func weavers4By3AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·weavers4By3AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ         (CX)(SI*1), DI
+	IMUL3Q       $0x03, SI, R8
+	VMOVDQU      (DI), Y0
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y1
+	ADDQ         DX, DI
+	VMOVDQU      (DI), Y2
+	ADDQ         DX, DI
+	VPSHUFB      constant599<>+0(SB), Y0, Y3
+	VPSHUFB      constant600<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant601<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, (AX)(R8*1)
+	VEXTRACTI128 $0x01, Y3, 48(AX)(R8*1)
+	VPSHUFB      constant602<>+0(SB), Y0, Y3
+	VPSHUFB      constant603<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant604<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, 16(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y3, 64(AX)(R8*1)
+	VPSHUFB      constant605<>+0(SB), Y0, Y0
+	VPSHUFB      constant606<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant607<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 32(AX)(R8*1)
+	VEXTRACTI128 $0x01, Y0, 80(AX)(R8*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, BX
+	JL           loop2
+
+tail1:
+	LEAQ         (CX)(BX*1), CX
+	IMUL3Q       $0x03, BX, BX
+	VMOVDQU      (CX), Y0
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y1
+	ADDQ         DX, CX
+	VMOVDQU      (CX), Y2
+	ADDQ         DX, CX
+	VPSHUFB      constant599<>+0(SB), Y0, Y3
+	VPSHUFB      constant600<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant601<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, (AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, 48(AX)(BX*1)
+	VPSHUFB      constant602<>+0(SB), Y0, Y3
+	VPSHUFB      constant603<>+0(SB), Y1, Y4
+	VPOR         Y4, Y3, Y3
+	VPSHUFB      constant604<>+0(SB), Y2, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      X3, 16(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y3, 64(AX)(BX*1)
+	VPSHUFB      constant605<>+0(SB), Y0, Y0
+	VPSHUFB      constant606<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSHUFB      constant607<>+0(SB), Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      X0, 32(AX)(BX*1)
+	VEXTRACTI128 $0x01, Y0, 80(AX)(BX*1)
+	VZEROUPPER
+	RET
+
+DATA constant599<>+0(SB)/8, $0x8080808003020100
+DATA constant599<>+8(SB)/8, $0x0706050480808080
+DATA constant599<>+16(SB)/8, $0x8080808003020100
+DATA constant599<>+24(SB)/8, $0x0706050480808080
+GLOBL constant599<>(SB), RODATA|NOPTR, $32
+
+DATA constant600<>+0(SB)/8, $0x0302010080808080
+DATA constant600<>+8(SB)/8, $0x8080808080808080
+DATA constant600<>+16(SB)/8, $0x0302010080808080
+DATA constant600<>+24(SB)/8, $0x8080808080808080
+GLOBL constant600<>(SB), RODATA|NOPTR, $32
+
+DATA constant601<>+0(SB)/8, $0x8080808080808080
+DATA constant601<>+8(SB)/8, $0x8080808003020100
+DATA constant601<>+16(SB)/8, $0x8080808080808080
+DATA constant601<>+24(SB)/8, $0x8080808003020100
+GLOBL constant601<>(SB), RODATA|NOPTR, $32
+
+DATA constant602<>+0(SB)/8, $0x8080808080808080
+DATA constant602<>+8(SB)/8, $0x808080800b0a0908
+DATA constant602<>+16(SB)/8, $0x8080808080808080
+DATA constant602<>+24(SB)/8, $0x808080800b0a0908
+GLOBL constant602<>(SB), RODATA|NOPTR, $32
+
+DATA constant603<>+0(SB)/8, $0x8080808007060504
+DATA constant603<>+8(SB)/8, $0x0b0a090880808080
+DATA constant603<>+16(SB)/8, $0x8080808007060504
+DATA constant603<>+24(SB)/8, $0x0b0a090880808080
+GLOBL constant603<>(SB), RODATA|NOPTR, $32
+
+DATA constant604<>+0(SB)/8, $0x0706050480808080
+DATA constant604<>+8(SB)/8, $0x8080808080808080
+DATA constant604<>+16(SB)/8, $0x0706050480808080
+DATA constant604<>+24(SB)/8, $0x8080808080808080
+GLOBL constant604<>(SB), RODATA|NOPTR, $32
+
+DATA constant605<>+0(SB)/8, $0x0f0e0d0c80808080
+DATA constant605<>+8(SB)/8, $0x8080808080808080
+DATA constant605<>+16(SB)/8, $0x0f0e0d0c80808080
+DATA constant605<>+24(SB)/8, $0x8080808080808080
+GLOBL constant605<>(SB), RODATA|NOPTR, $32
+
+DATA constant606<>+0(SB)/8, $0x8080808080808080
+DATA constant606<>+8(SB)/8, $0x808080800f0e0d0c
+DATA constant606<>+16(SB)/8, $0x8080808080808080
+DATA constant606<>+24(SB)/8, $0x808080800f0e0d0c
+GLOBL constant606<>(SB), RODATA|NOPTR, $32
+
+DATA constant607<>+0(SB)/8, $0x808080800b0a0908
+DATA constant607<>+8(SB)/8, $0x0f0e0d0c80808080
+DATA constant607<>+16(SB)/8, $0x808080800b0a0908
+DATA constant607<>+24(SB)/8, $0x0f0e0d0c80808080
+GLOBL constant607<>(SB), RODATA|NOPTR, $32
+
+// func unweavers4By3AVX2(woven uintptr, planes uintptr, bytes int, pitch int)
+// Requires: AVX
+TEXT ·unweavers4By3AVX2(SB), NOSPLIT, $0-32
+	MOVQ  woven+0(FP), AX
+	MOVQ  planes+8(FP), CX
+	MOVQ  pitch+24(FP), DX
+	MOVQ  bytes+16(FP), BX
+	XORQ  SI, SI
+	LEAQ  -32(BX), BX
+	TESTQ BX, BX
+	JZ    tail1
+
+loop2:
+	LEAQ           (CX)(SI*1), DI
+	IMUL3Q         $0x03, SI, R8
+	VBROADCASTI128 (AX)(R8*1), Y0
+	VINSERTI128    $0x01, 48(AX)(R8*1), Y0, Y0
+	VBROADCASTI128 16(AX)(R8*1), Y1
+	VINSERTI128    $0x01, 64(AX)(R8*1), Y1, Y1
+	VBROADCASTI128 32(AX)(R8*1), Y2
+	VINSERTI128    $0x01, 80(AX)(R8*1), Y2, Y2
+	VPSHUFB        constant608<>+0(SB), Y0, Y3
+	VPSHUFB        constant602<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant609<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant610<>+0(SB), Y0, Y3
+	VPSHUFB        constant611<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant612<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (DI)
+	ADDQ           DX, DI
+	VPSHUFB        constant613<>+0(SB), Y0, Y0
+	VPSHUFB        constant604<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant614<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (DI)
+	ADDQ           DX, DI
+	ADDQ           $0x20, SI
+	CMPQ           SI, BX
+	JL             loop2
+
+tail1:
+	LEAQ           (CX)(BX*1), CX
+	IMUL3Q         $0x03, BX, BX
+	VBROADCASTI128 (AX)(BX*1), Y0
+	VINSERTI128    $0x01, 48(AX)(BX*1), Y0, Y0
+	VBROADCASTI128 16(AX)(BX*1), Y1
+	VINSERTI128    $0x01, 64(AX)(BX*1), Y1, Y1
+	VBROADCASTI128 32(AX)(BX*1), Y2
+	VINSERTI128    $0x01, 80(AX)(BX*1), Y2, Y2
+	VPSHUFB        constant608<>+0(SB), Y0, Y3
+	VPSHUFB        constant602<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant609<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant610<>+0(SB), Y0, Y3
+	VPSHUFB        constant611<>+0(SB), Y1, Y4
+	VPOR           Y4, Y3, Y3
+	VPSHUFB        constant612<>+0(SB), Y2, Y4
+	VPOR           Y4, Y3, Y3
+	VMOVDQU        Y3, (CX)
+	ADDQ           DX, CX
+	VPSHUFB        constant613<>+0(SB), Y0, Y0
+	VPSHUFB        constant604<>+0(SB), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VPSHUFB        constant614<>+0(SB), Y2, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           DX, CX
+	VZEROUPPER
+	RET
+
+DATA constant608<>+0(SB)/8, $0x0f0e0d0c03020100
+DATA constant608<>+8(SB)/8, $0x8080808080808080
+DATA constant608<>+16(SB)/8, $0x0f0e0d0c03020100
+DATA constant608<>+24(SB)/8, $0x8080808080808080
+GLOBL constant608<>(SB), RODATA|NOPTR, $32
+
+DATA constant609<>+0(SB)/8, $0x8080808080808080
+DATA constant609<>+8(SB)/8, $0x0706050480808080
+DATA constant609<>+16(SB)/8, $0x8080808080808080
+DATA constant609<>+24(SB)/8, $0x0706050480808080
+GLOBL constant609<>(SB), RODATA|NOPTR, $32
+
+DATA constant610<>+0(SB)/8, $0x8080808007060504
+DATA constant610<>+8(SB)/8, $0x8080808080808080
+DATA constant610<>+16(SB)/8, $0x8080808007060504
+DATA constant610<>+24(SB)/8, $0x8080808080808080
+GLOBL constant610<>(SB), RODATA|NOPTR, $32
+
+DATA constant611<>+0(SB)/8, $0x0302010080808080
+DATA constant611<>+8(SB)/8, $0x808080800f0e0d0c
+DATA constant611<>+16(SB)/8, $0x0302010080808080
+DATA constant611<>+24(SB)/8, $0x808080800f0e0d0c
+GLOBL constant611<>(SB), RODATA|NOPTR, $32
+
+DATA constant612<>+0(SB)/8, $0x8080808080808080
+DATA constant612<>+8(SB)/8, $0x0b0a090880808080
+DATA constant612<>+16(SB)/8, $0x8080808080808080
+DATA constant612<>+24(SB)/8, $0x0b0a090880808080
+GLOBL constant612<>(SB), RODATA|NOPTR, $32
+
+DATA constant613<>+0(SB)/8, $0x808080800b0a0908
+DATA constant613<>+8(SB)/8, $0x8080808080808080
+DATA constant613<>+16(SB)/8, $0x808080800b0a0908
+DATA constant613<>+24(SB)/8, $0x8080808080808080
+GLOBL constant613<>(SB), RODATA|NOPTR, $32
+
+DATA constant614<>+0(SB)/8, $0x8080808080808080
+DATA constant614<>+8(SB)/8, $0x0f0e0d0c03020100
+DATA constant614<>+16(SB)/8, $0x8080808080808080
+DATA constant614<>+24(SB)/8, $0x0f0e0d0c03020100
+GLOBL constant614<>(SB), RODATA|NOPTR, $32
+
 // func reverse1AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
 TEXT ·reverse1AVX2(SB), NOSPLIT, $0-48
-	VMOVDQU constant1<>+0(SB), Y0
+	VMOVDQU constant615<>+0(SB), Y0
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    bytes+24(FP), DX
@@ -184,11 +8262,11 @@ tail2:
 	VZEROUPPER
 	RET
 
-DATA constant1<>+0(SB)/8, $0x08090a0b0c0d0e0f
-DATA constant1<>+8(SB)/8, $0x0001020304050607
-DATA constant1<>+16(SB)/8, $0x08090a0b0c0d0e0f
-DATA constant1<>+24(SB)/8, $0x0001020304050607
-GLOBL constant1<>(SB), RODATA|NOPTR, $32
+DATA constant615<>+0(SB)/8, $0x08090a0b0c0d0e0f
+DATA constant615<>+8(SB)/8, $0x0001020304050607
+DATA constant615<>+16(SB)/8, $0x08090a0b0c0d0e0f
+DATA constant615<>+24(SB)/8, $0x0001020304050607
+GLOBL constant615<>(SB), RODATA|NOPTR, $32
 
 // func repeat1AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -426,7 +8504,7 @@ done1:
 // func reverse2AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
 TEXT ·reverse2AVX2(SB), NOSPLIT, $0-48
-	VMOVDQU constant2<>+0(SB), Y0
+	VMOVDQU constant616<>+0(SB), Y0
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    bytes+24(FP), DX
@@ -467,11 +8545,11 @@ tail2:
 	VZEROUPPER
 	RET
 
-DATA constant2<>+0(SB)/8, $0x09080b0a0d0c0f0e
-DATA constant2<>+8(SB)/8, $0x0100030205040706
-DATA constant2<>+16(SB)/8, $0x09080b0a0d0c0f0e
-DATA constant2<>+24(SB)/8, $0x0100030205040706
-GLOBL constant2<>(SB), RODATA|NOPTR, $32
+DATA constant616<>+0(SB)/8, $0x09080b0a0d0c0f0e
+DATA constant616<>+8(SB)/8, $0x0100030205040706
+DATA constant616<>+16(SB)/8, $0x09080b0a0d0c0f0e
+DATA constant616<>+24(SB)/8, $0x0100030205040706
+GLOBL constant616<>(SB), RODATA|NOPTR, $32
 
 // func repeat2AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -636,7 +8714,7 @@ done1:
 // func reverse4AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
 TEXT ·reverse4AVX2(SB), NOSPLIT, $0-48
-	VMOVDQU constant3<>+0(SB), Y0
+	VMOVDQU constant617<>+0(SB), Y0
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    bytes+24(FP), DX
@@ -677,11 +8755,11 @@ tail2:
 	VZEROUPPER
 	RET
 
-DATA constant3<>+0(SB)/8, $0x0b0a09080f0e0d0c
-DATA constant3<>+8(SB)/8, $0x0302010007060504
-DATA constant3<>+16(SB)/8, $0x0b0a09080f0e0d0c
-DATA constant3<>+24(SB)/8, $0x0302010007060504
-GLOBL constant3<>(SB), RODATA|NOPTR, $32
+DATA constant617<>+0(SB)/8, $0x0b0a09080f0e0d0c
+DATA constant617<>+8(SB)/8, $0x0302010007060504
+DATA constant617<>+16(SB)/8, $0x0b0a09080f0e0d0c
+DATA constant617<>+24(SB)/8, $0x0302010007060504
+GLOBL constant617<>(SB), RODATA|NOPTR, $32
 
 // func repeat4AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -814,7 +8892,7 @@ done1:
 // func reverse8AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
 TEXT ·reverse8AVX2(SB), NOSPLIT, $0-48
-	VMOVDQU constant4<>+0(SB), Y0
+	VMOVDQU constant618<>+0(SB), Y0
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    bytes+24(FP), DX
@@ -855,11 +8933,11 @@ tail2:
 	VZEROUPPER
 	RET
 
-DATA constant4<>+0(SB)/8, $0x0f0e0d0c0b0a0908
-DATA constant4<>+8(SB)/8, $0x0706050403020100
-DATA constant4<>+16(SB)/8, $0x0f0e0d0c0b0a0908
-DATA constant4<>+24(SB)/8, $0x0706050403020100
-GLOBL constant4<>(SB), RODATA|NOPTR, $32
+DATA constant618<>+0(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constant618<>+8(SB)/8, $0x0706050403020100
+DATA constant618<>+16(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constant618<>+24(SB)/8, $0x0706050403020100
+GLOBL constant618<>(SB), RODATA|NOPTR, $32
 
 // func repeat8AVX2(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
 // Requires: AVX
@@ -1590,7 +9668,7 @@ loop1:
 	VPMULLW Y2, Y1, Y1
 	VPSLLW  $0x08, Y1, Y1
 	VPMULLW (SI)(AX*1), Y0, Y0
-	VPAND   constant5<>+0(SB), Y0, Y0
+	VPAND   constant619<>+0(SB), Y0, Y0
 	VPOR    Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -1599,11 +9677,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant5<>+0(SB)/8, $0x00ff00ff00ff00ff
-DATA constant5<>+8(SB)/8, $0x00ff00ff00ff00ff
-DATA constant5<>+16(SB)/8, $0x00ff00ff00ff00ff
-DATA constant5<>+24(SB)/8, $0x00ff00ff00ff00ff
-GLOBL constant5<>(SB), RODATA|NOPTR, $32
+DATA constant619<>+0(SB)/8, $0x00ff00ff00ff00ff
+DATA constant619<>+8(SB)/8, $0x00ff00ff00ff00ff
+DATA constant619<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA constant619<>+24(SB)/8, $0x00ff00ff00ff00ff
+GLOBL constant619<>(SB), RODATA|NOPTR, $32
 
 // func opMulInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -1695,7 +9773,7 @@ loop1:
 	VPMULLW Y2, Y1, Y1
 	VPSLLW  $0x08, Y1, Y1
 	VPMULLW (SI)(AX*1), Y0, Y0
-	VPAND   constant5<>+0(SB), Y0, Y0
+	VPAND   constant619<>+0(SB), Y0, Y0
 	VPOR    Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -1964,24 +10042,24 @@ TEXT ·opPowFloat32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant6<>+0(SB), Y1
+	VMOVDQU      constant620<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VCMPPS       $0x11, constant7<>+0(SB), Y1, Y2
-	VMULPS       constant8<>+0(SB), Y1, Y3
+	VCMPPS       $0x11, constant621<>+0(SB), Y1, Y2
+	VMULPS       constant622<>+0(SB), Y1, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y3
-	VPSUBD       constant9<>+0(SB), Y3, Y3
-	VPADDD       constant10<>+0(SB), Y3, Y3
+	VPSUBD       constant623<>+0(SB), Y3, Y3
+	VPADDD       constant624<>+0(SB), Y3, Y3
 	VPSRLD       $0x17, Y3, Y4
-	VPOR         constant11<>+0(SB), Y4, Y4
-	VSUBPS       constant12<>+0(SB), Y4, Y4
-	VPAND        constant13<>+0(SB), Y3, Y3
-	VPADDD       constant9<>+0(SB), Y3, Y3
-	VPAND        constant14<>+0(SB), Y2, Y2
+	VPOR         constant625<>+0(SB), Y4, Y4
+	VSUBPS       constant626<>+0(SB), Y4, Y4
+	VPAND        constant627<>+0(SB), Y3, Y3
+	VPADDD       constant623<>+0(SB), Y3, Y3
+	VPAND        constant628<>+0(SB), Y2, Y2
 	VSUBPS       Y2, Y4, Y2
-	VSUBPS       constant10<>+0(SB), Y3, Y3
-	VMOVDQU      constant15<>+0(SB), Y4
+	VSUBPS       constant624<>+0(SB), Y3, Y3
+	VMOVDQU      constant629<>+0(SB), Y4
 	VADDPS       Y3, Y4, Y4
-	VMOVDQU      constant15<>+0(SB), Y5
+	VMOVDQU      constant629<>+0(SB), Y5
 	VSUBPS       Y4, Y5, Y5
 	VADDPS       Y3, Y5, Y5
 	VDIVPS       Y4, Y3, Y6
@@ -1990,19 +10068,19 @@ loop1:
 	VMOVDQU      Y3, Y3
 	VFNMADD231PS Y5, Y6, Y3
 	VDIVPS       Y4, Y3, Y3
-	VMULPS       constant16<>+0(SB), Y2, Y4
+	VMULPS       constant630<>+0(SB), Y2, Y4
 	VMOVDQU      Y4, Y5
-	VFMSUB231PS  constant16<>+0(SB), Y2, Y5
+	VFMSUB231PS  constant630<>+0(SB), Y2, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant17<>+0(SB), Y2, Y5
+	VFMADD231PS  constant631<>+0(SB), Y2, Y5
 	VMULPS       Y6, Y6, Y2
-	VMOVDQU      constant18<>+0(SB), Y7
-	VFMADD213PS  constant19<>+0(SB), Y2, Y7
-	VFMADD213PS  constant20<>+0(SB), Y2, Y7
-	VFMADD213PS  constant21<>+0(SB), Y2, Y7
+	VMOVDQU      constant632<>+0(SB), Y7
+	VFMADD213PS  constant633<>+0(SB), Y2, Y7
+	VFMADD213PS  constant634<>+0(SB), Y2, Y7
+	VFMADD213PS  constant635<>+0(SB), Y2, Y7
 	VMULPS       Y7, Y2, Y2
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant15<>+0(SB), Y3, Y5
+	VFMADD231PS  constant629<>+0(SB), Y3, Y5
 	VMOVDQU      Y5, Y3
 	VFMADD231PS  Y2, Y6, Y3
 	VADDPS       Y6, Y6, Y2
@@ -2013,57 +10091,57 @@ loop1:
 	VADDPS       Y2, Y5, Y3
 	VSUBPS       Y3, Y5, Y4
 	VADDPS       Y2, Y4, Y2
-	VCMPPS       $0x15, constant22<>+0(SB), Y1, Y4
+	VCMPPS       $0x15, constant636<>+0(SB), Y1, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x00, Y4, Y1, Y4
-	VBLENDVPS    Y4, constant23<>+0(SB), Y3, Y3
+	VBLENDVPS    Y4, constant637<>+0(SB), Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPS       $0x11, Y4, Y1, Y4
 	VPOR         Y4, Y3, Y3
 	VMULPS       (SI)(AX*4), Y3, Y4
-	VMOVDQU      constant6<>+0(SB), Y5
+	VMOVDQU      constant620<>+0(SB), Y5
 	VPANDN       Y4, Y5, Y5
-	VCMPPS       $0x11, constant24<>+0(SB), Y5, Y5
+	VCMPPS       $0x11, constant638<>+0(SB), Y5, Y5
 	VMOVDQU      Y4, Y6
 	VFMSUB231PS  (SI)(AX*4), Y3, Y6
 	VMOVDQU      Y6, Y3
 	VFMADD231PS  (SI)(AX*4), Y2, Y3
 	VPAND        Y3, Y5, Y2
-	VMOVDQU      constant25<>+0(SB), Y3
+	VMOVDQU      constant639<>+0(SB), Y3
 	VMAXPS       Y4, Y3, Y3
-	VMOVDQU      constant24<>+0(SB), Y4
+	VMOVDQU      constant638<>+0(SB), Y4
 	VMINPS       Y3, Y4, Y3
-	VMOVDQU      constant26<>+0(SB), Y4
-	VFMADD231PS  constant27<>+0(SB), Y3, Y4
-	VSUBPS       constant26<>+0(SB), Y4, Y5
+	VMOVDQU      constant640<>+0(SB), Y4
+	VFMADD231PS  constant641<>+0(SB), Y3, Y4
+	VSUBPS       constant640<>+0(SB), Y4, Y5
 	VPSLLD       $0x17, Y4, Y4
 	VMOVDQU      Y3, Y3
-	VFNMADD231PS constant16<>+0(SB), Y5, Y3
+	VFNMADD231PS constant630<>+0(SB), Y5, Y3
 	VMOVDQU      Y3, Y3
-	VFNMADD231PS constant17<>+0(SB), Y5, Y3
+	VFNMADD231PS constant631<>+0(SB), Y5, Y3
 	VADDPS       Y2, Y3, Y2
 	VMULPS       Y2, Y2, Y3
-	VMOVDQU      constant28<>+0(SB), Y4
-	VFMADD213PS  constant29<>+0(SB), Y2, Y4
-	VFMADD213PS  constant30<>+0(SB), Y2, Y4
-	VFMADD213PS  constant31<>+0(SB), Y2, Y4
-	VFMADD213PS  constant32<>+0(SB), Y2, Y4
+	VMOVDQU      constant642<>+0(SB), Y4
+	VFMADD213PS  constant643<>+0(SB), Y2, Y4
+	VFMADD213PS  constant644<>+0(SB), Y2, Y4
+	VFMADD213PS  constant645<>+0(SB), Y2, Y4
+	VFMADD213PS  constant646<>+0(SB), Y2, Y4
 	VMOVDQU      Y2, Y2
 	VFMADD231PS  Y4, Y3, Y2
-	VMULPS       constant32<>+0(SB), Y5, Y3
+	VMULPS       constant646<>+0(SB), Y5, Y3
 	VROUNDPS     $0x09, Y3, Y3
-	VADDPS       constant26<>+0(SB), Y3, Y4
+	VADDPS       constant640<>+0(SB), Y3, Y4
 	VPSLLD       $0x17, Y4, Y4
 	VMOVDQU      Y4, Y6
 	VFMADD231PS  Y4, Y2, Y6
 	VSUBPS       Y3, Y5, Y2
-	VADDPS       constant26<>+0(SB), Y2, Y2
+	VADDPS       constant640<>+0(SB), Y2, Y2
 	VPSLLD       $0x17, Y2, Y2
 	VMULPS       Y2, Y6, Y2
 	VROUNDPS     $0x08, (SI)(AX*4), Y3
 	VCMPPS       $0x00, (SI)(AX*4), Y3, Y3
-	VMOVDQU      constant32<>+0(SB), Y4
+	VMOVDQU      constant646<>+0(SB), Y4
 	VMULPS       (SI)(AX*4), Y4, Y4
 	VROUNDPS     $0x08, Y4, Y5
 	VCMPPS       $0x00, Y4, Y5, Y4
@@ -2071,18 +10149,18 @@ loop1:
 	VXORPS       Y5, Y5, Y5
 	VMOVDQU      (SI)(AX*4), Y6
 	VCMPPS       $0x00, Y5, Y6, Y5
-	VCMPPS       $0x00, constant10<>+0(SB), Y0, Y6
-	VCMPPS       $0x00, constant10<>+0(SB), Y1, Y1
+	VCMPPS       $0x00, constant624<>+0(SB), Y0, Y6
+	VCMPPS       $0x00, constant624<>+0(SB), Y1, Y1
 	VPAND        Y3, Y1, Y1
 	VPOR         Y1, Y6, Y1
 	VPOR         Y1, Y5, Y1
-	VBLENDVPS    Y1, constant10<>+0(SB), Y2, Y1
+	VBLENDVPS    Y1, constant624<>+0(SB), Y2, Y1
 	VPAND        Y4, Y0, Y2
-	VPAND        constant6<>+0(SB), Y2, Y2
+	VPAND        constant620<>+0(SB), Y2, Y2
 	VPOR         Y2, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y2
-	VMOVDQU      constant23<>+0(SB), Y4
+	VMOVDQU      constant637<>+0(SB), Y4
 	VCMPPS       $0x11, Y0, Y4, Y0
 	VPAND        Y0, Y2, Y0
 	VPANDN       Y0, Y3, Y0
@@ -2094,167 +10172,167 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant6<>+0(SB)/8, $0x8000000080000000
-DATA constant6<>+8(SB)/8, $0x8000000080000000
-DATA constant6<>+16(SB)/8, $0x8000000080000000
-DATA constant6<>+24(SB)/8, $0x8000000080000000
-GLOBL constant6<>(SB), RODATA|NOPTR, $32
+DATA constant620<>+0(SB)/8, $0x8000000080000000
+DATA constant620<>+8(SB)/8, $0x8000000080000000
+DATA constant620<>+16(SB)/8, $0x8000000080000000
+DATA constant620<>+24(SB)/8, $0x8000000080000000
+GLOBL constant620<>(SB), RODATA|NOPTR, $32
 
-DATA constant7<>+0(SB)/8, $0x0080000000800000
-DATA constant7<>+8(SB)/8, $0x0080000000800000
-DATA constant7<>+16(SB)/8, $0x0080000000800000
-DATA constant7<>+24(SB)/8, $0x0080000000800000
-GLOBL constant7<>(SB), RODATA|NOPTR, $32
+DATA constant621<>+0(SB)/8, $0x0080000000800000
+DATA constant621<>+8(SB)/8, $0x0080000000800000
+DATA constant621<>+16(SB)/8, $0x0080000000800000
+DATA constant621<>+24(SB)/8, $0x0080000000800000
+GLOBL constant621<>(SB), RODATA|NOPTR, $32
 
-DATA constant8<>+0(SB)/8, $0x5f8000005f800000
-DATA constant8<>+8(SB)/8, $0x5f8000005f800000
-DATA constant8<>+16(SB)/8, $0x5f8000005f800000
-DATA constant8<>+24(SB)/8, $0x5f8000005f800000
-GLOBL constant8<>(SB), RODATA|NOPTR, $32
+DATA constant622<>+0(SB)/8, $0x5f8000005f800000
+DATA constant622<>+8(SB)/8, $0x5f8000005f800000
+DATA constant622<>+16(SB)/8, $0x5f8000005f800000
+DATA constant622<>+24(SB)/8, $0x5f8000005f800000
+GLOBL constant622<>(SB), RODATA|NOPTR, $32
 
-DATA constant9<>+0(SB)/8, $0x3f3504f33f3504f3
-DATA constant9<>+8(SB)/8, $0x3f3504f33f3504f3
-DATA constant9<>+16(SB)/8, $0x3f3504f33f3504f3
-DATA constant9<>+24(SB)/8, $0x3f3504f33f3504f3
-GLOBL constant9<>(SB), RODATA|NOPTR, $32
+DATA constant623<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA constant623<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA constant623<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA constant623<>+24(SB)/8, $0x3f3504f33f3504f3
+GLOBL constant623<>(SB), RODATA|NOPTR, $32
 
-DATA constant10<>+0(SB)/8, $0x3f8000003f800000
-DATA constant10<>+8(SB)/8, $0x3f8000003f800000
-DATA constant10<>+16(SB)/8, $0x3f8000003f800000
-DATA constant10<>+24(SB)/8, $0x3f8000003f800000
-GLOBL constant10<>(SB), RODATA|NOPTR, $32
+DATA constant624<>+0(SB)/8, $0x3f8000003f800000
+DATA constant624<>+8(SB)/8, $0x3f8000003f800000
+DATA constant624<>+16(SB)/8, $0x3f8000003f800000
+DATA constant624<>+24(SB)/8, $0x3f8000003f800000
+GLOBL constant624<>(SB), RODATA|NOPTR, $32
 
-DATA constant11<>+0(SB)/8, $0x4b0000004b000000
-DATA constant11<>+8(SB)/8, $0x4b0000004b000000
-DATA constant11<>+16(SB)/8, $0x4b0000004b000000
-DATA constant11<>+24(SB)/8, $0x4b0000004b000000
-GLOBL constant11<>(SB), RODATA|NOPTR, $32
+DATA constant625<>+0(SB)/8, $0x4b0000004b000000
+DATA constant625<>+8(SB)/8, $0x4b0000004b000000
+DATA constant625<>+16(SB)/8, $0x4b0000004b000000
+DATA constant625<>+24(SB)/8, $0x4b0000004b000000
+GLOBL constant625<>(SB), RODATA|NOPTR, $32
 
-DATA constant12<>+0(SB)/8, $0x4b00007f4b00007f
-DATA constant12<>+8(SB)/8, $0x4b00007f4b00007f
-DATA constant12<>+16(SB)/8, $0x4b00007f4b00007f
-DATA constant12<>+24(SB)/8, $0x4b00007f4b00007f
-GLOBL constant12<>(SB), RODATA|NOPTR, $32
+DATA constant626<>+0(SB)/8, $0x4b00007f4b00007f
+DATA constant626<>+8(SB)/8, $0x4b00007f4b00007f
+DATA constant626<>+16(SB)/8, $0x4b00007f4b00007f
+DATA constant626<>+24(SB)/8, $0x4b00007f4b00007f
+GLOBL constant626<>(SB), RODATA|NOPTR, $32
 
-DATA constant13<>+0(SB)/8, $0x007fffff007fffff
-DATA constant13<>+8(SB)/8, $0x007fffff007fffff
-DATA constant13<>+16(SB)/8, $0x007fffff007fffff
-DATA constant13<>+24(SB)/8, $0x007fffff007fffff
-GLOBL constant13<>(SB), RODATA|NOPTR, $32
+DATA constant627<>+0(SB)/8, $0x007fffff007fffff
+DATA constant627<>+8(SB)/8, $0x007fffff007fffff
+DATA constant627<>+16(SB)/8, $0x007fffff007fffff
+DATA constant627<>+24(SB)/8, $0x007fffff007fffff
+GLOBL constant627<>(SB), RODATA|NOPTR, $32
 
-DATA constant14<>+0(SB)/8, $0x4280000042800000
-DATA constant14<>+8(SB)/8, $0x4280000042800000
-DATA constant14<>+16(SB)/8, $0x4280000042800000
-DATA constant14<>+24(SB)/8, $0x4280000042800000
-GLOBL constant14<>(SB), RODATA|NOPTR, $32
+DATA constant628<>+0(SB)/8, $0x4280000042800000
+DATA constant628<>+8(SB)/8, $0x4280000042800000
+DATA constant628<>+16(SB)/8, $0x4280000042800000
+DATA constant628<>+24(SB)/8, $0x4280000042800000
+GLOBL constant628<>(SB), RODATA|NOPTR, $32
 
-DATA constant15<>+0(SB)/8, $0x4000000040000000
-DATA constant15<>+8(SB)/8, $0x4000000040000000
-DATA constant15<>+16(SB)/8, $0x4000000040000000
-DATA constant15<>+24(SB)/8, $0x4000000040000000
-GLOBL constant15<>(SB), RODATA|NOPTR, $32
+DATA constant629<>+0(SB)/8, $0x4000000040000000
+DATA constant629<>+8(SB)/8, $0x4000000040000000
+DATA constant629<>+16(SB)/8, $0x4000000040000000
+DATA constant629<>+24(SB)/8, $0x4000000040000000
+GLOBL constant629<>(SB), RODATA|NOPTR, $32
 
-DATA constant16<>+0(SB)/8, $0x3f3172183f317218
-DATA constant16<>+8(SB)/8, $0x3f3172183f317218
-DATA constant16<>+16(SB)/8, $0x3f3172183f317218
-DATA constant16<>+24(SB)/8, $0x3f3172183f317218
-GLOBL constant16<>(SB), RODATA|NOPTR, $32
+DATA constant630<>+0(SB)/8, $0x3f3172183f317218
+DATA constant630<>+8(SB)/8, $0x3f3172183f317218
+DATA constant630<>+16(SB)/8, $0x3f3172183f317218
+DATA constant630<>+24(SB)/8, $0x3f3172183f317218
+GLOBL constant630<>(SB), RODATA|NOPTR, $32
 
-DATA constant17<>+0(SB)/8, $0xb102e308b102e308
-DATA constant17<>+8(SB)/8, $0xb102e308b102e308
-DATA constant17<>+16(SB)/8, $0xb102e308b102e308
-DATA constant17<>+24(SB)/8, $0xb102e308b102e308
-GLOBL constant17<>(SB), RODATA|NOPTR, $32
+DATA constant631<>+0(SB)/8, $0xb102e308b102e308
+DATA constant631<>+8(SB)/8, $0xb102e308b102e308
+DATA constant631<>+16(SB)/8, $0xb102e308b102e308
+DATA constant631<>+24(SB)/8, $0xb102e308b102e308
+GLOBL constant631<>(SB), RODATA|NOPTR, $32
 
-DATA constant18<>+0(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant18<>+8(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant18<>+16(SB)/8, $0x3e6eedd53e6eedd5
-DATA constant18<>+24(SB)/8, $0x3e6eedd53e6eedd5
-GLOBL constant18<>(SB), RODATA|NOPTR, $32
+DATA constant632<>+0(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant632<>+8(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant632<>+16(SB)/8, $0x3e6eedd53e6eedd5
+DATA constant632<>+24(SB)/8, $0x3e6eedd53e6eedd5
+GLOBL constant632<>(SB), RODATA|NOPTR, $32
 
-DATA constant19<>+0(SB)/8, $0x3e922e043e922e04
-DATA constant19<>+8(SB)/8, $0x3e922e043e922e04
-DATA constant19<>+16(SB)/8, $0x3e922e043e922e04
-DATA constant19<>+24(SB)/8, $0x3e922e043e922e04
-GLOBL constant19<>(SB), RODATA|NOPTR, $32
+DATA constant633<>+0(SB)/8, $0x3e922e043e922e04
+DATA constant633<>+8(SB)/8, $0x3e922e043e922e04
+DATA constant633<>+16(SB)/8, $0x3e922e043e922e04
+DATA constant633<>+24(SB)/8, $0x3e922e043e922e04
+GLOBL constant633<>(SB), RODATA|NOPTR, $32
 
-DATA constant20<>+0(SB)/8, $0x3eccccf63eccccf6
-DATA constant20<>+8(SB)/8, $0x3eccccf63eccccf6
-DATA constant20<>+16(SB)/8, $0x3eccccf63eccccf6
-DATA constant20<>+24(SB)/8, $0x3eccccf63eccccf6
-GLOBL constant20<>(SB), RODATA|NOPTR, $32
+DATA constant634<>+0(SB)/8, $0x3eccccf63eccccf6
+DATA constant634<>+8(SB)/8, $0x3eccccf63eccccf6
+DATA constant634<>+16(SB)/8, $0x3eccccf63eccccf6
+DATA constant634<>+24(SB)/8, $0x3eccccf63eccccf6
+GLOBL constant634<>(SB), RODATA|NOPTR, $32
 
-DATA constant21<>+0(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant21<>+8(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant21<>+16(SB)/8, $0x3f2aaaab3f2aaaab
-DATA constant21<>+24(SB)/8, $0x3f2aaaab3f2aaaab
-GLOBL constant21<>(SB), RODATA|NOPTR, $32
+DATA constant635<>+0(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant635<>+8(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant635<>+16(SB)/8, $0x3f2aaaab3f2aaaab
+DATA constant635<>+24(SB)/8, $0x3f2aaaab3f2aaaab
+GLOBL constant635<>(SB), RODATA|NOPTR, $32
 
-DATA constant22<>+0(SB)/8, $0x7f8000007f800000
-DATA constant22<>+8(SB)/8, $0x7f8000007f800000
-DATA constant22<>+16(SB)/8, $0x7f8000007f800000
-DATA constant22<>+24(SB)/8, $0x7f8000007f800000
-GLOBL constant22<>(SB), RODATA|NOPTR, $32
+DATA constant636<>+0(SB)/8, $0x7f8000007f800000
+DATA constant636<>+8(SB)/8, $0x7f8000007f800000
+DATA constant636<>+16(SB)/8, $0x7f8000007f800000
+DATA constant636<>+24(SB)/8, $0x7f8000007f800000
+GLOBL constant636<>(SB), RODATA|NOPTR, $32
 
-DATA constant23<>+0(SB)/8, $0xff800000ff800000
-DATA constant23<>+8(SB)/8, $0xff800000ff800000
-DATA constant23<>+16(SB)/8, $0xff800000ff800000
-DATA constant23<>+24(SB)/8, $0xff800000ff800000
-GLOBL constant23<>(SB), RODATA|NOPTR, $32
+DATA constant637<>+0(SB)/8, $0xff800000ff800000
+DATA constant637<>+8(SB)/8, $0xff800000ff800000
+DATA constant637<>+16(SB)/8, $0xff800000ff800000
+DATA constant637<>+24(SB)/8, $0xff800000ff800000
+GLOBL constant637<>(SB), RODATA|NOPTR, $32
 
-DATA constant24<>+0(SB)/8, $0x42d2000042d20000
-DATA constant24<>+8(SB)/8, $0x42d2000042d20000
-DATA constant24<>+16(SB)/8, $0x42d2000042d20000
-DATA constant24<>+24(SB)/8, $0x42d2000042d20000
-GLOBL constant24<>(SB), RODATA|NOPTR, $32
+DATA constant638<>+0(SB)/8, $0x42d2000042d20000
+DATA constant638<>+8(SB)/8, $0x42d2000042d20000
+DATA constant638<>+16(SB)/8, $0x42d2000042d20000
+DATA constant638<>+24(SB)/8, $0x42d2000042d20000
+GLOBL constant638<>(SB), RODATA|NOPTR, $32
 
-DATA constant25<>+0(SB)/8, $0xc2d20000c2d20000
-DATA constant25<>+8(SB)/8, $0xc2d20000c2d20000
-DATA constant25<>+16(SB)/8, $0xc2d20000c2d20000
-DATA constant25<>+24(SB)/8, $0xc2d20000c2d20000
-GLOBL constant25<>(SB), RODATA|NOPTR, $32
+DATA constant639<>+0(SB)/8, $0xc2d20000c2d20000
+DATA constant639<>+8(SB)/8, $0xc2d20000c2d20000
+DATA constant639<>+16(SB)/8, $0xc2d20000c2d20000
+DATA constant639<>+24(SB)/8, $0xc2d20000c2d20000
+GLOBL constant639<>(SB), RODATA|NOPTR, $32
 
-DATA constant26<>+0(SB)/8, $0x4b40007f4b40007f
-DATA constant26<>+8(SB)/8, $0x4b40007f4b40007f
-DATA constant26<>+16(SB)/8, $0x4b40007f4b40007f
-DATA constant26<>+24(SB)/8, $0x4b40007f4b40007f
-GLOBL constant26<>(SB), RODATA|NOPTR, $32
+DATA constant640<>+0(SB)/8, $0x4b40007f4b40007f
+DATA constant640<>+8(SB)/8, $0x4b40007f4b40007f
+DATA constant640<>+16(SB)/8, $0x4b40007f4b40007f
+DATA constant640<>+24(SB)/8, $0x4b40007f4b40007f
+GLOBL constant640<>(SB), RODATA|NOPTR, $32
 
-DATA constant27<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant27<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant27<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constant27<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL constant27<>(SB), RODATA|NOPTR, $32
+DATA constant641<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant641<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant641<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constant641<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
+GLOBL constant641<>(SB), RODATA|NOPTR, $32
 
-DATA constant28<>+0(SB)/8, $0x3ab688cd3ab688cd
-DATA constant28<>+8(SB)/8, $0x3ab688cd3ab688cd
-DATA constant28<>+16(SB)/8, $0x3ab688cd3ab688cd
-DATA constant28<>+24(SB)/8, $0x3ab688cd3ab688cd
-GLOBL constant28<>(SB), RODATA|NOPTR, $32
+DATA constant642<>+0(SB)/8, $0x3ab688cd3ab688cd
+DATA constant642<>+8(SB)/8, $0x3ab688cd3ab688cd
+DATA constant642<>+16(SB)/8, $0x3ab688cd3ab688cd
+DATA constant642<>+24(SB)/8, $0x3ab688cd3ab688cd
+GLOBL constant642<>(SB), RODATA|NOPTR, $32
 
-DATA constant29<>+0(SB)/8, $0x3c0906003c090600
-DATA constant29<>+8(SB)/8, $0x3c0906003c090600
-DATA constant29<>+16(SB)/8, $0x3c0906003c090600
-DATA constant29<>+24(SB)/8, $0x3c0906003c090600
-GLOBL constant29<>(SB), RODATA|NOPTR, $32
+DATA constant643<>+0(SB)/8, $0x3c0906003c090600
+DATA constant643<>+8(SB)/8, $0x3c0906003c090600
+DATA constant643<>+16(SB)/8, $0x3c0906003c090600
+DATA constant643<>+24(SB)/8, $0x3c0906003c090600
+GLOBL constant643<>(SB), RODATA|NOPTR, $32
 
-DATA constant30<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant30<>+8(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant30<>+16(SB)/8, $0x3d2aaa8c3d2aaa8c
-DATA constant30<>+24(SB)/8, $0x3d2aaa8c3d2aaa8c
-GLOBL constant30<>(SB), RODATA|NOPTR, $32
+DATA constant644<>+0(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant644<>+8(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant644<>+16(SB)/8, $0x3d2aaa8c3d2aaa8c
+DATA constant644<>+24(SB)/8, $0x3d2aaa8c3d2aaa8c
+GLOBL constant644<>(SB), RODATA|NOPTR, $32
 
-DATA constant31<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant31<>+8(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant31<>+16(SB)/8, $0x3e2aaa6e3e2aaa6e
-DATA constant31<>+24(SB)/8, $0x3e2aaa6e3e2aaa6e
-GLOBL constant31<>(SB), RODATA|NOPTR, $32
+DATA constant645<>+0(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant645<>+8(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant645<>+16(SB)/8, $0x3e2aaa6e3e2aaa6e
+DATA constant645<>+24(SB)/8, $0x3e2aaa6e3e2aaa6e
+GLOBL constant645<>(SB), RODATA|NOPTR, $32
 
-DATA constant32<>+0(SB)/8, $0x3f0000003f000000
-DATA constant32<>+8(SB)/8, $0x3f0000003f000000
-DATA constant32<>+16(SB)/8, $0x3f0000003f000000
-DATA constant32<>+24(SB)/8, $0x3f0000003f000000
-GLOBL constant32<>(SB), RODATA|NOPTR, $32
+DATA constant646<>+0(SB)/8, $0x3f0000003f000000
+DATA constant646<>+8(SB)/8, $0x3f0000003f000000
+DATA constant646<>+16(SB)/8, $0x3f0000003f000000
+DATA constant646<>+24(SB)/8, $0x3f0000003f000000
+GLOBL constant646<>(SB), RODATA|NOPTR, $32
 
 // func opPowFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2269,24 +10347,24 @@ TEXT ·opPowFloat64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant33<>+0(SB), Y1
+	VMOVDQU      constant647<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VCMPPD       $0x11, constant34<>+0(SB), Y1, Y2
-	VMULPD       constant35<>+0(SB), Y1, Y3
+	VCMPPD       $0x11, constant648<>+0(SB), Y1, Y2
+	VMULPD       constant649<>+0(SB), Y1, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y3
-	VPSUBQ       constant36<>+0(SB), Y3, Y3
-	VPADDQ       constant37<>+0(SB), Y3, Y3
+	VPSUBQ       constant650<>+0(SB), Y3, Y3
+	VPADDQ       constant651<>+0(SB), Y3, Y3
 	VPSRLQ       $0x34, Y3, Y4
-	VPOR         constant38<>+0(SB), Y4, Y4
-	VSUBPD       constant39<>+0(SB), Y4, Y4
-	VPAND        constant40<>+0(SB), Y3, Y3
-	VPADDQ       constant36<>+0(SB), Y3, Y3
-	VPAND        constant41<>+0(SB), Y2, Y2
+	VPOR         constant652<>+0(SB), Y4, Y4
+	VSUBPD       constant653<>+0(SB), Y4, Y4
+	VPAND        constant654<>+0(SB), Y3, Y3
+	VPADDQ       constant650<>+0(SB), Y3, Y3
+	VPAND        constant655<>+0(SB), Y2, Y2
 	VSUBPD       Y2, Y4, Y2
-	VSUBPD       constant37<>+0(SB), Y3, Y3
-	VMOVDQU      constant42<>+0(SB), Y4
+	VSUBPD       constant651<>+0(SB), Y3, Y3
+	VMOVDQU      constant656<>+0(SB), Y4
 	VADDPD       Y3, Y4, Y4
-	VMOVDQU      constant42<>+0(SB), Y5
+	VMOVDQU      constant656<>+0(SB), Y5
 	VSUBPD       Y4, Y5, Y5
 	VADDPD       Y3, Y5, Y5
 	VDIVPD       Y4, Y3, Y6
@@ -2295,25 +10373,25 @@ loop1:
 	VMOVDQU      Y3, Y3
 	VFNMADD231PD Y5, Y6, Y3
 	VDIVPD       Y4, Y3, Y3
-	VMULPD       constant43<>+0(SB), Y2, Y4
+	VMULPD       constant657<>+0(SB), Y2, Y4
 	VMOVDQU      Y4, Y5
-	VFMSUB231PD  constant43<>+0(SB), Y2, Y5
+	VFMSUB231PD  constant657<>+0(SB), Y2, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant44<>+0(SB), Y2, Y5
+	VFMADD231PD  constant658<>+0(SB), Y2, Y5
 	VMULPD       Y6, Y6, Y2
 	VMULPD       Y2, Y2, Y7
-	VMOVDQU      constant45<>+0(SB), Y8
-	VFMADD213PD  constant46<>+0(SB), Y7, Y8
-	VFMADD213PD  constant47<>+0(SB), Y7, Y8
-	VFMADD213PD  constant48<>+0(SB), Y7, Y8
-	VMOVDQU      constant49<>+0(SB), Y9
-	VFMADD213PD  constant50<>+0(SB), Y7, Y9
-	VFMADD213PD  constant51<>+0(SB), Y7, Y9
-	VFMADD213PD  constant52<>+0(SB), Y7, Y9
+	VMOVDQU      constant659<>+0(SB), Y8
+	VFMADD213PD  constant660<>+0(SB), Y7, Y8
+	VFMADD213PD  constant661<>+0(SB), Y7, Y8
+	VFMADD213PD  constant662<>+0(SB), Y7, Y8
+	VMOVDQU      constant663<>+0(SB), Y9
+	VFMADD213PD  constant664<>+0(SB), Y7, Y9
+	VFMADD213PD  constant665<>+0(SB), Y7, Y9
+	VFMADD213PD  constant666<>+0(SB), Y7, Y9
 	VFMADD213PD  Y9, Y2, Y8
 	VMULPD       Y8, Y2, Y2
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant42<>+0(SB), Y3, Y5
+	VFMADD231PD  constant656<>+0(SB), Y3, Y5
 	VMOVDQU      Y5, Y3
 	VFMADD231PD  Y2, Y6, Y3
 	VADDPD       Y6, Y6, Y2
@@ -2324,65 +10402,65 @@ loop1:
 	VADDPD       Y2, Y5, Y3
 	VSUBPD       Y3, Y5, Y4
 	VADDPD       Y2, Y4, Y2
-	VCMPPD       $0x15, constant53<>+0(SB), Y1, Y4
+	VCMPPD       $0x15, constant667<>+0(SB), Y1, Y4
 	VBLENDVPD    Y4, Y1, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPD       $0x00, Y4, Y1, Y4
-	VBLENDVPD    Y4, constant54<>+0(SB), Y3, Y3
+	VBLENDVPD    Y4, constant668<>+0(SB), Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VCMPPD       $0x11, Y4, Y1, Y4
 	VPOR         Y4, Y3, Y3
 	VMULPD       (SI)(AX*8), Y3, Y4
-	VMOVDQU      constant33<>+0(SB), Y5
+	VMOVDQU      constant647<>+0(SB), Y5
 	VPANDN       Y4, Y5, Y5
-	VCMPPD       $0x11, constant55<>+0(SB), Y5, Y5
+	VCMPPD       $0x11, constant669<>+0(SB), Y5, Y5
 	VMOVDQU      Y4, Y6
 	VFMSUB231PD  (SI)(AX*8), Y3, Y6
 	VMOVDQU      Y6, Y3
 	VFMADD231PD  (SI)(AX*8), Y2, Y3
 	VPAND        Y3, Y5, Y2
-	VMOVDQU      constant56<>+0(SB), Y3
+	VMOVDQU      constant670<>+0(SB), Y3
 	VMAXPD       Y4, Y3, Y3
-	VMOVDQU      constant55<>+0(SB), Y4
+	VMOVDQU      constant669<>+0(SB), Y4
 	VMINPD       Y3, Y4, Y3
-	VMOVDQU      constant57<>+0(SB), Y4
-	VFMADD231PD  constant58<>+0(SB), Y3, Y4
-	VSUBPD       constant57<>+0(SB), Y4, Y5
+	VMOVDQU      constant671<>+0(SB), Y4
+	VFMADD231PD  constant672<>+0(SB), Y3, Y4
+	VSUBPD       constant671<>+0(SB), Y4, Y5
 	VPSLLQ       $0x34, Y4, Y4
 	VMOVDQU      Y3, Y3
-	VFNMADD231PD constant43<>+0(SB), Y5, Y3
+	VFNMADD231PD constant657<>+0(SB), Y5, Y3
 	VMOVDQU      Y3, Y3
-	VFNMADD231PD constant44<>+0(SB), Y5, Y3
+	VFNMADD231PD constant658<>+0(SB), Y5, Y3
 	VADDPD       Y2, Y3, Y2
 	VMULPD       Y2, Y2, Y3
 	VMULPD       Y2, Y2, Y4
-	VMOVDQU      constant59<>+0(SB), Y6
-	VFMADD213PD  constant60<>+0(SB), Y4, Y6
-	VFMADD213PD  constant61<>+0(SB), Y4, Y6
-	VFMADD213PD  constant62<>+0(SB), Y4, Y6
-	VFMADD213PD  constant63<>+0(SB), Y4, Y6
-	VMOVDQU      constant64<>+0(SB), Y7
-	VFMADD213PD  constant65<>+0(SB), Y4, Y7
-	VFMADD213PD  constant66<>+0(SB), Y4, Y7
-	VFMADD213PD  constant67<>+0(SB), Y4, Y7
-	VFMADD213PD  constant68<>+0(SB), Y4, Y7
-	VFMADD213PD  constant69<>+0(SB), Y4, Y7
+	VMOVDQU      constant673<>+0(SB), Y6
+	VFMADD213PD  constant674<>+0(SB), Y4, Y6
+	VFMADD213PD  constant675<>+0(SB), Y4, Y6
+	VFMADD213PD  constant676<>+0(SB), Y4, Y6
+	VFMADD213PD  constant677<>+0(SB), Y4, Y6
+	VMOVDQU      constant678<>+0(SB), Y7
+	VFMADD213PD  constant679<>+0(SB), Y4, Y7
+	VFMADD213PD  constant680<>+0(SB), Y4, Y7
+	VFMADD213PD  constant681<>+0(SB), Y4, Y7
+	VFMADD213PD  constant682<>+0(SB), Y4, Y7
+	VFMADD213PD  constant683<>+0(SB), Y4, Y7
 	VFMADD213PD  Y7, Y2, Y6
 	VMOVDQU      Y2, Y2
 	VFMADD231PD  Y6, Y3, Y2
-	VMULPD       constant69<>+0(SB), Y5, Y3
+	VMULPD       constant683<>+0(SB), Y5, Y3
 	VROUNDPD     $0x09, Y3, Y3
-	VADDPD       constant57<>+0(SB), Y3, Y4
+	VADDPD       constant671<>+0(SB), Y3, Y4
 	VPSLLQ       $0x34, Y4, Y4
 	VMOVDQU      Y4, Y6
 	VFMADD231PD  Y4, Y2, Y6
 	VSUBPD       Y3, Y5, Y2
-	VADDPD       constant57<>+0(SB), Y2, Y2
+	VADDPD       constant671<>+0(SB), Y2, Y2
 	VPSLLQ       $0x34, Y2, Y2
 	VMULPD       Y2, Y6, Y2
 	VROUNDPD     $0x08, (SI)(AX*8), Y3
 	VCMPPD       $0x00, (SI)(AX*8), Y3, Y3
-	VMOVDQU      constant69<>+0(SB), Y4
+	VMOVDQU      constant683<>+0(SB), Y4
 	VMULPD       (SI)(AX*8), Y4, Y4
 	VROUNDPD     $0x08, Y4, Y5
 	VCMPPD       $0x00, Y4, Y5, Y4
@@ -2390,18 +10468,18 @@ loop1:
 	VXORPS       Y5, Y5, Y5
 	VMOVDQU      (SI)(AX*8), Y6
 	VCMPPD       $0x00, Y5, Y6, Y5
-	VCMPPD       $0x00, constant37<>+0(SB), Y0, Y6
-	VCMPPD       $0x00, constant37<>+0(SB), Y1, Y1
+	VCMPPD       $0x00, constant651<>+0(SB), Y0, Y6
+	VCMPPD       $0x00, constant651<>+0(SB), Y1, Y1
 	VPAND        Y3, Y1, Y1
 	VPOR         Y1, Y6, Y1
 	VPOR         Y1, Y5, Y1
-	VBLENDVPD    Y1, constant37<>+0(SB), Y2, Y1
+	VBLENDVPD    Y1, constant651<>+0(SB), Y2, Y1
 	VPAND        Y4, Y0, Y2
-	VPAND        constant33<>+0(SB), Y2, Y2
+	VPAND        constant647<>+0(SB), Y2, Y2
 	VPOR         Y2, Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y2
-	VMOVDQU      constant54<>+0(SB), Y4
+	VMOVDQU      constant668<>+0(SB), Y4
 	VCMPPD       $0x11, Y0, Y4, Y0
 	VPAND        Y0, Y2, Y0
 	VPANDN       Y0, Y3, Y0
@@ -2413,227 +10491,227 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant33<>+0(SB)/8, $0x8000000000000000
-DATA constant33<>+8(SB)/8, $0x8000000000000000
-DATA constant33<>+16(SB)/8, $0x8000000000000000
-DATA constant33<>+24(SB)/8, $0x8000000000000000
-GLOBL constant33<>(SB), RODATA|NOPTR, $32
+DATA constant647<>+0(SB)/8, $0x8000000000000000
+DATA constant647<>+8(SB)/8, $0x8000000000000000
+DATA constant647<>+16(SB)/8, $0x8000000000000000
+DATA constant647<>+24(SB)/8, $0x8000000000000000
+GLOBL constant647<>(SB), RODATA|NOPTR, $32
 
-DATA constant34<>+0(SB)/8, $0x0010000000000000
-DATA constant34<>+8(SB)/8, $0x0010000000000000
-DATA constant34<>+16(SB)/8, $0x0010000000000000
-DATA constant34<>+24(SB)/8, $0x0010000000000000
-GLOBL constant34<>(SB), RODATA|NOPTR, $32
+DATA constant648<>+0(SB)/8, $0x0010000000000000
+DATA constant648<>+8(SB)/8, $0x0010000000000000
+DATA constant648<>+16(SB)/8, $0x0010000000000000
+DATA constant648<>+24(SB)/8, $0x0010000000000000
+GLOBL constant648<>(SB), RODATA|NOPTR, $32
 
-DATA constant35<>+0(SB)/8, $0x43f0000000000000
-DATA constant35<>+8(SB)/8, $0x43f0000000000000
-DATA constant35<>+16(SB)/8, $0x43f0000000000000
-DATA constant35<>+24(SB)/8, $0x43f0000000000000
-GLOBL constant35<>(SB), RODATA|NOPTR, $32
+DATA constant649<>+0(SB)/8, $0x43f0000000000000
+DATA constant649<>+8(SB)/8, $0x43f0000000000000
+DATA constant649<>+16(SB)/8, $0x43f0000000000000
+DATA constant649<>+24(SB)/8, $0x43f0000000000000
+GLOBL constant649<>(SB), RODATA|NOPTR, $32
 
-DATA constant36<>+0(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant36<>+8(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant36<>+16(SB)/8, $0x3fe6a09e667f3bcd
-DATA constant36<>+24(SB)/8, $0x3fe6a09e667f3bcd
-GLOBL constant36<>(SB), RODATA|NOPTR, $32
+DATA constant650<>+0(SB)/8, $0x3fe6a09e667f3bcd
+DATA constant650<>+8(SB)/8, $0x3fe6a09e667f3bcd
+DATA constant650<>+16(SB)/8, $0x3fe6a09e667f3bcd
+DATA constant650<>+24(SB)/8, $0x3fe6a09e667f3bcd
+GLOBL constant650<>(SB), RODATA|NOPTR, $32
 
-DATA constant37<>+0(SB)/8, $0x3ff0000000000000
-DATA constant37<>+8(SB)/8, $0x3ff0000000000000
-DATA constant37<>+16(SB)/8, $0x3ff0000000000000
-DATA constant37<>+24(SB)/8, $0x3ff0000000000000
-GLOBL constant37<>(SB), RODATA|NOPTR, $32
+DATA constant651<>+0(SB)/8, $0x3ff0000000000000
+DATA constant651<>+8(SB)/8, $0x3ff0000000000000
+DATA constant651<>+16(SB)/8, $0x3ff0000000000000
+DATA constant651<>+24(SB)/8, $0x3ff0000000000000
+GLOBL constant651<>(SB), RODATA|NOPTR, $32
 
-DATA constant38<>+0(SB)/8, $0x4330000000000000
-DATA constant38<>+8(SB)/8, $0x4330000000000000
-DATA constant38<>+16(SB)/8, $0x4330000000000000
-DATA constant38<>+24(SB)/8, $0x4330000000000000
-GLOBL constant38<>(SB), RODATA|NOPTR, $32
+DATA constant652<>+0(SB)/8, $0x4330000000000000
+DATA constant652<>+8(SB)/8, $0x4330000000000000
+DATA constant652<>+16(SB)/8, $0x4330000000000000
+DATA constant652<>+24(SB)/8, $0x4330000000000000
+GLOBL constant652<>(SB), RODATA|NOPTR, $32
 
-DATA constant39<>+0(SB)/8, $0x43300000000003ff
-DATA constant39<>+8(SB)/8, $0x43300000000003ff
-DATA constant39<>+16(SB)/8, $0x43300000000003ff
-DATA constant39<>+24(SB)/8, $0x43300000000003ff
-GLOBL constant39<>(SB), RODATA|NOPTR, $32
+DATA constant653<>+0(SB)/8, $0x43300000000003ff
+DATA constant653<>+8(SB)/8, $0x43300000000003ff
+DATA constant653<>+16(SB)/8, $0x43300000000003ff
+DATA constant653<>+24(SB)/8, $0x43300000000003ff
+GLOBL constant653<>(SB), RODATA|NOPTR, $32
 
-DATA constant40<>+0(SB)/8, $0x000fffffffffffff
-DATA constant40<>+8(SB)/8, $0x000fffffffffffff
-DATA constant40<>+16(SB)/8, $0x000fffffffffffff
-DATA constant40<>+24(SB)/8, $0x000fffffffffffff
-GLOBL constant40<>(SB), RODATA|NOPTR, $32
+DATA constant654<>+0(SB)/8, $0x000fffffffffffff
+DATA constant654<>+8(SB)/8, $0x000fffffffffffff
+DATA constant654<>+16(SB)/8, $0x000fffffffffffff
+DATA constant654<>+24(SB)/8, $0x000fffffffffffff
+GLOBL constant654<>(SB), RODATA|NOPTR, $32
 
-DATA constant41<>+0(SB)/8, $0x4050000000000000
-DATA constant41<>+8(SB)/8, $0x4050000000000000
-DATA constant41<>+16(SB)/8, $0x4050000000000000
-DATA constant41<>+24(SB)/8, $0x4050000000000000
-GLOBL constant41<>(SB), RODATA|NOPTR, $32
+DATA constant655<>+0(SB)/8, $0x4050000000000000
+DATA constant655<>+8(SB)/8, $0x4050000000000000
+DATA constant655<>+16(SB)/8, $0x4050000000000000
+DATA constant655<>+24(SB)/8, $0x4050000000000000
+GLOBL constant655<>(SB), RODATA|NOPTR, $32
 
-DATA constant42<>+0(SB)/8, $0x4000000000000000
-DATA constant42<>+8(SB)/8, $0x4000000000000000
-DATA constant42<>+16(SB)/8, $0x4000000000000000
-DATA constant42<>+24(SB)/8, $0x4000000000000000
-GLOBL constant42<>(SB), RODATA|NOPTR, $32
+DATA constant656<>+0(SB)/8, $0x4000000000000000
+DATA constant656<>+8(SB)/8, $0x4000000000000000
+DATA constant656<>+16(SB)/8, $0x4000000000000000
+DATA constant656<>+24(SB)/8, $0x4000000000000000
+GLOBL constant656<>(SB), RODATA|NOPTR, $32
 
-DATA constant43<>+0(SB)/8, $0x3fe62e42fefa39ef
-DATA constant43<>+8(SB)/8, $0x3fe62e42fefa39ef
-DATA constant43<>+16(SB)/8, $0x3fe62e42fefa39ef
-DATA constant43<>+24(SB)/8, $0x3fe62e42fefa39ef
-GLOBL constant43<>(SB), RODATA|NOPTR, $32
+DATA constant657<>+0(SB)/8, $0x3fe62e42fefa39ef
+DATA constant657<>+8(SB)/8, $0x3fe62e42fefa39ef
+DATA constant657<>+16(SB)/8, $0x3fe62e42fefa39ef
+DATA constant657<>+24(SB)/8, $0x3fe62e42fefa39ef
+GLOBL constant657<>(SB), RODATA|NOPTR, $32
 
-DATA constant44<>+0(SB)/8, $0x3c7abc9e3b39803f
-DATA constant44<>+8(SB)/8, $0x3c7abc9e3b39803f
-DATA constant44<>+16(SB)/8, $0x3c7abc9e3b39803f
-DATA constant44<>+24(SB)/8, $0x3c7abc9e3b39803f
-GLOBL constant44<>(SB), RODATA|NOPTR, $32
+DATA constant658<>+0(SB)/8, $0x3c7abc9e3b39803f
+DATA constant658<>+8(SB)/8, $0x3c7abc9e3b39803f
+DATA constant658<>+16(SB)/8, $0x3c7abc9e3b39803f
+DATA constant658<>+24(SB)/8, $0x3c7abc9e3b39803f
+GLOBL constant658<>(SB), RODATA|NOPTR, $32
 
-DATA constant45<>+0(SB)/8, $0x3fc0c135add50859
-DATA constant45<>+8(SB)/8, $0x3fc0c135add50859
-DATA constant45<>+16(SB)/8, $0x3fc0c135add50859
-DATA constant45<>+24(SB)/8, $0x3fc0c135add50859
-GLOBL constant45<>(SB), RODATA|NOPTR, $32
+DATA constant659<>+0(SB)/8, $0x3fc0c135add50859
+DATA constant659<>+8(SB)/8, $0x3fc0c135add50859
+DATA constant659<>+16(SB)/8, $0x3fc0c135add50859
+DATA constant659<>+24(SB)/8, $0x3fc0c135add50859
+GLOBL constant659<>(SB), RODATA|NOPTR, $32
 
-DATA constant46<>+0(SB)/8, $0x3fc3b1c43c686189
-DATA constant46<>+8(SB)/8, $0x3fc3b1c43c686189
-DATA constant46<>+16(SB)/8, $0x3fc3b1c43c686189
-DATA constant46<>+24(SB)/8, $0x3fc3b1c43c686189
-GLOBL constant46<>(SB), RODATA|NOPTR, $32
+DATA constant660<>+0(SB)/8, $0x3fc3b1c43c686189
+DATA constant660<>+8(SB)/8, $0x3fc3b1c43c686189
+DATA constant660<>+16(SB)/8, $0x3fc3b1c43c686189
+DATA constant660<>+24(SB)/8, $0x3fc3b1c43c686189
+GLOBL constant660<>(SB), RODATA|NOPTR, $32
 
-DATA constant47<>+0(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant47<>+8(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant47<>+16(SB)/8, $0x3fcc71c7201fc0d3
-DATA constant47<>+24(SB)/8, $0x3fcc71c7201fc0d3
-GLOBL constant47<>(SB), RODATA|NOPTR, $32
+DATA constant661<>+0(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant661<>+8(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant661<>+16(SB)/8, $0x3fcc71c7201fc0d3
+DATA constant661<>+24(SB)/8, $0x3fcc71c7201fc0d3
+GLOBL constant661<>(SB), RODATA|NOPTR, $32
 
-DATA constant48<>+0(SB)/8, $0x3fd9999999999a3a
-DATA constant48<>+8(SB)/8, $0x3fd9999999999a3a
-DATA constant48<>+16(SB)/8, $0x3fd9999999999a3a
-DATA constant48<>+24(SB)/8, $0x3fd9999999999a3a
-GLOBL constant48<>(SB), RODATA|NOPTR, $32
+DATA constant662<>+0(SB)/8, $0x3fd9999999999a3a
+DATA constant662<>+8(SB)/8, $0x3fd9999999999a3a
+DATA constant662<>+16(SB)/8, $0x3fd9999999999a3a
+DATA constant662<>+24(SB)/8, $0x3fd9999999999a3a
+GLOBL constant662<>(SB), RODATA|NOPTR, $32
 
-DATA constant49<>+0(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant49<>+8(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant49<>+16(SB)/8, $0x3fc0fbd1405a0e93
-DATA constant49<>+24(SB)/8, $0x3fc0fbd1405a0e93
-GLOBL constant49<>(SB), RODATA|NOPTR, $32
+DATA constant663<>+0(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant663<>+8(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant663<>+16(SB)/8, $0x3fc0fbd1405a0e93
+DATA constant663<>+24(SB)/8, $0x3fc0fbd1405a0e93
+GLOBL constant663<>(SB), RODATA|NOPTR, $32
 
-DATA constant50<>+0(SB)/8, $0x3fc745cf8c09ae79
-DATA constant50<>+8(SB)/8, $0x3fc745cf8c09ae79
-DATA constant50<>+16(SB)/8, $0x3fc745cf8c09ae79
-DATA constant50<>+24(SB)/8, $0x3fc745cf8c09ae79
-GLOBL constant50<>(SB), RODATA|NOPTR, $32
+DATA constant664<>+0(SB)/8, $0x3fc745cf8c09ae79
+DATA constant664<>+8(SB)/8, $0x3fc745cf8c09ae79
+DATA constant664<>+16(SB)/8, $0x3fc745cf8c09ae79
+DATA constant664<>+24(SB)/8, $0x3fc745cf8c09ae79
+GLOBL constant664<>(SB), RODATA|NOPTR, $32
 
-DATA constant51<>+0(SB)/8, $0x3fd249249247670a
-DATA constant51<>+8(SB)/8, $0x3fd249249247670a
-DATA constant51<>+16(SB)/8, $0x3fd249249247670a
-DATA constant51<>+24(SB)/8, $0x3fd249249247670a
-GLOBL constant51<>(SB), RODATA|NOPTR, $32
+DATA constant665<>+0(SB)/8, $0x3fd249249247670a
+DATA constant665<>+8(SB)/8, $0x3fd249249247670a
+DATA constant665<>+16(SB)/8, $0x3fd249249247670a
+DATA constant665<>+24(SB)/8, $0x3fd249249247670a
+GLOBL constant665<>(SB), RODATA|NOPTR, $32
 
-DATA constant52<>+0(SB)/8, $0x3fe5555555555555
-DATA constant52<>+8(SB)/8, $0x3fe5555555555555
-DATA constant52<>+16(SB)/8, $0x3fe5555555555555
-DATA constant52<>+24(SB)/8, $0x3fe5555555555555
-GLOBL constant52<>(SB), RODATA|NOPTR, $32
+DATA constant666<>+0(SB)/8, $0x3fe5555555555555
+DATA constant666<>+8(SB)/8, $0x3fe5555555555555
+DATA constant666<>+16(SB)/8, $0x3fe5555555555555
+DATA constant666<>+24(SB)/8, $0x3fe5555555555555
+GLOBL constant666<>(SB), RODATA|NOPTR, $32
 
-DATA constant53<>+0(SB)/8, $0x7ff0000000000000
-DATA constant53<>+8(SB)/8, $0x7ff0000000000000
-DATA constant53<>+16(SB)/8, $0x7ff0000000000000
-DATA constant53<>+24(SB)/8, $0x7ff0000000000000
-GLOBL constant53<>(SB), RODATA|NOPTR, $32
+DATA constant667<>+0(SB)/8, $0x7ff0000000000000
+DATA constant667<>+8(SB)/8, $0x7ff0000000000000
+DATA constant667<>+16(SB)/8, $0x7ff0000000000000
+DATA constant667<>+24(SB)/8, $0x7ff0000000000000
+GLOBL constant667<>(SB), RODATA|NOPTR, $32
 
-DATA constant54<>+0(SB)/8, $0xfff0000000000000
-DATA constant54<>+8(SB)/8, $0xfff0000000000000
-DATA constant54<>+16(SB)/8, $0xfff0000000000000
-DATA constant54<>+24(SB)/8, $0xfff0000000000000
-GLOBL constant54<>(SB), RODATA|NOPTR, $32
+DATA constant668<>+0(SB)/8, $0xfff0000000000000
+DATA constant668<>+8(SB)/8, $0xfff0000000000000
+DATA constant668<>+16(SB)/8, $0xfff0000000000000
+DATA constant668<>+24(SB)/8, $0xfff0000000000000
+GLOBL constant668<>(SB), RODATA|NOPTR, $32
 
-DATA constant55<>+0(SB)/8, $0x4087580000000000
-DATA constant55<>+8(SB)/8, $0x4087580000000000
-DATA constant55<>+16(SB)/8, $0x4087580000000000
-DATA constant55<>+24(SB)/8, $0x4087580000000000
-GLOBL constant55<>(SB), RODATA|NOPTR, $32
+DATA constant669<>+0(SB)/8, $0x4087580000000000
+DATA constant669<>+8(SB)/8, $0x4087580000000000
+DATA constant669<>+16(SB)/8, $0x4087580000000000
+DATA constant669<>+24(SB)/8, $0x4087580000000000
+GLOBL constant669<>(SB), RODATA|NOPTR, $32
 
-DATA constant56<>+0(SB)/8, $0xc087580000000000
-DATA constant56<>+8(SB)/8, $0xc087580000000000
-DATA constant56<>+16(SB)/8, $0xc087580000000000
-DATA constant56<>+24(SB)/8, $0xc087580000000000
-GLOBL constant56<>(SB), RODATA|NOPTR, $32
+DATA constant670<>+0(SB)/8, $0xc087580000000000
+DATA constant670<>+8(SB)/8, $0xc087580000000000
+DATA constant670<>+16(SB)/8, $0xc087580000000000
+DATA constant670<>+24(SB)/8, $0xc087580000000000
+GLOBL constant670<>(SB), RODATA|NOPTR, $32
 
-DATA constant57<>+0(SB)/8, $0x43380000000003ff
-DATA constant57<>+8(SB)/8, $0x43380000000003ff
-DATA constant57<>+16(SB)/8, $0x43380000000003ff
-DATA constant57<>+24(SB)/8, $0x43380000000003ff
-GLOBL constant57<>(SB), RODATA|NOPTR, $32
+DATA constant671<>+0(SB)/8, $0x43380000000003ff
+DATA constant671<>+8(SB)/8, $0x43380000000003ff
+DATA constant671<>+16(SB)/8, $0x43380000000003ff
+DATA constant671<>+24(SB)/8, $0x43380000000003ff
+GLOBL constant671<>(SB), RODATA|NOPTR, $32
 
-DATA constant58<>+0(SB)/8, $0x3ff71547652b82fe
-DATA constant58<>+8(SB)/8, $0x3ff71547652b82fe
-DATA constant58<>+16(SB)/8, $0x3ff71547652b82fe
-DATA constant58<>+24(SB)/8, $0x3ff71547652b82fe
-GLOBL constant58<>(SB), RODATA|NOPTR, $32
+DATA constant672<>+0(SB)/8, $0x3ff71547652b82fe
+DATA constant672<>+8(SB)/8, $0x3ff71547652b82fe
+DATA constant672<>+16(SB)/8, $0x3ff71547652b82fe
+DATA constant672<>+24(SB)/8, $0x3ff71547652b82fe
+GLOBL constant672<>(SB), RODATA|NOPTR, $32
 
-DATA constant59<>+0(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant59<>+8(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant59<>+16(SB)/8, $0x3e5af4e70dbd2ec6
-DATA constant59<>+24(SB)/8, $0x3e5af4e70dbd2ec6
-GLOBL constant59<>(SB), RODATA|NOPTR, $32
+DATA constant673<>+0(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant673<>+8(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant673<>+16(SB)/8, $0x3e5af4e70dbd2ec6
+DATA constant673<>+24(SB)/8, $0x3e5af4e70dbd2ec6
+GLOBL constant673<>(SB), RODATA|NOPTR, $32
 
-DATA constant60<>+0(SB)/8, $0x3ec71de01f075e4f
-DATA constant60<>+8(SB)/8, $0x3ec71de01f075e4f
-DATA constant60<>+16(SB)/8, $0x3ec71de01f075e4f
-DATA constant60<>+24(SB)/8, $0x3ec71de01f075e4f
-GLOBL constant60<>(SB), RODATA|NOPTR, $32
+DATA constant674<>+0(SB)/8, $0x3ec71de01f075e4f
+DATA constant674<>+8(SB)/8, $0x3ec71de01f075e4f
+DATA constant674<>+16(SB)/8, $0x3ec71de01f075e4f
+DATA constant674<>+24(SB)/8, $0x3ec71de01f075e4f
+GLOBL constant674<>(SB), RODATA|NOPTR, $32
 
-DATA constant61<>+0(SB)/8, $0x3f2a01a01abfc8da
-DATA constant61<>+8(SB)/8, $0x3f2a01a01abfc8da
-DATA constant61<>+16(SB)/8, $0x3f2a01a01abfc8da
-DATA constant61<>+24(SB)/8, $0x3f2a01a01abfc8da
-GLOBL constant61<>(SB), RODATA|NOPTR, $32
+DATA constant675<>+0(SB)/8, $0x3f2a01a01abfc8da
+DATA constant675<>+8(SB)/8, $0x3f2a01a01abfc8da
+DATA constant675<>+16(SB)/8, $0x3f2a01a01abfc8da
+DATA constant675<>+24(SB)/8, $0x3f2a01a01abfc8da
+GLOBL constant675<>(SB), RODATA|NOPTR, $32
 
-DATA constant62<>+0(SB)/8, $0x3f811111111100b6
-DATA constant62<>+8(SB)/8, $0x3f811111111100b6
-DATA constant62<>+16(SB)/8, $0x3f811111111100b6
-DATA constant62<>+24(SB)/8, $0x3f811111111100b6
-GLOBL constant62<>(SB), RODATA|NOPTR, $32
+DATA constant676<>+0(SB)/8, $0x3f811111111100b6
+DATA constant676<>+8(SB)/8, $0x3f811111111100b6
+DATA constant676<>+16(SB)/8, $0x3f811111111100b6
+DATA constant676<>+24(SB)/8, $0x3f811111111100b6
+GLOBL constant676<>(SB), RODATA|NOPTR, $32
 
-DATA constant63<>+0(SB)/8, $0x3fc5555555555557
-DATA constant63<>+8(SB)/8, $0x3fc5555555555557
-DATA constant63<>+16(SB)/8, $0x3fc5555555555557
-DATA constant63<>+24(SB)/8, $0x3fc5555555555557
-GLOBL constant63<>(SB), RODATA|NOPTR, $32
+DATA constant677<>+0(SB)/8, $0x3fc5555555555557
+DATA constant677<>+8(SB)/8, $0x3fc5555555555557
+DATA constant677<>+16(SB)/8, $0x3fc5555555555557
+DATA constant677<>+24(SB)/8, $0x3fc5555555555557
+GLOBL constant677<>(SB), RODATA|NOPTR, $32
 
-DATA constant64<>+0(SB)/8, $0x3e21f73509f86df8
-DATA constant64<>+8(SB)/8, $0x3e21f73509f86df8
-DATA constant64<>+16(SB)/8, $0x3e21f73509f86df8
-DATA constant64<>+24(SB)/8, $0x3e21f73509f86df8
-GLOBL constant64<>(SB), RODATA|NOPTR, $32
+DATA constant678<>+0(SB)/8, $0x3e21f73509f86df8
+DATA constant678<>+8(SB)/8, $0x3e21f73509f86df8
+DATA constant678<>+16(SB)/8, $0x3e21f73509f86df8
+DATA constant678<>+24(SB)/8, $0x3e21f73509f86df8
+GLOBL constant678<>(SB), RODATA|NOPTR, $32
 
-DATA constant65<>+0(SB)/8, $0x3e927e4db3f36820
-DATA constant65<>+8(SB)/8, $0x3e927e4db3f36820
-DATA constant65<>+16(SB)/8, $0x3e927e4db3f36820
-DATA constant65<>+24(SB)/8, $0x3e927e4db3f36820
-GLOBL constant65<>(SB), RODATA|NOPTR, $32
+DATA constant679<>+0(SB)/8, $0x3e927e4db3f36820
+DATA constant679<>+8(SB)/8, $0x3e927e4db3f36820
+DATA constant679<>+16(SB)/8, $0x3e927e4db3f36820
+DATA constant679<>+24(SB)/8, $0x3e927e4db3f36820
+GLOBL constant679<>(SB), RODATA|NOPTR, $32
 
-DATA constant66<>+0(SB)/8, $0x3efa01a01a6e448c
-DATA constant66<>+8(SB)/8, $0x3efa01a01a6e448c
-DATA constant66<>+16(SB)/8, $0x3efa01a01a6e448c
-DATA constant66<>+24(SB)/8, $0x3efa01a01a6e448c
-GLOBL constant66<>(SB), RODATA|NOPTR, $32
+DATA constant680<>+0(SB)/8, $0x3efa01a01a6e448c
+DATA constant680<>+8(SB)/8, $0x3efa01a01a6e448c
+DATA constant680<>+16(SB)/8, $0x3efa01a01a6e448c
+DATA constant680<>+24(SB)/8, $0x3efa01a01a6e448c
+GLOBL constant680<>(SB), RODATA|NOPTR, $32
 
-DATA constant67<>+0(SB)/8, $0x3f56c16c16c162bf
-DATA constant67<>+8(SB)/8, $0x3f56c16c16c162bf
-DATA constant67<>+16(SB)/8, $0x3f56c16c16c162bf
-DATA constant67<>+24(SB)/8, $0x3f56c16c16c162bf
-GLOBL constant67<>(SB), RODATA|NOPTR, $32
+DATA constant681<>+0(SB)/8, $0x3f56c16c16c162bf
+DATA constant681<>+8(SB)/8, $0x3f56c16c16c162bf
+DATA constant681<>+16(SB)/8, $0x3f56c16c16c162bf
+DATA constant681<>+24(SB)/8, $0x3f56c16c16c162bf
+GLOBL constant681<>(SB), RODATA|NOPTR, $32
 
-DATA constant68<>+0(SB)/8, $0x3fa5555555555556
-DATA constant68<>+8(SB)/8, $0x3fa5555555555556
-DATA constant68<>+16(SB)/8, $0x3fa5555555555556
-DATA constant68<>+24(SB)/8, $0x3fa5555555555556
-GLOBL constant68<>(SB), RODATA|NOPTR, $32
+DATA constant682<>+0(SB)/8, $0x3fa5555555555556
+DATA constant682<>+8(SB)/8, $0x3fa5555555555556
+DATA constant682<>+16(SB)/8, $0x3fa5555555555556
+DATA constant682<>+24(SB)/8, $0x3fa5555555555556
+GLOBL constant682<>(SB), RODATA|NOPTR, $32
 
-DATA constant69<>+0(SB)/8, $0x3fe0000000000000
-DATA constant69<>+8(SB)/8, $0x3fe0000000000000
-DATA constant69<>+16(SB)/8, $0x3fe0000000000000
-DATA constant69<>+24(SB)/8, $0x3fe0000000000000
-GLOBL constant69<>(SB), RODATA|NOPTR, $32
+DATA constant683<>+0(SB)/8, $0x3fe0000000000000
+DATA constant683<>+8(SB)/8, $0x3fe0000000000000
+DATA constant683<>+16(SB)/8, $0x3fe0000000000000
+DATA constant683<>+24(SB)/8, $0x3fe0000000000000
+GLOBL constant683<>(SB), RODATA|NOPTR, $32
 
 // func opMaximumBoolAVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -2819,8 +10897,8 @@ TEXT ·opMaximumUint64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU   (BX)(AX*8), Y0
 	VMOVDQU   (SI)(AX*8), Y1
-	VPXOR     constant33<>+0(SB), Y1, Y1
-	VPXOR     constant33<>+0(SB), Y0, Y2
+	VPXOR     constant647<>+0(SB), Y1, Y1
+	VPXOR     constant647<>+0(SB), Y0, Y2
 	VPCMPGTQ  Y1, Y2, Y1
 	VMOVDQU   (SI)(AX*8), Y2
 	VBLENDVPD Y1, Y0, Y2, Y0
@@ -3169,9 +11247,9 @@ TEXT ·opMinimumUint64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU   (BX)(AX*8), Y0
-	VPXOR     constant33<>+0(SB), Y0, Y1
+	VPXOR     constant647<>+0(SB), Y0, Y1
 	VMOVDQU   (SI)(AX*8), Y2
-	VPXOR     constant33<>+0(SB), Y2, Y2
+	VPXOR     constant647<>+0(SB), Y2, Y2
 	VPCMPGTQ  Y1, Y2, Y1
 	VMOVDQU   (SI)(AX*8), Y2
 	VBLENDVPD Y1, Y0, Y2, Y0
@@ -3916,37 +11994,37 @@ TEXT ·opRandomUint64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
-	VPADDQ   constant70<>+0(SB), Y0, Y0
+	VPADDQ   constant684<>+0(SB), Y0, Y0
 	VPSRLQ   $0x20, Y0, Y1
-	VPMULUDQ constant71<>+0(SB), Y1, Y1
-	VMOVDQU  constant71<>+0(SB), Y2
+	VPMULUDQ constant685<>+0(SB), Y1, Y1
+	VMOVDQU  constant685<>+0(SB), Y2
 	VPSRLQ   $0x20, Y2, Y2
 	VPMULUDQ Y0, Y2, Y2
 	VPADDQ   Y2, Y1, Y1
-	VPMULUDQ constant71<>+0(SB), Y0, Y0
+	VPMULUDQ constant685<>+0(SB), Y0, Y0
 	VPSLLQ   $0x20, Y1, Y1
 	VPADDQ   Y1, Y0, Y0
 	VPADDQ   (SI)(AX*8), Y0, Y0
 	VPSRLQ   $0x1e, Y0, Y1
 	VPXOR    Y1, Y0, Y0
 	VPSRLQ   $0x20, Y0, Y1
-	VPMULUDQ constant72<>+0(SB), Y1, Y1
-	VMOVDQU  constant72<>+0(SB), Y2
+	VPMULUDQ constant686<>+0(SB), Y1, Y1
+	VMOVDQU  constant686<>+0(SB), Y2
 	VPSRLQ   $0x20, Y2, Y2
 	VPMULUDQ Y0, Y2, Y2
 	VPADDQ   Y2, Y1, Y1
-	VPMULUDQ constant72<>+0(SB), Y0, Y0
+	VPMULUDQ constant686<>+0(SB), Y0, Y0
 	VPSLLQ   $0x20, Y1, Y1
 	VPADDQ   Y1, Y0, Y0
 	VPSRLQ   $0x1b, Y0, Y1
 	VPXOR    Y1, Y0, Y0
 	VPSRLQ   $0x20, Y0, Y1
-	VPMULUDQ constant73<>+0(SB), Y1, Y1
-	VMOVDQU  constant73<>+0(SB), Y2
+	VPMULUDQ constant687<>+0(SB), Y1, Y1
+	VMOVDQU  constant687<>+0(SB), Y2
 	VPSRLQ   $0x20, Y2, Y2
 	VPMULUDQ Y0, Y2, Y2
 	VPADDQ   Y2, Y1, Y1
-	VPMULUDQ constant73<>+0(SB), Y0, Y0
+	VPMULUDQ constant687<>+0(SB), Y0, Y0
 	VPSLLQ   $0x20, Y1, Y1
 	VPADDQ   Y1, Y0, Y0
 	VPSRLQ   $0x1f, Y0, Y1
@@ -3958,29 +12036,29 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant70<>+0(SB)/8, $0x0000000000000001
-DATA constant70<>+8(SB)/8, $0x0000000000000001
-DATA constant70<>+16(SB)/8, $0x0000000000000001
-DATA constant70<>+24(SB)/8, $0x0000000000000001
-GLOBL constant70<>(SB), RODATA|NOPTR, $32
+DATA constant684<>+0(SB)/8, $0x0000000000000001
+DATA constant684<>+8(SB)/8, $0x0000000000000001
+DATA constant684<>+16(SB)/8, $0x0000000000000001
+DATA constant684<>+24(SB)/8, $0x0000000000000001
+GLOBL constant684<>(SB), RODATA|NOPTR, $32
 
-DATA constant71<>+0(SB)/8, $0x9e3779b97f4a7c15
-DATA constant71<>+8(SB)/8, $0x9e3779b97f4a7c15
-DATA constant71<>+16(SB)/8, $0x9e3779b97f4a7c15
-DATA constant71<>+24(SB)/8, $0x9e3779b97f4a7c15
-GLOBL constant71<>(SB), RODATA|NOPTR, $32
+DATA constant685<>+0(SB)/8, $0x9e3779b97f4a7c15
+DATA constant685<>+8(SB)/8, $0x9e3779b97f4a7c15
+DATA constant685<>+16(SB)/8, $0x9e3779b97f4a7c15
+DATA constant685<>+24(SB)/8, $0x9e3779b97f4a7c15
+GLOBL constant685<>(SB), RODATA|NOPTR, $32
 
-DATA constant72<>+0(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant72<>+8(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant72<>+16(SB)/8, $0xbf58476d1ce4e5b9
-DATA constant72<>+24(SB)/8, $0xbf58476d1ce4e5b9
-GLOBL constant72<>(SB), RODATA|NOPTR, $32
+DATA constant686<>+0(SB)/8, $0xbf58476d1ce4e5b9
+DATA constant686<>+8(SB)/8, $0xbf58476d1ce4e5b9
+DATA constant686<>+16(SB)/8, $0xbf58476d1ce4e5b9
+DATA constant686<>+24(SB)/8, $0xbf58476d1ce4e5b9
+GLOBL constant686<>(SB), RODATA|NOPTR, $32
 
-DATA constant73<>+0(SB)/8, $0x94d049bb133111eb
-DATA constant73<>+8(SB)/8, $0x94d049bb133111eb
-DATA constant73<>+16(SB)/8, $0x94d049bb133111eb
-DATA constant73<>+24(SB)/8, $0x94d049bb133111eb
-GLOBL constant73<>(SB), RODATA|NOPTR, $32
+DATA constant687<>+0(SB)/8, $0x94d049bb133111eb
+DATA constant687<>+8(SB)/8, $0x94d049bb133111eb
+DATA constant687<>+16(SB)/8, $0x94d049bb133111eb
+DATA constant687<>+24(SB)/8, $0x94d049bb133111eb
+GLOBL constant687<>(SB), RODATA|NOPTR, $32
 
 // func uniformAddFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, CMOV, MMX+
@@ -4750,7 +12828,7 @@ TEXT ·opEqualBoolAVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -4758,11 +12836,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant74<>+0(SB)/8, $0x0101010101010101
-DATA constant74<>+8(SB)/8, $0x0101010101010101
-DATA constant74<>+16(SB)/8, $0x0101010101010101
-DATA constant74<>+24(SB)/8, $0x0101010101010101
-GLOBL constant74<>(SB), RODATA|NOPTR, $32
+DATA constant688<>+0(SB)/8, $0x0101010101010101
+DATA constant688<>+8(SB)/8, $0x0101010101010101
+DATA constant688<>+16(SB)/8, $0x0101010101010101
+DATA constant688<>+24(SB)/8, $0x0101010101010101
+GLOBL constant688<>(SB), RODATA|NOPTR, $32
 
 // func opEqualInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -4778,7 +12856,7 @@ TEXT ·opEqualInt8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -4800,8 +12878,8 @@ TEXT ·opEqualInt16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPEQW     (SI)(AX*2), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -4811,11 +12889,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant75<>+0(SB)/8, $0x0e0c0a0806040200
-DATA constant75<>+8(SB)/8, $0x0e0c0a0806040200
-DATA constant75<>+16(SB)/8, $0x0e0c0a0806040200
-DATA constant75<>+24(SB)/8, $0x0e0c0a0806040200
-GLOBL constant75<>(SB), RODATA|NOPTR, $32
+DATA constant689<>+0(SB)/8, $0x0e0c0a0806040200
+DATA constant689<>+8(SB)/8, $0x0e0c0a0806040200
+DATA constant689<>+16(SB)/8, $0x0e0c0a0806040200
+DATA constant689<>+24(SB)/8, $0x0e0c0a0806040200
+GLOBL constant689<>(SB), RODATA|NOPTR, $32
 
 // func opEqualInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -4831,8 +12909,8 @@ TEXT ·opEqualInt32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPEQD     (SI)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -4842,11 +12920,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant76<>+0(SB)/8, $0x000000000c080400
-DATA constant76<>+8(SB)/8, $0x000000000c080400
-DATA constant76<>+16(SB)/8, $0x000000000c080400
-DATA constant76<>+24(SB)/8, $0x000000000c080400
-GLOBL constant76<>(SB), RODATA|NOPTR, $32
+DATA constant690<>+0(SB)/8, $0x000000000c080400
+DATA constant690<>+8(SB)/8, $0x000000000c080400
+DATA constant690<>+16(SB)/8, $0x000000000c080400
+DATA constant690<>+24(SB)/8, $0x000000000c080400
+GLOBL constant690<>(SB), RODATA|NOPTR, $32
 
 // func opEqualInt64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -4862,8 +12940,8 @@ TEXT ·opEqualInt64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPEQQ     (SI)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -4873,11 +12951,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant77<>+0(SB)/8, $0x0000000000000800
-DATA constant77<>+8(SB)/8, $0x0000000000000800
-DATA constant77<>+16(SB)/8, $0x0000000000000800
-DATA constant77<>+24(SB)/8, $0x0000000000000800
-GLOBL constant77<>(SB), RODATA|NOPTR, $32
+DATA constant691<>+0(SB)/8, $0x0000000000000800
+DATA constant691<>+8(SB)/8, $0x0000000000000800
+DATA constant691<>+16(SB)/8, $0x0000000000000800
+DATA constant691<>+24(SB)/8, $0x0000000000000800
+GLOBL constant691<>(SB), RODATA|NOPTR, $32
 
 // func opEqualUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -4893,7 +12971,7 @@ TEXT ·opEqualUint8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -4915,8 +12993,8 @@ TEXT ·opEqualUint16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPEQW     (SI)(AX*2), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -4940,8 +13018,8 @@ TEXT ·opEqualUint32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPEQD     (SI)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -4965,8 +13043,8 @@ TEXT ·opEqualUint64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPEQQ     (SI)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -4990,8 +13068,8 @@ TEXT ·opEqualFloat32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x00, (SI)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5015,8 +13093,8 @@ TEXT ·opEqualFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x00, (SI)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5040,8 +13118,8 @@ TEXT ·opNotEqualBoolAVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5049,11 +13127,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant78<>+0(SB)/8, $0xffffffffffffffff
-DATA constant78<>+8(SB)/8, $0xffffffffffffffff
-DATA constant78<>+16(SB)/8, $0xffffffffffffffff
-DATA constant78<>+24(SB)/8, $0xffffffffffffffff
-GLOBL constant78<>(SB), RODATA|NOPTR, $32
+DATA constant692<>+0(SB)/8, $0xffffffffffffffff
+DATA constant692<>+8(SB)/8, $0xffffffffffffffff
+DATA constant692<>+16(SB)/8, $0xffffffffffffffff
+DATA constant692<>+24(SB)/8, $0xffffffffffffffff
+GLOBL constant692<>(SB), RODATA|NOPTR, $32
 
 // func opNotEqualInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -5069,8 +13147,8 @@ TEXT ·opNotEqualInt8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5092,9 +13170,9 @@ TEXT ·opNotEqualInt16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPEQW     (SI)(AX*2), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -5118,9 +13196,9 @@ TEXT ·opNotEqualInt32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPEQD     (SI)(AX*4), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5144,9 +13222,9 @@ TEXT ·opNotEqualInt64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPEQQ     (SI)(AX*8), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5170,8 +13248,8 @@ TEXT ·opNotEqualUint8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPEQB (SI)(AX*1), Y0, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5193,9 +13271,9 @@ TEXT ·opNotEqualUint16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPEQW     (SI)(AX*2), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -5219,9 +13297,9 @@ TEXT ·opNotEqualUint32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPEQD     (SI)(AX*4), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5245,9 +13323,9 @@ TEXT ·opNotEqualUint64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPEQQ     (SI)(AX*8), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5271,9 +13349,9 @@ TEXT ·opNotEqualFloat32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x00, (SI)(AX*4), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5297,9 +13375,9 @@ TEXT ·opNotEqualFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x00, (SI)(AX*8), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5323,7 +13401,7 @@ TEXT ·opLessBoolAVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
 	VPCMPGTB (BX)(AX*1), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5345,7 +13423,7 @@ TEXT ·opLessInt8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
 	VPCMPGTB (BX)(AX*1), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5367,8 +13445,8 @@ TEXT ·opLessInt16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*2), Y0
 	VPCMPGTW     (BX)(AX*2), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -5392,8 +13470,8 @@ TEXT ·opLessInt32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
 	VPCMPGTD     (BX)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5417,8 +13495,8 @@ TEXT ·opLessInt64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
 	VPCMPGTQ     (BX)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5441,11 +13519,11 @@ TEXT ·opLessUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
-	VPXOR    constant79<>+0(SB), Y0, Y0
+	VPXOR    constant693<>+0(SB), Y0, Y0
 	VMOVDQU  (SI)(AX*1), Y1
-	VPXOR    constant79<>+0(SB), Y1, Y1
+	VPXOR    constant693<>+0(SB), Y1, Y1
 	VPCMPGTB Y0, Y1, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5453,11 +13531,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant79<>+0(SB)/8, $0x8080808080808080
-DATA constant79<>+8(SB)/8, $0x8080808080808080
-DATA constant79<>+16(SB)/8, $0x8080808080808080
-DATA constant79<>+24(SB)/8, $0x8080808080808080
-GLOBL constant79<>(SB), RODATA|NOPTR, $32
+DATA constant693<>+0(SB)/8, $0x8080808080808080
+DATA constant693<>+8(SB)/8, $0x8080808080808080
+DATA constant693<>+16(SB)/8, $0x8080808080808080
+DATA constant693<>+24(SB)/8, $0x8080808080808080
+GLOBL constant693<>(SB), RODATA|NOPTR, $32
 
 // func opLessUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -5472,12 +13550,12 @@ TEXT ·opLessUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPXOR        constant80<>+0(SB), Y0, Y0
+	VPXOR        constant694<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*2), Y1
-	VPXOR        constant80<>+0(SB), Y1, Y1
+	VPXOR        constant694<>+0(SB), Y1, Y1
 	VPCMPGTW     Y0, Y1, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -5487,11 +13565,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant80<>+0(SB)/8, $0x8000800080008000
-DATA constant80<>+8(SB)/8, $0x8000800080008000
-DATA constant80<>+16(SB)/8, $0x8000800080008000
-DATA constant80<>+24(SB)/8, $0x8000800080008000
-GLOBL constant80<>(SB), RODATA|NOPTR, $32
+DATA constant694<>+0(SB)/8, $0x8000800080008000
+DATA constant694<>+8(SB)/8, $0x8000800080008000
+DATA constant694<>+16(SB)/8, $0x8000800080008000
+DATA constant694<>+24(SB)/8, $0x8000800080008000
+GLOBL constant694<>(SB), RODATA|NOPTR, $32
 
 // func opLessUint32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -5506,12 +13584,12 @@ TEXT ·opLessUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPXOR        constant6<>+0(SB), Y0, Y0
+	VPXOR        constant620<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*4), Y1
-	VPXOR        constant6<>+0(SB), Y1, Y1
+	VPXOR        constant620<>+0(SB), Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5534,12 +13612,12 @@ TEXT ·opLessUint64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPXOR        constant33<>+0(SB), Y0, Y0
+	VPXOR        constant647<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*8), Y1
-	VPXOR        constant33<>+0(SB), Y1, Y1
+	VPXOR        constant647<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y0, Y1, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5563,8 +13641,8 @@ TEXT ·opLessFloat32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x11, (SI)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5588,8 +13666,8 @@ TEXT ·opLessFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x11, (SI)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5613,8 +13691,8 @@ TEXT ·opLessEqualBoolAVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPGTB (SI)(AX*1), Y0, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5636,8 +13714,8 @@ TEXT ·opLessEqualInt8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPGTB (SI)(AX*1), Y0, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5659,9 +13737,9 @@ TEXT ·opLessEqualInt16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPGTW     (SI)(AX*2), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -5685,9 +13763,9 @@ TEXT ·opLessEqualInt32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPGTD     (SI)(AX*4), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5711,9 +13789,9 @@ TEXT ·opLessEqualInt64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPGTQ     (SI)(AX*8), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5736,12 +13814,12 @@ TEXT ·opLessEqualUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
-	VPXOR    constant79<>+0(SB), Y0, Y0
+	VPXOR    constant693<>+0(SB), Y0, Y0
 	VMOVDQU  (BX)(AX*1), Y1
-	VPXOR    constant79<>+0(SB), Y1, Y1
+	VPXOR    constant693<>+0(SB), Y1, Y1
 	VPCMPGTB Y0, Y1, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5762,13 +13840,13 @@ TEXT ·opLessEqualUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (SI)(AX*2), Y0
-	VPXOR        constant80<>+0(SB), Y0, Y0
+	VPXOR        constant694<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*2), Y1
-	VPXOR        constant80<>+0(SB), Y1, Y1
+	VPXOR        constant694<>+0(SB), Y1, Y1
 	VPCMPGTW     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -5791,13 +13869,13 @@ TEXT ·opLessEqualUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
-	VPXOR        constant6<>+0(SB), Y0, Y0
+	VPXOR        constant620<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
-	VPXOR        constant6<>+0(SB), Y1, Y1
+	VPXOR        constant620<>+0(SB), Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5820,13 +13898,13 @@ TEXT ·opLessEqualUint64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
-	VPXOR        constant33<>+0(SB), Y0, Y0
+	VPXOR        constant647<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
-	VPXOR        constant33<>+0(SB), Y1, Y1
+	VPXOR        constant647<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5850,8 +13928,8 @@ TEXT ·opLessEqualFloat32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x12, (SI)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5875,8 +13953,8 @@ TEXT ·opLessEqualFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x12, (SI)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -5900,7 +13978,7 @@ TEXT ·opGreaterBoolAVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPGTB (SI)(AX*1), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5922,7 +14000,7 @@ TEXT ·opGreaterInt8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VPCMPGTB (SI)(AX*1), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -5944,8 +14022,8 @@ TEXT ·opGreaterInt16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
 	VPCMPGTW     (SI)(AX*2), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -5969,8 +14047,8 @@ TEXT ·opGreaterInt32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VPCMPGTD     (SI)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -5994,8 +14072,8 @@ TEXT ·opGreaterInt64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VPCMPGTQ     (SI)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -6018,11 +14096,11 @@ TEXT ·opGreaterUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
-	VPXOR    constant79<>+0(SB), Y0, Y0
+	VPXOR    constant693<>+0(SB), Y0, Y0
 	VMOVDQU  (BX)(AX*1), Y1
-	VPXOR    constant79<>+0(SB), Y1, Y1
+	VPXOR    constant693<>+0(SB), Y1, Y1
 	VPCMPGTB Y0, Y1, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -6043,12 +14121,12 @@ TEXT ·opGreaterUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (SI)(AX*2), Y0
-	VPXOR        constant80<>+0(SB), Y0, Y0
+	VPXOR        constant694<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*2), Y1
-	VPXOR        constant80<>+0(SB), Y1, Y1
+	VPXOR        constant694<>+0(SB), Y1, Y1
 	VPCMPGTW     Y0, Y1, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -6071,12 +14149,12 @@ TEXT ·opGreaterUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
-	VPXOR        constant6<>+0(SB), Y0, Y0
+	VPXOR        constant620<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
-	VPXOR        constant6<>+0(SB), Y1, Y1
+	VPXOR        constant620<>+0(SB), Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -6099,12 +14177,12 @@ TEXT ·opGreaterUint64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
-	VPXOR        constant33<>+0(SB), Y0, Y0
+	VPXOR        constant647<>+0(SB), Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
-	VPXOR        constant33<>+0(SB), Y1, Y1
+	VPXOR        constant647<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y0, Y1, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -6128,8 +14206,8 @@ TEXT ·opGreaterFloat32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
 	VCMPPS       $0x11, (BX)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -6153,8 +14231,8 @@ TEXT ·opGreaterFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
 	VCMPPD       $0x11, (BX)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -6178,8 +14256,8 @@ TEXT ·opGreaterEqualBoolAVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
 	VPCMPGTB (BX)(AX*1), Y0, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -6201,8 +14279,8 @@ TEXT ·opGreaterEqualInt8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (SI)(AX*1), Y0
 	VPCMPGTB (BX)(AX*1), Y0, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -6224,9 +14302,9 @@ TEXT ·opGreaterEqualInt16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*2), Y0
 	VPCMPGTW     (BX)(AX*2), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -6250,9 +14328,9 @@ TEXT ·opGreaterEqualInt32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
 	VPCMPGTD     (BX)(AX*4), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -6276,9 +14354,9 @@ TEXT ·opGreaterEqualInt64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
 	VPCMPGTQ     (BX)(AX*8), Y0, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -6301,12 +14379,12 @@ TEXT ·opGreaterEqualUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
-	VPXOR    constant79<>+0(SB), Y0, Y0
+	VPXOR    constant693<>+0(SB), Y0, Y0
 	VMOVDQU  (SI)(AX*1), Y1
-	VPXOR    constant79<>+0(SB), Y1, Y1
+	VPXOR    constant693<>+0(SB), Y1, Y1
 	VPCMPGTB Y0, Y1, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -6327,13 +14405,13 @@ TEXT ·opGreaterEqualUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPXOR        constant80<>+0(SB), Y0, Y0
+	VPXOR        constant694<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*2), Y1
-	VPXOR        constant80<>+0(SB), Y1, Y1
+	VPXOR        constant694<>+0(SB), Y1, Y1
 	VPCMPGTW     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -6356,13 +14434,13 @@ TEXT ·opGreaterEqualUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPXOR        constant6<>+0(SB), Y0, Y0
+	VPXOR        constant620<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*4), Y1
-	VPXOR        constant6<>+0(SB), Y1, Y1
+	VPXOR        constant620<>+0(SB), Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -6385,13 +14463,13 @@ TEXT ·opGreaterEqualUint64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPXOR        constant33<>+0(SB), Y0, Y0
+	VPXOR        constant647<>+0(SB), Y0, Y0
 	VMOVDQU      (SI)(AX*8), Y1
-	VPXOR        constant33<>+0(SB), Y1, Y1
+	VPXOR        constant647<>+0(SB), Y1, Y1
 	VPCMPGTQ     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -6415,8 +14493,8 @@ TEXT ·opGreaterEqualFloat32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*4), Y0
 	VCMPPS       $0x12, (BX)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -6440,8 +14518,8 @@ TEXT ·opGreaterEqualFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (SI)(AX*8), Y0
 	VCMPPD       $0x12, (BX)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -6463,7 +14541,7 @@ TEXT ·opNotBoolAVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*1), Y0
-	VPXOR   constant74<>+0(SB), Y0, Y0
+	VPXOR   constant688<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
 	CMPQ    AX, CX
@@ -6483,7 +14561,7 @@ TEXT ·opNotInt8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*1), Y0
-	VPXOR   constant78<>+0(SB), Y0, Y0
+	VPXOR   constant692<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
 	CMPQ    AX, CX
@@ -6503,7 +14581,7 @@ TEXT ·opNotInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VPXOR   constant78<>+0(SB), Y0, Y0
+	VPXOR   constant692<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
 	CMPQ    AX, CX
@@ -6523,7 +14601,7 @@ TEXT ·opNotInt32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   constant78<>+0(SB), Y0, Y0
+	VPXOR   constant692<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
@@ -6543,7 +14621,7 @@ TEXT ·opNotInt64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   constant78<>+0(SB), Y0, Y0
+	VPXOR   constant692<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
@@ -6563,7 +14641,7 @@ TEXT ·opNotUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*1), Y0
-	VPXOR   constant78<>+0(SB), Y0, Y0
+	VPXOR   constant692<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
 	CMPQ    AX, CX
@@ -6583,7 +14661,7 @@ TEXT ·opNotUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VPXOR   constant78<>+0(SB), Y0, Y0
+	VPXOR   constant692<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
 	CMPQ    AX, CX
@@ -6603,7 +14681,7 @@ TEXT ·opNotUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   constant78<>+0(SB), Y0, Y0
+	VPXOR   constant692<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
@@ -6623,7 +14701,7 @@ TEXT ·opNotUint64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   constant78<>+0(SB), Y0, Y0
+	VPXOR   constant692<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
@@ -6811,7 +14889,7 @@ TEXT ·opNegFloat32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*4), Y0
-	VPXOR   constant6<>+0(SB), Y0, Y0
+	VPXOR   constant620<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
 	CMPQ    AX, CX
@@ -6831,7 +14909,7 @@ TEXT ·opNegFloat64AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
-	VPXOR   constant33<>+0(SB), Y0, Y0
+	VPXOR   constant647<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
 	CMPQ    AX, CX
@@ -7029,19 +15107,19 @@ loop3:
 	PREFETCHT0 (BX)(SI*4)
 	ADDQ       $0x20, SI
 	VMOVDQU    (BX)(AX*4), Y0
-	VMOVDQU    constant6<>+0(SB), Y1
+	VMOVDQU    constant620<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	VMOVDQU    32(BX)(AX*4), Y0
-	VMOVDQU    constant6<>+0(SB), Y1
+	VMOVDQU    constant620<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 32(DX)(AX*4)
 	VMOVDQU    64(BX)(AX*4), Y0
-	VMOVDQU    constant6<>+0(SB), Y1
+	VMOVDQU    constant620<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 64(DX)(AX*4)
 	VMOVDQU    96(BX)(AX*4), Y0
-	VMOVDQU    constant6<>+0(SB), Y1
+	VMOVDQU    constant620<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 96(DX)(AX*4)
 	ADDQ       $0x20, AX
@@ -7058,7 +15136,7 @@ rest2:
 
 loop4:
 	VMOVDQU (BX)(AX*4), Y0
-	VMOVDQU constant6<>+0(SB), Y1
+	VMOVDQU constant620<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*4)
 	ADDQ    $0x08, AX
@@ -7099,19 +15177,19 @@ loop3:
 	PREFETCHT0 (BX)(SI*8)
 	ADDQ       $0x10, SI
 	VMOVDQU    (BX)(AX*8), Y0
-	VMOVDQU    constant33<>+0(SB), Y1
+	VMOVDQU    constant647<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*8)
 	VMOVDQU    32(BX)(AX*8), Y0
-	VMOVDQU    constant33<>+0(SB), Y1
+	VMOVDQU    constant647<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 32(DX)(AX*8)
 	VMOVDQU    64(BX)(AX*8), Y0
-	VMOVDQU    constant33<>+0(SB), Y1
+	VMOVDQU    constant647<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 64(DX)(AX*8)
 	VMOVDQU    96(BX)(AX*8), Y0
-	VMOVDQU    constant33<>+0(SB), Y1
+	VMOVDQU    constant647<>+0(SB), Y1
 	VPANDN     Y0, Y1, Y0
 	VMOVDQU    Y0, 96(DX)(AX*8)
 	ADDQ       $0x10, AX
@@ -7128,7 +15206,7 @@ rest2:
 
 loop4:
 	VMOVDQU (BX)(AX*8), Y0
-	VMOVDQU constant33<>+0(SB), Y1
+	VMOVDQU constant647<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
@@ -7246,12 +15324,12 @@ TEXT ·opSignUint8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VXORPS   Y1, Y1, Y1
-	VPXOR    constant79<>+0(SB), Y0, Y2
-	VPXOR    constant79<>+0(SB), Y1, Y1
+	VPXOR    constant693<>+0(SB), Y0, Y2
+	VPXOR    constant693<>+0(SB), Y1, Y1
 	VPCMPGTB Y2, Y1, Y1
 	VXORPS   Y2, Y2, Y2
-	VPXOR    constant79<>+0(SB), Y2, Y2
-	VPXOR    constant79<>+0(SB), Y0, Y0
+	VPXOR    constant693<>+0(SB), Y2, Y2
+	VPXOR    constant693<>+0(SB), Y0, Y0
 	VPCMPGTB Y2, Y0, Y0
 	VPSUBB   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
@@ -7274,12 +15352,12 @@ TEXT ·opSignUint16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*2), Y0
 	VXORPS   Y1, Y1, Y1
-	VPXOR    constant80<>+0(SB), Y0, Y2
-	VPXOR    constant80<>+0(SB), Y1, Y1
+	VPXOR    constant694<>+0(SB), Y0, Y2
+	VPXOR    constant694<>+0(SB), Y1, Y1
 	VPCMPGTW Y2, Y1, Y1
 	VXORPS   Y2, Y2, Y2
-	VPXOR    constant80<>+0(SB), Y2, Y2
-	VPXOR    constant80<>+0(SB), Y0, Y0
+	VPXOR    constant694<>+0(SB), Y2, Y2
+	VPXOR    constant694<>+0(SB), Y0, Y0
 	VPCMPGTW Y2, Y0, Y0
 	VPSUBW   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*2)
@@ -7302,12 +15380,12 @@ TEXT ·opSignUint32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*4), Y0
 	VXORPS   Y1, Y1, Y1
-	VPXOR    constant6<>+0(SB), Y0, Y2
-	VPXOR    constant6<>+0(SB), Y1, Y1
+	VPXOR    constant620<>+0(SB), Y0, Y2
+	VPXOR    constant620<>+0(SB), Y1, Y1
 	VPCMPGTD Y2, Y1, Y1
 	VXORPS   Y2, Y2, Y2
-	VPXOR    constant6<>+0(SB), Y2, Y2
-	VPXOR    constant6<>+0(SB), Y0, Y0
+	VPXOR    constant620<>+0(SB), Y2, Y2
+	VPXOR    constant620<>+0(SB), Y0, Y0
 	VPCMPGTD Y2, Y0, Y0
 	VPSUBD   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*4)
@@ -7330,12 +15408,12 @@ TEXT ·opSignUint64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
 	VXORPS   Y1, Y1, Y1
-	VPXOR    constant33<>+0(SB), Y0, Y2
-	VPXOR    constant33<>+0(SB), Y1, Y1
+	VPXOR    constant647<>+0(SB), Y0, Y2
+	VPXOR    constant647<>+0(SB), Y1, Y1
 	VPCMPGTQ Y2, Y1, Y1
 	VXORPS   Y2, Y2, Y2
-	VPXOR    constant33<>+0(SB), Y2, Y2
-	VPXOR    constant33<>+0(SB), Y0, Y0
+	VPXOR    constant647<>+0(SB), Y2, Y2
+	VPXOR    constant647<>+0(SB), Y0, Y0
 	VPCMPGTQ Y2, Y0, Y0
 	VPSUBQ   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*8)
@@ -7360,8 +15438,8 @@ loop1:
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VXORPS    Y2, Y2, Y2
 	VCMPPS    $0x04, Y2, Y0, Y2
-	VPAND     constant6<>+0(SB), Y0, Y3
-	VPOR      constant10<>+0(SB), Y3, Y3
+	VPAND     constant620<>+0(SB), Y0, Y3
+	VPOR      constant624<>+0(SB), Y3, Y3
 	VPAND     Y3, Y2, Y2
 	VBLENDVPS Y1, Y0, Y2, Y0
 	VMOVDQU   Y0, (DX)(AX*4)
@@ -7386,8 +15464,8 @@ loop1:
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VXORPS    Y2, Y2, Y2
 	VCMPPD    $0x04, Y2, Y0, Y2
-	VPAND     constant33<>+0(SB), Y0, Y3
-	VPOR      constant37<>+0(SB), Y3, Y3
+	VPAND     constant647<>+0(SB), Y0, Y3
+	VPOR      constant651<>+0(SB), Y3, Y3
 	VPAND     Y3, Y2, Y2
 	VBLENDVPD Y1, Y0, Y2, Y0
 	VMOVDQU   Y0, (DX)(AX*8)
@@ -7414,7 +15492,7 @@ loop1:
 	VPMULLW Y2, Y1, Y1
 	VPSLLW  $0x08, Y1, Y1
 	VPMULLW Y0, Y0, Y0
-	VPAND   constant5<>+0(SB), Y0, Y0
+	VPAND   constant619<>+0(SB), Y0, Y0
 	VPOR    Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -7507,7 +15585,7 @@ loop1:
 	VPMULLW Y2, Y1, Y1
 	VPSLLW  $0x08, Y1, Y1
 	VPMULLW Y0, Y0, Y0
-	VPAND   constant5<>+0(SB), Y0, Y0
+	VPAND   constant619<>+0(SB), Y0, Y0
 	VPOR    Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*1)
 	ADDQ    $0x20, AX
@@ -7727,7 +15805,7 @@ loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VXORPS   Y1, Y1, Y1
 	VPCMPGTB Y1, Y0, Y1
-	VPXOR    constant78<>+0(SB), Y1, Y1
+	VPXOR    constant692<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
@@ -7750,7 +15828,7 @@ loop1:
 	VMOVDQU  (BX)(AX*2), Y0
 	VXORPS   Y1, Y1, Y1
 	VPCMPGTW Y1, Y0, Y1
-	VPXOR    constant78<>+0(SB), Y1, Y1
+	VPXOR    constant692<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*2)
 	ADDQ     $0x10, AX
@@ -7773,7 +15851,7 @@ loop1:
 	VMOVDQU  (BX)(AX*4), Y0
 	VXORPS   Y1, Y1, Y1
 	VPCMPGTD Y1, Y0, Y1
-	VPXOR    constant78<>+0(SB), Y1, Y1
+	VPXOR    constant692<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*4)
 	ADDQ     $0x08, AX
@@ -7796,7 +15874,7 @@ loop1:
 	VMOVDQU  (BX)(AX*8), Y0
 	VXORPS   Y1, Y1, Y1
 	VPCMPGTQ Y1, Y0, Y1
-	VPXOR    constant78<>+0(SB), Y1, Y1
+	VPXOR    constant692<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*8)
 	ADDQ     $0x04, AX
@@ -7818,10 +15896,10 @@ TEXT ·opReLUUint8AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*1), Y0
 	VXORPS   Y1, Y1, Y1
-	VPXOR    constant79<>+0(SB), Y1, Y1
-	VPXOR    constant79<>+0(SB), Y0, Y2
+	VPXOR    constant693<>+0(SB), Y1, Y1
+	VPXOR    constant693<>+0(SB), Y0, Y2
 	VPCMPGTB Y1, Y2, Y1
-	VPXOR    constant78<>+0(SB), Y1, Y1
+	VPXOR    constant692<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
@@ -7843,10 +15921,10 @@ TEXT ·opReLUUint16AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*2), Y0
 	VXORPS   Y1, Y1, Y1
-	VPXOR    constant80<>+0(SB), Y1, Y1
-	VPXOR    constant80<>+0(SB), Y0, Y2
+	VPXOR    constant694<>+0(SB), Y1, Y1
+	VPXOR    constant694<>+0(SB), Y0, Y2
 	VPCMPGTW Y1, Y2, Y1
-	VPXOR    constant78<>+0(SB), Y1, Y1
+	VPXOR    constant692<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*2)
 	ADDQ     $0x10, AX
@@ -7868,10 +15946,10 @@ TEXT ·opReLUUint32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*4), Y0
 	VXORPS   Y1, Y1, Y1
-	VPXOR    constant6<>+0(SB), Y1, Y1
-	VPXOR    constant6<>+0(SB), Y0, Y2
+	VPXOR    constant620<>+0(SB), Y1, Y1
+	VPXOR    constant620<>+0(SB), Y0, Y2
 	VPCMPGTD Y1, Y2, Y1
-	VPXOR    constant78<>+0(SB), Y1, Y1
+	VPXOR    constant692<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*4)
 	ADDQ     $0x08, AX
@@ -7893,10 +15971,10 @@ TEXT ·opReLUUint64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU  (BX)(AX*8), Y0
 	VXORPS   Y1, Y1, Y1
-	VPXOR    constant33<>+0(SB), Y1, Y1
-	VPXOR    constant33<>+0(SB), Y0, Y2
+	VPXOR    constant647<>+0(SB), Y1, Y1
+	VPXOR    constant647<>+0(SB), Y0, Y2
 	VPCMPGTQ Y1, Y2, Y1
-	VPXOR    constant78<>+0(SB), Y1, Y1
+	VPXOR    constant692<>+0(SB), Y1, Y1
 	VPANDN   Y0, Y1, Y0
 	VMOVDQU  Y0, (DX)(AX*8)
 	ADDQ     $0x04, AX
@@ -8279,7 +16357,7 @@ loop2:
 	PREFETCHT1 (R10)(AX*4)
 	VMOVDQU    (BX)(AX*4), Y0
 	VSQRTPS    Y0, Y0
-	VMOVDQU    constant10<>+0(SB), Y1
+	VMOVDQU    constant624<>+0(SB), Y1
 	VDIVPS     Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
 	ADDQ       $0x08, AX
@@ -8318,7 +16396,7 @@ loop2:
 	PREFETCHT1 (R10)(AX*8)
 	VMOVDQU    (BX)(AX*8), Y0
 	VSQRTPD    Y0, Y0
-	VMOVDQU    constant37<>+0(SB), Y1
+	VMOVDQU    constant651<>+0(SB), Y1
 	VDIVPD     Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*8)
 	ADDQ       $0x04, AX
@@ -8361,52 +16439,52 @@ loop3:
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      32(BX)(AX*4), Y2
-	VMOVDQU      constant25<>+0(SB), Y1
-	VMOVDQU      constant25<>+0(SB), Y3
+	VMOVDQU      constant639<>+0(SB), Y1
+	VMOVDQU      constant639<>+0(SB), Y3
 	VMAXPS       Y0, Y1, Y0
 	VMAXPS       Y2, Y3, Y2
-	VMOVDQU      constant24<>+0(SB), Y1
-	VMOVDQU      constant24<>+0(SB), Y3
+	VMOVDQU      constant638<>+0(SB), Y1
+	VMOVDQU      constant638<>+0(SB), Y3
 	VMINPS       Y0, Y1, Y0
 	VMINPS       Y2, Y3, Y3
-	VMOVDQU      constant26<>+0(SB), Y1
-	VMOVDQU      constant26<>+0(SB), Y4
-	VFMADD231PS  constant27<>+0(SB), Y0, Y1
-	VFMADD231PS  constant27<>+0(SB), Y3, Y4
-	VSUBPS       constant26<>+0(SB), Y1, Y2
-	VSUBPS       constant26<>+0(SB), Y4, Y5
+	VMOVDQU      constant640<>+0(SB), Y1
+	VMOVDQU      constant640<>+0(SB), Y4
+	VFMADD231PS  constant641<>+0(SB), Y0, Y1
+	VFMADD231PS  constant641<>+0(SB), Y3, Y4
+	VSUBPS       constant640<>+0(SB), Y1, Y2
+	VSUBPS       constant640<>+0(SB), Y4, Y5
 	VPSLLD       $0x17, Y1, Y1
 	VPSLLD       $0x17, Y4, Y1
 	VMOVDQU      Y0, Y0
 	VMOVDQU      Y3, Y1
-	VFNMADD231PS constant16<>+0(SB), Y2, Y0
-	VFNMADD231PS constant16<>+0(SB), Y5, Y1
+	VFNMADD231PS constant630<>+0(SB), Y2, Y0
+	VFNMADD231PS constant630<>+0(SB), Y5, Y1
 	VMOVDQU      Y0, Y0
 	VMOVDQU      Y1, Y4
-	VFNMADD231PS constant17<>+0(SB), Y2, Y0
-	VFNMADD231PS constant17<>+0(SB), Y5, Y4
+	VFNMADD231PS constant631<>+0(SB), Y2, Y0
+	VFNMADD231PS constant631<>+0(SB), Y5, Y4
 	VMULPS       Y0, Y0, Y1
 	VMULPS       Y4, Y4, Y6
-	VMOVDQU      constant28<>+0(SB), Y3
-	VMOVDQU      constant28<>+0(SB), Y7
-	VFMADD213PS  constant29<>+0(SB), Y0, Y3
-	VFMADD213PS  constant29<>+0(SB), Y4, Y7
-	VFMADD213PS  constant30<>+0(SB), Y0, Y3
-	VFMADD213PS  constant30<>+0(SB), Y4, Y7
-	VFMADD213PS  constant31<>+0(SB), Y0, Y3
-	VFMADD213PS  constant31<>+0(SB), Y4, Y7
-	VFMADD213PS  constant32<>+0(SB), Y0, Y3
-	VFMADD213PS  constant32<>+0(SB), Y4, Y7
+	VMOVDQU      constant642<>+0(SB), Y3
+	VMOVDQU      constant642<>+0(SB), Y7
+	VFMADD213PS  constant643<>+0(SB), Y0, Y3
+	VFMADD213PS  constant643<>+0(SB), Y4, Y7
+	VFMADD213PS  constant644<>+0(SB), Y0, Y3
+	VFMADD213PS  constant644<>+0(SB), Y4, Y7
+	VFMADD213PS  constant645<>+0(SB), Y0, Y3
+	VFMADD213PS  constant645<>+0(SB), Y4, Y7
+	VFMADD213PS  constant646<>+0(SB), Y0, Y3
+	VFMADD213PS  constant646<>+0(SB), Y4, Y7
 	VMOVDQU      Y0, Y0
 	VMOVDQU      Y4, Y4
 	VFMADD231PS  Y3, Y1, Y0
 	VFMADD231PS  Y7, Y6, Y4
-	VMULPS       constant32<>+0(SB), Y2, Y1
-	VMULPS       constant32<>+0(SB), Y5, Y3
+	VMULPS       constant646<>+0(SB), Y2, Y1
+	VMULPS       constant646<>+0(SB), Y5, Y3
 	VROUNDPS     $0x09, Y1, Y1
 	VROUNDPS     $0x09, Y3, Y6
-	VADDPS       constant26<>+0(SB), Y1, Y3
-	VADDPS       constant26<>+0(SB), Y6, Y7
+	VADDPS       constant640<>+0(SB), Y1, Y3
+	VADDPS       constant640<>+0(SB), Y6, Y7
 	VPSLLD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y7, Y8
 	VMOVDQU      Y3, Y7
@@ -8415,8 +16493,8 @@ loop3:
 	VFMADD231PS  Y8, Y4, Y9
 	VSUBPS       Y1, Y2, Y0
 	VSUBPS       Y6, Y5, Y1
-	VADDPS       constant26<>+0(SB), Y0, Y0
-	VADDPS       constant26<>+0(SB), Y1, Y1
+	VADDPS       constant640<>+0(SB), Y0, Y0
+	VADDPS       constant640<>+0(SB), Y1, Y1
 	VPSLLD       $0x17, Y0, Y0
 	VPSLLD       $0x17, Y1, Y1
 	VMULPS       Y0, Y7, Y0
@@ -8441,34 +16519,34 @@ loop4:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant25<>+0(SB), Y1
+	VMOVDQU      constant639<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant24<>+0(SB), Y1
+	VMOVDQU      constant638<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
-	VMOVDQU      constant26<>+0(SB), Y1
-	VFMADD231PS  constant27<>+0(SB), Y0, Y1
-	VSUBPS       constant26<>+0(SB), Y1, Y2
+	VMOVDQU      constant640<>+0(SB), Y1
+	VFMADD231PS  constant641<>+0(SB), Y0, Y1
+	VSUBPS       constant640<>+0(SB), Y1, Y2
 	VPSLLD       $0x17, Y1, Y1
 	VMOVDQU      Y0, Y0
-	VFNMADD231PS constant16<>+0(SB), Y2, Y0
+	VFNMADD231PS constant630<>+0(SB), Y2, Y0
 	VMOVDQU      Y0, Y0
-	VFNMADD231PS constant17<>+0(SB), Y2, Y0
+	VFNMADD231PS constant631<>+0(SB), Y2, Y0
 	VMULPS       Y0, Y0, Y1
-	VMOVDQU      constant28<>+0(SB), Y3
-	VFMADD213PS  constant29<>+0(SB), Y0, Y3
-	VFMADD213PS  constant30<>+0(SB), Y0, Y3
-	VFMADD213PS  constant31<>+0(SB), Y0, Y3
-	VFMADD213PS  constant32<>+0(SB), Y0, Y3
+	VMOVDQU      constant642<>+0(SB), Y3
+	VFMADD213PS  constant643<>+0(SB), Y0, Y3
+	VFMADD213PS  constant644<>+0(SB), Y0, Y3
+	VFMADD213PS  constant645<>+0(SB), Y0, Y3
+	VFMADD213PS  constant646<>+0(SB), Y0, Y3
 	VMOVDQU      Y0, Y0
 	VFMADD231PS  Y3, Y1, Y0
-	VMULPS       constant32<>+0(SB), Y2, Y1
+	VMULPS       constant646<>+0(SB), Y2, Y1
 	VROUNDPS     $0x09, Y1, Y1
-	VADDPS       constant26<>+0(SB), Y1, Y3
+	VADDPS       constant640<>+0(SB), Y1, Y3
 	VPSLLD       $0x17, Y3, Y3
 	VMOVDQU      Y3, Y4
 	VFMADD231PS  Y3, Y0, Y4
 	VSUBPS       Y1, Y2, Y0
-	VADDPS       constant26<>+0(SB), Y0, Y0
+	VADDPS       constant640<>+0(SB), Y0, Y0
 	VPSLLD       $0x17, Y0, Y0
 	VMULPS       Y0, Y4, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -8512,68 +16590,68 @@ loop3:
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      32(BX)(AX*8), Y2
-	VMOVDQU      constant56<>+0(SB), Y1
-	VMOVDQU      constant56<>+0(SB), Y3
+	VMOVDQU      constant670<>+0(SB), Y1
+	VMOVDQU      constant670<>+0(SB), Y3
 	VMAXPD       Y0, Y1, Y0
 	VMAXPD       Y2, Y3, Y2
-	VMOVDQU      constant55<>+0(SB), Y1
-	VMOVDQU      constant55<>+0(SB), Y3
+	VMOVDQU      constant669<>+0(SB), Y1
+	VMOVDQU      constant669<>+0(SB), Y3
 	VMINPD       Y0, Y1, Y0
 	VMINPD       Y2, Y3, Y3
-	VMOVDQU      constant57<>+0(SB), Y1
-	VMOVDQU      constant57<>+0(SB), Y4
-	VFMADD231PD  constant58<>+0(SB), Y0, Y1
-	VFMADD231PD  constant58<>+0(SB), Y3, Y4
-	VSUBPD       constant57<>+0(SB), Y1, Y2
-	VSUBPD       constant57<>+0(SB), Y4, Y5
+	VMOVDQU      constant671<>+0(SB), Y1
+	VMOVDQU      constant671<>+0(SB), Y4
+	VFMADD231PD  constant672<>+0(SB), Y0, Y1
+	VFMADD231PD  constant672<>+0(SB), Y3, Y4
+	VSUBPD       constant671<>+0(SB), Y1, Y2
+	VSUBPD       constant671<>+0(SB), Y4, Y5
 	VPSLLQ       $0x34, Y1, Y1
 	VPSLLQ       $0x34, Y4, Y1
 	VMOVDQU      Y0, Y0
 	VMOVDQU      Y3, Y1
-	VFNMADD231PD constant43<>+0(SB), Y2, Y0
-	VFNMADD231PD constant43<>+0(SB), Y5, Y1
+	VFNMADD231PD constant657<>+0(SB), Y2, Y0
+	VFNMADD231PD constant657<>+0(SB), Y5, Y1
 	VMOVDQU      Y0, Y0
 	VMOVDQU      Y1, Y7
-	VFNMADD231PD constant44<>+0(SB), Y2, Y0
-	VFNMADD231PD constant44<>+0(SB), Y5, Y7
+	VFNMADD231PD constant658<>+0(SB), Y2, Y0
+	VFNMADD231PD constant658<>+0(SB), Y5, Y7
 	VMULPD       Y0, Y0, Y1
 	VMULPD       Y7, Y7, Y8
 	VMULPD       Y0, Y0, Y3
 	VMULPD       Y7, Y7, Y9
-	VMOVDQU      constant59<>+0(SB), Y4
-	VMOVDQU      constant59<>+0(SB), Y10
-	VFMADD213PD  constant60<>+0(SB), Y3, Y4
-	VFMADD213PD  constant60<>+0(SB), Y9, Y10
-	VFMADD213PD  constant61<>+0(SB), Y3, Y4
-	VFMADD213PD  constant61<>+0(SB), Y9, Y10
-	VFMADD213PD  constant62<>+0(SB), Y3, Y4
-	VFMADD213PD  constant62<>+0(SB), Y9, Y10
-	VFMADD213PD  constant63<>+0(SB), Y3, Y4
-	VFMADD213PD  constant63<>+0(SB), Y9, Y10
-	VMOVDQU      constant64<>+0(SB), Y6
-	VMOVDQU      constant64<>+0(SB), Y11
-	VFMADD213PD  constant65<>+0(SB), Y3, Y6
-	VFMADD213PD  constant65<>+0(SB), Y9, Y11
-	VFMADD213PD  constant66<>+0(SB), Y3, Y6
-	VFMADD213PD  constant66<>+0(SB), Y9, Y11
-	VFMADD213PD  constant67<>+0(SB), Y3, Y6
-	VFMADD213PD  constant67<>+0(SB), Y9, Y11
-	VFMADD213PD  constant68<>+0(SB), Y3, Y6
-	VFMADD213PD  constant68<>+0(SB), Y9, Y11
-	VFMADD213PD  constant69<>+0(SB), Y3, Y6
-	VFMADD213PD  constant69<>+0(SB), Y9, Y11
+	VMOVDQU      constant673<>+0(SB), Y4
+	VMOVDQU      constant673<>+0(SB), Y10
+	VFMADD213PD  constant674<>+0(SB), Y3, Y4
+	VFMADD213PD  constant674<>+0(SB), Y9, Y10
+	VFMADD213PD  constant675<>+0(SB), Y3, Y4
+	VFMADD213PD  constant675<>+0(SB), Y9, Y10
+	VFMADD213PD  constant676<>+0(SB), Y3, Y4
+	VFMADD213PD  constant676<>+0(SB), Y9, Y10
+	VFMADD213PD  constant677<>+0(SB), Y3, Y4
+	VFMADD213PD  constant677<>+0(SB), Y9, Y10
+	VMOVDQU      constant678<>+0(SB), Y6
+	VMOVDQU      constant678<>+0(SB), Y11
+	VFMADD213PD  constant679<>+0(SB), Y3, Y6
+	VFMADD213PD  constant679<>+0(SB), Y9, Y11
+	VFMADD213PD  constant680<>+0(SB), Y3, Y6
+	VFMADD213PD  constant680<>+0(SB), Y9, Y11
+	VFMADD213PD  constant681<>+0(SB), Y3, Y6
+	VFMADD213PD  constant681<>+0(SB), Y9, Y11
+	VFMADD213PD  constant682<>+0(SB), Y3, Y6
+	VFMADD213PD  constant682<>+0(SB), Y9, Y11
+	VFMADD213PD  constant683<>+0(SB), Y3, Y6
+	VFMADD213PD  constant683<>+0(SB), Y9, Y11
 	VFMADD213PD  Y6, Y0, Y4
 	VFMADD213PD  Y11, Y7, Y10
 	VMOVDQU      Y0, Y0
 	VMOVDQU      Y7, Y3
 	VFMADD231PD  Y4, Y1, Y0
 	VFMADD231PD  Y10, Y8, Y3
-	VMULPD       constant69<>+0(SB), Y2, Y1
-	VMULPD       constant69<>+0(SB), Y5, Y4
+	VMULPD       constant683<>+0(SB), Y2, Y1
+	VMULPD       constant683<>+0(SB), Y5, Y4
 	VROUNDPD     $0x09, Y1, Y1
 	VROUNDPD     $0x09, Y4, Y6
-	VADDPD       constant57<>+0(SB), Y1, Y4
-	VADDPD       constant57<>+0(SB), Y6, Y7
+	VADDPD       constant671<>+0(SB), Y1, Y4
+	VADDPD       constant671<>+0(SB), Y6, Y7
 	VPSLLQ       $0x34, Y4, Y4
 	VPSLLQ       $0x34, Y7, Y8
 	VMOVDQU      Y4, Y7
@@ -8582,8 +16660,8 @@ loop3:
 	VFMADD231PD  Y8, Y3, Y9
 	VSUBPD       Y1, Y2, Y0
 	VSUBPD       Y6, Y5, Y1
-	VADDPD       constant57<>+0(SB), Y0, Y0
-	VADDPD       constant57<>+0(SB), Y1, Y1
+	VADDPD       constant671<>+0(SB), Y0, Y0
+	VADDPD       constant671<>+0(SB), Y1, Y1
 	VPSLLQ       $0x34, Y0, Y0
 	VPSLLQ       $0x34, Y1, Y1
 	VMULPD       Y0, Y7, Y0
@@ -8608,42 +16686,42 @@ loop4:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant56<>+0(SB), Y1
+	VMOVDQU      constant670<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant55<>+0(SB), Y1
+	VMOVDQU      constant669<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
-	VMOVDQU      constant57<>+0(SB), Y1
-	VFMADD231PD  constant58<>+0(SB), Y0, Y1
-	VSUBPD       constant57<>+0(SB), Y1, Y2
+	VMOVDQU      constant671<>+0(SB), Y1
+	VFMADD231PD  constant672<>+0(SB), Y0, Y1
+	VSUBPD       constant671<>+0(SB), Y1, Y2
 	VPSLLQ       $0x34, Y1, Y1
 	VMOVDQU      Y0, Y0
-	VFNMADD231PD constant43<>+0(SB), Y2, Y0
+	VFNMADD231PD constant657<>+0(SB), Y2, Y0
 	VMOVDQU      Y0, Y0
-	VFNMADD231PD constant44<>+0(SB), Y2, Y0
+	VFNMADD231PD constant658<>+0(SB), Y2, Y0
 	VMULPD       Y0, Y0, Y1
 	VMULPD       Y0, Y0, Y3
-	VMOVDQU      constant59<>+0(SB), Y4
-	VFMADD213PD  constant60<>+0(SB), Y3, Y4
-	VFMADD213PD  constant61<>+0(SB), Y3, Y4
-	VFMADD213PD  constant62<>+0(SB), Y3, Y4
-	VFMADD213PD  constant63<>+0(SB), Y3, Y4
-	VMOVDQU      constant64<>+0(SB), Y5
-	VFMADD213PD  constant65<>+0(SB), Y3, Y5
-	VFMADD213PD  constant66<>+0(SB), Y3, Y5
-	VFMADD213PD  constant67<>+0(SB), Y3, Y5
-	VFMADD213PD  constant68<>+0(SB), Y3, Y5
-	VFMADD213PD  constant69<>+0(SB), Y3, Y5
+	VMOVDQU      constant673<>+0(SB), Y4
+	VFMADD213PD  constant674<>+0(SB), Y3, Y4
+	VFMADD213PD  constant675<>+0(SB), Y3, Y4
+	VFMADD213PD  constant676<>+0(SB), Y3, Y4
+	VFMADD213PD  constant677<>+0(SB), Y3, Y4
+	VMOVDQU      constant678<>+0(SB), Y5
+	VFMADD213PD  constant679<>+0(SB), Y3, Y5
+	VFMADD213PD  constant680<>+0(SB), Y3, Y5
+	VFMADD213PD  constant681<>+0(SB), Y3, Y5
+	VFMADD213PD  constant682<>+0(SB), Y3, Y5
+	VFMADD213PD  constant683<>+0(SB), Y3, Y5
 	VFMADD213PD  Y5, Y0, Y4
 	VMOVDQU      Y0, Y0
 	VFMADD231PD  Y4, Y1, Y0
-	VMULPD       constant69<>+0(SB), Y2, Y1
+	VMULPD       constant683<>+0(SB), Y2, Y1
 	VROUNDPD     $0x09, Y1, Y1
-	VADDPD       constant57<>+0(SB), Y1, Y3
+	VADDPD       constant671<>+0(SB), Y1, Y3
 	VPSLLQ       $0x34, Y3, Y3
 	VMOVDQU      Y3, Y4
 	VFMADD231PD  Y3, Y0, Y4
 	VSUBPD       Y1, Y2, Y0
-	VADDPD       constant57<>+0(SB), Y0, Y0
+	VADDPD       constant671<>+0(SB), Y0, Y0
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y4, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -8682,32 +16760,32 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant81<>+0(SB), Y1
+	VMOVDQU      constant695<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y1
-	VMOVDQU      constant82<>+0(SB), Y2
+	VMOVDQU      constant696<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMOVDQU      constant83<>+0(SB), Y2
-	VFMADD231PS  constant27<>+0(SB), Y1, Y2
-	VSUBPS       constant83<>+0(SB), Y2, Y3
+	VMOVDQU      constant697<>+0(SB), Y2
+	VFMADD231PS  constant641<>+0(SB), Y1, Y2
+	VSUBPS       constant697<>+0(SB), Y2, Y3
 	VPSLLD       $0x17, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant16<>+0(SB), Y3, Y1
+	VFNMADD231PS constant630<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant17<>+0(SB), Y3, Y1
+	VFNMADD231PS constant631<>+0(SB), Y3, Y1
 	VMULPS       Y1, Y1, Y3
-	VMOVDQU      constant28<>+0(SB), Y4
-	VFMADD213PS  constant29<>+0(SB), Y1, Y4
-	VFMADD213PS  constant30<>+0(SB), Y1, Y4
-	VFMADD213PS  constant31<>+0(SB), Y1, Y4
-	VFMADD213PS  constant32<>+0(SB), Y1, Y4
+	VMOVDQU      constant642<>+0(SB), Y4
+	VFMADD213PS  constant643<>+0(SB), Y1, Y4
+	VFMADD213PS  constant644<>+0(SB), Y1, Y4
+	VFMADD213PS  constant645<>+0(SB), Y1, Y4
+	VFMADD213PS  constant646<>+0(SB), Y1, Y4
 	VMOVDQU      Y1, Y1
 	VFMADD231PS  Y4, Y3, Y1
-	VSUBPS       constant32<>+0(SB), Y2, Y3
+	VSUBPS       constant646<>+0(SB), Y2, Y3
 	VMOVDQU      Y3, Y3
 	VFMADD231PS  Y2, Y1, Y3
-	VMOVDQU      constant6<>+0(SB), Y1
+	VMOVDQU      constant620<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VCMPPS       $0x11, constant84<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, constant698<>+0(SB), Y1, Y1
 	VADDPS       Y3, Y3, Y2
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -8717,29 +16795,29 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant81<>+0(SB)/8, $0xc2200000c2200000
-DATA constant81<>+8(SB)/8, $0xc2200000c2200000
-DATA constant81<>+16(SB)/8, $0xc2200000c2200000
-DATA constant81<>+24(SB)/8, $0xc2200000c2200000
-GLOBL constant81<>(SB), RODATA|NOPTR, $32
+DATA constant695<>+0(SB)/8, $0xc2200000c2200000
+DATA constant695<>+8(SB)/8, $0xc2200000c2200000
+DATA constant695<>+16(SB)/8, $0xc2200000c2200000
+DATA constant695<>+24(SB)/8, $0xc2200000c2200000
+GLOBL constant695<>(SB), RODATA|NOPTR, $32
 
-DATA constant82<>+0(SB)/8, $0x42b2000042b20000
-DATA constant82<>+8(SB)/8, $0x42b2000042b20000
-DATA constant82<>+16(SB)/8, $0x42b2000042b20000
-DATA constant82<>+24(SB)/8, $0x42b2000042b20000
-GLOBL constant82<>(SB), RODATA|NOPTR, $32
+DATA constant696<>+0(SB)/8, $0x42b2000042b20000
+DATA constant696<>+8(SB)/8, $0x42b2000042b20000
+DATA constant696<>+16(SB)/8, $0x42b2000042b20000
+DATA constant696<>+24(SB)/8, $0x42b2000042b20000
+GLOBL constant696<>(SB), RODATA|NOPTR, $32
 
-DATA constant83<>+0(SB)/8, $0x4b40007e4b40007e
-DATA constant83<>+8(SB)/8, $0x4b40007e4b40007e
-DATA constant83<>+16(SB)/8, $0x4b40007e4b40007e
-DATA constant83<>+24(SB)/8, $0x4b40007e4b40007e
-GLOBL constant83<>(SB), RODATA|NOPTR, $32
+DATA constant697<>+0(SB)/8, $0x4b40007e4b40007e
+DATA constant697<>+8(SB)/8, $0x4b40007e4b40007e
+DATA constant697<>+16(SB)/8, $0x4b40007e4b40007e
+DATA constant697<>+24(SB)/8, $0x4b40007e4b40007e
+GLOBL constant697<>(SB), RODATA|NOPTR, $32
 
-DATA constant84<>+0(SB)/8, $0x2180000021800000
-DATA constant84<>+8(SB)/8, $0x2180000021800000
-DATA constant84<>+16(SB)/8, $0x2180000021800000
-DATA constant84<>+24(SB)/8, $0x2180000021800000
-GLOBL constant84<>(SB), RODATA|NOPTR, $32
+DATA constant698<>+0(SB)/8, $0x2180000021800000
+DATA constant698<>+8(SB)/8, $0x2180000021800000
+DATA constant698<>+16(SB)/8, $0x2180000021800000
+DATA constant698<>+24(SB)/8, $0x2180000021800000
+GLOBL constant698<>(SB), RODATA|NOPTR, $32
 
 // func opExpm1Float64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -8770,40 +16848,40 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant85<>+0(SB), Y1
+	VMOVDQU      constant699<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y1
-	VMOVDQU      constant86<>+0(SB), Y2
+	VMOVDQU      constant700<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
-	VMOVDQU      constant87<>+0(SB), Y2
-	VFMADD231PD  constant58<>+0(SB), Y1, Y2
-	VSUBPD       constant87<>+0(SB), Y2, Y3
+	VMOVDQU      constant701<>+0(SB), Y2
+	VFMADD231PD  constant672<>+0(SB), Y1, Y2
+	VSUBPD       constant701<>+0(SB), Y2, Y3
 	VPSLLQ       $0x34, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant43<>+0(SB), Y3, Y1
+	VFNMADD231PD constant657<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant44<>+0(SB), Y3, Y1
+	VFNMADD231PD constant658<>+0(SB), Y3, Y1
 	VMULPD       Y1, Y1, Y3
 	VMULPD       Y1, Y1, Y4
-	VMOVDQU      constant59<>+0(SB), Y5
-	VFMADD213PD  constant60<>+0(SB), Y4, Y5
-	VFMADD213PD  constant61<>+0(SB), Y4, Y5
-	VFMADD213PD  constant62<>+0(SB), Y4, Y5
-	VFMADD213PD  constant63<>+0(SB), Y4, Y5
-	VMOVDQU      constant64<>+0(SB), Y6
-	VFMADD213PD  constant65<>+0(SB), Y4, Y6
-	VFMADD213PD  constant66<>+0(SB), Y4, Y6
-	VFMADD213PD  constant67<>+0(SB), Y4, Y6
-	VFMADD213PD  constant68<>+0(SB), Y4, Y6
-	VFMADD213PD  constant69<>+0(SB), Y4, Y6
+	VMOVDQU      constant673<>+0(SB), Y5
+	VFMADD213PD  constant674<>+0(SB), Y4, Y5
+	VFMADD213PD  constant675<>+0(SB), Y4, Y5
+	VFMADD213PD  constant676<>+0(SB), Y4, Y5
+	VFMADD213PD  constant677<>+0(SB), Y4, Y5
+	VMOVDQU      constant678<>+0(SB), Y6
+	VFMADD213PD  constant679<>+0(SB), Y4, Y6
+	VFMADD213PD  constant680<>+0(SB), Y4, Y6
+	VFMADD213PD  constant681<>+0(SB), Y4, Y6
+	VFMADD213PD  constant682<>+0(SB), Y4, Y6
+	VFMADD213PD  constant683<>+0(SB), Y4, Y6
 	VFMADD213PD  Y6, Y1, Y5
 	VMOVDQU      Y1, Y1
 	VFMADD231PD  Y5, Y3, Y1
-	VSUBPD       constant69<>+0(SB), Y2, Y3
+	VSUBPD       constant683<>+0(SB), Y2, Y3
 	VMOVDQU      Y3, Y3
 	VFMADD231PD  Y2, Y1, Y3
-	VMOVDQU      constant33<>+0(SB), Y1
+	VMOVDQU      constant647<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VCMPPD       $0x11, constant88<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, constant702<>+0(SB), Y1, Y1
 	VADDPD       Y3, Y3, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -8813,29 +16891,29 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant85<>+0(SB)/8, $0xc044000000000000
-DATA constant85<>+8(SB)/8, $0xc044000000000000
-DATA constant85<>+16(SB)/8, $0xc044000000000000
-DATA constant85<>+24(SB)/8, $0xc044000000000000
-GLOBL constant85<>(SB), RODATA|NOPTR, $32
+DATA constant699<>+0(SB)/8, $0xc044000000000000
+DATA constant699<>+8(SB)/8, $0xc044000000000000
+DATA constant699<>+16(SB)/8, $0xc044000000000000
+DATA constant699<>+24(SB)/8, $0xc044000000000000
+GLOBL constant699<>(SB), RODATA|NOPTR, $32
 
-DATA constant86<>+0(SB)/8, $0x4086300000000000
-DATA constant86<>+8(SB)/8, $0x4086300000000000
-DATA constant86<>+16(SB)/8, $0x4086300000000000
-DATA constant86<>+24(SB)/8, $0x4086300000000000
-GLOBL constant86<>(SB), RODATA|NOPTR, $32
+DATA constant700<>+0(SB)/8, $0x4086300000000000
+DATA constant700<>+8(SB)/8, $0x4086300000000000
+DATA constant700<>+16(SB)/8, $0x4086300000000000
+DATA constant700<>+24(SB)/8, $0x4086300000000000
+GLOBL constant700<>(SB), RODATA|NOPTR, $32
 
-DATA constant87<>+0(SB)/8, $0x43380000000003fe
-DATA constant87<>+8(SB)/8, $0x43380000000003fe
-DATA constant87<>+16(SB)/8, $0x43380000000003fe
-DATA constant87<>+24(SB)/8, $0x43380000000003fe
-GLOBL constant87<>(SB), RODATA|NOPTR, $32
+DATA constant701<>+0(SB)/8, $0x43380000000003fe
+DATA constant701<>+8(SB)/8, $0x43380000000003fe
+DATA constant701<>+16(SB)/8, $0x43380000000003fe
+DATA constant701<>+24(SB)/8, $0x43380000000003fe
+GLOBL constant701<>(SB), RODATA|NOPTR, $32
 
-DATA constant88<>+0(SB)/8, $0x3c30000000000000
-DATA constant88<>+8(SB)/8, $0x3c30000000000000
-DATA constant88<>+16(SB)/8, $0x3c30000000000000
-DATA constant88<>+24(SB)/8, $0x3c30000000000000
-GLOBL constant88<>(SB), RODATA|NOPTR, $32
+DATA constant702<>+0(SB)/8, $0x3c30000000000000
+DATA constant702<>+8(SB)/8, $0x3c30000000000000
+DATA constant702<>+16(SB)/8, $0x3c30000000000000
+DATA constant702<>+24(SB)/8, $0x3c30000000000000
+GLOBL constant702<>(SB), RODATA|NOPTR, $32
 
 // func opLogFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -8871,46 +16949,46 @@ loop3:
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      32(BX)(AX*4), Y3
-	VCMPPS       $0x11, constant7<>+0(SB), Y0, Y1
-	VCMPPS       $0x11, constant7<>+0(SB), Y3, Y4
-	VMULPS       constant8<>+0(SB), Y0, Y2
-	VMULPS       constant8<>+0(SB), Y3, Y5
+	VCMPPS       $0x11, constant621<>+0(SB), Y0, Y1
+	VCMPPS       $0x11, constant621<>+0(SB), Y3, Y4
+	VMULPS       constant622<>+0(SB), Y0, Y2
+	VMULPS       constant622<>+0(SB), Y3, Y5
 	VBLENDVPS    Y1, Y2, Y0, Y2
 	VBLENDVPS    Y4, Y5, Y3, Y5
-	VPSUBD       constant9<>+0(SB), Y2, Y2
-	VPSUBD       constant9<>+0(SB), Y5, Y5
-	VPADDD       constant10<>+0(SB), Y2, Y2
-	VPADDD       constant10<>+0(SB), Y5, Y6
+	VPSUBD       constant623<>+0(SB), Y2, Y2
+	VPSUBD       constant623<>+0(SB), Y5, Y5
+	VPADDD       constant624<>+0(SB), Y2, Y2
+	VPADDD       constant624<>+0(SB), Y5, Y6
 	VPSRLD       $0x17, Y2, Y5
 	VPSRLD       $0x17, Y6, Y7
-	VPOR         constant11<>+0(SB), Y5, Y5
-	VPOR         constant11<>+0(SB), Y7, Y7
-	VSUBPS       constant12<>+0(SB), Y5, Y5
-	VSUBPS       constant12<>+0(SB), Y7, Y7
-	VPAND        constant13<>+0(SB), Y2, Y2
-	VPAND        constant13<>+0(SB), Y6, Y6
-	VPADDD       constant9<>+0(SB), Y2, Y2
-	VPADDD       constant9<>+0(SB), Y6, Y6
-	VPAND        constant14<>+0(SB), Y1, Y1
-	VPAND        constant14<>+0(SB), Y4, Y4
+	VPOR         constant625<>+0(SB), Y5, Y5
+	VPOR         constant625<>+0(SB), Y7, Y7
+	VSUBPS       constant626<>+0(SB), Y5, Y5
+	VSUBPS       constant626<>+0(SB), Y7, Y7
+	VPAND        constant627<>+0(SB), Y2, Y2
+	VPAND        constant627<>+0(SB), Y6, Y6
+	VPADDD       constant623<>+0(SB), Y2, Y2
+	VPADDD       constant623<>+0(SB), Y6, Y6
+	VPAND        constant628<>+0(SB), Y1, Y1
+	VPAND        constant628<>+0(SB), Y4, Y4
 	VSUBPS       Y1, Y5, Y1
 	VSUBPS       Y4, Y7, Y4
-	VSUBPS       constant10<>+0(SB), Y2, Y2
-	VSUBPS       constant10<>+0(SB), Y6, Y6
-	VADDPS       constant15<>+0(SB), Y2, Y5
-	VADDPS       constant15<>+0(SB), Y6, Y7
+	VSUBPS       constant624<>+0(SB), Y2, Y2
+	VSUBPS       constant624<>+0(SB), Y6, Y6
+	VADDPS       constant629<>+0(SB), Y2, Y5
+	VADDPS       constant629<>+0(SB), Y6, Y7
 	VDIVPS       Y5, Y2, Y5
 	VDIVPS       Y7, Y6, Y9
 	VMULPS       Y5, Y5, Y7
 	VMULPS       Y9, Y9, Y10
-	VMOVDQU      constant18<>+0(SB), Y8
-	VMOVDQU      constant18<>+0(SB), Y11
-	VFMADD213PS  constant19<>+0(SB), Y7, Y8
-	VFMADD213PS  constant19<>+0(SB), Y10, Y11
-	VFMADD213PS  constant20<>+0(SB), Y7, Y8
-	VFMADD213PS  constant20<>+0(SB), Y10, Y11
-	VFMADD213PS  constant21<>+0(SB), Y7, Y8
-	VFMADD213PS  constant21<>+0(SB), Y10, Y11
+	VMOVDQU      constant632<>+0(SB), Y8
+	VMOVDQU      constant632<>+0(SB), Y11
+	VFMADD213PS  constant633<>+0(SB), Y7, Y8
+	VFMADD213PS  constant633<>+0(SB), Y10, Y11
+	VFMADD213PS  constant634<>+0(SB), Y7, Y8
+	VFMADD213PS  constant634<>+0(SB), Y10, Y11
+	VFMADD213PS  constant635<>+0(SB), Y7, Y8
+	VFMADD213PS  constant635<>+0(SB), Y10, Y11
 	VMULPS       Y8, Y7, Y7
 	VMULPS       Y11, Y10, Y8
 	VSUBPS       Y7, Y2, Y7
@@ -8921,22 +16999,22 @@ loop3:
 	VFNMADD231PS Y8, Y9, Y6
 	VMOVDQU      Y2, Y2
 	VMOVDQU      Y6, Y5
-	VFMADD231PS  constant17<>+0(SB), Y1, Y2
-	VFMADD231PS  constant17<>+0(SB), Y4, Y5
+	VFMADD231PS  constant631<>+0(SB), Y1, Y2
+	VFMADD231PS  constant631<>+0(SB), Y4, Y5
 	VMOVDQU      Y2, Y2
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant16<>+0(SB), Y1, Y2
-	VFMADD231PS  constant16<>+0(SB), Y4, Y5
-	VCMPPS       $0x15, constant22<>+0(SB), Y0, Y1
-	VCMPPS       $0x15, constant22<>+0(SB), Y3, Y4
+	VFMADD231PS  constant630<>+0(SB), Y1, Y2
+	VFMADD231PS  constant630<>+0(SB), Y4, Y5
+	VCMPPS       $0x15, constant636<>+0(SB), Y0, Y1
+	VCMPPS       $0x15, constant636<>+0(SB), Y3, Y4
 	VBLENDVPS    Y1, Y0, Y2, Y1
 	VBLENDVPS    Y4, Y3, Y5, Y4
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x00, Y2, Y0, Y2
 	VCMPPS       $0x00, Y5, Y3, Y5
-	VBLENDVPS    Y2, constant23<>+0(SB), Y1, Y1
-	VBLENDVPS    Y5, constant23<>+0(SB), Y4, Y4
+	VBLENDVPS    Y2, constant637<>+0(SB), Y1, Y1
+	VBLENDVPS    Y5, constant637<>+0(SB), Y4, Y4
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x11, Y2, Y0, Y0
@@ -8963,39 +17041,39 @@ loop4:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VCMPPS       $0x11, constant7<>+0(SB), Y0, Y1
-	VMULPS       constant8<>+0(SB), Y0, Y2
+	VCMPPS       $0x11, constant621<>+0(SB), Y0, Y1
+	VMULPS       constant622<>+0(SB), Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y2
-	VPSUBD       constant9<>+0(SB), Y2, Y2
-	VPADDD       constant10<>+0(SB), Y2, Y2
+	VPSUBD       constant623<>+0(SB), Y2, Y2
+	VPADDD       constant624<>+0(SB), Y2, Y2
 	VPSRLD       $0x17, Y2, Y3
-	VPOR         constant11<>+0(SB), Y3, Y3
-	VSUBPS       constant12<>+0(SB), Y3, Y3
-	VPAND        constant13<>+0(SB), Y2, Y2
-	VPADDD       constant9<>+0(SB), Y2, Y2
-	VPAND        constant14<>+0(SB), Y1, Y1
+	VPOR         constant625<>+0(SB), Y3, Y3
+	VSUBPS       constant626<>+0(SB), Y3, Y3
+	VPAND        constant627<>+0(SB), Y2, Y2
+	VPADDD       constant623<>+0(SB), Y2, Y2
+	VPAND        constant628<>+0(SB), Y1, Y1
 	VSUBPS       Y1, Y3, Y1
-	VSUBPS       constant10<>+0(SB), Y2, Y2
-	VADDPS       constant15<>+0(SB), Y2, Y3
+	VSUBPS       constant624<>+0(SB), Y2, Y2
+	VADDPS       constant629<>+0(SB), Y2, Y3
 	VDIVPS       Y3, Y2, Y3
 	VMULPS       Y3, Y3, Y4
-	VMOVDQU      constant18<>+0(SB), Y5
-	VFMADD213PS  constant19<>+0(SB), Y4, Y5
-	VFMADD213PS  constant20<>+0(SB), Y4, Y5
-	VFMADD213PS  constant21<>+0(SB), Y4, Y5
+	VMOVDQU      constant632<>+0(SB), Y5
+	VFMADD213PS  constant633<>+0(SB), Y4, Y5
+	VFMADD213PS  constant634<>+0(SB), Y4, Y5
+	VFMADD213PS  constant635<>+0(SB), Y4, Y5
 	VMULPS       Y5, Y4, Y4
 	VSUBPS       Y4, Y2, Y4
 	VMOVDQU      Y2, Y2
 	VFNMADD231PS Y4, Y3, Y2
 	VMOVDQU      Y2, Y2
-	VFMADD231PS  constant17<>+0(SB), Y1, Y2
+	VFMADD231PS  constant631<>+0(SB), Y1, Y2
 	VMOVDQU      Y2, Y2
-	VFMADD231PS  constant16<>+0(SB), Y1, Y2
-	VCMPPS       $0x15, constant22<>+0(SB), Y0, Y1
+	VFMADD231PS  constant630<>+0(SB), Y1, Y2
+	VCMPPS       $0x15, constant636<>+0(SB), Y0, Y1
 	VBLENDVPS    Y1, Y0, Y2, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y2
-	VBLENDVPS    Y2, constant23<>+0(SB), Y1, Y1
+	VBLENDVPS    Y2, constant637<>+0(SB), Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VPOR         Y0, Y1, Y0
@@ -9040,56 +17118,56 @@ loop3:
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      32(BX)(AX*8), Y3
-	VCMPPD       $0x11, constant34<>+0(SB), Y0, Y1
-	VCMPPD       $0x11, constant34<>+0(SB), Y3, Y4
-	VMULPD       constant35<>+0(SB), Y0, Y2
-	VMULPD       constant35<>+0(SB), Y3, Y5
+	VCMPPD       $0x11, constant648<>+0(SB), Y0, Y1
+	VCMPPD       $0x11, constant648<>+0(SB), Y3, Y4
+	VMULPD       constant649<>+0(SB), Y0, Y2
+	VMULPD       constant649<>+0(SB), Y3, Y5
 	VBLENDVPD    Y1, Y2, Y0, Y2
 	VBLENDVPD    Y4, Y5, Y3, Y5
-	VPSUBQ       constant36<>+0(SB), Y2, Y2
-	VPSUBQ       constant36<>+0(SB), Y5, Y5
-	VPADDQ       constant37<>+0(SB), Y2, Y2
-	VPADDQ       constant37<>+0(SB), Y5, Y6
+	VPSUBQ       constant650<>+0(SB), Y2, Y2
+	VPSUBQ       constant650<>+0(SB), Y5, Y5
+	VPADDQ       constant651<>+0(SB), Y2, Y2
+	VPADDQ       constant651<>+0(SB), Y5, Y6
 	VPSRLQ       $0x34, Y2, Y5
 	VPSRLQ       $0x34, Y6, Y7
-	VPOR         constant38<>+0(SB), Y5, Y5
-	VPOR         constant38<>+0(SB), Y7, Y7
-	VSUBPD       constant39<>+0(SB), Y5, Y5
-	VSUBPD       constant39<>+0(SB), Y7, Y7
-	VPAND        constant40<>+0(SB), Y2, Y2
-	VPAND        constant40<>+0(SB), Y6, Y6
-	VPADDQ       constant36<>+0(SB), Y2, Y2
-	VPADDQ       constant36<>+0(SB), Y6, Y6
-	VPAND        constant41<>+0(SB), Y1, Y1
-	VPAND        constant41<>+0(SB), Y4, Y4
+	VPOR         constant652<>+0(SB), Y5, Y5
+	VPOR         constant652<>+0(SB), Y7, Y7
+	VSUBPD       constant653<>+0(SB), Y5, Y5
+	VSUBPD       constant653<>+0(SB), Y7, Y7
+	VPAND        constant654<>+0(SB), Y2, Y2
+	VPAND        constant654<>+0(SB), Y6, Y6
+	VPADDQ       constant650<>+0(SB), Y2, Y2
+	VPADDQ       constant650<>+0(SB), Y6, Y6
+	VPAND        constant655<>+0(SB), Y1, Y1
+	VPAND        constant655<>+0(SB), Y4, Y4
 	VSUBPD       Y1, Y5, Y1
 	VSUBPD       Y4, Y7, Y4
-	VSUBPD       constant37<>+0(SB), Y2, Y2
-	VSUBPD       constant37<>+0(SB), Y6, Y6
-	VADDPD       constant42<>+0(SB), Y2, Y5
-	VADDPD       constant42<>+0(SB), Y6, Y7
+	VSUBPD       constant651<>+0(SB), Y2, Y2
+	VSUBPD       constant651<>+0(SB), Y6, Y6
+	VADDPD       constant656<>+0(SB), Y2, Y5
+	VADDPD       constant656<>+0(SB), Y6, Y7
 	VDIVPD       Y5, Y2, Y5
 	VDIVPD       Y7, Y6, Y11
 	VMULPD       Y5, Y5, Y7
 	VMULPD       Y11, Y11, Y12
 	VMULPD       Y7, Y7, Y8
 	VMULPD       Y12, Y12, Y13
-	VMOVDQU      constant45<>+0(SB), Y9
-	VMOVDQU      constant45<>+0(SB), Y14
-	VFMADD213PD  constant46<>+0(SB), Y8, Y9
-	VFMADD213PD  constant46<>+0(SB), Y13, Y14
-	VFMADD213PD  constant47<>+0(SB), Y8, Y9
-	VFMADD213PD  constant47<>+0(SB), Y13, Y14
-	VFMADD213PD  constant48<>+0(SB), Y8, Y9
-	VFMADD213PD  constant48<>+0(SB), Y13, Y14
-	VMOVDQU      constant49<>+0(SB), Y10
-	VMOVDQU      constant49<>+0(SB), Y15
-	VFMADD213PD  constant50<>+0(SB), Y8, Y10
-	VFMADD213PD  constant50<>+0(SB), Y13, Y15
-	VFMADD213PD  constant51<>+0(SB), Y8, Y10
-	VFMADD213PD  constant51<>+0(SB), Y13, Y15
-	VFMADD213PD  constant52<>+0(SB), Y8, Y10
-	VFMADD213PD  constant52<>+0(SB), Y13, Y15
+	VMOVDQU      constant659<>+0(SB), Y9
+	VMOVDQU      constant659<>+0(SB), Y14
+	VFMADD213PD  constant660<>+0(SB), Y8, Y9
+	VFMADD213PD  constant660<>+0(SB), Y13, Y14
+	VFMADD213PD  constant661<>+0(SB), Y8, Y9
+	VFMADD213PD  constant661<>+0(SB), Y13, Y14
+	VFMADD213PD  constant662<>+0(SB), Y8, Y9
+	VFMADD213PD  constant662<>+0(SB), Y13, Y14
+	VMOVDQU      constant663<>+0(SB), Y10
+	VMOVDQU      constant663<>+0(SB), Y15
+	VFMADD213PD  constant664<>+0(SB), Y8, Y10
+	VFMADD213PD  constant664<>+0(SB), Y13, Y15
+	VFMADD213PD  constant665<>+0(SB), Y8, Y10
+	VFMADD213PD  constant665<>+0(SB), Y13, Y15
+	VFMADD213PD  constant666<>+0(SB), Y8, Y10
+	VFMADD213PD  constant666<>+0(SB), Y13, Y15
 	VFMADD213PD  Y10, Y7, Y9
 	VFMADD213PD  Y15, Y12, Y14
 	VMULPD       Y9, Y7, Y7
@@ -9102,22 +17180,22 @@ loop3:
 	VFNMADD231PD Y8, Y11, Y6
 	VMOVDQU      Y2, Y2
 	VMOVDQU      Y6, Y5
-	VFMADD231PD  constant44<>+0(SB), Y1, Y2
-	VFMADD231PD  constant44<>+0(SB), Y4, Y5
+	VFMADD231PD  constant658<>+0(SB), Y1, Y2
+	VFMADD231PD  constant658<>+0(SB), Y4, Y5
 	VMOVDQU      Y2, Y2
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant43<>+0(SB), Y1, Y2
-	VFMADD231PD  constant43<>+0(SB), Y4, Y5
-	VCMPPD       $0x15, constant53<>+0(SB), Y0, Y1
-	VCMPPD       $0x15, constant53<>+0(SB), Y3, Y4
+	VFMADD231PD  constant657<>+0(SB), Y1, Y2
+	VFMADD231PD  constant657<>+0(SB), Y4, Y5
+	VCMPPD       $0x15, constant667<>+0(SB), Y0, Y1
+	VCMPPD       $0x15, constant667<>+0(SB), Y3, Y4
 	VBLENDVPD    Y1, Y0, Y2, Y1
 	VBLENDVPD    Y4, Y3, Y5, Y4
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y5, Y5, Y5
 	VCMPPD       $0x00, Y2, Y0, Y2
 	VCMPPD       $0x00, Y5, Y3, Y5
-	VBLENDVPD    Y2, constant54<>+0(SB), Y1, Y1
-	VBLENDVPD    Y5, constant54<>+0(SB), Y4, Y4
+	VBLENDVPD    Y2, constant668<>+0(SB), Y1, Y1
+	VBLENDVPD    Y5, constant668<>+0(SB), Y4, Y4
 	VXORPS       Y2, Y2, Y2
 	VXORPS       Y5, Y5, Y5
 	VCMPPD       $0x11, Y2, Y0, Y0
@@ -9144,45 +17222,45 @@ loop4:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VCMPPD       $0x11, constant34<>+0(SB), Y0, Y1
-	VMULPD       constant35<>+0(SB), Y0, Y2
+	VCMPPD       $0x11, constant648<>+0(SB), Y0, Y1
+	VMULPD       constant649<>+0(SB), Y0, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y2
-	VPSUBQ       constant36<>+0(SB), Y2, Y2
-	VPADDQ       constant37<>+0(SB), Y2, Y2
+	VPSUBQ       constant650<>+0(SB), Y2, Y2
+	VPADDQ       constant651<>+0(SB), Y2, Y2
 	VPSRLQ       $0x34, Y2, Y3
-	VPOR         constant38<>+0(SB), Y3, Y3
-	VSUBPD       constant39<>+0(SB), Y3, Y3
-	VPAND        constant40<>+0(SB), Y2, Y2
-	VPADDQ       constant36<>+0(SB), Y2, Y2
-	VPAND        constant41<>+0(SB), Y1, Y1
+	VPOR         constant652<>+0(SB), Y3, Y3
+	VSUBPD       constant653<>+0(SB), Y3, Y3
+	VPAND        constant654<>+0(SB), Y2, Y2
+	VPADDQ       constant650<>+0(SB), Y2, Y2
+	VPAND        constant655<>+0(SB), Y1, Y1
 	VSUBPD       Y1, Y3, Y1
-	VSUBPD       constant37<>+0(SB), Y2, Y2
-	VADDPD       constant42<>+0(SB), Y2, Y3
+	VSUBPD       constant651<>+0(SB), Y2, Y2
+	VADDPD       constant656<>+0(SB), Y2, Y3
 	VDIVPD       Y3, Y2, Y3
 	VMULPD       Y3, Y3, Y4
 	VMULPD       Y4, Y4, Y5
-	VMOVDQU      constant45<>+0(SB), Y6
-	VFMADD213PD  constant46<>+0(SB), Y5, Y6
-	VFMADD213PD  constant47<>+0(SB), Y5, Y6
-	VFMADD213PD  constant48<>+0(SB), Y5, Y6
-	VMOVDQU      constant49<>+0(SB), Y7
-	VFMADD213PD  constant50<>+0(SB), Y5, Y7
-	VFMADD213PD  constant51<>+0(SB), Y5, Y7
-	VFMADD213PD  constant52<>+0(SB), Y5, Y7
+	VMOVDQU      constant659<>+0(SB), Y6
+	VFMADD213PD  constant660<>+0(SB), Y5, Y6
+	VFMADD213PD  constant661<>+0(SB), Y5, Y6
+	VFMADD213PD  constant662<>+0(SB), Y5, Y6
+	VMOVDQU      constant663<>+0(SB), Y7
+	VFMADD213PD  constant664<>+0(SB), Y5, Y7
+	VFMADD213PD  constant665<>+0(SB), Y5, Y7
+	VFMADD213PD  constant666<>+0(SB), Y5, Y7
 	VFMADD213PD  Y7, Y4, Y6
 	VMULPD       Y6, Y4, Y4
 	VSUBPD       Y4, Y2, Y4
 	VMOVDQU      Y2, Y2
 	VFNMADD231PD Y4, Y3, Y2
 	VMOVDQU      Y2, Y2
-	VFMADD231PD  constant44<>+0(SB), Y1, Y2
+	VFMADD231PD  constant658<>+0(SB), Y1, Y2
 	VMOVDQU      Y2, Y2
-	VFMADD231PD  constant43<>+0(SB), Y1, Y2
-	VCMPPD       $0x15, constant53<>+0(SB), Y0, Y1
+	VFMADD231PD  constant657<>+0(SB), Y1, Y2
+	VCMPPD       $0x15, constant667<>+0(SB), Y0, Y1
 	VBLENDVPD    Y1, Y0, Y2, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPD       $0x00, Y2, Y0, Y2
-	VBLENDVPD    Y2, constant54<>+0(SB), Y1, Y1
+	VBLENDVPD    Y2, constant668<>+0(SB), Y1, Y1
 	VXORPS       Y2, Y2, Y2
 	VCMPPD       $0x11, Y2, Y0, Y0
 	VPOR         Y0, Y1, Y0
@@ -9222,44 +17300,44 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VADDPS       constant10<>+0(SB), Y0, Y1
-	VSUBPS       constant10<>+0(SB), Y1, Y2
+	VADDPS       constant624<>+0(SB), Y0, Y1
+	VSUBPS       constant624<>+0(SB), Y1, Y2
 	VSUBPS       Y2, Y0, Y2
 	VDIVPS       Y1, Y2, Y2
-	VCMPPS       $0x00, constant10<>+0(SB), Y1, Y3
-	VCMPPS       $0x11, constant7<>+0(SB), Y1, Y4
-	VMULPS       constant8<>+0(SB), Y1, Y5
+	VCMPPS       $0x00, constant624<>+0(SB), Y1, Y3
+	VCMPPS       $0x11, constant621<>+0(SB), Y1, Y4
+	VMULPS       constant622<>+0(SB), Y1, Y5
 	VBLENDVPS    Y4, Y5, Y1, Y5
-	VPSUBD       constant9<>+0(SB), Y5, Y5
-	VPADDD       constant10<>+0(SB), Y5, Y5
+	VPSUBD       constant623<>+0(SB), Y5, Y5
+	VPADDD       constant624<>+0(SB), Y5, Y5
 	VPSRLD       $0x17, Y5, Y6
-	VPOR         constant11<>+0(SB), Y6, Y6
-	VSUBPS       constant12<>+0(SB), Y6, Y6
-	VPAND        constant13<>+0(SB), Y5, Y5
-	VPADDD       constant9<>+0(SB), Y5, Y5
-	VPAND        constant14<>+0(SB), Y4, Y4
+	VPOR         constant625<>+0(SB), Y6, Y6
+	VSUBPS       constant626<>+0(SB), Y6, Y6
+	VPAND        constant627<>+0(SB), Y5, Y5
+	VPADDD       constant623<>+0(SB), Y5, Y5
+	VPAND        constant628<>+0(SB), Y4, Y4
 	VSUBPS       Y4, Y6, Y4
-	VSUBPS       constant10<>+0(SB), Y5, Y5
-	VADDPS       constant15<>+0(SB), Y5, Y6
+	VSUBPS       constant624<>+0(SB), Y5, Y5
+	VADDPS       constant629<>+0(SB), Y5, Y6
 	VDIVPS       Y6, Y5, Y6
 	VMULPS       Y6, Y6, Y7
-	VMOVDQU      constant18<>+0(SB), Y8
-	VFMADD213PS  constant19<>+0(SB), Y7, Y8
-	VFMADD213PS  constant20<>+0(SB), Y7, Y8
-	VFMADD213PS  constant21<>+0(SB), Y7, Y8
+	VMOVDQU      constant632<>+0(SB), Y8
+	VFMADD213PS  constant633<>+0(SB), Y7, Y8
+	VFMADD213PS  constant634<>+0(SB), Y7, Y8
+	VFMADD213PS  constant635<>+0(SB), Y7, Y8
 	VMULPS       Y8, Y7, Y7
 	VSUBPS       Y7, Y5, Y7
 	VMOVDQU      Y5, Y5
 	VFNMADD231PS Y7, Y6, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant17<>+0(SB), Y4, Y5
+	VFMADD231PS  constant631<>+0(SB), Y4, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PS  constant16<>+0(SB), Y4, Y5
-	VCMPPS       $0x15, constant22<>+0(SB), Y1, Y4
+	VFMADD231PS  constant630<>+0(SB), Y4, Y5
+	VCMPPS       $0x15, constant636<>+0(SB), Y1, Y4
 	VBLENDVPS    Y4, Y1, Y5, Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x00, Y5, Y1, Y5
-	VBLENDVPS    Y5, constant23<>+0(SB), Y4, Y4
+	VBLENDVPS    Y5, constant637<>+0(SB), Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPS       $0x11, Y5, Y1, Y1
 	VPOR         Y1, Y4, Y1
@@ -9303,50 +17381,50 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VADDPD       constant37<>+0(SB), Y0, Y1
-	VSUBPD       constant37<>+0(SB), Y1, Y2
+	VADDPD       constant651<>+0(SB), Y0, Y1
+	VSUBPD       constant651<>+0(SB), Y1, Y2
 	VSUBPD       Y2, Y0, Y2
 	VDIVPD       Y1, Y2, Y2
-	VCMPPD       $0x00, constant37<>+0(SB), Y1, Y3
-	VCMPPD       $0x11, constant34<>+0(SB), Y1, Y4
-	VMULPD       constant35<>+0(SB), Y1, Y5
+	VCMPPD       $0x00, constant651<>+0(SB), Y1, Y3
+	VCMPPD       $0x11, constant648<>+0(SB), Y1, Y4
+	VMULPD       constant649<>+0(SB), Y1, Y5
 	VBLENDVPD    Y4, Y5, Y1, Y5
-	VPSUBQ       constant36<>+0(SB), Y5, Y5
-	VPADDQ       constant37<>+0(SB), Y5, Y5
+	VPSUBQ       constant650<>+0(SB), Y5, Y5
+	VPADDQ       constant651<>+0(SB), Y5, Y5
 	VPSRLQ       $0x34, Y5, Y6
-	VPOR         constant38<>+0(SB), Y6, Y6
-	VSUBPD       constant39<>+0(SB), Y6, Y6
-	VPAND        constant40<>+0(SB), Y5, Y5
-	VPADDQ       constant36<>+0(SB), Y5, Y5
-	VPAND        constant41<>+0(SB), Y4, Y4
+	VPOR         constant652<>+0(SB), Y6, Y6
+	VSUBPD       constant653<>+0(SB), Y6, Y6
+	VPAND        constant654<>+0(SB), Y5, Y5
+	VPADDQ       constant650<>+0(SB), Y5, Y5
+	VPAND        constant655<>+0(SB), Y4, Y4
 	VSUBPD       Y4, Y6, Y4
-	VSUBPD       constant37<>+0(SB), Y5, Y5
-	VADDPD       constant42<>+0(SB), Y5, Y6
+	VSUBPD       constant651<>+0(SB), Y5, Y5
+	VADDPD       constant656<>+0(SB), Y5, Y6
 	VDIVPD       Y6, Y5, Y6
 	VMULPD       Y6, Y6, Y7
 	VMULPD       Y7, Y7, Y8
-	VMOVDQU      constant45<>+0(SB), Y9
-	VFMADD213PD  constant46<>+0(SB), Y8, Y9
-	VFMADD213PD  constant47<>+0(SB), Y8, Y9
-	VFMADD213PD  constant48<>+0(SB), Y8, Y9
-	VMOVDQU      constant49<>+0(SB), Y10
-	VFMADD213PD  constant50<>+0(SB), Y8, Y10
-	VFMADD213PD  constant51<>+0(SB), Y8, Y10
-	VFMADD213PD  constant52<>+0(SB), Y8, Y10
+	VMOVDQU      constant659<>+0(SB), Y9
+	VFMADD213PD  constant660<>+0(SB), Y8, Y9
+	VFMADD213PD  constant661<>+0(SB), Y8, Y9
+	VFMADD213PD  constant662<>+0(SB), Y8, Y9
+	VMOVDQU      constant663<>+0(SB), Y10
+	VFMADD213PD  constant664<>+0(SB), Y8, Y10
+	VFMADD213PD  constant665<>+0(SB), Y8, Y10
+	VFMADD213PD  constant666<>+0(SB), Y8, Y10
 	VFMADD213PD  Y10, Y7, Y9
 	VMULPD       Y9, Y7, Y7
 	VSUBPD       Y7, Y5, Y7
 	VMOVDQU      Y5, Y5
 	VFNMADD231PD Y7, Y6, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant44<>+0(SB), Y4, Y5
+	VFMADD231PD  constant658<>+0(SB), Y4, Y5
 	VMOVDQU      Y5, Y5
-	VFMADD231PD  constant43<>+0(SB), Y4, Y5
-	VCMPPD       $0x15, constant53<>+0(SB), Y1, Y4
+	VFMADD231PD  constant657<>+0(SB), Y4, Y5
+	VCMPPD       $0x15, constant667<>+0(SB), Y1, Y4
 	VBLENDVPD    Y4, Y1, Y5, Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPD       $0x00, Y5, Y1, Y5
-	VBLENDVPD    Y5, constant54<>+0(SB), Y4, Y4
+	VBLENDVPD    Y5, constant668<>+0(SB), Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VCMPPD       $0x11, Y5, Y1, Y1
 	VPOR         Y1, Y4, Y1
@@ -9390,37 +17468,37 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant6<>+0(SB), Y1
+	VMOVDQU      constant620<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant90<>+0(SB), Y2
-	VFMADD231PS  constant89<>+0(SB), Y1, Y2
-	VADDPS       constant91<>+0(SB), Y2, Y2
-	VSUBPS       constant91<>+0(SB), Y2, Y3
-	VSUBPS       constant90<>+0(SB), Y3, Y3
+	VMOVDQU      constant704<>+0(SB), Y2
+	VFMADD231PS  constant703<>+0(SB), Y1, Y2
+	VADDPS       constant705<>+0(SB), Y2, Y2
+	VSUBPS       constant705<>+0(SB), Y2, Y3
+	VSUBPS       constant704<>+0(SB), Y3, Y3
 	VMOVDQU      Y1, Y4
-	VFNMADD231PS constant92<>+0(SB), Y3, Y4
+	VFNMADD231PS constant706<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PS constant93<>+0(SB), Y3, Y4
+	VFNMADD231PS constant707<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PS constant94<>+0(SB), Y3, Y4
+	VFNMADD231PS constant708<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y4, Y3, Y5
-	VMOVDQU      constant95<>+0(SB), Y6
-	VFMADD213PS  constant96<>+0(SB), Y3, Y6
-	VFMADD213PS  constant97<>+0(SB), Y3, Y6
-	VFMADD213PS  constant98<>+0(SB), Y3, Y6
-	VFMADD213PS  constant99<>+0(SB), Y3, Y6
+	VMOVDQU      constant709<>+0(SB), Y6
+	VFMADD213PS  constant710<>+0(SB), Y3, Y6
+	VFMADD213PS  constant711<>+0(SB), Y3, Y6
+	VFMADD213PS  constant712<>+0(SB), Y3, Y6
+	VFMADD213PS  constant713<>+0(SB), Y3, Y6
 	VMOVDQU      Y4, Y3
 	VFMADD231PS  Y6, Y5, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VPXOR        Y2, Y3, Y2
-	VPAND        constant6<>+0(SB), Y0, Y3
+	VPAND        constant620<>+0(SB), Y0, Y3
 	VPXOR        Y3, Y2, Y2
-	VMOVDQU      constant100<>+0(SB), Y3
+	VMOVDQU      constant714<>+0(SB), Y3
 	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVDQU      constant101<>+0(SB), Y3
+	VMOVDQU      constant715<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VMOVDQU      constant10<>+0(SB), Y3
+	VMOVDQU      constant624<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -9430,83 +17508,83 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant89<>+0(SB)/8, $0x3ea2f9833ea2f983
-DATA constant89<>+8(SB)/8, $0x3ea2f9833ea2f983
-DATA constant89<>+16(SB)/8, $0x3ea2f9833ea2f983
-DATA constant89<>+24(SB)/8, $0x3ea2f9833ea2f983
-GLOBL constant89<>(SB), RODATA|NOPTR, $32
+DATA constant703<>+0(SB)/8, $0x3ea2f9833ea2f983
+DATA constant703<>+8(SB)/8, $0x3ea2f9833ea2f983
+DATA constant703<>+16(SB)/8, $0x3ea2f9833ea2f983
+DATA constant703<>+24(SB)/8, $0x3ea2f9833ea2f983
+GLOBL constant703<>(SB), RODATA|NOPTR, $32
 
-DATA constant90<>+0(SB)/8, $0x0000000000000000
-DATA constant90<>+8(SB)/8, $0x0000000000000000
-DATA constant90<>+16(SB)/8, $0x0000000000000000
-DATA constant90<>+24(SB)/8, $0x0000000000000000
-GLOBL constant90<>(SB), RODATA|NOPTR, $32
+DATA constant704<>+0(SB)/8, $0x0000000000000000
+DATA constant704<>+8(SB)/8, $0x0000000000000000
+DATA constant704<>+16(SB)/8, $0x0000000000000000
+DATA constant704<>+24(SB)/8, $0x0000000000000000
+GLOBL constant704<>(SB), RODATA|NOPTR, $32
 
-DATA constant91<>+0(SB)/8, $0x4b4000004b400000
-DATA constant91<>+8(SB)/8, $0x4b4000004b400000
-DATA constant91<>+16(SB)/8, $0x4b4000004b400000
-DATA constant91<>+24(SB)/8, $0x4b4000004b400000
-GLOBL constant91<>(SB), RODATA|NOPTR, $32
+DATA constant705<>+0(SB)/8, $0x4b4000004b400000
+DATA constant705<>+8(SB)/8, $0x4b4000004b400000
+DATA constant705<>+16(SB)/8, $0x4b4000004b400000
+DATA constant705<>+24(SB)/8, $0x4b4000004b400000
+GLOBL constant705<>(SB), RODATA|NOPTR, $32
 
-DATA constant92<>+0(SB)/8, $0x40490fdb40490fdb
-DATA constant92<>+8(SB)/8, $0x40490fdb40490fdb
-DATA constant92<>+16(SB)/8, $0x40490fdb40490fdb
-DATA constant92<>+24(SB)/8, $0x40490fdb40490fdb
-GLOBL constant92<>(SB), RODATA|NOPTR, $32
+DATA constant706<>+0(SB)/8, $0x40490fdb40490fdb
+DATA constant706<>+8(SB)/8, $0x40490fdb40490fdb
+DATA constant706<>+16(SB)/8, $0x40490fdb40490fdb
+DATA constant706<>+24(SB)/8, $0x40490fdb40490fdb
+GLOBL constant706<>(SB), RODATA|NOPTR, $32
 
-DATA constant93<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant93<>+8(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant93<>+16(SB)/8, $0xb3bbbd2eb3bbbd2e
-DATA constant93<>+24(SB)/8, $0xb3bbbd2eb3bbbd2e
-GLOBL constant93<>(SB), RODATA|NOPTR, $32
+DATA constant707<>+0(SB)/8, $0xb3bbbd2eb3bbbd2e
+DATA constant707<>+8(SB)/8, $0xb3bbbd2eb3bbbd2e
+DATA constant707<>+16(SB)/8, $0xb3bbbd2eb3bbbd2e
+DATA constant707<>+24(SB)/8, $0xb3bbbd2eb3bbbd2e
+GLOBL constant707<>(SB), RODATA|NOPTR, $32
 
-DATA constant94<>+0(SB)/8, $0xa7772ceda7772ced
-DATA constant94<>+8(SB)/8, $0xa7772ceda7772ced
-DATA constant94<>+16(SB)/8, $0xa7772ceda7772ced
-DATA constant94<>+24(SB)/8, $0xa7772ceda7772ced
-GLOBL constant94<>(SB), RODATA|NOPTR, $32
+DATA constant708<>+0(SB)/8, $0xa7772ceda7772ced
+DATA constant708<>+8(SB)/8, $0xa7772ceda7772ced
+DATA constant708<>+16(SB)/8, $0xa7772ceda7772ced
+DATA constant708<>+24(SB)/8, $0xa7772ceda7772ced
+GLOBL constant708<>(SB), RODATA|NOPTR, $32
 
-DATA constant95<>+0(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant95<>+8(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant95<>+16(SB)/8, $0xb2ce8a45b2ce8a45
-DATA constant95<>+24(SB)/8, $0xb2ce8a45b2ce8a45
-GLOBL constant95<>(SB), RODATA|NOPTR, $32
+DATA constant709<>+0(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant709<>+8(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant709<>+16(SB)/8, $0xb2ce8a45b2ce8a45
+DATA constant709<>+24(SB)/8, $0xb2ce8a45b2ce8a45
+GLOBL constant709<>(SB), RODATA|NOPTR, $32
 
-DATA constant96<>+0(SB)/8, $0x3638c8953638c895
-DATA constant96<>+8(SB)/8, $0x3638c8953638c895
-DATA constant96<>+16(SB)/8, $0x3638c8953638c895
-DATA constant96<>+24(SB)/8, $0x3638c8953638c895
-GLOBL constant96<>(SB), RODATA|NOPTR, $32
+DATA constant710<>+0(SB)/8, $0x3638c8953638c895
+DATA constant710<>+8(SB)/8, $0x3638c8953638c895
+DATA constant710<>+16(SB)/8, $0x3638c8953638c895
+DATA constant710<>+24(SB)/8, $0x3638c8953638c895
+GLOBL constant710<>(SB), RODATA|NOPTR, $32
 
-DATA constant97<>+0(SB)/8, $0xb9500c74b9500c74
-DATA constant97<>+8(SB)/8, $0xb9500c74b9500c74
-DATA constant97<>+16(SB)/8, $0xb9500c74b9500c74
-DATA constant97<>+24(SB)/8, $0xb9500c74b9500c74
-GLOBL constant97<>(SB), RODATA|NOPTR, $32
+DATA constant711<>+0(SB)/8, $0xb9500c74b9500c74
+DATA constant711<>+8(SB)/8, $0xb9500c74b9500c74
+DATA constant711<>+16(SB)/8, $0xb9500c74b9500c74
+DATA constant711<>+24(SB)/8, $0xb9500c74b9500c74
+GLOBL constant711<>(SB), RODATA|NOPTR, $32
 
-DATA constant98<>+0(SB)/8, $0x3c0888883c088888
-DATA constant98<>+8(SB)/8, $0x3c0888883c088888
-DATA constant98<>+16(SB)/8, $0x3c0888883c088888
-DATA constant98<>+24(SB)/8, $0x3c0888883c088888
-GLOBL constant98<>(SB), RODATA|NOPTR, $32
+DATA constant712<>+0(SB)/8, $0x3c0888883c088888
+DATA constant712<>+8(SB)/8, $0x3c0888883c088888
+DATA constant712<>+16(SB)/8, $0x3c0888883c088888
+DATA constant712<>+24(SB)/8, $0x3c0888883c088888
+GLOBL constant712<>(SB), RODATA|NOPTR, $32
 
-DATA constant99<>+0(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant99<>+8(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant99<>+16(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constant99<>+24(SB)/8, $0xbe2aaaabbe2aaaab
-GLOBL constant99<>(SB), RODATA|NOPTR, $32
+DATA constant713<>+0(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant713<>+8(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant713<>+16(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constant713<>+24(SB)/8, $0xbe2aaaabbe2aaaab
+GLOBL constant713<>(SB), RODATA|NOPTR, $32
 
-DATA constant100<>+0(SB)/8, $0x4800000048000000
-DATA constant100<>+8(SB)/8, $0x4800000048000000
-DATA constant100<>+16(SB)/8, $0x4800000048000000
-DATA constant100<>+24(SB)/8, $0x4800000048000000
-GLOBL constant100<>(SB), RODATA|NOPTR, $32
+DATA constant714<>+0(SB)/8, $0x4800000048000000
+DATA constant714<>+8(SB)/8, $0x4800000048000000
+DATA constant714<>+16(SB)/8, $0x4800000048000000
+DATA constant714<>+24(SB)/8, $0x4800000048000000
+GLOBL constant714<>(SB), RODATA|NOPTR, $32
 
-DATA constant101<>+0(SB)/8, $0xbf800000bf800000
-DATA constant101<>+8(SB)/8, $0xbf800000bf800000
-DATA constant101<>+16(SB)/8, $0xbf800000bf800000
-DATA constant101<>+24(SB)/8, $0xbf800000bf800000
-GLOBL constant101<>(SB), RODATA|NOPTR, $32
+DATA constant715<>+0(SB)/8, $0xbf800000bf800000
+DATA constant715<>+8(SB)/8, $0xbf800000bf800000
+DATA constant715<>+16(SB)/8, $0xbf800000bf800000
+DATA constant715<>+24(SB)/8, $0xbf800000bf800000
+GLOBL constant715<>(SB), RODATA|NOPTR, $32
 
 // func opSinFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -9537,43 +17615,43 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant33<>+0(SB), Y1
+	VMOVDQU      constant647<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant90<>+0(SB), Y2
-	VFMADD231PD  constant102<>+0(SB), Y1, Y2
-	VADDPD       constant103<>+0(SB), Y2, Y2
-	VSUBPD       constant103<>+0(SB), Y2, Y3
-	VSUBPD       constant90<>+0(SB), Y3, Y3
+	VMOVDQU      constant704<>+0(SB), Y2
+	VFMADD231PD  constant716<>+0(SB), Y1, Y2
+	VADDPD       constant717<>+0(SB), Y2, Y2
+	VSUBPD       constant717<>+0(SB), Y2, Y3
+	VSUBPD       constant704<>+0(SB), Y3, Y3
 	VMOVDQU      Y1, Y4
-	VFNMADD231PD constant104<>+0(SB), Y3, Y4
+	VFNMADD231PD constant718<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PD constant105<>+0(SB), Y3, Y4
+	VFNMADD231PD constant719<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PD constant106<>+0(SB), Y3, Y4
+	VFNMADD231PD constant720<>+0(SB), Y3, Y4
 	VMULPD       Y4, Y4, Y3
 	VMULPD       Y4, Y3, Y5
 	VMULPD       Y3, Y3, Y6
-	VMOVDQU      constant107<>+0(SB), Y7
-	VFMADD213PD  constant108<>+0(SB), Y6, Y7
-	VFMADD213PD  constant109<>+0(SB), Y6, Y7
-	VFMADD213PD  constant110<>+0(SB), Y6, Y7
-	VMOVDQU      constant111<>+0(SB), Y8
-	VFMADD213PD  constant112<>+0(SB), Y6, Y8
-	VFMADD213PD  constant113<>+0(SB), Y6, Y8
-	VFMADD213PD  constant114<>+0(SB), Y6, Y8
-	VFMADD213PD  constant115<>+0(SB), Y6, Y8
+	VMOVDQU      constant721<>+0(SB), Y7
+	VFMADD213PD  constant722<>+0(SB), Y6, Y7
+	VFMADD213PD  constant723<>+0(SB), Y6, Y7
+	VFMADD213PD  constant724<>+0(SB), Y6, Y7
+	VMOVDQU      constant725<>+0(SB), Y8
+	VFMADD213PD  constant726<>+0(SB), Y6, Y8
+	VFMADD213PD  constant727<>+0(SB), Y6, Y8
+	VFMADD213PD  constant728<>+0(SB), Y6, Y8
+	VFMADD213PD  constant729<>+0(SB), Y6, Y8
 	VFMADD213PD  Y8, Y3, Y7
 	VMOVDQU      Y4, Y3
 	VFMADD231PD  Y7, Y5, Y3
 	VPSLLQ       $0x3f, Y2, Y2
 	VPXOR        Y2, Y3, Y2
-	VPAND        constant33<>+0(SB), Y0, Y3
+	VPAND        constant647<>+0(SB), Y0, Y3
 	VPXOR        Y3, Y2, Y2
-	VMOVDQU      constant116<>+0(SB), Y3
+	VMOVDQU      constant730<>+0(SB), Y3
 	VCMPPD       $0x11, Y1, Y3, Y1
-	VMOVDQU      constant117<>+0(SB), Y3
+	VMOVDQU      constant731<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
-	VMOVDQU      constant37<>+0(SB), Y3
+	VMOVDQU      constant651<>+0(SB), Y3
 	VMINPD       Y2, Y3, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -9583,101 +17661,101 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant102<>+0(SB)/8, $0x3fd45f306dc9c883
-DATA constant102<>+8(SB)/8, $0x3fd45f306dc9c883
-DATA constant102<>+16(SB)/8, $0x3fd45f306dc9c883
-DATA constant102<>+24(SB)/8, $0x3fd45f306dc9c883
-GLOBL constant102<>(SB), RODATA|NOPTR, $32
+DATA constant716<>+0(SB)/8, $0x3fd45f306dc9c883
+DATA constant716<>+8(SB)/8, $0x3fd45f306dc9c883
+DATA constant716<>+16(SB)/8, $0x3fd45f306dc9c883
+DATA constant716<>+24(SB)/8, $0x3fd45f306dc9c883
+GLOBL constant716<>(SB), RODATA|NOPTR, $32
 
-DATA constant103<>+0(SB)/8, $0x4338000000000000
-DATA constant103<>+8(SB)/8, $0x4338000000000000
-DATA constant103<>+16(SB)/8, $0x4338000000000000
-DATA constant103<>+24(SB)/8, $0x4338000000000000
-GLOBL constant103<>(SB), RODATA|NOPTR, $32
+DATA constant717<>+0(SB)/8, $0x4338000000000000
+DATA constant717<>+8(SB)/8, $0x4338000000000000
+DATA constant717<>+16(SB)/8, $0x4338000000000000
+DATA constant717<>+24(SB)/8, $0x4338000000000000
+GLOBL constant717<>(SB), RODATA|NOPTR, $32
 
-DATA constant104<>+0(SB)/8, $0x400921fb54442d18
-DATA constant104<>+8(SB)/8, $0x400921fb54442d18
-DATA constant104<>+16(SB)/8, $0x400921fb54442d18
-DATA constant104<>+24(SB)/8, $0x400921fb54442d18
-GLOBL constant104<>(SB), RODATA|NOPTR, $32
+DATA constant718<>+0(SB)/8, $0x400921fb54442d18
+DATA constant718<>+8(SB)/8, $0x400921fb54442d18
+DATA constant718<>+16(SB)/8, $0x400921fb54442d18
+DATA constant718<>+24(SB)/8, $0x400921fb54442d18
+GLOBL constant718<>(SB), RODATA|NOPTR, $32
 
-DATA constant105<>+0(SB)/8, $0x3ca1a62633145c07
-DATA constant105<>+8(SB)/8, $0x3ca1a62633145c07
-DATA constant105<>+16(SB)/8, $0x3ca1a62633145c07
-DATA constant105<>+24(SB)/8, $0x3ca1a62633145c07
-GLOBL constant105<>(SB), RODATA|NOPTR, $32
+DATA constant719<>+0(SB)/8, $0x3ca1a62633145c07
+DATA constant719<>+8(SB)/8, $0x3ca1a62633145c07
+DATA constant719<>+16(SB)/8, $0x3ca1a62633145c07
+DATA constant719<>+24(SB)/8, $0x3ca1a62633145c07
+GLOBL constant719<>(SB), RODATA|NOPTR, $32
 
-DATA constant106<>+0(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant106<>+8(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant106<>+16(SB)/8, $0xb92f1976b7ed8fbc
-DATA constant106<>+24(SB)/8, $0xb92f1976b7ed8fbc
-GLOBL constant106<>(SB), RODATA|NOPTR, $32
+DATA constant720<>+0(SB)/8, $0xb92f1976b7ed8fbc
+DATA constant720<>+8(SB)/8, $0xb92f1976b7ed8fbc
+DATA constant720<>+16(SB)/8, $0xb92f1976b7ed8fbc
+DATA constant720<>+24(SB)/8, $0xb92f1976b7ed8fbc
+GLOBL constant720<>(SB), RODATA|NOPTR, $32
 
-DATA constant107<>+0(SB)/8, $0x3ce95053ba32884b
-DATA constant107<>+8(SB)/8, $0x3ce95053ba32884b
-DATA constant107<>+16(SB)/8, $0x3ce95053ba32884b
-DATA constant107<>+24(SB)/8, $0x3ce95053ba32884b
-GLOBL constant107<>(SB), RODATA|NOPTR, $32
+DATA constant721<>+0(SB)/8, $0x3ce95053ba32884b
+DATA constant721<>+8(SB)/8, $0x3ce95053ba32884b
+DATA constant721<>+16(SB)/8, $0x3ce95053ba32884b
+DATA constant721<>+24(SB)/8, $0x3ce95053ba32884b
+GLOBL constant721<>(SB), RODATA|NOPTR, $32
 
-DATA constant108<>+0(SB)/8, $0x3de612460a1d9171
-DATA constant108<>+8(SB)/8, $0x3de612460a1d9171
-DATA constant108<>+16(SB)/8, $0x3de612460a1d9171
-DATA constant108<>+24(SB)/8, $0x3de612460a1d9171
-GLOBL constant108<>(SB), RODATA|NOPTR, $32
+DATA constant722<>+0(SB)/8, $0x3de612460a1d9171
+DATA constant722<>+8(SB)/8, $0x3de612460a1d9171
+DATA constant722<>+16(SB)/8, $0x3de612460a1d9171
+DATA constant722<>+24(SB)/8, $0x3de612460a1d9171
+GLOBL constant722<>(SB), RODATA|NOPTR, $32
 
-DATA constant109<>+0(SB)/8, $0x3ec71de3a556b663
-DATA constant109<>+8(SB)/8, $0x3ec71de3a556b663
-DATA constant109<>+16(SB)/8, $0x3ec71de3a556b663
-DATA constant109<>+24(SB)/8, $0x3ec71de3a556b663
-GLOBL constant109<>(SB), RODATA|NOPTR, $32
+DATA constant723<>+0(SB)/8, $0x3ec71de3a556b663
+DATA constant723<>+8(SB)/8, $0x3ec71de3a556b663
+DATA constant723<>+16(SB)/8, $0x3ec71de3a556b663
+DATA constant723<>+24(SB)/8, $0x3ec71de3a556b663
+GLOBL constant723<>(SB), RODATA|NOPTR, $32
 
-DATA constant110<>+0(SB)/8, $0x3f81111111111111
-DATA constant110<>+8(SB)/8, $0x3f81111111111111
-DATA constant110<>+16(SB)/8, $0x3f81111111111111
-DATA constant110<>+24(SB)/8, $0x3f81111111111111
-GLOBL constant110<>(SB), RODATA|NOPTR, $32
+DATA constant724<>+0(SB)/8, $0x3f81111111111111
+DATA constant724<>+8(SB)/8, $0x3f81111111111111
+DATA constant724<>+16(SB)/8, $0x3f81111111111111
+DATA constant724<>+24(SB)/8, $0x3f81111111111111
+GLOBL constant724<>(SB), RODATA|NOPTR, $32
 
-DATA constant111<>+0(SB)/8, $0xbc6271425336b815
-DATA constant111<>+8(SB)/8, $0xbc6271425336b815
-DATA constant111<>+16(SB)/8, $0xbc6271425336b815
-DATA constant111<>+24(SB)/8, $0xbc6271425336b815
-GLOBL constant111<>(SB), RODATA|NOPTR, $32
+DATA constant725<>+0(SB)/8, $0xbc6271425336b815
+DATA constant725<>+8(SB)/8, $0xbc6271425336b815
+DATA constant725<>+16(SB)/8, $0xbc6271425336b815
+DATA constant725<>+24(SB)/8, $0xbc6271425336b815
+GLOBL constant725<>(SB), RODATA|NOPTR, $32
 
-DATA constant112<>+0(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant112<>+8(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant112<>+16(SB)/8, $0xbd6ae7ed91e213c4
-DATA constant112<>+24(SB)/8, $0xbd6ae7ed91e213c4
-GLOBL constant112<>(SB), RODATA|NOPTR, $32
+DATA constant726<>+0(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant726<>+8(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant726<>+16(SB)/8, $0xbd6ae7ed91e213c4
+DATA constant726<>+24(SB)/8, $0xbd6ae7ed91e213c4
+GLOBL constant726<>(SB), RODATA|NOPTR, $32
 
-DATA constant113<>+0(SB)/8, $0xbe5ae64567e45eba
-DATA constant113<>+8(SB)/8, $0xbe5ae64567e45eba
-DATA constant113<>+16(SB)/8, $0xbe5ae64567e45eba
-DATA constant113<>+24(SB)/8, $0xbe5ae64567e45eba
-GLOBL constant113<>(SB), RODATA|NOPTR, $32
+DATA constant727<>+0(SB)/8, $0xbe5ae64567e45eba
+DATA constant727<>+8(SB)/8, $0xbe5ae64567e45eba
+DATA constant727<>+16(SB)/8, $0xbe5ae64567e45eba
+DATA constant727<>+24(SB)/8, $0xbe5ae64567e45eba
+GLOBL constant727<>(SB), RODATA|NOPTR, $32
 
-DATA constant114<>+0(SB)/8, $0xbf2a01a01a01a009
-DATA constant114<>+8(SB)/8, $0xbf2a01a01a01a009
-DATA constant114<>+16(SB)/8, $0xbf2a01a01a01a009
-DATA constant114<>+24(SB)/8, $0xbf2a01a01a01a009
-GLOBL constant114<>(SB), RODATA|NOPTR, $32
+DATA constant728<>+0(SB)/8, $0xbf2a01a01a01a009
+DATA constant728<>+8(SB)/8, $0xbf2a01a01a01a009
+DATA constant728<>+16(SB)/8, $0xbf2a01a01a01a009
+DATA constant728<>+24(SB)/8, $0xbf2a01a01a01a009
+GLOBL constant728<>(SB), RODATA|NOPTR, $32
 
-DATA constant115<>+0(SB)/8, $0xbfc5555555555555
-DATA constant115<>+8(SB)/8, $0xbfc5555555555555
-DATA constant115<>+16(SB)/8, $0xbfc5555555555555
-DATA constant115<>+24(SB)/8, $0xbfc5555555555555
-GLOBL constant115<>(SB), RODATA|NOPTR, $32
+DATA constant729<>+0(SB)/8, $0xbfc5555555555555
+DATA constant729<>+8(SB)/8, $0xbfc5555555555555
+DATA constant729<>+16(SB)/8, $0xbfc5555555555555
+DATA constant729<>+24(SB)/8, $0xbfc5555555555555
+GLOBL constant729<>(SB), RODATA|NOPTR, $32
 
-DATA constant116<>+0(SB)/8, $0x4270000000000000
-DATA constant116<>+8(SB)/8, $0x4270000000000000
-DATA constant116<>+16(SB)/8, $0x4270000000000000
-DATA constant116<>+24(SB)/8, $0x4270000000000000
-GLOBL constant116<>(SB), RODATA|NOPTR, $32
+DATA constant730<>+0(SB)/8, $0x4270000000000000
+DATA constant730<>+8(SB)/8, $0x4270000000000000
+DATA constant730<>+16(SB)/8, $0x4270000000000000
+DATA constant730<>+24(SB)/8, $0x4270000000000000
+GLOBL constant730<>(SB), RODATA|NOPTR, $32
 
-DATA constant117<>+0(SB)/8, $0xbff0000000000000
-DATA constant117<>+8(SB)/8, $0xbff0000000000000
-DATA constant117<>+16(SB)/8, $0xbff0000000000000
-DATA constant117<>+24(SB)/8, $0xbff0000000000000
-GLOBL constant117<>(SB), RODATA|NOPTR, $32
+DATA constant731<>+0(SB)/8, $0xbff0000000000000
+DATA constant731<>+8(SB)/8, $0xbff0000000000000
+DATA constant731<>+16(SB)/8, $0xbff0000000000000
+DATA constant731<>+24(SB)/8, $0xbff0000000000000
+GLOBL constant731<>(SB), RODATA|NOPTR, $32
 
 // func opCosFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -9708,35 +17786,35 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant6<>+0(SB), Y1
+	VMOVDQU      constant620<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant32<>+0(SB), Y2
-	VFMADD231PS  constant89<>+0(SB), Y1, Y2
-	VADDPS       constant91<>+0(SB), Y2, Y2
-	VSUBPS       constant91<>+0(SB), Y2, Y3
-	VSUBPS       constant32<>+0(SB), Y3, Y3
+	VMOVDQU      constant646<>+0(SB), Y2
+	VFMADD231PS  constant703<>+0(SB), Y1, Y2
+	VADDPS       constant705<>+0(SB), Y2, Y2
+	VSUBPS       constant705<>+0(SB), Y2, Y3
+	VSUBPS       constant646<>+0(SB), Y3, Y3
 	VMOVDQU      Y1, Y4
-	VFNMADD231PS constant92<>+0(SB), Y3, Y4
+	VFNMADD231PS constant706<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PS constant93<>+0(SB), Y3, Y4
+	VFNMADD231PS constant707<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PS constant94<>+0(SB), Y3, Y4
+	VFNMADD231PS constant708<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y4, Y3
 	VMULPS       Y4, Y3, Y5
-	VMOVDQU      constant95<>+0(SB), Y6
-	VFMADD213PS  constant96<>+0(SB), Y3, Y6
-	VFMADD213PS  constant97<>+0(SB), Y3, Y6
-	VFMADD213PS  constant98<>+0(SB), Y3, Y6
-	VFMADD213PS  constant99<>+0(SB), Y3, Y6
+	VMOVDQU      constant709<>+0(SB), Y6
+	VFMADD213PS  constant710<>+0(SB), Y3, Y6
+	VFMADD213PS  constant711<>+0(SB), Y3, Y6
+	VFMADD213PS  constant712<>+0(SB), Y3, Y6
+	VFMADD213PS  constant713<>+0(SB), Y3, Y6
 	VMOVDQU      Y4, Y3
 	VFMADD231PS  Y6, Y5, Y3
 	VPSLLD       $0x1f, Y2, Y2
 	VPXOR        Y2, Y3, Y2
-	VMOVDQU      constant100<>+0(SB), Y3
+	VMOVDQU      constant714<>+0(SB), Y3
 	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVDQU      constant101<>+0(SB), Y3
+	VMOVDQU      constant715<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VMOVDQU      constant10<>+0(SB), Y3
+	VMOVDQU      constant624<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
 	VBLENDVPS    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -9775,41 +17853,41 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant33<>+0(SB), Y1
+	VMOVDQU      constant647<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant69<>+0(SB), Y2
-	VFMADD231PD  constant102<>+0(SB), Y1, Y2
-	VADDPD       constant103<>+0(SB), Y2, Y2
-	VSUBPD       constant103<>+0(SB), Y2, Y3
-	VSUBPD       constant69<>+0(SB), Y3, Y3
+	VMOVDQU      constant683<>+0(SB), Y2
+	VFMADD231PD  constant716<>+0(SB), Y1, Y2
+	VADDPD       constant717<>+0(SB), Y2, Y2
+	VSUBPD       constant717<>+0(SB), Y2, Y3
+	VSUBPD       constant683<>+0(SB), Y3, Y3
 	VMOVDQU      Y1, Y4
-	VFNMADD231PD constant104<>+0(SB), Y3, Y4
+	VFNMADD231PD constant718<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PD constant105<>+0(SB), Y3, Y4
+	VFNMADD231PD constant719<>+0(SB), Y3, Y4
 	VMOVDQU      Y4, Y4
-	VFNMADD231PD constant106<>+0(SB), Y3, Y4
+	VFNMADD231PD constant720<>+0(SB), Y3, Y4
 	VMULPD       Y4, Y4, Y3
 	VMULPD       Y4, Y3, Y5
 	VMULPD       Y3, Y3, Y6
-	VMOVDQU      constant107<>+0(SB), Y7
-	VFMADD213PD  constant108<>+0(SB), Y6, Y7
-	VFMADD213PD  constant109<>+0(SB), Y6, Y7
-	VFMADD213PD  constant110<>+0(SB), Y6, Y7
-	VMOVDQU      constant111<>+0(SB), Y8
-	VFMADD213PD  constant112<>+0(SB), Y6, Y8
-	VFMADD213PD  constant113<>+0(SB), Y6, Y8
-	VFMADD213PD  constant114<>+0(SB), Y6, Y8
-	VFMADD213PD  constant115<>+0(SB), Y6, Y8
+	VMOVDQU      constant721<>+0(SB), Y7
+	VFMADD213PD  constant722<>+0(SB), Y6, Y7
+	VFMADD213PD  constant723<>+0(SB), Y6, Y7
+	VFMADD213PD  constant724<>+0(SB), Y6, Y7
+	VMOVDQU      constant725<>+0(SB), Y8
+	VFMADD213PD  constant726<>+0(SB), Y6, Y8
+	VFMADD213PD  constant727<>+0(SB), Y6, Y8
+	VFMADD213PD  constant728<>+0(SB), Y6, Y8
+	VFMADD213PD  constant729<>+0(SB), Y6, Y8
 	VFMADD213PD  Y8, Y3, Y7
 	VMOVDQU      Y4, Y3
 	VFMADD231PD  Y7, Y5, Y3
 	VPSLLQ       $0x3f, Y2, Y2
 	VPXOR        Y2, Y3, Y2
-	VMOVDQU      constant116<>+0(SB), Y3
+	VMOVDQU      constant730<>+0(SB), Y3
 	VCMPPD       $0x11, Y1, Y3, Y1
-	VMOVDQU      constant117<>+0(SB), Y3
+	VMOVDQU      constant731<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
-	VMOVDQU      constant37<>+0(SB), Y3
+	VMOVDQU      constant651<>+0(SB), Y3
 	VMINPD       Y2, Y3, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -9853,64 +17931,64 @@ loop3:
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      32(BX)(AX*4), Y2
-	VMOVDQU      constant6<>+0(SB), Y1
-	VMOVDQU      constant6<>+0(SB), Y3
+	VMOVDQU      constant620<>+0(SB), Y1
+	VMOVDQU      constant620<>+0(SB), Y3
 	VPANDN       Y0, Y1, Y1
 	VPANDN       Y2, Y3, Y4
-	VMOVDQU      constant118<>+0(SB), Y3
-	VMOVDQU      constant118<>+0(SB), Y5
+	VMOVDQU      constant732<>+0(SB), Y3
+	VMOVDQU      constant732<>+0(SB), Y5
 	VMINPS       Y1, Y3, Y1
 	VMINPS       Y4, Y5, Y3
 	VADDPS       Y1, Y1, Y1
 	VADDPS       Y3, Y3, Y5
-	VMOVDQU      constant26<>+0(SB), Y3
-	VMOVDQU      constant26<>+0(SB), Y6
-	VFMADD231PS  constant27<>+0(SB), Y1, Y3
-	VFMADD231PS  constant27<>+0(SB), Y5, Y6
-	VSUBPS       constant26<>+0(SB), Y3, Y4
-	VSUBPS       constant26<>+0(SB), Y6, Y7
+	VMOVDQU      constant640<>+0(SB), Y3
+	VMOVDQU      constant640<>+0(SB), Y6
+	VFMADD231PS  constant641<>+0(SB), Y1, Y3
+	VFMADD231PS  constant641<>+0(SB), Y5, Y6
+	VSUBPS       constant640<>+0(SB), Y3, Y4
+	VSUBPS       constant640<>+0(SB), Y6, Y7
 	VPSLLD       $0x17, Y3, Y3
 	VPSLLD       $0x17, Y6, Y6
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
-	VFNMADD231PS constant16<>+0(SB), Y4, Y1
-	VFNMADD231PS constant16<>+0(SB), Y7, Y5
+	VFNMADD231PS constant630<>+0(SB), Y4, Y1
+	VFNMADD231PS constant630<>+0(SB), Y7, Y5
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
-	VFNMADD231PS constant17<>+0(SB), Y4, Y1
-	VFNMADD231PS constant17<>+0(SB), Y7, Y5
+	VFNMADD231PS constant631<>+0(SB), Y4, Y1
+	VFNMADD231PS constant631<>+0(SB), Y7, Y5
 	VMULPS       Y1, Y1, Y4
 	VMULPS       Y5, Y5, Y8
-	VMOVDQU      constant28<>+0(SB), Y7
-	VMOVDQU      constant28<>+0(SB), Y9
-	VFMADD213PS  constant29<>+0(SB), Y1, Y7
-	VFMADD213PS  constant29<>+0(SB), Y5, Y9
-	VFMADD213PS  constant30<>+0(SB), Y1, Y7
-	VFMADD213PS  constant30<>+0(SB), Y5, Y9
-	VFMADD213PS  constant31<>+0(SB), Y1, Y7
-	VFMADD213PS  constant31<>+0(SB), Y5, Y9
-	VFMADD213PS  constant32<>+0(SB), Y1, Y7
-	VFMADD213PS  constant32<>+0(SB), Y5, Y9
+	VMOVDQU      constant642<>+0(SB), Y7
+	VMOVDQU      constant642<>+0(SB), Y9
+	VFMADD213PS  constant643<>+0(SB), Y1, Y7
+	VFMADD213PS  constant643<>+0(SB), Y5, Y9
+	VFMADD213PS  constant644<>+0(SB), Y1, Y7
+	VFMADD213PS  constant644<>+0(SB), Y5, Y9
+	VFMADD213PS  constant645<>+0(SB), Y1, Y7
+	VFMADD213PS  constant645<>+0(SB), Y5, Y9
+	VFMADD213PS  constant646<>+0(SB), Y1, Y7
+	VFMADD213PS  constant646<>+0(SB), Y5, Y9
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
 	VFMADD231PS  Y7, Y4, Y1
 	VFMADD231PS  Y9, Y8, Y5
-	VSUBPS       constant10<>+0(SB), Y3, Y4
-	VSUBPS       constant10<>+0(SB), Y6, Y7
+	VSUBPS       constant624<>+0(SB), Y3, Y4
+	VSUBPS       constant624<>+0(SB), Y6, Y7
 	VMOVDQU      Y4, Y4
 	VMOVDQU      Y7, Y8
 	VFMADD231PS  Y3, Y1, Y4
 	VFMADD231PS  Y6, Y5, Y8
-	VADDPS       constant10<>+0(SB), Y3, Y7
-	VADDPS       constant10<>+0(SB), Y6, Y9
+	VADDPS       constant624<>+0(SB), Y3, Y7
+	VADDPS       constant624<>+0(SB), Y6, Y9
 	VMOVDQU      Y7, Y7
 	VMOVDQU      Y9, Y9
 	VFMADD231PS  Y3, Y1, Y7
 	VFMADD231PS  Y6, Y5, Y9
 	VDIVPS       Y7, Y4, Y1
 	VDIVPS       Y9, Y8, Y3
-	VPAND        constant6<>+0(SB), Y0, Y0
-	VPAND        constant6<>+0(SB), Y2, Y2
+	VPAND        constant620<>+0(SB), Y0, Y0
+	VPAND        constant620<>+0(SB), Y2, Y2
 	VPOR         Y0, Y1, Y0
 	VPOR         Y2, Y3, Y1
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -9933,35 +18011,35 @@ loop4:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant6<>+0(SB), Y1
+	VMOVDQU      constant620<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant118<>+0(SB), Y2
+	VMOVDQU      constant732<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
 	VADDPS       Y1, Y1, Y1
-	VMOVDQU      constant26<>+0(SB), Y2
-	VFMADD231PS  constant27<>+0(SB), Y1, Y2
-	VSUBPS       constant26<>+0(SB), Y2, Y3
+	VMOVDQU      constant640<>+0(SB), Y2
+	VFMADD231PS  constant641<>+0(SB), Y1, Y2
+	VSUBPS       constant640<>+0(SB), Y2, Y3
 	VPSLLD       $0x17, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant16<>+0(SB), Y3, Y1
+	VFNMADD231PS constant630<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant17<>+0(SB), Y3, Y1
+	VFNMADD231PS constant631<>+0(SB), Y3, Y1
 	VMULPS       Y1, Y1, Y3
-	VMOVDQU      constant28<>+0(SB), Y4
-	VFMADD213PS  constant29<>+0(SB), Y1, Y4
-	VFMADD213PS  constant30<>+0(SB), Y1, Y4
-	VFMADD213PS  constant31<>+0(SB), Y1, Y4
-	VFMADD213PS  constant32<>+0(SB), Y1, Y4
+	VMOVDQU      constant642<>+0(SB), Y4
+	VFMADD213PS  constant643<>+0(SB), Y1, Y4
+	VFMADD213PS  constant644<>+0(SB), Y1, Y4
+	VFMADD213PS  constant645<>+0(SB), Y1, Y4
+	VFMADD213PS  constant646<>+0(SB), Y1, Y4
 	VMOVDQU      Y1, Y1
 	VFMADD231PS  Y4, Y3, Y1
-	VSUBPS       constant10<>+0(SB), Y2, Y3
+	VSUBPS       constant624<>+0(SB), Y2, Y3
 	VMOVDQU      Y3, Y3
 	VFMADD231PS  Y2, Y1, Y3
-	VADDPS       constant10<>+0(SB), Y2, Y4
+	VADDPS       constant624<>+0(SB), Y2, Y4
 	VMOVDQU      Y4, Y4
 	VFMADD231PS  Y2, Y1, Y4
 	VDIVPS       Y4, Y3, Y1
-	VPAND        constant6<>+0(SB), Y0, Y0
+	VPAND        constant620<>+0(SB), Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
@@ -9970,11 +18048,11 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant118<>+0(SB)/8, $0x41a0000041a00000
-DATA constant118<>+8(SB)/8, $0x41a0000041a00000
-DATA constant118<>+16(SB)/8, $0x41a0000041a00000
-DATA constant118<>+24(SB)/8, $0x41a0000041a00000
-GLOBL constant118<>(SB), RODATA|NOPTR, $32
+DATA constant732<>+0(SB)/8, $0x41a0000041a00000
+DATA constant732<>+8(SB)/8, $0x41a0000041a00000
+DATA constant732<>+16(SB)/8, $0x41a0000041a00000
+DATA constant732<>+24(SB)/8, $0x41a0000041a00000
+GLOBL constant732<>(SB), RODATA|NOPTR, $32
 
 // func opTanhFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -10010,80 +18088,80 @@ loop3:
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      32(BX)(AX*8), Y2
-	VMOVDQU      constant33<>+0(SB), Y1
-	VMOVDQU      constant33<>+0(SB), Y3
+	VMOVDQU      constant647<>+0(SB), Y1
+	VMOVDQU      constant647<>+0(SB), Y3
 	VPANDN       Y0, Y1, Y1
 	VPANDN       Y2, Y3, Y4
-	VMOVDQU      constant119<>+0(SB), Y3
-	VMOVDQU      constant119<>+0(SB), Y5
+	VMOVDQU      constant733<>+0(SB), Y3
+	VMOVDQU      constant733<>+0(SB), Y5
 	VMINPD       Y1, Y3, Y1
 	VMINPD       Y4, Y5, Y3
 	VADDPD       Y1, Y1, Y1
 	VADDPD       Y3, Y3, Y5
-	VMOVDQU      constant57<>+0(SB), Y3
-	VMOVDQU      constant57<>+0(SB), Y6
-	VFMADD231PD  constant58<>+0(SB), Y1, Y3
-	VFMADD231PD  constant58<>+0(SB), Y5, Y6
-	VSUBPD       constant57<>+0(SB), Y3, Y4
-	VSUBPD       constant57<>+0(SB), Y6, Y7
+	VMOVDQU      constant671<>+0(SB), Y3
+	VMOVDQU      constant671<>+0(SB), Y6
+	VFMADD231PD  constant672<>+0(SB), Y1, Y3
+	VFMADD231PD  constant672<>+0(SB), Y5, Y6
+	VSUBPD       constant671<>+0(SB), Y3, Y4
+	VSUBPD       constant671<>+0(SB), Y6, Y7
 	VPSLLQ       $0x34, Y3, Y3
 	VPSLLQ       $0x34, Y6, Y6
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
-	VFNMADD231PD constant43<>+0(SB), Y4, Y1
-	VFNMADD231PD constant43<>+0(SB), Y7, Y5
+	VFNMADD231PD constant657<>+0(SB), Y4, Y1
+	VFNMADD231PD constant657<>+0(SB), Y7, Y5
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
-	VFNMADD231PD constant44<>+0(SB), Y4, Y1
-	VFNMADD231PD constant44<>+0(SB), Y7, Y5
+	VFNMADD231PD constant658<>+0(SB), Y4, Y1
+	VFNMADD231PD constant658<>+0(SB), Y7, Y5
 	VMULPD       Y1, Y1, Y4
 	VMULPD       Y5, Y5, Y10
 	VMULPD       Y1, Y1, Y7
 	VMULPD       Y5, Y5, Y11
-	VMOVDQU      constant59<>+0(SB), Y8
-	VMOVDQU      constant59<>+0(SB), Y12
-	VFMADD213PD  constant60<>+0(SB), Y7, Y8
-	VFMADD213PD  constant60<>+0(SB), Y11, Y12
-	VFMADD213PD  constant61<>+0(SB), Y7, Y8
-	VFMADD213PD  constant61<>+0(SB), Y11, Y12
-	VFMADD213PD  constant62<>+0(SB), Y7, Y8
-	VFMADD213PD  constant62<>+0(SB), Y11, Y12
-	VFMADD213PD  constant63<>+0(SB), Y7, Y8
-	VFMADD213PD  constant63<>+0(SB), Y11, Y12
-	VMOVDQU      constant64<>+0(SB), Y9
-	VMOVDQU      constant64<>+0(SB), Y13
-	VFMADD213PD  constant65<>+0(SB), Y7, Y9
-	VFMADD213PD  constant65<>+0(SB), Y11, Y13
-	VFMADD213PD  constant66<>+0(SB), Y7, Y9
-	VFMADD213PD  constant66<>+0(SB), Y11, Y13
-	VFMADD213PD  constant67<>+0(SB), Y7, Y9
-	VFMADD213PD  constant67<>+0(SB), Y11, Y13
-	VFMADD213PD  constant68<>+0(SB), Y7, Y9
-	VFMADD213PD  constant68<>+0(SB), Y11, Y13
-	VFMADD213PD  constant69<>+0(SB), Y7, Y9
-	VFMADD213PD  constant69<>+0(SB), Y11, Y13
+	VMOVDQU      constant673<>+0(SB), Y8
+	VMOVDQU      constant673<>+0(SB), Y12
+	VFMADD213PD  constant674<>+0(SB), Y7, Y8
+	VFMADD213PD  constant674<>+0(SB), Y11, Y12
+	VFMADD213PD  constant675<>+0(SB), Y7, Y8
+	VFMADD213PD  constant675<>+0(SB), Y11, Y12
+	VFMADD213PD  constant676<>+0(SB), Y7, Y8
+	VFMADD213PD  constant676<>+0(SB), Y11, Y12
+	VFMADD213PD  constant677<>+0(SB), Y7, Y8
+	VFMADD213PD  constant677<>+0(SB), Y11, Y12
+	VMOVDQU      constant678<>+0(SB), Y9
+	VMOVDQU      constant678<>+0(SB), Y13
+	VFMADD213PD  constant679<>+0(SB), Y7, Y9
+	VFMADD213PD  constant679<>+0(SB), Y11, Y13
+	VFMADD213PD  constant680<>+0(SB), Y7, Y9
+	VFMADD213PD  constant680<>+0(SB), Y11, Y13
+	VFMADD213PD  constant681<>+0(SB), Y7, Y9
+	VFMADD213PD  constant681<>+0(SB), Y11, Y13
+	VFMADD213PD  constant682<>+0(SB), Y7, Y9
+	VFMADD213PD  constant682<>+0(SB), Y11, Y13
+	VFMADD213PD  constant683<>+0(SB), Y7, Y9
+	VFMADD213PD  constant683<>+0(SB), Y11, Y13
 	VFMADD213PD  Y9, Y1, Y8
 	VFMADD213PD  Y13, Y5, Y12
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
 	VFMADD231PD  Y8, Y4, Y1
 	VFMADD231PD  Y12, Y10, Y5
-	VSUBPD       constant37<>+0(SB), Y3, Y4
-	VSUBPD       constant37<>+0(SB), Y6, Y7
+	VSUBPD       constant651<>+0(SB), Y3, Y4
+	VSUBPD       constant651<>+0(SB), Y6, Y7
 	VMOVDQU      Y4, Y4
 	VMOVDQU      Y7, Y8
 	VFMADD231PD  Y3, Y1, Y4
 	VFMADD231PD  Y6, Y5, Y8
-	VADDPD       constant37<>+0(SB), Y3, Y7
-	VADDPD       constant37<>+0(SB), Y6, Y9
+	VADDPD       constant651<>+0(SB), Y3, Y7
+	VADDPD       constant651<>+0(SB), Y6, Y9
 	VMOVDQU      Y7, Y7
 	VMOVDQU      Y9, Y9
 	VFMADD231PD  Y3, Y1, Y7
 	VFMADD231PD  Y6, Y5, Y9
 	VDIVPD       Y7, Y4, Y1
 	VDIVPD       Y9, Y8, Y3
-	VPAND        constant33<>+0(SB), Y0, Y0
-	VPAND        constant33<>+0(SB), Y2, Y2
+	VPAND        constant647<>+0(SB), Y0, Y0
+	VPAND        constant647<>+0(SB), Y2, Y2
 	VPOR         Y0, Y1, Y0
 	VPOR         Y2, Y3, Y1
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -10106,43 +18184,43 @@ loop4:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant33<>+0(SB), Y1
+	VMOVDQU      constant647<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant119<>+0(SB), Y2
+	VMOVDQU      constant733<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
 	VADDPD       Y1, Y1, Y1
-	VMOVDQU      constant57<>+0(SB), Y2
-	VFMADD231PD  constant58<>+0(SB), Y1, Y2
-	VSUBPD       constant57<>+0(SB), Y2, Y3
+	VMOVDQU      constant671<>+0(SB), Y2
+	VFMADD231PD  constant672<>+0(SB), Y1, Y2
+	VSUBPD       constant671<>+0(SB), Y2, Y3
 	VPSLLQ       $0x34, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant43<>+0(SB), Y3, Y1
+	VFNMADD231PD constant657<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant44<>+0(SB), Y3, Y1
+	VFNMADD231PD constant658<>+0(SB), Y3, Y1
 	VMULPD       Y1, Y1, Y3
 	VMULPD       Y1, Y1, Y4
-	VMOVDQU      constant59<>+0(SB), Y5
-	VFMADD213PD  constant60<>+0(SB), Y4, Y5
-	VFMADD213PD  constant61<>+0(SB), Y4, Y5
-	VFMADD213PD  constant62<>+0(SB), Y4, Y5
-	VFMADD213PD  constant63<>+0(SB), Y4, Y5
-	VMOVDQU      constant64<>+0(SB), Y6
-	VFMADD213PD  constant65<>+0(SB), Y4, Y6
-	VFMADD213PD  constant66<>+0(SB), Y4, Y6
-	VFMADD213PD  constant67<>+0(SB), Y4, Y6
-	VFMADD213PD  constant68<>+0(SB), Y4, Y6
-	VFMADD213PD  constant69<>+0(SB), Y4, Y6
+	VMOVDQU      constant673<>+0(SB), Y5
+	VFMADD213PD  constant674<>+0(SB), Y4, Y5
+	VFMADD213PD  constant675<>+0(SB), Y4, Y5
+	VFMADD213PD  constant676<>+0(SB), Y4, Y5
+	VFMADD213PD  constant677<>+0(SB), Y4, Y5
+	VMOVDQU      constant678<>+0(SB), Y6
+	VFMADD213PD  constant679<>+0(SB), Y4, Y6
+	VFMADD213PD  constant680<>+0(SB), Y4, Y6
+	VFMADD213PD  constant681<>+0(SB), Y4, Y6
+	VFMADD213PD  constant682<>+0(SB), Y4, Y6
+	VFMADD213PD  constant683<>+0(SB), Y4, Y6
 	VFMADD213PD  Y6, Y1, Y5
 	VMOVDQU      Y1, Y1
 	VFMADD231PD  Y5, Y3, Y1
-	VSUBPD       constant37<>+0(SB), Y2, Y3
+	VSUBPD       constant651<>+0(SB), Y2, Y3
 	VMOVDQU      Y3, Y3
 	VFMADD231PD  Y2, Y1, Y3
-	VADDPD       constant37<>+0(SB), Y2, Y4
+	VADDPD       constant651<>+0(SB), Y2, Y4
 	VMOVDQU      Y4, Y4
 	VFMADD231PD  Y2, Y1, Y4
 	VDIVPD       Y4, Y3, Y1
-	VPAND        constant33<>+0(SB), Y0, Y0
+	VPAND        constant647<>+0(SB), Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
@@ -10151,11 +18229,11 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant119<>+0(SB)/8, $0x4034000000000000
-DATA constant119<>+8(SB)/8, $0x4034000000000000
-DATA constant119<>+16(SB)/8, $0x4034000000000000
-DATA constant119<>+24(SB)/8, $0x4034000000000000
-GLOBL constant119<>(SB), RODATA|NOPTR, $32
+DATA constant733<>+0(SB)/8, $0x4034000000000000
+DATA constant733<>+8(SB)/8, $0x4034000000000000
+DATA constant733<>+16(SB)/8, $0x4034000000000000
+DATA constant733<>+24(SB)/8, $0x4034000000000000
+GLOBL constant733<>(SB), RODATA|NOPTR, $32
 
 // func opErfFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -10186,62 +18264,62 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant6<>+0(SB), Y1
+	VMOVDQU      constant620<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant120<>+0(SB), Y2
+	VMOVDQU      constant734<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VADDPS       constant121<>+0(SB), Y1, Y2
+	VADDPS       constant735<>+0(SB), Y1, Y2
 	VDIVPS       Y2, Y1, Y2
-	VSUBPS       constant122<>+0(SB), Y2, Y2
-	VMOVDQU      constant123<>+0(SB), Y3
-	VFMADD213PS  constant124<>+0(SB), Y2, Y3
-	VFMADD213PS  constant125<>+0(SB), Y2, Y3
-	VFMADD213PS  constant126<>+0(SB), Y2, Y3
-	VFMADD213PS  constant127<>+0(SB), Y2, Y3
-	VFMADD213PS  constant128<>+0(SB), Y2, Y3
-	VMULPS       constant101<>+0(SB), Y1, Y2
+	VSUBPS       constant736<>+0(SB), Y2, Y2
+	VMOVDQU      constant737<>+0(SB), Y3
+	VFMADD213PS  constant738<>+0(SB), Y2, Y3
+	VFMADD213PS  constant739<>+0(SB), Y2, Y3
+	VFMADD213PS  constant740<>+0(SB), Y2, Y3
+	VFMADD213PS  constant741<>+0(SB), Y2, Y3
+	VFMADD213PS  constant742<>+0(SB), Y2, Y3
+	VMULPS       constant715<>+0(SB), Y1, Y2
 	VMULPS       Y1, Y2, Y4
 	VMOVDQU      Y4, Y5
 	VFMSUB231PS  Y1, Y2, Y5
-	VMOVDQU      constant25<>+0(SB), Y2
+	VMOVDQU      constant639<>+0(SB), Y2
 	VMAXPS       Y4, Y2, Y2
-	VMOVDQU      constant129<>+0(SB), Y4
-	VFMADD231PS  constant27<>+0(SB), Y2, Y4
-	VSUBPS       constant129<>+0(SB), Y4, Y6
+	VMOVDQU      constant743<>+0(SB), Y4
+	VFMADD231PS  constant641<>+0(SB), Y2, Y4
+	VSUBPS       constant743<>+0(SB), Y4, Y6
 	VPSLLD       $0x17, Y4, Y4
 	VMOVDQU      Y2, Y2
-	VFNMADD231PS constant16<>+0(SB), Y6, Y2
+	VFNMADD231PS constant630<>+0(SB), Y6, Y2
 	VMOVDQU      Y2, Y2
-	VFNMADD231PS constant17<>+0(SB), Y6, Y2
+	VFNMADD231PS constant631<>+0(SB), Y6, Y2
 	VADDPS       Y5, Y2, Y2
 	VMULPS       Y2, Y2, Y5
-	VMOVDQU      constant28<>+0(SB), Y6
-	VFMADD213PS  constant29<>+0(SB), Y2, Y6
-	VFMADD213PS  constant30<>+0(SB), Y2, Y6
-	VFMADD213PS  constant31<>+0(SB), Y2, Y6
-	VFMADD213PS  constant32<>+0(SB), Y2, Y6
+	VMOVDQU      constant642<>+0(SB), Y6
+	VFMADD213PS  constant643<>+0(SB), Y2, Y6
+	VFMADD213PS  constant644<>+0(SB), Y2, Y6
+	VFMADD213PS  constant645<>+0(SB), Y2, Y6
+	VFMADD213PS  constant646<>+0(SB), Y2, Y6
 	VMOVDQU      Y2, Y2
 	VFMADD231PS  Y6, Y5, Y2
 	VMOVDQU      Y4, Y5
 	VFMADD231PS  Y4, Y2, Y5
-	VMULPS       constant130<>+0(SB), Y5, Y2
-	VMOVDQU      constant10<>+0(SB), Y4
+	VMULPS       constant744<>+0(SB), Y5, Y2
+	VMOVDQU      constant624<>+0(SB), Y4
 	VFNMADD231PS Y2, Y3, Y4
 	VMULPS       Y1, Y1, Y2
 	VMULPS       Y2, Y2, Y3
-	VMOVDQU      constant131<>+0(SB), Y5
-	VFMADD213PS  constant132<>+0(SB), Y3, Y5
-	VFMADD213PS  constant133<>+0(SB), Y3, Y5
-	VMOVDQU      constant134<>+0(SB), Y6
-	VFMADD213PS  constant135<>+0(SB), Y3, Y6
-	VFMADD213PS  constant136<>+0(SB), Y3, Y6
-	VFMADD213PS  constant137<>+0(SB), Y3, Y6
+	VMOVDQU      constant745<>+0(SB), Y5
+	VFMADD213PS  constant746<>+0(SB), Y3, Y5
+	VFMADD213PS  constant747<>+0(SB), Y3, Y5
+	VMOVDQU      constant748<>+0(SB), Y6
+	VFMADD213PS  constant749<>+0(SB), Y3, Y6
+	VFMADD213PS  constant750<>+0(SB), Y3, Y6
+	VFMADD213PS  constant751<>+0(SB), Y3, Y6
 	VFMADD213PS  Y6, Y2, Y5
 	VMOVDQU      Y1, Y2
 	VFMADD231PS  Y5, Y1, Y2
-	VCMPPS       $0x11, constant10<>+0(SB), Y1, Y1
+	VCMPPS       $0x11, constant624<>+0(SB), Y1, Y1
 	VBLENDVPS    Y1, Y2, Y4, Y1
-	VPAND        constant6<>+0(SB), Y0, Y0
+	VPAND        constant620<>+0(SB), Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
@@ -10250,113 +18328,113 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant120<>+0(SB)/8, $0x4080000040800000
-DATA constant120<>+8(SB)/8, $0x4080000040800000
-DATA constant120<>+16(SB)/8, $0x4080000040800000
-DATA constant120<>+24(SB)/8, $0x4080000040800000
-GLOBL constant120<>(SB), RODATA|NOPTR, $32
+DATA constant734<>+0(SB)/8, $0x4080000040800000
+DATA constant734<>+8(SB)/8, $0x4080000040800000
+DATA constant734<>+16(SB)/8, $0x4080000040800000
+DATA constant734<>+24(SB)/8, $0x4080000040800000
+GLOBL constant734<>(SB), RODATA|NOPTR, $32
 
-DATA constant121<>+0(SB)/8, $0x4040000040400000
-DATA constant121<>+8(SB)/8, $0x4040000040400000
-DATA constant121<>+16(SB)/8, $0x4040000040400000
-DATA constant121<>+24(SB)/8, $0x4040000040400000
-GLOBL constant121<>(SB), RODATA|NOPTR, $32
+DATA constant735<>+0(SB)/8, $0x4040000040400000
+DATA constant735<>+8(SB)/8, $0x4040000040400000
+DATA constant735<>+16(SB)/8, $0x4040000040400000
+DATA constant735<>+24(SB)/8, $0x4040000040400000
+GLOBL constant735<>(SB), RODATA|NOPTR, $32
 
-DATA constant122<>+0(SB)/8, $0x3ee000003ee00000
-DATA constant122<>+8(SB)/8, $0x3ee000003ee00000
-DATA constant122<>+16(SB)/8, $0x3ee000003ee00000
-DATA constant122<>+24(SB)/8, $0x3ee000003ee00000
-GLOBL constant122<>(SB), RODATA|NOPTR, $32
+DATA constant736<>+0(SB)/8, $0x3ee000003ee00000
+DATA constant736<>+8(SB)/8, $0x3ee000003ee00000
+DATA constant736<>+16(SB)/8, $0x3ee000003ee00000
+DATA constant736<>+24(SB)/8, $0x3ee000003ee00000
+GLOBL constant736<>(SB), RODATA|NOPTR, $32
 
-DATA constant123<>+0(SB)/8, $0xbf65da8dbf65da8d
-DATA constant123<>+8(SB)/8, $0xbf65da8dbf65da8d
-DATA constant123<>+16(SB)/8, $0xbf65da8dbf65da8d
-DATA constant123<>+24(SB)/8, $0xbf65da8dbf65da8d
-GLOBL constant123<>(SB), RODATA|NOPTR, $32
+DATA constant737<>+0(SB)/8, $0xbf65da8dbf65da8d
+DATA constant737<>+8(SB)/8, $0xbf65da8dbf65da8d
+DATA constant737<>+16(SB)/8, $0xbf65da8dbf65da8d
+DATA constant737<>+24(SB)/8, $0xbf65da8dbf65da8d
+GLOBL constant737<>(SB), RODATA|NOPTR, $32
 
-DATA constant124<>+0(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant124<>+8(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant124<>+16(SB)/8, $0x3fb4ab813fb4ab81
-DATA constant124<>+24(SB)/8, $0x3fb4ab813fb4ab81
-GLOBL constant124<>(SB), RODATA|NOPTR, $32
+DATA constant738<>+0(SB)/8, $0x3fb4ab813fb4ab81
+DATA constant738<>+8(SB)/8, $0x3fb4ab813fb4ab81
+DATA constant738<>+16(SB)/8, $0x3fb4ab813fb4ab81
+DATA constant738<>+24(SB)/8, $0x3fb4ab813fb4ab81
+GLOBL constant738<>(SB), RODATA|NOPTR, $32
 
-DATA constant125<>+0(SB)/8, $0xbfc26534bfc26534
-DATA constant125<>+8(SB)/8, $0xbfc26534bfc26534
-DATA constant125<>+16(SB)/8, $0xbfc26534bfc26534
-DATA constant125<>+24(SB)/8, $0xbfc26534bfc26534
-GLOBL constant125<>(SB), RODATA|NOPTR, $32
+DATA constant739<>+0(SB)/8, $0xbfc26534bfc26534
+DATA constant739<>+8(SB)/8, $0xbfc26534bfc26534
+DATA constant739<>+16(SB)/8, $0xbfc26534bfc26534
+DATA constant739<>+24(SB)/8, $0xbfc26534bfc26534
+GLOBL constant739<>(SB), RODATA|NOPTR, $32
 
-DATA constant126<>+0(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant126<>+8(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant126<>+16(SB)/8, $0x3f9e41f13f9e41f1
-DATA constant126<>+24(SB)/8, $0x3f9e41f13f9e41f1
-GLOBL constant126<>(SB), RODATA|NOPTR, $32
+DATA constant740<>+0(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant740<>+8(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant740<>+16(SB)/8, $0x3f9e41f13f9e41f1
+DATA constant740<>+24(SB)/8, $0x3f9e41f13f9e41f1
+GLOBL constant740<>(SB), RODATA|NOPTR, $32
 
-DATA constant127<>+0(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant127<>+8(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant127<>+16(SB)/8, $0xbf4a5fefbf4a5fef
-DATA constant127<>+24(SB)/8, $0xbf4a5fefbf4a5fef
-GLOBL constant127<>(SB), RODATA|NOPTR, $32
+DATA constant741<>+0(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant741<>+8(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant741<>+16(SB)/8, $0xbf4a5fefbf4a5fef
+DATA constant741<>+24(SB)/8, $0xbf4a5fefbf4a5fef
+GLOBL constant741<>(SB), RODATA|NOPTR, $32
 
-DATA constant128<>+0(SB)/8, $0x3e654dc03e654dc0
-DATA constant128<>+8(SB)/8, $0x3e654dc03e654dc0
-DATA constant128<>+16(SB)/8, $0x3e654dc03e654dc0
-DATA constant128<>+24(SB)/8, $0x3e654dc03e654dc0
-GLOBL constant128<>(SB), RODATA|NOPTR, $32
+DATA constant742<>+0(SB)/8, $0x3e654dc03e654dc0
+DATA constant742<>+8(SB)/8, $0x3e654dc03e654dc0
+DATA constant742<>+16(SB)/8, $0x3e654dc03e654dc0
+DATA constant742<>+24(SB)/8, $0x3e654dc03e654dc0
+GLOBL constant742<>(SB), RODATA|NOPTR, $32
 
-DATA constant129<>+0(SB)/8, $0x4b4000bf4b4000bf
-DATA constant129<>+8(SB)/8, $0x4b4000bf4b4000bf
-DATA constant129<>+16(SB)/8, $0x4b4000bf4b4000bf
-DATA constant129<>+24(SB)/8, $0x4b4000bf4b4000bf
-GLOBL constant129<>(SB), RODATA|NOPTR, $32
+DATA constant743<>+0(SB)/8, $0x4b4000bf4b4000bf
+DATA constant743<>+8(SB)/8, $0x4b4000bf4b4000bf
+DATA constant743<>+16(SB)/8, $0x4b4000bf4b4000bf
+DATA constant743<>+24(SB)/8, $0x4b4000bf4b4000bf
+GLOBL constant743<>(SB), RODATA|NOPTR, $32
 
-DATA constant130<>+0(SB)/8, $0x1f8000001f800000
-DATA constant130<>+8(SB)/8, $0x1f8000001f800000
-DATA constant130<>+16(SB)/8, $0x1f8000001f800000
-DATA constant130<>+24(SB)/8, $0x1f8000001f800000
-GLOBL constant130<>(SB), RODATA|NOPTR, $32
+DATA constant744<>+0(SB)/8, $0x1f8000001f800000
+DATA constant744<>+8(SB)/8, $0x1f8000001f800000
+DATA constant744<>+16(SB)/8, $0x1f8000001f800000
+DATA constant744<>+24(SB)/8, $0x1f8000001f800000
+GLOBL constant744<>(SB), RODATA|NOPTR, $32
 
-DATA constant131<>+0(SB)/8, $0xba522844ba522844
-DATA constant131<>+8(SB)/8, $0xba522844ba522844
-DATA constant131<>+16(SB)/8, $0xba522844ba522844
-DATA constant131<>+24(SB)/8, $0xba522844ba522844
-GLOBL constant131<>(SB), RODATA|NOPTR, $32
+DATA constant745<>+0(SB)/8, $0xba522844ba522844
+DATA constant745<>+8(SB)/8, $0xba522844ba522844
+DATA constant745<>+16(SB)/8, $0xba522844ba522844
+DATA constant745<>+24(SB)/8, $0xba522844ba522844
+GLOBL constant745<>(SB), RODATA|NOPTR, $32
 
-DATA constant132<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant132<>+8(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant132<>+16(SB)/8, $0xbcdbfd5dbcdbfd5d
-DATA constant132<>+24(SB)/8, $0xbcdbfd5dbcdbfd5d
-GLOBL constant132<>(SB), RODATA|NOPTR, $32
+DATA constant746<>+0(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant746<>+8(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant746<>+16(SB)/8, $0xbcdbfd5dbcdbfd5d
+DATA constant746<>+24(SB)/8, $0xbcdbfd5dbcdbfd5d
+GLOBL constant746<>(SB), RODATA|NOPTR, $32
 
-DATA constant133<>+0(SB)/8, $0xbec0939fbec0939f
-DATA constant133<>+8(SB)/8, $0xbec0939fbec0939f
-DATA constant133<>+16(SB)/8, $0xbec0939fbec0939f
-DATA constant133<>+24(SB)/8, $0xbec0939fbec0939f
-GLOBL constant133<>(SB), RODATA|NOPTR, $32
+DATA constant747<>+0(SB)/8, $0xbec0939fbec0939f
+DATA constant747<>+8(SB)/8, $0xbec0939fbec0939f
+DATA constant747<>+16(SB)/8, $0xbec0939fbec0939f
+DATA constant747<>+24(SB)/8, $0xbec0939fbec0939f
+GLOBL constant747<>(SB), RODATA|NOPTR, $32
 
-DATA constant134<>+0(SB)/8, $0x38a52b4838a52b48
-DATA constant134<>+8(SB)/8, $0x38a52b4838a52b48
-DATA constant134<>+16(SB)/8, $0x38a52b4838a52b48
-DATA constant134<>+24(SB)/8, $0x38a52b4838a52b48
-GLOBL constant134<>(SB), RODATA|NOPTR, $32
+DATA constant748<>+0(SB)/8, $0x38a52b4838a52b48
+DATA constant748<>+8(SB)/8, $0x38a52b4838a52b48
+DATA constant748<>+16(SB)/8, $0x38a52b4838a52b48
+DATA constant748<>+24(SB)/8, $0x38a52b4838a52b48
+GLOBL constant748<>(SB), RODATA|NOPTR, $32
 
-DATA constant135<>+0(SB)/8, $0x3baa09383baa0938
-DATA constant135<>+8(SB)/8, $0x3baa09383baa0938
-DATA constant135<>+16(SB)/8, $0x3baa09383baa0938
-DATA constant135<>+24(SB)/8, $0x3baa09383baa0938
-GLOBL constant135<>(SB), RODATA|NOPTR, $32
+DATA constant749<>+0(SB)/8, $0x3baa09383baa0938
+DATA constant749<>+8(SB)/8, $0x3baa09383baa0938
+DATA constant749<>+16(SB)/8, $0x3baa09383baa0938
+DATA constant749<>+24(SB)/8, $0x3baa09383baa0938
+GLOBL constant749<>(SB), RODATA|NOPTR, $32
 
-DATA constant136<>+0(SB)/8, $0x3de716883de71688
-DATA constant136<>+8(SB)/8, $0x3de716883de71688
-DATA constant136<>+16(SB)/8, $0x3de716883de71688
-DATA constant136<>+24(SB)/8, $0x3de716883de71688
-GLOBL constant136<>(SB), RODATA|NOPTR, $32
+DATA constant750<>+0(SB)/8, $0x3de716883de71688
+DATA constant750<>+8(SB)/8, $0x3de716883de71688
+DATA constant750<>+16(SB)/8, $0x3de716883de71688
+DATA constant750<>+24(SB)/8, $0x3de716883de71688
+GLOBL constant750<>(SB), RODATA|NOPTR, $32
 
-DATA constant137<>+0(SB)/8, $0x3e0375d43e0375d4
-DATA constant137<>+8(SB)/8, $0x3e0375d43e0375d4
-DATA constant137<>+16(SB)/8, $0x3e0375d43e0375d4
-DATA constant137<>+24(SB)/8, $0x3e0375d43e0375d4
-GLOBL constant137<>(SB), RODATA|NOPTR, $32
+DATA constant751<>+0(SB)/8, $0x3e0375d43e0375d4
+DATA constant751<>+8(SB)/8, $0x3e0375d43e0375d4
+DATA constant751<>+16(SB)/8, $0x3e0375d43e0375d4
+DATA constant751<>+24(SB)/8, $0x3e0375d43e0375d4
+GLOBL constant751<>(SB), RODATA|NOPTR, $32
 
 // func opErfFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -10387,87 +18465,87 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant33<>+0(SB), Y1
+	VMOVDQU      constant647<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant138<>+0(SB), Y2
+	VMOVDQU      constant752<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
-	VADDPD       constant139<>+0(SB), Y1, Y2
+	VADDPD       constant753<>+0(SB), Y1, Y2
 	VDIVPD       Y2, Y1, Y2
-	VSUBPD       constant140<>+0(SB), Y2, Y2
+	VSUBPD       constant754<>+0(SB), Y2, Y2
 	VMULPD       Y2, Y2, Y3
-	VMOVDQU      constant141<>+0(SB), Y4
-	VFMADD213PD  constant142<>+0(SB), Y3, Y4
-	VFMADD213PD  constant143<>+0(SB), Y3, Y4
-	VFMADD213PD  constant144<>+0(SB), Y3, Y4
-	VFMADD213PD  constant145<>+0(SB), Y3, Y4
-	VFMADD213PD  constant146<>+0(SB), Y3, Y4
-	VFMADD213PD  constant147<>+0(SB), Y3, Y4
-	VMOVDQU      constant148<>+0(SB), Y5
-	VFMADD213PD  constant149<>+0(SB), Y3, Y5
-	VFMADD213PD  constant150<>+0(SB), Y3, Y5
-	VFMADD213PD  constant151<>+0(SB), Y3, Y5
-	VFMADD213PD  constant152<>+0(SB), Y3, Y5
-	VFMADD213PD  constant153<>+0(SB), Y3, Y5
-	VFMADD213PD  constant154<>+0(SB), Y3, Y5
-	VFMADD213PD  constant155<>+0(SB), Y3, Y5
+	VMOVDQU      constant755<>+0(SB), Y4
+	VFMADD213PD  constant756<>+0(SB), Y3, Y4
+	VFMADD213PD  constant757<>+0(SB), Y3, Y4
+	VFMADD213PD  constant758<>+0(SB), Y3, Y4
+	VFMADD213PD  constant759<>+0(SB), Y3, Y4
+	VFMADD213PD  constant760<>+0(SB), Y3, Y4
+	VFMADD213PD  constant761<>+0(SB), Y3, Y4
+	VMOVDQU      constant762<>+0(SB), Y5
+	VFMADD213PD  constant763<>+0(SB), Y3, Y5
+	VFMADD213PD  constant764<>+0(SB), Y3, Y5
+	VFMADD213PD  constant765<>+0(SB), Y3, Y5
+	VFMADD213PD  constant766<>+0(SB), Y3, Y5
+	VFMADD213PD  constant767<>+0(SB), Y3, Y5
+	VFMADD213PD  constant768<>+0(SB), Y3, Y5
+	VFMADD213PD  constant769<>+0(SB), Y3, Y5
 	VFMADD213PD  Y5, Y2, Y4
-	VMULPD       constant117<>+0(SB), Y1, Y2
+	VMULPD       constant731<>+0(SB), Y1, Y2
 	VMULPD       Y1, Y2, Y3
 	VMOVDQU      Y3, Y5
 	VFMSUB231PD  Y1, Y2, Y5
-	VMOVDQU      constant56<>+0(SB), Y2
+	VMOVDQU      constant670<>+0(SB), Y2
 	VMAXPD       Y3, Y2, Y2
-	VMOVDQU      constant156<>+0(SB), Y3
-	VFMADD231PD  constant58<>+0(SB), Y2, Y3
-	VSUBPD       constant156<>+0(SB), Y3, Y6
+	VMOVDQU      constant770<>+0(SB), Y3
+	VFMADD231PD  constant672<>+0(SB), Y2, Y3
+	VSUBPD       constant770<>+0(SB), Y3, Y6
 	VPSLLQ       $0x34, Y3, Y3
 	VMOVDQU      Y2, Y2
-	VFNMADD231PD constant43<>+0(SB), Y6, Y2
+	VFNMADD231PD constant657<>+0(SB), Y6, Y2
 	VMOVDQU      Y2, Y2
-	VFNMADD231PD constant44<>+0(SB), Y6, Y2
+	VFNMADD231PD constant658<>+0(SB), Y6, Y2
 	VADDPD       Y5, Y2, Y2
 	VMULPD       Y2, Y2, Y5
 	VMULPD       Y2, Y2, Y6
-	VMOVDQU      constant59<>+0(SB), Y7
-	VFMADD213PD  constant60<>+0(SB), Y6, Y7
-	VFMADD213PD  constant61<>+0(SB), Y6, Y7
-	VFMADD213PD  constant62<>+0(SB), Y6, Y7
-	VFMADD213PD  constant63<>+0(SB), Y6, Y7
-	VMOVDQU      constant64<>+0(SB), Y8
-	VFMADD213PD  constant65<>+0(SB), Y6, Y8
-	VFMADD213PD  constant66<>+0(SB), Y6, Y8
-	VFMADD213PD  constant67<>+0(SB), Y6, Y8
-	VFMADD213PD  constant68<>+0(SB), Y6, Y8
-	VFMADD213PD  constant69<>+0(SB), Y6, Y8
+	VMOVDQU      constant673<>+0(SB), Y7
+	VFMADD213PD  constant674<>+0(SB), Y6, Y7
+	VFMADD213PD  constant675<>+0(SB), Y6, Y7
+	VFMADD213PD  constant676<>+0(SB), Y6, Y7
+	VFMADD213PD  constant677<>+0(SB), Y6, Y7
+	VMOVDQU      constant678<>+0(SB), Y8
+	VFMADD213PD  constant679<>+0(SB), Y6, Y8
+	VFMADD213PD  constant680<>+0(SB), Y6, Y8
+	VFMADD213PD  constant681<>+0(SB), Y6, Y8
+	VFMADD213PD  constant682<>+0(SB), Y6, Y8
+	VFMADD213PD  constant683<>+0(SB), Y6, Y8
 	VFMADD213PD  Y8, Y2, Y7
 	VMOVDQU      Y2, Y2
 	VFMADD231PD  Y7, Y5, Y2
 	VMOVDQU      Y3, Y5
 	VFMADD231PD  Y3, Y2, Y5
-	VMULPD       constant157<>+0(SB), Y5, Y2
-	VMOVDQU      constant37<>+0(SB), Y3
+	VMULPD       constant771<>+0(SB), Y5, Y2
+	VMOVDQU      constant651<>+0(SB), Y3
 	VFNMADD231PD Y2, Y4, Y3
 	VMULPD       Y1, Y1, Y2
 	VMULPD       Y2, Y2, Y4
-	VMOVDQU      constant158<>+0(SB), Y5
-	VFMADD213PD  constant159<>+0(SB), Y4, Y5
-	VFMADD213PD  constant160<>+0(SB), Y4, Y5
-	VFMADD213PD  constant161<>+0(SB), Y4, Y5
-	VFMADD213PD  constant162<>+0(SB), Y4, Y5
-	VFMADD213PD  constant163<>+0(SB), Y4, Y5
-	VMOVDQU      constant164<>+0(SB), Y6
-	VFMADD213PD  constant165<>+0(SB), Y4, Y6
-	VFMADD213PD  constant166<>+0(SB), Y4, Y6
-	VFMADD213PD  constant167<>+0(SB), Y4, Y6
-	VFMADD213PD  constant168<>+0(SB), Y4, Y6
-	VFMADD213PD  constant169<>+0(SB), Y4, Y6
-	VFMADD213PD  constant170<>+0(SB), Y4, Y6
+	VMOVDQU      constant772<>+0(SB), Y5
+	VFMADD213PD  constant773<>+0(SB), Y4, Y5
+	VFMADD213PD  constant774<>+0(SB), Y4, Y5
+	VFMADD213PD  constant775<>+0(SB), Y4, Y5
+	VFMADD213PD  constant776<>+0(SB), Y4, Y5
+	VFMADD213PD  constant777<>+0(SB), Y4, Y5
+	VMOVDQU      constant778<>+0(SB), Y6
+	VFMADD213PD  constant779<>+0(SB), Y4, Y6
+	VFMADD213PD  constant780<>+0(SB), Y4, Y6
+	VFMADD213PD  constant781<>+0(SB), Y4, Y6
+	VFMADD213PD  constant782<>+0(SB), Y4, Y6
+	VFMADD213PD  constant783<>+0(SB), Y4, Y6
+	VFMADD213PD  constant784<>+0(SB), Y4, Y6
 	VFMADD213PD  Y6, Y2, Y5
 	VMOVDQU      Y1, Y2
 	VFMADD231PD  Y5, Y1, Y2
-	VCMPPD       $0x11, constant37<>+0(SB), Y1, Y1
+	VCMPPD       $0x11, constant651<>+0(SB), Y1, Y1
 	VBLENDVPD    Y1, Y2, Y3, Y1
-	VPAND        constant33<>+0(SB), Y0, Y0
+	VPAND        constant647<>+0(SB), Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
@@ -10476,203 +18554,203 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant138<>+0(SB)/8, $0x4018000000000000
-DATA constant138<>+8(SB)/8, $0x4018000000000000
-DATA constant138<>+16(SB)/8, $0x4018000000000000
-DATA constant138<>+24(SB)/8, $0x4018000000000000
-GLOBL constant138<>(SB), RODATA|NOPTR, $32
+DATA constant752<>+0(SB)/8, $0x4018000000000000
+DATA constant752<>+8(SB)/8, $0x4018000000000000
+DATA constant752<>+16(SB)/8, $0x4018000000000000
+DATA constant752<>+24(SB)/8, $0x4018000000000000
+GLOBL constant752<>(SB), RODATA|NOPTR, $32
 
-DATA constant139<>+0(SB)/8, $0x4010000000000000
-DATA constant139<>+8(SB)/8, $0x4010000000000000
-DATA constant139<>+16(SB)/8, $0x4010000000000000
-DATA constant139<>+24(SB)/8, $0x4010000000000000
-GLOBL constant139<>(SB), RODATA|NOPTR, $32
+DATA constant753<>+0(SB)/8, $0x4010000000000000
+DATA constant753<>+8(SB)/8, $0x4010000000000000
+DATA constant753<>+16(SB)/8, $0x4010000000000000
+DATA constant753<>+24(SB)/8, $0x4010000000000000
+GLOBL constant753<>(SB), RODATA|NOPTR, $32
 
-DATA constant140<>+0(SB)/8, $0x3fd8000000000000
-DATA constant140<>+8(SB)/8, $0x3fd8000000000000
-DATA constant140<>+16(SB)/8, $0x3fd8000000000000
-DATA constant140<>+24(SB)/8, $0x3fd8000000000000
-GLOBL constant140<>(SB), RODATA|NOPTR, $32
+DATA constant754<>+0(SB)/8, $0x3fd8000000000000
+DATA constant754<>+8(SB)/8, $0x3fd8000000000000
+DATA constant754<>+16(SB)/8, $0x3fd8000000000000
+DATA constant754<>+24(SB)/8, $0x3fd8000000000000
+GLOBL constant754<>(SB), RODATA|NOPTR, $32
 
-DATA constant141<>+0(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant141<>+8(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant141<>+16(SB)/8, $0xbfb7fb4bbd3310cc
-DATA constant141<>+24(SB)/8, $0xbfb7fb4bbd3310cc
-GLOBL constant141<>(SB), RODATA|NOPTR, $32
+DATA constant755<>+0(SB)/8, $0xbfb7fb4bbd3310cc
+DATA constant755<>+8(SB)/8, $0xbfb7fb4bbd3310cc
+DATA constant755<>+16(SB)/8, $0xbfb7fb4bbd3310cc
+DATA constant755<>+24(SB)/8, $0xbfb7fb4bbd3310cc
+GLOBL constant755<>(SB), RODATA|NOPTR, $32
 
-DATA constant142<>+0(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant142<>+8(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant142<>+16(SB)/8, $0x3fcf6a29d1b25a3b
-DATA constant142<>+24(SB)/8, $0x3fcf6a29d1b25a3b
-GLOBL constant142<>(SB), RODATA|NOPTR, $32
+DATA constant756<>+0(SB)/8, $0x3fcf6a29d1b25a3b
+DATA constant756<>+8(SB)/8, $0x3fcf6a29d1b25a3b
+DATA constant756<>+16(SB)/8, $0x3fcf6a29d1b25a3b
+DATA constant756<>+24(SB)/8, $0x3fcf6a29d1b25a3b
+GLOBL constant756<>(SB), RODATA|NOPTR, $32
 
-DATA constant143<>+0(SB)/8, $0xbfcaacb72960c716
-DATA constant143<>+8(SB)/8, $0xbfcaacb72960c716
-DATA constant143<>+16(SB)/8, $0xbfcaacb72960c716
-DATA constant143<>+24(SB)/8, $0xbfcaacb72960c716
-GLOBL constant143<>(SB), RODATA|NOPTR, $32
+DATA constant757<>+0(SB)/8, $0xbfcaacb72960c716
+DATA constant757<>+8(SB)/8, $0xbfcaacb72960c716
+DATA constant757<>+16(SB)/8, $0xbfcaacb72960c716
+DATA constant757<>+24(SB)/8, $0xbfcaacb72960c716
+GLOBL constant757<>(SB), RODATA|NOPTR, $32
 
-DATA constant144<>+0(SB)/8, $0xc007257917f673c9
-DATA constant144<>+8(SB)/8, $0xc007257917f673c9
-DATA constant144<>+16(SB)/8, $0xc007257917f673c9
-DATA constant144<>+24(SB)/8, $0xc007257917f673c9
-GLOBL constant144<>(SB), RODATA|NOPTR, $32
+DATA constant758<>+0(SB)/8, $0xc007257917f673c9
+DATA constant758<>+8(SB)/8, $0xc007257917f673c9
+DATA constant758<>+16(SB)/8, $0xc007257917f673c9
+DATA constant758<>+24(SB)/8, $0xc007257917f673c9
+GLOBL constant758<>(SB), RODATA|NOPTR, $32
 
-DATA constant145<>+0(SB)/8, $0xc010bf860b2b8b38
-DATA constant145<>+8(SB)/8, $0xc010bf860b2b8b38
-DATA constant145<>+16(SB)/8, $0xc010bf860b2b8b38
-DATA constant145<>+24(SB)/8, $0xc010bf860b2b8b38
-GLOBL constant145<>(SB), RODATA|NOPTR, $32
+DATA constant759<>+0(SB)/8, $0xc010bf860b2b8b38
+DATA constant759<>+8(SB)/8, $0xc010bf860b2b8b38
+DATA constant759<>+16(SB)/8, $0xc010bf860b2b8b38
+DATA constant759<>+24(SB)/8, $0xc010bf860b2b8b38
+GLOBL constant759<>(SB), RODATA|NOPTR, $32
 
-DATA constant146<>+0(SB)/8, $0xc004c3994748848d
-DATA constant146<>+8(SB)/8, $0xc004c3994748848d
-DATA constant146<>+16(SB)/8, $0xc004c3994748848d
-DATA constant146<>+24(SB)/8, $0xc004c3994748848d
-GLOBL constant146<>(SB), RODATA|NOPTR, $32
+DATA constant760<>+0(SB)/8, $0xc004c3994748848d
+DATA constant760<>+8(SB)/8, $0xc004c3994748848d
+DATA constant760<>+16(SB)/8, $0xc004c3994748848d
+DATA constant760<>+24(SB)/8, $0xc004c3994748848d
+GLOBL constant760<>(SB), RODATA|NOPTR, $32
 
-DATA constant147<>+0(SB)/8, $0xbfea14180b2421c6
-DATA constant147<>+8(SB)/8, $0xbfea14180b2421c6
-DATA constant147<>+16(SB)/8, $0xbfea14180b2421c6
-DATA constant147<>+24(SB)/8, $0xbfea14180b2421c6
-GLOBL constant147<>(SB), RODATA|NOPTR, $32
+DATA constant761<>+0(SB)/8, $0xbfea14180b2421c6
+DATA constant761<>+8(SB)/8, $0xbfea14180b2421c6
+DATA constant761<>+16(SB)/8, $0xbfea14180b2421c6
+DATA constant761<>+24(SB)/8, $0xbfea14180b2421c6
+GLOBL constant761<>(SB), RODATA|NOPTR, $32
 
-DATA constant148<>+0(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant148<>+8(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant148<>+16(SB)/8, $0x3fa2d837f8a1d5d4
-DATA constant148<>+24(SB)/8, $0x3fa2d837f8a1d5d4
-GLOBL constant148<>(SB), RODATA|NOPTR, $32
+DATA constant762<>+0(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant762<>+8(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant762<>+16(SB)/8, $0x3fa2d837f8a1d5d4
+DATA constant762<>+24(SB)/8, $0x3fa2d837f8a1d5d4
+GLOBL constant762<>(SB), RODATA|NOPTR, $32
 
-DATA constant149<>+0(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant149<>+8(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant149<>+16(SB)/8, $0x3f63d3a8902ab2d2
-DATA constant149<>+24(SB)/8, $0x3f63d3a8902ab2d2
-GLOBL constant149<>(SB), RODATA|NOPTR, $32
+DATA constant763<>+0(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant763<>+8(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant763<>+16(SB)/8, $0x3f63d3a8902ab2d2
+DATA constant763<>+24(SB)/8, $0x3f63d3a8902ab2d2
+GLOBL constant763<>(SB), RODATA|NOPTR, $32
 
-DATA constant150<>+0(SB)/8, $0xbfd468567da336ca
-DATA constant150<>+8(SB)/8, $0xbfd468567da336ca
-DATA constant150<>+16(SB)/8, $0xbfd468567da336ca
-DATA constant150<>+24(SB)/8, $0xbfd468567da336ca
-GLOBL constant150<>(SB), RODATA|NOPTR, $32
+DATA constant764<>+0(SB)/8, $0xbfd468567da336ca
+DATA constant764<>+8(SB)/8, $0xbfd468567da336ca
+DATA constant764<>+16(SB)/8, $0xbfd468567da336ca
+DATA constant764<>+24(SB)/8, $0xbfd468567da336ca
+GLOBL constant764<>(SB), RODATA|NOPTR, $32
 
-DATA constant151<>+0(SB)/8, $0x3ff6c04f7cffe761
-DATA constant151<>+8(SB)/8, $0x3ff6c04f7cffe761
-DATA constant151<>+16(SB)/8, $0x3ff6c04f7cffe761
-DATA constant151<>+24(SB)/8, $0x3ff6c04f7cffe761
-GLOBL constant151<>(SB), RODATA|NOPTR, $32
+DATA constant765<>+0(SB)/8, $0x3ff6c04f7cffe761
+DATA constant765<>+8(SB)/8, $0x3ff6c04f7cffe761
+DATA constant765<>+16(SB)/8, $0x3ff6c04f7cffe761
+DATA constant765<>+24(SB)/8, $0x3ff6c04f7cffe761
+GLOBL constant765<>(SB), RODATA|NOPTR, $32
 
-DATA constant152<>+0(SB)/8, $0x400fadb13dd11d88
-DATA constant152<>+8(SB)/8, $0x400fadb13dd11d88
-DATA constant152<>+16(SB)/8, $0x400fadb13dd11d88
-DATA constant152<>+24(SB)/8, $0x400fadb13dd11d88
-GLOBL constant152<>(SB), RODATA|NOPTR, $32
+DATA constant766<>+0(SB)/8, $0x400fadb13dd11d88
+DATA constant766<>+8(SB)/8, $0x400fadb13dd11d88
+DATA constant766<>+16(SB)/8, $0x400fadb13dd11d88
+DATA constant766<>+24(SB)/8, $0x400fadb13dd11d88
+GLOBL constant766<>(SB), RODATA|NOPTR, $32
 
-DATA constant153<>+0(SB)/8, $0x400cda9480cb4bc6
-DATA constant153<>+8(SB)/8, $0x400cda9480cb4bc6
-DATA constant153<>+16(SB)/8, $0x400cda9480cb4bc6
-DATA constant153<>+24(SB)/8, $0x400cda9480cb4bc6
-GLOBL constant153<>(SB), RODATA|NOPTR, $32
+DATA constant767<>+0(SB)/8, $0x400cda9480cb4bc6
+DATA constant767<>+8(SB)/8, $0x400cda9480cb4bc6
+DATA constant767<>+16(SB)/8, $0x400cda9480cb4bc6
+DATA constant767<>+24(SB)/8, $0x400cda9480cb4bc6
+GLOBL constant767<>(SB), RODATA|NOPTR, $32
 
-DATA constant154<>+0(SB)/8, $0x3ff943c65174ec01
-DATA constant154<>+8(SB)/8, $0x3ff943c65174ec01
-DATA constant154<>+16(SB)/8, $0x3ff943c65174ec01
-DATA constant154<>+24(SB)/8, $0x3ff943c65174ec01
-GLOBL constant154<>(SB), RODATA|NOPTR, $32
+DATA constant768<>+0(SB)/8, $0x3ff943c65174ec01
+DATA constant768<>+8(SB)/8, $0x3ff943c65174ec01
+DATA constant768<>+16(SB)/8, $0x3ff943c65174ec01
+DATA constant768<>+24(SB)/8, $0x3ff943c65174ec01
+GLOBL constant768<>(SB), RODATA|NOPTR, $32
 
-DATA constant155<>+0(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant155<>+8(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant155<>+16(SB)/8, $0x3fcbf7c43b86e7a0
-DATA constant155<>+24(SB)/8, $0x3fcbf7c43b86e7a0
-GLOBL constant155<>(SB), RODATA|NOPTR, $32
+DATA constant769<>+0(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant769<>+8(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant769<>+16(SB)/8, $0x3fcbf7c43b86e7a0
+DATA constant769<>+24(SB)/8, $0x3fcbf7c43b86e7a0
+GLOBL constant769<>(SB), RODATA|NOPTR, $32
 
-DATA constant156<>+0(SB)/8, $0x433800000000043f
-DATA constant156<>+8(SB)/8, $0x433800000000043f
-DATA constant156<>+16(SB)/8, $0x433800000000043f
-DATA constant156<>+24(SB)/8, $0x433800000000043f
-GLOBL constant156<>(SB), RODATA|NOPTR, $32
+DATA constant770<>+0(SB)/8, $0x433800000000043f
+DATA constant770<>+8(SB)/8, $0x433800000000043f
+DATA constant770<>+16(SB)/8, $0x433800000000043f
+DATA constant770<>+24(SB)/8, $0x433800000000043f
+GLOBL constant770<>(SB), RODATA|NOPTR, $32
 
-DATA constant157<>+0(SB)/8, $0x3bf0000000000000
-DATA constant157<>+8(SB)/8, $0x3bf0000000000000
-DATA constant157<>+16(SB)/8, $0x3bf0000000000000
-DATA constant157<>+24(SB)/8, $0x3bf0000000000000
-GLOBL constant157<>(SB), RODATA|NOPTR, $32
+DATA constant771<>+0(SB)/8, $0x3bf0000000000000
+DATA constant771<>+8(SB)/8, $0x3bf0000000000000
+DATA constant771<>+16(SB)/8, $0x3bf0000000000000
+DATA constant771<>+24(SB)/8, $0x3bf0000000000000
+GLOBL constant771<>(SB), RODATA|NOPTR, $32
 
-DATA constant158<>+0(SB)/8, $0xbe1389d4f35a87f4
-DATA constant158<>+8(SB)/8, $0xbe1389d4f35a87f4
-DATA constant158<>+16(SB)/8, $0xbe1389d4f35a87f4
-DATA constant158<>+24(SB)/8, $0xbe1389d4f35a87f4
-GLOBL constant158<>(SB), RODATA|NOPTR, $32
+DATA constant772<>+0(SB)/8, $0xbe1389d4f35a87f4
+DATA constant772<>+8(SB)/8, $0xbe1389d4f35a87f4
+DATA constant772<>+16(SB)/8, $0xbe1389d4f35a87f4
+DATA constant772<>+24(SB)/8, $0xbe1389d4f35a87f4
+GLOBL constant772<>(SB), RODATA|NOPTR, $32
 
-DATA constant159<>+0(SB)/8, $0xbe85f1ecb704b60d
-DATA constant159<>+8(SB)/8, $0xbe85f1ecb704b60d
-DATA constant159<>+16(SB)/8, $0xbe85f1ecb704b60d
-DATA constant159<>+24(SB)/8, $0xbe85f1ecb704b60d
-GLOBL constant159<>(SB), RODATA|NOPTR, $32
+DATA constant773<>+0(SB)/8, $0xbe85f1ecb704b60d
+DATA constant773<>+8(SB)/8, $0xbe85f1ecb704b60d
+DATA constant773<>+16(SB)/8, $0xbe85f1ecb704b60d
+DATA constant773<>+24(SB)/8, $0xbe85f1ecb704b60d
+GLOBL constant773<>(SB), RODATA|NOPTR, $32
 
-DATA constant160<>+0(SB)/8, $0xbeef4d1e31844f66
-DATA constant160<>+8(SB)/8, $0xbeef4d1e31844f66
-DATA constant160<>+16(SB)/8, $0xbeef4d1e31844f66
-DATA constant160<>+24(SB)/8, $0xbeef4d1e31844f66
-GLOBL constant160<>(SB), RODATA|NOPTR, $32
+DATA constant774<>+0(SB)/8, $0xbeef4d1e31844f66
+DATA constant774<>+8(SB)/8, $0xbeef4d1e31844f66
+DATA constant774<>+16(SB)/8, $0xbeef4d1e31844f66
+DATA constant774<>+24(SB)/8, $0xbeef4d1e31844f66
+GLOBL constant774<>(SB), RODATA|NOPTR, $32
 
-DATA constant161<>+0(SB)/8, $0xbf4c02db3dac43a1
-DATA constant161<>+8(SB)/8, $0xbf4c02db3dac43a1
-DATA constant161<>+16(SB)/8, $0xbf4c02db3dac43a1
-DATA constant161<>+24(SB)/8, $0xbf4c02db3dac43a1
-GLOBL constant161<>(SB), RODATA|NOPTR, $32
+DATA constant775<>+0(SB)/8, $0xbf4c02db3dac43a1
+DATA constant775<>+8(SB)/8, $0xbf4c02db3dac43a1
+DATA constant775<>+16(SB)/8, $0xbf4c02db3dac43a1
+DATA constant775<>+24(SB)/8, $0xbf4c02db3dac43a1
+GLOBL constant775<>(SB), RODATA|NOPTR, $32
 
-DATA constant162<>+0(SB)/8, $0xbf9b82ce31284e00
-DATA constant162<>+8(SB)/8, $0xbf9b82ce31284e00
-DATA constant162<>+16(SB)/8, $0xbf9b82ce31284e00
-DATA constant162<>+24(SB)/8, $0xbf9b82ce31284e00
-GLOBL constant162<>(SB), RODATA|NOPTR, $32
+DATA constant776<>+0(SB)/8, $0xbf9b82ce31284e00
+DATA constant776<>+8(SB)/8, $0xbf9b82ce31284e00
+DATA constant776<>+16(SB)/8, $0xbf9b82ce31284e00
+DATA constant776<>+24(SB)/8, $0xbf9b82ce31284e00
+GLOBL constant776<>(SB), RODATA|NOPTR, $32
 
-DATA constant163<>+0(SB)/8, $0xbfd812746b0379e6
-DATA constant163<>+8(SB)/8, $0xbfd812746b0379e6
-DATA constant163<>+16(SB)/8, $0xbfd812746b0379e6
-DATA constant163<>+24(SB)/8, $0xbfd812746b0379e6
-GLOBL constant163<>(SB), RODATA|NOPTR, $32
+DATA constant777<>+0(SB)/8, $0xbfd812746b0379e6
+DATA constant777<>+8(SB)/8, $0xbfd812746b0379e6
+DATA constant777<>+16(SB)/8, $0xbfd812746b0379e6
+DATA constant777<>+24(SB)/8, $0xbfd812746b0379e6
+GLOBL constant777<>(SB), RODATA|NOPTR, $32
 
-DATA constant164<>+0(SB)/8, $0x3dd05ffd743ac492
-DATA constant164<>+8(SB)/8, $0x3dd05ffd743ac492
-DATA constant164<>+16(SB)/8, $0x3dd05ffd743ac492
-DATA constant164<>+24(SB)/8, $0x3dd05ffd743ac492
-GLOBL constant164<>(SB), RODATA|NOPTR, $32
+DATA constant778<>+0(SB)/8, $0x3dd05ffd743ac492
+DATA constant778<>+8(SB)/8, $0x3dd05ffd743ac492
+DATA constant778<>+16(SB)/8, $0x3dd05ffd743ac492
+DATA constant778<>+24(SB)/8, $0x3dd05ffd743ac492
+GLOBL constant778<>(SB), RODATA|NOPTR, $32
 
-DATA constant165<>+0(SB)/8, $0x3e4f7b4bf4419572
-DATA constant165<>+8(SB)/8, $0x3e4f7b4bf4419572
-DATA constant165<>+16(SB)/8, $0x3e4f7b4bf4419572
-DATA constant165<>+24(SB)/8, $0x3e4f7b4bf4419572
-GLOBL constant165<>(SB), RODATA|NOPTR, $32
+DATA constant779<>+0(SB)/8, $0x3e4f7b4bf4419572
+DATA constant779<>+8(SB)/8, $0x3e4f7b4bf4419572
+DATA constant779<>+16(SB)/8, $0x3e4f7b4bf4419572
+DATA constant779<>+24(SB)/8, $0x3e4f7b4bf4419572
+GLOBL constant779<>(SB), RODATA|NOPTR, $32
 
-DATA constant166<>+0(SB)/8, $0x3ebb9df224cd9c20
-DATA constant166<>+8(SB)/8, $0x3ebb9df224cd9c20
-DATA constant166<>+16(SB)/8, $0x3ebb9df224cd9c20
-DATA constant166<>+24(SB)/8, $0x3ebb9df224cd9c20
-GLOBL constant166<>(SB), RODATA|NOPTR, $32
+DATA constant780<>+0(SB)/8, $0x3ebb9df224cd9c20
+DATA constant780<>+8(SB)/8, $0x3ebb9df224cd9c20
+DATA constant780<>+16(SB)/8, $0x3ebb9df224cd9c20
+DATA constant780<>+24(SB)/8, $0x3ebb9df224cd9c20
+GLOBL constant780<>(SB), RODATA|NOPTR, $32
 
-DATA constant167<>+0(SB)/8, $0x3f1f9a321d5b9406
-DATA constant167<>+8(SB)/8, $0x3f1f9a321d5b9406
-DATA constant167<>+16(SB)/8, $0x3f1f9a321d5b9406
-DATA constant167<>+24(SB)/8, $0x3f1f9a321d5b9406
-GLOBL constant167<>(SB), RODATA|NOPTR, $32
+DATA constant781<>+0(SB)/8, $0x3f1f9a321d5b9406
+DATA constant781<>+8(SB)/8, $0x3f1f9a321d5b9406
+DATA constant781<>+16(SB)/8, $0x3f1f9a321d5b9406
+DATA constant781<>+24(SB)/8, $0x3f1f9a321d5b9406
+GLOBL constant781<>(SB), RODATA|NOPTR, $32
 
-DATA constant168<>+0(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant168<>+8(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant168<>+16(SB)/8, $0x3f7565bcd0dbaa3a
-DATA constant168<>+24(SB)/8, $0x3f7565bcd0dbaa3a
-GLOBL constant168<>(SB), RODATA|NOPTR, $32
+DATA constant782<>+0(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant782<>+8(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant782<>+16(SB)/8, $0x3f7565bcd0dbaa3a
+DATA constant782<>+24(SB)/8, $0x3f7565bcd0dbaa3a
+GLOBL constant782<>(SB), RODATA|NOPTR, $32
 
-DATA constant169<>+0(SB)/8, $0x3fbce2f21a042b30
-DATA constant169<>+8(SB)/8, $0x3fbce2f21a042b30
-DATA constant169<>+16(SB)/8, $0x3fbce2f21a042b30
-DATA constant169<>+24(SB)/8, $0x3fbce2f21a042b30
-GLOBL constant169<>(SB), RODATA|NOPTR, $32
+DATA constant783<>+0(SB)/8, $0x3fbce2f21a042b30
+DATA constant783<>+8(SB)/8, $0x3fbce2f21a042b30
+DATA constant783<>+16(SB)/8, $0x3fbce2f21a042b30
+DATA constant783<>+24(SB)/8, $0x3fbce2f21a042b30
+GLOBL constant783<>(SB), RODATA|NOPTR, $32
 
-DATA constant170<>+0(SB)/8, $0x3fc06eba8214db69
-DATA constant170<>+8(SB)/8, $0x3fc06eba8214db69
-DATA constant170<>+16(SB)/8, $0x3fc06eba8214db69
-DATA constant170<>+24(SB)/8, $0x3fc06eba8214db69
-GLOBL constant170<>(SB), RODATA|NOPTR, $32
+DATA constant784<>+0(SB)/8, $0x3fc06eba8214db69
+DATA constant784<>+8(SB)/8, $0x3fc06eba8214db69
+DATA constant784<>+16(SB)/8, $0x3fc06eba8214db69
+DATA constant784<>+24(SB)/8, $0x3fc06eba8214db69
+GLOBL constant784<>(SB), RODATA|NOPTR, $32
 
 // func opSigmoidFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -10708,40 +18786,40 @@ loop3:
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
 	VMOVDQU      32(BX)(AX*4), Y3
-	VPOR         constant6<>+0(SB), Y0, Y1
-	VPOR         constant6<>+0(SB), Y3, Y4
-	VMOVDQU      constant25<>+0(SB), Y2
-	VMOVDQU      constant25<>+0(SB), Y5
+	VPOR         constant620<>+0(SB), Y0, Y1
+	VPOR         constant620<>+0(SB), Y3, Y4
+	VMOVDQU      constant639<>+0(SB), Y2
+	VMOVDQU      constant639<>+0(SB), Y5
 	VMAXPS       Y1, Y2, Y1
 	VMAXPS       Y4, Y5, Y5
-	VMOVDQU      constant129<>+0(SB), Y2
-	VMOVDQU      constant129<>+0(SB), Y6
-	VFMADD231PS  constant27<>+0(SB), Y1, Y2
-	VFMADD231PS  constant27<>+0(SB), Y5, Y6
-	VSUBPS       constant129<>+0(SB), Y2, Y4
-	VSUBPS       constant129<>+0(SB), Y6, Y7
+	VMOVDQU      constant743<>+0(SB), Y2
+	VMOVDQU      constant743<>+0(SB), Y6
+	VFMADD231PS  constant641<>+0(SB), Y1, Y2
+	VFMADD231PS  constant641<>+0(SB), Y5, Y6
+	VSUBPS       constant743<>+0(SB), Y2, Y4
+	VSUBPS       constant743<>+0(SB), Y6, Y7
 	VPSLLD       $0x17, Y2, Y2
 	VPSLLD       $0x17, Y6, Y6
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
-	VFNMADD231PS constant16<>+0(SB), Y4, Y1
-	VFNMADD231PS constant16<>+0(SB), Y7, Y5
+	VFNMADD231PS constant630<>+0(SB), Y4, Y1
+	VFNMADD231PS constant630<>+0(SB), Y7, Y5
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
-	VFNMADD231PS constant17<>+0(SB), Y4, Y1
-	VFNMADD231PS constant17<>+0(SB), Y7, Y5
+	VFNMADD231PS constant631<>+0(SB), Y4, Y1
+	VFNMADD231PS constant631<>+0(SB), Y7, Y5
 	VMULPS       Y1, Y1, Y4
 	VMULPS       Y5, Y5, Y8
-	VMOVDQU      constant28<>+0(SB), Y7
-	VMOVDQU      constant28<>+0(SB), Y9
-	VFMADD213PS  constant29<>+0(SB), Y1, Y7
-	VFMADD213PS  constant29<>+0(SB), Y5, Y9
-	VFMADD213PS  constant30<>+0(SB), Y1, Y7
-	VFMADD213PS  constant30<>+0(SB), Y5, Y9
-	VFMADD213PS  constant31<>+0(SB), Y1, Y7
-	VFMADD213PS  constant31<>+0(SB), Y5, Y9
-	VFMADD213PS  constant32<>+0(SB), Y1, Y7
-	VFMADD213PS  constant32<>+0(SB), Y5, Y9
+	VMOVDQU      constant642<>+0(SB), Y7
+	VMOVDQU      constant642<>+0(SB), Y9
+	VFMADD213PS  constant643<>+0(SB), Y1, Y7
+	VFMADD213PS  constant643<>+0(SB), Y5, Y9
+	VFMADD213PS  constant644<>+0(SB), Y1, Y7
+	VFMADD213PS  constant644<>+0(SB), Y5, Y9
+	VFMADD213PS  constant645<>+0(SB), Y1, Y7
+	VFMADD213PS  constant645<>+0(SB), Y5, Y9
+	VFMADD213PS  constant646<>+0(SB), Y1, Y7
+	VFMADD213PS  constant646<>+0(SB), Y5, Y9
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
 	VFMADD231PS  Y7, Y4, Y1
@@ -10750,14 +18828,14 @@ loop3:
 	VMOVDQU      Y6, Y7
 	VFMADD231PS  Y2, Y1, Y4
 	VFMADD231PS  Y6, Y5, Y7
-	VMULPS       constant130<>+0(SB), Y4, Y1
-	VMULPS       constant130<>+0(SB), Y7, Y4
-	VMOVDQU      constant10<>+0(SB), Y2
-	VMOVDQU      constant10<>+0(SB), Y5
+	VMULPS       constant744<>+0(SB), Y4, Y1
+	VMULPS       constant744<>+0(SB), Y7, Y4
+	VMOVDQU      constant624<>+0(SB), Y2
+	VMOVDQU      constant624<>+0(SB), Y5
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VBLENDVPS    Y3, Y4, Y5, Y2
-	VADDPS       constant10<>+0(SB), Y1, Y1
-	VADDPS       constant10<>+0(SB), Y4, Y3
+	VADDPS       constant624<>+0(SB), Y1, Y1
+	VADDPS       constant624<>+0(SB), Y4, Y3
 	VDIVPS       Y1, Y0, Y0
 	VDIVPS       Y3, Y2, Y1
 	VMOVDQU      Y0, (DX)(AX*4)
@@ -10780,31 +18858,31 @@ loop4:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VPOR         constant6<>+0(SB), Y0, Y1
-	VMOVDQU      constant25<>+0(SB), Y2
+	VPOR         constant620<>+0(SB), Y0, Y1
+	VMOVDQU      constant639<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMOVDQU      constant129<>+0(SB), Y2
-	VFMADD231PS  constant27<>+0(SB), Y1, Y2
-	VSUBPS       constant129<>+0(SB), Y2, Y3
+	VMOVDQU      constant743<>+0(SB), Y2
+	VFMADD231PS  constant641<>+0(SB), Y1, Y2
+	VSUBPS       constant743<>+0(SB), Y2, Y3
 	VPSLLD       $0x17, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant16<>+0(SB), Y3, Y1
+	VFNMADD231PS constant630<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PS constant17<>+0(SB), Y3, Y1
+	VFNMADD231PS constant631<>+0(SB), Y3, Y1
 	VMULPS       Y1, Y1, Y3
-	VMOVDQU      constant28<>+0(SB), Y4
-	VFMADD213PS  constant29<>+0(SB), Y1, Y4
-	VFMADD213PS  constant30<>+0(SB), Y1, Y4
-	VFMADD213PS  constant31<>+0(SB), Y1, Y4
-	VFMADD213PS  constant32<>+0(SB), Y1, Y4
+	VMOVDQU      constant642<>+0(SB), Y4
+	VFMADD213PS  constant643<>+0(SB), Y1, Y4
+	VFMADD213PS  constant644<>+0(SB), Y1, Y4
+	VFMADD213PS  constant645<>+0(SB), Y1, Y4
+	VFMADD213PS  constant646<>+0(SB), Y1, Y4
 	VMOVDQU      Y1, Y1
 	VFMADD231PS  Y4, Y3, Y1
 	VMOVDQU      Y2, Y3
 	VFMADD231PS  Y2, Y1, Y3
-	VMULPS       constant130<>+0(SB), Y3, Y1
-	VMOVDQU      constant10<>+0(SB), Y2
+	VMULPS       constant744<>+0(SB), Y3, Y1
+	VMOVDQU      constant624<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VADDPS       constant10<>+0(SB), Y1, Y1
+	VADDPS       constant624<>+0(SB), Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
@@ -10847,54 +18925,54 @@ loop3:
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
 	VMOVDQU      32(BX)(AX*8), Y3
-	VPOR         constant33<>+0(SB), Y0, Y1
-	VPOR         constant33<>+0(SB), Y3, Y4
-	VMOVDQU      constant56<>+0(SB), Y2
-	VMOVDQU      constant56<>+0(SB), Y5
+	VPOR         constant647<>+0(SB), Y0, Y1
+	VPOR         constant647<>+0(SB), Y3, Y4
+	VMOVDQU      constant670<>+0(SB), Y2
+	VMOVDQU      constant670<>+0(SB), Y5
 	VMAXPD       Y1, Y2, Y1
 	VMAXPD       Y4, Y5, Y5
-	VMOVDQU      constant156<>+0(SB), Y2
-	VMOVDQU      constant156<>+0(SB), Y6
-	VFMADD231PD  constant58<>+0(SB), Y1, Y2
-	VFMADD231PD  constant58<>+0(SB), Y5, Y6
-	VSUBPD       constant156<>+0(SB), Y2, Y4
-	VSUBPD       constant156<>+0(SB), Y6, Y7
+	VMOVDQU      constant770<>+0(SB), Y2
+	VMOVDQU      constant770<>+0(SB), Y6
+	VFMADD231PD  constant672<>+0(SB), Y1, Y2
+	VFMADD231PD  constant672<>+0(SB), Y5, Y6
+	VSUBPD       constant770<>+0(SB), Y2, Y4
+	VSUBPD       constant770<>+0(SB), Y6, Y7
 	VPSLLQ       $0x34, Y2, Y2
 	VPSLLQ       $0x34, Y6, Y6
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
-	VFNMADD231PD constant43<>+0(SB), Y4, Y1
-	VFNMADD231PD constant43<>+0(SB), Y7, Y5
+	VFNMADD231PD constant657<>+0(SB), Y4, Y1
+	VFNMADD231PD constant657<>+0(SB), Y7, Y5
 	VMOVDQU      Y1, Y1
 	VMOVDQU      Y5, Y5
-	VFNMADD231PD constant44<>+0(SB), Y4, Y1
-	VFNMADD231PD constant44<>+0(SB), Y7, Y5
+	VFNMADD231PD constant658<>+0(SB), Y4, Y1
+	VFNMADD231PD constant658<>+0(SB), Y7, Y5
 	VMULPD       Y1, Y1, Y4
 	VMULPD       Y5, Y5, Y10
 	VMULPD       Y1, Y1, Y7
 	VMULPD       Y5, Y5, Y11
-	VMOVDQU      constant59<>+0(SB), Y8
-	VMOVDQU      constant59<>+0(SB), Y12
-	VFMADD213PD  constant60<>+0(SB), Y7, Y8
-	VFMADD213PD  constant60<>+0(SB), Y11, Y12
-	VFMADD213PD  constant61<>+0(SB), Y7, Y8
-	VFMADD213PD  constant61<>+0(SB), Y11, Y12
-	VFMADD213PD  constant62<>+0(SB), Y7, Y8
-	VFMADD213PD  constant62<>+0(SB), Y11, Y12
-	VFMADD213PD  constant63<>+0(SB), Y7, Y8
-	VFMADD213PD  constant63<>+0(SB), Y11, Y12
-	VMOVDQU      constant64<>+0(SB), Y9
-	VMOVDQU      constant64<>+0(SB), Y13
-	VFMADD213PD  constant65<>+0(SB), Y7, Y9
-	VFMADD213PD  constant65<>+0(SB), Y11, Y13
-	VFMADD213PD  constant66<>+0(SB), Y7, Y9
-	VFMADD213PD  constant66<>+0(SB), Y11, Y13
-	VFMADD213PD  constant67<>+0(SB), Y7, Y9
-	VFMADD213PD  constant67<>+0(SB), Y11, Y13
-	VFMADD213PD  constant68<>+0(SB), Y7, Y9
-	VFMADD213PD  constant68<>+0(SB), Y11, Y13
-	VFMADD213PD  constant69<>+0(SB), Y7, Y9
-	VFMADD213PD  constant69<>+0(SB), Y11, Y13
+	VMOVDQU      constant673<>+0(SB), Y8
+	VMOVDQU      constant673<>+0(SB), Y12
+	VFMADD213PD  constant674<>+0(SB), Y7, Y8
+	VFMADD213PD  constant674<>+0(SB), Y11, Y12
+	VFMADD213PD  constant675<>+0(SB), Y7, Y8
+	VFMADD213PD  constant675<>+0(SB), Y11, Y12
+	VFMADD213PD  constant676<>+0(SB), Y7, Y8
+	VFMADD213PD  constant676<>+0(SB), Y11, Y12
+	VFMADD213PD  constant677<>+0(SB), Y7, Y8
+	VFMADD213PD  constant677<>+0(SB), Y11, Y12
+	VMOVDQU      constant678<>+0(SB), Y9
+	VMOVDQU      constant678<>+0(SB), Y13
+	VFMADD213PD  constant679<>+0(SB), Y7, Y9
+	VFMADD213PD  constant679<>+0(SB), Y11, Y13
+	VFMADD213PD  constant680<>+0(SB), Y7, Y9
+	VFMADD213PD  constant680<>+0(SB), Y11, Y13
+	VFMADD213PD  constant681<>+0(SB), Y7, Y9
+	VFMADD213PD  constant681<>+0(SB), Y11, Y13
+	VFMADD213PD  constant682<>+0(SB), Y7, Y9
+	VFMADD213PD  constant682<>+0(SB), Y11, Y13
+	VFMADD213PD  constant683<>+0(SB), Y7, Y9
+	VFMADD213PD  constant683<>+0(SB), Y11, Y13
 	VFMADD213PD  Y9, Y1, Y8
 	VFMADD213PD  Y13, Y5, Y12
 	VMOVDQU      Y1, Y1
@@ -10905,14 +18983,14 @@ loop3:
 	VMOVDQU      Y6, Y7
 	VFMADD231PD  Y2, Y1, Y4
 	VFMADD231PD  Y6, Y5, Y7
-	VMULPD       constant157<>+0(SB), Y4, Y1
-	VMULPD       constant157<>+0(SB), Y7, Y4
-	VMOVDQU      constant37<>+0(SB), Y2
-	VMOVDQU      constant37<>+0(SB), Y5
+	VMULPD       constant771<>+0(SB), Y4, Y1
+	VMULPD       constant771<>+0(SB), Y7, Y4
+	VMOVDQU      constant651<>+0(SB), Y2
+	VMOVDQU      constant651<>+0(SB), Y5
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	VBLENDVPD    Y3, Y4, Y5, Y2
-	VADDPD       constant37<>+0(SB), Y1, Y1
-	VADDPD       constant37<>+0(SB), Y4, Y3
+	VADDPD       constant651<>+0(SB), Y1, Y1
+	VADDPD       constant651<>+0(SB), Y4, Y3
 	VDIVPD       Y1, Y0, Y0
 	VDIVPD       Y3, Y2, Y1
 	VMOVDQU      Y0, (DX)(AX*8)
@@ -10935,39 +19013,39 @@ loop4:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VPOR         constant33<>+0(SB), Y0, Y1
-	VMOVDQU      constant56<>+0(SB), Y2
+	VPOR         constant647<>+0(SB), Y0, Y1
+	VMOVDQU      constant670<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
-	VMOVDQU      constant156<>+0(SB), Y2
-	VFMADD231PD  constant58<>+0(SB), Y1, Y2
-	VSUBPD       constant156<>+0(SB), Y2, Y3
+	VMOVDQU      constant770<>+0(SB), Y2
+	VFMADD231PD  constant672<>+0(SB), Y1, Y2
+	VSUBPD       constant770<>+0(SB), Y2, Y3
 	VPSLLQ       $0x34, Y2, Y2
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant43<>+0(SB), Y3, Y1
+	VFNMADD231PD constant657<>+0(SB), Y3, Y1
 	VMOVDQU      Y1, Y1
-	VFNMADD231PD constant44<>+0(SB), Y3, Y1
+	VFNMADD231PD constant658<>+0(SB), Y3, Y1
 	VMULPD       Y1, Y1, Y3
 	VMULPD       Y1, Y1, Y4
-	VMOVDQU      constant59<>+0(SB), Y5
-	VFMADD213PD  constant60<>+0(SB), Y4, Y5
-	VFMADD213PD  constant61<>+0(SB), Y4, Y5
-	VFMADD213PD  constant62<>+0(SB), Y4, Y5
-	VFMADD213PD  constant63<>+0(SB), Y4, Y5
-	VMOVDQU      constant64<>+0(SB), Y6
-	VFMADD213PD  constant65<>+0(SB), Y4, Y6
-	VFMADD213PD  constant66<>+0(SB), Y4, Y6
-	VFMADD213PD  constant67<>+0(SB), Y4, Y6
-	VFMADD213PD  constant68<>+0(SB), Y4, Y6
-	VFMADD213PD  constant69<>+0(SB), Y4, Y6
+	VMOVDQU      constant673<>+0(SB), Y5
+	VFMADD213PD  constant674<>+0(SB), Y4, Y5
+	VFMADD213PD  constant675<>+0(SB), Y4, Y5
+	VFMADD213PD  constant676<>+0(SB), Y4, Y5
+	VFMADD213PD  constant677<>+0(SB), Y4, Y5
+	VMOVDQU      constant678<>+0(SB), Y6
+	VFMADD213PD  constant679<>+0(SB), Y4, Y6
+	VFMADD213PD  constant680<>+0(SB), Y4, Y6
+	VFMADD213PD  constant681<>+0(SB), Y4, Y6
+	VFMADD213PD  constant682<>+0(SB), Y4, Y6
+	VFMADD213PD  constant683<>+0(SB), Y4, Y6
 	VFMADD213PD  Y6, Y1, Y5
 	VMOVDQU      Y1, Y1
 	VFMADD231PD  Y5, Y3, Y1
 	VMOVDQU      Y2, Y3
 	VFMADD231PD  Y2, Y1, Y3
-	VMULPD       constant157<>+0(SB), Y3, Y1
-	VMOVDQU      constant37<>+0(SB), Y2
+	VMULPD       constant771<>+0(SB), Y3, Y1
+	VMOVDQU      constant651<>+0(SB), Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
-	VADDPD       constant37<>+0(SB), Y1, Y1
+	VADDPD       constant651<>+0(SB), Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
@@ -11005,55 +19083,55 @@ loop2:
 	PREFETCHT1   (R9)(AX*4)
 	PREFETCHT1   (R10)(AX*4)
 	VMOVDQU      (BX)(AX*4), Y0
-	VMOVDQU      constant6<>+0(SB), Y1
+	VMOVDQU      constant620<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant171<>+0(SB), Y2
+	VMOVDQU      constant785<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VADDPS       constant121<>+0(SB), Y1, Y2
+	VADDPS       constant735<>+0(SB), Y1, Y2
 	VDIVPS       Y2, Y1, Y2
-	VSUBPS       constant122<>+0(SB), Y2, Y2
+	VSUBPS       constant736<>+0(SB), Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VMOVDQU      constant172<>+0(SB), Y4
-	VFMADD213PS  constant173<>+0(SB), Y3, Y4
-	VFMADD213PS  constant174<>+0(SB), Y3, Y4
-	VFMADD213PS  constant175<>+0(SB), Y3, Y4
-	VFMADD213PS  constant176<>+0(SB), Y3, Y4
-	VMOVDQU      constant177<>+0(SB), Y5
-	VFMADD213PS  constant178<>+0(SB), Y3, Y5
-	VFMADD213PS  constant179<>+0(SB), Y3, Y5
-	VFMADD213PS  constant180<>+0(SB), Y3, Y5
-	VFMADD213PS  constant181<>+0(SB), Y3, Y5
+	VMOVDQU      constant786<>+0(SB), Y4
+	VFMADD213PS  constant787<>+0(SB), Y3, Y4
+	VFMADD213PS  constant788<>+0(SB), Y3, Y4
+	VFMADD213PS  constant789<>+0(SB), Y3, Y4
+	VFMADD213PS  constant790<>+0(SB), Y3, Y4
+	VMOVDQU      constant791<>+0(SB), Y5
+	VFMADD213PS  constant792<>+0(SB), Y3, Y5
+	VFMADD213PS  constant793<>+0(SB), Y3, Y5
+	VFMADD213PS  constant794<>+0(SB), Y3, Y5
+	VFMADD213PS  constant795<>+0(SB), Y3, Y5
 	VFMADD213PS  Y5, Y2, Y4
-	VMULPS       constant182<>+0(SB), Y1, Y2
+	VMULPS       constant796<>+0(SB), Y1, Y2
 	VMULPS       Y1, Y2, Y3
 	VMOVDQU      Y3, Y5
 	VFMSUB231PS  Y1, Y2, Y5
-	VMOVDQU      constant25<>+0(SB), Y2
+	VMOVDQU      constant639<>+0(SB), Y2
 	VMAXPS       Y3, Y2, Y2
-	VMOVDQU      constant129<>+0(SB), Y3
-	VFMADD231PS  constant27<>+0(SB), Y2, Y3
-	VSUBPS       constant129<>+0(SB), Y3, Y6
+	VMOVDQU      constant743<>+0(SB), Y3
+	VFMADD231PS  constant641<>+0(SB), Y2, Y3
+	VSUBPS       constant743<>+0(SB), Y3, Y6
 	VPSLLD       $0x17, Y3, Y3
 	VMOVDQU      Y2, Y2
-	VFNMADD231PS constant16<>+0(SB), Y6, Y2
+	VFNMADD231PS constant630<>+0(SB), Y6, Y2
 	VMOVDQU      Y2, Y2
-	VFNMADD231PS constant17<>+0(SB), Y6, Y2
+	VFNMADD231PS constant631<>+0(SB), Y6, Y2
 	VADDPS       Y5, Y2, Y2
 	VMULPS       Y2, Y2, Y5
-	VMOVDQU      constant28<>+0(SB), Y6
-	VFMADD213PS  constant29<>+0(SB), Y2, Y6
-	VFMADD213PS  constant30<>+0(SB), Y2, Y6
-	VFMADD213PS  constant31<>+0(SB), Y2, Y6
-	VFMADD213PS  constant32<>+0(SB), Y2, Y6
+	VMOVDQU      constant642<>+0(SB), Y6
+	VFMADD213PS  constant643<>+0(SB), Y2, Y6
+	VFMADD213PS  constant644<>+0(SB), Y2, Y6
+	VFMADD213PS  constant645<>+0(SB), Y2, Y6
+	VFMADD213PS  constant646<>+0(SB), Y2, Y6
 	VMOVDQU      Y2, Y2
 	VFMADD231PS  Y6, Y5, Y2
 	VMOVDQU      Y3, Y5
 	VFMADD231PS  Y3, Y2, Y5
-	VMULPS       constant130<>+0(SB), Y5, Y2
-	VPOR         constant6<>+0(SB), Y1, Y1
+	VMULPS       constant744<>+0(SB), Y5, Y2
+	VPOR         constant620<>+0(SB), Y1, Y1
 	VMULPS       Y1, Y4, Y1
 	VMULPS       Y2, Y1, Y1
-	VMOVDQU      constant10<>+0(SB), Y3
+	VMOVDQU      constant624<>+0(SB), Y3
 	VFNMADD231PS Y2, Y4, Y3
 	VMULPS       Y3, Y0, Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
@@ -11064,77 +19142,77 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant171<>+0(SB)/8, $0x4170000041700000
-DATA constant171<>+8(SB)/8, $0x4170000041700000
-DATA constant171<>+16(SB)/8, $0x4170000041700000
-DATA constant171<>+24(SB)/8, $0x4170000041700000
-GLOBL constant171<>(SB), RODATA|NOPTR, $32
+DATA constant785<>+0(SB)/8, $0x4170000041700000
+DATA constant785<>+8(SB)/8, $0x4170000041700000
+DATA constant785<>+16(SB)/8, $0x4170000041700000
+DATA constant785<>+24(SB)/8, $0x4170000041700000
+GLOBL constant785<>(SB), RODATA|NOPTR, $32
 
-DATA constant172<>+0(SB)/8, $0x3ce341213ce34121
-DATA constant172<>+8(SB)/8, $0x3ce341213ce34121
-DATA constant172<>+16(SB)/8, $0x3ce341213ce34121
-DATA constant172<>+24(SB)/8, $0x3ce341213ce34121
-GLOBL constant172<>(SB), RODATA|NOPTR, $32
+DATA constant786<>+0(SB)/8, $0x3ce341213ce34121
+DATA constant786<>+8(SB)/8, $0x3ce341213ce34121
+DATA constant786<>+16(SB)/8, $0x3ce341213ce34121
+DATA constant786<>+24(SB)/8, $0x3ce341213ce34121
+GLOBL constant786<>(SB), RODATA|NOPTR, $32
 
-DATA constant173<>+0(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant173<>+8(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant173<>+16(SB)/8, $0xbd5f1d25bd5f1d25
-DATA constant173<>+24(SB)/8, $0xbd5f1d25bd5f1d25
-GLOBL constant173<>(SB), RODATA|NOPTR, $32
+DATA constant787<>+0(SB)/8, $0xbd5f1d25bd5f1d25
+DATA constant787<>+8(SB)/8, $0xbd5f1d25bd5f1d25
+DATA constant787<>+16(SB)/8, $0xbd5f1d25bd5f1d25
+DATA constant787<>+24(SB)/8, $0xbd5f1d25bd5f1d25
+GLOBL constant787<>(SB), RODATA|NOPTR, $32
 
-DATA constant174<>+0(SB)/8, $0x3de6b5303de6b530
-DATA constant174<>+8(SB)/8, $0x3de6b5303de6b530
-DATA constant174<>+16(SB)/8, $0x3de6b5303de6b530
-DATA constant174<>+24(SB)/8, $0x3de6b5303de6b530
-GLOBL constant174<>(SB), RODATA|NOPTR, $32
+DATA constant788<>+0(SB)/8, $0x3de6b5303de6b530
+DATA constant788<>+8(SB)/8, $0x3de6b5303de6b530
+DATA constant788<>+16(SB)/8, $0x3de6b5303de6b530
+DATA constant788<>+24(SB)/8, $0x3de6b5303de6b530
+GLOBL constant788<>(SB), RODATA|NOPTR, $32
 
-DATA constant175<>+0(SB)/8, $0xbec7d83abec7d83a
-DATA constant175<>+8(SB)/8, $0xbec7d83abec7d83a
-DATA constant175<>+16(SB)/8, $0xbec7d83abec7d83a
-DATA constant175<>+24(SB)/8, $0xbec7d83abec7d83a
-GLOBL constant175<>(SB), RODATA|NOPTR, $32
+DATA constant789<>+0(SB)/8, $0xbec7d83abec7d83a
+DATA constant789<>+8(SB)/8, $0xbec7d83abec7d83a
+DATA constant789<>+16(SB)/8, $0xbec7d83abec7d83a
+DATA constant789<>+24(SB)/8, $0xbec7d83abec7d83a
+GLOBL constant789<>(SB), RODATA|NOPTR, $32
 
-DATA constant176<>+0(SB)/8, $0xbef52a56bef52a56
-DATA constant176<>+8(SB)/8, $0xbef52a56bef52a56
-DATA constant176<>+16(SB)/8, $0xbef52a56bef52a56
-DATA constant176<>+24(SB)/8, $0xbef52a56bef52a56
-GLOBL constant176<>(SB), RODATA|NOPTR, $32
+DATA constant790<>+0(SB)/8, $0xbef52a56bef52a56
+DATA constant790<>+8(SB)/8, $0xbef52a56bef52a56
+DATA constant790<>+16(SB)/8, $0xbef52a56bef52a56
+DATA constant790<>+24(SB)/8, $0xbef52a56bef52a56
+GLOBL constant790<>(SB), RODATA|NOPTR, $32
 
-DATA constant177<>+0(SB)/8, $0x3c67de8d3c67de8d
-DATA constant177<>+8(SB)/8, $0x3c67de8d3c67de8d
-DATA constant177<>+16(SB)/8, $0x3c67de8d3c67de8d
-DATA constant177<>+24(SB)/8, $0x3c67de8d3c67de8d
-GLOBL constant177<>(SB), RODATA|NOPTR, $32
+DATA constant791<>+0(SB)/8, $0x3c67de8d3c67de8d
+DATA constant791<>+8(SB)/8, $0x3c67de8d3c67de8d
+DATA constant791<>+16(SB)/8, $0x3c67de8d3c67de8d
+DATA constant791<>+24(SB)/8, $0x3c67de8d3c67de8d
+GLOBL constant791<>(SB), RODATA|NOPTR, $32
 
-DATA constant178<>+0(SB)/8, $0xbd291e7cbd291e7c
-DATA constant178<>+8(SB)/8, $0xbd291e7cbd291e7c
-DATA constant178<>+16(SB)/8, $0xbd291e7cbd291e7c
-DATA constant178<>+24(SB)/8, $0xbd291e7cbd291e7c
-GLOBL constant178<>(SB), RODATA|NOPTR, $32
+DATA constant792<>+0(SB)/8, $0xbd291e7cbd291e7c
+DATA constant792<>+8(SB)/8, $0xbd291e7cbd291e7c
+DATA constant792<>+16(SB)/8, $0xbd291e7cbd291e7c
+DATA constant792<>+24(SB)/8, $0xbd291e7cbd291e7c
+GLOBL constant792<>(SB), RODATA|NOPTR, $32
 
-DATA constant179<>+0(SB)/8, $0x3d86b7573d86b757
-DATA constant179<>+8(SB)/8, $0x3d86b7573d86b757
-DATA constant179<>+16(SB)/8, $0x3d86b7573d86b757
-DATA constant179<>+24(SB)/8, $0x3d86b7573d86b757
-GLOBL constant179<>(SB), RODATA|NOPTR, $32
+DATA constant793<>+0(SB)/8, $0x3d86b7573d86b757
+DATA constant793<>+8(SB)/8, $0x3d86b7573d86b757
+DATA constant793<>+16(SB)/8, $0x3d86b7573d86b757
+DATA constant793<>+24(SB)/8, $0x3d86b7573d86b757
+GLOBL constant793<>(SB), RODATA|NOPTR, $32
 
-DATA constant180<>+0(SB)/8, $0x3f1074993f107499
-DATA constant180<>+8(SB)/8, $0x3f1074993f107499
-DATA constant180<>+16(SB)/8, $0x3f1074993f107499
-DATA constant180<>+24(SB)/8, $0x3f1074993f107499
-GLOBL constant180<>(SB), RODATA|NOPTR, $32
+DATA constant794<>+0(SB)/8, $0x3f1074993f107499
+DATA constant794<>+8(SB)/8, $0x3f1074993f107499
+DATA constant794<>+16(SB)/8, $0x3f1074993f107499
+DATA constant794<>+24(SB)/8, $0x3f1074993f107499
+GLOBL constant794<>(SB), RODATA|NOPTR, $32
 
-DATA constant181<>+0(SB)/8, $0x3e18ea503e18ea50
-DATA constant181<>+8(SB)/8, $0x3e18ea503e18ea50
-DATA constant181<>+16(SB)/8, $0x3e18ea503e18ea50
-DATA constant181<>+24(SB)/8, $0x3e18ea503e18ea50
-GLOBL constant181<>(SB), RODATA|NOPTR, $32
+DATA constant795<>+0(SB)/8, $0x3e18ea503e18ea50
+DATA constant795<>+8(SB)/8, $0x3e18ea503e18ea50
+DATA constant795<>+16(SB)/8, $0x3e18ea503e18ea50
+DATA constant795<>+24(SB)/8, $0x3e18ea503e18ea50
+GLOBL constant795<>(SB), RODATA|NOPTR, $32
 
-DATA constant182<>+0(SB)/8, $0xbf000000bf000000
-DATA constant182<>+8(SB)/8, $0xbf000000bf000000
-DATA constant182<>+16(SB)/8, $0xbf000000bf000000
-DATA constant182<>+24(SB)/8, $0xbf000000bf000000
-GLOBL constant182<>(SB), RODATA|NOPTR, $32
+DATA constant796<>+0(SB)/8, $0xbf000000bf000000
+DATA constant796<>+8(SB)/8, $0xbf000000bf000000
+DATA constant796<>+16(SB)/8, $0xbf000000bf000000
+DATA constant796<>+24(SB)/8, $0xbf000000bf000000
+GLOBL constant796<>(SB), RODATA|NOPTR, $32
 
 // func opGELUFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX, MMX+
@@ -11165,76 +19243,76 @@ loop2:
 	PREFETCHT1   (R9)(AX*8)
 	PREFETCHT1   (R10)(AX*8)
 	VMOVDQU      (BX)(AX*8), Y0
-	VMOVDQU      constant33<>+0(SB), Y1
+	VMOVDQU      constant647<>+0(SB), Y1
 	VPANDN       Y0, Y1, Y1
-	VMOVDQU      constant183<>+0(SB), Y2
+	VMOVDQU      constant797<>+0(SB), Y2
 	VMINPD       Y1, Y2, Y1
-	VADDPD       constant139<>+0(SB), Y1, Y2
+	VADDPD       constant753<>+0(SB), Y1, Y2
 	VDIVPD       Y2, Y1, Y2
-	VSUBPD       constant184<>+0(SB), Y2, Y2
+	VSUBPD       constant798<>+0(SB), Y2, Y2
 	VMULPD       Y2, Y2, Y3
-	VMOVDQU      constant185<>+0(SB), Y4
-	VFMADD213PD  constant186<>+0(SB), Y3, Y4
-	VFMADD213PD  constant187<>+0(SB), Y3, Y4
-	VFMADD213PD  constant188<>+0(SB), Y3, Y4
-	VFMADD213PD  constant189<>+0(SB), Y3, Y4
-	VFMADD213PD  constant190<>+0(SB), Y3, Y4
-	VFMADD213PD  constant191<>+0(SB), Y3, Y4
-	VFMADD213PD  constant192<>+0(SB), Y3, Y4
-	VFMADD213PD  constant193<>+0(SB), Y3, Y4
-	VFMADD213PD  constant194<>+0(SB), Y3, Y4
-	VFMADD213PD  constant195<>+0(SB), Y3, Y4
-	VMOVDQU      constant196<>+0(SB), Y5
-	VFMADD213PD  constant197<>+0(SB), Y3, Y5
-	VFMADD213PD  constant198<>+0(SB), Y3, Y5
-	VFMADD213PD  constant199<>+0(SB), Y3, Y5
-	VFMADD213PD  constant200<>+0(SB), Y3, Y5
-	VFMADD213PD  constant201<>+0(SB), Y3, Y5
-	VFMADD213PD  constant202<>+0(SB), Y3, Y5
-	VFMADD213PD  constant203<>+0(SB), Y3, Y5
-	VFMADD213PD  constant204<>+0(SB), Y3, Y5
-	VFMADD213PD  constant205<>+0(SB), Y3, Y5
-	VFMADD213PD  constant206<>+0(SB), Y3, Y5
-	VFMADD213PD  constant207<>+0(SB), Y3, Y5
+	VMOVDQU      constant799<>+0(SB), Y4
+	VFMADD213PD  constant800<>+0(SB), Y3, Y4
+	VFMADD213PD  constant801<>+0(SB), Y3, Y4
+	VFMADD213PD  constant802<>+0(SB), Y3, Y4
+	VFMADD213PD  constant803<>+0(SB), Y3, Y4
+	VFMADD213PD  constant804<>+0(SB), Y3, Y4
+	VFMADD213PD  constant805<>+0(SB), Y3, Y4
+	VFMADD213PD  constant806<>+0(SB), Y3, Y4
+	VFMADD213PD  constant807<>+0(SB), Y3, Y4
+	VFMADD213PD  constant808<>+0(SB), Y3, Y4
+	VFMADD213PD  constant809<>+0(SB), Y3, Y4
+	VMOVDQU      constant810<>+0(SB), Y5
+	VFMADD213PD  constant811<>+0(SB), Y3, Y5
+	VFMADD213PD  constant812<>+0(SB), Y3, Y5
+	VFMADD213PD  constant813<>+0(SB), Y3, Y5
+	VFMADD213PD  constant814<>+0(SB), Y3, Y5
+	VFMADD213PD  constant815<>+0(SB), Y3, Y5
+	VFMADD213PD  constant816<>+0(SB), Y3, Y5
+	VFMADD213PD  constant817<>+0(SB), Y3, Y5
+	VFMADD213PD  constant818<>+0(SB), Y3, Y5
+	VFMADD213PD  constant819<>+0(SB), Y3, Y5
+	VFMADD213PD  constant820<>+0(SB), Y3, Y5
+	VFMADD213PD  constant821<>+0(SB), Y3, Y5
 	VFMADD213PD  Y5, Y2, Y4
-	VMULPD       constant208<>+0(SB), Y1, Y2
+	VMULPD       constant822<>+0(SB), Y1, Y2
 	VMULPD       Y1, Y2, Y3
 	VMOVDQU      Y3, Y5
 	VFMSUB231PD  Y1, Y2, Y5
-	VMOVDQU      constant56<>+0(SB), Y2
+	VMOVDQU      constant670<>+0(SB), Y2
 	VMAXPD       Y3, Y2, Y2
-	VMOVDQU      constant156<>+0(SB), Y3
-	VFMADD231PD  constant58<>+0(SB), Y2, Y3
-	VSUBPD       constant156<>+0(SB), Y3, Y6
+	VMOVDQU      constant770<>+0(SB), Y3
+	VFMADD231PD  constant672<>+0(SB), Y2, Y3
+	VSUBPD       constant770<>+0(SB), Y3, Y6
 	VPSLLQ       $0x34, Y3, Y3
 	VMOVDQU      Y2, Y2
-	VFNMADD231PD constant43<>+0(SB), Y6, Y2
+	VFNMADD231PD constant657<>+0(SB), Y6, Y2
 	VMOVDQU      Y2, Y2
-	VFNMADD231PD constant44<>+0(SB), Y6, Y2
+	VFNMADD231PD constant658<>+0(SB), Y6, Y2
 	VADDPD       Y5, Y2, Y2
 	VMULPD       Y2, Y2, Y5
 	VMULPD       Y2, Y2, Y6
-	VMOVDQU      constant59<>+0(SB), Y7
-	VFMADD213PD  constant60<>+0(SB), Y6, Y7
-	VFMADD213PD  constant61<>+0(SB), Y6, Y7
-	VFMADD213PD  constant62<>+0(SB), Y6, Y7
-	VFMADD213PD  constant63<>+0(SB), Y6, Y7
-	VMOVDQU      constant64<>+0(SB), Y8
-	VFMADD213PD  constant65<>+0(SB), Y6, Y8
-	VFMADD213PD  constant66<>+0(SB), Y6, Y8
-	VFMADD213PD  constant67<>+0(SB), Y6, Y8
-	VFMADD213PD  constant68<>+0(SB), Y6, Y8
-	VFMADD213PD  constant69<>+0(SB), Y6, Y8
+	VMOVDQU      constant673<>+0(SB), Y7
+	VFMADD213PD  constant674<>+0(SB), Y6, Y7
+	VFMADD213PD  constant675<>+0(SB), Y6, Y7
+	VFMADD213PD  constant676<>+0(SB), Y6, Y7
+	VFMADD213PD  constant677<>+0(SB), Y6, Y7
+	VMOVDQU      constant678<>+0(SB), Y8
+	VFMADD213PD  constant679<>+0(SB), Y6, Y8
+	VFMADD213PD  constant680<>+0(SB), Y6, Y8
+	VFMADD213PD  constant681<>+0(SB), Y6, Y8
+	VFMADD213PD  constant682<>+0(SB), Y6, Y8
+	VFMADD213PD  constant683<>+0(SB), Y6, Y8
 	VFMADD213PD  Y8, Y2, Y7
 	VMOVDQU      Y2, Y2
 	VFMADD231PD  Y7, Y5, Y2
 	VMOVDQU      Y3, Y5
 	VFMADD231PD  Y3, Y2, Y5
-	VMULPD       constant157<>+0(SB), Y5, Y2
-	VPOR         constant33<>+0(SB), Y1, Y1
+	VMULPD       constant771<>+0(SB), Y5, Y2
+	VPOR         constant647<>+0(SB), Y1, Y1
 	VMULPD       Y1, Y4, Y1
 	VMULPD       Y2, Y1, Y1
-	VMOVDQU      constant37<>+0(SB), Y3
+	VMOVDQU      constant651<>+0(SB), Y3
 	VFNMADD231PD Y2, Y4, Y3
 	VMULPD       Y3, Y0, Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
@@ -11245,161 +19323,161 @@ loop2:
 	VZEROUPPER
 	RET
 
-DATA constant183<>+0(SB)/8, $0x4043800000000000
-DATA constant183<>+8(SB)/8, $0x4043800000000000
-DATA constant183<>+16(SB)/8, $0x4043800000000000
-DATA constant183<>+24(SB)/8, $0x4043800000000000
-GLOBL constant183<>(SB), RODATA|NOPTR, $32
+DATA constant797<>+0(SB)/8, $0x4043800000000000
+DATA constant797<>+8(SB)/8, $0x4043800000000000
+DATA constant797<>+16(SB)/8, $0x4043800000000000
+DATA constant797<>+24(SB)/8, $0x4043800000000000
+GLOBL constant797<>(SB), RODATA|NOPTR, $32
 
-DATA constant184<>+0(SB)/8, $0x3fdc000000000000
-DATA constant184<>+8(SB)/8, $0x3fdc000000000000
-DATA constant184<>+16(SB)/8, $0x3fdc000000000000
-DATA constant184<>+24(SB)/8, $0x3fdc000000000000
-GLOBL constant184<>(SB), RODATA|NOPTR, $32
+DATA constant798<>+0(SB)/8, $0x3fdc000000000000
+DATA constant798<>+8(SB)/8, $0x3fdc000000000000
+DATA constant798<>+16(SB)/8, $0x3fdc000000000000
+DATA constant798<>+24(SB)/8, $0x3fdc000000000000
+GLOBL constant798<>(SB), RODATA|NOPTR, $32
 
-DATA constant185<>+0(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant185<>+8(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant185<>+16(SB)/8, $0xbf489a9b1f6bdaf9
-DATA constant185<>+24(SB)/8, $0xbf489a9b1f6bdaf9
-GLOBL constant185<>(SB), RODATA|NOPTR, $32
+DATA constant799<>+0(SB)/8, $0xbf489a9b1f6bdaf9
+DATA constant799<>+8(SB)/8, $0xbf489a9b1f6bdaf9
+DATA constant799<>+16(SB)/8, $0xbf489a9b1f6bdaf9
+DATA constant799<>+24(SB)/8, $0xbf489a9b1f6bdaf9
+GLOBL constant799<>(SB), RODATA|NOPTR, $32
 
-DATA constant186<>+0(SB)/8, $0x3f67969c31bb952c
-DATA constant186<>+8(SB)/8, $0x3f67969c31bb952c
-DATA constant186<>+16(SB)/8, $0x3f67969c31bb952c
-DATA constant186<>+24(SB)/8, $0x3f67969c31bb952c
-GLOBL constant186<>(SB), RODATA|NOPTR, $32
+DATA constant800<>+0(SB)/8, $0x3f67969c31bb952c
+DATA constant800<>+8(SB)/8, $0x3f67969c31bb952c
+DATA constant800<>+16(SB)/8, $0x3f67969c31bb952c
+DATA constant800<>+24(SB)/8, $0x3f67969c31bb952c
+GLOBL constant800<>(SB), RODATA|NOPTR, $32
 
-DATA constant187<>+0(SB)/8, $0xbf780c13df5741e3
-DATA constant187<>+8(SB)/8, $0xbf780c13df5741e3
-DATA constant187<>+16(SB)/8, $0xbf780c13df5741e3
-DATA constant187<>+24(SB)/8, $0xbf780c13df5741e3
-GLOBL constant187<>(SB), RODATA|NOPTR, $32
+DATA constant801<>+0(SB)/8, $0xbf780c13df5741e3
+DATA constant801<>+8(SB)/8, $0xbf780c13df5741e3
+DATA constant801<>+16(SB)/8, $0xbf780c13df5741e3
+DATA constant801<>+24(SB)/8, $0xbf780c13df5741e3
+GLOBL constant801<>(SB), RODATA|NOPTR, $32
 
-DATA constant188<>+0(SB)/8, $0x3f82a395be65fdb5
-DATA constant188<>+8(SB)/8, $0x3f82a395be65fdb5
-DATA constant188<>+16(SB)/8, $0x3f82a395be65fdb5
-DATA constant188<>+24(SB)/8, $0x3f82a395be65fdb5
-GLOBL constant188<>(SB), RODATA|NOPTR, $32
+DATA constant802<>+0(SB)/8, $0x3f82a395be65fdb5
+DATA constant802<>+8(SB)/8, $0x3f82a395be65fdb5
+DATA constant802<>+16(SB)/8, $0x3f82a395be65fdb5
+DATA constant802<>+24(SB)/8, $0x3f82a395be65fdb5
+GLOBL constant802<>(SB), RODATA|NOPTR, $32
 
-DATA constant189<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant189<>+8(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant189<>+16(SB)/8, $0xbf8a78ff0a3c2b1c
-DATA constant189<>+24(SB)/8, $0xbf8a78ff0a3c2b1c
-GLOBL constant189<>(SB), RODATA|NOPTR, $32
+DATA constant803<>+0(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant803<>+8(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant803<>+16(SB)/8, $0xbf8a78ff0a3c2b1c
+DATA constant803<>+24(SB)/8, $0xbf8a78ff0a3c2b1c
+GLOBL constant803<>(SB), RODATA|NOPTR, $32
 
-DATA constant190<>+0(SB)/8, $0x3f944f3e20a11f48
-DATA constant190<>+8(SB)/8, $0x3f944f3e20a11f48
-DATA constant190<>+16(SB)/8, $0x3f944f3e20a11f48
-DATA constant190<>+24(SB)/8, $0x3f944f3e20a11f48
-GLOBL constant190<>(SB), RODATA|NOPTR, $32
+DATA constant804<>+0(SB)/8, $0x3f944f3e20a11f48
+DATA constant804<>+8(SB)/8, $0x3f944f3e20a11f48
+DATA constant804<>+16(SB)/8, $0x3f944f3e20a11f48
+DATA constant804<>+24(SB)/8, $0x3f944f3e20a11f48
+GLOBL constant804<>(SB), RODATA|NOPTR, $32
 
-DATA constant191<>+0(SB)/8, $0xbfa3d94348d50f7c
-DATA constant191<>+8(SB)/8, $0xbfa3d94348d50f7c
-DATA constant191<>+16(SB)/8, $0xbfa3d94348d50f7c
-DATA constant191<>+24(SB)/8, $0xbfa3d94348d50f7c
-GLOBL constant191<>(SB), RODATA|NOPTR, $32
+DATA constant805<>+0(SB)/8, $0xbfa3d94348d50f7c
+DATA constant805<>+8(SB)/8, $0xbfa3d94348d50f7c
+DATA constant805<>+16(SB)/8, $0xbfa3d94348d50f7c
+DATA constant805<>+24(SB)/8, $0xbfa3d94348d50f7c
+GLOBL constant805<>(SB), RODATA|NOPTR, $32
 
-DATA constant192<>+0(SB)/8, $0x3fba05a4b4c41323
-DATA constant192<>+8(SB)/8, $0x3fba05a4b4c41323
-DATA constant192<>+16(SB)/8, $0x3fba05a4b4c41323
-DATA constant192<>+24(SB)/8, $0x3fba05a4b4c41323
-GLOBL constant192<>(SB), RODATA|NOPTR, $32
+DATA constant806<>+0(SB)/8, $0x3fba05a4b4c41323
+DATA constant806<>+8(SB)/8, $0x3fba05a4b4c41323
+DATA constant806<>+16(SB)/8, $0x3fba05a4b4c41323
+DATA constant806<>+24(SB)/8, $0x3fba05a4b4c41323
+GLOBL constant806<>(SB), RODATA|NOPTR, $32
 
-DATA constant193<>+0(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant193<>+8(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant193<>+16(SB)/8, $0xbfd1b4199f9be0dc
-DATA constant193<>+24(SB)/8, $0xbfd1b4199f9be0dc
-GLOBL constant193<>(SB), RODATA|NOPTR, $32
+DATA constant807<>+0(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant807<>+8(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant807<>+16(SB)/8, $0xbfd1b4199f9be0dc
+DATA constant807<>+24(SB)/8, $0xbfd1b4199f9be0dc
+GLOBL constant807<>(SB), RODATA|NOPTR, $32
 
-DATA constant194<>+0(SB)/8, $0xbfe6a6ace21be34e
-DATA constant194<>+8(SB)/8, $0xbfe6a6ace21be34e
-DATA constant194<>+16(SB)/8, $0xbfe6a6ace21be34e
-DATA constant194<>+24(SB)/8, $0xbfe6a6ace21be34e
-GLOBL constant194<>(SB), RODATA|NOPTR, $32
+DATA constant808<>+0(SB)/8, $0xbfe6a6ace21be34e
+DATA constant808<>+8(SB)/8, $0xbfe6a6ace21be34e
+DATA constant808<>+16(SB)/8, $0xbfe6a6ace21be34e
+DATA constant808<>+24(SB)/8, $0xbfe6a6ace21be34e
+GLOBL constant808<>(SB), RODATA|NOPTR, $32
 
-DATA constant195<>+0(SB)/8, $0xbfda40e4bd6079e6
-DATA constant195<>+8(SB)/8, $0xbfda40e4bd6079e6
-DATA constant195<>+16(SB)/8, $0xbfda40e4bd6079e6
-DATA constant195<>+24(SB)/8, $0xbfda40e4bd6079e6
-GLOBL constant195<>(SB), RODATA|NOPTR, $32
+DATA constant809<>+0(SB)/8, $0xbfda40e4bd6079e6
+DATA constant809<>+8(SB)/8, $0xbfda40e4bd6079e6
+DATA constant809<>+16(SB)/8, $0xbfda40e4bd6079e6
+DATA constant809<>+24(SB)/8, $0xbfda40e4bd6079e6
+GLOBL constant809<>(SB), RODATA|NOPTR, $32
 
-DATA constant196<>+0(SB)/8, $0xbf5aa87f432968e2
-DATA constant196<>+8(SB)/8, $0xbf5aa87f432968e2
-DATA constant196<>+16(SB)/8, $0xbf5aa87f432968e2
-DATA constant196<>+24(SB)/8, $0xbf5aa87f432968e2
-GLOBL constant196<>(SB), RODATA|NOPTR, $32
+DATA constant810<>+0(SB)/8, $0xbf5aa87f432968e2
+DATA constant810<>+8(SB)/8, $0xbf5aa87f432968e2
+DATA constant810<>+16(SB)/8, $0xbf5aa87f432968e2
+DATA constant810<>+24(SB)/8, $0xbf5aa87f432968e2
+GLOBL constant810<>(SB), RODATA|NOPTR, $32
 
-DATA constant197<>+0(SB)/8, $0x3f6b7f62699e29fb
-DATA constant197<>+8(SB)/8, $0x3f6b7f62699e29fb
-DATA constant197<>+16(SB)/8, $0x3f6b7f62699e29fb
-DATA constant197<>+24(SB)/8, $0x3f6b7f62699e29fb
-GLOBL constant197<>(SB), RODATA|NOPTR, $32
+DATA constant811<>+0(SB)/8, $0x3f6b7f62699e29fb
+DATA constant811<>+8(SB)/8, $0x3f6b7f62699e29fb
+DATA constant811<>+16(SB)/8, $0x3f6b7f62699e29fb
+DATA constant811<>+24(SB)/8, $0x3f6b7f62699e29fb
+GLOBL constant811<>(SB), RODATA|NOPTR, $32
 
-DATA constant198<>+0(SB)/8, $0xbf6b3b50e10445e2
-DATA constant198<>+8(SB)/8, $0xbf6b3b50e10445e2
-DATA constant198<>+16(SB)/8, $0xbf6b3b50e10445e2
-DATA constant198<>+24(SB)/8, $0xbf6b3b50e10445e2
-GLOBL constant198<>(SB), RODATA|NOPTR, $32
+DATA constant812<>+0(SB)/8, $0xbf6b3b50e10445e2
+DATA constant812<>+8(SB)/8, $0xbf6b3b50e10445e2
+DATA constant812<>+16(SB)/8, $0xbf6b3b50e10445e2
+DATA constant812<>+24(SB)/8, $0xbf6b3b50e10445e2
+GLOBL constant812<>(SB), RODATA|NOPTR, $32
 
-DATA constant199<>+0(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant199<>+8(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant199<>+16(SB)/8, $0x3f53d5bfa3fd2b00
-DATA constant199<>+24(SB)/8, $0x3f53d5bfa3fd2b00
-GLOBL constant199<>(SB), RODATA|NOPTR, $32
+DATA constant813<>+0(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant813<>+8(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant813<>+16(SB)/8, $0x3f53d5bfa3fd2b00
+DATA constant813<>+24(SB)/8, $0x3f53d5bfa3fd2b00
+GLOBL constant813<>(SB), RODATA|NOPTR, $32
 
-DATA constant200<>+0(SB)/8, $0x3f671a67c7201990
-DATA constant200<>+8(SB)/8, $0x3f671a67c7201990
-DATA constant200<>+16(SB)/8, $0x3f671a67c7201990
-DATA constant200<>+24(SB)/8, $0x3f671a67c7201990
-GLOBL constant200<>(SB), RODATA|NOPTR, $32
+DATA constant814<>+0(SB)/8, $0x3f671a67c7201990
+DATA constant814<>+8(SB)/8, $0x3f671a67c7201990
+DATA constant814<>+16(SB)/8, $0x3f671a67c7201990
+DATA constant814<>+24(SB)/8, $0x3f671a67c7201990
+GLOBL constant814<>(SB), RODATA|NOPTR, $32
 
-DATA constant201<>+0(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant201<>+8(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant201<>+16(SB)/8, $0xbf82b4a05fdfc64d
-DATA constant201<>+24(SB)/8, $0xbf82b4a05fdfc64d
-GLOBL constant201<>(SB), RODATA|NOPTR, $32
+DATA constant815<>+0(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant815<>+8(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant815<>+16(SB)/8, $0xbf82b4a05fdfc64d
+DATA constant815<>+24(SB)/8, $0xbf82b4a05fdfc64d
+GLOBL constant815<>(SB), RODATA|NOPTR, $32
 
-DATA constant202<>+0(SB)/8, $0x3f935777b02fa4c6
-DATA constant202<>+8(SB)/8, $0x3f935777b02fa4c6
-DATA constant202<>+16(SB)/8, $0x3f935777b02fa4c6
-DATA constant202<>+24(SB)/8, $0x3f935777b02fa4c6
-GLOBL constant202<>(SB), RODATA|NOPTR, $32
+DATA constant816<>+0(SB)/8, $0x3f935777b02fa4c6
+DATA constant816<>+8(SB)/8, $0x3f935777b02fa4c6
+DATA constant816<>+16(SB)/8, $0x3f935777b02fa4c6
+DATA constant816<>+24(SB)/8, $0x3f935777b02fa4c6
+GLOBL constant816<>(SB), RODATA|NOPTR, $32
 
-DATA constant203<>+0(SB)/8, $0xbf9edf10fd874f31
-DATA constant203<>+8(SB)/8, $0xbf9edf10fd874f31
-DATA constant203<>+16(SB)/8, $0xbf9edf10fd874f31
-DATA constant203<>+24(SB)/8, $0xbf9edf10fd874f31
-GLOBL constant203<>(SB), RODATA|NOPTR, $32
+DATA constant817<>+0(SB)/8, $0xbf9edf10fd874f31
+DATA constant817<>+8(SB)/8, $0xbf9edf10fd874f31
+DATA constant817<>+16(SB)/8, $0xbf9edf10fd874f31
+DATA constant817<>+24(SB)/8, $0xbf9edf10fd874f31
+GLOBL constant817<>(SB), RODATA|NOPTR, $32
 
-DATA constant204<>+0(SB)/8, $0xbf804f2f56c6ead9
-DATA constant204<>+8(SB)/8, $0xbf804f2f56c6ead9
-DATA constant204<>+16(SB)/8, $0xbf804f2f56c6ead9
-DATA constant204<>+24(SB)/8, $0xbf804f2f56c6ead9
-GLOBL constant204<>(SB), RODATA|NOPTR, $32
+DATA constant818<>+0(SB)/8, $0xbf804f2f56c6ead9
+DATA constant818<>+8(SB)/8, $0xbf804f2f56c6ead9
+DATA constant818<>+16(SB)/8, $0xbf804f2f56c6ead9
+DATA constant818<>+24(SB)/8, $0xbf804f2f56c6ead9
+GLOBL constant818<>(SB), RODATA|NOPTR, $32
 
-DATA constant205<>+0(SB)/8, $0x3fe28ea8bef91269
-DATA constant205<>+8(SB)/8, $0x3fe28ea8bef91269
-DATA constant205<>+16(SB)/8, $0x3fe28ea8bef91269
-DATA constant205<>+24(SB)/8, $0x3fe28ea8bef91269
-GLOBL constant205<>(SB), RODATA|NOPTR, $32
+DATA constant819<>+0(SB)/8, $0x3fe28ea8bef91269
+DATA constant819<>+8(SB)/8, $0x3fe28ea8bef91269
+DATA constant819<>+16(SB)/8, $0x3fe28ea8bef91269
+DATA constant819<>+24(SB)/8, $0x3fe28ea8bef91269
+GLOBL constant819<>(SB), RODATA|NOPTR, $32
 
-DATA constant206<>+0(SB)/8, $0x3fe3c1193a3d9993
-DATA constant206<>+8(SB)/8, $0x3fe3c1193a3d9993
-DATA constant206<>+16(SB)/8, $0x3fe3c1193a3d9993
-DATA constant206<>+24(SB)/8, $0x3fe3c1193a3d9993
-GLOBL constant206<>(SB), RODATA|NOPTR, $32
+DATA constant820<>+0(SB)/8, $0x3fe3c1193a3d9993
+DATA constant820<>+8(SB)/8, $0x3fe3c1193a3d9993
+DATA constant820<>+16(SB)/8, $0x3fe3c1193a3d9993
+DATA constant820<>+24(SB)/8, $0x3fe3c1193a3d9993
+GLOBL constant820<>(SB), RODATA|NOPTR, $32
 
-DATA constant207<>+0(SB)/8, $0x3fbe283f6cf2da94
-DATA constant207<>+8(SB)/8, $0x3fbe283f6cf2da94
-DATA constant207<>+16(SB)/8, $0x3fbe283f6cf2da94
-DATA constant207<>+24(SB)/8, $0x3fbe283f6cf2da94
-GLOBL constant207<>(SB), RODATA|NOPTR, $32
+DATA constant821<>+0(SB)/8, $0x3fbe283f6cf2da94
+DATA constant821<>+8(SB)/8, $0x3fbe283f6cf2da94
+DATA constant821<>+16(SB)/8, $0x3fbe283f6cf2da94
+DATA constant821<>+24(SB)/8, $0x3fbe283f6cf2da94
+GLOBL constant821<>(SB), RODATA|NOPTR, $32
 
-DATA constant208<>+0(SB)/8, $0xbfe0000000000000
-DATA constant208<>+8(SB)/8, $0xbfe0000000000000
-DATA constant208<>+16(SB)/8, $0xbfe0000000000000
-DATA constant208<>+24(SB)/8, $0xbfe0000000000000
-GLOBL constant208<>(SB), RODATA|NOPTR, $32
+DATA constant822<>+0(SB)/8, $0xbfe0000000000000
+DATA constant822<>+8(SB)/8, $0xbfe0000000000000
+DATA constant822<>+16(SB)/8, $0xbfe0000000000000
+DATA constant822<>+24(SB)/8, $0xbfe0000000000000
+GLOBL constant822<>(SB), RODATA|NOPTR, $32
 
 // func opModFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11420,9 +19498,9 @@ loop2:
 	VMOVDQU      Y0, Y3
 	VFNMADD231PS Y1, Y2, Y3
 	VCMPPS       $0x03, Y3, Y3, Y4
-	VMOVDQU      constant6<>+0(SB), Y5
+	VMOVDQU      constant620<>+0(SB), Y5
 	VPANDN       Y2, Y5, Y5
-	VCMPPS       $0x15, constant209<>+0(SB), Y5, Y5
+	VCMPPS       $0x15, constant823<>+0(SB), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VMOVMSKPS    Y4, DI
 	TESTL        DI, DI
@@ -11434,10 +19512,10 @@ loop2:
 	VFNMADD231PS Y1, Y2, Y0
 	VXORPS       Y2, Y2, Y2
 	VCMPPS       $0x00, Y2, Y0, Y0
-	VMOVDQU      constant6<>+0(SB), Y2
+	VMOVDQU      constant620<>+0(SB), Y2
 	VPANDN       Y3, Y2, Y2
 	VPANDN       Y2, Y0, Y0
-	VPAND        constant6<>+0(SB), Y1, Y1
+	VPAND        constant620<>+0(SB), Y1, Y1
 	VPOR         Y1, Y0, Y0
 	VMOVDQU      Y0, (DX)(AX*4)
 	ADDQ         $0x08, AX
@@ -11450,11 +19528,11 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant209<>+0(SB)/8, $0x4ac000004ac00000
-DATA constant209<>+8(SB)/8, $0x4ac000004ac00000
-DATA constant209<>+16(SB)/8, $0x4ac000004ac00000
-DATA constant209<>+24(SB)/8, $0x4ac000004ac00000
-GLOBL constant209<>(SB), RODATA|NOPTR, $32
+DATA constant823<>+0(SB)/8, $0x4ac000004ac00000
+DATA constant823<>+8(SB)/8, $0x4ac000004ac00000
+DATA constant823<>+16(SB)/8, $0x4ac000004ac00000
+DATA constant823<>+24(SB)/8, $0x4ac000004ac00000
+GLOBL constant823<>(SB), RODATA|NOPTR, $32
 
 // func opIsNaNFloat32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11469,8 +19547,8 @@ TEXT ·opIsNaNFloat32AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, (BX)(AX*4), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -11499,9 +19577,9 @@ loop2:
 	VMOVDQU      Y0, Y3
 	VFNMADD231PD Y1, Y2, Y3
 	VCMPPD       $0x03, Y3, Y3, Y4
-	VMOVDQU      constant33<>+0(SB), Y5
+	VMOVDQU      constant647<>+0(SB), Y5
 	VPANDN       Y2, Y5, Y5
-	VCMPPD       $0x15, constant210<>+0(SB), Y5, Y5
+	VCMPPD       $0x15, constant824<>+0(SB), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VMOVMSKPD    Y4, DI
 	TESTL        DI, DI
@@ -11513,10 +19591,10 @@ loop2:
 	VFNMADD231PD Y1, Y2, Y0
 	VXORPS       Y2, Y2, Y2
 	VCMPPD       $0x00, Y2, Y0, Y0
-	VMOVDQU      constant33<>+0(SB), Y2
+	VMOVDQU      constant647<>+0(SB), Y2
 	VPANDN       Y3, Y2, Y2
 	VPANDN       Y2, Y0, Y0
-	VPAND        constant33<>+0(SB), Y1, Y1
+	VPAND        constant647<>+0(SB), Y1, Y1
 	VPOR         Y1, Y0, Y0
 	VMOVDQU      Y0, (DX)(AX*8)
 	ADDQ         $0x04, AX
@@ -11529,11 +19607,11 @@ done1:
 	VZEROUPPER
 	RET
 
-DATA constant210<>+0(SB)/8, $0x4328000000000000
-DATA constant210<>+8(SB)/8, $0x4328000000000000
-DATA constant210<>+16(SB)/8, $0x4328000000000000
-DATA constant210<>+24(SB)/8, $0x4328000000000000
-GLOBL constant210<>(SB), RODATA|NOPTR, $32
+DATA constant824<>+0(SB)/8, $0x4328000000000000
+DATA constant824<>+8(SB)/8, $0x4328000000000000
+DATA constant824<>+16(SB)/8, $0x4328000000000000
+DATA constant824<>+24(SB)/8, $0x4328000000000000
+GLOBL constant824<>(SB), RODATA|NOPTR, $32
 
 // func opIsNaNFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11548,8 +19626,8 @@ TEXT ·opIsNaNFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, (BX)(AX*8), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -11849,7 +19927,7 @@ loop1:
 	VPMOVSXBD    (BX)(AX*1), Y0
 	VPMOVSXBD    (SI)(AX*1), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -11874,7 +19952,7 @@ loop1:
 	VPMOVSXBD    (BX)(AX*1), Y0
 	VPMOVSXBD    (SI)(AX*1), Y1
 	VPSRAVD      Y1, Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -11902,7 +19980,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -11933,7 +20011,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -11958,7 +20036,7 @@ loop1:
 	VPMOVSXWD    (BX)(AX*2), Y0
 	VPMOVSXWD    (SI)(AX*2), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -11968,11 +20046,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant211<>+0(SB)/8, $0x0d0c090805040100
-DATA constant211<>+8(SB)/8, $0x0d0c090805040100
-DATA constant211<>+16(SB)/8, $0x0d0c090805040100
-DATA constant211<>+24(SB)/8, $0x0d0c090805040100
-GLOBL constant211<>(SB), RODATA|NOPTR, $32
+DATA constant825<>+0(SB)/8, $0x0d0c090805040100
+DATA constant825<>+8(SB)/8, $0x0d0c090805040100
+DATA constant825<>+16(SB)/8, $0x0d0c090805040100
+DATA constant825<>+24(SB)/8, $0x0d0c090805040100
+GLOBL constant825<>(SB), RODATA|NOPTR, $32
 
 // func opShiftRightInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -11989,7 +20067,7 @@ loop1:
 	VPMOVSXWD    (BX)(AX*2), Y0
 	VPMOVSXWD    (SI)(AX*2), Y1
 	VPSRAVD      Y1, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -12017,7 +20095,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -12048,7 +20126,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -12119,7 +20197,7 @@ loop1:
 	VDIVPD       Y1, Y0, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant212<>+0(SB), Y0, Y0
+	VPSHUFB      constant826<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -12129,11 +20207,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant212<>+0(SB)/8, $0x0b0a090803020100
-DATA constant212<>+8(SB)/8, $0x0b0a090803020100
-DATA constant212<>+16(SB)/8, $0x0b0a090803020100
-DATA constant212<>+24(SB)/8, $0x0b0a090803020100
-GLOBL constant212<>(SB), RODATA|NOPTR, $32
+DATA constant826<>+0(SB)/8, $0x0b0a090803020100
+DATA constant826<>+8(SB)/8, $0x0b0a090803020100
+DATA constant826<>+16(SB)/8, $0x0b0a090803020100
+DATA constant826<>+24(SB)/8, $0x0b0a090803020100
+GLOBL constant826<>(SB), RODATA|NOPTR, $32
 
 // func opModInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -12155,7 +20233,7 @@ loop1:
 	VFNMADD231PD Y1, Y2, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant212<>+0(SB), Y0, Y0
+	VPSHUFB      constant826<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -12228,7 +20306,7 @@ loop1:
 	VPMOVZXBD    (BX)(AX*1), Y0
 	VPMOVZXBD    (SI)(AX*1), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -12253,7 +20331,7 @@ loop1:
 	VPMOVZXBD    (BX)(AX*1), Y0
 	VPMOVZXBD    (SI)(AX*1), Y1
 	VPSRLVD      Y1, Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -12281,7 +20359,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -12312,7 +20390,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -12337,7 +20415,7 @@ loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLVD      Y1, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -12362,7 +20440,7 @@ loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSRLVD      Y1, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -12390,7 +20468,7 @@ loop1:
 	VCVTDQ2PS    Y1, Y1
 	VDIVPS       Y1, Y0, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -12421,7 +20499,7 @@ loop1:
 	VMOVDQU      Y0, Y0
 	VFNMADD231PS Y1, Y2, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -12889,49 +20967,49 @@ upper25:
 upper24:
 	CMPQ    R9, $0x12
 	JGE     upper26
-	VPXOR   constant6<>+0(SB), Y0, Y0
+	VPXOR   constant620<>+0(SB), Y0, Y0
 	VMOVDQU Y0, Y0
-	VPXOR   constant6<>+0(SB), Y1, Y1
+	VPXOR   constant620<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
-	VPXOR   constant6<>+0(SB), Y2, Y2
+	VPXOR   constant620<>+0(SB), Y2, Y2
 	VMOVDQU Y2, Y2
-	VPXOR   constant6<>+0(SB), Y3, Y3
+	VPXOR   constant620<>+0(SB), Y3, Y3
 	VMOVDQU Y3, Y3
-	VPXOR   constant6<>+0(SB), Y4, Y4
+	VPXOR   constant620<>+0(SB), Y4, Y4
 	VMOVDQU Y4, Y4
-	VPXOR   constant6<>+0(SB), Y5, Y5
+	VPXOR   constant620<>+0(SB), Y5, Y5
 	VMOVDQU Y5, Y5
-	VPXOR   constant6<>+0(SB), Y6, Y6
+	VPXOR   constant620<>+0(SB), Y6, Y6
 	VMOVDQU Y6, Y6
-	VPXOR   constant6<>+0(SB), Y7, Y7
+	VPXOR   constant620<>+0(SB), Y7, Y7
 	VMOVDQU Y7, Y7
 	JMP     link5
 
 upper26:
 	CMPQ    R9, $0x13
 	JGE     upper27
-	VMOVDQU constant6<>+0(SB), Y8
+	VMOVDQU constant620<>+0(SB), Y8
 	VPANDN  Y0, Y8, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU constant6<>+0(SB), Y8
+	VMOVDQU constant620<>+0(SB), Y8
 	VPANDN  Y1, Y8, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU constant6<>+0(SB), Y8
+	VMOVDQU constant620<>+0(SB), Y8
 	VPANDN  Y2, Y8, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU constant6<>+0(SB), Y8
+	VMOVDQU constant620<>+0(SB), Y8
 	VPANDN  Y3, Y8, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU constant6<>+0(SB), Y8
+	VMOVDQU constant620<>+0(SB), Y8
 	VPANDN  Y4, Y8, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU constant6<>+0(SB), Y8
+	VMOVDQU constant620<>+0(SB), Y8
 	VPANDN  Y5, Y8, Y5
 	VMOVDQU Y5, Y5
-	VMOVDQU constant6<>+0(SB), Y8
+	VMOVDQU constant620<>+0(SB), Y8
 	VPANDN  Y6, Y8, Y6
 	VMOVDQU Y6, Y6
-	VMOVDQU constant6<>+0(SB), Y8
+	VMOVDQU constant620<>+0(SB), Y8
 	VPANDN  Y7, Y8, Y7
 	VMOVDQU Y7, Y7
 	JMP     link5
@@ -13158,19 +21236,19 @@ upper50:
 upper49:
 	CMPQ    R9, $0x12
 	JGE     upper51
-	VPXOR   constant6<>+0(SB), Y0, Y0
+	VPXOR   constant620<>+0(SB), Y0, Y0
 	VMOVDQU Y0, Y0
-	VPXOR   constant6<>+0(SB), Y1, Y1
+	VPXOR   constant620<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
 	JMP     link30
 
 upper51:
 	CMPQ    R9, $0x13
 	JGE     upper52
-	VMOVDQU constant6<>+0(SB), Y2
+	VMOVDQU constant620<>+0(SB), Y2
 	VPANDN  Y0, Y2, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU constant6<>+0(SB), Y2
+	VMOVDQU constant620<>+0(SB), Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 	JMP     link30
@@ -13205,7 +21283,7 @@ loop53:
 	MOVQ    $0x00000008, R9
 	CMPQ    R8, R9
 	CMOVQGT R9, R8
-	LEAQ    constant213<>+32(SB), R9
+	LEAQ    constant827<>+32(SB), R9
 	NEGQ    R8
 	LEAQ    (R9)(R8*4), R8
 	VMOVDQU (R8), Y0
@@ -13354,14 +21432,14 @@ upper74:
 upper73:
 	CMPQ    R9, $0x12
 	JGE     upper75
-	VPXOR   constant6<>+0(SB), Y1, Y1
+	VPXOR   constant620<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
 	JMP     link54
 
 upper75:
 	CMPQ    R9, $0x13
 	JGE     upper76
-	VMOVDQU constant6<>+0(SB), Y2
+	VMOVDQU constant620<>+0(SB), Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 	JMP     link54
@@ -13390,15 +21468,15 @@ done2:
 	VZEROUPPER
 	RET
 
-DATA constant213<>+0(SB)/8, $0xffffffffffffffff
-DATA constant213<>+8(SB)/8, $0xffffffffffffffff
-DATA constant213<>+16(SB)/8, $0xffffffffffffffff
-DATA constant213<>+24(SB)/8, $0xffffffffffffffff
-DATA constant213<>+32(SB)/8, $0x0000000000000000
-DATA constant213<>+40(SB)/8, $0x0000000000000000
-DATA constant213<>+48(SB)/8, $0x0000000000000000
-DATA constant213<>+56(SB)/8, $0x0000000000000000
-GLOBL constant213<>(SB), RODATA|NOPTR, $64
+DATA constant827<>+0(SB)/8, $0xffffffffffffffff
+DATA constant827<>+8(SB)/8, $0xffffffffffffffff
+DATA constant827<>+16(SB)/8, $0xffffffffffffffff
+DATA constant827<>+24(SB)/8, $0xffffffffffffffff
+DATA constant827<>+32(SB)/8, $0x0000000000000000
+DATA constant827<>+40(SB)/8, $0x0000000000000000
+DATA constant827<>+48(SB)/8, $0x0000000000000000
+DATA constant827<>+56(SB)/8, $0x0000000000000000
+GLOBL constant827<>(SB), RODATA|NOPTR, $64
 
 // func chainFloat64AVX2(links uintptr, values uintptr, pitches uintptr, rows int, bytes int)
 // Requires: AVX, CMOV, MMX+
@@ -13770,49 +21848,49 @@ upper25:
 upper24:
 	CMPQ    R9, $0x12
 	JGE     upper26
-	VPXOR   constant33<>+0(SB), Y0, Y0
+	VPXOR   constant647<>+0(SB), Y0, Y0
 	VMOVDQU Y0, Y0
-	VPXOR   constant33<>+0(SB), Y1, Y1
+	VPXOR   constant647<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
-	VPXOR   constant33<>+0(SB), Y2, Y2
+	VPXOR   constant647<>+0(SB), Y2, Y2
 	VMOVDQU Y2, Y2
-	VPXOR   constant33<>+0(SB), Y3, Y3
+	VPXOR   constant647<>+0(SB), Y3, Y3
 	VMOVDQU Y3, Y3
-	VPXOR   constant33<>+0(SB), Y4, Y4
+	VPXOR   constant647<>+0(SB), Y4, Y4
 	VMOVDQU Y4, Y4
-	VPXOR   constant33<>+0(SB), Y5, Y5
+	VPXOR   constant647<>+0(SB), Y5, Y5
 	VMOVDQU Y5, Y5
-	VPXOR   constant33<>+0(SB), Y6, Y6
+	VPXOR   constant647<>+0(SB), Y6, Y6
 	VMOVDQU Y6, Y6
-	VPXOR   constant33<>+0(SB), Y7, Y7
+	VPXOR   constant647<>+0(SB), Y7, Y7
 	VMOVDQU Y7, Y7
 	JMP     link5
 
 upper26:
 	CMPQ    R9, $0x13
 	JGE     upper27
-	VMOVDQU constant33<>+0(SB), Y8
+	VMOVDQU constant647<>+0(SB), Y8
 	VPANDN  Y0, Y8, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU constant33<>+0(SB), Y8
+	VMOVDQU constant647<>+0(SB), Y8
 	VPANDN  Y1, Y8, Y1
 	VMOVDQU Y1, Y1
-	VMOVDQU constant33<>+0(SB), Y8
+	VMOVDQU constant647<>+0(SB), Y8
 	VPANDN  Y2, Y8, Y2
 	VMOVDQU Y2, Y2
-	VMOVDQU constant33<>+0(SB), Y8
+	VMOVDQU constant647<>+0(SB), Y8
 	VPANDN  Y3, Y8, Y3
 	VMOVDQU Y3, Y3
-	VMOVDQU constant33<>+0(SB), Y8
+	VMOVDQU constant647<>+0(SB), Y8
 	VPANDN  Y4, Y8, Y4
 	VMOVDQU Y4, Y4
-	VMOVDQU constant33<>+0(SB), Y8
+	VMOVDQU constant647<>+0(SB), Y8
 	VPANDN  Y5, Y8, Y5
 	VMOVDQU Y5, Y5
-	VMOVDQU constant33<>+0(SB), Y8
+	VMOVDQU constant647<>+0(SB), Y8
 	VPANDN  Y6, Y8, Y6
 	VMOVDQU Y6, Y6
-	VMOVDQU constant33<>+0(SB), Y8
+	VMOVDQU constant647<>+0(SB), Y8
 	VPANDN  Y7, Y8, Y7
 	VMOVDQU Y7, Y7
 	JMP     link5
@@ -14039,19 +22117,19 @@ upper50:
 upper49:
 	CMPQ    R9, $0x12
 	JGE     upper51
-	VPXOR   constant33<>+0(SB), Y0, Y0
+	VPXOR   constant647<>+0(SB), Y0, Y0
 	VMOVDQU Y0, Y0
-	VPXOR   constant33<>+0(SB), Y1, Y1
+	VPXOR   constant647<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
 	JMP     link30
 
 upper51:
 	CMPQ    R9, $0x13
 	JGE     upper52
-	VMOVDQU constant33<>+0(SB), Y2
+	VMOVDQU constant647<>+0(SB), Y2
 	VPANDN  Y0, Y2, Y0
 	VMOVDQU Y0, Y0
-	VMOVDQU constant33<>+0(SB), Y2
+	VMOVDQU constant647<>+0(SB), Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 	JMP     link30
@@ -14086,7 +22164,7 @@ loop53:
 	MOVQ    $0x00000008, R9
 	CMPQ    R8, R9
 	CMOVQGT R9, R8
-	LEAQ    constant213<>+32(SB), R9
+	LEAQ    constant827<>+32(SB), R9
 	NEGQ    R8
 	LEAQ    (R9)(R8*4), R8
 	VMOVDQU (R8), Y0
@@ -14235,14 +22313,14 @@ upper74:
 upper73:
 	CMPQ    R9, $0x12
 	JGE     upper75
-	VPXOR   constant33<>+0(SB), Y1, Y1
+	VPXOR   constant647<>+0(SB), Y1, Y1
 	VMOVDQU Y1, Y1
 	JMP     link54
 
 upper75:
 	CMPQ    R9, $0x13
 	JGE     upper76
-	VMOVDQU constant33<>+0(SB), Y2
+	VMOVDQU constant647<>+0(SB), Y2
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 	JMP     link54
@@ -14285,8 +22363,8 @@ loop1:
 	VXORPS   Y0, Y0, Y0
 	VMOVDQU  (BX)(AX*1), Y1
 	VPCMPEQB Y0, Y1, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -14308,9 +22386,9 @@ loop1:
 	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*2), Y1
 	VPCMPEQW     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -14334,9 +22412,9 @@ loop1:
 	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
 	VPCMPEQD     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -14360,9 +22438,9 @@ loop1:
 	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
 	VPCMPEQQ     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -14386,8 +22464,8 @@ loop1:
 	VXORPS   Y0, Y0, Y0
 	VMOVDQU  (BX)(AX*1), Y1
 	VPCMPEQB Y0, Y1, Y0
-	VPXOR    constant78<>+0(SB), Y0, Y0
-	VPAND    constant74<>+0(SB), Y0, Y0
+	VPXOR    constant692<>+0(SB), Y0, Y0
+	VPAND    constant688<>+0(SB), Y0, Y0
 	VMOVDQU  Y0, (DX)(AX*1)
 	ADDQ     $0x20, AX
 	CMPQ     AX, CX
@@ -14409,9 +22487,9 @@ loop1:
 	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*2), Y1
 	VPCMPEQW     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -14435,9 +22513,9 @@ loop1:
 	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
 	VPCMPEQD     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -14461,9 +22539,9 @@ loop1:
 	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
 	VPCMPEQQ     Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -14487,9 +22565,9 @@ loop1:
 	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*4), Y1
 	VCMPPS       $0x00, Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -14513,9 +22591,9 @@ loop1:
 	VXORPS       Y0, Y0, Y0
 	VMOVDQU      (BX)(AX*8), Y1
 	VCMPPD       $0x00, Y0, Y1, Y0
-	VPXOR        constant78<>+0(SB), Y0, Y0
-	VPAND        constant74<>+0(SB), Y0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPXOR        constant692<>+0(SB), Y0, Y0
+	VPAND        constant688<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -15066,7 +23144,7 @@ TEXT ·castInt16ToInt8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -15126,7 +23204,7 @@ TEXT ·castInt16ToUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -15245,7 +23323,7 @@ TEXT ·castInt32ToInt8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -15267,7 +23345,7 @@ TEXT ·castInt32ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -15308,7 +23386,7 @@ TEXT ·castInt32ToUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -15330,7 +23408,7 @@ TEXT ·castInt32ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -15429,7 +23507,7 @@ TEXT ·castInt64ToInt8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -15451,7 +23529,7 @@ TEXT ·castInt64ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant214<>+0(SB), Y0, Y0
+	VPSHUFB      constant828<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -15461,11 +23539,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant214<>+0(SB)/8, $0x0000000009080100
-DATA constant214<>+8(SB)/8, $0x0000000009080100
-DATA constant214<>+16(SB)/8, $0x0000000009080100
-DATA constant214<>+24(SB)/8, $0x0000000009080100
-GLOBL constant214<>(SB), RODATA|NOPTR, $32
+DATA constant828<>+0(SB)/8, $0x0000000009080100
+DATA constant828<>+8(SB)/8, $0x0000000009080100
+DATA constant828<>+16(SB)/8, $0x0000000009080100
+DATA constant828<>+24(SB)/8, $0x0000000009080100
+GLOBL constant828<>(SB), RODATA|NOPTR, $32
 
 // func castInt64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15479,7 +23557,7 @@ TEXT ·castInt64ToInt32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant212<>+0(SB), Y0, Y0
+	VPSHUFB      constant826<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -15501,7 +23579,7 @@ TEXT ·castInt64ToUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -15523,7 +23601,7 @@ TEXT ·castInt64ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant214<>+0(SB), Y0, Y0
+	VPSHUFB      constant828<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -15545,7 +23623,7 @@ TEXT ·castInt64ToUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant212<>+0(SB), Y0, Y0
+	VPSHUFB      constant826<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -15587,10 +23665,10 @@ TEXT ·castInt64ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
 	VPSRLQ  $0x20, Y0, Y1
-	VPXOR   constant215<>+0(SB), Y1, Y1
-	VSUBPD  constant216<>+0(SB), Y1, Y1
-	VPAND   constant217<>+0(SB), Y0, Y0
-	VPOR    constant38<>+0(SB), Y0, Y0
+	VPXOR   constant829<>+0(SB), Y1, Y1
+	VSUBPD  constant830<>+0(SB), Y1, Y1
+	VPAND   constant831<>+0(SB), Y0, Y0
+	VPOR    constant652<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
@@ -15599,23 +23677,23 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant215<>+0(SB)/8, $0x4530000080000000
-DATA constant215<>+8(SB)/8, $0x4530000080000000
-DATA constant215<>+16(SB)/8, $0x4530000080000000
-DATA constant215<>+24(SB)/8, $0x4530000080000000
-GLOBL constant215<>(SB), RODATA|NOPTR, $32
+DATA constant829<>+0(SB)/8, $0x4530000080000000
+DATA constant829<>+8(SB)/8, $0x4530000080000000
+DATA constant829<>+16(SB)/8, $0x4530000080000000
+DATA constant829<>+24(SB)/8, $0x4530000080000000
+GLOBL constant829<>(SB), RODATA|NOPTR, $32
 
-DATA constant216<>+0(SB)/8, $0x4530000080100000
-DATA constant216<>+8(SB)/8, $0x4530000080100000
-DATA constant216<>+16(SB)/8, $0x4530000080100000
-DATA constant216<>+24(SB)/8, $0x4530000080100000
-GLOBL constant216<>(SB), RODATA|NOPTR, $32
+DATA constant830<>+0(SB)/8, $0x4530000080100000
+DATA constant830<>+8(SB)/8, $0x4530000080100000
+DATA constant830<>+16(SB)/8, $0x4530000080100000
+DATA constant830<>+24(SB)/8, $0x4530000080100000
+GLOBL constant830<>(SB), RODATA|NOPTR, $32
 
-DATA constant217<>+0(SB)/8, $0x00000000ffffffff
-DATA constant217<>+8(SB)/8, $0x00000000ffffffff
-DATA constant217<>+16(SB)/8, $0x00000000ffffffff
-DATA constant217<>+24(SB)/8, $0x00000000ffffffff
-GLOBL constant217<>(SB), RODATA|NOPTR, $32
+DATA constant831<>+0(SB)/8, $0x00000000ffffffff
+DATA constant831<>+8(SB)/8, $0x00000000ffffffff
+DATA constant831<>+16(SB)/8, $0x00000000ffffffff
+DATA constant831<>+24(SB)/8, $0x00000000ffffffff
+GLOBL constant831<>(SB), RODATA|NOPTR, $32
 
 // func castUint8ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -15884,7 +23962,7 @@ TEXT ·castUint16ToInt8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -15963,7 +24041,7 @@ TEXT ·castUint16ToUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*2), Y0
-	VPSHUFB      constant75<>+0(SB), Y0, Y0
+	VPSHUFB      constant689<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*1)
@@ -16063,7 +24141,7 @@ TEXT ·castUint32ToInt8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -16085,7 +24163,7 @@ TEXT ·castUint32ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -16145,7 +24223,7 @@ TEXT ·castUint32ToUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -16167,7 +24245,7 @@ TEXT ·castUint32ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -16209,10 +24287,10 @@ TEXT ·castUint32ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VPMOVZXDQ (BX)(AX*4), Y0
 	VPSRLQ    $0x20, Y0, Y1
-	VPXOR     constant218<>+0(SB), Y1, Y1
-	VSUBPD    constant219<>+0(SB), Y1, Y1
-	VPAND     constant217<>+0(SB), Y0, Y0
-	VPOR      constant38<>+0(SB), Y0, Y0
+	VPXOR     constant832<>+0(SB), Y1, Y1
+	VSUBPD    constant833<>+0(SB), Y1, Y1
+	VPAND     constant831<>+0(SB), Y0, Y0
+	VPOR      constant652<>+0(SB), Y0, Y0
 	VADDPD    Y0, Y1, Y0
 	VMOVDQU   Y0, (DX)(AX*8)
 	ADDQ      $0x04, AX
@@ -16221,17 +24299,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant218<>+0(SB)/8, $0x4530000000000000
-DATA constant218<>+8(SB)/8, $0x4530000000000000
-DATA constant218<>+16(SB)/8, $0x4530000000000000
-DATA constant218<>+24(SB)/8, $0x4530000000000000
-GLOBL constant218<>(SB), RODATA|NOPTR, $32
+DATA constant832<>+0(SB)/8, $0x4530000000000000
+DATA constant832<>+8(SB)/8, $0x4530000000000000
+DATA constant832<>+16(SB)/8, $0x4530000000000000
+DATA constant832<>+24(SB)/8, $0x4530000000000000
+GLOBL constant832<>(SB), RODATA|NOPTR, $32
 
-DATA constant219<>+0(SB)/8, $0x4530000000100000
-DATA constant219<>+8(SB)/8, $0x4530000000100000
-DATA constant219<>+16(SB)/8, $0x4530000000100000
-DATA constant219<>+24(SB)/8, $0x4530000000100000
-GLOBL constant219<>(SB), RODATA|NOPTR, $32
+DATA constant833<>+0(SB)/8, $0x4530000000100000
+DATA constant833<>+8(SB)/8, $0x4530000000100000
+DATA constant833<>+16(SB)/8, $0x4530000000100000
+DATA constant833<>+24(SB)/8, $0x4530000000100000
+GLOBL constant833<>(SB), RODATA|NOPTR, $32
 
 // func castUint64ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16245,7 +24323,7 @@ TEXT ·castUint64ToInt8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -16267,7 +24345,7 @@ TEXT ·castUint64ToInt16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant214<>+0(SB), Y0, Y0
+	VPSHUFB      constant828<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -16289,7 +24367,7 @@ TEXT ·castUint64ToInt32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant212<>+0(SB), Y0, Y0
+	VPSHUFB      constant826<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -16330,7 +24408,7 @@ TEXT ·castUint64ToUint8AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -16352,7 +24430,7 @@ TEXT ·castUint64ToUint16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant214<>+0(SB), Y0, Y0
+	VPSHUFB      constant828<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -16374,7 +24452,7 @@ TEXT ·castUint64ToUint32AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU      (BX)(AX*8), Y0
-	VPSHUFB      constant212<>+0(SB), Y0, Y0
+	VPSHUFB      constant826<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -16397,10 +24475,10 @@ TEXT ·castUint64ToFloat64AVX2(SB), NOSPLIT, $0-40
 loop1:
 	VMOVDQU (BX)(AX*8), Y0
 	VPSRLQ  $0x20, Y0, Y1
-	VPXOR   constant218<>+0(SB), Y1, Y1
-	VSUBPD  constant219<>+0(SB), Y1, Y1
-	VPAND   constant217<>+0(SB), Y0, Y0
-	VPOR    constant38<>+0(SB), Y0, Y0
+	VPXOR   constant832<>+0(SB), Y1, Y1
+	VSUBPD  constant833<>+0(SB), Y1, Y1
+	VPAND   constant831<>+0(SB), Y0, Y0
+	VPOR    constant652<>+0(SB), Y0, Y0
 	VADDPD  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*8)
 	ADDQ    $0x04, AX
@@ -16423,12 +24501,12 @@ loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant220<>+0(SB), Y1
+	VMOVDQU      constant834<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant221<>+0(SB), Y1
+	VMOVDQU      constant835<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -16438,17 +24516,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant220<>+0(SB)/8, $0xc3000000c3000000
-DATA constant220<>+8(SB)/8, $0xc3000000c3000000
-DATA constant220<>+16(SB)/8, $0xc3000000c3000000
-DATA constant220<>+24(SB)/8, $0xc3000000c3000000
-GLOBL constant220<>(SB), RODATA|NOPTR, $32
+DATA constant834<>+0(SB)/8, $0xc3000000c3000000
+DATA constant834<>+8(SB)/8, $0xc3000000c3000000
+DATA constant834<>+16(SB)/8, $0xc3000000c3000000
+DATA constant834<>+24(SB)/8, $0xc3000000c3000000
+GLOBL constant834<>(SB), RODATA|NOPTR, $32
 
-DATA constant221<>+0(SB)/8, $0x42fe000042fe0000
-DATA constant221<>+8(SB)/8, $0x42fe000042fe0000
-DATA constant221<>+16(SB)/8, $0x42fe000042fe0000
-DATA constant221<>+24(SB)/8, $0x42fe000042fe0000
-GLOBL constant221<>(SB), RODATA|NOPTR, $32
+DATA constant835<>+0(SB)/8, $0x42fe000042fe0000
+DATA constant835<>+8(SB)/8, $0x42fe000042fe0000
+DATA constant835<>+16(SB)/8, $0x42fe000042fe0000
+DATA constant835<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL constant835<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16464,12 +24542,12 @@ loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant222<>+0(SB), Y1
+	VMOVDQU      constant836<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant223<>+0(SB), Y1
+	VMOVDQU      constant837<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -16479,17 +24557,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant222<>+0(SB)/8, $0xc7000000c7000000
-DATA constant222<>+8(SB)/8, $0xc7000000c7000000
-DATA constant222<>+16(SB)/8, $0xc7000000c7000000
-DATA constant222<>+24(SB)/8, $0xc7000000c7000000
-GLOBL constant222<>(SB), RODATA|NOPTR, $32
+DATA constant836<>+0(SB)/8, $0xc7000000c7000000
+DATA constant836<>+8(SB)/8, $0xc7000000c7000000
+DATA constant836<>+16(SB)/8, $0xc7000000c7000000
+DATA constant836<>+24(SB)/8, $0xc7000000c7000000
+GLOBL constant836<>(SB), RODATA|NOPTR, $32
 
-DATA constant223<>+0(SB)/8, $0x46fffe0046fffe00
-DATA constant223<>+8(SB)/8, $0x46fffe0046fffe00
-DATA constant223<>+16(SB)/8, $0x46fffe0046fffe00
-DATA constant223<>+24(SB)/8, $0x46fffe0046fffe00
-GLOBL constant223<>(SB), RODATA|NOPTR, $32
+DATA constant837<>+0(SB)/8, $0x46fffe0046fffe00
+DATA constant837<>+8(SB)/8, $0x46fffe0046fffe00
+DATA constant837<>+16(SB)/8, $0x46fffe0046fffe00
+DATA constant837<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL constant837<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16506,7 +24584,7 @@ loop1:
 	VCMPPS     $0x03, Y0, Y0, Y1
 	VPANDN     Y0, Y1, Y0
 	VCVTTPS2DQ Y0, Y1
-	VMOVDQU    constant224<>+0(SB), Y2
+	VMOVDQU    constant838<>+0(SB), Y2
 	VCMPPS     $0x12, Y0, Y2, Y0
 	VPXOR      Y0, Y1, Y0
 	VMOVDQU    Y0, (DX)(AX*4)
@@ -16516,11 +24594,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant224<>+0(SB)/8, $0x4f0000004f000000
-DATA constant224<>+8(SB)/8, $0x4f0000004f000000
-DATA constant224<>+16(SB)/8, $0x4f0000004f000000
-DATA constant224<>+24(SB)/8, $0x4f0000004f000000
-GLOBL constant224<>(SB), RODATA|NOPTR, $32
+DATA constant838<>+0(SB)/8, $0x4f0000004f000000
+DATA constant838<>+8(SB)/8, $0x4f0000004f000000
+DATA constant838<>+16(SB)/8, $0x4f0000004f000000
+DATA constant838<>+24(SB)/8, $0x4f0000004f000000
+GLOBL constant838<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16536,12 +24614,12 @@ loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant90<>+0(SB), Y1
+	VMOVDQU      constant704<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant225<>+0(SB), Y1
+	VMOVDQU      constant839<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant76<>+0(SB), Y0, Y0
+	VPSHUFB      constant690<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*1)
@@ -16551,11 +24629,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant225<>+0(SB)/8, $0x437f0000437f0000
-DATA constant225<>+8(SB)/8, $0x437f0000437f0000
-DATA constant225<>+16(SB)/8, $0x437f0000437f0000
-DATA constant225<>+24(SB)/8, $0x437f0000437f0000
-GLOBL constant225<>(SB), RODATA|NOPTR, $32
+DATA constant839<>+0(SB)/8, $0x437f0000437f0000
+DATA constant839<>+8(SB)/8, $0x437f0000437f0000
+DATA constant839<>+16(SB)/8, $0x437f0000437f0000
+DATA constant839<>+24(SB)/8, $0x437f0000437f0000
+GLOBL constant839<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16571,12 +24649,12 @@ loop1:
 	VMOVDQU      (BX)(AX*4), Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant90<>+0(SB), Y1
+	VMOVDQU      constant704<>+0(SB), Y1
 	VMAXPS       Y0, Y1, Y0
-	VMOVDQU      constant226<>+0(SB), Y1
+	VMOVDQU      constant840<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VCVTTPS2DQ   Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -16586,11 +24664,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant226<>+0(SB)/8, $0x477fff00477fff00
-DATA constant226<>+8(SB)/8, $0x477fff00477fff00
-DATA constant226<>+16(SB)/8, $0x477fff00477fff00
-DATA constant226<>+24(SB)/8, $0x477fff00477fff00
-GLOBL constant226<>(SB), RODATA|NOPTR, $32
+DATA constant840<>+0(SB)/8, $0x477fff00477fff00
+DATA constant840<>+8(SB)/8, $0x477fff00477fff00
+DATA constant840<>+16(SB)/8, $0x477fff00477fff00
+DATA constant840<>+24(SB)/8, $0x477fff00477fff00
+GLOBL constant840<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16606,13 +24684,13 @@ loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant227<>+0(SB), Y1
+	VMOVDQU      constant841<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant228<>+0(SB), Y1
+	VMOVDQU      constant842<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -16622,17 +24700,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant227<>+0(SB)/8, $0xc060000000000000
-DATA constant227<>+8(SB)/8, $0xc060000000000000
-DATA constant227<>+16(SB)/8, $0xc060000000000000
-DATA constant227<>+24(SB)/8, $0xc060000000000000
-GLOBL constant227<>(SB), RODATA|NOPTR, $32
+DATA constant841<>+0(SB)/8, $0xc060000000000000
+DATA constant841<>+8(SB)/8, $0xc060000000000000
+DATA constant841<>+16(SB)/8, $0xc060000000000000
+DATA constant841<>+24(SB)/8, $0xc060000000000000
+GLOBL constant841<>(SB), RODATA|NOPTR, $32
 
-DATA constant228<>+0(SB)/8, $0x405fc00000000000
-DATA constant228<>+8(SB)/8, $0x405fc00000000000
-DATA constant228<>+16(SB)/8, $0x405fc00000000000
-DATA constant228<>+24(SB)/8, $0x405fc00000000000
-GLOBL constant228<>(SB), RODATA|NOPTR, $32
+DATA constant842<>+0(SB)/8, $0x405fc00000000000
+DATA constant842<>+8(SB)/8, $0x405fc00000000000
+DATA constant842<>+16(SB)/8, $0x405fc00000000000
+DATA constant842<>+24(SB)/8, $0x405fc00000000000
+GLOBL constant842<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16648,13 +24726,13 @@ loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant229<>+0(SB), Y1
+	VMOVDQU      constant843<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant230<>+0(SB), Y1
+	VMOVDQU      constant844<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant214<>+0(SB), Y0, Y0
+	VPSHUFB      constant828<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -16664,17 +24742,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant229<>+0(SB)/8, $0xc0e0000000000000
-DATA constant229<>+8(SB)/8, $0xc0e0000000000000
-DATA constant229<>+16(SB)/8, $0xc0e0000000000000
-DATA constant229<>+24(SB)/8, $0xc0e0000000000000
-GLOBL constant229<>(SB), RODATA|NOPTR, $32
+DATA constant843<>+0(SB)/8, $0xc0e0000000000000
+DATA constant843<>+8(SB)/8, $0xc0e0000000000000
+DATA constant843<>+16(SB)/8, $0xc0e0000000000000
+DATA constant843<>+24(SB)/8, $0xc0e0000000000000
+GLOBL constant843<>(SB), RODATA|NOPTR, $32
 
-DATA constant230<>+0(SB)/8, $0x40dfffc000000000
-DATA constant230<>+8(SB)/8, $0x40dfffc000000000
-DATA constant230<>+16(SB)/8, $0x40dfffc000000000
-DATA constant230<>+24(SB)/8, $0x40dfffc000000000
-GLOBL constant230<>(SB), RODATA|NOPTR, $32
+DATA constant844<>+0(SB)/8, $0x40dfffc000000000
+DATA constant844<>+8(SB)/8, $0x40dfffc000000000
+DATA constant844<>+16(SB)/8, $0x40dfffc000000000
+DATA constant844<>+24(SB)/8, $0x40dfffc000000000
+GLOBL constant844<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToInt32AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16690,13 +24768,13 @@ loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant231<>+0(SB), Y1
+	VMOVDQU      constant845<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant232<>+0(SB), Y1
+	VMOVDQU      constant846<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant212<>+0(SB), Y0, Y0
+	VPSHUFB      constant826<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*4)
@@ -16706,17 +24784,17 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant231<>+0(SB)/8, $0xc1e0000000000000
-DATA constant231<>+8(SB)/8, $0xc1e0000000000000
-DATA constant231<>+16(SB)/8, $0xc1e0000000000000
-DATA constant231<>+24(SB)/8, $0xc1e0000000000000
-GLOBL constant231<>(SB), RODATA|NOPTR, $32
+DATA constant845<>+0(SB)/8, $0xc1e0000000000000
+DATA constant845<>+8(SB)/8, $0xc1e0000000000000
+DATA constant845<>+16(SB)/8, $0xc1e0000000000000
+DATA constant845<>+24(SB)/8, $0xc1e0000000000000
+GLOBL constant845<>(SB), RODATA|NOPTR, $32
 
-DATA constant232<>+0(SB)/8, $0x41dfffffffc00000
-DATA constant232<>+8(SB)/8, $0x41dfffffffc00000
-DATA constant232<>+16(SB)/8, $0x41dfffffffc00000
-DATA constant232<>+24(SB)/8, $0x41dfffffffc00000
-GLOBL constant232<>(SB), RODATA|NOPTR, $32
+DATA constant846<>+0(SB)/8, $0x41dfffffffc00000
+DATA constant846<>+8(SB)/8, $0x41dfffffffc00000
+DATA constant846<>+16(SB)/8, $0x41dfffffffc00000
+DATA constant846<>+24(SB)/8, $0x41dfffffffc00000
+GLOBL constant846<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToUint8AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16732,13 +24810,13 @@ loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant90<>+0(SB), Y1
+	VMOVDQU      constant704<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant233<>+0(SB), Y1
+	VMOVDQU      constant847<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant77<>+0(SB), Y0, Y0
+	VPSHUFB      constant691<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLWD   X1, X0, X0
 	VMOVD        X0, (DX)(AX*1)
@@ -16748,11 +24826,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant233<>+0(SB)/8, $0x406fe00000000000
-DATA constant233<>+8(SB)/8, $0x406fe00000000000
-DATA constant233<>+16(SB)/8, $0x406fe00000000000
-DATA constant233<>+24(SB)/8, $0x406fe00000000000
-GLOBL constant233<>(SB), RODATA|NOPTR, $32
+DATA constant847<>+0(SB)/8, $0x406fe00000000000
+DATA constant847<>+8(SB)/8, $0x406fe00000000000
+DATA constant847<>+16(SB)/8, $0x406fe00000000000
+DATA constant847<>+24(SB)/8, $0x406fe00000000000
+GLOBL constant847<>(SB), RODATA|NOPTR, $32
 
 // func castFloat64ToUint16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -16768,13 +24846,13 @@ loop1:
 	VMOVDQU      (BX)(AX*8), Y0
 	VCMPPD       $0x03, Y0, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VMOVDQU      constant90<>+0(SB), Y1
+	VMOVDQU      constant704<>+0(SB), Y1
 	VMAXPD       Y0, Y1, Y0
-	VMOVDQU      constant234<>+0(SB), Y1
+	VMOVDQU      constant848<>+0(SB), Y1
 	VMINPD       Y0, Y1, Y0
 	VCVTTPD2DQY  Y0, X0
 	VPMOVSXDQ    X0, Y0
-	VPSHUFB      constant214<>+0(SB), Y0, Y0
+	VPSHUFB      constant828<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLDQ   X1, X0, X0
 	VMOVQ        X0, (DX)(AX*2)
@@ -16784,11 +24862,11 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant234<>+0(SB)/8, $0x40efffe000000000
-DATA constant234<>+8(SB)/8, $0x40efffe000000000
-DATA constant234<>+16(SB)/8, $0x40efffe000000000
-DATA constant234<>+24(SB)/8, $0x40efffe000000000
-GLOBL constant234<>(SB), RODATA|NOPTR, $32
+DATA constant848<>+0(SB)/8, $0x40efffe000000000
+DATA constant848<>+8(SB)/8, $0x40efffe000000000
+DATA constant848<>+16(SB)/8, $0x40efffe000000000
+DATA constant848<>+24(SB)/8, $0x40efffe000000000
+GLOBL constant848<>(SB), RODATA|NOPTR, $32
 
 // func castFloat32ToFloat64AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17241,54 +25319,54 @@ loop3:
 	PREFETCHT0   (BX)(SI*4)
 	ADDQ         $0x20, SI
 	VMOVDQU      (BX)(AX*4), Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
 	VMOVDQU      32(BX)(AX*4), Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, 16(DX)(AX*2)
 	VMOVDQU      64(BX)(AX*4), Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, 32(DX)(AX*2)
 	VMOVDQU      96(BX)(AX*4), Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, 48(DX)(AX*2)
@@ -17306,15 +25384,15 @@ rest2:
 
 loop4:
 	VMOVDQU      (BX)(AX*4), Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17324,23 +25402,23 @@ loop4:
 	VZEROUPPER
 	RET
 
-DATA constant235<>+0(SB)/8, $0x00007fff00007fff
-DATA constant235<>+8(SB)/8, $0x00007fff00007fff
-DATA constant235<>+16(SB)/8, $0x00007fff00007fff
-DATA constant235<>+24(SB)/8, $0x00007fff00007fff
-GLOBL constant235<>(SB), RODATA|NOPTR, $32
+DATA constant849<>+0(SB)/8, $0x00007fff00007fff
+DATA constant849<>+8(SB)/8, $0x00007fff00007fff
+DATA constant849<>+16(SB)/8, $0x00007fff00007fff
+DATA constant849<>+24(SB)/8, $0x00007fff00007fff
+GLOBL constant849<>(SB), RODATA|NOPTR, $32
 
-DATA constant236<>+0(SB)/8, $0x0000000100000001
-DATA constant236<>+8(SB)/8, $0x0000000100000001
-DATA constant236<>+16(SB)/8, $0x0000000100000001
-DATA constant236<>+24(SB)/8, $0x0000000100000001
-GLOBL constant236<>(SB), RODATA|NOPTR, $32
+DATA constant850<>+0(SB)/8, $0x0000000100000001
+DATA constant850<>+8(SB)/8, $0x0000000100000001
+DATA constant850<>+16(SB)/8, $0x0000000100000001
+DATA constant850<>+24(SB)/8, $0x0000000100000001
+GLOBL constant850<>(SB), RODATA|NOPTR, $32
 
-DATA constant237<>+0(SB)/8, $0x0040000000400000
-DATA constant237<>+8(SB)/8, $0x0040000000400000
-DATA constant237<>+16(SB)/8, $0x0040000000400000
-DATA constant237<>+24(SB)/8, $0x0040000000400000
-GLOBL constant237<>(SB), RODATA|NOPTR, $32
+DATA constant851<>+0(SB)/8, $0x0040000000400000
+DATA constant851<>+8(SB)/8, $0x0040000000400000
+DATA constant851<>+16(SB)/8, $0x0040000000400000
+DATA constant851<>+24(SB)/8, $0x0040000000400000
+GLOBL constant851<>(SB), RODATA|NOPTR, $32
 
 // func opAddBFloat16AVX2(dst uintptr, a uintptr, b uintptr, c uintptr, n int)
 // Requires: AVX
@@ -17359,15 +25437,15 @@ loop1:
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VADDPS       Y1, Y0, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17394,15 +25472,15 @@ loop1:
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VSUBPS       Y1, Y0, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17429,15 +25507,15 @@ loop1:
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VMULPS       Y1, Y0, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17464,15 +25542,15 @@ loop1:
 	VPMOVZXWD    (SI)(AX*2), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VDIVPS       Y1, Y0, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17501,15 +25579,15 @@ loop1:
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VMAXPS       Y1, Y0, Y1
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17538,15 +25616,15 @@ loop1:
 	VCMPPS       $0x03, Y0, Y0, Y2
 	VMINPS       Y1, Y0, Y1
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17572,15 +25650,15 @@ loop1:
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x12, Y1, Y0, Y1
 	VPANDN       Y0, Y1, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17604,15 +25682,15 @@ loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPSLLD       $0x10, Y0, Y0
 	VROUNDPS     $0x08, Y0, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17636,15 +25714,15 @@ loop1:
 	VPMOVZXWD    (BX)(AX*2), Y0
 	VPSLLD       $0x10, Y0, Y0
 	VSQRTPS      Y0, Y0
-	VPADDD       constant235<>+0(SB), Y0, Y1
+	VPADDD       constant849<>+0(SB), Y0, Y1
 	VPSRLD       $0x10, Y0, Y2
-	VPAND        constant236<>+0(SB), Y2, Y2
+	VPAND        constant850<>+0(SB), Y2, Y2
 	VPADDD       Y2, Y1, Y1
 	VCMPPS       $0x03, Y0, Y0, Y2
-	VPOR         constant237<>+0(SB), Y0, Y0
+	VPOR         constant851<>+0(SB), Y0, Y0
 	VBLENDVPS    Y2, Y0, Y1, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPSHUFB      constant211<>+0(SB), Y0, Y0
+	VPSHUFB      constant825<>+0(SB), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (DX)(AX*2)
@@ -17666,7 +25744,7 @@ TEXT ·opAbsFloat16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VMOVDQU constant80<>+0(SB), Y1
+	VMOVDQU constant694<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
@@ -17687,7 +25765,7 @@ TEXT ·opAbsBFloat16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VMOVDQU constant80<>+0(SB), Y1
+	VMOVDQU constant694<>+0(SB), Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
@@ -17708,7 +25786,7 @@ TEXT ·opNegFloat16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VPXOR   constant80<>+0(SB), Y0, Y0
+	VPXOR   constant694<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
 	CMPQ    AX, CX
@@ -17728,7 +25806,7 @@ TEXT ·opNegBFloat16AVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VMOVDQU (BX)(AX*2), Y0
-	VPXOR   constant80<>+0(SB), Y0, Y0
+	VPXOR   constant694<>+0(SB), Y0, Y0
 	VMOVDQU Y0, (DX)(AX*2)
 	ADDQ    $0x10, AX
 	CMPQ    AX, CX
@@ -18886,7 +26964,7 @@ loop3:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done4
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU    (DI), Y0
@@ -18922,10 +27000,10 @@ TEXT ·foldSumRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $0x20, DI
 	JL      done2
 
@@ -18966,11 +27044,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant704<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -19029,7 +27107,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -19066,10 +27144,10 @@ TEXT ·foldProdRowsInt32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant236<>+0(SB), Y0
-	VMOVDQU constant236<>+0(SB), Y1
-	VMOVDQU constant236<>+0(SB), Y2
-	VMOVDQU constant236<>+0(SB), Y3
+	VMOVDQU constant850<>+0(SB), Y0
+	VMOVDQU constant850<>+0(SB), Y1
+	VMOVDQU constant850<>+0(SB), Y2
+	VMOVDQU constant850<>+0(SB), Y3
 	SUBQ    $0x20, DI
 	JL      done2
 
@@ -19110,11 +27188,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant236<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant850<>+0(SB), Y4, Y4
 	VPMULLD   Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -19173,7 +27251,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -19311,7 +27389,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -19475,7 +27553,7 @@ TEXT ·foldMaxLocateColumnsInt32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -19486,7 +27564,7 @@ loop4:
 	VPCMPGTD  Y1, Y4, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant236<>+0(SB), Y3, Y3
+	VPADDD    constant850<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMAXSD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -19517,12 +27595,12 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
@@ -19532,7 +27610,7 @@ loop7:
 	VPCMPGTD   Y2, Y5, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant236<>+0(SB), Y4, Y4
+	VPADDD     constant850<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMAXSD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -19675,7 +27753,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -19839,7 +27917,7 @@ TEXT ·foldMinLocateColumnsInt32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -19850,7 +27928,7 @@ loop4:
 	VPCMPGTD  Y4, Y1, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant236<>+0(SB), Y3, Y3
+	VPADDD    constant850<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMINSD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -19881,12 +27959,12 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
@@ -19896,7 +27974,7 @@ loop7:
 	VPCMPGTD   Y5, Y2, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant236<>+0(SB), Y4, Y4
+	VPADDD     constant850<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMINSD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -19964,7 +28042,7 @@ loop3:
 done1:
 	ADDQ       $0x04, DI
 	JZ         done4
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU    (DI), Y0
@@ -20000,10 +28078,10 @@ TEXT ·foldSumRowsInt64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $0x10, DI
 	JL      done2
 
@@ -20044,11 +28122,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPD Y5, constant704<>+0(SB), Y4, Y4
 	VPADDQ    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -20105,7 +28183,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -20142,10 +28220,10 @@ TEXT ·foldProdRowsInt64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant70<>+0(SB), Y0
-	VMOVDQU constant70<>+0(SB), Y1
-	VMOVDQU constant70<>+0(SB), Y2
-	VMOVDQU constant70<>+0(SB), Y3
+	VMOVDQU constant684<>+0(SB), Y0
+	VMOVDQU constant684<>+0(SB), Y1
+	VMOVDQU constant684<>+0(SB), Y2
+	VMOVDQU constant684<>+0(SB), Y3
 	SUBQ    $0x10, DI
 	JL      done2
 
@@ -20221,11 +28299,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPD Y5, constant70<>+0(SB), Y4, Y4
+	VBLENDVPD Y5, constant684<>+0(SB), Y4, Y4
 	VPSRLQ    $0x20, Y0, Y5
 	VPMULUDQ  Y4, Y5, Y5
 	VPSRLQ    $0x20, Y4, Y6
@@ -20331,7 +28409,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -20486,7 +28564,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -20660,7 +28738,7 @@ TEXT ·foldMaxLocateColumnsInt64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -20671,7 +28749,7 @@ loop4:
 	VPCMPGTQ  Y1, Y4, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant70<>+0(SB), Y3, Y3
+	VPADDQ    constant684<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPCMPGTQ  Y1, Y4, Y5
 	VBLENDVPD Y5, Y4, Y1, Y1
@@ -20696,12 +28774,12 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
@@ -20711,7 +28789,7 @@ loop7:
 	VPCMPGTQ   Y2, Y5, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant70<>+0(SB), Y4, Y4
+	VPADDQ     constant684<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPCMPGTQ   Y2, Y5, Y6
 	VBLENDVPD  Y6, Y5, Y2, Y2
@@ -20855,7 +28933,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -21029,7 +29107,7 @@ TEXT ·foldMinLocateColumnsInt64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -21040,7 +29118,7 @@ loop4:
 	VPCMPGTQ  Y4, Y1, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant70<>+0(SB), Y3, Y3
+	VPADDQ    constant684<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPCMPGTQ  Y4, Y1, Y5
 	VBLENDVPD Y5, Y4, Y1, Y1
@@ -21065,12 +29143,12 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
@@ -21080,7 +29158,7 @@ loop7:
 	VPCMPGTQ   Y5, Y2, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant70<>+0(SB), Y4, Y4
+	VPADDQ     constant684<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPCMPGTQ   Y5, Y2, Y6
 	VBLENDVPD  Y6, Y5, Y2, Y2
@@ -21139,7 +29217,7 @@ loop3:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done4
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU    (DI), Y0
@@ -21175,10 +29253,10 @@ TEXT ·foldSumRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $0x20, DI
 	JL      done2
 
@@ -21219,11 +29297,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant704<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -21282,7 +29360,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -21319,10 +29397,10 @@ TEXT ·foldProdRowsUint32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant236<>+0(SB), Y0
-	VMOVDQU constant236<>+0(SB), Y1
-	VMOVDQU constant236<>+0(SB), Y2
-	VMOVDQU constant236<>+0(SB), Y3
+	VMOVDQU constant850<>+0(SB), Y0
+	VMOVDQU constant850<>+0(SB), Y1
+	VMOVDQU constant850<>+0(SB), Y2
+	VMOVDQU constant850<>+0(SB), Y3
 	SUBQ    $0x20, DI
 	JL      done2
 
@@ -21363,11 +29441,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant236<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant850<>+0(SB), Y4, Y4
 	VPMULLD   Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -21426,7 +29504,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -21564,7 +29642,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -21728,7 +29806,7 @@ TEXT ·foldMaxLocateColumnsUint32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -21736,12 +29814,12 @@ loop2:
 
 loop4:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant6<>+0(SB), Y1, Y5
-	VPXOR     constant6<>+0(SB), Y4, Y6
+	VPXOR     constant620<>+0(SB), Y1, Y5
+	VPXOR     constant620<>+0(SB), Y4, Y6
 	VPCMPGTD  Y5, Y6, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant236<>+0(SB), Y3, Y3
+	VPADDD    constant850<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMAXUD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -21772,24 +29850,24 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
 loop7:
 	VMASKMOVPS (CX), Y1, Y5
-	VPXOR      constant6<>+0(SB), Y2, Y6
-	VPXOR      constant6<>+0(SB), Y5, Y7
+	VPXOR      constant620<>+0(SB), Y2, Y6
+	VPXOR      constant620<>+0(SB), Y5, Y7
 	VPCMPGTD   Y6, Y7, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant236<>+0(SB), Y4, Y4
+	VPADDD     constant850<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMAXUD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -21932,7 +30010,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -22096,7 +30174,7 @@ TEXT ·foldMinLocateColumnsUint32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -22104,12 +30182,12 @@ loop2:
 
 loop4:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant6<>+0(SB), Y4, Y5
-	VPXOR     constant6<>+0(SB), Y1, Y6
+	VPXOR     constant620<>+0(SB), Y4, Y5
+	VPXOR     constant620<>+0(SB), Y1, Y6
 	VPCMPGTD  Y5, Y6, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant236<>+0(SB), Y3, Y3
+	VPADDD    constant850<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VPMINUD   Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -22140,24 +30218,24 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
 loop7:
 	VMASKMOVPS (CX), Y1, Y5
-	VPXOR      constant6<>+0(SB), Y5, Y6
-	VPXOR      constant6<>+0(SB), Y2, Y7
+	VPXOR      constant620<>+0(SB), Y5, Y6
+	VPXOR      constant620<>+0(SB), Y2, Y7
 	VPCMPGTD   Y6, Y7, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant236<>+0(SB), Y4, Y4
+	VPADDD     constant850<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VPMINUD    Y2, Y5, Y2
 	VMOVDQU    Y2, Y2
@@ -22225,7 +30303,7 @@ loop3:
 done1:
 	ADDQ       $0x04, DI
 	JZ         done4
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU    (DI), Y0
@@ -22261,10 +30339,10 @@ TEXT ·foldSumRowsUint64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $0x10, DI
 	JL      done2
 
@@ -22305,11 +30383,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPD Y5, constant704<>+0(SB), Y4, Y4
 	VPADDQ    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -22366,7 +30444,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -22403,10 +30481,10 @@ TEXT ·foldProdRowsUint64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant70<>+0(SB), Y0
-	VMOVDQU constant70<>+0(SB), Y1
-	VMOVDQU constant70<>+0(SB), Y2
-	VMOVDQU constant70<>+0(SB), Y3
+	VMOVDQU constant684<>+0(SB), Y0
+	VMOVDQU constant684<>+0(SB), Y1
+	VMOVDQU constant684<>+0(SB), Y2
+	VMOVDQU constant684<>+0(SB), Y3
 	SUBQ    $0x10, DI
 	JL      done2
 
@@ -22482,11 +30560,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPD Y5, constant70<>+0(SB), Y4, Y4
+	VBLENDVPD Y5, constant684<>+0(SB), Y4, Y4
 	VPSRLQ    $0x20, Y0, Y5
 	VPMULUDQ  Y4, Y5, Y5
 	VPSRLQ    $0x20, Y4, Y6
@@ -22592,7 +30670,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -22649,23 +30727,23 @@ loop3:
 	VMOVDQU   32(R8), Y5
 	VMOVDQU   64(R8), Y6
 	VMOVDQU   96(R8), Y7
-	VPXOR     constant33<>+0(SB), Y4, Y8
-	VPXOR     constant33<>+0(SB), Y1, Y9
+	VPXOR     constant647<>+0(SB), Y4, Y8
+	VPXOR     constant647<>+0(SB), Y1, Y9
 	VPCMPGTQ  Y8, Y9, Y8
 	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VPXOR     constant33<>+0(SB), Y5, Y4
-	VPXOR     constant33<>+0(SB), Y2, Y8
+	VPXOR     constant647<>+0(SB), Y5, Y4
+	VPXOR     constant647<>+0(SB), Y2, Y8
 	VPCMPGTQ  Y4, Y8, Y4
 	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VPXOR     constant33<>+0(SB), Y6, Y4
-	VPXOR     constant33<>+0(SB), Y3, Y5
+	VPXOR     constant647<>+0(SB), Y6, Y4
+	VPXOR     constant647<>+0(SB), Y3, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VPXOR     constant33<>+0(SB), Y7, Y4
-	VPXOR     constant33<>+0(SB), Y0, Y5
+	VPXOR     constant647<>+0(SB), Y7, Y4
+	VPXOR     constant647<>+0(SB), Y0, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
@@ -22680,8 +30758,8 @@ done2:
 
 loop5:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y1, Y6
+	VPXOR     constant647<>+0(SB), Y4, Y5
+	VPXOR     constant647<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -22694,33 +30772,33 @@ done4:
 	JZ        done6
 	LEAQ      (CX)(BX*8), DI
 	VMOVDQU   -32(DI), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y1, Y6
+	VPXOR     constant647<>+0(SB), Y4, Y5
+	VPXOR     constant647<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
 
 done6:
-	VPXOR      constant33<>+0(SB), Y2, Y4
-	VPXOR      constant33<>+0(SB), Y1, Y5
+	VPXOR      constant647<>+0(SB), Y2, Y4
+	VPXOR      constant647<>+0(SB), Y1, Y5
 	VPCMPGTQ   Y4, Y5, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
-	VPXOR      constant33<>+0(SB), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y3, Y4
+	VPXOR      constant647<>+0(SB), Y0, Y2
+	VPXOR      constant647<>+0(SB), Y3, Y4
 	VPCMPGTQ   Y2, Y4, Y2
 	VBLENDVPD  Y2, Y3, Y0, Y0
-	VPXOR      constant33<>+0(SB), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y1, Y3
+	VPXOR      constant647<>+0(SB), Y0, Y2
+	VPXOR      constant647<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y1, Y0, Y0
 	VPERM2I128 $0x01, Y0, Y0, Y1
-	VPXOR      constant33<>+0(SB), Y1, Y2
-	VPXOR      constant33<>+0(SB), Y0, Y3
+	VPXOR      constant647<>+0(SB), Y1, Y2
+	VPXOR      constant647<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VPSHUFD    $0x4e, Y0, Y1
-	VPXOR      constant33<>+0(SB), Y1, Y2
-	VPXOR      constant33<>+0(SB), Y0, Y3
+	VPXOR      constant647<>+0(SB), Y1, Y2
+	VPXOR      constant647<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VMOVQ      X0, (AX)
@@ -22751,8 +30829,8 @@ loop2:
 
 loop4:
 	VMOVDQU   (DI), Y1
-	VPXOR     constant33<>+0(SB), Y0, Y2
-	VPXOR     constant33<>+0(SB), Y1, Y3
+	VPXOR     constant647<>+0(SB), Y0, Y2
+	VPXOR     constant647<>+0(SB), Y1, Y3
 	VPCMPGTQ  Y2, Y3, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	VMOVDQU   Y0, Y0
@@ -22771,7 +30849,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -22782,8 +30860,8 @@ done1:
 
 loop7:
 	VMASKMOVPS (CX), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y1, Y3
-	VPXOR      constant33<>+0(SB), Y2, Y4
+	VPXOR      constant647<>+0(SB), Y1, Y3
+	VPXOR      constant647<>+0(SB), Y2, Y4
 	VPCMPGTQ   Y3, Y4, Y3
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
@@ -22825,23 +30903,23 @@ loop3:
 	VMOVDQU   32(R9), Y5
 	VMOVDQU   64(R9), Y6
 	VMOVDQU   96(R9), Y7
-	VPXOR     constant33<>+0(SB), Y4, Y8
-	VPXOR     constant33<>+0(SB), Y1, Y9
+	VPXOR     constant647<>+0(SB), Y4, Y8
+	VPXOR     constant647<>+0(SB), Y1, Y9
 	VPCMPGTQ  Y8, Y9, Y8
 	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VPXOR     constant33<>+0(SB), Y5, Y4
-	VPXOR     constant33<>+0(SB), Y2, Y8
+	VPXOR     constant647<>+0(SB), Y5, Y4
+	VPXOR     constant647<>+0(SB), Y2, Y8
 	VPCMPGTQ  Y4, Y8, Y4
 	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VPXOR     constant33<>+0(SB), Y6, Y4
-	VPXOR     constant33<>+0(SB), Y3, Y5
+	VPXOR     constant647<>+0(SB), Y6, Y4
+	VPXOR     constant647<>+0(SB), Y3, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VPXOR     constant33<>+0(SB), Y7, Y4
-	VPXOR     constant33<>+0(SB), Y0, Y5
+	VPXOR     constant647<>+0(SB), Y7, Y4
+	VPXOR     constant647<>+0(SB), Y0, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
@@ -22856,8 +30934,8 @@ done2:
 
 loop5:
 	VMOVDQU   (R9), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y1, Y6
+	VPXOR     constant647<>+0(SB), Y4, Y5
+	VPXOR     constant647<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -22870,33 +30948,33 @@ done4:
 	JZ        done6
 	LEAQ      (CX)(BX*8), R8
 	VMOVDQU   -32(R8), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y1, Y6
+	VPXOR     constant647<>+0(SB), Y4, Y5
+	VPXOR     constant647<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
 
 done6:
-	VPXOR      constant33<>+0(SB), Y2, Y4
-	VPXOR      constant33<>+0(SB), Y1, Y5
+	VPXOR      constant647<>+0(SB), Y2, Y4
+	VPXOR      constant647<>+0(SB), Y1, Y5
 	VPCMPGTQ   Y4, Y5, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
-	VPXOR      constant33<>+0(SB), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y3, Y4
+	VPXOR      constant647<>+0(SB), Y0, Y2
+	VPXOR      constant647<>+0(SB), Y3, Y4
 	VPCMPGTQ   Y2, Y4, Y2
 	VBLENDVPD  Y2, Y3, Y0, Y0
-	VPXOR      constant33<>+0(SB), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y1, Y3
+	VPXOR      constant647<>+0(SB), Y0, Y2
+	VPXOR      constant647<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y1, Y0, Y0
 	VPERM2I128 $0x01, Y0, Y0, Y1
-	VPXOR      constant33<>+0(SB), Y1, Y2
-	VPXOR      constant33<>+0(SB), Y0, Y3
+	VPXOR      constant647<>+0(SB), Y1, Y2
+	VPXOR      constant647<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VPSHUFD    $0x4e, Y0, Y1
-	VPXOR      constant33<>+0(SB), Y1, Y2
-	VPXOR      constant33<>+0(SB), Y0, Y3
+	VPXOR      constant647<>+0(SB), Y1, Y2
+	VPXOR      constant647<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	XORQ       R8, R8
@@ -22969,7 +31047,7 @@ TEXT ·foldMaxLocateColumnsUint64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -22977,15 +31055,15 @@ loop2:
 
 loop4:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant33<>+0(SB), Y1, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
+	VPXOR     constant647<>+0(SB), Y1, Y5
+	VPXOR     constant647<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant70<>+0(SB), Y3, Y3
+	VPADDQ    constant684<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
-	VPXOR     constant33<>+0(SB), Y1, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
+	VPXOR     constant647<>+0(SB), Y1, Y5
+	VPXOR     constant647<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
@@ -23009,27 +31087,27 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
 loop7:
 	VMASKMOVPS (CX), Y1, Y5
-	VPXOR      constant33<>+0(SB), Y2, Y6
-	VPXOR      constant33<>+0(SB), Y5, Y7
+	VPXOR      constant647<>+0(SB), Y2, Y6
+	VPXOR      constant647<>+0(SB), Y5, Y7
 	VPCMPGTQ   Y6, Y7, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant70<>+0(SB), Y4, Y4
+	VPADDQ     constant684<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
-	VPXOR      constant33<>+0(SB), Y2, Y6
-	VPXOR      constant33<>+0(SB), Y5, Y7
+	VPXOR      constant647<>+0(SB), Y2, Y6
+	VPXOR      constant647<>+0(SB), Y5, Y7
 	VPCMPGTQ   Y6, Y7, Y6
 	VBLENDVPD  Y6, Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
@@ -23074,23 +31152,23 @@ loop3:
 	VMOVDQU   32(R8), Y5
 	VMOVDQU   64(R8), Y6
 	VMOVDQU   96(R8), Y7
-	VPXOR     constant33<>+0(SB), Y1, Y8
-	VPXOR     constant33<>+0(SB), Y4, Y9
+	VPXOR     constant647<>+0(SB), Y1, Y8
+	VPXOR     constant647<>+0(SB), Y4, Y9
 	VPCMPGTQ  Y8, Y9, Y8
 	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VPXOR     constant33<>+0(SB), Y2, Y4
-	VPXOR     constant33<>+0(SB), Y5, Y8
+	VPXOR     constant647<>+0(SB), Y2, Y4
+	VPXOR     constant647<>+0(SB), Y5, Y8
 	VPCMPGTQ  Y4, Y8, Y4
 	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VPXOR     constant33<>+0(SB), Y3, Y4
-	VPXOR     constant33<>+0(SB), Y6, Y5
+	VPXOR     constant647<>+0(SB), Y3, Y4
+	VPXOR     constant647<>+0(SB), Y6, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VPXOR     constant33<>+0(SB), Y0, Y4
-	VPXOR     constant33<>+0(SB), Y7, Y5
+	VPXOR     constant647<>+0(SB), Y0, Y4
+	VPXOR     constant647<>+0(SB), Y7, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
@@ -23105,8 +31183,8 @@ done2:
 
 loop5:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant33<>+0(SB), Y1, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
+	VPXOR     constant647<>+0(SB), Y1, Y5
+	VPXOR     constant647<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -23119,33 +31197,33 @@ done4:
 	JZ        done6
 	LEAQ      (CX)(BX*8), DI
 	VMOVDQU   -32(DI), Y4
-	VPXOR     constant33<>+0(SB), Y1, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
+	VPXOR     constant647<>+0(SB), Y1, Y5
+	VPXOR     constant647<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
 
 done6:
-	VPXOR      constant33<>+0(SB), Y1, Y4
-	VPXOR      constant33<>+0(SB), Y2, Y5
+	VPXOR      constant647<>+0(SB), Y1, Y4
+	VPXOR      constant647<>+0(SB), Y2, Y5
 	VPCMPGTQ   Y4, Y5, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
-	VPXOR      constant33<>+0(SB), Y3, Y2
-	VPXOR      constant33<>+0(SB), Y0, Y4
+	VPXOR      constant647<>+0(SB), Y3, Y2
+	VPXOR      constant647<>+0(SB), Y0, Y4
 	VPCMPGTQ   Y2, Y4, Y2
 	VBLENDVPD  Y2, Y3, Y0, Y0
-	VPXOR      constant33<>+0(SB), Y1, Y2
-	VPXOR      constant33<>+0(SB), Y0, Y3
+	VPXOR      constant647<>+0(SB), Y1, Y2
+	VPXOR      constant647<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y1, Y0, Y0
 	VPERM2I128 $0x01, Y0, Y0, Y1
-	VPXOR      constant33<>+0(SB), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y1, Y3
+	VPXOR      constant647<>+0(SB), Y0, Y2
+	VPXOR      constant647<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VPSHUFD    $0x4e, Y0, Y1
-	VPXOR      constant33<>+0(SB), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y1, Y3
+	VPXOR      constant647<>+0(SB), Y0, Y2
+	VPXOR      constant647<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VMOVQ      X0, (AX)
@@ -23176,8 +31254,8 @@ loop2:
 
 loop4:
 	VMOVDQU   (DI), Y1
-	VPXOR     constant33<>+0(SB), Y1, Y2
-	VPXOR     constant33<>+0(SB), Y0, Y3
+	VPXOR     constant647<>+0(SB), Y1, Y2
+	VPXOR     constant647<>+0(SB), Y0, Y3
 	VPCMPGTQ  Y2, Y3, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	VMOVDQU   Y0, Y0
@@ -23196,7 +31274,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -23207,8 +31285,8 @@ done1:
 
 loop7:
 	VMASKMOVPS (CX), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y2, Y3
-	VPXOR      constant33<>+0(SB), Y1, Y4
+	VPXOR      constant647<>+0(SB), Y2, Y3
+	VPXOR      constant647<>+0(SB), Y1, Y4
 	VPCMPGTQ   Y3, Y4, Y3
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMOVDQU    Y1, Y1
@@ -23250,23 +31328,23 @@ loop3:
 	VMOVDQU   32(R9), Y5
 	VMOVDQU   64(R9), Y6
 	VMOVDQU   96(R9), Y7
-	VPXOR     constant33<>+0(SB), Y1, Y8
-	VPXOR     constant33<>+0(SB), Y4, Y9
+	VPXOR     constant647<>+0(SB), Y1, Y8
+	VPXOR     constant647<>+0(SB), Y4, Y9
 	VPCMPGTQ  Y8, Y9, Y8
 	VBLENDVPD Y8, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
-	VPXOR     constant33<>+0(SB), Y2, Y4
-	VPXOR     constant33<>+0(SB), Y5, Y8
+	VPXOR     constant647<>+0(SB), Y2, Y4
+	VPXOR     constant647<>+0(SB), Y5, Y8
 	VPCMPGTQ  Y4, Y8, Y4
 	VBLENDVPD Y4, Y2, Y5, Y2
 	VMOVDQU   Y2, Y2
-	VPXOR     constant33<>+0(SB), Y3, Y4
-	VPXOR     constant33<>+0(SB), Y6, Y5
+	VPXOR     constant647<>+0(SB), Y3, Y4
+	VPXOR     constant647<>+0(SB), Y6, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPD Y4, Y3, Y6, Y3
 	VMOVDQU   Y3, Y3
-	VPXOR     constant33<>+0(SB), Y0, Y4
-	VPXOR     constant33<>+0(SB), Y7, Y5
+	VPXOR     constant647<>+0(SB), Y0, Y4
+	VPXOR     constant647<>+0(SB), Y7, Y5
 	VPCMPGTQ  Y4, Y5, Y4
 	VBLENDVPD Y4, Y0, Y7, Y0
 	VMOVDQU   Y0, Y0
@@ -23281,8 +31359,8 @@ done2:
 
 loop5:
 	VMOVDQU   (R9), Y4
-	VPXOR     constant33<>+0(SB), Y1, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
+	VPXOR     constant647<>+0(SB), Y1, Y5
+	VPXOR     constant647<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
@@ -23295,33 +31373,33 @@ done4:
 	JZ        done6
 	LEAQ      (CX)(BX*8), R8
 	VMOVDQU   -32(R8), Y4
-	VPXOR     constant33<>+0(SB), Y1, Y5
-	VPXOR     constant33<>+0(SB), Y4, Y6
+	VPXOR     constant647<>+0(SB), Y1, Y5
+	VPXOR     constant647<>+0(SB), Y4, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y1, Y4, Y1
 	VMOVDQU   Y1, Y1
 
 done6:
-	VPXOR      constant33<>+0(SB), Y1, Y4
-	VPXOR      constant33<>+0(SB), Y2, Y5
+	VPXOR      constant647<>+0(SB), Y1, Y4
+	VPXOR      constant647<>+0(SB), Y2, Y5
 	VPCMPGTQ   Y4, Y5, Y4
 	VBLENDVPD  Y4, Y1, Y2, Y1
-	VPXOR      constant33<>+0(SB), Y3, Y2
-	VPXOR      constant33<>+0(SB), Y0, Y4
+	VPXOR      constant647<>+0(SB), Y3, Y2
+	VPXOR      constant647<>+0(SB), Y0, Y4
 	VPCMPGTQ   Y2, Y4, Y2
 	VBLENDVPD  Y2, Y3, Y0, Y0
-	VPXOR      constant33<>+0(SB), Y1, Y2
-	VPXOR      constant33<>+0(SB), Y0, Y3
+	VPXOR      constant647<>+0(SB), Y1, Y2
+	VPXOR      constant647<>+0(SB), Y0, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y1, Y0, Y0
 	VPERM2I128 $0x01, Y0, Y0, Y1
-	VPXOR      constant33<>+0(SB), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y1, Y3
+	VPXOR      constant647<>+0(SB), Y0, Y2
+	VPXOR      constant647<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	VPSHUFD    $0x4e, Y0, Y1
-	VPXOR      constant33<>+0(SB), Y0, Y2
-	VPXOR      constant33<>+0(SB), Y1, Y3
+	VPXOR      constant647<>+0(SB), Y0, Y2
+	VPXOR      constant647<>+0(SB), Y1, Y3
 	VPCMPGTQ   Y2, Y3, Y2
 	VBLENDVPD  Y2, Y0, Y1, Y0
 	XORQ       R8, R8
@@ -23394,7 +31472,7 @@ TEXT ·foldMinLocateColumnsUint64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -23402,15 +31480,15 @@ loop2:
 
 loop4:
 	VMOVDQU   (R8), Y4
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y1, Y6
+	VPXOR     constant647<>+0(SB), Y4, Y5
+	VPXOR     constant647<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant70<>+0(SB), Y3, Y3
+	VPADDQ    constant684<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
-	VPXOR     constant33<>+0(SB), Y4, Y5
-	VPXOR     constant33<>+0(SB), Y1, Y6
+	VPXOR     constant647<>+0(SB), Y4, Y5
+	VPXOR     constant647<>+0(SB), Y1, Y6
 	VPCMPGTQ  Y5, Y6, Y5
 	VBLENDVPD Y5, Y4, Y1, Y1
 	VMOVDQU   Y1, Y1
@@ -23434,27 +31512,27 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
 
 loop7:
 	VMASKMOVPS (CX), Y1, Y5
-	VPXOR      constant33<>+0(SB), Y5, Y6
-	VPXOR      constant33<>+0(SB), Y2, Y7
+	VPXOR      constant647<>+0(SB), Y5, Y6
+	VPXOR      constant647<>+0(SB), Y2, Y7
 	VPCMPGTQ   Y6, Y7, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant70<>+0(SB), Y4, Y4
+	VPADDQ     constant684<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
-	VPXOR      constant33<>+0(SB), Y5, Y6
-	VPXOR      constant33<>+0(SB), Y2, Y7
+	VPXOR      constant647<>+0(SB), Y5, Y6
+	VPXOR      constant647<>+0(SB), Y2, Y7
 	VPCMPGTQ   Y6, Y7, Y6
 	VBLENDVPD  Y6, Y5, Y2, Y2
 	VMOVDQU    Y2, Y2
@@ -23512,7 +31590,7 @@ loop3:
 done1:
 	ADDQ       $0x08, DI
 	JZ         done4
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	VMOVDQU    (DI), Y0
@@ -23548,10 +31626,10 @@ TEXT ·foldSumRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $+128, DI
 	JL      done2
 
@@ -23638,11 +31716,11 @@ done6:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant704<>+0(SB), Y4, Y4
 	VADDPS    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -23721,7 +31799,7 @@ done5:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done7
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -23778,10 +31856,10 @@ TEXT ·foldSumSquareRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $+128, DI
 	JL      done2
 
@@ -23890,11 +31968,11 @@ done6:
 	VMULPS    Y4, Y4, Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant704<>+0(SB), Y4, Y4
 	VADDPS    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -23933,10 +32011,10 @@ loop1:
 	ADDQ    R9, R8
 	MOVQ    SI, R9
 	MOVQ    DX, R10
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $+128, R9
 	JL      done2
 
@@ -24067,11 +32145,11 @@ done6:
 	VMULPS    Y4, Y4, Y4
 	NEGQ      R9
 	LEAQ      8(R9), AX
-	LEAQ      constant213<>+32(SB), R9
+	LEAQ      constant827<>+32(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*4), AX
 	VMOVDQU   (AX), Y5
-	VBLENDVPS Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant704<>+0(SB), Y4, Y4
 	VADDPS    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -24105,10 +32183,10 @@ TEXT ·foldProdRowsFloat32AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant10<>+0(SB), Y0
-	VMOVDQU constant10<>+0(SB), Y1
-	VMOVDQU constant10<>+0(SB), Y2
-	VMOVDQU constant10<>+0(SB), Y3
+	VMOVDQU constant624<>+0(SB), Y0
+	VMOVDQU constant624<>+0(SB), Y1
+	VMOVDQU constant624<>+0(SB), Y2
+	VMOVDQU constant624<>+0(SB), Y3
 	SUBQ    $0x20, DI
 	JL      done2
 
@@ -24149,11 +32227,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      8(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*4), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPS Y5, constant10<>+0(SB), Y4, Y4
+	VBLENDVPS Y5, constant624<>+0(SB), Y4, Y4
 	VMULPS    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -24212,7 +32290,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -24317,7 +32395,7 @@ done6:
 	VMOVMSKPS  Y1, DI
 	TESTL      DI, DI
 	JZ         clean7
-	VMOVDQU    constant78<>+0(SB), Y0
+	VMOVDQU    constant692<>+0(SB), Y0
 
 clean7:
 	VMOVD X0, (AX)
@@ -24367,7 +32445,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -24475,7 +32553,7 @@ done6:
 	VMOVMSKPS  Y1, R8
 	TESTL      R8, R8
 	JZ         clean7
-	VMOVDQU    constant78<>+0(SB), Y0
+	VMOVDQU    constant692<>+0(SB), Y0
 
 clean7:
 	XORQ      R8, R8
@@ -24569,7 +32647,7 @@ TEXT ·foldMaxLocateColumnsFloat32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -24582,7 +32660,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant236<>+0(SB), Y3, Y3
+	VPADDD    constant850<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMAXPS    Y1, Y4, Y1
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -24615,12 +32693,12 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
@@ -24632,7 +32710,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant236<>+0(SB), Y4, Y4
+	VPADDD     constant850<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMAXPS     Y2, Y5, Y2
 	VCMPPS     $0x03, Y5, Y5, Y5
@@ -24744,7 +32822,7 @@ done6:
 	VMOVMSKPS  Y1, DI
 	TESTL      DI, DI
 	JZ         clean7
-	VMOVDQU    constant78<>+0(SB), Y0
+	VMOVDQU    constant692<>+0(SB), Y0
 
 clean7:
 	VMOVD X0, (AX)
@@ -24794,7 +32872,7 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*4), BX
 	VMOVDQU    (BX), Y0
@@ -24902,7 +32980,7 @@ done6:
 	VMOVMSKPS  Y1, R8
 	TESTL      R8, R8
 	JZ         clean7
-	VMOVDQU    constant78<>+0(SB), Y0
+	VMOVDQU    constant692<>+0(SB), Y0
 
 clean7:
 	XORQ      R8, R8
@@ -24996,7 +33074,7 @@ TEXT ·foldMinLocateColumnsFloat32AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -25009,7 +33087,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDD    constant236<>+0(SB), Y3, Y3
+	VPADDD    constant850<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMINPS    Y1, Y4, Y1
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -25042,12 +33120,12 @@ done3:
 done1:
 	ADDQ       $0x08, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*4), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
@@ -25059,7 +33137,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPS  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDD     constant236<>+0(SB), Y4, Y4
+	VPADDD     constant850<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMINPS     Y2, Y5, Y2
 	VCMPPS     $0x03, Y5, Y5, Y5
@@ -25129,7 +33207,7 @@ loop3:
 done1:
 	ADDQ       $0x04, DI
 	JZ         done4
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	VMOVDQU    (DI), Y0
@@ -25165,10 +33243,10 @@ TEXT ·foldSumRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $0x40, DI
 	JL      done2
 
@@ -25255,11 +33333,11 @@ done6:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPD Y5, constant704<>+0(SB), Y4, Y4
 	VADDPD    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -25336,7 +33414,7 @@ done5:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done7
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -25393,10 +33471,10 @@ TEXT ·foldSumSquareRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $0x40, DI
 	JL      done2
 
@@ -25505,11 +33583,11 @@ done6:
 	VMULPD    Y4, Y4, Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPD Y5, constant704<>+0(SB), Y4, Y4
 	VADDPD    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -25546,10 +33624,10 @@ loop1:
 	ADDQ    R9, R8
 	MOVQ    SI, R9
 	MOVQ    DX, R10
-	VMOVDQU constant90<>+0(SB), Y0
-	VMOVDQU constant90<>+0(SB), Y1
-	VMOVDQU constant90<>+0(SB), Y2
-	VMOVDQU constant90<>+0(SB), Y3
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
 	SUBQ    $0x40, R9
 	JL      done2
 
@@ -25680,11 +33758,11 @@ done6:
 	VMULPD    Y4, Y4, Y4
 	NEGQ      R9
 	LEAQ      4(R9), AX
-	LEAQ      constant213<>+32(SB), R9
+	LEAQ      constant827<>+32(SB), R9
 	NEGQ      AX
 	LEAQ      (R9)(AX*8), AX
 	VMOVDQU   (AX), Y5
-	VBLENDVPD Y5, constant90<>+0(SB), Y4, Y4
+	VBLENDVPD Y5, constant704<>+0(SB), Y4, Y4
 	VADDPD    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -25716,10 +33794,10 @@ TEXT ·foldProdRowsFloat64AVX2(SB), NOSPLIT, $0-56
 loop1:
 	MOVQ    BX, DI
 	MOVQ    CX, R8
-	VMOVDQU constant37<>+0(SB), Y0
-	VMOVDQU constant37<>+0(SB), Y1
-	VMOVDQU constant37<>+0(SB), Y2
-	VMOVDQU constant37<>+0(SB), Y3
+	VMOVDQU constant651<>+0(SB), Y0
+	VMOVDQU constant651<>+0(SB), Y1
+	VMOVDQU constant651<>+0(SB), Y2
+	VMOVDQU constant651<>+0(SB), Y3
 	SUBQ    $0x10, DI
 	JL      done2
 
@@ -25760,11 +33838,11 @@ done4:
 	VMOVDQU   -32(R8), Y4
 	NEGQ      DI
 	LEAQ      4(DI), DI
-	LEAQ      constant213<>+32(SB), R8
+	LEAQ      constant827<>+32(SB), R8
 	NEGQ      DI
 	LEAQ      (R8)(DI*8), DI
 	VMOVDQU   (DI), Y5
-	VBLENDVPD Y5, constant37<>+0(SB), Y4, Y4
+	VBLENDVPD Y5, constant651<>+0(SB), Y4, Y4
 	VMULPD    Y4, Y0, Y0
 	VMOVDQU   Y0, Y0
 
@@ -25821,7 +33899,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -25924,7 +34002,7 @@ done6:
 	VMOVMSKPD  Y1, DI
 	TESTL      DI, DI
 	JZ         clean7
-	VMOVDQU    constant78<>+0(SB), Y0
+	VMOVDQU    constant692<>+0(SB), Y0
 
 clean7:
 	VMOVQ X0, (AX)
@@ -25974,7 +34052,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -26080,7 +34158,7 @@ done6:
 	VMOVMSKPD  Y1, R8
 	TESTL      R8, R8
 	JZ         clean7
-	VMOVDQU    constant78<>+0(SB), Y0
+	VMOVDQU    constant692<>+0(SB), Y0
 
 clean7:
 	XORQ      R8, R8
@@ -26174,7 +34252,7 @@ TEXT ·foldMaxLocateColumnsFloat64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -26187,7 +34265,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant70<>+0(SB), Y3, Y3
+	VPADDQ    constant684<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMAXPD    Y1, Y4, Y1
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -26213,12 +34291,12 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
@@ -26230,7 +34308,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant70<>+0(SB), Y4, Y4
+	VPADDQ     constant684<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMAXPD     Y2, Y5, Y2
 	VCMPPD     $0x03, Y5, Y5, Y5
@@ -26330,7 +34408,7 @@ done6:
 	VMOVMSKPD  Y1, DI
 	TESTL      DI, DI
 	JZ         clean7
-	VMOVDQU    constant78<>+0(SB), Y0
+	VMOVDQU    constant692<>+0(SB), Y0
 
 clean7:
 	VMOVQ X0, (AX)
@@ -26380,7 +34458,7 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       BX
 	LEAQ       (DI)(BX*8), BX
 	VMOVDQU    (BX), Y0
@@ -26486,7 +34564,7 @@ done6:
 	VMOVMSKPD  Y1, R8
 	TESTL      R8, R8
 	JZ         clean7
-	VMOVDQU    constant78<>+0(SB), Y0
+	VMOVDQU    constant692<>+0(SB), Y0
 
 clean7:
 	XORQ      R8, R8
@@ -26580,7 +34658,7 @@ TEXT ·foldMinLocateColumnsFloat64AVX2(SB), NOSPLIT, $0-56
 loop2:
 	VMOVDQU (AX), Y1
 	MOVQ    CX, R8
-	VMOVDQU constant78<>+0(SB), Y2
+	VMOVDQU constant692<>+0(SB), Y2
 	VXORPS  Y3, Y3, Y3
 	MOVQ    DX, R9
 	SUBQ    $0x01, R9
@@ -26593,7 +34671,7 @@ loop4:
 	VPANDN    Y6, Y5, Y5
 	VBLENDVPD Y5, Y3, Y2, Y2
 	VMOVDQU   Y2, Y2
-	VPADDQ    constant70<>+0(SB), Y3, Y3
+	VPADDQ    constant684<>+0(SB), Y3, Y3
 	VMOVDQU   Y3, Y3
 	VMINPD    Y1, Y4, Y1
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -26619,12 +34697,12 @@ done3:
 done1:
 	ADDQ       $0x04, BX
 	JZ         done5
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       BX
 	LEAQ       (R8)(BX*8), BX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS (AX), Y1, Y2
-	VMOVDQU    constant78<>+0(SB), Y3
+	VMOVDQU    constant692<>+0(SB), Y3
 	VXORPS     Y4, Y4, Y4
 	SUBQ       $0x01, DX
 	JL         done6
@@ -26636,7 +34714,7 @@ loop7:
 	VPANDN     Y7, Y6, Y6
 	VBLENDVPD  Y6, Y4, Y3, Y3
 	VMOVDQU    Y3, Y3
-	VPADDQ     constant70<>+0(SB), Y4, Y4
+	VPADDQ     constant684<>+0(SB), Y4, Y4
 	VMOVDQU    Y4, Y4
 	VMINPD     Y2, Y5, Y2
 	VCMPPD     $0x03, Y5, Y5, Y5
@@ -26853,7 +34931,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -26942,7 +35020,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -27501,7 +35579,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), SI
+	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	MOVQ       DX, SI
@@ -27593,7 +35671,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider32
-	LEAQ       constant213<>+32(SB), SI
+	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	MOVQ       DX, SI
@@ -27974,7 +36052,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -28091,7 +36169,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -28752,7 +36830,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -28872,7 +36950,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider32
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -29367,7 +37445,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -29512,7 +37590,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -30309,7 +38387,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -30457,7 +38535,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider32
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -31073,7 +39151,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -31249,7 +39327,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -31917,7 +39995,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -32097,7 +40175,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -32831,7 +40909,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -33035,7 +41113,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -33817,7 +41895,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -34025,7 +42103,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -34873,7 +42951,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -35105,7 +43183,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -36001,7 +44079,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -36237,7 +44315,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -36664,7 +44742,7 @@ loop4:
 done3:
 	ADDQ       $0x08, SI
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	VMOVDQU    (SI), Y8
@@ -36908,7 +44986,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -36984,7 +45062,7 @@ wider8:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider18
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -37284,7 +45362,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant213<>+32(SB), SI
+	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	MOVQ       DX, SI
@@ -37362,7 +45440,7 @@ wider8:
 	SUBQ       $0x04, BX
 	CMPQ       BX, $0x04
 	JG         wider18
-	LEAQ       constant213<>+32(SB), SI
+	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	MOVQ       DX, SI
@@ -37760,7 +45838,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -37873,7 +45951,7 @@ wider8:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider18
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -38340,7 +46418,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -38455,7 +46533,7 @@ wider8:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider18
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -39020,7 +47098,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -39170,7 +47248,7 @@ wider8:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider18
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -39804,7 +47882,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -39956,7 +48034,7 @@ wider8:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider18
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -40693,7 +48771,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -40882,7 +48960,7 @@ wider8:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider18
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -41691,7 +49769,7 @@ store13:
 	JMP     done7
 
 ragged9:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -41883,7 +49961,7 @@ wider8:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider18
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -42364,7 +50442,7 @@ loop4:
 done3:
 	ADDQ       $0x04, SI
 	JZ         done5
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	VMOVDQU    (SI), Y8
@@ -42619,7 +50697,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -42702,7 +50780,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -43183,7 +51261,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), SI
+	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	MOVQ       DX, SI
@@ -43269,7 +51347,7 @@ wider18:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
 	JG         wider32
-	LEAQ       constant213<>+32(SB), SI
+	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
 	MOVQ       DX, SI
@@ -43602,7 +51680,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -43707,7 +51785,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -44260,7 +52338,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -44368,7 +52446,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider32
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -44785,7 +52863,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -44912,7 +52990,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -45565,7 +53643,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -45695,7 +53773,7 @@ wider18:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider32
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -46203,7 +54281,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -46355,7 +54433,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -46903,7 +54981,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -47059,7 +55137,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -47655,7 +55733,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -47829,7 +55907,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -48461,7 +56539,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -48639,7 +56717,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -49319,7 +57397,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -49515,7 +57593,7 @@ wider10:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
 	MOVQ       DX, R8
@@ -50231,7 +58309,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -50431,7 +58509,7 @@ wider10:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
 	MOVQ       DX, DI
@@ -50774,7 +58852,7 @@ loop4:
 done3:
 	ADDQ        $0x08, SI
 	JZ          done5
-	LEAQ        constant213<>+32(SB), DI
+	LEAQ        constant827<>+32(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*4), SI
 	VMOVDQU     (SI), Y8
@@ -51005,7 +59083,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -51088,7 +59166,7 @@ wider10:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -51569,7 +59647,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), SI
+	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	MOVQ       DX, SI
@@ -51655,7 +59733,7 @@ wider18:
 	SUBQ       $0x04, BX
 	CMPQ       BX, $0x04
 	JG         wider32
-	LEAQ       constant213<>+32(SB), SI
+	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
 	MOVQ       DX, SI
@@ -51988,7 +60066,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -52093,7 +60171,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -52646,7 +60724,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -52754,7 +60832,7 @@ wider18:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider32
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -53171,7 +61249,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -53298,7 +61376,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -53951,7 +62029,7 @@ store25:
 	JMP     done17
 
 ragged19:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -54081,7 +62159,7 @@ wider18:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider32
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -54589,7 +62667,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -54741,7 +62819,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -55289,7 +63367,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -55445,7 +63523,7 @@ wider10:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -56041,7 +64119,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -56215,7 +64293,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -56847,7 +64925,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -57025,7 +65103,7 @@ wider10:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -57705,7 +65783,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -57901,7 +65979,7 @@ wider10:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), R8
+	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
 	MOVQ       DX, R8
@@ -58617,7 +66695,7 @@ store17:
 	JMP     done9
 
 ragged11:
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -58817,7 +66895,7 @@ wider10:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
 	JG         wider24
-	LEAQ       constant213<>+32(SB), DI
+	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
 	MOVQ       DX, DI
@@ -59160,7 +67238,7 @@ loop4:
 done3:
 	ADDQ        $0x04, SI
 	JZ          done5
-	LEAQ        constant213<>+32(SB), DI
+	LEAQ        constant827<>+32(SB), DI
 	NEGQ        SI
 	LEAQ        (DI)(SI*8), SI
 	VMOVDQU     (SI), Y8
@@ -59577,10 +67655,10 @@ loop1:
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPS  Y1, Y0, Y3
 	VADDPS  Y2, Y3, Y3
-	VMULPS  constant32<>+0(SB), Y3, Y3
+	VMULPS  constant646<>+0(SB), Y3, Y3
 	VADDPS  Y2, Y0, Y4
 	VSUBPS  Y1, Y4, Y1
-	VMULPS  constant32<>+0(SB), Y1, Y1
+	VMULPS  constant646<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*4)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*4)
@@ -59595,27 +67673,27 @@ loop1:
 	VADDPS  (CX)(R10*1), Y0, Y0
 	MOVQ    48(DX), R9
 	VADDPS  (CX)(R9*1), Y0, Y0
-	VMULPS  constant32<>+0(SB), Y0, Y0
+	VMULPS  constant646<>+0(SB), Y0, Y0
 	MOVQ    8(DX), R9
 	MOVQ    32(DX), R10
 	VMOVDQU (CX)(R9*1), Y1
 	VADDPS  (CX)(R10*1), Y1, Y1
 	MOVQ    56(DX), R9
 	VADDPS  (CX)(R9*1), Y1, Y1
-	VMULPS  constant32<>+0(SB), Y1, Y1
+	VMULPS  constant646<>+0(SB), Y1, Y1
 	MOVQ    16(DX), R9
 	MOVQ    40(DX), R10
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPS  (CX)(R10*1), Y2, Y2
 	MOVQ    64(DX), R9
 	VADDPS  (CX)(R9*1), Y2, Y2
-	VMULPS  constant32<>+0(SB), Y2, Y2
+	VMULPS  constant646<>+0(SB), Y2, Y2
 	VADDPS  Y1, Y0, Y3
 	VADDPS  Y2, Y3, Y3
-	VMULPS  constant32<>+0(SB), Y3, Y3
+	VMULPS  constant646<>+0(SB), Y3, Y3
 	VADDPS  Y2, Y0, Y4
 	VSUBPS  Y1, Y4, Y1
-	VMULPS  constant32<>+0(SB), Y1, Y1
+	VMULPS  constant646<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*4)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*4)
@@ -59630,27 +67708,27 @@ loop1:
 	VADDPS  (CX)(R10*1), Y0, Y0
 	MOVQ    24(DX), R9
 	VSUBPS  (CX)(R9*1), Y0, Y0
-	VMULPS  constant32<>+0(SB), Y0, Y0
+	VMULPS  constant646<>+0(SB), Y0, Y0
 	MOVQ    8(DX), R9
 	MOVQ    56(DX), R10
 	VMOVDQU (CX)(R9*1), Y1
 	VADDPS  (CX)(R10*1), Y1, Y1
 	MOVQ    32(DX), R9
 	VSUBPS  (CX)(R9*1), Y1, Y1
-	VMULPS  constant32<>+0(SB), Y1, Y1
+	VMULPS  constant646<>+0(SB), Y1, Y1
 	MOVQ    16(DX), R9
 	MOVQ    64(DX), R10
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPS  (CX)(R10*1), Y2, Y2
 	MOVQ    40(DX), R9
 	VSUBPS  (CX)(R9*1), Y2, Y2
-	VMULPS  constant32<>+0(SB), Y2, Y2
+	VMULPS  constant646<>+0(SB), Y2, Y2
 	VADDPS  Y1, Y0, Y3
 	VADDPS  Y2, Y3, Y3
-	VMULPS  constant32<>+0(SB), Y3, Y3
+	VMULPS  constant646<>+0(SB), Y3, Y3
 	VADDPS  Y2, Y0, Y4
 	VSUBPS  Y1, Y4, Y1
-	VMULPS  constant32<>+0(SB), Y1, Y1
+	VMULPS  constant646<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*4)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*4)
@@ -59667,10 +67745,10 @@ loop1:
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPS  Y1, Y0, Y3
 	VADDPS  Y2, Y3, Y3
-	VMULPS  constant32<>+0(SB), Y3, Y3
+	VMULPS  constant646<>+0(SB), Y3, Y3
 	VADDPS  Y2, Y0, Y4
 	VSUBPS  Y1, Y4, Y1
-	VMULPS  constant32<>+0(SB), Y1, Y1
+	VMULPS  constant646<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*4)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*4)
@@ -59928,10 +68006,10 @@ loop1:
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPD  Y1, Y0, Y3
 	VADDPD  Y2, Y3, Y3
-	VMULPD  constant69<>+0(SB), Y3, Y3
+	VMULPD  constant683<>+0(SB), Y3, Y3
 	VADDPD  Y2, Y0, Y4
 	VSUBPD  Y1, Y4, Y1
-	VMULPD  constant69<>+0(SB), Y1, Y1
+	VMULPD  constant683<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*8)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*8)
@@ -59946,27 +68024,27 @@ loop1:
 	VADDPD  (CX)(R10*1), Y0, Y0
 	MOVQ    48(DX), R9
 	VADDPD  (CX)(R9*1), Y0, Y0
-	VMULPD  constant69<>+0(SB), Y0, Y0
+	VMULPD  constant683<>+0(SB), Y0, Y0
 	MOVQ    8(DX), R9
 	MOVQ    32(DX), R10
 	VMOVDQU (CX)(R9*1), Y1
 	VADDPD  (CX)(R10*1), Y1, Y1
 	MOVQ    56(DX), R9
 	VADDPD  (CX)(R9*1), Y1, Y1
-	VMULPD  constant69<>+0(SB), Y1, Y1
+	VMULPD  constant683<>+0(SB), Y1, Y1
 	MOVQ    16(DX), R9
 	MOVQ    40(DX), R10
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPD  (CX)(R10*1), Y2, Y2
 	MOVQ    64(DX), R9
 	VADDPD  (CX)(R9*1), Y2, Y2
-	VMULPD  constant69<>+0(SB), Y2, Y2
+	VMULPD  constant683<>+0(SB), Y2, Y2
 	VADDPD  Y1, Y0, Y3
 	VADDPD  Y2, Y3, Y3
-	VMULPD  constant69<>+0(SB), Y3, Y3
+	VMULPD  constant683<>+0(SB), Y3, Y3
 	VADDPD  Y2, Y0, Y4
 	VSUBPD  Y1, Y4, Y1
-	VMULPD  constant69<>+0(SB), Y1, Y1
+	VMULPD  constant683<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*8)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*8)
@@ -59981,27 +68059,27 @@ loop1:
 	VADDPD  (CX)(R10*1), Y0, Y0
 	MOVQ    24(DX), R9
 	VSUBPD  (CX)(R9*1), Y0, Y0
-	VMULPD  constant69<>+0(SB), Y0, Y0
+	VMULPD  constant683<>+0(SB), Y0, Y0
 	MOVQ    8(DX), R9
 	MOVQ    56(DX), R10
 	VMOVDQU (CX)(R9*1), Y1
 	VADDPD  (CX)(R10*1), Y1, Y1
 	MOVQ    32(DX), R9
 	VSUBPD  (CX)(R9*1), Y1, Y1
-	VMULPD  constant69<>+0(SB), Y1, Y1
+	VMULPD  constant683<>+0(SB), Y1, Y1
 	MOVQ    16(DX), R9
 	MOVQ    64(DX), R10
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPD  (CX)(R10*1), Y2, Y2
 	MOVQ    40(DX), R9
 	VSUBPD  (CX)(R9*1), Y2, Y2
-	VMULPD  constant69<>+0(SB), Y2, Y2
+	VMULPD  constant683<>+0(SB), Y2, Y2
 	VADDPD  Y1, Y0, Y3
 	VADDPD  Y2, Y3, Y3
-	VMULPD  constant69<>+0(SB), Y3, Y3
+	VMULPD  constant683<>+0(SB), Y3, Y3
 	VADDPD  Y2, Y0, Y4
 	VSUBPD  Y1, Y4, Y1
-	VMULPD  constant69<>+0(SB), Y1, Y1
+	VMULPD  constant683<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*8)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*8)
@@ -60018,10 +68096,10 @@ loop1:
 	VMOVDQU (CX)(R9*1), Y2
 	VADDPD  Y1, Y0, Y3
 	VADDPD  Y2, Y3, Y3
-	VMULPD  constant69<>+0(SB), Y3, Y3
+	VMULPD  constant683<>+0(SB), Y3, Y3
 	VADDPD  Y2, Y0, Y4
 	VSUBPD  Y1, Y4, Y1
-	VMULPD  constant69<>+0(SB), Y1, Y1
+	VMULPD  constant683<>+0(SB), Y1, Y1
 	VMOVDQU Y0, (R8)(DI*8)
 	ADDQ    BX, R8
 	VMOVDQU Y3, (R8)(DI*8)
@@ -60197,7 +68275,7 @@ loop3:
 done1:
 	ADDQ    $0x08, SI
 	JZ      done4
-	LEAQ    constant213<>+32(SB), DI
+	LEAQ    constant827<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*4), SI
 	VMOVDQU (SI), Y0
@@ -60312,7 +68390,7 @@ loop4:
 done3:
 	ADDQ        $0x08, R11
 	JZ          done5
-	LEAQ        constant213<>+32(SB), R12
+	LEAQ        constant827<>+32(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*4), R11
 	VMOVDQU     (R11), Y6
@@ -60378,7 +68456,7 @@ loop9:
 done8:
 	ADDQ        $0x08, R9
 	JZ          done10
-	LEAQ        constant213<>+32(SB), R10
+	LEAQ        constant827<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU     (R9), Y6
@@ -60421,7 +68499,7 @@ loop14:
 done13:
 	ADDQ        $0x08, R9
 	JZ          done15
-	LEAQ        constant213<>+32(SB), R10
+	LEAQ        constant827<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*4), R9
 	VMOVDQU     (R9), Y6
@@ -60559,7 +68637,7 @@ store8:
 done5:
 	ADDQ    $0x08, SI
 	JZ      done9
-	LEAQ    constant213<>+32(SB), DI
+	LEAQ    constant827<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*4), SI
 	VMOVDQU (SI), Y0
@@ -60726,7 +68804,7 @@ store8:
 done5:
 	ADDQ    $0x08, DI
 	JZ      done9
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -60897,7 +68975,7 @@ store8:
 done5:
 	ADDQ    $0x08, DI
 	JZ      done9
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -61098,7 +69176,7 @@ store8:
 done5:
 	ADDQ    $0x08, DI
 	JZ      done9
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -61233,7 +69311,7 @@ store4:
 done1:
 	ADDQ    $0x08, DI
 	JZ      done5
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -61382,7 +69460,7 @@ store4:
 done1:
 	ADDQ    $0x08, DI
 	JZ      done5
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -61547,7 +69625,7 @@ store4:
 done1:
 	ADDQ    $0x08, DI
 	JZ      done5
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -61728,7 +69806,7 @@ store4:
 done1:
 	ADDQ    $0x08, DI
 	JZ      done5
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*4), DI
 	VMOVDQU (DI), Y0
@@ -61884,7 +69962,7 @@ loop3:
 done1:
 	ADDQ    $0x04, SI
 	JZ      done4
-	LEAQ    constant213<>+32(SB), DI
+	LEAQ    constant827<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*8), SI
 	VMOVDQU (SI), Y0
@@ -61999,7 +70077,7 @@ loop4:
 done3:
 	ADDQ        $0x04, R11
 	JZ          done5
-	LEAQ        constant213<>+32(SB), R12
+	LEAQ        constant827<>+32(SB), R12
 	NEGQ        R11
 	LEAQ        (R12)(R11*8), R11
 	VMOVDQU     (R11), Y6
@@ -62065,7 +70143,7 @@ loop9:
 done8:
 	ADDQ        $0x04, R9
 	JZ          done10
-	LEAQ        constant213<>+32(SB), R10
+	LEAQ        constant827<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU     (R9), Y6
@@ -62108,7 +70186,7 @@ loop14:
 done13:
 	ADDQ        $0x04, R9
 	JZ          done15
-	LEAQ        constant213<>+32(SB), R10
+	LEAQ        constant827<>+32(SB), R10
 	NEGQ        R9
 	LEAQ        (R10)(R9*8), R9
 	VMOVDQU     (R9), Y6
@@ -62244,7 +70322,7 @@ store8:
 done5:
 	ADDQ    $0x04, SI
 	JZ      done9
-	LEAQ    constant213<>+32(SB), DI
+	LEAQ    constant827<>+32(SB), DI
 	NEGQ    SI
 	LEAQ    (DI)(SI*8), SI
 	VMOVDQU (SI), Y0
@@ -62411,7 +70489,7 @@ store8:
 done5:
 	ADDQ    $0x04, DI
 	JZ      done9
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -62582,7 +70660,7 @@ store8:
 done5:
 	ADDQ    $0x04, DI
 	JZ      done9
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -62783,7 +70861,7 @@ store8:
 done5:
 	ADDQ    $0x04, DI
 	JZ      done9
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -62918,7 +70996,7 @@ store4:
 done1:
 	ADDQ    $0x04, DI
 	JZ      done5
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -63067,7 +71145,7 @@ store4:
 done1:
 	ADDQ    $0x04, DI
 	JZ      done5
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -63232,7 +71310,7 @@ store4:
 done1:
 	ADDQ    $0x04, DI
 	JZ      done5
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -63413,7 +71491,7 @@ store4:
 done1:
 	ADDQ    $0x04, DI
 	JZ      done5
-	LEAQ    constant213<>+32(SB), R8
+	LEAQ    constant827<>+32(SB), R8
 	NEGQ    DI
 	LEAQ    (R8)(DI*8), DI
 	VMOVDQU (DI), Y0
@@ -63527,7 +71605,7 @@ loop3:
 	VMOVDQU  Y1, Y1
 	VPMAXSD  Y0, Y3, Y0
 	VMOVDQU  Y0, Y0
-	VPADDD   constant236<>+0(SB), Y2, Y2
+	VPADDD   constant850<>+0(SB), Y2, Y2
 	VMOVDQU  Y2, Y2
 	ADDQ     $0x08, SI
 	DECQ     DI
@@ -63574,13 +71652,13 @@ loop3:
 	VPCMPGTQ     Y0, Y3, Y4
 	VBLENDVPD    Y4, Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
-	VPADDQ       constant70<>+0(SB), Y2, Y2
+	VPADDQ       constant684<>+0(SB), Y2, Y2
 	VMOVDQU      Y2, Y2
 	ADDQ         $0x08, SI
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant212<>+0(SB), Y1, Y0
+	VPSHUFB      constant826<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)
@@ -63616,15 +71694,15 @@ loop2:
 loop3:
 	MOVQ     (SI), R8
 	VMOVDQU  (DX)(R8*1), Y3
-	VPXOR    constant6<>+0(SB), Y0, Y4
-	VPXOR    constant6<>+0(SB), Y3, Y5
+	VPXOR    constant620<>+0(SB), Y0, Y4
+	VPXOR    constant620<>+0(SB), Y3, Y5
 	VPCMPGTD Y4, Y5, Y4
 	VPAND    Y2, Y4, Y4
 	VPMAXSD  Y4, Y1, Y1
 	VMOVDQU  Y1, Y1
 	VPMAXUD  Y0, Y3, Y0
 	VMOVDQU  Y0, Y0
-	VPADDD   constant236<>+0(SB), Y2, Y2
+	VPADDD   constant850<>+0(SB), Y2, Y2
 	VMOVDQU  Y2, Y2
 	ADDQ     $0x08, SI
 	DECQ     DI
@@ -63663,25 +71741,25 @@ loop2:
 loop3:
 	MOVQ         (SI), R8
 	VMOVDQU      (DX)(R8*1), Y3
-	VPXOR        constant33<>+0(SB), Y0, Y4
-	VPXOR        constant33<>+0(SB), Y3, Y5
+	VPXOR        constant647<>+0(SB), Y0, Y4
+	VPXOR        constant647<>+0(SB), Y3, Y5
 	VPCMPGTQ     Y4, Y5, Y4
 	VPAND        Y2, Y4, Y4
 	VPCMPGTQ     Y4, Y1, Y5
 	VBLENDVPD    Y5, Y1, Y4, Y1
 	VMOVDQU      Y1, Y1
-	VPXOR        constant33<>+0(SB), Y0, Y4
-	VPXOR        constant33<>+0(SB), Y3, Y5
+	VPXOR        constant647<>+0(SB), Y0, Y4
+	VPXOR        constant647<>+0(SB), Y3, Y5
 	VPCMPGTQ     Y4, Y5, Y4
 	VBLENDVPD    Y4, Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
-	VPADDQ       constant70<>+0(SB), Y2, Y2
+	VPADDQ       constant684<>+0(SB), Y2, Y2
 	VMOVDQU      Y2, Y2
 	ADDQ         $0x08, SI
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant212<>+0(SB), Y1, Y0
+	VPSHUFB      constant826<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)
@@ -63727,7 +71805,7 @@ loop3:
 	VCMPPS  $0x03, Y3, Y3, Y3
 	VPOR    Y3, Y0, Y0
 	VMOVDQU Y0, Y0
-	VPADDD  constant236<>+0(SB), Y2, Y2
+	VPADDD  constant850<>+0(SB), Y2, Y2
 	VMOVDQU Y2, Y2
 	ADDQ    $0x08, SI
 	DECQ    DI
@@ -63777,13 +71855,13 @@ loop3:
 	VCMPPD       $0x03, Y3, Y3, Y3
 	VPOR         Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
-	VPADDQ       constant70<>+0(SB), Y2, Y2
+	VPADDQ       constant684<>+0(SB), Y2, Y2
 	VMOVDQU      Y2, Y2
 	ADDQ         $0x08, SI
 	DECQ         DI
 	JNZ          loop3
 	VMOVDQU      Y0, (AX)
-	VPSHUFB      constant212<>+0(SB), Y1, Y0
+	VPSHUFB      constant826<>+0(SB), Y1, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPUNPCKLQDQ  X1, X0, X0
 	VMOVDQU      X0, (CX)

@@ -9,6 +9,7 @@ import (
 
 const (
 	minMoveBytes = 32
+	maxPlanes    = 8
 	// From minClearBytes, Go clears memory without reading it first.
 	minClearBytes = 8 << 10
 )
@@ -64,10 +65,27 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 	case dst.Col == size && src.Col == size && cols > 1 && t.copyRows != nil:
 		copyShortRows(dst, src, rows, bytes)
 	case dst.Col == size && src.Row == size:
-		t.transpose(dst, src, rows, cols, size)
+		if !t.weave(dst, src, rows, cols, size) {
+			t.transpose(dst, src, rows, cols, size)
+		}
 	default:
 		copyElements(dst, src, rows, cols, size)
 	}
+}
+
+// weave is a transpose, if one side is packed and has only a few elements to a row.
+func (t *Table) weave(dst, src Block, rows, cols, size int) bool {
+	switch {
+	case min(rows, cols) > maxPlanes || max(rows, cols)*size < minMoveBytes || size >= len(t.weavers):
+		return false
+	case cols < rows && dst.Row == cols*size && t.weavers[size][cols] != nil:
+		t.weavers[size][cols](dst.Ptr, src.Ptr, rows*size, src.Col)
+	case rows < cols && src.Col == rows*size && t.unweavers[size][rows] != nil:
+		t.unweavers[size][rows](src.Ptr, dst.Ptr, cols*size, dst.Row)
+	default:
+		return false
+	}
+	return true
 }
 
 // transpose covers ragged edges with tiles that overlap the others.

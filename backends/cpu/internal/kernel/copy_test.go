@@ -14,6 +14,32 @@ func TestCopy(t *testing.T) {
 	checkCopy[uint64](t, 8)
 }
 
+func TestCopyOfPlanes(t *testing.T) {
+	checkPlanes[uint8](t, 1)
+	checkPlanes[uint16](t, 2)
+	checkPlanes[uint32](t, 4)
+}
+
+func checkPlanes[T kernel.Real](t *testing.T, size int) {
+	t.Helper()
+	for count := 2; count <= 9; count++ {
+		for length := 1; length <= maxWidth; length++ {
+			planes, woven := draw[T](count*pitch), draw[T](count*pitch)
+			parted := draw[T](count * pitch)
+			wantWoven, wantParted := slices.Clone(woven), slices.Clone(parted)
+			for i := range count * length {
+				at := i%count*pitch + i/count
+				wantWoven[i], wantParted[at] = planes[at], planes[at]
+			}
+			together := kernel.Block{Ptr: pointer(woven), Row: size, Col: count * size}
+			kernel.Active.Copy(together, kernel.Block{Ptr: pointer(planes), Row: pitch * size, Col: size}, count, length, size)
+			expect(t, woven, wantWoven, "weaving", count, length)
+			kernel.Active.Copy(kernel.Block{Ptr: pointer(parted), Row: pitch * size, Col: size}, together, count, length, size)
+			expect(t, parted, wantParted, "unweaving", count, length)
+		}
+	}
+}
+
 func checkCopy[T kernel.Real](t *testing.T, size int) {
 	t.Helper()
 	const width = 2 * pitch

@@ -64,6 +64,9 @@ type Table struct {
 	ramp func(dst unsafe.Pointer, start, step int64, n int)
 	// transposers is indexed by element size, and has the largest tiles first.
 	transposers [9][]transposer
+	// weavers, by element size and number of planes, alternate the elements of planes that are
+	// pitch apart and have bytes each, at least minMoveBytes. unweavers part them again.
+	weavers, unweavers [5][maxPlanes + 1]func(woven, planes unsafe.Pointer, bytes, pitch int)
 }
 
 func newPortable() *Table {

@@ -18,6 +18,7 @@ func moveKernels() {
 	rampKernel()
 	anyBitsKernel()
 	streamKernel()
+	weaveKernels()
 	for _, t := range []lanes{u8, u16, u32, u64} {
 		if t != u8 {
 			transposeKernel(t, 2)
