@@ -150,7 +150,7 @@ func (p *gemmPlan) chooseBlocks(batch, threads int) int {
 		}
 	}
 	if p.keepsB() {
-		p.rows = evenPiece(p.rows, stagedRows, p.Rows)
+		p.rows = evenPiece(p.rows, max(stagedRows, 8*runBytes/p.wide.Size()/p.cols), p.Rows)
 	}
 	return ceilDiv(p.M, p.rows) * ceilDiv(p.N, p.cols)
 }

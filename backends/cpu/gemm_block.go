@@ -17,6 +17,7 @@ type gemmWorker struct {
 	a, b, c, dotRows unsafe.Pointer
 	// loaded is the part of b that strip points at.
 	loaded typedBlock
+	finish lower.Map
 }
 
 var gemmWorkers recycler[gemmWorker]
@@ -88,9 +89,10 @@ func (w *gemmWorker) block(a, b, c typedBlock, row, col, m, n int) {
 	case w.HasEpilogue():
 		bias := w.Bias
 		bias.Offset += row*bias.Strides[0] + col*bias.Strides[1]
-		finish := lower.NewMap([]int{m, n}, c.operand())
-		finish.Epilogue(&w.Epilogue, finish.Sums(sums.operand()), bias)
-		mapAlone(finish.Finish())
+		w.finish.Restart([]int{m, n}, c.operand())
+		w.finish.Epilogue(&w.Epilogue, w.finish.Sums(sums.operand()), bias)
+		mapAlone(w.finish.Finish())
+		clear(w.finish.Operands) // so that the bias can be found dropped
 	case sums != c:
 		w.convert(c, sums, m, n)
 	}
