@@ -174,11 +174,16 @@ func TestDeadContext(t *testing.T) {
 	}
 }
 
-// TestSample is for compute-sanitizer, which is too slow for the whole suite. It uses the default
+// openSmall is for compute-sanitizer, which is too slow for the whole suite. It uses the default
 // stream, and claims two multiprocessors so that small inputs take the paths of large ones.
-func TestSample(t *testing.T) {
+func openSmall(t *testing.T) *Device {
+	t.Helper()
 	dev := open(t, WithStream(0), WithoutCUDNN())
 	dev.driver.limits.Units = 2
 	dev.Engine = gpu.New(dev.driver, dev.driver.info, dev.driver.limits, 0)
-	devicetest.Sample(t, dev)
+	return dev
 }
+
+func TestSample(t *testing.T) { devicetest.Sample(t, openSmall(t)) }
+
+func TestSampleFast(t *testing.T) { devicetest.FastSample(t, openSmall(t)) }
