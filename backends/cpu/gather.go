@@ -57,6 +57,9 @@ func (d *Device) Gather(op *device.GatherOp) error {
 		g.rowAxis, g.colAxis = last, last-1
 	}
 	g.rows = min(max(runBytes/g.cols, 1), op.Shape[g.rowAxis])
+	if op.Operands[2].Strides[g.colAxis] == 0 && g.cols*size <= longestPicked && op.Len*g.cols*size > 4*blockBytes {
+		g.rows = min(8*g.rows, op.Shape[g.rowAxis]) // rows are loaded ahead only within a panel
+	}
 	d.splitWork(g.panels(&op.Space, op.Rank), g.rows*g.cols*(2*size+12), g)
 	return g.err()
 }
@@ -79,17 +82,10 @@ func (g *gathering) Run(_, from, to int) {
 func gather[T kernel.Real](dst, src, indices kernel.Block, rows, cols, length, stride int) bool {
 	if indices.Col == 0 && src.Col == dst.Col {
 		bytes := cols * int(unsafe.Sizeof(T(0)))
-		if class := bits.Len(uint(bytes)) - 1; class < len(shortRowGatherers) {
-			return shortRowGatherers[class](dst, src, indices, rows, bytes, length, stride)
+		if bytes < kernel.MinPickedBytes {
+			return shortRowGatherers[bits.Len(uint(bytes))-1](dst, src, indices, rows, bytes, length, stride)
 		}
-		for r := range rows {
-			position, ok := resolveIndex(*(*int64)(indices.At(r, 0)), length)
-			if !ok {
-				return false
-			}
-			copy(kernel.Slice[T](dst.At(r, 0), cols), kernel.Slice[T](unsafe.Add(src.At(r, 0), position*stride), cols))
-		}
-		return true
+		return gatherRows(dst, src, indices, rows, bytes, length, stride)
 	}
 	if cols < 8 {
 		dst, src, indices, rows, cols = dst.T(), src.T(), indices.T(), cols, rows
@@ -102,15 +98,43 @@ func gather[T kernel.Real](dst, src, indices kernel.Block, rows, cols, length, s
 	return true
 }
 
+// Along a row of more than longestPicked bytes, the processor loads ahead by itself.
+const longestPicked = 4 << 10
+
+// rowOffsets holds some rows' places in the source, and those of the rows that are loaded meanwhile.
+type rowOffsets [256]int
+
+var spareOffsets recycler[rowOffsets]
+
+func gatherRows(dst, src, indices kernel.Block, rows, bytes, length, stride int) bool {
+	const leadBytes = 1 << 10
+	offsets, lead, pick := spareOffsets.get(), ceilDiv(leadBytes, bytes), kernel.Active.PickRows
+	defer spareOffsets.put(offsets)
+	if bytes > longestPicked {
+		pick = kernel.Portable.PickRows
+	}
+	for first := 0; first < rows; first += len(offsets) - lead {
+		for i := range min(len(offsets), rows-first) {
+			position, ok := resolveIndex(*(*int64)(indices.At(first+i, 0)), length)
+			if !ok {
+				return false
+			}
+			offsets[i] = (first+i)*src.Row + position*stride
+		}
+		pick(dst.At(first, 0), src.Ptr, &offsets[0], min(len(offsets)-lead, rows-first), bytes, dst.Row, lead)
+	}
+	return true
+}
+
 // shortRowGatherers is indexed by the logarithm of a row's bytes, rounded down.
 var shortRowGatherers = [...]func(dst, src, indices kernel.Block, rows, bytes, length, stride int) bool{
 	gatherShortRows[[1]byte], gatherShortRows[[2]byte], gatherShortRows[[4]byte],
-	gatherShortRows[[8]byte], gatherShortRows[[16]byte], gatherShortRows[[32]byte],
+	gatherShortRows[[8]byte], gatherShortRows[[16]byte],
 }
 
 // gatherShortRows moves each row as two words that overlap. So few instructions
 // let the processor wait for many rows at once.
-func gatherShortRows[Word [1]byte | [2]byte | [4]byte | [8]byte | [16]byte | [32]byte](dst, src, indices kernel.Block, rows, bytes, length, stride int) bool {
+func gatherShortRows[Word [1]byte | [2]byte | [4]byte | [8]byte | [16]byte](dst, src, indices kernel.Block, rows, bytes, length, stride int) bool {
 	var word Word
 	last := bytes - len(word)
 	for r := range rows {

@@ -12,6 +12,7 @@ import (
 
 func (t *Table) addAVX2() {
 	t.copyRows = copyRowsAVX2
+	t.PickRows = pickRowsAVX2
 	t.ramp = rampAVX2
 	t.Stream = streamAVX2
 	t.weavers[1][2] = weavers1By2AVX2
@@ -671,6 +672,9 @@ func (t *Table) addAVX2() {
 
 //go:noescape
 func copyRowsAVX2(dst, src unsafe.Pointer, rows, bytes, dstPitch, srcPitch int)
+
+//go:noescape
+func pickRowsAVX2(dst, src unsafe.Pointer, offsets *int, rows, bytes, dstPitch, lead int)
 
 //go:noescape
 func rampAVX2(dst unsafe.Pointer, start, step int64, n int)

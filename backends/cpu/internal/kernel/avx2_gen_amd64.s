@@ -37,6 +37,47 @@ tail2:
 	VZEROUPPER
 	RET
 
+// func pickRowsAVX2(dst uintptr, src uintptr, offsets *int, rows int, bytes int, dstPitch int, lead int)
+// Requires: AVX, MMX+
+TEXT ·pickRowsAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ bytes+32(FP), BX
+	MOVQ dstPitch+40(FP), SI
+	MOVQ lead+48(FP), DI
+	MOVQ rows+24(FP), R8
+
+loop1:
+	MOVQ       (DX), R9
+	MOVQ       (DX)(DI*8), R10
+	ADDQ       CX, R9
+	ADDQ       CX, R10
+	PREFETCHT0 (R10)
+	XORQ       R11, R11
+	LEAQ       -32(BX), R12
+	TESTQ      R12, R12
+	JZ         tail2
+
+loop3:
+	PREFETCHT0 31(R10)(R11*1)
+	VMOVDQU    (R9)(R11*1), Y0
+	VMOVDQU    Y0, (AX)(R11*1)
+	ADDQ       $0x20, R11
+	CMPQ       R11, R12
+	JL         loop3
+
+tail2:
+	PREFETCHT0 31(R10)(R12*1)
+	VMOVDQU    (R9)(R12*1), Y0
+	VMOVDQU    Y0, (AX)(R12*1)
+	ADDQ       SI, AX
+	ADDQ       $0x08, DX
+	DECQ       R8
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func rampAVX2(dst uintptr, start int64, step int64, n int)
 // Requires: AVX
 TEXT ·rampAVX2(SB), NOSPLIT, $0-32
@@ -8301,57 +8342,79 @@ tail2:
 	RET
 
 // func transpose2By2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose2By2AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x10, DX
-	JL   done1
+	MOVQ    srcPitch+40(FP), AX
+	MOVQ    $0x00000100, CX
+	IMUL3Q  $0x10, AX, AX
+	MOVQ    rows+16(FP), DX
+	CMPQ    DX, $+128
+	CMOVQLT CX, AX
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), DX
+	MOVQ    cols+24(FP), BX
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	SUBQ    $0x10, BX
+	JL      done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x08, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x08, R10
 	JL   done3
 
 loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y2
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y3
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y4
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y5
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y6
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y7
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y0, Y0
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y1, Y1
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y2, Y2
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y3, Y3
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y4, Y4
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y5, Y5
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y6, Y6
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y7, Y7
-	ADDQ           SI, R10
+	MOVQ           R8, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y1
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y2
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y3
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y4
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y5
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y6
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y7
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y0, Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y1, Y1
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y2, Y2
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y3, Y3
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y4, Y4
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y5, Y5
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y6, Y6
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y7, Y7
+	ADDQ           DI, R11
 	VPUNPCKLWD     Y4, Y0, Y8
 	VPUNPCKHWD     Y4, Y0, Y0
 	VPUNPCKLWD     Y5, Y1, Y4
@@ -8376,75 +8439,89 @@ loop4:
 	VPUNPCKHWD     Y6, Y8, Y6
 	VPUNPCKLWD     Y1, Y0, Y8
 	VPUNPCKHWD     Y1, Y0, Y0
-	VMOVDQU        Y3, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y7, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y4, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y5, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y6, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y8, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x08, R9
+	VMOVDQU        Y3, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y2, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y7, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y4, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y5, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y6, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y8, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y0, (R9)
+	ADDQ           SI, R9
+	ADDQ           $0x10, R8
+	SUBQ           $0x08, R10
 	JGE            loop4
 
 done3:
-	ADDQ $0x08, R9
-	ADDQ $0x20, AX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	SUBQ $0x10, DX
+	ADDQ $0x08, R10
+	ADDQ $0x20, CX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	SUBQ $0x10, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x10, DX
+	ADDQ $0x10, BX
 	VZEROUPPER
 	RET
 
 // func transpose2By1AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose2By1AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x08, DX
-	JL   done1
+	MOVQ    srcPitch+40(FP), AX
+	MOVQ    $0x00000100, CX
+	IMUL3Q  $0x08, AX, AX
+	MOVQ    rows+16(FP), DX
+	CMPQ    DX, $+128
+	CMOVQLT CX, AX
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), DX
+	MOVQ    cols+24(FP), BX
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	SUBQ    $0x08, BX
+	JL      done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x08, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x08, R10
 	JL   done3
 
 loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y2
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y3
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y4
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y5
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y6
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y7
-	ADDQ           SI, R10
+	MOVQ           R8, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y1
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y2
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y3
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y4
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y5
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y6
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y7
+	ADDQ           DI, R11
 	VPUNPCKLWD     Y4, Y0, Y8
 	VPUNPCKHWD     Y4, Y0, Y0
 	VPUNPCKLWD     Y5, Y1, Y4
@@ -8469,35 +8546,35 @@ loop4:
 	VPUNPCKHWD     Y6, Y8, Y6
 	VPUNPCKLWD     Y1, Y0, Y8
 	VPUNPCKHWD     Y1, Y0, Y0
-	VMOVDQU        X3, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X7, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X4, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X5, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X6, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X8, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x08, R9
+	VMOVDQU        X3, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X2, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X7, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X4, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X5, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X6, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X8, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X0, (R9)
+	ADDQ           SI, R9
+	ADDQ           $0x10, R8
+	SUBQ           $0x08, R10
 	JGE            loop4
 
 done3:
-	ADDQ $0x08, R9
-	ADDQ $0x10, AX
-	LEAQ (CX)(SI*8), CX
-	SUBQ $0x08, DX
+	ADDQ $0x08, R10
+	ADDQ $0x10, CX
+	LEAQ (DX)(DI*8), DX
+	SUBQ $0x08, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x08, DX
+	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
 
@@ -8584,41 +8661,55 @@ tail2:
 	RET
 
 // func transpose4By2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose4By2AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x08, DX
-	JL   done1
+	MOVQ    srcPitch+40(FP), AX
+	MOVQ    $0x00000100, CX
+	IMUL3Q  $0x08, AX, AX
+	MOVQ    rows+16(FP), DX
+	CMPQ    DX, $0x40
+	CMOVQLT CX, AX
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), DX
+	MOVQ    cols+24(FP), BX
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	SUBQ    $0x08, BX
+	JL      done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x04, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x04, R10
 	JL   done3
 
 loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y2
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y3
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y0, Y0
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y1, Y1
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y2, Y2
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y3, Y3
-	ADDQ           SI, R10
+	MOVQ           R8, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y1
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y2
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y3
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y0, Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y1, Y1
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y2, Y2
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y3, Y3
+	ADDQ           DI, R11
 	VPUNPCKLDQ     Y2, Y0, Y4
 	VPUNPCKHDQ     Y2, Y0, Y0
 	VPUNPCKLDQ     Y3, Y1, Y2
@@ -8627,58 +8718,68 @@ loop4:
 	VPUNPCKHDQ     Y2, Y4, Y2
 	VPUNPCKLDQ     Y1, Y0, Y4
 	VPUNPCKHDQ     Y1, Y0, Y0
-	VMOVDQU        Y3, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y4, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x04, R9
+	VMOVDQU        Y3, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y2, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y4, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y0, (R9)
+	ADDQ           SI, R9
+	ADDQ           $0x10, R8
+	SUBQ           $0x04, R10
 	JGE            loop4
 
 done3:
-	ADDQ $0x04, R9
-	ADDQ $0x20, AX
-	LEAQ (CX)(SI*8), CX
-	SUBQ $0x08, DX
+	ADDQ $0x04, R10
+	ADDQ $0x20, CX
+	LEAQ (DX)(DI*8), DX
+	SUBQ $0x08, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x08, DX
+	ADDQ $0x08, BX
 	VZEROUPPER
 	RET
 
 // func transpose4By1AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose4By1AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x04, DX
-	JL   done1
+	MOVQ    srcPitch+40(FP), AX
+	MOVQ    $0x00000100, CX
+	IMUL3Q  $0x04, AX, AX
+	MOVQ    rows+16(FP), DX
+	CMPQ    DX, $0x40
+	CMOVQLT CX, AX
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), DX
+	MOVQ    cols+24(FP), BX
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	SUBQ    $0x04, BX
+	JL      done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x04, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x04, R10
 	JL   done3
 
 loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y2
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y3
-	ADDQ           SI, R10
+	MOVQ           R8, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y1
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y2
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y3
+	ADDQ           DI, R11
 	VPUNPCKLDQ     Y2, Y0, Y4
 	VPUNPCKHDQ     Y2, Y0, Y0
 	VPUNPCKLDQ     Y3, Y1, Y2
@@ -8687,27 +8788,27 @@ loop4:
 	VPUNPCKHDQ     Y2, Y4, Y2
 	VPUNPCKLDQ     Y1, Y0, Y4
 	VPUNPCKHDQ     Y1, Y0, Y0
-	VMOVDQU        X3, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X4, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x04, R9
+	VMOVDQU        X3, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X2, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X4, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X0, (R9)
+	ADDQ           SI, R9
+	ADDQ           $0x10, R8
+	SUBQ           $0x04, R10
 	JGE            loop4
 
 done3:
-	ADDQ $0x04, R9
-	ADDQ $0x10, AX
-	LEAQ (CX)(SI*4), CX
-	SUBQ $0x04, DX
+	ADDQ $0x04, R10
+	ADDQ $0x10, CX
+	LEAQ (DX)(DI*4), DX
+	SUBQ $0x04, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x04, DX
+	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
 
@@ -8794,98 +8895,116 @@ tail2:
 	RET
 
 // func transpose8By2AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose8By2AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x04, DX
-	JL   done1
+	MOVQ    srcPitch+40(FP), AX
+	MOVQ    $0x00000100, CX
+	IMUL3Q  $0x04, AX, AX
+	MOVQ    rows+16(FP), DX
+	CMPQ    DX, $0x20
+	CMOVQLT CX, AX
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), DX
+	MOVQ    cols+24(FP), BX
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	SUBQ    $0x04, BX
+	JL      done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x02, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x02, R10
 	JL   done3
 
 loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y0, Y0
-	ADDQ           SI, R10
-	VINSERTI128    $0x01, (R10), Y1, Y1
-	ADDQ           SI, R10
+	MOVQ           R8, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y1
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y0, Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VINSERTI128    $0x01, (R11), Y1, Y1
+	ADDQ           DI, R11
 	VPUNPCKLQDQ    Y1, Y0, Y2
 	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVDQU        Y2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        Y0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x02, R9
+	VMOVDQU        Y2, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        Y0, (R9)
+	ADDQ           SI, R9
+	ADDQ           $0x10, R8
+	SUBQ           $0x02, R10
 	JGE            loop4
 
 done3:
-	ADDQ $0x02, R9
-	ADDQ $0x20, AX
-	LEAQ (CX)(SI*4), CX
-	SUBQ $0x04, DX
+	ADDQ $0x02, R10
+	ADDQ $0x20, CX
+	LEAQ (DX)(DI*4), DX
+	SUBQ $0x04, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x04, DX
+	ADDQ $0x04, BX
 	VZEROUPPER
 	RET
 
 // func transpose8By1AVX2(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose8By1AVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x02, DX
-	JL   done1
+	MOVQ    srcPitch+40(FP), AX
+	MOVQ    $0x00000100, CX
+	IMUL3Q  $0x02, AX, AX
+	MOVQ    rows+16(FP), DX
+	CMPQ    DX, $0x20
+	CMOVQLT CX, AX
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), DX
+	MOVQ    cols+24(FP), BX
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	SUBQ    $0x02, BX
+	JL      done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x02, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x02, R10
 	JL   done3
 
 loop4:
-	MOVQ           DI, R10
-	VBROADCASTI128 (R10), Y0
-	ADDQ           SI, R10
-	VBROADCASTI128 (R10), Y1
-	ADDQ           SI, R10
+	MOVQ           R8, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y0
+	ADDQ           DI, R11
+	PREFETCHT0     (R11)(AX*1)
+	VBROADCASTI128 (R11), Y1
+	ADDQ           DI, R11
 	VPUNPCKLQDQ    Y1, Y0, Y2
 	VPUNPCKHQDQ    Y1, Y0, Y0
-	VMOVDQU        X2, (R8)
-	ADDQ           BX, R8
-	VMOVDQU        X0, (R8)
-	ADDQ           BX, R8
-	ADDQ           $0x10, DI
-	SUBQ           $0x02, R9
+	VMOVDQU        X2, (R9)
+	ADDQ           SI, R9
+	VMOVDQU        X0, (R9)
+	ADDQ           SI, R9
+	ADDQ           $0x10, R8
+	SUBQ           $0x02, R10
 	JGE            loop4
 
 done3:
-	ADDQ $0x02, R9
-	ADDQ $0x10, AX
-	LEAQ (CX)(SI*2), CX
-	SUBQ $0x02, DX
+	ADDQ $0x02, R10
+	ADDQ $0x10, CX
+	LEAQ (DX)(DI*2), DX
+	SUBQ $0x02, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x02, DX
+	ADDQ $0x02, BX
 	VZEROUPPER
 	RET
 

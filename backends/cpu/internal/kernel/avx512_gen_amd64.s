@@ -795,153 +795,223 @@ DATA constant8<>+56(SB)/8, $0x0000000000000007
 GLOBL constant8<>(SB), RODATA|NOPTR, $64
 
 // func transpose1By4AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose1By4AVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x40, DX
-	JL   done1
+	MOVQ    srcPitch+40(FP), AX
+	MOVQ    $0x00000100, CX
+	IMUL3Q  $0x40, AX, AX
+	MOVQ    rows+16(FP), DX
+	CMPQ    DX, $+256
+	CMOVQLT CX, AX
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), DX
+	MOVQ    cols+24(FP), BX
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	SUBQ    $0x40, BX
+	JL      done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x10, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x10, R10
 	JL   done3
 
 loop4:
-	MOVQ            DI, R10
-	VBROADCASTI32X4 (R10), Z0
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z1
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z2
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z3
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z4
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z5
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z6
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z7
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z8
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z9
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z10
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z11
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z12
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z13
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z14
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z15
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z0, Z0
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z1, Z1
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z2, Z2
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z3, Z3
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z4, Z4
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z5, Z5
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z6, Z6
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z7, Z7
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z8, Z8
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z9, Z9
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z10, Z10
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z11, Z11
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z12, Z12
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z13, Z13
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z14, Z14
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x01, (R10), Z15, Z15
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z0, Z0
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z1, Z1
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z2, Z2
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z3, Z3
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z4, Z4
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z5, Z5
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z6, Z6
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z7, Z7
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z8, Z8
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z9, Z9
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z10, Z10
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z11, Z11
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z12, Z12
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z13, Z13
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z14, Z14
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x02, (R10), Z15, Z15
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z0, Z0
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z1, Z1
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z2, Z2
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z3, Z3
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z4, Z4
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z5, Z5
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z6, Z6
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z7, Z7
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z8, Z8
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z9, Z9
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z10, Z10
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z11, Z11
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z12, Z12
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z13, Z13
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z14, Z14
-	ADDQ            SI, R10
-	VINSERTI32X4    $0x03, (R10), Z15, Z15
-	ADDQ            SI, R10
+	MOVQ            R8, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z0
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z1
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z2
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z3
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z4
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z5
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z6
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z7
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z8
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z9
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z10
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z11
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z12
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z13
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z14
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z15
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z0, Z0
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z1, Z1
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z2, Z2
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z3, Z3
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z4, Z4
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z5, Z5
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z6, Z6
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z7, Z7
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z8, Z8
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z9, Z9
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z10, Z10
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z11, Z11
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z12, Z12
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z13, Z13
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z14, Z14
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x01, (R11), Z15, Z15
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z0, Z0
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z1, Z1
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z2, Z2
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z3, Z3
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z4, Z4
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z5, Z5
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z6, Z6
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z7, Z7
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z8, Z8
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z9, Z9
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z10, Z10
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z11, Z11
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z12, Z12
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z13, Z13
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z14, Z14
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x02, (R11), Z15, Z15
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z0, Z0
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z1, Z1
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z2, Z2
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z3, Z3
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z4, Z4
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z5, Z5
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z6, Z6
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z7, Z7
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z8, Z8
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z9, Z9
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z10, Z10
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z11, Z11
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z12, Z12
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z13, Z13
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z14, Z14
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VINSERTI32X4    $0x03, (R11), Z15, Z15
+	ADDQ            DI, R11
 	VPUNPCKLBW      Z8, Z0, Z16
 	VPUNPCKHBW      Z8, Z0, Z0
 	VPUNPCKLBW      Z9, Z1, Z8
@@ -1006,113 +1076,135 @@ loop4:
 	VPUNPCKHBW      Z14, Z16, Z14
 	VPUNPCKLBW      Z1, Z0, Z16
 	VPUNPCKHBW      Z1, Z0, Z0
-	VMOVDQU64       Z3, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z2, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z7, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z4, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z5, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z6, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z15, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z8, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z9, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z10, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z11, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z12, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z13, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z14, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z16, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       Z0, (R8)
-	ADDQ            BX, R8
-	ADDQ            $0x10, DI
-	SUBQ            $0x10, R9
+	VMOVDQU64       Z3, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z2, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z7, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z4, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z5, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z6, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z15, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z8, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z9, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z10, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z11, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z12, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z13, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z14, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z16, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       Z0, (R9)
+	ADDQ            SI, R9
+	ADDQ            $0x10, R8
+	SUBQ            $0x10, R10
 	JGE             loop4
 
 done3:
-	ADDQ $0x10, R9
-	ADDQ $0x40, AX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	SUBQ $0x40, DX
+	ADDQ $0x10, R10
+	ADDQ $0x40, CX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	SUBQ $0x40, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x40, DX
+	ADDQ $0x40, BX
 	VZEROUPPER
 	RET
 
 // func transpose1By1AVX512(dst uintptr, src uintptr, rows int, cols int, dstPitch int, srcPitch int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·transpose1By1AVX512(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+24(FP), DX
-	MOVQ dstPitch+32(FP), BX
-	MOVQ srcPitch+40(FP), SI
-	SUBQ $0x10, DX
-	JL   done1
+	MOVQ    srcPitch+40(FP), AX
+	MOVQ    $0x00000100, CX
+	IMUL3Q  $0x10, AX, AX
+	MOVQ    rows+16(FP), DX
+	CMPQ    DX, $+256
+	CMOVQLT CX, AX
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), DX
+	MOVQ    cols+24(FP), BX
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	SUBQ    $0x10, BX
+	JL      done1
 
 loop2:
-	MOVQ CX, DI
-	MOVQ AX, R8
-	MOVQ rows+16(FP), R9
-	SUBQ $0x10, R9
+	MOVQ DX, R8
+	MOVQ CX, R9
+	MOVQ rows+16(FP), R10
+	SUBQ $0x10, R10
 	JL   done3
 
 loop4:
-	MOVQ            DI, R10
-	VBROADCASTI32X4 (R10), Z0
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z1
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z2
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z3
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z4
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z5
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z6
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z7
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z8
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z9
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z10
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z11
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z12
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z13
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z14
-	ADDQ            SI, R10
-	VBROADCASTI32X4 (R10), Z15
-	ADDQ            SI, R10
+	MOVQ            R8, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z0
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z1
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z2
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z3
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z4
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z5
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z6
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z7
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z8
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z9
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z10
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z11
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z12
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z13
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z14
+	ADDQ            DI, R11
+	PREFETCHT0      (R11)(AX*1)
+	VBROADCASTI32X4 (R11), Z15
+	ADDQ            DI, R11
 	VPUNPCKLBW      Z8, Z0, Z16
 	VPUNPCKHBW      Z8, Z0, Z0
 	VPUNPCKLBW      Z9, Z1, Z8
@@ -1177,52 +1269,52 @@ loop4:
 	VPUNPCKHBW      Z14, Z16, Z14
 	VPUNPCKLBW      Z1, Z0, Z16
 	VPUNPCKHBW      Z1, Z0, Z0
-	VMOVDQU64       X3, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X2, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X7, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X4, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X5, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X6, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X15, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X8, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X9, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X10, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X11, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X12, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X13, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X14, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X16, (R8)
-	ADDQ            BX, R8
-	VMOVDQU64       X0, (R8)
-	ADDQ            BX, R8
-	ADDQ            $0x10, DI
-	SUBQ            $0x10, R9
+	VMOVDQU64       X3, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X2, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X7, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X4, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X5, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X6, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X15, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X8, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X9, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X10, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X11, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X12, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X13, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X14, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X16, (R9)
+	ADDQ            SI, R9
+	VMOVDQU64       X0, (R9)
+	ADDQ            SI, R9
+	ADDQ            $0x10, R8
+	SUBQ            $0x10, R10
 	JGE             loop4
 
 done3:
-	ADDQ $0x10, R9
-	ADDQ $0x10, AX
-	LEAQ (CX)(SI*8), CX
-	LEAQ (CX)(SI*8), CX
-	SUBQ $0x10, DX
+	ADDQ $0x10, R10
+	ADDQ $0x10, CX
+	LEAQ (DX)(DI*8), DX
+	LEAQ (DX)(DI*8), DX
+	SUBQ $0x10, BX
 	JGE  loop2
 
 done1:
-	ADDQ $0x10, DX
+	ADDQ $0x10, BX
 	VZEROUPPER
 	RET
 

@@ -14,6 +14,9 @@ const (
 	minClearBytes = 8 << 10
 )
 
+// MinPickedBytes is the shortest row of Table.PickRows.
+const MinPickedBytes = minMoveBytes
+
 // Block is a two-dimensional view of memory. Row and Col are strides in bytes.
 type Block struct {
 	Ptr      unsafe.Pointer
@@ -141,6 +144,12 @@ func move[T unsigned](dst, src unsafe.Pointer, n, dstStride, srcStride int) {
 	}
 	for ; n > 0; n, to, from = n-1, to+dstStride, from+srcStride {
 		*(*T)(unsafe.Add(dst, to)) = *(*T)(unsafe.Add(src, from))
+	}
+}
+
+func pickRows(dst, src unsafe.Pointer, offsets *int, rows, bytes, dstPitch, _ int) {
+	for r, offset := range unsafe.Slice(offsets, rows) {
+		copy(Slice[uint8](unsafe.Add(dst, r*dstPitch), bytes), Slice[uint8](unsafe.Add(src, offset), bytes))
 	}
 }
 

@@ -48,6 +48,10 @@ type Table struct {
 	// Meanwhile it loads as many bytes from the first three addresses of a Prefetch at ahead.
 	Stream func(dst, src, ahead unsafe.Pointer, bytes int)
 
+	// PickRows copies rows of at least MinPickedBytes from their offsets in src, and meanwhile
+	// loads those that come lead later. The last lead offsets need not be valid.
+	PickRows func(dst, src unsafe.Pointer, offsets *int, rows, bytes, dstPitch, lead int)
+
 	// The data movers behind Copy, where there are any. Each takes rows of at
 	// least minMoveBytes, or with masksMoves, all but the reversers any row.
 	masksMoves bool
@@ -70,7 +74,7 @@ type Table struct {
 }
 
 func newPortable() *Table {
-	t := &Table{ISA: "portable", VectorBytes: 32}
+	t := &Table{ISA: "portable", VectorBytes: 32, PickRows: pickRows}
 	t.addPortableOps()
 	t.addPortableStructure()
 	t.addPortableFolds()

@@ -15,6 +15,7 @@ const (
 
 func moveKernels() {
 	copyRowsKernel()
+	pickRowsKernel()
 	rampKernel()
 	anyBitsKernel()
 	streamKernel()
@@ -128,6 +129,24 @@ func eachRow(move func(dst, src, bytes reg.Register)) {
 	finish()
 }
 
+func pickRowsKernel() {
+	register("t.PickRows = %s", function("pickRows", "func(dst, src pointer, offsets *int, rows, bytes, dstPitch, lead int)"))
+	dst, src, offsets, bytes, dstPitch, lead := param("dst"), param("src"), param("offsets"), param("bytes"), param("dstPitch"), param("lead")
+	countDown(param("rows"), func() {
+		row, ahead := copyOf(at(offsets)), copyOf(at(offsets).Idx(lead, 8))
+		build.ADDQ(src, row)
+		build.ADDQ(src, ahead)
+		build.PREFETCHT0(at(ahead))
+		eachVector(bytes, func(offset reg.Register) {
+			build.PREFETCHT0(at(ahead).Idx(offset, 1).Offset(vectorBytes - 1))
+			assign(at(dst).Idx(offset, 1), fresh(at(row).Idx(offset, 1)))
+		})
+		build.ADDQ(dstPitch, dst)
+		build.ADDQ(imm(8), offsets)
+	})
+	finish()
+}
+
 func rampKernel() {
 	register("t.ramp = %s", function("ramp", "func(dst pointer, start, step int64, n int)"))
 	dst, step, i := param("dst"), broadcastWord(param("step")), zeroed()
@@ -158,9 +177,11 @@ func transposeKernel(t lanes, squares int) {
 	name := function(fmt.Sprint("transpose", t.size, "By", squares), transposerSignature)
 	register("t.transposers[%d] = append(t.transposers[%[1]d], transposer{%s, %d, %d})", t.size, name, side, squares*side)
 	suffix := map[int]string{1: "BW", 2: "WD", 4: "DQ", 8: "QDQ"}[t.size]
+	ahead := tilesAhead(squares*side, 256/t.size)
 	eachTile(t, side, squares*side, func(from, to, srcPitch, dstPitch reg.Register) {
 		lines := make([]vec, side)
 		for i := range squares * side {
+			build.PREFETCHT0(at(from).Idx(ahead, 1))
 			if i < side {
 				lines[i] = emit(byISA("VBROADCASTI128", "VBROADCASTI32X4"), at(from))
 			} else {
@@ -176,6 +197,16 @@ func transposeKernel(t lanes, squares int) {
 			build.ADDQ(dstPitch, to)
 		}
 	})
+}
+
+// tilesAhead is the distance to what a transposer reads later. A panel of at least tall rows goes
+// on with the next columns, and a lower one further along the same.
+func tilesAhead(width, tall int) reg.Register {
+	ahead, near := param("srcPitch"), copyOf(operand.U32(256))
+	build.IMUL3Q(imm(width), ahead, ahead)
+	build.CMPQ(param("rows"), imm(tall))
+	build.CMOVQLT(near, ahead)
+	return ahead
 }
 
 // shuffled transposes lines by interleaving their first half with their second, once for each bit of their number.

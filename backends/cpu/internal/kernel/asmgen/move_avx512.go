@@ -153,11 +153,7 @@ func lineTransposeKernel(t lanes) {
 	register("t.transposers[%d] = append([]transposer{{%s, %d, %[3]d}}, t.transposers[%[1]d]...)", t.size, name, side)
 	alternate := func(first int) vec { return t.permutation(func(i int) int { return first + i/2 + i%2*side }) }
 	low, high := alternate(0), alternate(side/2)
-	// A tall panel goes on with the next columns, and a low one further along the same.
-	ahead, near := param("srcPitch"), copyOf(operand.U32(4*vectorBytes))
-	build.IMUL3Q(imm(side), ahead, ahead)
-	build.CMPQ(param("rows"), imm(4*side))
-	build.CMOVQLT(near, ahead)
+	ahead := tilesAhead(side, 4*side)
 	eachTile(t, side, side, func(from, to, srcPitch, dstPitch reg.Register) {
 		lines := make([]vec, side)
 		for i := range lines {
