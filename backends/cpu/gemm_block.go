@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/orthant-go/orthant/backends/cpu/internal/kernel"
+	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/lower"
 	"github.com/orthant-go/orthant/internal/number"
 )
@@ -18,6 +19,8 @@ type gemmWorker struct {
 	// loaded is the part of b that strip points at.
 	loaded typedBlock
 	finish lower.Map
+	// rowBiases, if not nil, is for the strips to add to the block's rows.
+	rowBiases unsafe.Pointer
 }
 
 var gemmWorkers recycler[gemmWorker]
@@ -76,7 +79,11 @@ func (w *gemmWorker) block(a, b, c typedBlock, row, col, m, n int) {
 		}
 	}
 	w.strip.Alpha, w.strip.Beta, w.strip.CPitch = w.alpha, w.beta, sums.Row
+	finishes := w.finishesInStrips()
 	for k := 0; k < w.K; k += w.depth {
+		if finishes && k+w.depth >= w.K {
+			w.armEpilogue(row, col)
+		}
 		if depth := min(w.depth, w.K-k); w.dots {
 			w.addDots(a.from(0, k), b.from(k, 0), sums, m, n, depth)
 		} else {
@@ -85,7 +92,9 @@ func (w *gemmWorker) block(a, b, c typedBlock, row, col, m, n int) {
 		}
 		w.strip.Beta = w.one
 	}
+	w.strip.RowBias, w.strip.ColumnBias, w.strip.Rectifies, w.rowBiases = nil, nil, 0, nil
 	switch {
+	case finishes:
 	case w.HasEpilogue():
 		bias := w.Bias
 		bias.Offset += row*bias.Strides[0] + col*bias.Strides[1]
@@ -95,6 +104,29 @@ func (w *gemmWorker) block(a, b, c typedBlock, row, col, m, n int) {
 		clear(w.finish.Operands) // so that the bias can be found dropped
 	case sums != c:
 		w.convert(c, sums, m, n)
+	}
+}
+
+// finishesInStrips reports an epilogue that the micro-kernel can apply to the sums in its registers.
+func (p *gemmPlan) finishesInStrips() bool {
+	if !p.HasEpilogue() || !p.Finishes || p.dots || !p.writesInPlace() || p.Divisor != 0 || p.Activation != device.OpInput && p.Activation != device.OpReLU {
+		return false
+	}
+	strides := [2]int(p.Bias.Strides[:2])
+	return p.Bias.Mem == nil || strides == [2]int{0, 1} || strides == [2]int{1, 0}
+}
+
+// armEpilogue has the strips finish the block at (row, col).
+func (w *gemmWorker) armEpilogue(row, col int) {
+	if w.Activation == device.OpReLU {
+		w.strip.Rectifies = 1
+	}
+	switch {
+	case w.Bias.Mem == nil:
+	case w.Bias.Strides[0] == 1:
+		w.rowBiases = element(&w.Bias, w.Bias.Offset+row)
+	default:
+		w.strip.ColumnBias = element(&w.Bias, w.Bias.Offset+col)
 	}
 }
 
@@ -139,6 +171,9 @@ func (w *gemmWorker) addStrips(a, c typedBlock, m, depth int) {
 		for row := 0; row < count; {
 			height := stripHeight(count-row, w.Rows)
 			s.A, s.C = rows.At(row, 0), c.At(top+row, 0)
+			if w.rowBiases != nil {
+				s.RowBias = unsafe.Add(w.rowBiases, (top+row)*w.wide.Size())
+			}
 			w.Strips[height](s)
 			row += height
 		}

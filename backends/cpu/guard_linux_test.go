@@ -80,6 +80,7 @@ func guarded[T matrix.Element](t *testing.T, regions [][]byte, atEnd bool, cols 
 		holds(c.Step(1, 2), 1, c.Step(1, 2).Assign(ones(1, rows, (cols+1)/2)))
 		holds(a.Lazy().Sub(ones(1, cols)).Square().Sum(1), 0)
 		holds(a.Lazy().Square().Sum(1), cols)
+		holds(a.Lazy().Mul(ones(1, cols)).Sum(1), cols)
 		holds(a.Sum(0), rows)
 		holds(a.CumSum(0).Max(0), rows)
 		holds(matrix.Cast[T](matrix.Concat(0, a.ArgMax(0), a.ArgMin(1))), 0)
@@ -91,6 +92,7 @@ func guarded[T matrix.Element](t *testing.T, regions [][]byte, atEnd bool, cols 
 		holds(pixels.Conv(ones(1, cols, 1, 1, 1), depthwise), 1)
 		holds(matrix.ConvBackwardFilter(pixels, pixels, []int{cols, 1, 1, 1}, depthwise), rows)
 		if a.DType().Is(device.Floating) {
+			holds(nn.Linear(ones(0, rows, 3), ones(1, cols, 3), ones(2, cols), matrix.ReLU), 4)
 			holds(nn.LogSoftmax(a, 1).Lazy().Sub(nn.LogSoftmax(b, 1)).Eval(), 0)
 		}
 

@@ -26,7 +26,7 @@ type reduction struct {
 	tiling
 	fold              kernel.FoldFunc
 	values, positions *device.Memory
-	// other is what the fold first subtracts, if anything.
+	// other is what the fold first subtracts or multiplies by, if anything.
 	other          *device.Operand
 	outputs, parts int
 	byRows         bool
@@ -143,14 +143,7 @@ func (r *reduction) planAlongRows() {
 	if r.fold = folds.Rows; r.Indices != nil {
 		r.fold = folds.LocateRows
 	}
-	// Distances, norms and variances end in a square, which then needs no pass of its own.
-	if top := len(r.Steps) - 1; r.Steps[top].Op == device.OpSquare && int(r.Steps[top].Args[0]) == top-1 && folds.SquareRows != nil {
-		r.fold, r.Steps = folds.SquareRows, r.Steps[:top]
-		if sub := r.Steps[top-1]; sub.Op == device.OpSub && folds.DistanceRows != nil &&
-			int(sub.Args[0]) == top-3 && int(sub.Args[1]) == top-2 && r.Steps[top-2].Op == device.OpInput {
-			r.fold, r.other, r.Steps = folds.DistanceRows, &r.Operands[r.Steps[top-2].Args[0]], r.Steps[:top-2]
-		}
-	}
+	r.absorbLastSteps(folds)
 	r.tiling = newTiling(&r.Space, rowAxisFor(&r.Space), last, widestType(&r.Program))
 	if len(r.Steps) == len(r.Operands) && !r.flat && !r.transposes {
 		// One step leaves room in L1 for longer runs.
@@ -163,6 +156,32 @@ func (r *reduction) planAlongRows() {
 	}
 	if r.lineLen, r.partLen = r.Shape[last], r.cols; r.readsInPlace(last) && r.other == nil && r.lineLen > 8*r.partLen {
 		r.rows, r.cols = 1, min(max(r.lineLen/r.partLen/32, 4), partsAtOnce)*r.partLen
+	}
+}
+
+// absorbLastSteps leaves to the fold the square or product that ends a distance, a norm, a variance or a dot product.
+func (r *reduction) absorbLastSteps(folds *kernel.Fold) {
+	top := len(r.Steps) - 1
+	last := r.Steps[top]
+	inputAt := func(step int) *device.Operand {
+		if r.Steps[step].Op != device.OpInput {
+			return nil
+		}
+		return &r.Operands[r.Steps[step].Args[0]]
+	}
+	// endsInInput reports a step's arguments as the two before it, the second an input.
+	endsInInput := func(step int) bool {
+		return int(r.Steps[step].Args[0]) == step-2 && int(r.Steps[step].Args[1]) == step-1 && inputAt(step-1) != nil
+	}
+	switch {
+	case last.Op == device.OpSquare && int(last.Args[0]) == top-1 && folds.SquareRows != nil:
+		if r.Steps[top-1].Op == device.OpSub && folds.DistanceRows != nil && endsInInput(top-1) {
+			r.fold, r.other, r.Steps = folds.DistanceRows, inputAt(top-2), r.Steps[:top-2]
+		} else {
+			r.fold, r.Steps = folds.SquareRows, r.Steps[:top]
+		}
+	case last.Op == device.OpMul && folds.ProductRows != nil && endsInInput(top):
+		r.fold, r.other, r.Steps = folds.ProductRows, inputAt(top-1), r.Steps[:top-1]
 	}
 }
 

@@ -84,8 +84,8 @@ func testSoftmax(s *suite, dtype device.DType) {
 func testLinear(s *suite, dtype device.DType) {
 	for _, i := range s.rand.Perm(len(gemmShapes))[:min(s.cases(4), len(gemmShapes))] {
 		m, n, k := gemmShapes[i][0], gemmShapes[i][1], gemmShapes[i][2]
-		a, b := s.operand(dtype, choose(s, packed, transposed), []int{m, k}, s.plain(dtype)), s.operand(dtype, transposed, []int{k, n}, s.plain(dtype))
-		bias := s.operand(dtype, stepped, choose(s, []int{n}, []int{m, 1}), s.plain(dtype))
+		a, b := s.operand(dtype, choose(s, packed, transposed), []int{m, k}, s.plain(dtype)), s.operand(dtype, choose(s, packed, transposed, transposed), []int{k, n}, s.plain(dtype))
+		bias := s.operand(dtype, choose(s, packed, offset, stepped), choose(s, []int{n}, []int{m, 1}), s.plain(dtype))
 		sums := product(1, a.tensor, b.tensor, 0, s.operand(dtype, packed, []int{m, n}, nil).tensor)
 		s.expect(array.MatMulThen(a.view, b.view, dtype, array.Epilogue{Bias: bias.view, Activation: device.OpReLU}),
 			tabulate(dtype, sums.shape, func(i []int) value { return biasedReLU(dtype, sums.at(i), bias.at(i)) }), a, b, bias)

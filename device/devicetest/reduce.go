@@ -109,6 +109,26 @@ func (s *suite) checkFold(fold device.Fold, dtype device.DType, kind layoutKind,
 	}
 }
 
+// testSumsOfPairs has dot products and squared distances, which a backend may take in one step.
+func testSumsOfPairs(s *suite) {
+	for range s.cases(6) {
+		dtype, over := choose(s, s.types(device.Floating)...).Accumulator(), array.Over{Axes: choose(s, []int{1}, []int{1}, []int{0}, nil)}
+		shape := choose(s, []int{300, 37}, []int{3, 20001}, []int{31, 1067}, []int{5, 7})
+		draw := func() operand {
+			return s.operand(dtype, choose(s, packed, choose(s, allKinds...)), shape, s.plain(dtype))
+		}
+		a, b := draw(), draw()
+		check := func(terms array.Expr, term func(a, b float64) float64) {
+			want := tabulate(dtype, shape, func(i []int) value { return value{f: term(a.at(i).f, b.at(i).f)} })
+			s.expect(terms.Reduce(device.Sum, over), reduced(want, over, dtype, func(terms []value) value { return sumOf(dtype, terms) }), a, b)
+		}
+		check(a.expr().Mul(b.expr()), func(a, b float64) float64 { return a * b })
+		check(a.expr().Op(device.OpAbs).Mul(b.expr()), func(a, b float64) float64 { return math.Abs(a) * b })
+		check(array.Number(dtype, 3).Mul(b.expr()), func(_, b float64) float64 { return 3 * b })
+		check(a.expr().Sub(b.expr()).Op(device.OpSquare), func(a, b float64) float64 { return (a - b) * (a - b) })
+	}
+}
+
 func testReductions(s *suite) {
 	s.eachType(anyClass, func(s *suite, dtype device.DType) {
 		for fold := range device.NumFolds {
@@ -128,6 +148,7 @@ func testReductions(s *suite) {
 			}
 		})
 	}
+	s.run("pairs", testSumsOfPairs)
 	s.run("empty", func(s *suite) {
 		for fold := range device.NumFolds {
 			s.checkFold(fold, device.Float32, packed, []int{0, 3}, array.Over{Axes: []int{1}})

@@ -17,6 +17,8 @@ func (t *Table) addAssembly() {
 	}
 	t.Folds[device.Sum][device.Float32].DistanceRows = shortDistances[float32]
 	t.Folds[device.Sum][device.Float64].DistanceRows = shortDistances[float64]
+	t.Folds[device.Sum][device.Float32].ProductRows = shortProducts[float32]
+	t.Folds[device.Sum][device.Float64].ProductRows = shortProducts[float64]
 	addFolds[int8](t, device.Int8)
 	addFolds[uint8](t, device.Uint8)
 	addFolds[int16](t, device.Int16)
@@ -47,6 +49,7 @@ func (t *Table) widen(add func(*Table)) {
 			}
 			f.SquareRows = exceptShortRows(f.SquareRows, twin.SquareRows, lanes)
 			f.DistanceRows = exceptShortRows(f.DistanceRows, twin.DistanceRows, lanes)
+			f.ProductRows = exceptShortRows(f.ProductRows, twin.ProductRows, lanes)
 		}
 	}
 }
@@ -71,6 +74,16 @@ func shortDistances[T float](values, other, src unsafe.Pointer, rows, cols, pitc
 		from, sum := Slice[T](unsafe.Add(other, r*otherPitch), cols), T(0)
 		for i, v := range Slice[T](unsafe.Add(src, r*pitch), cols) {
 			sum += (v - from[i]) * (v - from[i])
+		}
+		Slice[T](values, rows)[r] = sum
+	}
+}
+
+func shortProducts[T float](values, other, src unsafe.Pointer, rows, cols, pitch, otherPitch int) {
+	for r := range rows {
+		factors, sum := Slice[T](unsafe.Add(other, r*otherPitch), cols), T(0)
+		for i, v := range Slice[T](unsafe.Add(src, r*pitch), cols) {
+			sum += v * factors[i]
 		}
 		Slice[T](values, rows)[r] = sum
 	}

@@ -556,6 +556,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].DistanceRows = foldSumDistanceRowsFloat32AVX2
+	t.Folds[device.Sum][device.Float32].ProductRows = foldSumProductRowsFloat32AVX2
 	t.Folds[device.Prod][device.Float32].Rows = foldProdRowsFloat32AVX2
 	t.Folds[device.Prod][device.Float32].Columns = foldProdColumnsFloat32AVX2
 	t.Folds[device.Max][device.Float32].Rows = foldMaxRowsFloat32AVX2
@@ -571,6 +572,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Sum][device.Float64].Columns = foldSumColumnsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].SquareRows = foldSumSquareRowsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].DistanceRows = foldSumDistanceRowsFloat64AVX2
+	t.Folds[device.Sum][device.Float64].ProductRows = foldSumProductRowsFloat64AVX2
 	t.Folds[device.Prod][device.Float64].Rows = foldProdRowsFloat64AVX2
 	t.Folds[device.Prod][device.Float64].Columns = foldProdColumnsFloat64AVX2
 	t.Folds[device.Max][device.Float64].Rows = foldMaxRowsFloat64AVX2
@@ -606,6 +608,7 @@ func (t *Table) addAVX2() {
 	t.Gemm[device.Int64].IndirectStrips[4] = gemmIndirectStrips4Int64AVX2
 	t.Gemm[device.Int64].Dots = dotsInt64AVX2
 	t.Gemm[device.Float32].Rows, t.Gemm[device.Float32].Cols = 6, 16
+	t.Gemm[device.Float32].Finishes = true
 	t.Gemm[device.Float32].Strips[1] = gemmStrips1Float32AVX2
 	t.Gemm[device.Float32].IndirectStrips[1] = gemmIndirectStrips1Float32AVX2
 	t.Gemm[device.Float32].Strips[2] = gemmStrips2Float32AVX2
@@ -620,6 +623,7 @@ func (t *Table) addAVX2() {
 	t.Gemm[device.Float32].IndirectStrips[6] = gemmIndirectStrips6Float32AVX2
 	t.Gemm[device.Float32].Dots = dotsFloat32AVX2
 	t.Gemm[device.Float64].Rows, t.Gemm[device.Float64].Cols = 6, 8
+	t.Gemm[device.Float64].Finishes = true
 	t.Gemm[device.Float64].Strips[1] = gemmStrips1Float64AVX2
 	t.Gemm[device.Float64].IndirectStrips[1] = gemmIndirectStrips1Float64AVX2
 	t.Gemm[device.Float64].Strips[2] = gemmStrips2Float64AVX2
@@ -2306,6 +2310,9 @@ func foldSumSquareRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, c
 func foldSumDistanceRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func foldSumProductRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
 func foldProdRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2349,6 +2356,9 @@ func foldSumSquareRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, c
 
 //go:noescape
 func foldSumDistanceRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumProductRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
 func foldProdRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

@@ -32290,6 +32290,191 @@ done8:
 	VZEROUPPER
 	RET
 
+// func foldSumProductRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, MMX+
+TEXT ·foldSumProductRowsFloat32AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ pitch+40(FP), DI
+	MOVQ positions+8(FP), R8
+
+loop1:
+	MOVQ    R8, AX
+	SUBQ    DX, AX
+	MOVQ    firstRow+48(FP), R9
+	ADDQ    R9, R8
+	MOVQ    SI, R9
+	MOVQ    DX, R10
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
+	SUBQ    $+128, R9
+	JL      done2
+
+loop3:
+	PREFETCHT1  4096(R10)
+	PREFETCHT1  4096(R10)(AX*1)
+	PREFETCHT1  4160(R10)
+	PREFETCHT1  4160(R10)(AX*1)
+	VMOVDQU     (R10), Y4
+	VMOVDQU     (R10)(AX*1), Y5
+	VMULPS      Y5, Y4, Y4
+	VMOVDQU     32(R10), Y5
+	VMOVDQU     32(R10)(AX*1), Y6
+	VFMADD231PS Y6, Y5, Y4
+	VMOVDQU     64(R10), Y5
+	VMOVDQU     64(R10)(AX*1), Y6
+	VMULPS      Y6, Y5, Y5
+	VMOVDQU     96(R10), Y6
+	VMOVDQU     96(R10)(AX*1), Y7
+	VFMADD231PS Y7, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y0, Y0
+	VMOVDQU     Y0, Y0
+	PREFETCHT1  4224(R10)
+	PREFETCHT1  4224(R10)(AX*1)
+	PREFETCHT1  4288(R10)
+	PREFETCHT1  4288(R10)(AX*1)
+	VMOVDQU     128(R10), Y4
+	VMOVDQU     128(R10)(AX*1), Y5
+	VMULPS      Y5, Y4, Y4
+	VMOVDQU     160(R10), Y5
+	VMOVDQU     160(R10)(AX*1), Y6
+	VFMADD231PS Y6, Y5, Y4
+	VMOVDQU     192(R10), Y5
+	VMOVDQU     192(R10)(AX*1), Y6
+	VMULPS      Y6, Y5, Y5
+	VMOVDQU     224(R10), Y6
+	VMOVDQU     224(R10)(AX*1), Y7
+	VFMADD231PS Y7, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y1, Y1
+	VMOVDQU     Y1, Y1
+	PREFETCHT1  4352(R10)
+	PREFETCHT1  4352(R10)(AX*1)
+	PREFETCHT1  4416(R10)
+	PREFETCHT1  4416(R10)(AX*1)
+	VMOVDQU     256(R10), Y4
+	VMOVDQU     256(R10)(AX*1), Y5
+	VMULPS      Y5, Y4, Y4
+	VMOVDQU     288(R10), Y5
+	VMOVDQU     288(R10)(AX*1), Y6
+	VFMADD231PS Y6, Y5, Y4
+	VMOVDQU     320(R10), Y5
+	VMOVDQU     320(R10)(AX*1), Y6
+	VMULPS      Y6, Y5, Y5
+	VMOVDQU     352(R10), Y6
+	VMOVDQU     352(R10)(AX*1), Y7
+	VFMADD231PS Y7, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y2, Y2
+	VMOVDQU     Y2, Y2
+	PREFETCHT1  4480(R10)
+	PREFETCHT1  4480(R10)(AX*1)
+	PREFETCHT1  4544(R10)
+	PREFETCHT1  4544(R10)(AX*1)
+	VMOVDQU     384(R10), Y4
+	VMOVDQU     384(R10)(AX*1), Y5
+	VMULPS      Y5, Y4, Y4
+	VMOVDQU     416(R10), Y5
+	VMOVDQU     416(R10)(AX*1), Y6
+	VFMADD231PS Y6, Y5, Y4
+	VMOVDQU     448(R10), Y5
+	VMOVDQU     448(R10)(AX*1), Y6
+	VMULPS      Y6, Y5, Y5
+	VMOVDQU     480(R10), Y6
+	VMOVDQU     480(R10)(AX*1), Y7
+	VFMADD231PS Y7, Y6, Y5
+	VADDPS      Y5, Y4, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVDQU     Y3, Y3
+	ADDQ        $+512, R10
+	SUBQ        $+128, R9
+	JGE         loop3
+
+done2:
+	ADDQ $+128, R9
+	SUBQ $0x20, R9
+	JL   done4
+
+loop5:
+	VMOVDQU (R10), Y4
+	VMOVDQU (R10)(AX*1), Y5
+	VMULPS  Y5, Y4, Y4
+	VMOVDQU 32(R10), Y5
+	VMOVDQU 32(R10)(AX*1), Y6
+	VMULPS  Y6, Y5, Y5
+	VMOVDQU 64(R10), Y6
+	VMOVDQU 64(R10)(AX*1), Y7
+	VMULPS  Y7, Y6, Y6
+	VMOVDQU 96(R10), Y7
+	VMOVDQU 96(R10)(AX*1), Y8
+	VMULPS  Y8, Y7, Y7
+	VADDPS  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	VADDPS  Y5, Y1, Y1
+	VMOVDQU Y1, Y1
+	VADDPS  Y6, Y2, Y2
+	VMOVDQU Y2, Y2
+	VADDPS  Y7, Y3, Y3
+	VMOVDQU Y3, Y3
+	ADDQ    $+128, R10
+	SUBQ    $0x20, R9
+	JGE     loop5
+
+done4:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   done6
+
+loop7:
+	VMOVDQU (R10), Y4
+	VMOVDQU (R10)(AX*1), Y5
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $0x20, R10
+	SUBQ    $0x08, R9
+	JGE     loop7
+
+done6:
+	ADDQ      $0x08, R9
+	JZ        done8
+	LEAQ      (DX)(SI*4), R10
+	VMOVDQU   -32(R10), Y4
+	VMOVDQU   -32(R10)(AX*1), Y5
+	VMULPS    Y5, Y4, Y4
+	NEGQ      R9
+	LEAQ      8(R9), AX
+	LEAQ      constant827<>+32(SB), R9
+	NEGQ      AX
+	LEAQ      (R9)(AX*4), AX
+	VMOVDQU   (AX), Y5
+	VBLENDVPS Y5, constant704<>+0(SB), Y4, Y4
+	VADDPS    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done8:
+	VADDPS     Y1, Y0, Y0
+	VADDPS     Y3, Y2, Y1
+	VADDPS     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VPSHUFD    $0xb1, Y0, Y1
+	VADDPS     Y1, Y0, Y0
+	VMOVD      X0, (CX)
+	ADDQ       $0x04, CX
+	ADDQ       DI, DX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func foldProdRowsFloat32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldProdRowsFloat32AVX2(SB), NOSPLIT, $0-56
@@ -33901,6 +34086,189 @@ done8:
 	VZEROUPPER
 	RET
 
+// func foldSumProductRowsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, MMX+
+TEXT ·foldSumProductRowsFloat64AVX2(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ pitch+40(FP), DI
+	MOVQ positions+8(FP), R8
+
+loop1:
+	MOVQ    R8, AX
+	SUBQ    DX, AX
+	MOVQ    firstRow+48(FP), R9
+	ADDQ    R9, R8
+	MOVQ    SI, R9
+	MOVQ    DX, R10
+	VMOVDQU constant704<>+0(SB), Y0
+	VMOVDQU constant704<>+0(SB), Y1
+	VMOVDQU constant704<>+0(SB), Y2
+	VMOVDQU constant704<>+0(SB), Y3
+	SUBQ    $0x40, R9
+	JL      done2
+
+loop3:
+	PREFETCHT1  4096(R10)
+	PREFETCHT1  4096(R10)(AX*1)
+	PREFETCHT1  4160(R10)
+	PREFETCHT1  4160(R10)(AX*1)
+	VMOVDQU     (R10), Y4
+	VMOVDQU     (R10)(AX*1), Y5
+	VMULPD      Y5, Y4, Y4
+	VMOVDQU     32(R10), Y5
+	VMOVDQU     32(R10)(AX*1), Y6
+	VFMADD231PD Y6, Y5, Y4
+	VMOVDQU     64(R10), Y5
+	VMOVDQU     64(R10)(AX*1), Y6
+	VMULPD      Y6, Y5, Y5
+	VMOVDQU     96(R10), Y6
+	VMOVDQU     96(R10)(AX*1), Y7
+	VFMADD231PD Y7, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y0, Y0
+	VMOVDQU     Y0, Y0
+	PREFETCHT1  4224(R10)
+	PREFETCHT1  4224(R10)(AX*1)
+	PREFETCHT1  4288(R10)
+	PREFETCHT1  4288(R10)(AX*1)
+	VMOVDQU     128(R10), Y4
+	VMOVDQU     128(R10)(AX*1), Y5
+	VMULPD      Y5, Y4, Y4
+	VMOVDQU     160(R10), Y5
+	VMOVDQU     160(R10)(AX*1), Y6
+	VFMADD231PD Y6, Y5, Y4
+	VMOVDQU     192(R10), Y5
+	VMOVDQU     192(R10)(AX*1), Y6
+	VMULPD      Y6, Y5, Y5
+	VMOVDQU     224(R10), Y6
+	VMOVDQU     224(R10)(AX*1), Y7
+	VFMADD231PD Y7, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y1, Y1
+	VMOVDQU     Y1, Y1
+	PREFETCHT1  4352(R10)
+	PREFETCHT1  4352(R10)(AX*1)
+	PREFETCHT1  4416(R10)
+	PREFETCHT1  4416(R10)(AX*1)
+	VMOVDQU     256(R10), Y4
+	VMOVDQU     256(R10)(AX*1), Y5
+	VMULPD      Y5, Y4, Y4
+	VMOVDQU     288(R10), Y5
+	VMOVDQU     288(R10)(AX*1), Y6
+	VFMADD231PD Y6, Y5, Y4
+	VMOVDQU     320(R10), Y5
+	VMOVDQU     320(R10)(AX*1), Y6
+	VMULPD      Y6, Y5, Y5
+	VMOVDQU     352(R10), Y6
+	VMOVDQU     352(R10)(AX*1), Y7
+	VFMADD231PD Y7, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y2, Y2
+	VMOVDQU     Y2, Y2
+	PREFETCHT1  4480(R10)
+	PREFETCHT1  4480(R10)(AX*1)
+	PREFETCHT1  4544(R10)
+	PREFETCHT1  4544(R10)(AX*1)
+	VMOVDQU     384(R10), Y4
+	VMOVDQU     384(R10)(AX*1), Y5
+	VMULPD      Y5, Y4, Y4
+	VMOVDQU     416(R10), Y5
+	VMOVDQU     416(R10)(AX*1), Y6
+	VFMADD231PD Y6, Y5, Y4
+	VMOVDQU     448(R10), Y5
+	VMOVDQU     448(R10)(AX*1), Y6
+	VMULPD      Y6, Y5, Y5
+	VMOVDQU     480(R10), Y6
+	VMOVDQU     480(R10)(AX*1), Y7
+	VFMADD231PD Y7, Y6, Y5
+	VADDPD      Y5, Y4, Y4
+	VADDPD      Y4, Y3, Y3
+	VMOVDQU     Y3, Y3
+	ADDQ        $+512, R10
+	SUBQ        $0x40, R9
+	JGE         loop3
+
+done2:
+	ADDQ $0x40, R9
+	SUBQ $0x10, R9
+	JL   done4
+
+loop5:
+	VMOVDQU (R10), Y4
+	VMOVDQU (R10)(AX*1), Y5
+	VMULPD  Y5, Y4, Y4
+	VMOVDQU 32(R10), Y5
+	VMOVDQU 32(R10)(AX*1), Y6
+	VMULPD  Y6, Y5, Y5
+	VMOVDQU 64(R10), Y6
+	VMOVDQU 64(R10)(AX*1), Y7
+	VMULPD  Y7, Y6, Y6
+	VMOVDQU 96(R10), Y7
+	VMOVDQU 96(R10)(AX*1), Y8
+	VMULPD  Y8, Y7, Y7
+	VADDPD  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VMOVDQU Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VMOVDQU Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	VMOVDQU Y3, Y3
+	ADDQ    $+128, R10
+	SUBQ    $0x10, R9
+	JGE     loop5
+
+done4:
+	ADDQ $0x10, R9
+	SUBQ $0x04, R9
+	JL   done6
+
+loop7:
+	VMOVDQU (R10), Y4
+	VMOVDQU (R10)(AX*1), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	VMOVDQU Y0, Y0
+	ADDQ    $0x20, R10
+	SUBQ    $0x04, R9
+	JGE     loop7
+
+done6:
+	ADDQ      $0x04, R9
+	JZ        done8
+	LEAQ      (DX)(SI*8), R10
+	VMOVDQU   -32(R10), Y4
+	VMOVDQU   -32(R10)(AX*1), Y5
+	VMULPD    Y5, Y4, Y4
+	NEGQ      R9
+	LEAQ      4(R9), AX
+	LEAQ      constant827<>+32(SB), R9
+	NEGQ      AX
+	LEAQ      (R9)(AX*8), AX
+	VMOVDQU   (AX), Y5
+	VBLENDVPD Y5, constant704<>+0(SB), Y4, Y4
+	VADDPD    Y4, Y0, Y0
+	VMOVDQU   Y0, Y0
+
+done8:
+	VADDPD     Y1, Y0, Y0
+	VADDPD     Y3, Y2, Y1
+	VADDPD     Y1, Y0, Y0
+	VPERM2I128 $0x01, Y0, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVQ      X0, (CX)
+	ADDQ       $0x08, CX
+	ADDQ       DI, DX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func foldProdRowsFloat64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldProdRowsFloat64AVX2(SB), NOSPLIT, $0-56
@@ -34947,7 +35315,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -34958,7 +35326,7 @@ scaled7:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -35035,7 +35403,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
@@ -35043,7 +35411,7 @@ scaled16:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -35119,7 +35487,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -35128,7 +35496,7 @@ scaled22:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
@@ -35226,7 +35594,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -35238,7 +35606,7 @@ scaled30:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -35459,7 +35827,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -35488,7 +35856,7 @@ scaled7:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), SI
 
-store8:
+skip8:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -35592,7 +35960,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -35603,7 +35971,7 @@ scaled15:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), SI
 
-store16:
+skip16:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -35683,7 +36051,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
@@ -35691,7 +36059,7 @@ scaled24:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -35770,7 +36138,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (BX), Y2
@@ -35779,7 +36147,7 @@ scaled30:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
@@ -35880,7 +36248,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -35892,7 +36260,7 @@ scaled38:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (BX), Y0
@@ -36032,7 +36400,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -36050,7 +36418,7 @@ scaled7:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -36150,7 +36518,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -36162,7 +36530,7 @@ scaled16:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -36260,7 +36628,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -36274,7 +36642,7 @@ scaled22:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -36408,7 +36776,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -36428,7 +36796,7 @@ scaled30:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -36639,7 +37007,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -36669,7 +37037,7 @@ scaled7:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -36807,7 +37175,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -36825,7 +37193,7 @@ scaled15:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), DI
 
-store16:
+skip16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -36928,7 +37296,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -36940,7 +37308,7 @@ scaled24:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -37041,7 +37409,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y3
@@ -37055,7 +37423,7 @@ scaled30:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -37192,7 +37560,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -37212,7 +37580,7 @@ scaled38:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -37389,7 +37757,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -37414,7 +37782,7 @@ scaled7:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -37537,7 +37905,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -37553,7 +37921,7 @@ scaled16:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -37673,7 +38041,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -37692,7 +38060,7 @@ scaled22:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -37862,7 +38230,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -37890,7 +38258,7 @@ scaled30:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -38121,7 +38489,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -38155,7 +38523,7 @@ scaled7:
 	VPADDD       Y9, Y8, Y8
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -38328,7 +38696,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -38353,7 +38721,7 @@ scaled15:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), DI
 
-store16:
+skip16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -38479,7 +38847,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -38495,7 +38863,7 @@ scaled24:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -38618,7 +38986,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y4
@@ -38637,7 +39005,7 @@ scaled30:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -38810,7 +39178,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -38838,7 +39206,7 @@ scaled38:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -39056,7 +39424,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -39088,7 +39456,7 @@ scaled7:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -39237,7 +39605,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -39257,7 +39625,7 @@ scaled16:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -39402,7 +39770,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -39426,7 +39794,7 @@ scaled22:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -39635,7 +40003,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -39671,7 +40039,7 @@ scaled30:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -39896,7 +40264,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -39928,7 +40296,7 @@ scaled7:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -40081,7 +40449,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -40101,7 +40469,7 @@ scaled16:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -40250,7 +40618,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y5
@@ -40274,7 +40642,7 @@ scaled22:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -40487,7 +40855,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -40523,7 +40891,7 @@ scaled30:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -40778,7 +41146,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -40817,7 +41185,7 @@ scaled7:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -40989,7 +41357,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -41013,7 +41381,7 @@ scaled16:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -41180,7 +41548,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -41209,7 +41577,7 @@ scaled22:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -41454,7 +41822,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -41498,7 +41866,7 @@ scaled30:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -41760,7 +42128,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -41799,7 +42167,7 @@ scaled7:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -41975,7 +42343,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -41999,7 +42367,7 @@ scaled16:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -42170,7 +42538,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y6
@@ -42199,7 +42567,7 @@ scaled22:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -42448,7 +42816,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -42492,7 +42860,7 @@ scaled30:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -42784,7 +43152,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -42830,7 +43198,7 @@ scaled7:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -43025,7 +43393,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -43053,7 +43421,7 @@ scaled16:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -43242,7 +43610,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -43276,7 +43644,7 @@ scaled22:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -43557,7 +43925,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -43609,7 +43977,7 @@ scaled30:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -43908,7 +44276,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -43954,7 +44322,7 @@ scaled7:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -44153,7 +44521,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -44181,7 +44549,7 @@ scaled16:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -44374,7 +44742,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y7
@@ -44408,7 +44776,7 @@ scaled22:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -44693,7 +45061,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -44745,7 +45113,7 @@ scaled30:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -44997,7 +45365,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -45022,7 +45390,7 @@ scaled5:
 	VPADDQ       Y2, Y1, Y1
 	ADDQ         48(AX), DI
 
-store6:
+skip6:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -45083,7 +45451,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
@@ -45098,7 +45466,7 @@ scaled12:
 	VPADDQ       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -45154,7 +45522,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -45170,7 +45538,7 @@ scaled16:
 	VPADDQ       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
@@ -45250,7 +45618,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -45276,7 +45644,7 @@ scaled22:
 	VPADDQ       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -45371,7 +45739,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -45396,7 +45764,7 @@ scaled5:
 	VPADDQ       Y2, Y1, Y1
 	ADDQ         48(AX), SI
 
-store6:
+skip6:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -45459,7 +45827,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
@@ -45474,7 +45842,7 @@ scaled12:
 	VPADDQ       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -45532,7 +45900,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (BX), Y2
@@ -45548,7 +45916,7 @@ scaled16:
 	VPADDQ       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ       DX, CX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
@@ -45630,7 +45998,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -45656,7 +46024,7 @@ scaled22:
 	VPADDQ       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (BX), Y0
@@ -45790,7 +46158,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -45836,7 +46204,7 @@ scaled5:
 	VPADDQ       Y4, Y3, Y3
 	ADDQ         48(AX), R8
 
-store6:
+skip6:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -45922,7 +46290,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -45948,7 +46316,7 @@ scaled12:
 	VPADDQ       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -46028,7 +46396,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -46056,7 +46424,7 @@ scaled16:
 	VPADDQ       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -46180,7 +46548,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -46228,7 +46596,7 @@ scaled22:
 	VPADDQ       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -46368,7 +46736,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -46414,7 +46782,7 @@ scaled5:
 	VPADDQ       Y4, Y3, Y3
 	ADDQ         48(AX), DI
 
-store6:
+skip6:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -46502,7 +46870,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -46528,7 +46896,7 @@ scaled12:
 	VPADDQ       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -46610,7 +46978,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y3
@@ -46638,7 +47006,7 @@ scaled16:
 	VPADDQ       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -46764,7 +47132,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -46812,7 +47180,7 @@ scaled22:
 	VPADDQ       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -46991,7 +47359,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -47058,7 +47426,7 @@ scaled5:
 	VPADDQ       Y6, Y5, Y5
 	ADDQ         48(AX), R8
 
-store6:
+skip6:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -47169,7 +47537,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -47206,7 +47574,7 @@ scaled12:
 	VPADDQ       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -47310,7 +47678,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -47350,7 +47718,7 @@ scaled16:
 	VPADDQ       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -47518,7 +47886,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -47588,7 +47956,7 @@ scaled22:
 	VPADDQ       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -47773,7 +48141,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -47840,7 +48208,7 @@ scaled5:
 	VPADDQ       Y6, Y5, Y5
 	ADDQ         48(AX), DI
 
-store6:
+skip6:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -47953,7 +48321,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -47990,7 +48358,7 @@ scaled12:
 	VPADDQ       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -48096,7 +48464,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y4
@@ -48136,7 +48504,7 @@ scaled16:
 	VPADDQ       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -48306,7 +48674,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -48376,7 +48744,7 @@ scaled22:
 	VPADDQ       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -48603,7 +48971,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -48691,7 +49059,7 @@ scaled5:
 	VPADDQ       Y8, Y7, Y7
 	ADDQ         48(AX), R8
 
-store6:
+skip6:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -48829,7 +49197,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -48877,7 +49245,7 @@ scaled12:
 	VPADDQ       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -49007,7 +49375,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -49059,7 +49427,7 @@ scaled16:
 	VPADDQ       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -49273,7 +49641,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -49365,7 +49733,7 @@ scaled22:
 	VPADDQ       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -49598,7 +49966,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -49686,7 +50054,7 @@ scaled5:
 	VPADDQ       Y8, Y7, Y7
 	ADDQ         48(AX), DI
 
-store6:
+skip6:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -49827,7 +50195,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -49875,7 +50243,7 @@ scaled12:
 	VPADDQ       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -50008,7 +50376,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y5
@@ -50060,7 +50428,7 @@ scaled16:
 	VPADDQ       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -50277,7 +50645,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -50369,7 +50737,7 @@ scaled22:
 	VPADDQ       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -50721,7 +51089,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -50730,7 +51098,38 @@ scaled7:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), DI
+	VBROADCASTSS (DI), Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, DI
+	SUBQ    16(AX), DI
+	ADDQ    104(AX), DI
+	VMOVDQU (DI), Y2
+	VADDPS  Y2, Y0, Y0
+	VMOVDQU 32(DI), Y2
+	VADDPS  Y2, Y1, Y1
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+
+skip11:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -50742,10 +51141,10 @@ store8:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done9
+	JZ         done12
 	CMPQ       SI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -50754,9 +51153,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
@@ -50775,47 +51174,71 @@ loop13:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y1
+	VADDPS       Y1, Y0, Y0
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y1
+	VADDPS  Y1, Y0, Y0
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -50827,9 +51250,9 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (DI), Y2
@@ -50852,14 +51275,14 @@ loop19:
 	ADDQ         BX, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (DI), Y2
@@ -50867,20 +51290,20 @@ loop21:
 	ADDQ         BX, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -50888,17 +51311,42 @@ scaled22:
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y1
+	VADDPS       Y1, Y0, Y0
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (SI), Y1
+	VMASKMOVPS (CX), Y1, Y1
+	VADDPS     Y1, Y0, Y0
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -50911,9 +51359,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -50944,14 +51392,14 @@ loop27:
 	ADDQ         BX, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -50961,22 +51409,22 @@ loop29:
 	ADDQ         BX, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -50986,18 +51434,50 @@ scaled30:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y2
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y2, Y1, Y1
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y2
+	VADDPS     Y2, Y0, Y0
+	VMOVDQU    (SI), Y2
+	VMASKMOVPS 32(CX), Y2, Y2
+	VADDPS     Y2, Y1, Y1
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x08, SI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -51167,7 +51647,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -51188,7 +51668,7 @@ scaled7:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), SI
 
-store8:
+skip8:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -51282,7 +51762,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -51291,7 +51771,7 @@ scaled15:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), SI
 
-store16:
+skip16:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -51366,14 +51846,14 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -51447,7 +51927,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (BX), Y2
@@ -51455,7 +51935,7 @@ scaled30:
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
@@ -51546,7 +52026,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -51556,7 +52036,7 @@ scaled38:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (BX), Y0
@@ -51676,7 +52156,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -51690,7 +52170,51 @@ scaled7:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VBROADCASTSS 4(R8), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y4
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y4, Y2, Y2
+	VMOVDQU 32(R8), Y4
+	VADDPS  Y4, Y1, Y1
+	VADDPS  Y4, Y3, Y3
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y0, Y4
+	VPANDN  Y0, Y4, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y1, Y4
+	VPANDN  Y1, Y4, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y2, Y4
+	VPANDN  Y2, Y4, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y3, Y4
+	VPANDN  Y3, Y4, Y3
+	VMOVDQU Y3, Y3
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -51705,10 +52229,10 @@ store8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -51720,9 +52244,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -51749,14 +52273,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -51765,22 +52289,22 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -51790,15 +52314,46 @@ scaled16:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y2
+	VADDPS       Y2, Y0, Y0
+	VBROADCASTSS 4(CX), Y2
+	VADDPS       Y2, Y1, Y1
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y2
+	VADDPS  Y2, Y0, Y0
+	VADDPS  Y2, Y1, Y1
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -51813,9 +52368,9 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (R8), Y3
@@ -51846,14 +52401,14 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (R8), Y3
@@ -51863,22 +52418,22 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -51890,7 +52445,39 @@ scaled22:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y2
+	VADDPS       Y2, Y0, Y0
+	VBROADCASTSS 4(CX), Y2
+	VADDPS       Y2, Y1, Y1
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y2
+	VMASKMOVPS (CX), Y2, Y2
+	VADDPS     Y2, Y0, Y0
+	VADDPS     Y2, Y1, Y1
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -51898,12 +52485,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -51920,9 +52507,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -51965,14 +52552,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -51985,13 +52572,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -52002,9 +52589,9 @@ done28:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -52020,7 +52607,52 @@ scaled30:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y4
+	VADDPS       Y4, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	VBROADCASTSS 4(CX), Y4
+	VADDPS       Y4, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y4
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y4, Y2, Y2
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS 32(CX), Y4, Y4
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y4, Y3, Y3
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y0, Y4
+	VPANDN  Y0, Y4, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y1, Y4
+	VPANDN  Y1, Y4, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y2, Y4
+	VPANDN  Y2, Y4, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y3, Y4
+	VPANDN  Y3, Y4, Y3
+	VMOVDQU Y3, Y3
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -52030,12 +52662,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -52191,7 +52823,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -52213,7 +52845,7 @@ scaled7:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -52331,7 +52963,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -52345,7 +52977,7 @@ scaled15:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), DI
 
-store16:
+skip16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -52438,7 +53070,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -52448,7 +53080,7 @@ scaled24:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -52539,7 +53171,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y3
@@ -52551,7 +53183,7 @@ scaled30:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -52668,7 +53300,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -52684,7 +53316,7 @@ scaled38:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -52831,7 +53463,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -52850,7 +53482,64 @@ scaled7:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VBROADCASTSS 4(R8), Y6
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VBROADCASTSS 8(R8), Y6
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y6
+	VADDPS  Y6, Y0, Y0
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y6, Y4, Y4
+	VMOVDQU 32(R8), Y6
+	VADDPS  Y6, Y1, Y1
+	VADDPS  Y6, Y3, Y3
+	VADDPS  Y6, Y5, Y5
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y0, Y6
+	VPANDN  Y0, Y6, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y1, Y6
+	VPANDN  Y1, Y6, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y2, Y6
+	VPANDN  Y2, Y6, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y3, Y6
+	VPANDN  Y3, Y6, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y4, Y6
+	VPANDN  Y4, Y6, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y5, Y6
+	VPANDN  Y5, Y6, Y5
+	VMOVDQU Y5, Y5
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -52868,10 +53557,10 @@ store8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -52886,9 +53575,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -52923,14 +53612,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -52941,13 +53630,13 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -52956,9 +53645,9 @@ done14:
 	VMULPS       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -52971,7 +53660,45 @@ scaled16:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y3
+	VADDPS       Y3, Y0, Y0
+	VBROADCASTSS 4(CX), Y3
+	VADDPS       Y3, Y1, Y1
+	VBROADCASTSS 8(CX), Y3
+	VADDPS       Y3, Y2, Y2
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y3
+	VADDPS  Y3, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y3, Y2, Y2
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y3, Y3, Y3
+	VCMPPS  $0x12, Y3, Y0, Y3
+	VPANDN  Y0, Y3, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y3, Y3, Y3
+	VCMPPS  $0x12, Y3, Y1, Y3
+	VPANDN  Y1, Y3, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y3, Y3, Y3
+	VCMPPS  $0x12, Y3, Y2, Y3
+	VPANDN  Y2, Y3, Y2
+	VMOVDQU Y2, Y2
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -52979,9 +53706,9 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -52999,9 +53726,9 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (R8), Y4
@@ -53040,14 +53767,14 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (R8), Y4
@@ -53059,13 +53786,13 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -53074,9 +53801,9 @@ done20:
 	VMULPS       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -53092,7 +53819,46 @@ scaled22:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y3
+	VADDPS       Y3, Y0, Y0
+	VBROADCASTSS 4(CX), Y3
+	VADDPS       Y3, Y1, Y1
+	VBROADCASTSS 8(CX), Y3
+	VADDPS       Y3, Y2, Y2
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y3
+	VMASKMOVPS (CX), Y3, Y3
+	VADDPS     Y3, Y0, Y0
+	VADDPS     Y3, Y1, Y1
+	VADDPS     Y3, Y2, Y2
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y3, Y3, Y3
+	VCMPPS  $0x12, Y3, Y0, Y3
+	VPANDN  Y0, Y3, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y3, Y3, Y3
+	VCMPPS  $0x12, Y3, Y1, Y3
+	VPANDN  Y1, Y3, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y3, Y3, Y3
+	VCMPPS  $0x12, Y3, Y2, Y3
+	VPANDN  Y2, Y3, Y2
+	VMOVDQU Y2, Y2
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -53103,12 +53869,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -53129,9 +53895,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -53186,14 +53952,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -53209,13 +53975,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -53230,9 +53996,9 @@ done28:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -53254,7 +54020,65 @@ scaled30:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y6
+	VADDPS       Y6, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VBROADCASTSS 4(CX), Y6
+	VADDPS       Y6, Y2, Y2
+	VADDPS       Y6, Y3, Y3
+	VBROADCASTSS 8(CX), Y6
+	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y5, Y5
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y6
+	VADDPS     Y6, Y0, Y0
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y6, Y4, Y4
+	VMOVDQU    (DI), Y6
+	VMASKMOVPS 32(CX), Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y3, Y3
+	VADDPS     Y6, Y5, Y5
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y0, Y6
+	VPANDN  Y0, Y6, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y1, Y6
+	VPANDN  Y1, Y6, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y2, Y6
+	VPANDN  Y2, Y6, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y3, Y6
+	VPANDN  Y3, Y6, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y4, Y6
+	VPANDN  Y4, Y6, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y5, Y6
+	VPANDN  Y5, Y6, Y5
+	VMOVDQU Y5, Y5
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -53268,12 +54092,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -53440,7 +54264,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -53465,7 +54289,7 @@ scaled7:
 	VFMADD231PS  Y10, Y9, Y8
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -53608,7 +54432,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -53627,7 +54451,7 @@ scaled15:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), DI
 
-store16:
+skip16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -53738,7 +54562,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -53751,7 +54575,7 @@ scaled24:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -53859,7 +54683,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y4
@@ -53875,7 +54699,7 @@ scaled30:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -54018,7 +54842,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -54040,7 +54864,7 @@ scaled38:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -54218,7 +55042,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -54242,7 +55066,77 @@ scaled7:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VBROADCASTSS 4(R8), Y8
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VBROADCASTSS 8(R8), Y8
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VBROADCASTSS 12(R8), Y8
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y8
+	VADDPS  Y8, Y0, Y0
+	VADDPS  Y8, Y2, Y2
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y8, Y6, Y6
+	VMOVDQU 32(R8), Y8
+	VADDPS  Y8, Y1, Y1
+	VADDPS  Y8, Y3, Y3
+	VADDPS  Y8, Y5, Y5
+	VADDPS  Y8, Y7, Y7
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y0, Y8
+	VPANDN  Y0, Y8, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y1, Y8
+	VPANDN  Y1, Y8, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y2, Y8
+	VPANDN  Y2, Y8, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y3, Y8
+	VPANDN  Y3, Y8, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y4, Y8
+	VPANDN  Y4, Y8, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y5, Y8
+	VPANDN  Y5, Y8, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y6, Y8
+	VPANDN  Y6, Y8, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y7, Y8
+	VPANDN  Y7, Y8, Y7
+	VMOVDQU Y7, Y7
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -54263,10 +55157,10 @@ store8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -54285,9 +55179,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -54331,14 +55225,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -54352,13 +55246,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -54369,9 +55263,9 @@ done14:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -54387,7 +55281,52 @@ scaled16:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 4(CX), Y4
+	VADDPS       Y4, Y1, Y1
+	VBROADCASTSS 8(CX), Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS 12(CX), Y4
+	VADDPS       Y4, Y3, Y3
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y4
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y4, Y1, Y1
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y4, Y3, Y3
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y0, Y4
+	VPANDN  Y0, Y4, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y1, Y4
+	VPANDN  Y1, Y4, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y2, Y4
+	VPANDN  Y2, Y4, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y3, Y4
+	VPANDN  Y3, Y4, Y3
+	VMOVDQU Y3, Y3
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -54397,9 +55336,9 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -54421,9 +55360,9 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (R8), Y5
@@ -54471,14 +55410,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (R8), Y5
@@ -54493,13 +55432,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -54510,9 +55449,9 @@ done20:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -54532,7 +55471,53 @@ scaled22:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 4(CX), Y4
+	VADDPS       Y4, Y1, Y1
+	VBROADCASTSS 8(CX), Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS 12(CX), Y4
+	VADDPS       Y4, Y3, Y3
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS (CX), Y4, Y4
+	VADDPS     Y4, Y0, Y0
+	VADDPS     Y4, Y1, Y1
+	VADDPS     Y4, Y2, Y2
+	VADDPS     Y4, Y3, Y3
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y0, Y4
+	VPANDN  Y0, Y4, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y1, Y4
+	VPANDN  Y1, Y4, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y2, Y4
+	VPANDN  Y2, Y4, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x12, Y4, Y3, Y4
+	VPANDN  Y3, Y4, Y3
+	VMOVDQU Y3, Y3
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -54546,12 +55531,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -54577,9 +55562,9 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -54647,14 +55632,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -54674,13 +55659,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -54699,9 +55684,9 @@ done28:
 	VMULPS       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -54729,7 +55714,78 @@ scaled30:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y8
+	VADDPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VBROADCASTSS 4(CX), Y8
+	VADDPS       Y8, Y2, Y2
+	VADDPS       Y8, Y3, Y3
+	VBROADCASTSS 8(CX), Y8
+	VADDPS       Y8, Y4, Y4
+	VADDPS       Y8, Y5, Y5
+	VBROADCASTSS 12(CX), Y8
+	VADDPS       Y8, Y6, Y6
+	VADDPS       Y8, Y7, Y7
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y8
+	VADDPS     Y8, Y0, Y0
+	VADDPS     Y8, Y2, Y2
+	VADDPS     Y8, Y4, Y4
+	VADDPS     Y8, Y6, Y6
+	VMOVDQU    (DI), Y8
+	VMASKMOVPS 32(CX), Y8, Y8
+	VADDPS     Y8, Y1, Y1
+	VADDPS     Y8, Y3, Y3
+	VADDPS     Y8, Y5, Y5
+	VADDPS     Y8, Y7, Y7
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y0, Y8
+	VPANDN  Y0, Y8, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y1, Y8
+	VPANDN  Y1, Y8, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y2, Y8
+	VPANDN  Y2, Y8, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y3, Y8
+	VPANDN  Y3, Y8, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y4, Y8
+	VPANDN  Y4, Y8, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y5, Y8
+	VPANDN  Y5, Y8, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y6, Y8
+	VPANDN  Y6, Y8, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y8, Y8, Y8
+	VCMPPS  $0x12, Y8, Y7, Y8
+	VPANDN  Y7, Y8, Y7
+	VMOVDQU Y7, Y7
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -54747,12 +55803,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -54914,7 +55970,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -54938,7 +55994,7 @@ scaled7:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -55071,7 +56127,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -55087,7 +56143,7 @@ scaled16:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -55216,7 +56272,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y5
@@ -55236,7 +56292,7 @@ scaled22:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -55409,7 +56465,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -55437,7 +56493,7 @@ scaled30:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -55642,7 +56698,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -55671,7 +56727,90 @@ scaled7:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Y10
+	VADDPS       Y10, Y0, Y0
+	VADDPS       Y10, Y1, Y1
+	VBROADCASTSS 4(R8), Y10
+	VADDPS       Y10, Y2, Y2
+	VADDPS       Y10, Y3, Y3
+	VBROADCASTSS 8(R8), Y10
+	VADDPS       Y10, Y4, Y4
+	VADDPS       Y10, Y5, Y5
+	VBROADCASTSS 12(R8), Y10
+	VADDPS       Y10, Y6, Y6
+	VADDPS       Y10, Y7, Y7
+	VBROADCASTSS 16(R8), Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y10
+	VADDPS  Y10, Y0, Y0
+	VADDPS  Y10, Y2, Y2
+	VADDPS  Y10, Y4, Y4
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y10, Y8, Y8
+	VMOVDQU 32(R8), Y10
+	VADDPS  Y10, Y1, Y1
+	VADDPS  Y10, Y3, Y3
+	VADDPS  Y10, Y5, Y5
+	VADDPS  Y10, Y7, Y7
+	VADDPS  Y10, Y9, Y9
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y0, Y10
+	VPANDN  Y0, Y10, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y1, Y10
+	VPANDN  Y1, Y10, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y2, Y10
+	VPANDN  Y2, Y10, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y3, Y10
+	VPANDN  Y3, Y10, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y4, Y10
+	VPANDN  Y4, Y10, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y5, Y10
+	VPANDN  Y5, Y10, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y6, Y10
+	VPANDN  Y6, Y10, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y7, Y10
+	VPANDN  Y7, Y10, Y7
+	VMOVDQU Y7, Y7
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y8, Y10
+	VPANDN  Y8, Y10, Y8
+	VMOVDQU Y8, Y8
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y9, Y10
+	VPANDN  Y9, Y10, Y9
+	VMOVDQU Y9, Y9
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -55695,10 +56834,10 @@ store8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -55720,9 +56859,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -55774,14 +56913,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -55797,13 +56936,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -55816,9 +56955,9 @@ done14:
 	VMULPS       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -55837,7 +56976,59 @@ scaled16:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y5
+	VADDPS       Y5, Y0, Y0
+	VBROADCASTSS 4(CX), Y5
+	VADDPS       Y5, Y1, Y1
+	VBROADCASTSS 8(CX), Y5
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS 12(CX), Y5
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS 16(CX), Y5
+	VADDPS       Y5, Y4, Y4
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y5
+	VADDPS  Y5, Y0, Y0
+	VADDPS  Y5, Y1, Y1
+	VADDPS  Y5, Y2, Y2
+	VADDPS  Y5, Y3, Y3
+	VADDPS  Y5, Y4, Y4
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y0, Y5
+	VPANDN  Y0, Y5, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y1, Y5
+	VPANDN  Y1, Y5, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y2, Y5
+	VPANDN  Y2, Y5, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y3, Y5
+	VPANDN  Y3, Y5, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y4, Y5
+	VPANDN  Y4, Y5, Y4
+	VMOVDQU Y4, Y4
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -55849,9 +57040,9 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -55876,9 +57067,9 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (R8), Y6
@@ -55934,14 +57125,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (R8), Y6
@@ -55958,13 +57149,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -55977,9 +57168,9 @@ done20:
 	VMULPS       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -56003,7 +57194,60 @@ scaled22:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y5
+	VADDPS       Y5, Y0, Y0
+	VBROADCASTSS 4(CX), Y5
+	VADDPS       Y5, Y1, Y1
+	VBROADCASTSS 8(CX), Y5
+	VADDPS       Y5, Y2, Y2
+	VBROADCASTSS 12(CX), Y5
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS 16(CX), Y5
+	VADDPS       Y5, Y4, Y4
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y5
+	VMASKMOVPS (CX), Y5, Y5
+	VADDPS     Y5, Y0, Y0
+	VADDPS     Y5, Y1, Y1
+	VADDPS     Y5, Y2, Y2
+	VADDPS     Y5, Y3, Y3
+	VADDPS     Y5, Y4, Y4
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y0, Y5
+	VPANDN  Y0, Y5, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y1, Y5
+	VPANDN  Y1, Y5, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y2, Y5
+	VPANDN  Y2, Y5, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y3, Y5
+	VPANDN  Y3, Y5, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x12, Y5, Y4, Y5
+	VPANDN  Y4, Y5, Y4
+	VMOVDQU Y4, Y4
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -56020,12 +57264,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -56055,9 +57299,9 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
@@ -56137,14 +57381,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
@@ -56167,13 +57411,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -56196,9 +57440,9 @@ done28:
 	VMULPS       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -56232,7 +57476,91 @@ scaled30:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y10
+	VADDPS       Y10, Y0, Y0
+	VADDPS       Y10, Y1, Y1
+	VBROADCASTSS 4(CX), Y10
+	VADDPS       Y10, Y2, Y2
+	VADDPS       Y10, Y3, Y3
+	VBROADCASTSS 8(CX), Y10
+	VADDPS       Y10, Y4, Y4
+	VADDPS       Y10, Y5, Y5
+	VBROADCASTSS 12(CX), Y10
+	VADDPS       Y10, Y6, Y6
+	VADDPS       Y10, Y7, Y7
+	VBROADCASTSS 16(CX), Y10
+	VADDPS       Y10, Y8, Y8
+	VADDPS       Y10, Y9, Y9
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y10
+	VADDPS     Y10, Y0, Y0
+	VADDPS     Y10, Y2, Y2
+	VADDPS     Y10, Y4, Y4
+	VADDPS     Y10, Y6, Y6
+	VADDPS     Y10, Y8, Y8
+	VMOVDQU    (DI), Y10
+	VMASKMOVPS 32(CX), Y10, Y10
+	VADDPS     Y10, Y1, Y1
+	VADDPS     Y10, Y3, Y3
+	VADDPS     Y10, Y5, Y5
+	VADDPS     Y10, Y7, Y7
+	VADDPS     Y10, Y9, Y9
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y0, Y10
+	VPANDN  Y0, Y10, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y1, Y10
+	VPANDN  Y1, Y10, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y2, Y10
+	VPANDN  Y2, Y10, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y3, Y10
+	VPANDN  Y3, Y10, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y4, Y10
+	VPANDN  Y4, Y10, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y5, Y10
+	VPANDN  Y5, Y10, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y6, Y10
+	VPANDN  Y6, Y10, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y7, Y10
+	VPANDN  Y7, Y10, Y7
+	VMOVDQU Y7, Y7
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y8, Y10
+	VPANDN  Y8, Y10, Y8
+	VMOVDQU Y8, Y8
+	VXORPS  Y10, Y10, Y10
+	VCMPPS  $0x12, Y10, Y9, Y10
+	VPANDN  Y9, Y10, Y9
+	VMOVDQU Y9, Y9
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -56254,12 +57582,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -56444,7 +57772,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -56473,7 +57801,7 @@ scaled7:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -56624,7 +57952,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -56643,7 +57971,7 @@ scaled16:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -56789,7 +58117,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y6
@@ -56813,7 +58141,7 @@ scaled22:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -57012,7 +58340,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -57046,7 +58374,7 @@ scaled30:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -57278,7 +58606,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -57312,7 +58640,103 @@ scaled7:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Y12
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VBROADCASTSS 4(R8), Y12
+	VADDPS       Y12, Y2, Y2
+	VADDPS       Y12, Y3, Y3
+	VBROADCASTSS 8(R8), Y12
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y12, Y5, Y5
+	VBROADCASTSS 12(R8), Y12
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS 16(R8), Y12
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y12, Y9, Y9
+	VBROADCASTSS 20(R8), Y12
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y12, Y11, Y11
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y12
+	VADDPS  Y12, Y0, Y0
+	VADDPS  Y12, Y2, Y2
+	VADDPS  Y12, Y4, Y4
+	VADDPS  Y12, Y6, Y6
+	VADDPS  Y12, Y8, Y8
+	VADDPS  Y12, Y10, Y10
+	VMOVDQU 32(R8), Y12
+	VADDPS  Y12, Y1, Y1
+	VADDPS  Y12, Y3, Y3
+	VADDPS  Y12, Y5, Y5
+	VADDPS  Y12, Y7, Y7
+	VADDPS  Y12, Y9, Y9
+	VADDPS  Y12, Y11, Y11
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y0, Y12
+	VPANDN  Y0, Y12, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y1, Y12
+	VPANDN  Y1, Y12, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y2, Y12
+	VPANDN  Y2, Y12, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y3, Y12
+	VPANDN  Y3, Y12, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y4, Y12
+	VPANDN  Y4, Y12, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y5, Y12
+	VPANDN  Y5, Y12, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y6, Y12
+	VPANDN  Y6, Y12, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y7, Y12
+	VPANDN  Y7, Y12, Y7
+	VMOVDQU Y7, Y7
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y8, Y12
+	VPANDN  Y8, Y12, Y8
+	VMOVDQU Y8, Y8
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y9, Y12
+	VPANDN  Y9, Y12, Y9
+	VMOVDQU Y9, Y9
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y10, Y12
+	VPANDN  Y10, Y12, Y10
+	VMOVDQU Y10, Y10
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y11, Y12
+	VPANDN  Y11, Y12, Y11
+	VMOVDQU Y11, Y11
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -57339,10 +58763,10 @@ store8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -57367,9 +58791,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -57429,14 +58853,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -57454,13 +58878,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -57475,9 +58899,9 @@ done14:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -57499,7 +58923,66 @@ scaled16:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y6
+	VADDPS       Y6, Y0, Y0
+	VBROADCASTSS 4(CX), Y6
+	VADDPS       Y6, Y1, Y1
+	VBROADCASTSS 8(CX), Y6
+	VADDPS       Y6, Y2, Y2
+	VBROADCASTSS 12(CX), Y6
+	VADDPS       Y6, Y3, Y3
+	VBROADCASTSS 16(CX), Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS 20(CX), Y6
+	VADDPS       Y6, Y5, Y5
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y6
+	VADDPS  Y6, Y0, Y0
+	VADDPS  Y6, Y1, Y1
+	VADDPS  Y6, Y2, Y2
+	VADDPS  Y6, Y3, Y3
+	VADDPS  Y6, Y4, Y4
+	VADDPS  Y6, Y5, Y5
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y0, Y6
+	VPANDN  Y0, Y6, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y1, Y6
+	VPANDN  Y1, Y6, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y2, Y6
+	VPANDN  Y2, Y6, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y3, Y6
+	VPANDN  Y3, Y6, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y4, Y6
+	VPANDN  Y4, Y6, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y5, Y6
+	VPANDN  Y5, Y6, Y5
+	VMOVDQU Y5, Y5
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -57513,9 +58996,9 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -57543,9 +59026,9 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (R8), Y7
@@ -57609,14 +59092,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (R8), Y7
@@ -57635,13 +59118,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -57656,9 +59139,9 @@ done20:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -57686,7 +59169,67 @@ scaled22:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y6
+	VADDPS       Y6, Y0, Y0
+	VBROADCASTSS 4(CX), Y6
+	VADDPS       Y6, Y1, Y1
+	VBROADCASTSS 8(CX), Y6
+	VADDPS       Y6, Y2, Y2
+	VBROADCASTSS 12(CX), Y6
+	VADDPS       Y6, Y3, Y3
+	VBROADCASTSS 16(CX), Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS 20(CX), Y6
+	VADDPS       Y6, Y5, Y5
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y6
+	VMASKMOVPS (CX), Y6, Y6
+	VADDPS     Y6, Y0, Y0
+	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y2, Y2
+	VADDPS     Y6, Y3, Y3
+	VADDPS     Y6, Y4, Y4
+	VADDPS     Y6, Y5, Y5
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y0, Y6
+	VPANDN  Y0, Y6, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y1, Y6
+	VPANDN  Y1, Y6, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y2, Y6
+	VPANDN  Y2, Y6, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y3, Y6
+	VPANDN  Y3, Y6, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y4, Y6
+	VPANDN  Y4, Y6, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x12, Y6, Y5, Y6
+	VPANDN  Y5, Y6, Y5
+	VMOVDQU Y5, Y5
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -57706,12 +59249,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -57745,9 +59288,9 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -57839,14 +59382,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -57872,13 +59415,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -57905,9 +59448,9 @@ done28:
 	VMULPS       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -57947,7 +59490,104 @@ scaled30:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Y12
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VBROADCASTSS 4(CX), Y12
+	VADDPS       Y12, Y2, Y2
+	VADDPS       Y12, Y3, Y3
+	VBROADCASTSS 8(CX), Y12
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y12, Y5, Y5
+	VBROADCASTSS 12(CX), Y12
+	VADDPS       Y12, Y6, Y6
+	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS 16(CX), Y12
+	VADDPS       Y12, Y8, Y8
+	VADDPS       Y12, Y9, Y9
+	VBROADCASTSS 20(CX), Y12
+	VADDPS       Y12, Y10, Y10
+	VADDPS       Y12, Y11, Y11
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y12
+	VADDPS     Y12, Y0, Y0
+	VADDPS     Y12, Y2, Y2
+	VADDPS     Y12, Y4, Y4
+	VADDPS     Y12, Y6, Y6
+	VADDPS     Y12, Y8, Y8
+	VADDPS     Y12, Y10, Y10
+	VMOVDQU    (DI), Y12
+	VMASKMOVPS 32(CX), Y12, Y12
+	VADDPS     Y12, Y1, Y1
+	VADDPS     Y12, Y3, Y3
+	VADDPS     Y12, Y5, Y5
+	VADDPS     Y12, Y7, Y7
+	VADDPS     Y12, Y9, Y9
+	VADDPS     Y12, Y11, Y11
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y0, Y12
+	VPANDN  Y0, Y12, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y1, Y12
+	VPANDN  Y1, Y12, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y2, Y12
+	VPANDN  Y2, Y12, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y3, Y12
+	VPANDN  Y3, Y12, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y4, Y12
+	VPANDN  Y4, Y12, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y5, Y12
+	VPANDN  Y5, Y12, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y6, Y12
+	VPANDN  Y6, Y12, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y7, Y12
+	VPANDN  Y7, Y12, Y7
+	VMOVDQU Y7, Y7
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y8, Y12
+	VPANDN  Y8, Y12, Y8
+	VMOVDQU Y8, Y8
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y9, Y12
+	VPANDN  Y9, Y12, Y9
+	VMOVDQU Y9, Y9
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y10, Y12
+	VPANDN  Y10, Y12, Y10
+	VMOVDQU Y10, Y10
+	VXORPS  Y12, Y12, Y12
+	VCMPPS  $0x12, Y12, Y11, Y12
+	VPANDN  Y11, Y12, Y11
+	VMOVDQU Y11, Y11
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -57973,12 +59613,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -58186,7 +59826,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -58220,7 +59860,7 @@ scaled7:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -58389,7 +60029,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -58411,7 +60051,7 @@ scaled16:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -58574,7 +60214,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y7
@@ -58602,7 +60242,7 @@ scaled22:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -58827,7 +60467,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -58867,7 +60507,7 @@ scaled30:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -59107,7 +60747,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -59116,7 +60756,38 @@ scaled7:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), DI
+	VBROADCASTSD (DI), Y2
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, DI
+	SUBQ    16(AX), DI
+	ADDQ    104(AX), DI
+	VMOVDQU (DI), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVDQU 32(DI), Y2
+	VADDPD  Y2, Y1, Y1
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+
+skip11:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -59128,10 +60799,10 @@ store8:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done9
+	JZ         done12
 	CMPQ       SI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -59140,9 +60811,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
@@ -59161,47 +60832,71 @@ loop13:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y1
+	VADDPD       Y1, Y0, Y0
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y1
+	VADDPD  Y1, Y0, Y0
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -59213,9 +60908,9 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSD (DI), Y2
@@ -59238,14 +60933,14 @@ loop19:
 	ADDQ         BX, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSD (DI), Y2
@@ -59253,20 +60948,20 @@ loop21:
 	ADDQ         BX, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -59274,17 +60969,42 @@ scaled22:
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y1
+	VADDPD       Y1, Y0, Y0
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (SI), Y1
+	VMASKMOVPS (CX), Y1, Y1
+	VADDPD     Y1, Y0, Y0
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y1, Y1, Y1
+	VCMPPD  $0x12, Y1, Y0, Y1
+	VPANDN  Y0, Y1, Y0
+	VMOVDQU Y0, Y0
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -59297,9 +61017,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -59330,14 +61050,14 @@ loop27:
 	ADDQ         BX, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -59347,22 +61067,22 @@ loop29:
 	ADDQ         BX, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -59372,18 +61092,50 @@ scaled30:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y2
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y2, Y1, Y1
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y2
+	VADDPD     Y2, Y0, Y0
+	VMOVDQU    (SI), Y2
+	VMASKMOVPS 32(CX), Y2, Y2
+	VADDPD     Y2, Y1, Y1
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x04, SI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -59553,7 +61305,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -59574,7 +61326,7 @@ scaled7:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), SI
 
-store8:
+skip8:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -59668,7 +61420,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -59677,7 +61429,7 @@ scaled15:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), SI
 
-store16:
+skip16:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -59752,14 +61504,14 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -59833,7 +61585,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (BX), Y2
@@ -59841,7 +61593,7 @@ scaled30:
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
@@ -59932,7 +61684,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -59942,7 +61694,7 @@ scaled38:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (BX), Y0
@@ -60062,7 +61814,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -60076,7 +61828,51 @@ scaled7:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Y4
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD 8(R8), Y4
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y4, Y3, Y3
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y4
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y4, Y2, Y2
+	VMOVDQU 32(R8), Y4
+	VADDPD  Y4, Y1, Y1
+	VADDPD  Y4, Y3, Y3
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y0, Y4
+	VPANDN  Y0, Y4, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y1, Y4
+	VPANDN  Y1, Y4, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y2, Y4
+	VPANDN  Y2, Y4, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y3, Y4
+	VPANDN  Y3, Y4, Y3
+	VMOVDQU Y3, Y3
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -60091,10 +61887,10 @@ store8:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -60106,9 +61902,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -60135,14 +61931,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -60151,22 +61947,22 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -60176,15 +61972,46 @@ scaled16:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y2
+	VADDPD       Y2, Y0, Y0
+	VBROADCASTSD 8(CX), Y2
+	VADDPD       Y2, Y1, Y1
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y2
+	VADDPD  Y2, Y0, Y0
+	VADDPD  Y2, Y1, Y1
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -60199,9 +62026,9 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSD (R8), Y3
@@ -60232,14 +62059,14 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSD (R8), Y3
@@ -60249,22 +62076,22 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -60276,7 +62103,39 @@ scaled22:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y2
+	VADDPD       Y2, Y0, Y0
+	VBROADCASTSD 8(CX), Y2
+	VADDPD       Y2, Y1, Y1
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y2
+	VMASKMOVPS (CX), Y2, Y2
+	VADDPD     Y2, Y0, Y0
+	VADDPD     Y2, Y1, Y1
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y0, Y2
+	VPANDN  Y0, Y2, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x12, Y2, Y1, Y2
+	VPANDN  Y1, Y2, Y1
+	VMOVDQU Y1, Y1
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -60284,12 +62143,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -60306,9 +62165,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -60351,14 +62210,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -60371,13 +62230,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -60388,9 +62247,9 @@ done28:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -60406,7 +62265,52 @@ scaled30:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y4
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD 8(CX), Y4
+	VADDPD       Y4, Y2, Y2
+	VADDPD       Y4, Y3, Y3
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y4
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y4, Y2, Y2
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS 32(CX), Y4, Y4
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y4, Y3, Y3
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y0, Y4
+	VPANDN  Y0, Y4, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y1, Y4
+	VPANDN  Y1, Y4, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y2, Y4
+	VPANDN  Y2, Y4, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y3, Y4
+	VPANDN  Y3, Y4, Y3
+	VMOVDQU Y3, Y3
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -60416,12 +62320,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x04, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -60577,7 +62481,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -60599,7 +62503,7 @@ scaled7:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -60717,7 +62621,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -60731,7 +62635,7 @@ scaled15:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), DI
 
-store16:
+skip16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -60824,7 +62728,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -60834,7 +62738,7 @@ scaled24:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -60925,7 +62829,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y3
@@ -60937,7 +62841,7 @@ scaled30:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -61054,7 +62958,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -61070,7 +62974,7 @@ scaled38:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -61217,7 +63121,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -61236,7 +63140,64 @@ scaled7:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Y6
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y6, Y1, Y1
+	VBROADCASTSD 8(R8), Y6
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y6, Y3, Y3
+	VBROADCASTSD 16(R8), Y6
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y6, Y5, Y5
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y6
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y6, Y4, Y4
+	VMOVDQU 32(R8), Y6
+	VADDPD  Y6, Y1, Y1
+	VADDPD  Y6, Y3, Y3
+	VADDPD  Y6, Y5, Y5
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y0, Y6
+	VPANDN  Y0, Y6, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y1, Y6
+	VPANDN  Y1, Y6, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y2, Y6
+	VPANDN  Y2, Y6, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y3, Y6
+	VPANDN  Y3, Y6, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y4, Y6
+	VPANDN  Y4, Y6, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y5, Y6
+	VPANDN  Y5, Y6, Y5
+	VMOVDQU Y5, Y5
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -61254,10 +63215,10 @@ store8:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -61272,9 +63233,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -61309,14 +63270,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -61327,13 +63288,13 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -61342,9 +63303,9 @@ done14:
 	VMULPD       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -61357,7 +63318,45 @@ scaled16:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y3
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 8(CX), Y3
+	VADDPD       Y3, Y1, Y1
+	VBROADCASTSD 16(CX), Y3
+	VADDPD       Y3, Y2, Y2
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y3
+	VADDPD  Y3, Y0, Y0
+	VADDPD  Y3, Y1, Y1
+	VADDPD  Y3, Y2, Y2
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y3, Y3, Y3
+	VCMPPD  $0x12, Y3, Y0, Y3
+	VPANDN  Y0, Y3, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y3, Y3, Y3
+	VCMPPD  $0x12, Y3, Y1, Y3
+	VPANDN  Y1, Y3, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y3, Y3, Y3
+	VCMPPD  $0x12, Y3, Y2, Y3
+	VPANDN  Y2, Y3, Y2
+	VMOVDQU Y2, Y2
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -61365,9 +63364,9 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -61385,9 +63384,9 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSD (R8), Y4
@@ -61426,14 +63425,14 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSD (R8), Y4
@@ -61445,13 +63444,13 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -61460,9 +63459,9 @@ done20:
 	VMULPD       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -61478,7 +63477,46 @@ scaled22:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y3
+	VADDPD       Y3, Y0, Y0
+	VBROADCASTSD 8(CX), Y3
+	VADDPD       Y3, Y1, Y1
+	VBROADCASTSD 16(CX), Y3
+	VADDPD       Y3, Y2, Y2
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y3
+	VMASKMOVPS (CX), Y3, Y3
+	VADDPD     Y3, Y0, Y0
+	VADDPD     Y3, Y1, Y1
+	VADDPD     Y3, Y2, Y2
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y3, Y3, Y3
+	VCMPPD  $0x12, Y3, Y0, Y3
+	VPANDN  Y0, Y3, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y3, Y3, Y3
+	VCMPPD  $0x12, Y3, Y1, Y3
+	VPANDN  Y1, Y3, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y3, Y3, Y3
+	VCMPPD  $0x12, Y3, Y2, Y3
+	VPANDN  Y2, Y3, Y2
+	VMOVDQU Y2, Y2
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -61489,12 +63527,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -61515,9 +63553,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -61572,14 +63610,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -61595,13 +63633,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -61616,9 +63654,9 @@ done28:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -61640,7 +63678,65 @@ scaled30:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y6
+	VADDPD       Y6, Y0, Y0
+	VADDPD       Y6, Y1, Y1
+	VBROADCASTSD 8(CX), Y6
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y6, Y3, Y3
+	VBROADCASTSD 16(CX), Y6
+	VADDPD       Y6, Y4, Y4
+	VADDPD       Y6, Y5, Y5
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y6
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y6, Y4, Y4
+	VMOVDQU    (DI), Y6
+	VMASKMOVPS 32(CX), Y6, Y6
+	VADDPD     Y6, Y1, Y1
+	VADDPD     Y6, Y3, Y3
+	VADDPD     Y6, Y5, Y5
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y0, Y6
+	VPANDN  Y0, Y6, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y1, Y6
+	VPANDN  Y1, Y6, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y2, Y6
+	VPANDN  Y2, Y6, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y3, Y6
+	VPANDN  Y3, Y6, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y4, Y6
+	VPANDN  Y4, Y6, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y5, Y6
+	VPANDN  Y5, Y6, Y5
+	VMOVDQU Y5, Y5
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -61654,12 +63750,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x04, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -61826,7 +63922,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -61851,7 +63947,7 @@ scaled7:
 	VFMADD231PD  Y10, Y9, Y8
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -61994,7 +64090,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -62013,7 +64109,7 @@ scaled15:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), DI
 
-store16:
+skip16:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -62124,7 +64220,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -62137,7 +64233,7 @@ scaled24:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -62245,7 +64341,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y4
@@ -62261,7 +64357,7 @@ scaled30:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -62404,7 +64500,7 @@ done36:
 
 scaled38:
 	CMPQ         88(AX), $0x00
-	JE           store39
+	JE           skip39
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -62426,7 +64522,7 @@ scaled38:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store39:
+skip39:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -62604,7 +64700,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -62628,7 +64724,77 @@ scaled7:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Y8
+	VADDPD       Y8, Y0, Y0
+	VADDPD       Y8, Y1, Y1
+	VBROADCASTSD 8(R8), Y8
+	VADDPD       Y8, Y2, Y2
+	VADDPD       Y8, Y3, Y3
+	VBROADCASTSD 16(R8), Y8
+	VADDPD       Y8, Y4, Y4
+	VADDPD       Y8, Y5, Y5
+	VBROADCASTSD 24(R8), Y8
+	VADDPD       Y8, Y6, Y6
+	VADDPD       Y8, Y7, Y7
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y8
+	VADDPD  Y8, Y0, Y0
+	VADDPD  Y8, Y2, Y2
+	VADDPD  Y8, Y4, Y4
+	VADDPD  Y8, Y6, Y6
+	VMOVDQU 32(R8), Y8
+	VADDPD  Y8, Y1, Y1
+	VADDPD  Y8, Y3, Y3
+	VADDPD  Y8, Y5, Y5
+	VADDPD  Y8, Y7, Y7
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y0, Y8
+	VPANDN  Y0, Y8, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y1, Y8
+	VPANDN  Y1, Y8, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y2, Y8
+	VPANDN  Y2, Y8, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y3, Y8
+	VPANDN  Y3, Y8, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y4, Y8
+	VPANDN  Y4, Y8, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y5, Y8
+	VPANDN  Y5, Y8, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y6, Y8
+	VPANDN  Y6, Y8, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y7, Y8
+	VPANDN  Y7, Y8, Y7
+	VMOVDQU Y7, Y7
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -62649,10 +64815,10 @@ store8:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -62671,9 +64837,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -62717,14 +64883,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -62738,13 +64904,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -62755,9 +64921,9 @@ done14:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -62773,7 +64939,52 @@ scaled16:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y4
+	VADDPD       Y4, Y0, Y0
+	VBROADCASTSD 8(CX), Y4
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD 16(CX), Y4
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD 24(CX), Y4
+	VADDPD       Y4, Y3, Y3
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y4
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y4, Y1, Y1
+	VADDPD  Y4, Y2, Y2
+	VADDPD  Y4, Y3, Y3
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y0, Y4
+	VPANDN  Y0, Y4, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y1, Y4
+	VPANDN  Y1, Y4, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y2, Y4
+	VPANDN  Y2, Y4, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y3, Y4
+	VPANDN  Y3, Y4, Y3
+	VMOVDQU Y3, Y3
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -62783,9 +64994,9 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -62807,9 +65018,9 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSD (R8), Y5
@@ -62857,14 +65068,14 @@ loop19:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSD (R8), Y5
@@ -62879,13 +65090,13 @@ loop21:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -62896,9 +65107,9 @@ done20:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -62918,7 +65129,53 @@ scaled22:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y4
+	VADDPD       Y4, Y0, Y0
+	VBROADCASTSD 8(CX), Y4
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD 16(CX), Y4
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD 24(CX), Y4
+	VADDPD       Y4, Y3, Y3
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS (CX), Y4, Y4
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y4, Y1, Y1
+	VADDPD     Y4, Y2, Y2
+	VADDPD     Y4, Y3, Y3
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y0, Y4
+	VPANDN  Y0, Y4, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y1, Y4
+	VPANDN  Y1, Y4, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y2, Y4
+	VPANDN  Y2, Y4, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPD  $0x12, Y4, Y3, Y4
+	VPANDN  Y3, Y4, Y3
+	VMOVDQU Y3, Y3
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -62932,12 +65189,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -62963,9 +65220,9 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
@@ -63033,14 +65290,14 @@ loop27:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
@@ -63060,13 +65317,13 @@ loop29:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -63085,9 +65342,9 @@ done28:
 	VMULPD       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -63115,7 +65372,78 @@ scaled30:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y8
+	VADDPD       Y8, Y0, Y0
+	VADDPD       Y8, Y1, Y1
+	VBROADCASTSD 8(CX), Y8
+	VADDPD       Y8, Y2, Y2
+	VADDPD       Y8, Y3, Y3
+	VBROADCASTSD 16(CX), Y8
+	VADDPD       Y8, Y4, Y4
+	VADDPD       Y8, Y5, Y5
+	VBROADCASTSD 24(CX), Y8
+	VADDPD       Y8, Y6, Y6
+	VADDPD       Y8, Y7, Y7
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y8
+	VADDPD     Y8, Y0, Y0
+	VADDPD     Y8, Y2, Y2
+	VADDPD     Y8, Y4, Y4
+	VADDPD     Y8, Y6, Y6
+	VMOVDQU    (DI), Y8
+	VMASKMOVPS 32(CX), Y8, Y8
+	VADDPD     Y8, Y1, Y1
+	VADDPD     Y8, Y3, Y3
+	VADDPD     Y8, Y5, Y5
+	VADDPD     Y8, Y7, Y7
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y0, Y8
+	VPANDN  Y0, Y8, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y1, Y8
+	VPANDN  Y1, Y8, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y2, Y8
+	VPANDN  Y2, Y8, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y3, Y8
+	VPANDN  Y3, Y8, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y4, Y8
+	VPANDN  Y4, Y8, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y5, Y8
+	VPANDN  Y5, Y8, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y6, Y8
+	VPANDN  Y6, Y8, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y8, Y8, Y8
+	VCMPPD  $0x12, Y8, Y7, Y8
+	VPANDN  Y7, Y8, Y7
+	VMOVDQU Y7, Y7
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -63133,12 +65461,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x04, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -63300,7 +65628,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -63324,7 +65652,7 @@ scaled7:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -63457,7 +65785,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -63473,7 +65801,7 @@ scaled16:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -63602,7 +65930,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y5
@@ -63622,7 +65950,7 @@ scaled22:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -63795,7 +66123,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -63823,7 +66151,7 @@ scaled30:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -64028,7 +66356,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -64057,7 +66385,90 @@ scaled7:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Y10
+	VADDPD       Y10, Y0, Y0
+	VADDPD       Y10, Y1, Y1
+	VBROADCASTSD 8(R8), Y10
+	VADDPD       Y10, Y2, Y2
+	VADDPD       Y10, Y3, Y3
+	VBROADCASTSD 16(R8), Y10
+	VADDPD       Y10, Y4, Y4
+	VADDPD       Y10, Y5, Y5
+	VBROADCASTSD 24(R8), Y10
+	VADDPD       Y10, Y6, Y6
+	VADDPD       Y10, Y7, Y7
+	VBROADCASTSD 32(R8), Y10
+	VADDPD       Y10, Y8, Y8
+	VADDPD       Y10, Y9, Y9
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y10
+	VADDPD  Y10, Y0, Y0
+	VADDPD  Y10, Y2, Y2
+	VADDPD  Y10, Y4, Y4
+	VADDPD  Y10, Y6, Y6
+	VADDPD  Y10, Y8, Y8
+	VMOVDQU 32(R8), Y10
+	VADDPD  Y10, Y1, Y1
+	VADDPD  Y10, Y3, Y3
+	VADDPD  Y10, Y5, Y5
+	VADDPD  Y10, Y7, Y7
+	VADDPD  Y10, Y9, Y9
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y0, Y10
+	VPANDN  Y0, Y10, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y1, Y10
+	VPANDN  Y1, Y10, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y2, Y10
+	VPANDN  Y2, Y10, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y3, Y10
+	VPANDN  Y3, Y10, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y4, Y10
+	VPANDN  Y4, Y10, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y5, Y10
+	VPANDN  Y5, Y10, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y6, Y10
+	VPANDN  Y6, Y10, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y7, Y10
+	VPANDN  Y7, Y10, Y7
+	VMOVDQU Y7, Y7
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y8, Y10
+	VPANDN  Y8, Y10, Y8
+	VMOVDQU Y8, Y8
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y9, Y10
+	VPANDN  Y9, Y10, Y9
+	VMOVDQU Y9, Y9
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -64081,10 +66492,10 @@ store8:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -64106,9 +66517,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -64160,14 +66571,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -64183,13 +66594,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64202,9 +66613,9 @@ done14:
 	VMULPD       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -64223,7 +66634,59 @@ scaled16:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y5
+	VADDPD       Y5, Y0, Y0
+	VBROADCASTSD 8(CX), Y5
+	VADDPD       Y5, Y1, Y1
+	VBROADCASTSD 16(CX), Y5
+	VADDPD       Y5, Y2, Y2
+	VBROADCASTSD 24(CX), Y5
+	VADDPD       Y5, Y3, Y3
+	VBROADCASTSD 32(CX), Y5
+	VADDPD       Y5, Y4, Y4
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y5
+	VADDPD  Y5, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y5, Y2, Y2
+	VADDPD  Y5, Y3, Y3
+	VADDPD  Y5, Y4, Y4
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y0, Y5
+	VPANDN  Y0, Y5, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y1, Y5
+	VPANDN  Y1, Y5, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y2, Y5
+	VPANDN  Y2, Y5, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y3, Y5
+	VPANDN  Y3, Y5, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y4, Y5
+	VPANDN  Y4, Y5, Y4
+	VMOVDQU Y4, Y4
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -64235,9 +66698,9 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -64262,9 +66725,9 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSD (R8), Y6
@@ -64320,14 +66783,14 @@ loop19:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSD (R8), Y6
@@ -64344,13 +66807,13 @@ loop21:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64363,9 +66826,9 @@ done20:
 	VMULPD       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -64389,7 +66852,60 @@ scaled22:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y5
+	VADDPD       Y5, Y0, Y0
+	VBROADCASTSD 8(CX), Y5
+	VADDPD       Y5, Y1, Y1
+	VBROADCASTSD 16(CX), Y5
+	VADDPD       Y5, Y2, Y2
+	VBROADCASTSD 24(CX), Y5
+	VADDPD       Y5, Y3, Y3
+	VBROADCASTSD 32(CX), Y5
+	VADDPD       Y5, Y4, Y4
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y5
+	VMASKMOVPS (CX), Y5, Y5
+	VADDPD     Y5, Y0, Y0
+	VADDPD     Y5, Y1, Y1
+	VADDPD     Y5, Y2, Y2
+	VADDPD     Y5, Y3, Y3
+	VADDPD     Y5, Y4, Y4
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y0, Y5
+	VPANDN  Y0, Y5, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y1, Y5
+	VPANDN  Y1, Y5, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y2, Y5
+	VPANDN  Y2, Y5, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y3, Y5
+	VPANDN  Y3, Y5, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y5, Y5, Y5
+	VCMPPD  $0x12, Y5, Y4, Y5
+	VPANDN  Y4, Y5, Y4
+	VMOVDQU Y4, Y4
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -64406,12 +66922,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -64441,9 +66957,9 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSD (R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
@@ -64523,14 +67039,14 @@ loop27:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSD (R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
@@ -64553,13 +67069,13 @@ loop29:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64582,9 +67098,9 @@ done28:
 	VMULPD       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -64618,7 +67134,91 @@ scaled30:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y10
+	VADDPD       Y10, Y0, Y0
+	VADDPD       Y10, Y1, Y1
+	VBROADCASTSD 8(CX), Y10
+	VADDPD       Y10, Y2, Y2
+	VADDPD       Y10, Y3, Y3
+	VBROADCASTSD 16(CX), Y10
+	VADDPD       Y10, Y4, Y4
+	VADDPD       Y10, Y5, Y5
+	VBROADCASTSD 24(CX), Y10
+	VADDPD       Y10, Y6, Y6
+	VADDPD       Y10, Y7, Y7
+	VBROADCASTSD 32(CX), Y10
+	VADDPD       Y10, Y8, Y8
+	VADDPD       Y10, Y9, Y9
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y10
+	VADDPD     Y10, Y0, Y0
+	VADDPD     Y10, Y2, Y2
+	VADDPD     Y10, Y4, Y4
+	VADDPD     Y10, Y6, Y6
+	VADDPD     Y10, Y8, Y8
+	VMOVDQU    (DI), Y10
+	VMASKMOVPS 32(CX), Y10, Y10
+	VADDPD     Y10, Y1, Y1
+	VADDPD     Y10, Y3, Y3
+	VADDPD     Y10, Y5, Y5
+	VADDPD     Y10, Y7, Y7
+	VADDPD     Y10, Y9, Y9
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y0, Y10
+	VPANDN  Y0, Y10, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y1, Y10
+	VPANDN  Y1, Y10, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y2, Y10
+	VPANDN  Y2, Y10, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y3, Y10
+	VPANDN  Y3, Y10, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y4, Y10
+	VPANDN  Y4, Y10, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y5, Y10
+	VPANDN  Y5, Y10, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y6, Y10
+	VPANDN  Y6, Y10, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y7, Y10
+	VPANDN  Y7, Y10, Y7
+	VMOVDQU Y7, Y7
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y8, Y10
+	VPANDN  Y8, Y10, Y8
+	VMOVDQU Y8, Y8
+	VXORPS  Y10, Y10, Y10
+	VCMPPD  $0x12, Y10, Y9, Y10
+	VPANDN  Y9, Y10, Y9
+	VMOVDQU Y9, Y9
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -64640,12 +67240,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x04, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -64830,7 +67430,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -64859,7 +67459,7 @@ scaled7:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -65010,7 +67610,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -65029,7 +67629,7 @@ scaled16:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -65175,7 +67775,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y6
@@ -65199,7 +67799,7 @@ scaled22:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -65398,7 +67998,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -65432,7 +68032,7 @@ scaled30:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -65664,7 +68264,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -65698,7 +68298,103 @@ scaled7:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Y12
+	VADDPD       Y12, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	VBROADCASTSD 8(R8), Y12
+	VADDPD       Y12, Y2, Y2
+	VADDPD       Y12, Y3, Y3
+	VBROADCASTSD 16(R8), Y12
+	VADDPD       Y12, Y4, Y4
+	VADDPD       Y12, Y5, Y5
+	VBROADCASTSD 24(R8), Y12
+	VADDPD       Y12, Y6, Y6
+	VADDPD       Y12, Y7, Y7
+	VBROADCASTSD 32(R8), Y12
+	VADDPD       Y12, Y8, Y8
+	VADDPD       Y12, Y9, Y9
+	VBROADCASTSD 40(R8), Y12
+	VADDPD       Y12, Y10, Y10
+	VADDPD       Y12, Y11, Y11
+
+skip9:
+	CMPQ    104(AX), $0x00
+	JE      skip10
+	MOVQ    DX, R8
+	SUBQ    16(AX), R8
+	ADDQ    104(AX), R8
+	VMOVDQU (R8), Y12
+	VADDPD  Y12, Y0, Y0
+	VADDPD  Y12, Y2, Y2
+	VADDPD  Y12, Y4, Y4
+	VADDPD  Y12, Y6, Y6
+	VADDPD  Y12, Y8, Y8
+	VADDPD  Y12, Y10, Y10
+	VMOVDQU 32(R8), Y12
+	VADDPD  Y12, Y1, Y1
+	VADDPD  Y12, Y3, Y3
+	VADDPD  Y12, Y5, Y5
+	VADDPD  Y12, Y7, Y7
+	VADDPD  Y12, Y9, Y9
+	VADDPD  Y12, Y11, Y11
+
+skip10:
+	CMPQ    112(AX), $0x00
+	JE      skip11
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y0, Y12
+	VPANDN  Y0, Y12, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y1, Y12
+	VPANDN  Y1, Y12, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y2, Y12
+	VPANDN  Y2, Y12, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y3, Y12
+	VPANDN  Y3, Y12, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y4, Y12
+	VPANDN  Y4, Y12, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y5, Y12
+	VPANDN  Y5, Y12, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y6, Y12
+	VPANDN  Y6, Y12, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y7, Y12
+	VPANDN  Y7, Y12, Y7
+	VMOVDQU Y7, Y7
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y8, Y12
+	VPANDN  Y8, Y12, Y8
+	VMOVDQU Y8, Y8
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y9, Y12
+	VPANDN  Y9, Y12, Y9
+	VMOVDQU Y9, Y9
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y10, Y12
+	VPANDN  Y10, Y12, Y10
+	VMOVDQU Y10, Y10
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y11, Y12
+	VPANDN  Y11, Y12, Y11
+	VMOVDQU Y11, Y11
+
+skip11:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -65725,10 +68421,10 @@ store8:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider13
+	JL         ragged14
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -65753,9 +68449,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -65815,14 +68511,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -65840,13 +68536,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -65861,9 +68557,9 @@ done14:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -65885,7 +68581,66 @@ scaled16:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y6
+	VADDPD       Y6, Y0, Y0
+	VBROADCASTSD 8(CX), Y6
+	VADDPD       Y6, Y1, Y1
+	VBROADCASTSD 16(CX), Y6
+	VADDPD       Y6, Y2, Y2
+	VBROADCASTSD 24(CX), Y6
+	VADDPD       Y6, Y3, Y3
+	VBROADCASTSD 32(CX), Y6
+	VADDPD       Y6, Y4, Y4
+	VBROADCASTSD 40(CX), Y6
+	VADDPD       Y6, Y5, Y5
+
+skip21:
+	CMPQ    104(AX), $0x00
+	JE      skip22
+	MOVQ    DX, CX
+	SUBQ    16(AX), CX
+	ADDQ    104(AX), CX
+	VMOVDQU (CX), Y6
+	VADDPD  Y6, Y0, Y0
+	VADDPD  Y6, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y6, Y3, Y3
+	VADDPD  Y6, Y4, Y4
+	VADDPD  Y6, Y5, Y5
+
+skip22:
+	CMPQ    112(AX), $0x00
+	JE      skip23
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y0, Y6
+	VPANDN  Y0, Y6, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y1, Y6
+	VPANDN  Y1, Y6, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y2, Y6
+	VPANDN  Y2, Y6, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y3, Y6
+	VPANDN  Y3, Y6, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y4, Y6
+	VPANDN  Y4, Y6, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y5, Y6
+	VPANDN  Y5, Y6, Y5
+	VMOVDQU Y5, Y5
+
+skip23:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -65899,9 +68654,9 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-ragged11:
+ragged14:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -65929,9 +68684,9 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done24
 
-loop19:
+loop25:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSD (R8), Y7
@@ -65995,14 +68750,14 @@ loop19:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop25
 
-done18:
+done24:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done26
 
-loop21:
+loop27:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSD (R8), Y7
@@ -66021,13 +68776,13 @@ loop21:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled28
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -66042,9 +68797,9 @@ done20:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled22:
+scaled28:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip29
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -66072,7 +68827,67 @@ scaled22:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store23:
+skip29:
+	CMPQ         96(AX), $0x00
+	JE           skip30
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y6
+	VADDPD       Y6, Y0, Y0
+	VBROADCASTSD 8(CX), Y6
+	VADDPD       Y6, Y1, Y1
+	VBROADCASTSD 16(CX), Y6
+	VADDPD       Y6, Y2, Y2
+	VBROADCASTSD 24(CX), Y6
+	VADDPD       Y6, Y3, Y3
+	VBROADCASTSD 32(CX), Y6
+	VADDPD       Y6, Y4, Y4
+	VBROADCASTSD 40(CX), Y6
+	VADDPD       Y6, Y5, Y5
+
+skip30:
+	CMPQ       104(AX), $0x00
+	JE         skip31
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (DI), Y6
+	VMASKMOVPS (CX), Y6, Y6
+	VADDPD     Y6, Y0, Y0
+	VADDPD     Y6, Y1, Y1
+	VADDPD     Y6, Y2, Y2
+	VADDPD     Y6, Y3, Y3
+	VADDPD     Y6, Y4, Y4
+	VADDPD     Y6, Y5, Y5
+
+skip31:
+	CMPQ    112(AX), $0x00
+	JE      skip32
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y0, Y6
+	VPANDN  Y0, Y6, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y1, Y6
+	VPANDN  Y1, Y6, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y2, Y6
+	VPANDN  Y2, Y6, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y3, Y6
+	VPANDN  Y3, Y6, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y4, Y6
+	VPANDN  Y4, Y6, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPD  $0x12, Y6, Y5, Y6
+	VPANDN  Y5, Y6, Y5
+	VMOVDQU Y5, Y5
+
+skip32:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -66092,12 +68907,12 @@ store23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider10:
+wider13:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider24
+	JG         wider33
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -66131,9 +68946,9 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done35
 
-loop27:
+loop36:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSD (R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -66225,14 +69040,14 @@ loop27:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop36
 
-done26:
+done35:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done37
 
-loop29:
+loop38:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSD (R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -66258,13 +69073,13 @@ loop29:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled39
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -66291,9 +69106,9 @@ done28:
 	VMULPD       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled30:
+scaled39:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip40
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -66333,7 +69148,104 @@ scaled30:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store31:
+skip40:
+	CMPQ         96(AX), $0x00
+	JE           skip41
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Y12
+	VADDPD       Y12, Y0, Y0
+	VADDPD       Y12, Y1, Y1
+	VBROADCASTSD 8(CX), Y12
+	VADDPD       Y12, Y2, Y2
+	VADDPD       Y12, Y3, Y3
+	VBROADCASTSD 16(CX), Y12
+	VADDPD       Y12, Y4, Y4
+	VADDPD       Y12, Y5, Y5
+	VBROADCASTSD 24(CX), Y12
+	VADDPD       Y12, Y6, Y6
+	VADDPD       Y12, Y7, Y7
+	VBROADCASTSD 32(CX), Y12
+	VADDPD       Y12, Y8, Y8
+	VADDPD       Y12, Y9, Y9
+	VBROADCASTSD 40(CX), Y12
+	VADDPD       Y12, Y10, Y10
+	VADDPD       Y12, Y11, Y11
+
+skip41:
+	CMPQ       104(AX), $0x00
+	JE         skip42
+	MOVQ       DX, CX
+	SUBQ       16(AX), CX
+	ADDQ       104(AX), CX
+	VMOVDQU    (CX), Y12
+	VADDPD     Y12, Y0, Y0
+	VADDPD     Y12, Y2, Y2
+	VADDPD     Y12, Y4, Y4
+	VADDPD     Y12, Y6, Y6
+	VADDPD     Y12, Y8, Y8
+	VADDPD     Y12, Y10, Y10
+	VMOVDQU    (DI), Y12
+	VMASKMOVPS 32(CX), Y12, Y12
+	VADDPD     Y12, Y1, Y1
+	VADDPD     Y12, Y3, Y3
+	VADDPD     Y12, Y5, Y5
+	VADDPD     Y12, Y7, Y7
+	VADDPD     Y12, Y9, Y9
+	VADDPD     Y12, Y11, Y11
+
+skip42:
+	CMPQ    112(AX), $0x00
+	JE      skip43
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y0, Y12
+	VPANDN  Y0, Y12, Y0
+	VMOVDQU Y0, Y0
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y1, Y12
+	VPANDN  Y1, Y12, Y1
+	VMOVDQU Y1, Y1
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y2, Y12
+	VPANDN  Y2, Y12, Y2
+	VMOVDQU Y2, Y2
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y3, Y12
+	VPANDN  Y3, Y12, Y3
+	VMOVDQU Y3, Y3
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y4, Y12
+	VPANDN  Y4, Y12, Y4
+	VMOVDQU Y4, Y4
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y5, Y12
+	VPANDN  Y5, Y12, Y5
+	VMOVDQU Y5, Y5
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y6, Y12
+	VPANDN  Y6, Y12, Y6
+	VMOVDQU Y6, Y6
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y7, Y12
+	VPANDN  Y7, Y12, Y7
+	VMOVDQU Y7, Y7
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y8, Y12
+	VPANDN  Y8, Y12, Y8
+	VMOVDQU Y8, Y8
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y9, Y12
+	VPANDN  Y9, Y12, Y9
+	VMOVDQU Y9, Y9
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y10, Y12
+	VPANDN  Y10, Y12, Y10
+	VMOVDQU Y10, Y10
+	VXORPS  Y12, Y12, Y12
+	VCMPPD  $0x12, Y12, Y11, Y12
+	VPANDN  Y11, Y12, Y11
+	VMOVDQU Y11, Y11
+
+skip43:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -66359,12 +69271,12 @@ store31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done12
 
-wider24:
+wider33:
 	SUBQ $0x04, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -66572,7 +69484,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -66606,7 +69518,7 @@ scaled7:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -66775,7 +69687,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -66797,7 +69709,7 @@ scaled16:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -66960,7 +69872,7 @@ done20:
 
 scaled22:
 	CMPQ         88(AX), $0x00
-	JE           store23
+	JE           skip23
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y7
@@ -66988,7 +69900,7 @@ scaled22:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store23:
+skip23:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -67213,7 +70125,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -67253,7 +70165,7 @@ scaled30:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -68689,7 +71601,7 @@ loop3:
 	DECQ         R9
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -68702,7 +71614,7 @@ loop3:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), DI
 
-store4:
+skip4:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -68736,14 +71648,14 @@ loop7:
 	DECQ         R9
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	ADDQ    48(AX), DI
@@ -68774,14 +71686,14 @@ loop10:
 	DECQ         DI
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y3
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -68835,7 +71747,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -68857,7 +71769,7 @@ loop3:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -68898,7 +71810,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y3
@@ -68908,7 +71820,7 @@ loop7:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -68943,7 +71855,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y4
@@ -68953,7 +71865,7 @@ loop10:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -69003,7 +71915,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -69022,7 +71934,7 @@ loop3:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -69064,7 +71976,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y4
@@ -69077,7 +71989,7 @@ loop7:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -69116,7 +72028,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y5
@@ -69129,7 +72041,7 @@ loop10:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -69187,7 +72099,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -69211,7 +72123,7 @@ loop3:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -69260,7 +72172,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -69276,7 +72188,7 @@ loop7:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -69321,7 +72233,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y6
@@ -69337,7 +72249,7 @@ loop10:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -69390,7 +72302,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y6
@@ -69409,7 +72321,7 @@ loop3:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -69458,7 +72370,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y7
@@ -69477,7 +72389,7 @@ loop6:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -69534,7 +72446,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -69556,7 +72468,7 @@ loop3:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -69609,7 +72521,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSS 88(AX), Y7
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y8
@@ -69631,7 +72543,7 @@ loop6:
 	VFMADD231PS  Y8, Y7, Y6
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -69694,7 +72606,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Y7
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y8
@@ -69719,7 +72631,7 @@ loop3:
 	VFMADD231PS  Y8, Y7, Y6
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -69778,7 +72690,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y9
@@ -69803,7 +72715,7 @@ loop6:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -69870,7 +72782,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -69898,7 +72810,7 @@ loop3:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -69961,7 +72873,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSS 88(AX), Y9
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y10
@@ -69989,7 +72901,7 @@ loop6:
 	VFMADD231PS  Y10, Y9, Y8
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -70374,7 +73286,7 @@ loop3:
 	DECQ         R9
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -70387,7 +73299,7 @@ loop3:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), DI
 
-store4:
+skip4:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -70421,14 +73333,14 @@ loop7:
 	DECQ         R9
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	ADDQ    48(AX), DI
@@ -70459,14 +73371,14 @@ loop10:
 	DECQ         DI
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y3
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -70520,7 +73432,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -70542,7 +73454,7 @@ loop3:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -70583,7 +73495,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y3
@@ -70593,7 +73505,7 @@ loop7:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -70628,7 +73540,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y4
@@ -70638,7 +73550,7 @@ loop10:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -70688,7 +73600,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -70707,7 +73619,7 @@ loop3:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -70749,7 +73661,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y4
@@ -70762,7 +73674,7 @@ loop7:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -70801,7 +73713,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y5
@@ -70814,7 +73726,7 @@ loop10:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -70872,7 +73784,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -70896,7 +73808,7 @@ loop3:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -70945,7 +73857,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -70961,7 +73873,7 @@ loop7:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -71006,7 +73918,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y6
@@ -71022,7 +73934,7 @@ loop10:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -71075,7 +73987,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y6
@@ -71094,7 +74006,7 @@ loop3:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -71143,7 +74055,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y7
@@ -71162,7 +74074,7 @@ loop6:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -71219,7 +74131,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -71241,7 +74153,7 @@ loop3:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -71294,7 +74206,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSD 88(AX), Y7
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y8
@@ -71316,7 +74228,7 @@ loop6:
 	VFMADD231PD  Y8, Y7, Y6
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -71379,7 +74291,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Y7
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y8
@@ -71404,7 +74316,7 @@ loop3:
 	VFMADD231PD  Y8, Y7, Y6
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -71463,7 +74375,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y9
@@ -71488,7 +74400,7 @@ loop6:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
@@ -71555,7 +74467,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -71583,7 +74495,7 @@ loop3:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	ADDQ    48(AX), R8
@@ -71646,7 +74558,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSD 88(AX), Y9
 	MOVQ         DX, CX
 	VMASKMOVPS   (CX), Y0, Y10
@@ -71674,7 +74586,7 @@ loop6:
 	VFMADD231PD  Y10, Y9, Y8
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ       DX, CX
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX

@@ -528,6 +528,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].DistanceRows = foldSumDistanceRowsFloat32AVX512
+	t.Folds[device.Sum][device.Float32].ProductRows = foldSumProductRowsFloat32AVX512
 	t.Folds[device.Prod][device.Float32].Rows = foldProdRowsFloat32AVX512
 	t.Folds[device.Prod][device.Float32].Columns = foldProdColumnsFloat32AVX512
 	t.Folds[device.Max][device.Float32].Rows = foldMaxRowsFloat32AVX512
@@ -543,6 +544,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Sum][device.Float64].Columns = foldSumColumnsFloat64AVX512
 	t.Folds[device.Sum][device.Float64].SquareRows = foldSumSquareRowsFloat64AVX512
 	t.Folds[device.Sum][device.Float64].DistanceRows = foldSumDistanceRowsFloat64AVX512
+	t.Folds[device.Sum][device.Float64].ProductRows = foldSumProductRowsFloat64AVX512
 	t.Folds[device.Prod][device.Float64].Rows = foldProdRowsFloat64AVX512
 	t.Folds[device.Prod][device.Float64].Columns = foldProdColumnsFloat64AVX512
 	t.Folds[device.Max][device.Float64].Rows = foldMaxRowsFloat64AVX512
@@ -578,6 +580,7 @@ func (t *Table) addAVX512() {
 	t.Gemm[device.Int64].IndirectStrips[4] = gemmIndirectStrips4Int64AVX512
 	t.Gemm[device.Int64].Dots = dotsInt64AVX512
 	t.Gemm[device.Float32].Rows, t.Gemm[device.Float32].Cols = 6, 64
+	t.Gemm[device.Float32].Finishes = true
 	t.Gemm[device.Float32].Strips[1] = gemmStrips1Float32AVX512
 	t.Gemm[device.Float32].IndirectStrips[1] = gemmIndirectStrips1Float32AVX512
 	t.Gemm[device.Float32].Strips[2] = gemmStrips2Float32AVX512
@@ -592,6 +595,7 @@ func (t *Table) addAVX512() {
 	t.Gemm[device.Float32].IndirectStrips[6] = gemmIndirectStrips6Float32AVX512
 	t.Gemm[device.Float32].Dots = dotsFloat32AVX512
 	t.Gemm[device.Float64].Rows, t.Gemm[device.Float64].Cols = 6, 32
+	t.Gemm[device.Float64].Finishes = true
 	t.Gemm[device.Float64].Strips[1] = gemmStrips1Float64AVX512
 	t.Gemm[device.Float64].IndirectStrips[1] = gemmIndirectStrips1Float64AVX512
 	t.Gemm[device.Float64].Strips[2] = gemmStrips2Float64AVX512
@@ -2188,6 +2192,9 @@ func foldSumSquareRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows,
 func foldSumDistanceRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
+func foldSumProductRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
 func foldProdRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2231,6 +2238,9 @@ func foldSumSquareRowsFloat64AVX512(values, positions, src unsafe.Pointer, rows,
 
 //go:noescape
 func foldSumDistanceRowsFloat64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
+
+//go:noescape
+func foldSumProductRowsFloat64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
 func foldProdRowsFloat64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

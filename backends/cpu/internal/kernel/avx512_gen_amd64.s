@@ -28684,6 +28684,211 @@ done8:
 	VZEROUPPER
 	RET
 
+// func foldSumProductRowsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, MMX+
+TEXT ·foldSumProductRowsFloat32AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ pitch+40(FP), DI
+	MOVQ positions+8(FP), R8
+
+loop1:
+	MOVQ         R8, AX
+	SUBQ         DX, AX
+	MOVQ         firstRow+48(FP), R9
+	ADDQ         R9, R8
+	MOVQ         SI, R9
+	MOVQ         DX, R10
+	VPBROADCASTQ constant94<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $+256, R9
+	JL           done2
+
+loop3:
+	PREFETCHT0  2048(R10)
+	PREFETCHT0  2048(R10)(AX*1)
+	PREFETCHT0  2112(R10)
+	PREFETCHT0  2112(R10)(AX*1)
+	PREFETCHT0  2176(R10)
+	PREFETCHT0  2176(R10)(AX*1)
+	PREFETCHT0  2240(R10)
+	PREFETCHT0  2240(R10)(AX*1)
+	VMOVDQU64   (R10), Z5
+	VMOVDQU64   (R10)(AX*1), Z6
+	VMULPS      Z6, Z5, Z5
+	VMOVDQU64   64(R10), Z6
+	VMOVDQU64   64(R10)(AX*1), Z7
+	VFMADD231PS Z7, Z6, Z5
+	VMOVDQU64   128(R10), Z6
+	VMOVDQU64   128(R10)(AX*1), Z7
+	VMULPS      Z7, Z6, Z6
+	VMOVDQU64   192(R10), Z7
+	VMOVDQU64   192(R10)(AX*1), Z8
+	VFMADD231PS Z8, Z7, Z6
+	VADDPS      Z6, Z5, Z5
+	VADDPS      Z5, Z1, Z1
+	VMOVDQU64   Z1, Z1
+	PREFETCHT0  2304(R10)
+	PREFETCHT0  2304(R10)(AX*1)
+	PREFETCHT0  2368(R10)
+	PREFETCHT0  2368(R10)(AX*1)
+	PREFETCHT0  2432(R10)
+	PREFETCHT0  2432(R10)(AX*1)
+	PREFETCHT0  2496(R10)
+	PREFETCHT0  2496(R10)(AX*1)
+	VMOVDQU64   256(R10), Z5
+	VMOVDQU64   256(R10)(AX*1), Z6
+	VMULPS      Z6, Z5, Z5
+	VMOVDQU64   320(R10), Z6
+	VMOVDQU64   320(R10)(AX*1), Z7
+	VFMADD231PS Z7, Z6, Z5
+	VMOVDQU64   384(R10), Z6
+	VMOVDQU64   384(R10)(AX*1), Z7
+	VMULPS      Z7, Z6, Z6
+	VMOVDQU64   448(R10), Z7
+	VMOVDQU64   448(R10)(AX*1), Z8
+	VFMADD231PS Z8, Z7, Z6
+	VADDPS      Z6, Z5, Z5
+	VADDPS      Z5, Z2, Z2
+	VMOVDQU64   Z2, Z2
+	PREFETCHT0  2560(R10)
+	PREFETCHT0  2560(R10)(AX*1)
+	PREFETCHT0  2624(R10)
+	PREFETCHT0  2624(R10)(AX*1)
+	PREFETCHT0  2688(R10)
+	PREFETCHT0  2688(R10)(AX*1)
+	PREFETCHT0  2752(R10)
+	PREFETCHT0  2752(R10)(AX*1)
+	VMOVDQU64   512(R10), Z5
+	VMOVDQU64   512(R10)(AX*1), Z6
+	VMULPS      Z6, Z5, Z5
+	VMOVDQU64   576(R10), Z6
+	VMOVDQU64   576(R10)(AX*1), Z7
+	VFMADD231PS Z7, Z6, Z5
+	VMOVDQU64   640(R10), Z6
+	VMOVDQU64   640(R10)(AX*1), Z7
+	VMULPS      Z7, Z6, Z6
+	VMOVDQU64   704(R10), Z7
+	VMOVDQU64   704(R10)(AX*1), Z8
+	VFMADD231PS Z8, Z7, Z6
+	VADDPS      Z6, Z5, Z5
+	VADDPS      Z5, Z3, Z3
+	VMOVDQU64   Z3, Z3
+	PREFETCHT0  2816(R10)
+	PREFETCHT0  2816(R10)(AX*1)
+	PREFETCHT0  2880(R10)
+	PREFETCHT0  2880(R10)(AX*1)
+	PREFETCHT0  2944(R10)
+	PREFETCHT0  2944(R10)(AX*1)
+	PREFETCHT0  3008(R10)
+	PREFETCHT0  3008(R10)(AX*1)
+	VMOVDQU64   768(R10), Z5
+	VMOVDQU64   768(R10)(AX*1), Z6
+	VMULPS      Z6, Z5, Z5
+	VMOVDQU64   832(R10), Z6
+	VMOVDQU64   832(R10)(AX*1), Z7
+	VFMADD231PS Z7, Z6, Z5
+	VMOVDQU64   896(R10), Z6
+	VMOVDQU64   896(R10)(AX*1), Z7
+	VMULPS      Z7, Z6, Z6
+	VMOVDQU64   960(R10), Z7
+	VMOVDQU64   960(R10)(AX*1), Z8
+	VFMADD231PS Z8, Z7, Z6
+	VADDPS      Z6, Z5, Z5
+	VADDPS      Z5, Z4, Z4
+	VMOVDQU64   Z4, Z4
+	ADDQ        $+1024, R10
+	SUBQ        $+256, R9
+	JGE         loop3
+
+done2:
+	ADDQ $+256, R9
+	SUBQ $0x40, R9
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R10), Z5
+	VMOVDQU64 (R10)(AX*1), Z6
+	VMULPS    Z6, Z5, Z5
+	VMOVDQU64 64(R10), Z6
+	VMOVDQU64 64(R10)(AX*1), Z7
+	VMULPS    Z7, Z6, Z6
+	VMOVDQU64 128(R10), Z7
+	VMOVDQU64 128(R10)(AX*1), Z8
+	VMULPS    Z8, Z7, Z7
+	VMOVDQU64 192(R10), Z8
+	VMOVDQU64 192(R10)(AX*1), Z9
+	VMULPS    Z9, Z8, Z8
+	VADDPS    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VADDPS    Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VADDPS    Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R10
+	SUBQ      $0x40, R9
+	JGE       loop5
+
+done4:
+	ADDQ $0x40, R9
+	SUBQ $0x10, R9
+	JL   done6
+
+loop7:
+	VMOVDQU64 (R10), Z5
+	VMOVDQU64 (R10)(AX*1), Z6
+	VMULPS    Z6, Z5, Z5
+	VADDPS    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R10
+	SUBQ      $0x10, R9
+	JGE       loop7
+
+done6:
+	ADDQ      $0x10, R9
+	JZ        done8
+	LEAQ      (DX)(SI*4), R10
+	VMOVDQU64 -64(R10), Z5
+	VMOVDQU64 -64(R10)(AX*1), Z6
+	VMULPS    Z6, Z5, Z5
+	NEGQ      R9
+	LEAQ      16(R9), AX
+	LEAQ      constant13<>+64(SB), R9
+	NEGQ      AX
+	LEAQ      (R9)(AX*4), AX
+	VMOVDQU64 (AX), Z6
+	VPMOVD2M  Z6, K1
+	VPBLENDMD Z0, Z5, K1, Z0
+	VADDPS    Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done8:
+	VADDPS     Z2, Z1, Z0
+	VADDPS     Z4, Z3, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VPSHUFD    $0xb1, Z0, Z1
+	VADDPS     Z1, Z0, Z0
+	VMOVD      X0, (CX)
+	ADDQ       $0x04, CX
+	ADDQ       DI, DX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func foldProdRowsFloat32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldProdRowsFloat32AVX512(SB), NOSPLIT, $0-56
@@ -30418,6 +30623,209 @@ done8:
 	VZEROUPPER
 	RET
 
+// func foldSumProductRowsFloat64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
+// Requires: AVX, MMX+
+TEXT ·foldSumProductRowsFloat64AVX512(SB), NOSPLIT, $0-56
+	MOVQ values+0(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ rows+24(FP), BX
+	MOVQ cols+32(FP), SI
+	MOVQ pitch+40(FP), DI
+	MOVQ positions+8(FP), R8
+
+loop1:
+	MOVQ         R8, AX
+	SUBQ         DX, AX
+	MOVQ         firstRow+48(FP), R9
+	ADDQ         R9, R8
+	MOVQ         SI, R9
+	MOVQ         DX, R10
+	VPBROADCASTQ constant94<>+0(SB), Z0
+	VMOVDQU64    Z0, Z1
+	VMOVDQU64    Z0, Z2
+	VMOVDQU64    Z0, Z3
+	VMOVDQU64    Z0, Z4
+	SUBQ         $+128, R9
+	JL           done2
+
+loop3:
+	PREFETCHT0  2048(R10)
+	PREFETCHT0  2048(R10)(AX*1)
+	PREFETCHT0  2112(R10)
+	PREFETCHT0  2112(R10)(AX*1)
+	PREFETCHT0  2176(R10)
+	PREFETCHT0  2176(R10)(AX*1)
+	PREFETCHT0  2240(R10)
+	PREFETCHT0  2240(R10)(AX*1)
+	VMOVDQU64   (R10), Z5
+	VMOVDQU64   (R10)(AX*1), Z6
+	VMULPD      Z6, Z5, Z5
+	VMOVDQU64   64(R10), Z6
+	VMOVDQU64   64(R10)(AX*1), Z7
+	VFMADD231PD Z7, Z6, Z5
+	VMOVDQU64   128(R10), Z6
+	VMOVDQU64   128(R10)(AX*1), Z7
+	VMULPD      Z7, Z6, Z6
+	VMOVDQU64   192(R10), Z7
+	VMOVDQU64   192(R10)(AX*1), Z8
+	VFMADD231PD Z8, Z7, Z6
+	VADDPD      Z6, Z5, Z5
+	VADDPD      Z5, Z1, Z1
+	VMOVDQU64   Z1, Z1
+	PREFETCHT0  2304(R10)
+	PREFETCHT0  2304(R10)(AX*1)
+	PREFETCHT0  2368(R10)
+	PREFETCHT0  2368(R10)(AX*1)
+	PREFETCHT0  2432(R10)
+	PREFETCHT0  2432(R10)(AX*1)
+	PREFETCHT0  2496(R10)
+	PREFETCHT0  2496(R10)(AX*1)
+	VMOVDQU64   256(R10), Z5
+	VMOVDQU64   256(R10)(AX*1), Z6
+	VMULPD      Z6, Z5, Z5
+	VMOVDQU64   320(R10), Z6
+	VMOVDQU64   320(R10)(AX*1), Z7
+	VFMADD231PD Z7, Z6, Z5
+	VMOVDQU64   384(R10), Z6
+	VMOVDQU64   384(R10)(AX*1), Z7
+	VMULPD      Z7, Z6, Z6
+	VMOVDQU64   448(R10), Z7
+	VMOVDQU64   448(R10)(AX*1), Z8
+	VFMADD231PD Z8, Z7, Z6
+	VADDPD      Z6, Z5, Z5
+	VADDPD      Z5, Z2, Z2
+	VMOVDQU64   Z2, Z2
+	PREFETCHT0  2560(R10)
+	PREFETCHT0  2560(R10)(AX*1)
+	PREFETCHT0  2624(R10)
+	PREFETCHT0  2624(R10)(AX*1)
+	PREFETCHT0  2688(R10)
+	PREFETCHT0  2688(R10)(AX*1)
+	PREFETCHT0  2752(R10)
+	PREFETCHT0  2752(R10)(AX*1)
+	VMOVDQU64   512(R10), Z5
+	VMOVDQU64   512(R10)(AX*1), Z6
+	VMULPD      Z6, Z5, Z5
+	VMOVDQU64   576(R10), Z6
+	VMOVDQU64   576(R10)(AX*1), Z7
+	VFMADD231PD Z7, Z6, Z5
+	VMOVDQU64   640(R10), Z6
+	VMOVDQU64   640(R10)(AX*1), Z7
+	VMULPD      Z7, Z6, Z6
+	VMOVDQU64   704(R10), Z7
+	VMOVDQU64   704(R10)(AX*1), Z8
+	VFMADD231PD Z8, Z7, Z6
+	VADDPD      Z6, Z5, Z5
+	VADDPD      Z5, Z3, Z3
+	VMOVDQU64   Z3, Z3
+	PREFETCHT0  2816(R10)
+	PREFETCHT0  2816(R10)(AX*1)
+	PREFETCHT0  2880(R10)
+	PREFETCHT0  2880(R10)(AX*1)
+	PREFETCHT0  2944(R10)
+	PREFETCHT0  2944(R10)(AX*1)
+	PREFETCHT0  3008(R10)
+	PREFETCHT0  3008(R10)(AX*1)
+	VMOVDQU64   768(R10), Z5
+	VMOVDQU64   768(R10)(AX*1), Z6
+	VMULPD      Z6, Z5, Z5
+	VMOVDQU64   832(R10), Z6
+	VMOVDQU64   832(R10)(AX*1), Z7
+	VFMADD231PD Z7, Z6, Z5
+	VMOVDQU64   896(R10), Z6
+	VMOVDQU64   896(R10)(AX*1), Z7
+	VMULPD      Z7, Z6, Z6
+	VMOVDQU64   960(R10), Z7
+	VMOVDQU64   960(R10)(AX*1), Z8
+	VFMADD231PD Z8, Z7, Z6
+	VADDPD      Z6, Z5, Z5
+	VADDPD      Z5, Z4, Z4
+	VMOVDQU64   Z4, Z4
+	ADDQ        $+1024, R10
+	SUBQ        $+128, R9
+	JGE         loop3
+
+done2:
+	ADDQ $+128, R9
+	SUBQ $0x20, R9
+	JL   done4
+
+loop5:
+	VMOVDQU64 (R10), Z5
+	VMOVDQU64 (R10)(AX*1), Z6
+	VMULPD    Z6, Z5, Z5
+	VMOVDQU64 64(R10), Z6
+	VMOVDQU64 64(R10)(AX*1), Z7
+	VMULPD    Z7, Z6, Z6
+	VMOVDQU64 128(R10), Z7
+	VMOVDQU64 128(R10)(AX*1), Z8
+	VMULPD    Z8, Z7, Z7
+	VMOVDQU64 192(R10), Z8
+	VMOVDQU64 192(R10)(AX*1), Z9
+	VMULPD    Z9, Z8, Z8
+	VADDPD    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VMOVDQU64 Z2, Z2
+	VADDPD    Z7, Z3, Z3
+	VMOVDQU64 Z3, Z3
+	VADDPD    Z8, Z4, Z4
+	VMOVDQU64 Z4, Z4
+	ADDQ      $+256, R10
+	SUBQ      $0x20, R9
+	JGE       loop5
+
+done4:
+	ADDQ $0x20, R9
+	SUBQ $0x08, R9
+	JL   done6
+
+loop7:
+	VMOVDQU64 (R10), Z5
+	VMOVDQU64 (R10)(AX*1), Z6
+	VMULPD    Z6, Z5, Z5
+	VADDPD    Z5, Z1, Z1
+	VMOVDQU64 Z1, Z1
+	ADDQ      $0x40, R10
+	SUBQ      $0x08, R9
+	JGE       loop7
+
+done6:
+	ADDQ      $0x08, R9
+	JZ        done8
+	LEAQ      (DX)(SI*8), R10
+	VMOVDQU64 -64(R10), Z5
+	VMOVDQU64 -64(R10)(AX*1), Z6
+	VMULPD    Z6, Z5, Z5
+	NEGQ      R9
+	LEAQ      8(R9), AX
+	LEAQ      constant13<>+64(SB), R9
+	NEGQ      AX
+	LEAQ      (R9)(AX*8), AX
+	VMOVDQU64 (AX), Z6
+	VPMOVQ2M  Z6, K1
+	VPBLENDMQ Z0, Z5, K1, Z0
+	VADDPD    Z0, Z1, Z0
+	VMOVDQU64 Z0, Z1
+
+done8:
+	VADDPD     Z2, Z1, Z0
+	VADDPD     Z4, Z3, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFI64X2 $0x4e, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VSHUFI64X2 $0xb1, Z0, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VPSHUFD    $0x4e, Z0, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVQ      X0, (CX)
+	ADDQ       $0x08, CX
+	ADDQ       DI, DX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func foldProdRowsFloat64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldProdRowsFloat64AVX512(SB), NOSPLIT, $0-56
@@ -31596,7 +32004,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -31613,7 +32021,7 @@ scaled7:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -31696,7 +32104,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
@@ -31704,7 +32112,7 @@ scaled16:
 	VPADDD       Z1, Z0, Z0
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -31799,7 +32207,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -31810,7 +32218,7 @@ scaled24:
 	VPADDD       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -31925,7 +32333,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -31939,7 +32347,7 @@ scaled32:
 	VPADDD       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -32094,7 +32502,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -32111,7 +32519,7 @@ scaled40:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -32337,7 +32745,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z9
@@ -32366,7 +32774,7 @@ scaled7:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), SI
 
-store8:
+skip8:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -32509,7 +32917,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z5
@@ -32526,7 +32934,7 @@ scaled15:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), SI
 
-store16:
+skip16:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -32612,7 +33020,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
@@ -32620,7 +33028,7 @@ scaled24:
 	VPADDD       Z1, Z0, Z0
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -32718,7 +33126,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -32729,7 +33137,7 @@ scaled32:
 	VPADDD       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -32847,7 +33255,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -32861,7 +33269,7 @@ scaled40:
 	VPADDD       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -32999,7 +33407,7 @@ done46:
 
 scaled48:
 	CMPQ         88(AX), $0x00
-	JE           store49
+	JE           skip49
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -33016,7 +33424,7 @@ scaled48:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store49:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -33245,7 +33653,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -33275,7 +33683,7 @@ scaled7:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -33383,7 +33791,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -33395,7 +33803,7 @@ scaled16:
 	VPADDD       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -33526,7 +33934,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -33544,7 +33952,7 @@ scaled24:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -33710,7 +34118,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -33734,7 +34142,7 @@ scaled32:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -33955,7 +34363,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -33985,7 +34393,7 @@ scaled40:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -34202,7 +34610,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z9
@@ -34232,7 +34640,7 @@ scaled7:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -34343,7 +34751,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -34355,7 +34763,7 @@ scaled16:
 	VPADDD       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -34489,7 +34897,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -34507,7 +34915,7 @@ scaled24:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -34676,7 +35084,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -34700,7 +35108,7 @@ scaled32:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -34904,7 +35312,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -34934,7 +35342,7 @@ scaled40:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -35230,7 +35638,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z13
@@ -35273,7 +35681,7 @@ scaled7:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -35406,7 +35814,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -35422,7 +35830,7 @@ scaled16:
 	VPADDD       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -35589,7 +35997,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -35614,7 +36022,7 @@ scaled24:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -35831,7 +36239,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -35865,7 +36273,7 @@ scaled32:
 	VPADDD       Z9, Z8, Z8
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -36152,7 +36560,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -36195,7 +36603,7 @@ scaled40:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -36479,7 +36887,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z13
@@ -36522,7 +36930,7 @@ scaled7:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -36658,7 +37066,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -36674,7 +37082,7 @@ scaled16:
 	VPADDD       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -36844,7 +37252,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -36869,7 +37277,7 @@ scaled24:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -37089,7 +37497,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -37123,7 +37531,7 @@ scaled32:
 	VPADDD       Z9, Z8, Z8
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -37393,7 +37801,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -37436,7 +37844,7 @@ scaled40:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -37803,7 +38211,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z17
@@ -37859,7 +38267,7 @@ scaled7:
 	VPADDD       Z16, Z15, Z15
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -38020,7 +38428,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -38040,7 +38448,7 @@ scaled16:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -38246,7 +38654,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -38278,7 +38686,7 @@ scaled24:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -38549,7 +38957,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -38593,7 +39001,7 @@ scaled32:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -38949,7 +39357,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -39005,7 +39413,7 @@ scaled40:
 	VPADDD       Z16, Z15, Z15
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -39360,7 +39768,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z17
@@ -39416,7 +39824,7 @@ scaled7:
 	VPADDD       Z16, Z15, Z15
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -39581,7 +39989,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -39601,7 +40009,7 @@ scaled16:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -39811,7 +40219,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -39843,7 +40251,7 @@ scaled24:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -40118,7 +40526,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -40162,7 +40570,7 @@ scaled32:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -40502,7 +40910,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -40558,7 +40966,7 @@ scaled40:
 	VPADDD       Z16, Z15, Z15
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -40992,7 +41400,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z21
@@ -41061,7 +41469,7 @@ scaled7:
 	VPADDD       Z20, Z19, Z19
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -41247,7 +41655,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -41271,7 +41679,7 @@ scaled16:
 	VPADDD       Z5, Z4, Z4
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -41513,7 +41921,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -41552,7 +41960,7 @@ scaled24:
 	VPADDD       Z10, Z9, Z9
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -41874,7 +42282,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -41928,7 +42336,7 @@ scaled32:
 	VPADDD       Z15, Z14, Z14
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -42350,7 +42758,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -42419,7 +42827,7 @@ scaled40:
 	VPADDD       Z20, Z19, Z19
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -42841,7 +43249,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z21
@@ -42910,7 +43318,7 @@ scaled7:
 	VPADDD       Z20, Z19, Z19
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -43100,7 +43508,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -43124,7 +43532,7 @@ scaled16:
 	VPADDD       Z5, Z4, Z4
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -43370,7 +43778,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -43409,7 +43817,7 @@ scaled24:
 	VPADDD       Z10, Z9, Z9
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -43735,7 +44143,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -43789,7 +44197,7 @@ scaled32:
 	VPADDD       Z15, Z14, Z14
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -44195,7 +44603,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -44264,7 +44672,7 @@ scaled40:
 	VPADDD       Z20, Z19, Z19
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -44765,7 +45173,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z25
@@ -44847,7 +45255,7 @@ scaled7:
 	VPADDD       Z24, Z23, Z23
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -45058,7 +45466,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -45086,7 +45494,7 @@ scaled16:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -45364,7 +45772,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -45410,7 +45818,7 @@ scaled24:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -45783,7 +46191,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -45847,7 +46255,7 @@ scaled32:
 	VPADDD       Z18, Z17, Z17
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -46335,7 +46743,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -46417,7 +46825,7 @@ scaled40:
 	VPADDD       Z24, Z23, Z23
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -46906,7 +47314,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z25
@@ -46988,7 +47396,7 @@ scaled7:
 	VPADDD       Z24, Z23, Z23
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -47203,7 +47611,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -47231,7 +47639,7 @@ scaled16:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -47513,7 +47921,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -47559,7 +47967,7 @@ scaled24:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -47936,7 +48344,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -48000,7 +48408,7 @@ scaled32:
 	VPADDD       Z18, Z17, Z17
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -48472,7 +48880,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -48554,7 +48962,7 @@ scaled40:
 	VPADDD       Z24, Z23, Z23
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -48812,7 +49220,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -48829,7 +49237,7 @@ scaled5:
 	VPADDQ       Z4, Z3, Z3
 	ADDQ         48(AX), DI
 
-store6:
+skip6:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -48882,7 +49290,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
@@ -48890,7 +49298,7 @@ scaled12:
 	VPADDQ       Z1, Z0, Z0
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -48943,7 +49351,7 @@ done16:
 
 scaled18:
 	CMPQ         88(AX), $0x00
-	JE           store19
+	JE           skip19
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -48954,7 +49362,7 @@ scaled18:
 	VPADDQ       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-store19:
+skip19:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -49015,7 +49423,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -49029,7 +49437,7 @@ scaled24:
 	VPADDQ       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -49102,7 +49510,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -49119,7 +49527,7 @@ scaled30:
 	VPADDQ       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -49202,7 +49610,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z5
@@ -49219,7 +49627,7 @@ scaled5:
 	VPADDQ       Z4, Z3, Z3
 	ADDQ         48(AX), SI
 
-store6:
+skip6:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -49274,7 +49682,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
@@ -49282,7 +49690,7 @@ scaled12:
 	VPADDQ       Z1, Z0, Z0
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -49337,7 +49745,7 @@ done16:
 
 scaled18:
 	CMPQ         88(AX), $0x00
-	JE           store19
+	JE           skip19
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -49348,7 +49756,7 @@ scaled18:
 	VPADDQ       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-store19:
+skip19:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -49411,7 +49819,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -49425,7 +49833,7 @@ scaled24:
 	VPADDQ       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -49496,7 +49904,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -49513,7 +49921,7 @@ scaled30:
 	VPADDQ       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -49624,7 +50032,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -49654,7 +50062,7 @@ scaled5:
 	VPADDQ       Z8, Z7, Z7
 	ADDQ         48(AX), R8
 
-store6:
+skip6:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -49720,7 +50128,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -49732,7 +50140,7 @@ scaled12:
 	VPADDQ       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -49801,7 +50209,7 @@ done16:
 
 scaled18:
 	CMPQ         88(AX), $0x00
-	JE           store19
+	JE           skip19
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -49819,7 +50227,7 @@ scaled18:
 	VPADDQ       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store19:
+skip19:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -49903,7 +50311,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -49927,7 +50335,7 @@ scaled24:
 	VPADDQ       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -50030,7 +50438,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -50060,7 +50468,7 @@ scaled30:
 	VPADDQ       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -50174,7 +50582,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z9
@@ -50204,7 +50612,7 @@ scaled5:
 	VPADDQ       Z8, Z7, Z7
 	ADDQ         48(AX), DI
 
-store6:
+skip6:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -50272,7 +50680,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -50284,7 +50692,7 @@ scaled12:
 	VPADDQ       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -50355,7 +50763,7 @@ done16:
 
 scaled18:
 	CMPQ         88(AX), $0x00
-	JE           store19
+	JE           skip19
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -50373,7 +50781,7 @@ scaled18:
 	VPADDQ       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store19:
+skip19:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -50459,7 +50867,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -50483,7 +50891,7 @@ scaled24:
 	VPADDQ       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -50584,7 +50992,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -50614,7 +51022,7 @@ scaled30:
 	VPADDQ       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -50756,7 +51164,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z13
@@ -50799,7 +51207,7 @@ scaled5:
 	VPADDQ       Z12, Z11, Z11
 	ADDQ         48(AX), R8
 
-store6:
+skip6:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -50878,7 +51286,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -50894,7 +51302,7 @@ scaled12:
 	VPADDQ       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -50979,7 +51387,7 @@ done16:
 
 scaled18:
 	CMPQ         88(AX), $0x00
-	JE           store19
+	JE           skip19
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -51004,7 +51412,7 @@ scaled18:
 	VPADDQ       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store19:
+skip19:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -51111,7 +51519,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -51145,7 +51553,7 @@ scaled24:
 	VPADDQ       Z9, Z8, Z8
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -51278,7 +51686,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -51321,7 +51729,7 @@ scaled30:
 	VPADDQ       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -51466,7 +51874,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z13
@@ -51509,7 +51917,7 @@ scaled5:
 	VPADDQ       Z12, Z11, Z11
 	ADDQ         48(AX), DI
 
-store6:
+skip6:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -51590,7 +51998,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -51606,7 +52014,7 @@ scaled12:
 	VPADDQ       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -51693,7 +52101,7 @@ done16:
 
 scaled18:
 	CMPQ         88(AX), $0x00
-	JE           store19
+	JE           skip19
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -51718,7 +52126,7 @@ scaled18:
 	VPADDQ       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-store19:
+skip19:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -51827,7 +52235,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -51861,7 +52269,7 @@ scaled24:
 	VPADDQ       Z9, Z8, Z8
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -51992,7 +52400,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -52035,7 +52443,7 @@ scaled30:
 	VPADDQ       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -52211,7 +52619,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z17
@@ -52267,7 +52675,7 @@ scaled5:
 	VPADDQ       Z16, Z15, Z15
 	ADDQ         48(AX), R8
 
-store6:
+skip6:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -52361,7 +52769,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -52381,7 +52789,7 @@ scaled12:
 	VPADDQ       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -52484,7 +52892,7 @@ done16:
 
 scaled18:
 	CMPQ         88(AX), $0x00
-	JE           store19
+	JE           skip19
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -52516,7 +52924,7 @@ scaled18:
 	VPADDQ       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-store19:
+skip19:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -52648,7 +53056,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -52692,7 +53100,7 @@ scaled24:
 	VPADDQ       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -52857,7 +53265,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -52913,7 +53321,7 @@ scaled30:
 	VPADDQ       Z16, Z15, Z15
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -53092,7 +53500,7 @@ done3:
 
 scaled5:
 	CMPQ         88(AX), $0x00
-	JE           store6
+	JE           skip6
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z17
@@ -53148,7 +53556,7 @@ scaled5:
 	VPADDQ       Z16, Z15, Z15
 	ADDQ         48(AX), DI
 
-store6:
+skip6:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -53245,7 +53653,7 @@ done10:
 
 scaled12:
 	CMPQ         88(AX), $0x00
-	JE           store13
+	JE           skip13
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -53265,7 +53673,7 @@ scaled12:
 	VPADDQ       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-store13:
+skip13:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -53371,7 +53779,7 @@ done16:
 
 scaled18:
 	CMPQ         88(AX), $0x00
-	JE           store19
+	JE           skip19
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -53403,7 +53811,7 @@ scaled18:
 	VPADDQ       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-store19:
+skip19:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -53538,7 +53946,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -53582,7 +53990,7 @@ scaled24:
 	VPADDQ       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -53746,7 +54154,7 @@ done28:
 
 scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store31
+	JE           skip31
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -53802,7 +54210,7 @@ scaled30:
 	VPADDQ       Z16, Z15, Z15
 	ADDQ         48(AX), CX
 
-store31:
+skip31:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -54104,7 +54512,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -54117,7 +54525,56 @@ scaled7:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), DI
+	VBROADCASTSS (DI), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, DI
+	SUBQ      16(AX), DI
+	ADDQ      104(AX), DI
+	VMOVDQU64 (DI), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVDQU64 64(DI), Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVDQU64 128(DI), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVDQU64 192(DI), Z4
+	VADDPS    Z4, Z3, Z3
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z0, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z1, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z2, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip11:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -54131,9 +54588,9 @@ store8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done12
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54147,9 +54604,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VFMADD231PS  Z1, Z2, Z0
@@ -54168,50 +54625,75 @@ loop13:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVDQU64    Z0, Z0
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z1
+	VADDPS       Z1, Z0, Z0
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x12, Z1, Z0, K2
+	VPMOVM2D  K2, Z1
+	VPANDNQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54227,9 +54709,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -54256,14 +54738,14 @@ loop21:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -54272,22 +54754,22 @@ loop23:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSS 80(AX), Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -54296,17 +54778,50 @@ scaled24:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x12, Z2, Z0, K2
+	VPMOVM2D  K2, Z2
+	VPANDNQ   Z0, Z2, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x12, Z2, Z1, K2
+	VPMOVM2D  K2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, Z1
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54324,9 +54839,9 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -54361,14 +54876,14 @@ loop29:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -54379,13 +54894,13 @@ loop31:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSS 80(AX), Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -54394,9 +54909,9 @@ done30:
 	VMULPS       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -54407,18 +54922,59 @@ scaled32:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z3
+	VADDPS    Z3, Z0, Z0
+	VMOVDQU64 64(CX), Z3
+	VADDPS    Z3, Z1, Z1
+	VMOVUPS.Z 128(CX), K1, Z3
+	VADDPS    Z3, Z2, Z2
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z0, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z0, Z3, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z1, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z1, Z3, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z2, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z2, Z3, Z2
+	VMOVDQU64 Z2, Z2
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54438,9 +54994,9 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -54499,14 +55055,14 @@ loop37:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -54523,13 +55079,13 @@ loop39:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -54540,9 +55096,9 @@ done38:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -54555,19 +55111,68 @@ scaled40:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVDQU64 64(CX), Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVDQU64 128(CX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 192(CX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z0, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z1, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z2, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVDQU64 Z2, 128(CX)
 	VMOVUPS   Z3, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x10, SI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -54741,7 +55346,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z9
@@ -54762,7 +55367,7 @@ scaled7:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), SI
 
-store8:
+skip8:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -54885,7 +55490,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z5
@@ -54898,7 +55503,7 @@ scaled15:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), SI
 
-store16:
+skip16:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -54979,14 +55584,14 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -55074,7 +55679,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -55083,7 +55688,7 @@ scaled32:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -55186,7 +55791,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -55197,7 +55802,7 @@ scaled40:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -55315,7 +55920,7 @@ done46:
 
 scaled48:
 	CMPQ         88(AX), $0x00
-	JE           store49
+	JE           skip49
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -55328,7 +55933,7 @@ scaled48:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store49:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -55517,7 +56122,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -55539,7 +56144,85 @@ scaled7:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VBROADCASTSS 4(R8), Z8
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
+	VMOVDQU64 64(R8), Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z5, Z5
+	VMOVDQU64 128(R8), Z8
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z6, Z6
+	VMOVDQU64 192(R8), Z8
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z7, Z7
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z0, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z1, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z2, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z3, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z4, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z5, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z6, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z7, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -55558,9 +56241,9 @@ store8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -55577,9 +56260,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -55606,14 +56289,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -55622,22 +56305,22 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -55647,18 +56330,51 @@ scaled16:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z2
+	VADDPS       Z2, Z0, Z0
+	VBROADCASTSS 4(CX), Z2
+	VADDPS       Z2, Z1, Z1
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z1
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x12, Z2, Z0, K2
+	VPMOVM2D  K2, Z2
+	VPANDNQ   Z0, Z2, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x12, Z2, Z1, K2
+	VPMOVM2D  K2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, Z1
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
 	VMOVUPS Z1, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -55679,9 +56395,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -55720,14 +56436,14 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -55739,13 +56455,13 @@ loop23:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -55756,9 +56472,9 @@ done22:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -55772,7 +56488,55 @@ scaled24:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VBROADCASTSS 4(CX), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z3, Z3
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z0, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z1, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z2, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -55780,12 +56544,12 @@ store25:
 	VMOVDQU64 Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -55810,9 +56574,9 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -55863,14 +56627,14 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -55885,13 +56649,13 @@ loop31:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -55906,9 +56670,9 @@ done30:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -55926,7 +56690,70 @@ scaled32:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VBROADCASTSS 4(CX), Z6
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z3, Z3
+	VMOVDQU64 64(CX), Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 128(CX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z5, Z5
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z0, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z1, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z2, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z3, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z4, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z5, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -55936,12 +56763,12 @@ store33:
 	VMOVDQU64 Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -55970,9 +56797,9 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -56051,14 +56878,14 @@ loop37:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -56080,13 +56907,13 @@ loop39:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -56105,9 +56932,9 @@ done38:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -56129,7 +56956,85 @@ scaled40:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VBROADCASTSS 4(CX), Z8
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
+	VMOVDQU64 64(CX), Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z5, Z5
+	VMOVDQU64 128(CX), Z8
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 192(CX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z7, Z7
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z0, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z1, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z2, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z3, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z4, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z5, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z6, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z7, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -56141,12 +57046,12 @@ store41:
 	VMOVDQU64 Z6, 128(CX)
 	VMOVUPS   Z7, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x10, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -56306,7 +57211,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z9
@@ -56328,7 +57233,7 @@ scaled7:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -56429,7 +57334,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -56439,7 +57344,7 @@ scaled16:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -56553,7 +57458,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -56567,7 +57472,7 @@ scaled24:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -56706,7 +57611,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -56724,7 +57629,7 @@ scaled32:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -56888,7 +57793,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -56910,7 +57815,7 @@ scaled40:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -57146,7 +58051,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z13
@@ -57177,7 +58082,114 @@ scaled7:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VBROADCASTSS 4(R8), Z12
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VBROADCASTSS 8(R8), Z12
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z8, Z8
+	VMOVDQU64 64(R8), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z9, Z9
+	VMOVDQU64 128(R8), Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z10, Z10
+	VMOVDQU64 192(R8), Z12
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z11, Z11
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z0, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z1, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z2, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z3, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z4, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z5, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z6, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z7, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z8, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z9, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z10, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z11, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -57201,9 +58213,9 @@ store8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -57223,9 +58235,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS (DI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -57260,14 +58272,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS (DI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -57278,13 +58290,13 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -57293,9 +58305,9 @@ done14:
 	VMULPS       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -57308,7 +58320,48 @@ scaled16:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z3
+	VADDPS       Z3, Z0, Z0
+	VBROADCASTSS 4(CX), Z3
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS 8(CX), Z3
+	VADDPS       Z3, Z2, Z2
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z3
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z3, Z2, Z2
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z0, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z0, Z3, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z1, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z1, Z3, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z2, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z2, Z3, Z2
+	VMOVDQU64 Z2, Z2
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -57316,12 +58369,12 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z2, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -57347,9 +58400,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -57400,14 +58453,14 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -57422,13 +58475,13 @@ loop23:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -57443,9 +58496,9 @@ done22:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -57464,7 +58517,70 @@ scaled24:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VBROADCASTSS 4(CX), Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VBROADCASTSS 8(CX), Z6
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z5, Z5
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z0, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z1, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z2, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z3, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z4, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z5, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -57475,12 +58591,12 @@ store25:
 	VMOVDQU64 Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -57512,9 +58628,9 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSS (DI), Z10
 	VFMADD231PS  Z9, Z10, Z0
@@ -57581,14 +58697,14 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSS (DI), Z10
 	VFMADD231PS  Z9, Z10, Z0
@@ -57607,13 +58723,13 @@ loop31:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSS 80(AX), Z9
 	VMULPS       Z9, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -57634,9 +58750,9 @@ done30:
 	VMULPS       Z9, Z8, Z8
 	VMOVDQU64    Z8, Z8
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSS 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -57661,7 +58777,92 @@ scaled32:
 	VFMADD231PS  Z10, Z9, Z8
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z1, Z1
+	VADDPS       Z9, Z2, Z2
+	VBROADCASTSS 4(CX), Z9
+	VADDPS       Z9, Z3, Z3
+	VADDPS       Z9, Z4, Z4
+	VADDPS       Z9, Z5, Z5
+	VBROADCASTSS 8(CX), Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z9, Z8, Z8
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z9
+	VADDPS    Z9, Z0, Z0
+	VADDPS    Z9, Z3, Z3
+	VADDPS    Z9, Z6, Z6
+	VMOVDQU64 64(CX), Z9
+	VADDPS    Z9, Z1, Z1
+	VADDPS    Z9, Z4, Z4
+	VADDPS    Z9, Z7, Z7
+	VMOVUPS.Z 128(CX), K1, Z9
+	VADDPS    Z9, Z2, Z2
+	VADDPS    Z9, Z5, Z5
+	VADDPS    Z9, Z8, Z8
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z0, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z0, Z9, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z1, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z1, Z9, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z2, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z2, Z9, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z3, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z3, Z9, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z4, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z4, Z9, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z5, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z5, Z9, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z6, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z6, Z9, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z7, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z7, Z9, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z8, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z8, Z9, Z8
+	VMOVDQU64 Z8, Z8
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -57675,12 +58876,12 @@ store33:
 	VMOVDQU64 Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -57718,9 +58919,9 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -57819,14 +59020,14 @@ loop37:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -57853,13 +59054,13 @@ loop39:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -57886,9 +59087,9 @@ done38:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -57919,7 +59120,114 @@ scaled40:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VBROADCASTSS 4(CX), Z12
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VBROADCASTSS 8(CX), Z12
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z8, Z8
+	VMOVDQU64 64(CX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z9, Z9
+	VMOVDQU64 128(CX), Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 192(CX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z11, Z11
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z0, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z1, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z2, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z3, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z4, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z5, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z6, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z7, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z8, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z9, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z10, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z11, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -57936,12 +59244,12 @@ store41:
 	VMOVDQU64 Z10, 128(CX)
 	VMOVUPS   Z11, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x10, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -58143,7 +59451,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z13
@@ -58174,7 +59482,7 @@ scaled7:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -58295,7 +59603,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -58308,7 +59616,7 @@ scaled16:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -58448,7 +59756,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -58467,7 +59775,7 @@ scaled24:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -58642,7 +59950,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -58667,7 +59975,7 @@ scaled32:
 	VFMADD231PS  Z10, Z9, Z8
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -58877,7 +60185,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -58908,7 +60216,7 @@ scaled40:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -59195,7 +60503,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z17
@@ -59235,7 +60543,143 @@ scaled7:
 	VFMADD231PS  Z17, Z16, Z15
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VBROADCASTSS 4(R8), Z16
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VBROADCASTSS 8(R8), Z16
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VBROADCASTSS 12(R8), Z16
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z12, Z12
+	VMOVDQU64 64(R8), Z16
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z13, Z13
+	VMOVDQU64 128(R8), Z16
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z14, Z14
+	VMOVDQU64 192(R8), Z16
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z15, Z15
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z0, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z0, Z16, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z1, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z1, Z16, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z2, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z2, Z16, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z3, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z3, Z16, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z4, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z4, Z16, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z5, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z5, Z16, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z6, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z6, Z16, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z7, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z7, Z16, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z8, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z8, Z16, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z9, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z9, Z16, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z10, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z10, Z16, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z11, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z11, Z16, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z12, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z12, Z16, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z13, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z13, Z16, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z14, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z14, Z16, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z15, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z15, Z16, Z15
+	VMOVDQU64 Z15, Z15
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -59264,9 +60708,9 @@ store8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -59290,9 +60734,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -59336,14 +60780,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -59357,13 +60801,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -59374,9 +60818,9 @@ done14:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -59392,7 +60836,56 @@ scaled16:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z4
+	VADDPS       Z4, Z0, Z0
+	VBROADCASTSS 4(CX), Z4
+	VADDPS       Z4, Z1, Z1
+	VBROADCASTSS 8(CX), Z4
+	VADDPS       Z4, Z2, Z2
+	VBROADCASTSS 12(CX), Z4
+	VADDPS       Z4, Z3, Z3
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VADDPS    Z4, Z3, Z3
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z0, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z1, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z2, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -59402,12 +60895,12 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z3, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -59439,9 +60932,9 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -59505,14 +60998,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -59531,13 +61024,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -59556,9 +61049,9 @@ done22:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -59582,7 +61075,85 @@ scaled24:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VBROADCASTSS 4(CX), Z8
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VBROADCASTSS 8(CX), Z8
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VBROADCASTSS 12(CX), Z8
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z7, Z7
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z0, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z1, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z2, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z3, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z4, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z5, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z6, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z7, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -59596,12 +61167,12 @@ store25:
 	VMOVDQU64 Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -59641,9 +61212,9 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -59727,14 +61298,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -59758,13 +61329,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -59791,9 +61362,9 @@ done30:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -59825,7 +61396,114 @@ scaled32:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VBROADCASTSS 4(CX), Z12
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VBROADCASTSS 8(CX), Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VBROADCASTSS 12(CX), Z12
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z9, Z9
+	VMOVDQU64 64(CX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 128(CX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z11, Z11
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z0, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z1, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z2, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z3, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z4, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z5, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z6, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z7, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z8, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z9, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z10, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z11, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -59843,12 +61521,12 @@ store33:
 	VMOVDQU64 Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -59896,9 +61574,9 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSS (DI), Z17
 	VFMADD231PS  Z16, Z17, Z0
@@ -60018,14 +61696,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSS (DI), Z17
 	VFMADD231PS  Z16, Z17, Z0
@@ -60058,13 +61736,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSS 80(AX), Z16
 	VMULPS       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -60099,9 +61777,9 @@ done38:
 	VMULPS       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -60141,7 +61819,143 @@ scaled40:
 	VFMADD231PS  Z17, Z16, Z15
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VBROADCASTSS 4(CX), Z16
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VBROADCASTSS 8(CX), Z16
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VBROADCASTSS 12(CX), Z16
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z12, Z12
+	VMOVDQU64 64(CX), Z16
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z13, Z13
+	VMOVDQU64 128(CX), Z16
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 192(CX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z15, Z15
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z0, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z0, Z16, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z1, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z1, Z16, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z2, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z2, Z16, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z3, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z3, Z16, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z4, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z4, Z16, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z5, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z5, Z16, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z6, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z6, Z16, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z7, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z7, Z16, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z8, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z8, Z16, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z9, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z9, Z16, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z10, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z10, Z16, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z11, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z11, Z16, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z12, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z12, Z16, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z13, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z13, Z16, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z14, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z14, Z16, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z15, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z15, Z16, Z15
+	VMOVDQU64 Z15, Z15
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -60163,12 +61977,12 @@ store41:
 	VMOVDQU64 Z14, 128(CX)
 	VMOVUPS   Z15, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x10, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -60416,7 +62230,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z17
@@ -60456,7 +62270,7 @@ scaled7:
 	VFMADD231PS  Z17, Z16, Z15
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -60601,7 +62415,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -60617,7 +62431,7 @@ scaled16:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -60787,7 +62601,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -60811,7 +62625,7 @@ scaled24:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -61026,7 +62840,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -61058,7 +62872,7 @@ scaled32:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -61318,7 +63132,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -61358,7 +63172,7 @@ scaled40:
 	VFMADD231PS  Z17, Z16, Z15
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -61692,7 +63506,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z21
@@ -61741,7 +63555,172 @@ scaled7:
 	VFMADD231PS  Z21, Z20, Z19
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z20
+	VADDPS       Z20, Z0, Z0
+	VADDPS       Z20, Z1, Z1
+	VADDPS       Z20, Z2, Z2
+	VADDPS       Z20, Z3, Z3
+	VBROADCASTSS 4(R8), Z20
+	VADDPS       Z20, Z4, Z4
+	VADDPS       Z20, Z5, Z5
+	VADDPS       Z20, Z6, Z6
+	VADDPS       Z20, Z7, Z7
+	VBROADCASTSS 8(R8), Z20
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z11, Z11
+	VBROADCASTSS 12(R8), Z20
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z15, Z15
+	VBROADCASTSS 16(R8), Z20
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z19, Z19
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z16, Z16
+	VMOVDQU64 64(R8), Z20
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z17, Z17
+	VMOVDQU64 128(R8), Z20
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z18, Z18
+	VMOVDQU64 192(R8), Z20
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z19, Z19
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z0, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z0, Z20, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z1, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z1, Z20, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z2, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z2, Z20, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z3, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z3, Z20, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z4, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z4, Z20, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z5, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z5, Z20, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z6, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z6, Z20, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z7, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z7, Z20, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z8, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z8, Z20, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z9, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z9, Z20, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z10, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z10, Z20, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z11, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z11, Z20, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z12, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z12, Z20, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z13, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z13, Z20, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z14, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z14, Z20, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z15, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z15, Z20, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z16, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z16, Z20, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z17, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z17, Z20, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z18, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z18, Z20, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z19, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z19, Z20, Z19
+	VMOVDQU64 Z19, Z19
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -61775,9 +63754,9 @@ store8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -61804,9 +63783,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -61858,14 +63837,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -61881,13 +63860,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Z5
 	VMULPS       Z5, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -61900,9 +63879,9 @@ done14:
 	VMULPS       Z5, Z4, Z4
 	VMOVDQU64    Z4, Z4
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -61921,7 +63900,64 @@ scaled16:
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z5
+	VADDPS       Z5, Z0, Z0
+	VBROADCASTSS 4(CX), Z5
+	VADDPS       Z5, Z1, Z1
+	VBROADCASTSS 8(CX), Z5
+	VADDPS       Z5, Z2, Z2
+	VBROADCASTSS 12(CX), Z5
+	VADDPS       Z5, Z3, Z3
+	VBROADCASTSS 16(CX), Z5
+	VADDPS       Z5, Z4, Z4
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VADDPS    Z5, Z2, Z2
+	VADDPS    Z5, Z3, Z3
+	VADDPS    Z5, Z4, Z4
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z0, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z0, Z5, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z1, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z1, Z5, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z2, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z2, Z5, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z3, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z3, Z5, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z4, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z4, Z5, Z4
+	VMOVDQU64 Z4, Z4
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -61933,12 +63969,12 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z4, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -61975,9 +64011,9 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSS (DI), Z11
 	VFMADD231PS  Z10, Z11, Z0
@@ -62053,14 +64089,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSS (DI), Z11
 	VFMADD231PS  Z10, Z11, Z0
@@ -62082,13 +64118,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSS 80(AX), Z10
 	VMULPS       Z10, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -62111,9 +64147,9 @@ done22:
 	VMULPS       Z10, Z9, Z9
 	VMOVDQU64    Z9, Z9
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSS 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -62142,7 +64178,100 @@ scaled24:
 	VFMADD231PS  Z11, Z10, Z9
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z10
+	VADDPS       Z10, Z0, Z0
+	VADDPS       Z10, Z1, Z1
+	VBROADCASTSS 4(CX), Z10
+	VADDPS       Z10, Z2, Z2
+	VADDPS       Z10, Z3, Z3
+	VBROADCASTSS 8(CX), Z10
+	VADDPS       Z10, Z4, Z4
+	VADDPS       Z10, Z5, Z5
+	VBROADCASTSS 12(CX), Z10
+	VADDPS       Z10, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VBROADCASTSS 16(CX), Z10
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z10, Z9, Z9
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z10
+	VADDPS    Z10, Z0, Z0
+	VADDPS    Z10, Z2, Z2
+	VADDPS    Z10, Z4, Z4
+	VADDPS    Z10, Z6, Z6
+	VADDPS    Z10, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z10
+	VADDPS    Z10, Z1, Z1
+	VADDPS    Z10, Z3, Z3
+	VADDPS    Z10, Z5, Z5
+	VADDPS    Z10, Z7, Z7
+	VADDPS    Z10, Z9, Z9
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z0, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z0, Z10, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z1, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z1, Z10, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z2, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z2, Z10, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z3, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z3, Z10, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z4, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z4, Z10, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z5, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z5, Z10, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z6, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z6, Z10, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z7, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z7, Z10, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z8, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z8, Z10, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z9, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z9, Z10, Z9
+	VMOVDQU64 Z9, Z9
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -62159,12 +64288,12 @@ store25:
 	VMOVDQU64 Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -62211,9 +64340,9 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSS (DI), Z16
 	VFMADD231PS  Z15, Z16, Z0
@@ -62313,14 +64442,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSS (DI), Z16
 	VFMADD231PS  Z15, Z16, Z0
@@ -62348,13 +64477,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSS 80(AX), Z15
 	VMULPS       Z15, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -62387,9 +64516,9 @@ done30:
 	VMULPS       Z15, Z14, Z14
 	VMOVDQU64    Z14, Z14
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSS 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -62428,7 +64557,136 @@ scaled32:
 	VFMADD231PS  Z16, Z15, Z14
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z15
+	VADDPS       Z15, Z0, Z0
+	VADDPS       Z15, Z1, Z1
+	VADDPS       Z15, Z2, Z2
+	VBROADCASTSS 4(CX), Z15
+	VADDPS       Z15, Z3, Z3
+	VADDPS       Z15, Z4, Z4
+	VADDPS       Z15, Z5, Z5
+	VBROADCASTSS 8(CX), Z15
+	VADDPS       Z15, Z6, Z6
+	VADDPS       Z15, Z7, Z7
+	VADDPS       Z15, Z8, Z8
+	VBROADCASTSS 12(CX), Z15
+	VADDPS       Z15, Z9, Z9
+	VADDPS       Z15, Z10, Z10
+	VADDPS       Z15, Z11, Z11
+	VBROADCASTSS 16(CX), Z15
+	VADDPS       Z15, Z12, Z12
+	VADDPS       Z15, Z13, Z13
+	VADDPS       Z15, Z14, Z14
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z15
+	VADDPS    Z15, Z0, Z0
+	VADDPS    Z15, Z3, Z3
+	VADDPS    Z15, Z6, Z6
+	VADDPS    Z15, Z9, Z9
+	VADDPS    Z15, Z12, Z12
+	VMOVDQU64 64(CX), Z15
+	VADDPS    Z15, Z1, Z1
+	VADDPS    Z15, Z4, Z4
+	VADDPS    Z15, Z7, Z7
+	VADDPS    Z15, Z10, Z10
+	VADDPS    Z15, Z13, Z13
+	VMOVUPS.Z 128(CX), K1, Z15
+	VADDPS    Z15, Z2, Z2
+	VADDPS    Z15, Z5, Z5
+	VADDPS    Z15, Z8, Z8
+	VADDPS    Z15, Z11, Z11
+	VADDPS    Z15, Z14, Z14
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z0, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z0, Z15, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z1, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z1, Z15, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z2, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z2, Z15, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z3, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z3, Z15, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z4, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z4, Z15, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z5, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z5, Z15, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z6, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z6, Z15, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z7, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z7, Z15, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z8, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z8, Z15, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z9, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z9, Z15, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z10, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z10, Z15, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z11, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z11, Z15, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z12, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z12, Z15, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z13, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z13, Z15, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z14, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z14, Z15, Z14
+	VMOVDQU64 Z14, Z14
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -62450,12 +64708,12 @@ store33:
 	VMOVDQU64 Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -62512,9 +64770,9 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSS (DI), Z21
 	VFMADD231PS  Z20, Z21, Z0
@@ -62654,14 +64912,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSS (DI), Z21
 	VFMADD231PS  Z20, Z21, Z0
@@ -62699,13 +64957,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSS 80(AX), Z20
 	VMULPS       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -62748,9 +65006,9 @@ done38:
 	VMULPS       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -62799,7 +65057,172 @@ scaled40:
 	VFMADD231PS  Z21, Z20, Z19
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z20
+	VADDPS       Z20, Z0, Z0
+	VADDPS       Z20, Z1, Z1
+	VADDPS       Z20, Z2, Z2
+	VADDPS       Z20, Z3, Z3
+	VBROADCASTSS 4(CX), Z20
+	VADDPS       Z20, Z4, Z4
+	VADDPS       Z20, Z5, Z5
+	VADDPS       Z20, Z6, Z6
+	VADDPS       Z20, Z7, Z7
+	VBROADCASTSS 8(CX), Z20
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z11, Z11
+	VBROADCASTSS 12(CX), Z20
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z15, Z15
+	VBROADCASTSS 16(CX), Z20
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z19, Z19
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z16, Z16
+	VMOVDQU64 64(CX), Z20
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z17, Z17
+	VMOVDQU64 128(CX), Z20
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z18, Z18
+	VMOVUPS.Z 192(CX), K1, Z20
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z19, Z19
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z0, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z0, Z20, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z1, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z1, Z20, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z2, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z2, Z20, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z3, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z3, Z20, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z4, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z4, Z20, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z5, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z5, Z20, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z6, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z6, Z20, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z7, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z7, Z20, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z8, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z8, Z20, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z9, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z9, Z20, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z10, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z10, Z20, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z11, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z11, Z20, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z12, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z12, Z20, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z13, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z13, Z20, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z14, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z14, Z20, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z15, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z15, Z20, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z16, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z16, Z20, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z17, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z17, Z20, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z18, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z18, Z20, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z19, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z19, Z20, Z19
+	VMOVDQU64 Z19, Z19
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -62826,12 +65249,12 @@ store41:
 	VMOVDQU64 Z18, 128(CX)
 	VMOVUPS   Z19, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x10, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -63121,7 +65544,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z21
@@ -63170,7 +65593,7 @@ scaled7:
 	VFMADD231PS  Z21, Z20, Z19
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -63335,7 +65758,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -63354,7 +65777,7 @@ scaled16:
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -63550,7 +65973,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -63579,7 +66002,7 @@ scaled24:
 	VFMADD231PS  Z11, Z10, Z9
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -63830,7 +66253,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -63869,7 +66292,7 @@ scaled32:
 	VFMADD231PS  Z16, Z15, Z14
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -64175,7 +66598,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -64224,7 +66647,7 @@ scaled40:
 	VFMADD231PS  Z21, Z20, Z19
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -64605,7 +67028,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z25
@@ -64663,7 +67086,201 @@ scaled7:
 	VFMADD231PS  Z25, Z24, Z23
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VBROADCASTSS 4(R8), Z24
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VBROADCASTSS 8(R8), Z24
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VBROADCASTSS 12(R8), Z24
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VBROADCASTSS 16(R8), Z24
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VBROADCASTSS 20(R8), Z24
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z20, Z20
+	VMOVDQU64 64(R8), Z24
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z21, Z21
+	VMOVDQU64 128(R8), Z24
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z22, Z22
+	VMOVDQU64 192(R8), Z24
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z23, Z23
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z0, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z0, Z24, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z1, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z1, Z24, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z2, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z2, Z24, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z3, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z3, Z24, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z4, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z4, Z24, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z5, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z5, Z24, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z6, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z6, Z24, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z7, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z7, Z24, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z8, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z8, Z24, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z9, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z9, Z24, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z10, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z10, Z24, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z11, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z11, Z24, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z12, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z12, Z24, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z13, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z13, Z24, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z14, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z14, Z24, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z15, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z15, Z24, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z16, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z16, Z24, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z17, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z17, Z24, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z18, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z18, Z24, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z19, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z19, Z24, Z19
+	VMOVDQU64 Z19, Z19
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z20, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z20, Z24, Z20
+	VMOVDQU64 Z20, Z20
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z21, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z21, Z24, Z21
+	VMOVDQU64 Z21, Z21
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z22, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z22, Z24, Z22
+	VMOVDQU64 Z22, Z22
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z23, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z23, Z24, Z23
+	VMOVDQU64 Z23, Z23
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -64702,9 +67319,9 @@ store8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -64734,9 +67351,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -64796,14 +67413,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -64821,13 +67438,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -64842,9 +67459,9 @@ done14:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -64866,7 +67483,72 @@ scaled16:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z6
+	VADDPS       Z6, Z0, Z0
+	VBROADCASTSS 4(CX), Z6
+	VADDPS       Z6, Z1, Z1
+	VBROADCASTSS 8(CX), Z6
+	VADDPS       Z6, Z2, Z2
+	VBROADCASTSS 12(CX), Z6
+	VADDPS       Z6, Z3, Z3
+	VBROADCASTSS 16(CX), Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS 20(CX), Z6
+	VADDPS       Z6, Z5, Z5
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VADDPS    Z6, Z5, Z5
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z0, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z1, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z2, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z3, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z4, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z5, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -64880,12 +67562,12 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z5, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -64927,9 +67609,9 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -65017,14 +67699,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -65049,13 +67731,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -65082,9 +67764,9 @@ done22:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -65118,7 +67800,115 @@ scaled24:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VBROADCASTSS 4(CX), Z12
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VBROADCASTSS 8(CX), Z12
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VBROADCASTSS 12(CX), Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VBROADCASTSS 16(CX), Z12
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VBROADCASTSS 20(CX), Z12
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z11, Z11
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z0, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z1, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z2, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z3, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z4, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z5, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z6, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z7, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z8, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z9, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z10, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z11, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -65138,12 +67928,12 @@ store25:
 	VMOVDQU64 Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -65197,9 +67987,9 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSS (DI), Z19
 	VFMADD231PS  Z18, Z19, Z0
@@ -65315,14 +68105,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSS (DI), Z19
 	VFMADD231PS  Z18, Z19, Z0
@@ -65354,13 +68144,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSS 80(AX), Z18
 	VMULPS       Z18, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -65399,9 +68189,9 @@ done30:
 	VMULPS       Z18, Z17, Z17
 	VMOVDQU64    Z17, Z17
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSS 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -65447,7 +68237,158 @@ scaled32:
 	VFMADD231PS  Z19, Z18, Z17
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z18
+	VADDPS       Z18, Z0, Z0
+	VADDPS       Z18, Z1, Z1
+	VADDPS       Z18, Z2, Z2
+	VBROADCASTSS 4(CX), Z18
+	VADDPS       Z18, Z3, Z3
+	VADDPS       Z18, Z4, Z4
+	VADDPS       Z18, Z5, Z5
+	VBROADCASTSS 8(CX), Z18
+	VADDPS       Z18, Z6, Z6
+	VADDPS       Z18, Z7, Z7
+	VADDPS       Z18, Z8, Z8
+	VBROADCASTSS 12(CX), Z18
+	VADDPS       Z18, Z9, Z9
+	VADDPS       Z18, Z10, Z10
+	VADDPS       Z18, Z11, Z11
+	VBROADCASTSS 16(CX), Z18
+	VADDPS       Z18, Z12, Z12
+	VADDPS       Z18, Z13, Z13
+	VADDPS       Z18, Z14, Z14
+	VBROADCASTSS 20(CX), Z18
+	VADDPS       Z18, Z15, Z15
+	VADDPS       Z18, Z16, Z16
+	VADDPS       Z18, Z17, Z17
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z18
+	VADDPS    Z18, Z0, Z0
+	VADDPS    Z18, Z3, Z3
+	VADDPS    Z18, Z6, Z6
+	VADDPS    Z18, Z9, Z9
+	VADDPS    Z18, Z12, Z12
+	VADDPS    Z18, Z15, Z15
+	VMOVDQU64 64(CX), Z18
+	VADDPS    Z18, Z1, Z1
+	VADDPS    Z18, Z4, Z4
+	VADDPS    Z18, Z7, Z7
+	VADDPS    Z18, Z10, Z10
+	VADDPS    Z18, Z13, Z13
+	VADDPS    Z18, Z16, Z16
+	VMOVUPS.Z 128(CX), K1, Z18
+	VADDPS    Z18, Z2, Z2
+	VADDPS    Z18, Z5, Z5
+	VADDPS    Z18, Z8, Z8
+	VADDPS    Z18, Z11, Z11
+	VADDPS    Z18, Z14, Z14
+	VADDPS    Z18, Z17, Z17
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z0, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z0, Z18, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z1, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z1, Z18, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z2, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z2, Z18, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z3, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z3, Z18, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z4, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z4, Z18, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z5, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z5, Z18, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z6, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z6, Z18, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z7, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z7, Z18, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z8, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z8, Z18, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z9, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z9, Z18, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z10, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z10, Z18, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z11, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z11, Z18, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z12, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z12, Z18, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z13, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z13, Z18, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z14, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z14, Z18, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z15, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z15, Z18, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z16, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z16, Z18, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z17, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z17, Z18, Z17
+	VMOVDQU64 Z17, Z17
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -65473,12 +68414,12 @@ store33:
 	VMOVDQU64 Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -65544,9 +68485,9 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSS (DI), Z25
 	VFMADD231PS  Z24, Z25, Z0
@@ -65706,14 +68647,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSS (DI), Z25
 	VFMADD231PS  Z24, Z25, Z0
@@ -65756,13 +68697,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSS 80(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -65813,9 +68754,9 @@ done38:
 	VMULPS       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -65873,7 +68814,201 @@ scaled40:
 	VFMADD231PS  Z25, Z24, Z23
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VBROADCASTSS 4(CX), Z24
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VBROADCASTSS 8(CX), Z24
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VBROADCASTSS 12(CX), Z24
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VBROADCASTSS 16(CX), Z24
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VBROADCASTSS 20(CX), Z24
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z20, Z20
+	VMOVDQU64 64(CX), Z24
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z21, Z21
+	VMOVDQU64 128(CX), Z24
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 192(CX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z23, Z23
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z0, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z0, Z24, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z1, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z1, Z24, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z2, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z2, Z24, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z3, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z3, Z24, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z4, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z4, Z24, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z5, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z5, Z24, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z6, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z6, Z24, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z7, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z7, Z24, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z8, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z8, Z24, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z9, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z9, Z24, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z10, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z10, Z24, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z11, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z11, Z24, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z12, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z12, Z24, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z13, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z13, Z24, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z14, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z14, Z24, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z15, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z15, Z24, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z16, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z16, Z24, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z17, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z17, Z24, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z18, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z18, Z24, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z19, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z19, Z24, Z19
+	VMOVDQU64 Z19, Z19
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z20, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z20, Z24, Z20
+	VMOVDQU64 Z20, Z20
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z21, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z21, Z24, Z21
+	VMOVDQU64 Z21, Z21
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z22, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z22, Z24, Z22
+	VMOVDQU64 Z22, Z22
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z23, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z23, Z24, Z23
+	VMOVDQU64 Z23, Z23
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -65905,12 +69040,12 @@ store41:
 	VMOVDQU64 Z22, 128(CX)
 	VMOVUPS   Z23, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x10, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -66242,7 +69377,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z25
@@ -66300,7 +69435,7 @@ scaled7:
 	VFMADD231PS  Z25, Z24, Z23
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -66485,7 +69620,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -66507,7 +69642,7 @@ scaled16:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -66729,7 +69864,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -66763,7 +69898,7 @@ scaled24:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -67050,7 +70185,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSS 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -67096,7 +70231,7 @@ scaled32:
 	VFMADD231PS  Z19, Z18, Z17
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -67448,7 +70583,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -67506,7 +70641,7 @@ scaled40:
 	VFMADD231PS  Z25, Z24, Z23
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -67810,7 +70945,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -67823,7 +70958,56 @@ scaled7:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), DI
+	VBROADCASTSD (DI), Z4
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z4, Z1, Z1
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, DI
+	SUBQ      16(AX), DI
+	ADDQ      104(AX), DI
+	VMOVDQU64 (DI), Z4
+	VADDPD    Z4, Z0, Z0
+	VMOVDQU64 64(DI), Z4
+	VADDPD    Z4, Z1, Z1
+	VMOVDQU64 128(DI), Z4
+	VADDPD    Z4, Z2, Z2
+	VMOVDQU64 192(DI), Z4
+	VADDPD    Z4, Z3, Z3
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z0, K1
+	VPMOVM2Q  K1, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z1, K1
+	VPMOVM2Q  K1, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z2, K1
+	VPMOVM2Q  K1, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z3, K1
+	VPMOVM2Q  K1, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip11:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -67837,9 +71021,9 @@ store8:
 
 done1:
 	ADDQ       $0x20, SI
-	JZ         done9
+	JZ         done12
 	CMPQ       SI, $0x08
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -67853,9 +71037,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSD (SI), Z2
 	VFMADD231PD  Z1, Z2, Z0
@@ -67874,50 +71058,75 @@ loop13:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSD (SI), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Z1
 	VMULPD       Z1, Z0, Z0
 	VMOVDQU64    Z0, Z0
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z1
+	VADDPD       Z1, Z0, Z0
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z1
+	VADDPD    Z1, Z0, Z0
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z1, Z1, Z1
+	VCMPPD    $0x12, Z1, Z0, K2
+	VPMOVM2Q  K2, Z1
+	VPANDNQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -67933,9 +71142,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSD (SI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -67962,14 +71171,14 @@ loop21:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSD (SI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -67978,22 +71187,22 @@ loop23:
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSD 80(AX), Z2
 	VMULPD       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -68002,17 +71211,50 @@ scaled24:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z2
+	VADDPD       Z2, Z0, Z0
+	VADDPD       Z2, Z1, Z1
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z2
+	VADDPD    Z2, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z2
+	VADDPD    Z2, Z1, Z1
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x12, Z2, Z0, K2
+	VPMOVM2Q  K2, Z2
+	VPANDNQ   Z0, Z2, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x12, Z2, Z1, K2
+	VPMOVM2Q  K2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, Z1
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -68030,9 +71272,9 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -68067,14 +71309,14 @@ loop29:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -68085,13 +71327,13 @@ loop31:
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSD 80(AX), Z3
 	VMULPD       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -68100,9 +71342,9 @@ done30:
 	VMULPD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -68113,18 +71355,59 @@ scaled32:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z3
+	VADDPD       Z3, Z0, Z0
+	VADDPD       Z3, Z1, Z1
+	VADDPD       Z3, Z2, Z2
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z3
+	VADDPD    Z3, Z0, Z0
+	VMOVDQU64 64(CX), Z3
+	VADDPD    Z3, Z1, Z1
+	VMOVUPS.Z 128(CX), K1, Z3
+	VADDPD    Z3, Z2, Z2
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x12, Z3, Z0, K2
+	VPMOVM2Q  K2, Z3
+	VPANDNQ   Z0, Z3, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x12, Z3, Z1, K2
+	VPMOVM2Q  K2, Z3
+	VPANDNQ   Z1, Z3, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x12, Z3, Z2, K2
+	VPMOVM2Q  K2, Z3
+	VPANDNQ   Z2, Z3, Z2
+	VMOVDQU64 Z2, Z2
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -68144,9 +71427,9 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -68205,14 +71488,14 @@ loop37:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -68229,13 +71512,13 @@ loop39:
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -68246,9 +71529,9 @@ done38:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -68261,19 +71544,68 @@ scaled40:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z4
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z4, Z1, Z1
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z4
+	VADDPD    Z4, Z0, Z0
+	VMOVDQU64 64(CX), Z4
+	VADDPD    Z4, Z1, Z1
+	VMOVDQU64 128(CX), Z4
+	VADDPD    Z4, Z2, Z2
+	VMOVUPS.Z 192(CX), K1, Z4
+	VADDPD    Z4, Z3, Z3
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z0, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z1, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z2, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z3, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVDQU64 Z2, 128(CX)
 	VMOVUPS   Z3, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x08, SI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -68447,7 +71779,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z9
@@ -68468,7 +71800,7 @@ scaled7:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), SI
 
-store8:
+skip8:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -68591,7 +71923,7 @@ done13:
 
 scaled15:
 	CMPQ         88(AX), $0x00
-	JE           store16
+	JE           skip16
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z5
@@ -68604,7 +71936,7 @@ scaled15:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), SI
 
-store16:
+skip16:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -68685,14 +72017,14 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -68780,7 +72112,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -68789,7 +72121,7 @@ scaled32:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -68892,7 +72224,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -68903,7 +72235,7 @@ scaled40:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -69021,7 +72353,7 @@ done46:
 
 scaled48:
 	CMPQ         88(AX), $0x00
-	JE           store49
+	JE           skip49
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -69034,7 +72366,7 @@ scaled48:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store49:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -69223,7 +72555,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -69245,7 +72577,85 @@ scaled7:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Z8
+	VADDPD       Z8, Z0, Z0
+	VADDPD       Z8, Z1, Z1
+	VADDPD       Z8, Z2, Z2
+	VADDPD       Z8, Z3, Z3
+	VBROADCASTSD 8(R8), Z8
+	VADDPD       Z8, Z4, Z4
+	VADDPD       Z8, Z5, Z5
+	VADDPD       Z8, Z6, Z6
+	VADDPD       Z8, Z7, Z7
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z4, Z4
+	VMOVDQU64 64(R8), Z8
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z5, Z5
+	VMOVDQU64 128(R8), Z8
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z6, Z6
+	VMOVDQU64 192(R8), Z8
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z7, Z7
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z0, K1
+	VPMOVM2Q  K1, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z1, K1
+	VPMOVM2Q  K1, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z2, K1
+	VPMOVM2Q  K1, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z3, K1
+	VPMOVM2Q  K1, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z4, K1
+	VPMOVM2Q  K1, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z5, K1
+	VPMOVM2Q  K1, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z6, K1
+	VPMOVM2Q  K1, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z7, K1
+	VPMOVM2Q  K1, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -69264,9 +72674,9 @@ store8:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -69283,9 +72693,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -69312,14 +72722,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -69328,22 +72738,22 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Z2
 	VMULPD       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -69353,18 +72763,51 @@ scaled16:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z2
+	VADDPD       Z2, Z0, Z0
+	VBROADCASTSD 8(CX), Z2
+	VADDPD       Z2, Z1, Z1
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z2
+	VADDPD    Z2, Z0, Z0
+	VADDPD    Z2, Z1, Z1
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x12, Z2, Z0, K2
+	VPMOVM2Q  K2, Z2
+	VPANDNQ   Z0, Z2, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z2, Z2, Z2
+	VCMPPD    $0x12, Z2, Z1, K2
+	VPMOVM2Q  K2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, Z1
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
 	VMOVUPS Z1, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -69385,9 +72828,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -69426,14 +72869,14 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -69445,13 +72888,13 @@ loop23:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -69462,9 +72905,9 @@ done22:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -69478,7 +72921,55 @@ scaled24:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z4
+	VADDPD       Z4, Z0, Z0
+	VADDPD       Z4, Z1, Z1
+	VBROADCASTSD 8(CX), Z4
+	VADDPD       Z4, Z2, Z2
+	VADDPD       Z4, Z3, Z3
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z3, Z3
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z0, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z1, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z2, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z3, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -69486,12 +72977,12 @@ store25:
 	VMOVDQU64 Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -69516,9 +73007,9 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -69569,14 +73060,14 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -69591,13 +73082,13 @@ loop31:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -69612,9 +73103,9 @@ done30:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -69632,7 +73123,70 @@ scaled32:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z6
+	VADDPD       Z6, Z0, Z0
+	VADDPD       Z6, Z1, Z1
+	VADDPD       Z6, Z2, Z2
+	VBROADCASTSD 8(CX), Z6
+	VADDPD       Z6, Z3, Z3
+	VADDPD       Z6, Z4, Z4
+	VADDPD       Z6, Z5, Z5
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z3, Z3
+	VMOVDQU64 64(CX), Z6
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z4, Z4
+	VMOVUPS.Z 128(CX), K1, Z6
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z5, Z5
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z0, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z1, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z2, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z3, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z4, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z5, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -69642,12 +73196,12 @@ store33:
 	VMOVDQU64 Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -69676,9 +73230,9 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -69757,14 +73311,14 @@ loop37:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -69786,13 +73340,13 @@ loop39:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -69811,9 +73365,9 @@ done38:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -69835,7 +73389,85 @@ scaled40:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z8
+	VADDPD       Z8, Z0, Z0
+	VADDPD       Z8, Z1, Z1
+	VADDPD       Z8, Z2, Z2
+	VADDPD       Z8, Z3, Z3
+	VBROADCASTSD 8(CX), Z8
+	VADDPD       Z8, Z4, Z4
+	VADDPD       Z8, Z5, Z5
+	VADDPD       Z8, Z6, Z6
+	VADDPD       Z8, Z7, Z7
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z4, Z4
+	VMOVDQU64 64(CX), Z8
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z5, Z5
+	VMOVDQU64 128(CX), Z8
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z6, Z6
+	VMOVUPS.Z 192(CX), K1, Z8
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z7, Z7
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z0, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z1, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z2, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z3, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z4, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z5, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z6, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z7, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -69847,12 +73479,12 @@ store41:
 	VMOVDQU64 Z6, 128(CX)
 	VMOVUPS   Z7, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -70012,7 +73644,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z9
@@ -70034,7 +73666,7 @@ scaled7:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -70135,7 +73767,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -70145,7 +73777,7 @@ scaled16:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -70259,7 +73891,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -70273,7 +73905,7 @@ scaled24:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -70412,7 +74044,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -70430,7 +74062,7 @@ scaled32:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -70594,7 +74226,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -70616,7 +74248,7 @@ scaled40:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -70852,7 +74484,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z13
@@ -70883,7 +74515,114 @@ scaled7:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Z12
+	VADDPD       Z12, Z0, Z0
+	VADDPD       Z12, Z1, Z1
+	VADDPD       Z12, Z2, Z2
+	VADDPD       Z12, Z3, Z3
+	VBROADCASTSD 8(R8), Z12
+	VADDPD       Z12, Z4, Z4
+	VADDPD       Z12, Z5, Z5
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z12, Z7, Z7
+	VBROADCASTSD 16(R8), Z12
+	VADDPD       Z12, Z8, Z8
+	VADDPD       Z12, Z9, Z9
+	VADDPD       Z12, Z10, Z10
+	VADDPD       Z12, Z11, Z11
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z8, Z8
+	VMOVDQU64 64(R8), Z12
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z9, Z9
+	VMOVDQU64 128(R8), Z12
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z10, Z10
+	VMOVDQU64 192(R8), Z12
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z11, Z11
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z0, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z1, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z2, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z3, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z4, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z5, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z6, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z7, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z8, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z9, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z10, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z11, K1
+	VPMOVM2Q  K1, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -70907,9 +74646,9 @@ store8:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -70929,9 +74668,9 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSD (DI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -70966,14 +74705,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSD (DI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -70984,13 +74723,13 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Z3
 	VMULPD       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -70999,9 +74738,9 @@ done14:
 	VMULPD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -71014,7 +74753,48 @@ scaled16:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z3
+	VADDPD       Z3, Z0, Z0
+	VBROADCASTSD 8(CX), Z3
+	VADDPD       Z3, Z1, Z1
+	VBROADCASTSD 16(CX), Z3
+	VADDPD       Z3, Z2, Z2
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z3
+	VADDPD    Z3, Z0, Z0
+	VADDPD    Z3, Z1, Z1
+	VADDPD    Z3, Z2, Z2
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x12, Z3, Z0, K2
+	VPMOVM2Q  K2, Z3
+	VPANDNQ   Z0, Z3, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x12, Z3, Z1, K2
+	VPMOVM2Q  K2, Z3
+	VPANDNQ   Z1, Z3, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPD    $0x12, Z3, Z2, K2
+	VPMOVM2Q  K2, Z3
+	VPANDNQ   Z2, Z3, Z2
+	VMOVDQU64 Z2, Z2
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -71022,12 +74802,12 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z2, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -71053,9 +74833,9 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -71106,14 +74886,14 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -71128,13 +74908,13 @@ loop23:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -71149,9 +74929,9 @@ done22:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -71170,7 +74950,70 @@ scaled24:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z6
+	VADDPD       Z6, Z0, Z0
+	VADDPD       Z6, Z1, Z1
+	VBROADCASTSD 8(CX), Z6
+	VADDPD       Z6, Z2, Z2
+	VADDPD       Z6, Z3, Z3
+	VBROADCASTSD 16(CX), Z6
+	VADDPD       Z6, Z4, Z4
+	VADDPD       Z6, Z5, Z5
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z6
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z5, Z5
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z0, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z1, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z2, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z3, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z4, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z5, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -71181,12 +75024,12 @@ store25:
 	VMOVDQU64 Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -71218,9 +75061,9 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSD (DI), Z10
 	VFMADD231PD  Z9, Z10, Z0
@@ -71287,14 +75130,14 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSD (DI), Z10
 	VFMADD231PD  Z9, Z10, Z0
@@ -71313,13 +75156,13 @@ loop31:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSD 80(AX), Z9
 	VMULPD       Z9, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -71340,9 +75183,9 @@ done30:
 	VMULPD       Z9, Z8, Z8
 	VMOVDQU64    Z8, Z8
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSD 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -71367,7 +75210,92 @@ scaled32:
 	VFMADD231PD  Z10, Z9, Z8
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z9
+	VADDPD       Z9, Z0, Z0
+	VADDPD       Z9, Z1, Z1
+	VADDPD       Z9, Z2, Z2
+	VBROADCASTSD 8(CX), Z9
+	VADDPD       Z9, Z3, Z3
+	VADDPD       Z9, Z4, Z4
+	VADDPD       Z9, Z5, Z5
+	VBROADCASTSD 16(CX), Z9
+	VADDPD       Z9, Z6, Z6
+	VADDPD       Z9, Z7, Z7
+	VADDPD       Z9, Z8, Z8
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z9
+	VADDPD    Z9, Z0, Z0
+	VADDPD    Z9, Z3, Z3
+	VADDPD    Z9, Z6, Z6
+	VMOVDQU64 64(CX), Z9
+	VADDPD    Z9, Z1, Z1
+	VADDPD    Z9, Z4, Z4
+	VADDPD    Z9, Z7, Z7
+	VMOVUPS.Z 128(CX), K1, Z9
+	VADDPD    Z9, Z2, Z2
+	VADDPD    Z9, Z5, Z5
+	VADDPD    Z9, Z8, Z8
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z0, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z0, Z9, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z1, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z1, Z9, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z2, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z2, Z9, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z3, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z3, Z9, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z4, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z4, Z9, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z5, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z5, Z9, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z6, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z6, Z9, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z7, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z7, Z9, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z9, Z9, Z9
+	VCMPPD    $0x12, Z9, Z8, K2
+	VPMOVM2Q  K2, Z9
+	VPANDNQ   Z8, Z9, Z8
+	VMOVDQU64 Z8, Z8
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -71381,12 +75309,12 @@ store33:
 	VMOVDQU64 Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -71424,9 +75352,9 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -71525,14 +75453,14 @@ loop37:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -71559,13 +75487,13 @@ loop39:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -71592,9 +75520,9 @@ done38:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -71625,7 +75553,114 @@ scaled40:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z12
+	VADDPD       Z12, Z0, Z0
+	VADDPD       Z12, Z1, Z1
+	VADDPD       Z12, Z2, Z2
+	VADDPD       Z12, Z3, Z3
+	VBROADCASTSD 8(CX), Z12
+	VADDPD       Z12, Z4, Z4
+	VADDPD       Z12, Z5, Z5
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z12, Z7, Z7
+	VBROADCASTSD 16(CX), Z12
+	VADDPD       Z12, Z8, Z8
+	VADDPD       Z12, Z9, Z9
+	VADDPD       Z12, Z10, Z10
+	VADDPD       Z12, Z11, Z11
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z8, Z8
+	VMOVDQU64 64(CX), Z12
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z9, Z9
+	VMOVDQU64 128(CX), Z12
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z10, Z10
+	VMOVUPS.Z 192(CX), K1, Z12
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z11, Z11
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z0, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z1, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z2, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z3, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z4, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z5, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z6, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z7, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z8, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z9, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z10, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z11, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -71642,12 +75677,12 @@ store41:
 	VMOVDQU64 Z10, 128(CX)
 	VMOVUPS   Z11, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -71849,7 +75884,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z13
@@ -71880,7 +75915,7 @@ scaled7:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -72001,7 +76036,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -72014,7 +76049,7 @@ scaled16:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -72154,7 +76189,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -72173,7 +76208,7 @@ scaled24:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -72348,7 +76383,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSD 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -72373,7 +76408,7 @@ scaled32:
 	VFMADD231PD  Z10, Z9, Z8
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -72583,7 +76618,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -72614,7 +76649,7 @@ scaled40:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -72901,7 +76936,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z17
@@ -72941,7 +76976,143 @@ scaled7:
 	VFMADD231PD  Z17, Z16, Z15
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Z16
+	VADDPD       Z16, Z0, Z0
+	VADDPD       Z16, Z1, Z1
+	VADDPD       Z16, Z2, Z2
+	VADDPD       Z16, Z3, Z3
+	VBROADCASTSD 8(R8), Z16
+	VADDPD       Z16, Z4, Z4
+	VADDPD       Z16, Z5, Z5
+	VADDPD       Z16, Z6, Z6
+	VADDPD       Z16, Z7, Z7
+	VBROADCASTSD 16(R8), Z16
+	VADDPD       Z16, Z8, Z8
+	VADDPD       Z16, Z9, Z9
+	VADDPD       Z16, Z10, Z10
+	VADDPD       Z16, Z11, Z11
+	VBROADCASTSD 24(R8), Z16
+	VADDPD       Z16, Z12, Z12
+	VADDPD       Z16, Z13, Z13
+	VADDPD       Z16, Z14, Z14
+	VADDPD       Z16, Z15, Z15
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z16
+	VADDPD    Z16, Z0, Z0
+	VADDPD    Z16, Z4, Z4
+	VADDPD    Z16, Z8, Z8
+	VADDPD    Z16, Z12, Z12
+	VMOVDQU64 64(R8), Z16
+	VADDPD    Z16, Z1, Z1
+	VADDPD    Z16, Z5, Z5
+	VADDPD    Z16, Z9, Z9
+	VADDPD    Z16, Z13, Z13
+	VMOVDQU64 128(R8), Z16
+	VADDPD    Z16, Z2, Z2
+	VADDPD    Z16, Z6, Z6
+	VADDPD    Z16, Z10, Z10
+	VADDPD    Z16, Z14, Z14
+	VMOVDQU64 192(R8), Z16
+	VADDPD    Z16, Z3, Z3
+	VADDPD    Z16, Z7, Z7
+	VADDPD    Z16, Z11, Z11
+	VADDPD    Z16, Z15, Z15
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z0, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z0, Z16, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z1, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z1, Z16, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z2, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z2, Z16, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z3, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z3, Z16, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z4, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z4, Z16, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z5, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z5, Z16, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z6, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z6, Z16, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z7, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z7, Z16, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z8, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z8, Z16, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z9, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z9, Z16, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z10, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z10, Z16, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z11, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z11, Z16, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z12, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z12, Z16, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z13, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z13, Z16, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z14, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z14, Z16, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z15, K1
+	VPMOVM2Q  K1, Z16
+	VPANDNQ   Z15, Z16, Z15
+	VMOVDQU64 Z15, Z15
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -72970,9 +77141,9 @@ store8:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -72996,9 +77167,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -73042,14 +77213,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -73063,13 +77234,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -73080,9 +77251,9 @@ done14:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -73098,7 +77269,56 @@ scaled16:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z4
+	VADDPD       Z4, Z0, Z0
+	VBROADCASTSD 8(CX), Z4
+	VADDPD       Z4, Z1, Z1
+	VBROADCASTSD 16(CX), Z4
+	VADDPD       Z4, Z2, Z2
+	VBROADCASTSD 24(CX), Z4
+	VADDPD       Z4, Z3, Z3
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPD    Z4, Z0, Z0
+	VADDPD    Z4, Z1, Z1
+	VADDPD    Z4, Z2, Z2
+	VADDPD    Z4, Z3, Z3
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z0, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z1, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z2, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPD    $0x12, Z4, Z3, K2
+	VPMOVM2Q  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -73108,12 +77328,12 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z3, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -73145,9 +77365,9 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -73211,14 +77431,14 @@ loop21:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -73237,13 +77457,13 @@ loop23:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -73262,9 +77482,9 @@ done22:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -73288,7 +77508,85 @@ scaled24:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z8
+	VADDPD       Z8, Z0, Z0
+	VADDPD       Z8, Z1, Z1
+	VBROADCASTSD 8(CX), Z8
+	VADDPD       Z8, Z2, Z2
+	VADDPD       Z8, Z3, Z3
+	VBROADCASTSD 16(CX), Z8
+	VADDPD       Z8, Z4, Z4
+	VADDPD       Z8, Z5, Z5
+	VBROADCASTSD 24(CX), Z8
+	VADDPD       Z8, Z6, Z6
+	VADDPD       Z8, Z7, Z7
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z8
+	VADDPD    Z8, Z0, Z0
+	VADDPD    Z8, Z2, Z2
+	VADDPD    Z8, Z4, Z4
+	VADDPD    Z8, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPD    Z8, Z1, Z1
+	VADDPD    Z8, Z3, Z3
+	VADDPD    Z8, Z5, Z5
+	VADDPD    Z8, Z7, Z7
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z0, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z1, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z2, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z3, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z4, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z5, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z6, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPD    $0x12, Z8, Z7, K2
+	VPMOVM2Q  K2, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -73302,12 +77600,12 @@ store25:
 	VMOVDQU64 Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -73347,9 +77645,9 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -73433,14 +77731,14 @@ loop29:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -73464,13 +77762,13 @@ loop31:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -73497,9 +77795,9 @@ done30:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -73531,7 +77829,114 @@ scaled32:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z12
+	VADDPD       Z12, Z0, Z0
+	VADDPD       Z12, Z1, Z1
+	VADDPD       Z12, Z2, Z2
+	VBROADCASTSD 8(CX), Z12
+	VADDPD       Z12, Z3, Z3
+	VADDPD       Z12, Z4, Z4
+	VADDPD       Z12, Z5, Z5
+	VBROADCASTSD 16(CX), Z12
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z12, Z7, Z7
+	VADDPD       Z12, Z8, Z8
+	VBROADCASTSD 24(CX), Z12
+	VADDPD       Z12, Z9, Z9
+	VADDPD       Z12, Z10, Z10
+	VADDPD       Z12, Z11, Z11
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z9, Z9
+	VMOVDQU64 64(CX), Z12
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z10, Z10
+	VMOVUPS.Z 128(CX), K1, Z12
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z11, Z11
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z0, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z1, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z2, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z3, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z4, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z5, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z6, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z7, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z8, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z9, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z10, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z11, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -73549,12 +77954,12 @@ store33:
 	VMOVDQU64 Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -73602,9 +78007,9 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSD (DI), Z17
 	VFMADD231PD  Z16, Z17, Z0
@@ -73724,14 +78129,14 @@ loop37:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSD (DI), Z17
 	VFMADD231PD  Z16, Z17, Z0
@@ -73764,13 +78169,13 @@ loop39:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSD 80(AX), Z16
 	VMULPD       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -73805,9 +78210,9 @@ done38:
 	VMULPD       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -73847,7 +78252,143 @@ scaled40:
 	VFMADD231PD  Z17, Z16, Z15
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z16
+	VADDPD       Z16, Z0, Z0
+	VADDPD       Z16, Z1, Z1
+	VADDPD       Z16, Z2, Z2
+	VADDPD       Z16, Z3, Z3
+	VBROADCASTSD 8(CX), Z16
+	VADDPD       Z16, Z4, Z4
+	VADDPD       Z16, Z5, Z5
+	VADDPD       Z16, Z6, Z6
+	VADDPD       Z16, Z7, Z7
+	VBROADCASTSD 16(CX), Z16
+	VADDPD       Z16, Z8, Z8
+	VADDPD       Z16, Z9, Z9
+	VADDPD       Z16, Z10, Z10
+	VADDPD       Z16, Z11, Z11
+	VBROADCASTSD 24(CX), Z16
+	VADDPD       Z16, Z12, Z12
+	VADDPD       Z16, Z13, Z13
+	VADDPD       Z16, Z14, Z14
+	VADDPD       Z16, Z15, Z15
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z16
+	VADDPD    Z16, Z0, Z0
+	VADDPD    Z16, Z4, Z4
+	VADDPD    Z16, Z8, Z8
+	VADDPD    Z16, Z12, Z12
+	VMOVDQU64 64(CX), Z16
+	VADDPD    Z16, Z1, Z1
+	VADDPD    Z16, Z5, Z5
+	VADDPD    Z16, Z9, Z9
+	VADDPD    Z16, Z13, Z13
+	VMOVDQU64 128(CX), Z16
+	VADDPD    Z16, Z2, Z2
+	VADDPD    Z16, Z6, Z6
+	VADDPD    Z16, Z10, Z10
+	VADDPD    Z16, Z14, Z14
+	VMOVUPS.Z 192(CX), K1, Z16
+	VADDPD    Z16, Z3, Z3
+	VADDPD    Z16, Z7, Z7
+	VADDPD    Z16, Z11, Z11
+	VADDPD    Z16, Z15, Z15
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z0, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z0, Z16, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z1, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z1, Z16, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z2, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z2, Z16, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z3, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z3, Z16, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z4, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z4, Z16, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z5, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z5, Z16, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z6, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z6, Z16, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z7, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z7, Z16, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z8, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z8, Z16, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z9, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z9, Z16, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z10, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z10, Z16, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z11, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z11, Z16, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z12, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z12, Z16, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z13, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z13, Z16, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z14, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z14, Z16, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z16, Z16, Z16
+	VCMPPD    $0x12, Z16, Z15, K2
+	VPMOVM2Q  K2, Z16
+	VPANDNQ   Z15, Z16, Z15
+	VMOVDQU64 Z15, Z15
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -73869,12 +78410,12 @@ store41:
 	VMOVDQU64 Z14, 128(CX)
 	VMOVUPS   Z15, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -74122,7 +78663,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z17
@@ -74162,7 +78703,7 @@ scaled7:
 	VFMADD231PD  Z17, Z16, Z15
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -74307,7 +78848,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -74323,7 +78864,7 @@ scaled16:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -74493,7 +79034,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -74517,7 +79058,7 @@ scaled24:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -74732,7 +79273,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -74764,7 +79305,7 @@ scaled32:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -75024,7 +79565,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -75064,7 +79605,7 @@ scaled40:
 	VFMADD231PD  Z17, Z16, Z15
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -75398,7 +79939,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z20
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z21
@@ -75447,7 +79988,172 @@ scaled7:
 	VFMADD231PD  Z21, Z20, Z19
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Z20
+	VADDPD       Z20, Z0, Z0
+	VADDPD       Z20, Z1, Z1
+	VADDPD       Z20, Z2, Z2
+	VADDPD       Z20, Z3, Z3
+	VBROADCASTSD 8(R8), Z20
+	VADDPD       Z20, Z4, Z4
+	VADDPD       Z20, Z5, Z5
+	VADDPD       Z20, Z6, Z6
+	VADDPD       Z20, Z7, Z7
+	VBROADCASTSD 16(R8), Z20
+	VADDPD       Z20, Z8, Z8
+	VADDPD       Z20, Z9, Z9
+	VADDPD       Z20, Z10, Z10
+	VADDPD       Z20, Z11, Z11
+	VBROADCASTSD 24(R8), Z20
+	VADDPD       Z20, Z12, Z12
+	VADDPD       Z20, Z13, Z13
+	VADDPD       Z20, Z14, Z14
+	VADDPD       Z20, Z15, Z15
+	VBROADCASTSD 32(R8), Z20
+	VADDPD       Z20, Z16, Z16
+	VADDPD       Z20, Z17, Z17
+	VADDPD       Z20, Z18, Z18
+	VADDPD       Z20, Z19, Z19
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z20
+	VADDPD    Z20, Z0, Z0
+	VADDPD    Z20, Z4, Z4
+	VADDPD    Z20, Z8, Z8
+	VADDPD    Z20, Z12, Z12
+	VADDPD    Z20, Z16, Z16
+	VMOVDQU64 64(R8), Z20
+	VADDPD    Z20, Z1, Z1
+	VADDPD    Z20, Z5, Z5
+	VADDPD    Z20, Z9, Z9
+	VADDPD    Z20, Z13, Z13
+	VADDPD    Z20, Z17, Z17
+	VMOVDQU64 128(R8), Z20
+	VADDPD    Z20, Z2, Z2
+	VADDPD    Z20, Z6, Z6
+	VADDPD    Z20, Z10, Z10
+	VADDPD    Z20, Z14, Z14
+	VADDPD    Z20, Z18, Z18
+	VMOVDQU64 192(R8), Z20
+	VADDPD    Z20, Z3, Z3
+	VADDPD    Z20, Z7, Z7
+	VADDPD    Z20, Z11, Z11
+	VADDPD    Z20, Z15, Z15
+	VADDPD    Z20, Z19, Z19
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z0, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z0, Z20, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z1, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z1, Z20, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z2, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z2, Z20, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z3, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z3, Z20, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z4, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z4, Z20, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z5, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z5, Z20, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z6, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z6, Z20, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z7, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z7, Z20, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z8, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z8, Z20, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z9, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z9, Z20, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z10, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z10, Z20, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z11, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z11, Z20, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z12, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z12, Z20, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z13, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z13, Z20, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z14, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z14, Z20, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z15, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z15, Z20, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z16, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z16, Z20, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z17, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z17, Z20, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z18, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z18, Z20, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z19, K1
+	VPMOVM2Q  K1, Z20
+	VPANDNQ   Z19, Z20, Z19
+	VMOVDQU64 Z19, Z19
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -75481,9 +80187,9 @@ store8:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -75510,9 +80216,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSD (DI), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -75564,14 +80270,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSD (DI), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -75587,13 +80293,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Z5
 	VMULPD       Z5, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -75606,9 +80312,9 @@ done14:
 	VMULPD       Z5, Z4, Z4
 	VMOVDQU64    Z4, Z4
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -75627,7 +80333,64 @@ scaled16:
 	VFMADD231PD  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z5
+	VADDPD       Z5, Z0, Z0
+	VBROADCASTSD 8(CX), Z5
+	VADDPD       Z5, Z1, Z1
+	VBROADCASTSD 16(CX), Z5
+	VADDPD       Z5, Z2, Z2
+	VBROADCASTSD 24(CX), Z5
+	VADDPD       Z5, Z3, Z3
+	VBROADCASTSD 32(CX), Z5
+	VADDPD       Z5, Z4, Z4
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z5
+	VADDPD    Z5, Z0, Z0
+	VADDPD    Z5, Z1, Z1
+	VADDPD    Z5, Z2, Z2
+	VADDPD    Z5, Z3, Z3
+	VADDPD    Z5, Z4, Z4
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z5, Z5, Z5
+	VCMPPD    $0x12, Z5, Z0, K2
+	VPMOVM2Q  K2, Z5
+	VPANDNQ   Z0, Z5, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z5, Z5, Z5
+	VCMPPD    $0x12, Z5, Z1, K2
+	VPMOVM2Q  K2, Z5
+	VPANDNQ   Z1, Z5, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z5, Z5, Z5
+	VCMPPD    $0x12, Z5, Z2, K2
+	VPMOVM2Q  K2, Z5
+	VPANDNQ   Z2, Z5, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z5, Z5, Z5
+	VCMPPD    $0x12, Z5, Z3, K2
+	VPMOVM2Q  K2, Z5
+	VPANDNQ   Z3, Z5, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z5, Z5, Z5
+	VCMPPD    $0x12, Z5, Z4, K2
+	VPMOVM2Q  K2, Z5
+	VPANDNQ   Z4, Z5, Z4
+	VMOVDQU64 Z4, Z4
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -75639,12 +80402,12 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z4, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -75681,9 +80444,9 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSD (DI), Z11
 	VFMADD231PD  Z10, Z11, Z0
@@ -75759,14 +80522,14 @@ loop21:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSD (DI), Z11
 	VFMADD231PD  Z10, Z11, Z0
@@ -75788,13 +80551,13 @@ loop23:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSD 80(AX), Z10
 	VMULPD       Z10, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -75817,9 +80580,9 @@ done22:
 	VMULPD       Z10, Z9, Z9
 	VMOVDQU64    Z9, Z9
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSD 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -75848,7 +80611,100 @@ scaled24:
 	VFMADD231PD  Z11, Z10, Z9
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z10
+	VADDPD       Z10, Z0, Z0
+	VADDPD       Z10, Z1, Z1
+	VBROADCASTSD 8(CX), Z10
+	VADDPD       Z10, Z2, Z2
+	VADDPD       Z10, Z3, Z3
+	VBROADCASTSD 16(CX), Z10
+	VADDPD       Z10, Z4, Z4
+	VADDPD       Z10, Z5, Z5
+	VBROADCASTSD 24(CX), Z10
+	VADDPD       Z10, Z6, Z6
+	VADDPD       Z10, Z7, Z7
+	VBROADCASTSD 32(CX), Z10
+	VADDPD       Z10, Z8, Z8
+	VADDPD       Z10, Z9, Z9
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z10
+	VADDPD    Z10, Z0, Z0
+	VADDPD    Z10, Z2, Z2
+	VADDPD    Z10, Z4, Z4
+	VADDPD    Z10, Z6, Z6
+	VADDPD    Z10, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z10
+	VADDPD    Z10, Z1, Z1
+	VADDPD    Z10, Z3, Z3
+	VADDPD    Z10, Z5, Z5
+	VADDPD    Z10, Z7, Z7
+	VADDPD    Z10, Z9, Z9
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z0, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z0, Z10, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z1, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z1, Z10, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z2, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z2, Z10, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z3, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z3, Z10, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z4, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z4, Z10, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z5, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z5, Z10, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z6, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z6, Z10, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z7, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z7, Z10, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z8, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z8, Z10, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z10, Z10, Z10
+	VCMPPD    $0x12, Z10, Z9, K2
+	VPMOVM2Q  K2, Z10
+	VPANDNQ   Z9, Z10, Z9
+	VMOVDQU64 Z9, Z9
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -75865,12 +80721,12 @@ store25:
 	VMOVDQU64 Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -75917,9 +80773,9 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSD (DI), Z16
 	VFMADD231PD  Z15, Z16, Z0
@@ -76019,14 +80875,14 @@ loop29:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSD (DI), Z16
 	VFMADD231PD  Z15, Z16, Z0
@@ -76054,13 +80910,13 @@ loop31:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSD 80(AX), Z15
 	VMULPD       Z15, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -76093,9 +80949,9 @@ done30:
 	VMULPD       Z15, Z14, Z14
 	VMOVDQU64    Z14, Z14
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSD 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -76134,7 +80990,136 @@ scaled32:
 	VFMADD231PD  Z16, Z15, Z14
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z15
+	VADDPD       Z15, Z0, Z0
+	VADDPD       Z15, Z1, Z1
+	VADDPD       Z15, Z2, Z2
+	VBROADCASTSD 8(CX), Z15
+	VADDPD       Z15, Z3, Z3
+	VADDPD       Z15, Z4, Z4
+	VADDPD       Z15, Z5, Z5
+	VBROADCASTSD 16(CX), Z15
+	VADDPD       Z15, Z6, Z6
+	VADDPD       Z15, Z7, Z7
+	VADDPD       Z15, Z8, Z8
+	VBROADCASTSD 24(CX), Z15
+	VADDPD       Z15, Z9, Z9
+	VADDPD       Z15, Z10, Z10
+	VADDPD       Z15, Z11, Z11
+	VBROADCASTSD 32(CX), Z15
+	VADDPD       Z15, Z12, Z12
+	VADDPD       Z15, Z13, Z13
+	VADDPD       Z15, Z14, Z14
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z15
+	VADDPD    Z15, Z0, Z0
+	VADDPD    Z15, Z3, Z3
+	VADDPD    Z15, Z6, Z6
+	VADDPD    Z15, Z9, Z9
+	VADDPD    Z15, Z12, Z12
+	VMOVDQU64 64(CX), Z15
+	VADDPD    Z15, Z1, Z1
+	VADDPD    Z15, Z4, Z4
+	VADDPD    Z15, Z7, Z7
+	VADDPD    Z15, Z10, Z10
+	VADDPD    Z15, Z13, Z13
+	VMOVUPS.Z 128(CX), K1, Z15
+	VADDPD    Z15, Z2, Z2
+	VADDPD    Z15, Z5, Z5
+	VADDPD    Z15, Z8, Z8
+	VADDPD    Z15, Z11, Z11
+	VADDPD    Z15, Z14, Z14
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z0, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z0, Z15, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z1, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z1, Z15, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z2, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z2, Z15, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z3, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z3, Z15, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z4, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z4, Z15, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z5, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z5, Z15, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z6, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z6, Z15, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z7, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z7, Z15, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z8, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z8, Z15, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z9, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z9, Z15, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z10, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z10, Z15, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z11, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z11, Z15, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z12, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z12, Z15, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z13, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z13, Z15, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z15, Z15, Z15
+	VCMPPD    $0x12, Z15, Z14, K2
+	VPMOVM2Q  K2, Z15
+	VPANDNQ   Z14, Z15, Z14
+	VMOVDQU64 Z14, Z14
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -76156,12 +81141,12 @@ store33:
 	VMOVDQU64 Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -76218,9 +81203,9 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSD (DI), Z21
 	VFMADD231PD  Z20, Z21, Z0
@@ -76360,14 +81345,14 @@ loop37:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSD (DI), Z21
 	VFMADD231PD  Z20, Z21, Z0
@@ -76405,13 +81390,13 @@ loop39:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSD 80(AX), Z20
 	VMULPD       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -76454,9 +81439,9 @@ done38:
 	VMULPD       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSD 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -76505,7 +81490,172 @@ scaled40:
 	VFMADD231PD  Z21, Z20, Z19
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z20
+	VADDPD       Z20, Z0, Z0
+	VADDPD       Z20, Z1, Z1
+	VADDPD       Z20, Z2, Z2
+	VADDPD       Z20, Z3, Z3
+	VBROADCASTSD 8(CX), Z20
+	VADDPD       Z20, Z4, Z4
+	VADDPD       Z20, Z5, Z5
+	VADDPD       Z20, Z6, Z6
+	VADDPD       Z20, Z7, Z7
+	VBROADCASTSD 16(CX), Z20
+	VADDPD       Z20, Z8, Z8
+	VADDPD       Z20, Z9, Z9
+	VADDPD       Z20, Z10, Z10
+	VADDPD       Z20, Z11, Z11
+	VBROADCASTSD 24(CX), Z20
+	VADDPD       Z20, Z12, Z12
+	VADDPD       Z20, Z13, Z13
+	VADDPD       Z20, Z14, Z14
+	VADDPD       Z20, Z15, Z15
+	VBROADCASTSD 32(CX), Z20
+	VADDPD       Z20, Z16, Z16
+	VADDPD       Z20, Z17, Z17
+	VADDPD       Z20, Z18, Z18
+	VADDPD       Z20, Z19, Z19
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z20
+	VADDPD    Z20, Z0, Z0
+	VADDPD    Z20, Z4, Z4
+	VADDPD    Z20, Z8, Z8
+	VADDPD    Z20, Z12, Z12
+	VADDPD    Z20, Z16, Z16
+	VMOVDQU64 64(CX), Z20
+	VADDPD    Z20, Z1, Z1
+	VADDPD    Z20, Z5, Z5
+	VADDPD    Z20, Z9, Z9
+	VADDPD    Z20, Z13, Z13
+	VADDPD    Z20, Z17, Z17
+	VMOVDQU64 128(CX), Z20
+	VADDPD    Z20, Z2, Z2
+	VADDPD    Z20, Z6, Z6
+	VADDPD    Z20, Z10, Z10
+	VADDPD    Z20, Z14, Z14
+	VADDPD    Z20, Z18, Z18
+	VMOVUPS.Z 192(CX), K1, Z20
+	VADDPD    Z20, Z3, Z3
+	VADDPD    Z20, Z7, Z7
+	VADDPD    Z20, Z11, Z11
+	VADDPD    Z20, Z15, Z15
+	VADDPD    Z20, Z19, Z19
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z0, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z0, Z20, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z1, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z1, Z20, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z2, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z2, Z20, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z3, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z3, Z20, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z4, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z4, Z20, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z5, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z5, Z20, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z6, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z6, Z20, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z7, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z7, Z20, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z8, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z8, Z20, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z9, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z9, Z20, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z10, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z10, Z20, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z11, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z11, Z20, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z12, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z12, Z20, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z13, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z13, Z20, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z14, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z14, Z20, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z15, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z15, Z20, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z16, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z16, Z20, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z17, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z17, Z20, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z18, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z18, Z20, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z20, Z20, Z20
+	VCMPPD    $0x12, Z20, Z19, K2
+	VPMOVM2Q  K2, Z20
+	VPANDNQ   Z19, Z20, Z19
+	VMOVDQU64 Z19, Z19
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -76532,12 +81682,12 @@ store41:
 	VMOVDQU64 Z18, 128(CX)
 	VMOVUPS   Z19, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -76827,7 +81977,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z20
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z21
@@ -76876,7 +82026,7 @@ scaled7:
 	VFMADD231PD  Z21, Z20, Z19
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -77041,7 +82191,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -77060,7 +82210,7 @@ scaled16:
 	VFMADD231PD  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -77256,7 +82406,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -77285,7 +82435,7 @@ scaled24:
 	VFMADD231PD  Z11, Z10, Z9
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -77536,7 +82686,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSD 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -77575,7 +82725,7 @@ scaled32:
 	VFMADD231PD  Z16, Z15, Z14
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -77881,7 +83031,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSD 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -77930,7 +83080,7 @@ scaled40:
 	VFMADD231PD  Z21, Z20, Z19
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -78311,7 +83461,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z24
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z25
@@ -78369,7 +83519,201 @@ scaled7:
 	VFMADD231PD  Z25, Z24, Z23
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
+	CMPQ         96(AX), $0x00
+	JE           skip9
+	MOVQ         96(AX), R8
+	VBROADCASTSD (R8), Z24
+	VADDPD       Z24, Z0, Z0
+	VADDPD       Z24, Z1, Z1
+	VADDPD       Z24, Z2, Z2
+	VADDPD       Z24, Z3, Z3
+	VBROADCASTSD 8(R8), Z24
+	VADDPD       Z24, Z4, Z4
+	VADDPD       Z24, Z5, Z5
+	VADDPD       Z24, Z6, Z6
+	VADDPD       Z24, Z7, Z7
+	VBROADCASTSD 16(R8), Z24
+	VADDPD       Z24, Z8, Z8
+	VADDPD       Z24, Z9, Z9
+	VADDPD       Z24, Z10, Z10
+	VADDPD       Z24, Z11, Z11
+	VBROADCASTSD 24(R8), Z24
+	VADDPD       Z24, Z12, Z12
+	VADDPD       Z24, Z13, Z13
+	VADDPD       Z24, Z14, Z14
+	VADDPD       Z24, Z15, Z15
+	VBROADCASTSD 32(R8), Z24
+	VADDPD       Z24, Z16, Z16
+	VADDPD       Z24, Z17, Z17
+	VADDPD       Z24, Z18, Z18
+	VADDPD       Z24, Z19, Z19
+	VBROADCASTSD 40(R8), Z24
+	VADDPD       Z24, Z20, Z20
+	VADDPD       Z24, Z21, Z21
+	VADDPD       Z24, Z22, Z22
+	VADDPD       Z24, Z23, Z23
+
+skip9:
+	CMPQ      104(AX), $0x00
+	JE        skip10
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z24
+	VADDPD    Z24, Z0, Z0
+	VADDPD    Z24, Z4, Z4
+	VADDPD    Z24, Z8, Z8
+	VADDPD    Z24, Z12, Z12
+	VADDPD    Z24, Z16, Z16
+	VADDPD    Z24, Z20, Z20
+	VMOVDQU64 64(R8), Z24
+	VADDPD    Z24, Z1, Z1
+	VADDPD    Z24, Z5, Z5
+	VADDPD    Z24, Z9, Z9
+	VADDPD    Z24, Z13, Z13
+	VADDPD    Z24, Z17, Z17
+	VADDPD    Z24, Z21, Z21
+	VMOVDQU64 128(R8), Z24
+	VADDPD    Z24, Z2, Z2
+	VADDPD    Z24, Z6, Z6
+	VADDPD    Z24, Z10, Z10
+	VADDPD    Z24, Z14, Z14
+	VADDPD    Z24, Z18, Z18
+	VADDPD    Z24, Z22, Z22
+	VMOVDQU64 192(R8), Z24
+	VADDPD    Z24, Z3, Z3
+	VADDPD    Z24, Z7, Z7
+	VADDPD    Z24, Z11, Z11
+	VADDPD    Z24, Z15, Z15
+	VADDPD    Z24, Z19, Z19
+	VADDPD    Z24, Z23, Z23
+
+skip10:
+	CMPQ      112(AX), $0x00
+	JE        skip11
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z0, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z0, Z24, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z1, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z1, Z24, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z2, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z2, Z24, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z3, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z3, Z24, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z4, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z4, Z24, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z5, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z5, Z24, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z6, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z6, Z24, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z7, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z7, Z24, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z8, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z8, Z24, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z9, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z9, Z24, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z10, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z10, Z24, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z11, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z11, Z24, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z12, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z12, Z24, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z13, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z13, Z24, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z14, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z14, Z24, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z15, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z15, Z24, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z16, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z16, Z24, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z17, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z17, Z24, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z18, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z18, Z24, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z19, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z19, Z24, Z19
+	VMOVDQU64 Z19, Z19
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z20, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z20, Z24, Z20
+	VMOVDQU64 Z20, Z20
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z21, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z21, Z24, Z21
+	VMOVDQU64 Z21, Z21
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z22, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z22, Z24, Z22
+	VMOVDQU64 Z22, Z22
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z23, K1
+	VPMOVM2Q  K1, Z24
+	VPANDNQ   Z23, Z24, Z23
+	VMOVDQU64 Z23, Z23
+
+skip11:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -78408,9 +83752,9 @@ store8:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done9
+	JZ         done12
 	CMPQ       DI, $0x08
-	JG         wider10
+	JG         wider13
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -78440,9 +83784,9 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done15
 
-loop13:
+loop16:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -78502,14 +83846,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop16
 
-done12:
+done15:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done17
 
-loop15:
+loop18:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -78527,13 +83871,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop18
 
-done14:
+done17:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled19
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -78548,9 +83892,9 @@ done14:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled16:
+scaled19:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip20
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -78572,7 +83916,72 @@ scaled16:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store17:
+skip20:
+	CMPQ         96(AX), $0x00
+	JE           skip21
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z6
+	VADDPD       Z6, Z0, Z0
+	VBROADCASTSD 8(CX), Z6
+	VADDPD       Z6, Z1, Z1
+	VBROADCASTSD 16(CX), Z6
+	VADDPD       Z6, Z2, Z2
+	VBROADCASTSD 24(CX), Z6
+	VADDPD       Z6, Z3, Z3
+	VBROADCASTSD 32(CX), Z6
+	VADDPD       Z6, Z4, Z4
+	VBROADCASTSD 40(CX), Z6
+	VADDPD       Z6, Z5, Z5
+
+skip21:
+	CMPQ      104(AX), $0x00
+	JE        skip22
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPD    Z6, Z0, Z0
+	VADDPD    Z6, Z1, Z1
+	VADDPD    Z6, Z2, Z2
+	VADDPD    Z6, Z3, Z3
+	VADDPD    Z6, Z4, Z4
+	VADDPD    Z6, Z5, Z5
+
+skip22:
+	CMPQ      112(AX), $0x00
+	JE        skip23
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z0, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z1, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z2, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z3, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z4, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x12, Z6, Z5, K2
+	VPMOVM2Q  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip23:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -78586,12 +83995,12 @@ store17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z5, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done12
 
-wider10:
+wider13:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider18
+	JG         wider24
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -78633,9 +84042,9 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done26
 
-loop21:
+loop27:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -78723,14 +84132,14 @@ loop21:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop27
 
-done20:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done28
 
-loop23:
+loop29:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -78755,13 +84164,13 @@ loop23:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop29
 
-done22:
+done28:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled30
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -78788,9 +84197,9 @@ done22:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled24:
+scaled30:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip31
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -78824,7 +84233,115 @@ scaled24:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store25:
+skip31:
+	CMPQ         96(AX), $0x00
+	JE           skip32
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z12
+	VADDPD       Z12, Z0, Z0
+	VADDPD       Z12, Z1, Z1
+	VBROADCASTSD 8(CX), Z12
+	VADDPD       Z12, Z2, Z2
+	VADDPD       Z12, Z3, Z3
+	VBROADCASTSD 16(CX), Z12
+	VADDPD       Z12, Z4, Z4
+	VADDPD       Z12, Z5, Z5
+	VBROADCASTSD 24(CX), Z12
+	VADDPD       Z12, Z6, Z6
+	VADDPD       Z12, Z7, Z7
+	VBROADCASTSD 32(CX), Z12
+	VADDPD       Z12, Z8, Z8
+	VADDPD       Z12, Z9, Z9
+	VBROADCASTSD 40(CX), Z12
+	VADDPD       Z12, Z10, Z10
+	VADDPD       Z12, Z11, Z11
+
+skip32:
+	CMPQ      104(AX), $0x00
+	JE        skip33
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPD    Z12, Z0, Z0
+	VADDPD    Z12, Z2, Z2
+	VADDPD    Z12, Z4, Z4
+	VADDPD    Z12, Z6, Z6
+	VADDPD    Z12, Z8, Z8
+	VADDPD    Z12, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPD    Z12, Z1, Z1
+	VADDPD    Z12, Z3, Z3
+	VADDPD    Z12, Z5, Z5
+	VADDPD    Z12, Z7, Z7
+	VADDPD    Z12, Z9, Z9
+	VADDPD    Z12, Z11, Z11
+
+skip33:
+	CMPQ      112(AX), $0x00
+	JE        skip34
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z0, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z1, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z2, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z3, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z4, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z5, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z6, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z7, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z8, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z9, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z10, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPD    $0x12, Z12, Z11, K2
+	VPMOVM2Q  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip34:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -78844,12 +84361,12 @@ store25:
 	VMOVDQU64 Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider18:
+wider24:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider26
+	JG         wider35
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -78903,9 +84420,9 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done37
 
-loop29:
+loop38:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSD (DI), Z19
 	VFMADD231PD  Z18, Z19, Z0
@@ -79021,14 +84538,14 @@ loop29:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop38
 
-done28:
+done37:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done39
 
-loop31:
+loop40:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSD (DI), Z19
 	VFMADD231PD  Z18, Z19, Z0
@@ -79060,13 +84577,13 @@ loop31:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop40
 
-done30:
+done39:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled41
 	VBROADCASTSD 80(AX), Z18
 	VMULPD       Z18, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -79105,9 +84622,9 @@ done30:
 	VMULPD       Z18, Z17, Z17
 	VMOVDQU64    Z17, Z17
 
-scaled32:
+scaled41:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip42
 	VBROADCASTSD 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -79153,7 +84670,158 @@ scaled32:
 	VFMADD231PD  Z19, Z18, Z17
 	ADDQ         48(AX), CX
 
-store33:
+skip42:
+	CMPQ         96(AX), $0x00
+	JE           skip43
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z18
+	VADDPD       Z18, Z0, Z0
+	VADDPD       Z18, Z1, Z1
+	VADDPD       Z18, Z2, Z2
+	VBROADCASTSD 8(CX), Z18
+	VADDPD       Z18, Z3, Z3
+	VADDPD       Z18, Z4, Z4
+	VADDPD       Z18, Z5, Z5
+	VBROADCASTSD 16(CX), Z18
+	VADDPD       Z18, Z6, Z6
+	VADDPD       Z18, Z7, Z7
+	VADDPD       Z18, Z8, Z8
+	VBROADCASTSD 24(CX), Z18
+	VADDPD       Z18, Z9, Z9
+	VADDPD       Z18, Z10, Z10
+	VADDPD       Z18, Z11, Z11
+	VBROADCASTSD 32(CX), Z18
+	VADDPD       Z18, Z12, Z12
+	VADDPD       Z18, Z13, Z13
+	VADDPD       Z18, Z14, Z14
+	VBROADCASTSD 40(CX), Z18
+	VADDPD       Z18, Z15, Z15
+	VADDPD       Z18, Z16, Z16
+	VADDPD       Z18, Z17, Z17
+
+skip43:
+	CMPQ      104(AX), $0x00
+	JE        skip44
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z18
+	VADDPD    Z18, Z0, Z0
+	VADDPD    Z18, Z3, Z3
+	VADDPD    Z18, Z6, Z6
+	VADDPD    Z18, Z9, Z9
+	VADDPD    Z18, Z12, Z12
+	VADDPD    Z18, Z15, Z15
+	VMOVDQU64 64(CX), Z18
+	VADDPD    Z18, Z1, Z1
+	VADDPD    Z18, Z4, Z4
+	VADDPD    Z18, Z7, Z7
+	VADDPD    Z18, Z10, Z10
+	VADDPD    Z18, Z13, Z13
+	VADDPD    Z18, Z16, Z16
+	VMOVUPS.Z 128(CX), K1, Z18
+	VADDPD    Z18, Z2, Z2
+	VADDPD    Z18, Z5, Z5
+	VADDPD    Z18, Z8, Z8
+	VADDPD    Z18, Z11, Z11
+	VADDPD    Z18, Z14, Z14
+	VADDPD    Z18, Z17, Z17
+
+skip44:
+	CMPQ      112(AX), $0x00
+	JE        skip45
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z0, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z0, Z18, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z1, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z1, Z18, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z2, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z2, Z18, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z3, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z3, Z18, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z4, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z4, Z18, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z5, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z5, Z18, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z6, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z6, Z18, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z7, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z7, Z18, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z8, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z8, Z18, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z9, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z9, Z18, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z10, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z10, Z18, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z11, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z11, Z18, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z12, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z12, Z18, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z13, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z13, Z18, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z14, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z14, Z18, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z15, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z15, Z18, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z16, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z16, Z18, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z18, Z18, Z18
+	VCMPPD    $0x12, Z18, Z17, K2
+	VPMOVM2Q  K2, Z18
+	VPANDNQ   Z17, Z18, Z17
+	VMOVDQU64 Z17, Z17
+
+skip45:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -79179,12 +84847,12 @@ store33:
 	VMOVDQU64 Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider26:
+wider35:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider34
+	JG         wider46
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -79250,9 +84918,9 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done48
 
-loop37:
+loop49:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSD (DI), Z25
 	VFMADD231PD  Z24, Z25, Z0
@@ -79412,14 +85080,14 @@ loop37:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop49
 
-done36:
+done48:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done50
 
-loop39:
+loop51:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSD (DI), Z25
 	VFMADD231PD  Z24, Z25, Z0
@@ -79462,13 +85130,13 @@ loop39:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop51
 
-done38:
+done50:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled52
 	VBROADCASTSD 80(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -79519,9 +85187,9 @@ done38:
 	VMULPD       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled40:
+scaled52:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip53
 	VBROADCASTSD 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -79579,7 +85247,201 @@ scaled40:
 	VFMADD231PD  Z25, Z24, Z23
 	ADDQ         48(AX), CX
 
-store41:
+skip53:
+	CMPQ         96(AX), $0x00
+	JE           skip54
+	MOVQ         96(AX), CX
+	VBROADCASTSD (CX), Z24
+	VADDPD       Z24, Z0, Z0
+	VADDPD       Z24, Z1, Z1
+	VADDPD       Z24, Z2, Z2
+	VADDPD       Z24, Z3, Z3
+	VBROADCASTSD 8(CX), Z24
+	VADDPD       Z24, Z4, Z4
+	VADDPD       Z24, Z5, Z5
+	VADDPD       Z24, Z6, Z6
+	VADDPD       Z24, Z7, Z7
+	VBROADCASTSD 16(CX), Z24
+	VADDPD       Z24, Z8, Z8
+	VADDPD       Z24, Z9, Z9
+	VADDPD       Z24, Z10, Z10
+	VADDPD       Z24, Z11, Z11
+	VBROADCASTSD 24(CX), Z24
+	VADDPD       Z24, Z12, Z12
+	VADDPD       Z24, Z13, Z13
+	VADDPD       Z24, Z14, Z14
+	VADDPD       Z24, Z15, Z15
+	VBROADCASTSD 32(CX), Z24
+	VADDPD       Z24, Z16, Z16
+	VADDPD       Z24, Z17, Z17
+	VADDPD       Z24, Z18, Z18
+	VADDPD       Z24, Z19, Z19
+	VBROADCASTSD 40(CX), Z24
+	VADDPD       Z24, Z20, Z20
+	VADDPD       Z24, Z21, Z21
+	VADDPD       Z24, Z22, Z22
+	VADDPD       Z24, Z23, Z23
+
+skip54:
+	CMPQ      104(AX), $0x00
+	JE        skip55
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z24
+	VADDPD    Z24, Z0, Z0
+	VADDPD    Z24, Z4, Z4
+	VADDPD    Z24, Z8, Z8
+	VADDPD    Z24, Z12, Z12
+	VADDPD    Z24, Z16, Z16
+	VADDPD    Z24, Z20, Z20
+	VMOVDQU64 64(CX), Z24
+	VADDPD    Z24, Z1, Z1
+	VADDPD    Z24, Z5, Z5
+	VADDPD    Z24, Z9, Z9
+	VADDPD    Z24, Z13, Z13
+	VADDPD    Z24, Z17, Z17
+	VADDPD    Z24, Z21, Z21
+	VMOVDQU64 128(CX), Z24
+	VADDPD    Z24, Z2, Z2
+	VADDPD    Z24, Z6, Z6
+	VADDPD    Z24, Z10, Z10
+	VADDPD    Z24, Z14, Z14
+	VADDPD    Z24, Z18, Z18
+	VADDPD    Z24, Z22, Z22
+	VMOVUPS.Z 192(CX), K1, Z24
+	VADDPD    Z24, Z3, Z3
+	VADDPD    Z24, Z7, Z7
+	VADDPD    Z24, Z11, Z11
+	VADDPD    Z24, Z15, Z15
+	VADDPD    Z24, Z19, Z19
+	VADDPD    Z24, Z23, Z23
+
+skip55:
+	CMPQ      112(AX), $0x00
+	JE        skip56
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z0, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z0, Z24, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z1, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z1, Z24, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z2, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z2, Z24, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z3, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z3, Z24, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z4, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z4, Z24, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z5, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z5, Z24, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z6, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z6, Z24, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z7, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z7, Z24, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z8, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z8, Z24, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z9, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z9, Z24, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z10, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z10, Z24, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z11, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z11, Z24, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z12, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z12, Z24, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z13, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z13, Z24, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z14, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z14, Z24, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z15, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z15, Z24, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z16, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z16, Z24, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z17, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z17, Z24, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z18, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z18, Z24, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z19, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z19, Z24, Z19
+	VMOVDQU64 Z19, Z19
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z20, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z20, Z24, Z20
+	VMOVDQU64 Z20, Z20
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z21, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z21, Z24, Z21
+	VMOVDQU64 Z21, Z21
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z22, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z22, Z24, Z22
+	VMOVDQU64 Z22, Z22
+	VXORPS    Z24, Z24, Z24
+	VCMPPD    $0x12, Z24, Z23, K2
+	VPMOVM2Q  K2, Z24
+	VPANDNQ   Z23, Z24, Z23
+	VMOVDQU64 Z23, Z23
+
+skip56:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -79611,12 +85473,12 @@ store41:
 	VMOVDQU64 Z22, 128(CX)
 	VMOVUPS   Z23, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done12
 
-wider34:
+wider46:
 	SUBQ $0x08, DI
 
-done9:
+done12:
 	VZEROUPPER
 	RET
 
@@ -79948,7 +85810,7 @@ done5:
 
 scaled7:
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z24
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z25
@@ -80006,7 +85868,7 @@ scaled7:
 	VFMADD231PD  Z25, Z24, Z23
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -80191,7 +86053,7 @@ done14:
 
 scaled16:
 	CMPQ         88(AX), $0x00
-	JE           store17
+	JE           skip17
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -80213,7 +86075,7 @@ scaled16:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store17:
+skip17:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -80435,7 +86297,7 @@ done22:
 
 scaled24:
 	CMPQ         88(AX), $0x00
-	JE           store25
+	JE           skip25
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -80469,7 +86331,7 @@ scaled24:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-store25:
+skip25:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -80756,7 +86618,7 @@ done30:
 
 scaled32:
 	CMPQ         88(AX), $0x00
-	JE           store33
+	JE           skip33
 	VBROADCASTSD 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -80802,7 +86664,7 @@ scaled32:
 	VFMADD231PD  Z19, Z18, Z17
 	ADDQ         48(AX), CX
 
-store33:
+skip33:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -81154,7 +87016,7 @@ done38:
 
 scaled40:
 	CMPQ         88(AX), $0x00
-	JE           store41
+	JE           skip41
 	VBROADCASTSD 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -81212,7 +87074,7 @@ scaled40:
 	VFMADD231PD  Z25, Z24, Z23
 	ADDQ         48(AX), CX
 
-store41:
+skip41:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -82673,7 +88535,7 @@ loop3:
 	DECQ         R9
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -82686,7 +88548,7 @@ loop3:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), DI
 
-store4:
+skip4:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -82720,14 +88582,14 @@ loop7:
 	DECQ         R9
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	ADDQ      48(AX), DI
@@ -82759,14 +88621,14 @@ loop10:
 	DECQ         DI
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -82820,7 +88682,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -82842,7 +88704,7 @@ loop3:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -82883,7 +88745,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z3
@@ -82893,7 +88755,7 @@ loop7:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -82929,7 +88791,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -82939,7 +88801,7 @@ loop10:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -82989,7 +88851,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z7
@@ -83008,7 +88870,7 @@ loop3:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -83050,7 +88912,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z4
@@ -83063,7 +88925,7 @@ loop7:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -83103,7 +88965,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -83116,7 +88978,7 @@ loop10:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -83174,7 +89036,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -83198,7 +89060,7 @@ loop3:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -83247,7 +89109,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z5
@@ -83263,7 +89125,7 @@ loop7:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -83309,7 +89171,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -83325,7 +89187,7 @@ loop10:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -83378,7 +89240,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z6
@@ -83397,7 +89259,7 @@ loop3:
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -83447,7 +89309,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -83466,7 +89328,7 @@ loop6:
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -83523,7 +89385,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z7
@@ -83545,7 +89407,7 @@ loop3:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -83599,7 +89461,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -83621,7 +89483,7 @@ loop6:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -83684,7 +89546,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Z7
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z8
@@ -83709,7 +89571,7 @@ loop3:
 	VFMADD231PS  Z8, Z7, Z6
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -83769,7 +89631,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSS 88(AX), Z7
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z8
@@ -83794,7 +89656,7 @@ loop6:
 	VFMADD231PS  Z8, Z7, Z6
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -83861,7 +89723,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -83889,7 +89751,7 @@ loop3:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -83953,7 +89815,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z9
@@ -83981,7 +89843,7 @@ loop6:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -84372,7 +90234,7 @@ loop3:
 	DECQ         R9
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -84385,7 +90247,7 @@ loop3:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), DI
 
-store4:
+skip4:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -84419,14 +90281,14 @@ loop7:
 	DECQ         R9
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z1
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         48(AX), DI
 
-store8:
+skip8:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	ADDQ      48(AX), DI
@@ -84458,14 +90320,14 @@ loop10:
 	DECQ         DI
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSD 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -84519,7 +90381,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -84541,7 +90403,7 @@ loop3:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -84582,7 +90444,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z3
@@ -84592,7 +90454,7 @@ loop7:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -84628,7 +90490,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -84638,7 +90500,7 @@ loop10:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -84688,7 +90550,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z7
@@ -84707,7 +90569,7 @@ loop3:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -84749,7 +90611,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z4
@@ -84762,7 +90624,7 @@ loop7:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -84802,7 +90664,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -84815,7 +90677,7 @@ loop10:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -84873,7 +90735,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -84897,7 +90759,7 @@ loop3:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -84946,7 +90808,7 @@ loop7:
 	DECQ         R10
 	JNZ          loop7
 	CMPQ         88(AX), $0x00
-	JE           store8
+	JE           skip8
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z5
@@ -84962,7 +90824,7 @@ loop7:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), R8
 
-store8:
+skip8:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -85008,7 +90870,7 @@ loop10:
 	DECQ         R8
 	JNZ          loop10
 	CMPQ         88(AX), $0x00
-	JE           store11
+	JE           skip11
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -85024,7 +90886,7 @@ loop10:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-store11:
+skip11:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -85077,7 +90939,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Z5
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z6
@@ -85096,7 +90958,7 @@ loop3:
 	VFMADD231PD  Z6, Z5, Z4
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -85146,7 +91008,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSD 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -85165,7 +91027,7 @@ loop6:
 	VFMADD231PD  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -85222,7 +91084,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z7
@@ -85244,7 +91106,7 @@ loop3:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -85298,7 +91160,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -85320,7 +91182,7 @@ loop6:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -85383,7 +91245,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Z7
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z8
@@ -85408,7 +91270,7 @@ loop3:
 	VFMADD231PD  Z8, Z7, Z6
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -85468,7 +91330,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSD 88(AX), Z7
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z8
@@ -85493,7 +91355,7 @@ loop6:
 	VFMADD231PD  Z8, Z7, Z6
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -85560,7 +91422,7 @@ loop3:
 	DECQ         R10
 	JNZ          loop3
 	CMPQ         88(AX), $0x00
-	JE           store4
+	JE           skip4
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -85588,7 +91450,7 @@ loop3:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-store4:
+skip4:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	ADDQ      48(AX), R8
@@ -85652,7 +91514,7 @@ loop6:
 	DECQ         R8
 	JNZ          loop6
 	CMPQ         88(AX), $0x00
-	JE           store7
+	JE           skip7
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z9
@@ -85680,7 +91542,7 @@ loop6:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-store7:
+skip7:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX

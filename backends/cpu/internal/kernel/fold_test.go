@@ -80,18 +80,21 @@ func checkFolds[T kernel.Real](t *testing.T, dtype device.DType, cols int) {
 				}
 			})
 		}
-		if f.DistanceRows != nil {
+		checkPairs := func(name string, run kernel.FoldFunc, term func(a, b T) T) {
 			values := draw[T](pitch)
 			want := slices.Clone(values)
 			clear(want[:rows])
 			for i := range rows * 3 * cols {
 				r, c := i/(3*cols), i%(3*cols)
-				d := src[r*pitch+c] - src[5+r*7+c]
-				want[r] += d * d
+				want[r] += term(src[r*pitch+c], src[5+r*7+c])
 			}
-			f.DistanceRows(pointer(values), pointer(src[5:]), pointer(src), rows, 3*cols, pitch*size, 7*size)
-			expect(t, values, want, "DistanceRows", rows, cols)
+			if run != nil {
+				run(pointer(values), pointer(src[5:]), pointer(src), rows, 3*cols, pitch*size, 7*size)
+				expect(t, values, want, name, rows, cols)
+			}
 		}
+		checkPairs("DistanceRows", f.DistanceRows, func(a, b T) T { return (a - b) * (a - b) })
+		checkPairs("ProductRows", f.ProductRows, func(a, b T) T { return a * b })
 		check("Columns", f.Columns, f.LocateColumns, cols, func(values []T, positions []int64) {
 			for c := range cols {
 				var at int

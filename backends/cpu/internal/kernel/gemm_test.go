@@ -31,18 +31,22 @@ func checkGemm[T kernel.Real](t *testing.T, dtype device.DType, bits func(T) uin
 					}
 					offsets[i] = starts[i] * size
 				}
-				want := slices.Clone(c)
+				s := kernel.Strip{
+					A: pointer(a), B: pointer(b), C: pointer(c), APitch: pitch * size, BPitch: pitch * size, BPanel: panel * size,
+					CPitch: pitch * size, BOffsets: &offsets[0], N: n, K: k, Alpha: bits(alpha), Beta: bits(beta),
+				}
+				want, finish := slices.Clone(c), func(sum T, _, _ int) T { return sum }
+				if g.Finishes && !indirect {
+					finish = drawEpilogue[T](&s)
+				}
 				for i := range rows * n {
 					row, col, sum := i/n, i%n, T(0)
 					for j, start := range starts {
 						sum += a[row*pitch+j] * b[start+col/g.Cols*panel+col%g.Cols]
 					}
-					want[row*pitch+col] = alpha*sum + beta*c[row*pitch+col]
+					want[row*pitch+col] = finish(alpha*sum+beta*c[row*pitch+col], row, col)
 				}
-				run(&kernel.Strip{
-					A: pointer(a), B: pointer(b), C: pointer(c), APitch: pitch * size, BPitch: pitch * size, BPanel: panel * size,
-					CPitch: pitch * size, BOffsets: &offsets[0], N: n, K: k, Alpha: bits(alpha), Beta: bits(beta),
-				})
+				run(&s)
 				expect(t, c, want, "strip", rows, n, k)
 			}
 		}
@@ -52,5 +56,24 @@ func checkGemm[T kernel.Real](t *testing.T, dtype device.DType, bits func(T) uin
 		}
 		g.Dots(pointer(got), pointer(a), pointer(b), pitch*size, n)
 		expect(t, got, want, "Dots", n)
+	}
+}
+
+// drawEpilogue gives s a bias and ReLU at random, and returns what they do to a sum.
+func drawEpilogue[T kernel.Real](s *kernel.Strip) func(sum T, row, col int) T {
+	byRow, byColumn := make([]T, pitch), make([]T, pitch)
+	switch s.Rectifies = random.IntN(2); random.IntN(3) {
+	case 0:
+		byRow = draw[T](pitch)
+		s.RowBias = pointer(byRow)
+	case 1:
+		byColumn = draw[T](pitch)
+		s.ColumnBias = pointer(byColumn)
+	}
+	return func(sum T, row, col int) T {
+		if sum += byRow[row] + byColumn[col]; s.Rectifies != 0 {
+			return max(sum, 0)
+		}
+		return sum
 	}
 }

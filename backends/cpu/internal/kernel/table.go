@@ -121,9 +121,9 @@ type Fold struct {
 	Rows, LocateRows FoldFunc
 	// SquareRows, if not nil, is Rows of the squares.
 	SquareRows FoldFunc
-	// DistanceRows, if not nil, is SquareRows of the differences from a second block.
-	// That block is at positions, and its pitch is firstRow.
-	DistanceRows FoldFunc
+	// DistanceRows, if not nil, is SquareRows of the differences from a second block, and
+	// ProductRows is Rows of the products with it. That block is at positions, and its pitch is firstRow.
+	DistanceRows, ProductRows FoldFunc
 	// Columns folds every row into values. LocateColumns also stores
 	// firstRow + row wherever a row takes the lead.
 	Columns, LocateColumns FoldFunc
@@ -141,6 +141,10 @@ type Strip struct {
 	N, K     int
 	// Alpha and Beta hold the bits of an element.
 	Alpha, Beta uint64
+	// For Strips that finish, RowBias has an element to add to each row or ColumnBias one for
+	// each column, if not nil. Then ReLU is applied, if Rectifies is not 0.
+	RowBias, ColumnBias unsafe.Pointer
+	Rectifies           int
 }
 
 // MaxStripRows bounds Gemm.Rows, and DotRows is the number of rows that Dots takes.
@@ -151,6 +155,8 @@ const (
 
 // Gemm holds the micro-kernels of one type.
 type Gemm struct {
+	// Finishes says that Strips heed the biases and Rectifies.
+	Finishes bool
 	// Rows and Cols are the size of the register tile.
 	Rows, Cols int
 	// Strips is indexed by the number of rows.

@@ -14,7 +14,8 @@ type fold struct {
 	op string
 	// squares folds the squares of the elements.
 	squares bool
-	// toOther, if not nil, is the distance in bytes to what is first taken from each element.
+	// toOther, if not nil, is the distance in bytes to a second element. It is taken from
+	// the first before squaring, and otherwise multiplies it.
 	toOther reg.Register
 }
 
@@ -58,6 +59,7 @@ func foldKernels() {
 			if f.roundsSums() {
 				fold{t, op, true, nil}.rows(false)
 				fold{t, op, true, build.GP64()}.rows(false)
+				fold{t, op, false, build.GP64()}.rows(false)
 			}
 			if f.isExtreme() {
 				f.rows(true)
@@ -77,8 +79,10 @@ func form(name string, locate bool) string {
 // rows needs at least one vector in a row.
 func (f fold) rows(locate bool) {
 	switch {
-	case f.toOther != nil:
+	case f.toOther != nil && f.squares:
 		f.start("DistanceRows")
+	case f.toOther != nil:
+		f.start("ProductRows")
 	case f.squares:
 		f.start("SquareRows")
 	default:
@@ -109,19 +113,27 @@ func (f fold) rows(locate bool) {
 	finish()
 }
 
-func (f fold) element(m operand.Mem) vec {
-	if f.toOther != nil {
-		return f.sub(m, m.Idx(f.toOther, 1))
+// factors are those of a term, which has a nil second one if it is the element itself.
+func (f fold) factors(m operand.Mem) (a, b vec) {
+	switch {
+	case f.squares && f.toOther != nil:
+		a = f.sub(m, m.Idx(f.toOther, 1))
+	case f.squares:
+		a = fresh(m)
+	case f.toOther != nil:
+		return fresh(m), fresh(m.Idx(f.toOther, 1))
+	default:
+		return fresh(m), nil
 	}
-	return fresh(m)
+	return a, a
 }
 
 func (f fold) term(m operand.Mem) vec {
-	v := f.element(m)
-	if f.squares {
-		return f.mul(v, v)
+	a, b := f.factors(m)
+	if b == nil {
+		return a
 	}
-	return v
+	return f.mul(a, b)
 }
 
 func (f fold) lastVector(row, cols reg.Register) operand.Mem {
@@ -155,15 +167,18 @@ func (f fold) wholeRow(row, cols reg.Register) vec {
 		whileLeft(left, len(totals)*group*f.count(), func() {
 			for i, total := range totals {
 				for offset := 0; offset < group*vectorBytes; offset += 64 {
-					prefetchFar(at(p).Offset(byISA(4096, 2048) + i*group*vectorBytes + offset))
+					ahead := at(p).Offset(byISA(4096, 2048) + i*group*vectorBytes + offset)
+					if prefetchFar(ahead); f.toOther != nil && !f.squares {
+						prefetchFar(ahead.Idx(f.toOther, 1))
+					}
 				}
 				pair := func(j int) vec {
 					first, second := f.term(at(p).Offset((i*group+j)*vectorBytes)), at(p).Offset((i*group+j+1)*vectorBytes)
-					if !f.squares {
+					if !f.squares && f.toOther == nil {
 						return f.add(first, second)
 					}
-					v := f.element(second)
-					f.accumulate(first, v, v)
+					a, b := f.factors(second)
+					f.accumulate(first, a, b)
 					return first
 				}
 				assign(total, f.add(total, f.add(pair(0), pair(2))))

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -26,6 +27,9 @@ func gemmKernels() {
 			tileRows = 4 // its products take spare registers, and long enough to hide the loads
 		}
 		register("t.Gemm[device.%s].Rows, t.Gemm[device.%[1]s].Cols = %d, %d", t.name, tileRows, tileVectors()*t.count())
+		if t.isFloat() {
+			register("t.Gemm[device.%s].Finishes = true", t.name)
+		}
 		for rows := 1; rows <= tileRows; rows++ {
 			stripKernel(t, rows, false)
 			stripKernel(t, rows, true)
@@ -179,21 +183,64 @@ func (s strip) update(columns []access, sums [][]vec) {
 		}
 	}
 	place(scaled)
-	s.addAndStore(columns, sums)
+	s.addOld(columns, sums)
+	if s.isFloat() && !s.indirect {
+		s.finishSums(columns, sums)
+	}
+	s.store(columns, sums)
 }
 
-// addAndStore sets c to the sums plus Beta times c.
-func (s strip) addAndStore(columns []access, sums [][]vec) {
-	store := newLabel("store")
-	build.CMPQ(s.field("Beta"), imm(0))
-	build.JE(store)
-	beta := s.broadcast(s.field("Beta"))
-	s.eachRowOfC(func(row int, m operand.Mem) {
-		for i, column := range columns {
-			s.accumulate(sums[row][i], beta, column.load(m.Offset(i*vectorBytes)))
+// unlessZero emits body for when a field is set.
+func (s strip) unlessZero(field string, body func()) {
+	skip := newLabel("skip")
+	build.CMPQ(s.field(field), imm(0))
+	build.JE(skip)
+	body()
+	place(skip)
+}
+
+func (s strip) finishSums(columns []access, sums [][]vec) {
+	add := func(sum, bias vec) { emitTo(sum, "VADD"+s.packed(), bias, sum) }
+	s.unlessZero("RowBias", func() {
+		biases := copyOf(s.field("RowBias"))
+		for i, row := range sums {
+			bias := s.broadcast(at(biases).Offset(i * s.size))
+			for _, sum := range row {
+				add(sum, bias)
+			}
 		}
 	})
-	place(store)
+	s.unlessZero("ColumnBias", func() {
+		biases := copyOf(s.c)
+		build.SUBQ(s.field("C"), biases)
+		build.ADDQ(s.field("ColumnBias"), biases)
+		for i, column := range columns {
+			bias := column.load(at(biases).Offset(i * vectorBytes))
+			for _, row := range sums {
+				add(row[i], bias)
+			}
+		}
+	})
+	s.unlessZero("Rectifies", func() {
+		for _, sum := range slices.Concat(sums...) {
+			assign(sum, s.relu(sum))
+		}
+	})
+}
+
+// addOld adds Beta times c to the sums.
+func (s strip) addOld(columns []access, sums [][]vec) {
+	s.unlessZero("Beta", func() {
+		beta := s.broadcast(s.field("Beta"))
+		s.eachRowOfC(func(row int, m operand.Mem) {
+			for i, column := range columns {
+				s.accumulate(sums[row][i], beta, column.load(m.Offset(i*vectorBytes)))
+			}
+		})
+	})
+}
+
+func (s strip) store(columns []access, sums [][]vec) {
 	s.eachRowOfC(func(row int, m operand.Mem) {
 		for i, column := range columns {
 			column.store(m.Offset(i*vectorBytes), sums[row][i])

@@ -88,7 +88,8 @@ func channelsKernel(t lanes, rows int) {
 			build.ADDQ(s.field("APitch"), a)
 			build.ADDQ(imm(8), offsets)
 		})
-		s.addAndStore(columns, sums)
+		s.addOld(columns, sums)
+		s.store(columns, sums)
 	}
 	// With few rows, it takes a wider tile to keep the multipliers busy.
 	if vectors := map[int]int{1: 4, 2: 4, 3: 2, 4: 2}[rows]; vectors > 0 {
