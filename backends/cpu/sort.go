@@ -26,7 +26,15 @@ type entry[K, P sortKey] struct {
 	position P
 }
 
+// Up to longestRanked keys, comparing every pair is quicker than mispredicting which to compare.
+const longestRanked = 64
+
 func sortRows[K sortKey](d *Device, op *device.SortOp) error {
+	if op.Len <= longestRanked && op.Len <= 4*op.Keep {
+		keys, indices := kernel.Slice[K](op.Keys.Host, op.Rows*op.Len), kernel.Slice[int64](op.Indices.Host, op.Rows*op.Keep)
+		d.split(op.Rows, 8*op.Len*op.Len, func(from, to int) { rankRows(indices[from*op.Keep:to*op.Keep], keys[from*op.Len:], op.Len, op.Keep) })
+		return nil
+	}
 	if uint64(op.Len) < 1<<32 {
 		return sortEntries[K, uint32](d, op)
 	}
@@ -44,6 +52,39 @@ func sortEntries[K, P sortKey](d *Device, op *device.SortOp) error {
 			}
 		}
 	})
+}
+
+// rankRows places each key by counting the smaller ones, and the equal ones that were placed before it.
+func rankRows[K sortKey](indices []int64, keys []K, length, keep int) {
+	var ranks [longestRanked + 3]uint8
+	var order [longestRanked]uint8
+	for ; len(indices) > 0; indices, keys = indices[keep:], keys[length:] {
+		row, last := keys[:length], length-1
+		for i := 0; i < length; i += 4 {
+			ranks[i], ranks[i+1], ranks[i+2], ranks[i+3] = countSmaller(row, row[i], row[min(i+1, last)], row[min(i+2, last)], row[min(i+3, last)])
+		}
+		var equals [longestRanked]uint8
+		for i, rank := range ranks[:length] {
+			order[rank+equals[rank]] = uint8(i)
+			equals[rank]++
+		}
+		for i, position := range order[:keep] {
+			indices[i] = int64(position)
+		}
+	}
+}
+
+func countSmaller[K sortKey](keys []K, a, b, c, d K) (underA, underB, underC, underD uint8) {
+	below := func(key, bar K) uint8 {
+		if key < bar {
+			return 1
+		}
+		return 0
+	}
+	for _, key := range keys {
+		underA, underB, underC, underD = underA+below(key, a), underB+below(key, b), underC+below(key, c), underD+below(key, d)
+	}
+	return underA, underB, underC, underD
 }
 
 // smallest collects candidates until they fill the room it has, then sorts them

@@ -37,46 +37,49 @@ fence1:
 	RET
 
 // func copyRowsAVX512(dst uintptr, src uintptr, rows int, bytes int, dstPitch int, srcPitch int)
-// Requires: AVX, AVX512BW, BMI2, CMOV
+// Requires: AVX, AVX512BW, BMI2, CMOV, MMX+
 TEXT ·copyRowsAVX512(SB), NOSPLIT, $0-48
-	MOVQ    bytes+24(FP), AX
-	LEAQ    -1(AX), CX
-	ANDQ    $-64, CX
-	SUBQ    CX, AX
-	XORQ    DX, DX
+	MOVQ    srcPitch+40(FP), AX
+	IMUL3Q  $0x20, AX, AX
+	MOVQ    bytes+24(FP), CX
+	LEAQ    -1(CX), DX
+	ANDQ    $-64, DX
+	SUBQ    DX, CX
 	XORQ    BX, BX
-	TESTQ   AX, AX
-	CMOVQGT AX, BX
-	NOTQ    DX
-	BZHIQ   BX, DX, DX
-	KMOVQ   DX, K1
-	MOVQ    dst+0(FP), AX
-	MOVQ    src+8(FP), DX
-	MOVQ    bytes+24(FP), BX
-	MOVQ    dstPitch+32(FP), BX
-	MOVQ    srcPitch+40(FP), SI
-	MOVQ    rows+16(FP), DI
+	XORQ    SI, SI
+	TESTQ   CX, CX
+	CMOVQGT CX, SI
+	NOTQ    BX
+	BZHIQ   SI, BX, BX
+	KMOVQ   BX, K1
+	MOVQ    dst+0(FP), CX
+	MOVQ    src+8(FP), BX
+	MOVQ    bytes+24(FP), SI
+	MOVQ    dstPitch+32(FP), SI
+	MOVQ    srcPitch+40(FP), DI
+	MOVQ    rows+16(FP), R8
 
 loop1:
-	XORQ    R8, R8
-	TESTQ   CX, CX
-	JZ      end2
-	BYTE    $0x90
-	PCALIGN $0x20
+	PREFETCHT0 (BX)(AX*1)
+	XORQ       R9, R9
+	TESTQ      DX, DX
+	JZ         end2
+	BYTE       $0x90
+	PCALIGN    $0x20
 
 loop3:
-	VMOVDQU64 (DX)(R8*1), Z0
-	VMOVDQU64 Z0, (AX)(R8*1)
-	ADDQ      $0x40, R8
-	CMPQ      R8, CX
+	VMOVDQU64 (BX)(R9*1), Z0
+	VMOVDQU64 Z0, (CX)(R9*1)
+	ADDQ      $0x40, R9
+	CMPQ      R9, DX
 	JL        loop3
 
 end2:
-	VMOVDQU8.Z (DX)(R8*1), K1, Z0
-	VMOVDQU8   Z0, K1, (AX)(R8*1)
-	ADDQ       BX, AX
-	ADDQ       SI, DX
-	DECQ       DI
+	VMOVDQU8.Z (BX)(R9*1), K1, Z0
+	VMOVDQU8   Z0, K1, (CX)(R9*1)
+	ADDQ       SI, CX
+	ADDQ       DI, BX
+	DECQ       R8
 	JNZ        loop1
 	VZEROUPPER
 	RET

@@ -14,7 +14,11 @@ func wideMoveKernels() {
 	streamKernel()
 	register("t.masksMoves = true")
 	register("t.copyRows = %s", function("copyRows", moverSignature))
-	eachRowMasked(nil, func(dst operand.Mem, src, offset reg.Register, tail byteMask) {
+	// Short rows take so many instructions that the processor would wait for each in turn.
+	const rowsAhead = 32
+	ahead := param("srcPitch")
+	build.IMUL3Q(imm(rowsAhead), ahead, ahead)
+	eachRowMasked(func(src reg.Register) { build.PREFETCHT0(at(src).Idx(ahead, 1)) }, func(dst operand.Mem, src, offset reg.Register, tail byteMask) {
 		tail.store(dst, tail.load(at(src).Idx(offset, 1)))
 	})
 	for _, t := range []lanes{u8, u16, u32, u64} {
