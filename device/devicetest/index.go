@@ -34,6 +34,12 @@ func testIndexing(s *suite) {
 			s.checkTake(s.operand(device.Uint8, packed, []int{5, width}, s.plain(device.Uint8)), 0)
 		}
 	})
+	s.run("many rows", func(s *suite) {
+		for _, size := range [][3]int{{40000, 9, 3000}, {900, 301, 600}, {5, 1100, 7}} {
+			table := s.operand(device.Float32, choose(s, packed, padded), size[:2], s.plain(device.Float32))
+			s.checkTakeAt(table, 0, s.indicesInto(size[0], size[2:]))
+		}
+	})
 	s.run("range", func(s *suite) {
 		a := s.operand(device.Float32, packed, []int{4}, s.plain(device.Float32)).view
 		for _, bad := range []int64{4, -5, 1 << 40, -1 << 63} {
@@ -46,7 +52,10 @@ func testIndexing(s *suite) {
 }
 
 func (s *suite) checkTake(a operand, axis int) {
-	index := s.indicesInto(a.shape[axis], s.shape(s.rand.IntN(3), 12))
+	s.checkTakeAt(a, axis, s.indicesInto(a.shape[axis], s.shape(s.rand.IntN(3), 12)))
+}
+
+func (s *suite) checkTakeAt(a operand, axis int, index operand) {
 	end := axis + len(index.shape)
 	want := tabulate(a.dtype, slices.Concat(a.shape[:axis], index.shape, a.shape[axis+1:]), func(i []int) value {
 		return a.at(slices.Concat(i[:axis], []int{fromStart(index.at(i[axis:end]), a.shape[axis])}, i[end:]))
@@ -122,6 +131,12 @@ func testSorting(s *suite) {
 				axis = s.rand.IntN(len(shape))
 			}
 			s.checkSort(a, axis)
+		}
+	})
+	s.run("short rows", func(s *suite) {
+		for range s.cases(3) {
+			dtype := choose(s, device.Float32, device.Int64)
+			s.checkSort(s.operand(dtype, packed, []int{9, 1 + s.rand.IntN(70)}, s.tied(dtype, 100)), 1)
 		}
 	})
 }
