@@ -35,10 +35,16 @@ func replace[T kernel.Real](d *Device, op *device.ScatterOp) error {
 		})
 		return check.err()
 	}
-	d.eachLaneBlock(op.Outer, op.Count, op.Inner, laneWidth(op.Len, size), 2*size+12, func(_ *arena, outer, first, width int) {
+	lanes := func(_ *arena, outer, first, width int) {
 		start := outer*op.Count*op.Inner + first
 		check.note(replaceInLanes(dst[outer*op.Len*op.Inner+first:], src[start:], indices[start:], op.Len, op.Count, op.Inner, width))
-	})
+	}
+	// Among more rows than their caches hold, threads seldom meet in one, and can share its few lanes.
+	if parts := min(d.team.Threads(), op.Inner); op.Outer == 1 && op.Inner < 16*parts && len(dst)*size > 16*blockBytes {
+		d.split(parts, op.Count*cacheLine, func(from, to int) { lanes(nil, 0, from*op.Inner/parts, to*op.Inner/parts-from*op.Inner/parts) })
+	} else {
+		d.eachLaneBlock(op.Outer, op.Count, op.Inner, laneWidth(op.Len, size), 2*size+12, lanes)
+	}
 	return check.err()
 }
 

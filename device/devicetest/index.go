@@ -39,6 +39,7 @@ func testIndexing(s *suite) {
 			table := s.operand(device.Float32, choose(s, packed, padded), size[:2], s.plain(device.Float32))
 			s.checkTakeAt(table, 0, s.indicesInto(size[0], size[2:]))
 		}
+		s.checkAlong(s.operand(device.Int64, packed, []int{110_000, 5}, s.plain(device.Int64)), 0, 3000)
 	})
 	s.run("range", func(s *suite) {
 		a := s.operand(device.Float32, packed, []int{4}, s.plain(device.Float32)).view
