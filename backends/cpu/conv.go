@@ -142,6 +142,11 @@ type item struct {
 	tile
 }
 
+// firstInput is the position in x of the item's first channel.
+func (it *item) firstInput(x *device.Operand) int {
+	return x.Offset + it.batch*x.Strides[0] + it.group*x.Strides[1]
+}
+
 // finish stores an item's sums, whose filters lie filterPitch apart and rows rowPitch.
 func (w *convWorker) finish(op *device.ConvOp, it item, filterPitch, rowPitch int) {
 	w.finishFrom(op, it, [device.MaxAxes]int{it.filters * filterPitch, filterPitch, rowPitch, 1})
@@ -155,24 +160,28 @@ func (w *convWorker) finishFrom(op *device.ConvOp, it item, strides [device.MaxA
 	mapAlone(w.epilogue.Finish())
 }
 
+// item has the tile outermost, so that the padding seldom has to be laid again.
+func (c *direct) item(i int) item {
+	op, groupBlocks, filterBlocks := c.op, ceilDiv(c.op.Groups, c.groups), ceilDiv(c.op.Filters, c.filters)
+	it, rest := item{filter: i % filterBlocks * c.filters, group: i / filterBlocks % groupBlocks * c.groups}, i/filterBlocks/groupBlocks
+	it.batch, it.tile = rest%op.Batch, c.tile(rest/op.Batch)
+	it.groups, it.filters = min(c.groups, op.Groups-it.group), min(c.filters, op.Filters-it.filter)
+	return it
+}
+
 func (c *direct) run(scratch unsafe.Pointer, from, to int) {
 	w := newConvWorker(scratch, c.sumBytes())
 	defer w.release()
 	op := c.op
-	groupBlocks, filterBlocks := ceilDiv(op.Groups, c.groups), ceilDiv(op.Filters, c.filters)
 	for i := from; i < to; i++ {
-		// With the tile outermost, the padding seldom has to be laid again.
-		it := item{filter: i % filterBlocks * c.filters, group: i / filterBlocks % groupBlocks * c.groups}
-		rest := i / filterBlocks / groupBlocks
-		it.batch, it.tile = rest%op.Batch, c.tile(rest/op.Batch)
-		it.groups, it.filters = min(c.groups, op.Groups-it.group), min(c.filters, op.Filters-it.filter)
+		it := c.item(i)
 		switch direct := c.writesInPlace(); {
 		case direct && op.Channels == 1 && op.Filters == 1 && it.rows >= kernel.DepthwiseRows && kernel.Active.Windows[c.wide].Depthwise != nil:
 			c.depthwise(w, it)
 		case direct && it.cols*c.wide.Size()%cacheLine == 0 && it.cols*op.Channels*c.Taps() >= 2048:
-			c.compute(w, it, true)
+			c.compute(w, it, c.item(i+1), true)
 		default:
-			c.compute(w, it, false)
+			c.compute(w, it, c.item(i+1), false)
 			w.finish(op, it, c.sumPitch, c.pitch)
 		}
 	}
@@ -186,7 +195,7 @@ func (c *direct) writesInPlace() bool {
 func (c *direct) depthwise(w *convWorker, it item) {
 	op, size, s := c.op, c.wide.Size(), &w.strip
 	y := underTile(op.Y, it.batch, it.group, 0, it.tile)
-	w.load(c.patches, it.tile, op.X.Offset+it.batch*op.X.Strides[0]+it.group*op.X.Strides[1], it.groups, op.X.Strides[1])
+	w.load(c.patches, it.tile, it.firstInput(&op.X), it.groups, op.X.Strides[1])
 	s.BPitch, s.CPitch, s.BOffsets, s.N, s.K = c.pitch*size, y.Strides[2]*size, &c.offsets[0], it.cols, c.Taps()
 	for g := range it.groups {
 		s.A = element(&op.W, op.W.Offset+(it.group+g)*op.W.Strides[0])
@@ -199,7 +208,7 @@ func (c *direct) depthwise(w *convWorker, it item) {
 }
 
 // compute leaves the sums in scratch, or with byRows in Y, which spares the unused outputs too.
-func (c *direct) compute(w *convWorker, it item, byRows bool) {
+func (c *direct) compute(w *convWorker, it, next item, byRows bool) {
 	op, size, gemm, s := c.op, c.wide.Size(), &kernel.Active.Gemm[c.wide], &w.strip
 	*s = kernel.Strip{
 		APitch: op.W.Strides[1] * size, BPanel: gemm.Cols * size,
@@ -215,8 +224,12 @@ func (c *direct) compute(w *convWorker, it item, byRows bool) {
 		if c.groups > 1 {
 			stride = op.X.Strides[1]
 		}
-		w.load(c.patches, it.tile, op.X.Offset+it.batch*op.X.Strides[0]+it.group*op.X.Strides[1]+first*op.X.Strides[2], it.groups*channels, stride)
-		s.K = channels * c.Taps()
+		w.load(c.patches, it.tile, it.firstInput(&op.X)+first*op.X.Strides[2], it.groups*channels, stride)
+		if s.K = channels * c.Taps(); first+channels < op.Channels {
+			w.expect(s, c.patches, it.tile, it.firstInput(&op.X)+(first+channels)*stride, c.channels)
+		} else {
+			w.expect(s, c.patches, next.tile, next.firstInput(&op.X), c.channels)
+		}
 		for g := range it.groups {
 			for f, height := 0, 0; f < it.filters; f += height {
 				height = stripHeight(it.filters-f, gemm.Rows)

@@ -102,7 +102,7 @@ func (g *filterGradient) sumPart(w *convWorker, product *device.GemmOp, it item,
 		it.batch, it.tile = n%op.Batch, g.tile(n/op.Batch)
 		x, y := underTile(op.X, it.batch, it.group, channel, it.tile), underTile(op.Y, it.batch, it.group, it.filter, it.tile)
 		if !g.readsXInPlace() {
-			w.load(g.patches, it.tile, op.X.Offset+it.batch*op.X.Strides[0]+it.group*op.X.Strides[1]+channel*op.X.Strides[2], channels, op.X.Strides[2])
+			w.load(g.patches, it.tile, it.firstInput(&op.X)+channel*op.X.Strides[2], channels, op.X.Strides[2])
 		}
 		if g.takesDots() {
 			g.addDots(w, it.tile, channels, &y, element(sums, sums.Offset), n == first)

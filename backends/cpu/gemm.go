@@ -31,6 +31,8 @@ type gemmPlan struct {
 	one         uint64
 
 	rows, cols, depth int
+	// blocks counts those of the whole batch.
+	blocks int
 	// packsB is false if b is read in place. With dots, b is read by columns.
 	packsB, dots bool
 }
@@ -126,6 +128,13 @@ func newGemmPlan(op *device.GemmOp) gemmPlan {
 		// A narrow b leaves room for long rows of a, which stream better.
 		p.depth = evenPiece(op.K, min(scale*max(blockDepth, blockBytes/size/roundUp(op.N, p.Cols)), 4096), 8)
 		p.cols = scale * blockBytes / size / max(p.depth, 64)
+		if op.M <= 128 && op.N*size >= runBytes/2 && op.N*op.K > 16*blockBytes/size {
+			// Fetching b takes much of the time. L2 must hold the next block too, whose long rows stream best.
+			if op.B.Col == 1 {
+				p.depth = evenPiece(op.K, 64, 8)
+			}
+			p.cols = scale * blockBytes / 2 / size / max(p.depth, 64)
+		}
 	}
 	return p
 }
@@ -152,7 +161,8 @@ func (p *gemmPlan) chooseBlocks(batch, threads int) int {
 	if p.keepsB() {
 		p.rows = evenPiece(p.rows, max(stagedRows, 8*runBytes/p.wide.Size()/p.cols), p.Rows)
 	}
-	return ceilDiv(p.M, p.rows) * ceilDiv(p.N, p.cols)
+	p.blocks = batch * ceilDiv(p.M, p.rows) * ceilDiv(p.N, p.cols)
+	return p.blocks / batch
 }
 
 // keepsB reports that one packing serves a whole column of blocks. Those can then be

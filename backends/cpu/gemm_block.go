@@ -18,6 +18,9 @@ type gemmWorker struct {
 	a, b, c, dotRows unsafe.Pointer
 	// loaded is the part of b that strip points at.
 	loaded typedBlock
+	// nextB is the part of b that the next block starts with.
+	nextB  typedBlock
+	coming coming
 	finish lower.Map
 	// rowBiases, if not nil, is for the strips to add to the block's rows.
 	rowBiases unsafe.Pointer
@@ -33,22 +36,28 @@ func newGemmWorker(p *gemmPlan) *gemmWorker {
 }
 
 func (w *gemmWorker) release() {
-	w.gemmPlan, w.strip, w.loaded = gemmPlan{}, kernel.Strip{}, typedBlock{}
+	w.gemmPlan, w.strip, w.loaded, w.nextB = gemmPlan{}, kernel.Strip{}, typedBlock{}, typedBlock{}
 	w.a, w.b, w.c, w.dotRows = nil, nil, nil, nil
 	gemmWorkers.put(w)
 }
 
 // run computes blocks [from, to), counted over the whole batch.
 func (w *gemmWorker) run(from, to int) {
-	down, across := ceilDiv(w.M, w.rows), ceilDiv(w.N, w.cols)
 	for i := from; i < to; i++ {
-		batch, row, col := i/(down*across), i/across%down*w.rows, i%across*w.cols
-		if w.keepsB() {
-			row, col = i%down*w.rows, i/down%across*w.cols
-		}
+		batch, row, col := w.locate(i)
+		nextBatch, _, nextCol := w.locate(min(i+1, w.blocks-1))
+		w.nextB = w.matrix(2, nextBatch, w.B).from(0, nextCol)
 		w.block(w.matrix(1, batch, w.A).from(row, 0), w.matrix(2, batch, w.B).from(0, col), w.matrix(0, batch, w.C).from(row, col),
 			row, col, min(w.rows, w.M-row), min(w.cols, w.N-col))
 	}
+}
+
+func (p *gemmPlan) locate(block int) (batch, row, col int) {
+	down, across := ceilDiv(p.M, p.rows), ceilDiv(p.N, p.cols)
+	if p.keepsB() {
+		return block / (down * across), block % down * p.rows, block / down % across * p.cols
+	}
+	return block / (down * across), block / across % down * p.rows, block % across * p.cols
 }
 
 // scratch is a block of wide elements, with rows that fall in different cache sets.
@@ -88,7 +97,11 @@ func (w *gemmWorker) block(a, b, c typedBlock, row, col, m, n int) {
 			w.addDots(a.from(0, k), b.from(k, 0), sums, m, n, depth)
 		} else {
 			w.loadB(b.from(k, 0), depth, n)
-			w.addStrips(a.from(0, k), sums, m, depth)
+			next := w.nextB
+			if k+depth < w.K {
+				next = b.from(k+depth, 0)
+			}
+			w.addStrips(a.from(0, k), sums, next, m, depth)
 		}
 		w.strip.Beta = w.one
 	}
@@ -162,12 +175,14 @@ func (w *gemmWorker) loadB(b typedBlock, depth, n int) {
 	}
 }
 
-func (w *gemmWorker) addStrips(a, c typedBlock, m, depth int) {
+func (w *gemmWorker) addStrips(a, c, nextB typedBlock, m, depth int) {
 	s := &w.strip
 	for top := 0; top < m; top += stagedRows {
 		count := min(stagedRows, m-top)
 		rows := w.readable(a.from(top, 0), count, depth, &w.a, min(stagedRows, w.rows), w.depth)
-		s.APitch = rows.Row
+		if s.APitch = rows.Row; top <= max(m-stagedRows, 0) && top+2*stagedRows > m {
+			w.expect(nextB)
+		}
 		for row := 0; row < count; {
 			height := stripHeight(count-row, w.Rows)
 			s.A, s.C = rows.At(row, 0), c.At(top+row, 0)
@@ -178,6 +193,22 @@ func (w *gemmWorker) addStrips(a, c typedBlock, m, depth int) {
 			row += height
 		}
 	}
+}
+
+// expect has the strips load the part of b that will be packed next, unless b is small enough to be near already.
+func (w *gemmWorker) expect(b typedBlock) {
+	size, shape := b.dtype.Size(), comingShape{counts: [2]int{1, w.depth}, strides: [2]int{1: b.Row}}
+	switch {
+	case !w.packsB || b == w.loaded || w.N*w.K*size <= blockBytes:
+		return
+	case b.Col == size:
+		shape.bytes = w.cols * size
+	case b.Row == size:
+		shape.counts[1], shape.strides[1], shape.bytes = w.cols, b.Col, w.depth*size
+	default:
+		return
+	}
+	w.coming.arm(&w.strip, uintptr(b.Ptr), shape)
 }
 
 // stripHeight avoids ending on one or two rows, which cannot keep the multipliers busy.

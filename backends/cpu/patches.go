@@ -99,6 +99,7 @@ func (p *patches) bytes(channels int) int { return channels*p.channel + kernel.M
 type stage struct {
 	converter
 	planes unsafe.Pointer
+	coming coming
 	// padded is the tile, and the channels, that the planes are already padded for.
 	padded struct {
 		origin   [device.Spatial]int
@@ -144,6 +145,27 @@ func (s *stage) load(p *patches, t tile, position, channels, stride int) {
 			}
 		}
 	}
+}
+
+// expect has the strips of a kernel load the input under a tile, for channels that start at position.
+func (s *stage) expect(strip *kernel.Strip, p *patches, t tile, position, channels int) {
+	x, size := p.x, p.x.DType.Size()
+	var extents [device.Spatial]int
+	for axis, outputs := range [...]int{1, p.rows, p.cols} {
+		position += max(t.origin[axis]*p.Stride[axis]-p.Pad[axis], 0) * x.Strides[device.FirstSpatial+axis]
+		extents[axis] = min((outputs-1)*p.Stride[axis]+(p.Window[axis]-1)*p.Dilation[axis]+1, p.In[axis])
+	}
+	channel, row, col := x.Strides[2]*size, x.Strides[device.ConvRank-2]*size, x.Strides[device.ConvRank-1]*size
+	shape := comingShape{[2]int{channels, extents[1]}, [2]int{channel, row}, extents[2] * size}
+	switch {
+	case channels*extents[1]*extents[2]*size > 2*blockBytes:
+		return
+	case channel == size && col != size:
+		shape = comingShape{[2]int{extents[1], extents[2]}, [2]int{row, col}, channels * size}
+	case col != size:
+		return
+	}
+	s.coming.arm(strip, uintptr(x.Mem.Host)+uintptr(position*size), shape)
 }
 
 // cuboid is a view of [channel, row, column], with strides in bytes.

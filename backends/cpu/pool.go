@@ -47,7 +47,7 @@ func (p *maxPool) run(scratch unsafe.Pointer, from, to int) {
 	for i := from; i < to; i++ {
 		it := item{batch: i / blocks % op.Batch, group: i % blocks * p.channels, filters: 1, tile: p.tile(i / blocks / op.Batch)}
 		it.groups = min(p.channels, op.Groups-it.group)
-		w.load(p.patches, it.tile, op.X.Offset+it.batch*op.X.Strides[0]+it.group*op.X.Strides[1], it.groups, op.X.Strides[1])
+		w.load(p.patches, it.tile, it.firstInput(&op.X), it.groups, op.X.Strides[1])
 		for c := range it.groups {
 			kernel.Active.Windows[p.wide].Max(unsafe.Add(scratch, c*p.resultPitch*p.wide.Size()), unsafe.Add(winners, 4*c*p.resultPitch),
 				unsafe.Add(w.planes, c*p.channel), &p.offsets[0], len(p.offsets), p.patches.run(it.rows, it.cols))

@@ -130,7 +130,7 @@ func (v *winograd) runItems(scratch unsafe.Pointer, from, to int) {
 		it := item{filter: i % filterBlocks * v.filters, group: i / filterBlocks % op.Groups, groups: 1}
 		rest := i / filterBlocks / op.Groups
 		it.batch, it.tile, it.filters = rest%op.Batch, v.tile(rest/op.Batch), min(v.filters, op.Filters-it.filter)
-		w.load(v.patches, it.tile, op.X.Offset+it.batch*op.X.Strides[0]+it.group*op.X.Strides[1], op.Channels, op.X.Strides[2])
+		w.load(v.patches, it.tile, it.firstInput(&op.X), op.Channels, op.X.Strides[2])
 		count := roundUp(op.Channels*v.channel, kernel.Active.VectorBytes) / size
 		if sum, largest := v.magnitudes(inputs.Ptr, w.planes, count); !(largest < maxMagnitude && largest*float64(count) <= maxInputRatio*sum) {
 			v.gaveUp.Store(true)

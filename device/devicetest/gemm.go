@@ -117,6 +117,11 @@ func testGemm(s *suite) {
 		}
 	})
 	s.run("thin", testThinGemm)
+	s.run("short", func(s *suite) {
+		for _, kind := range []layoutKind{packed, transposed} {
+			s.checkGemm(gemmCase{device.Float32, device.Float32, nil, nil, 13, 1030, 1100, packed, kind, packed, 2, 1})
+		}
+	})
 	s.run("large", testLargeGemm)
 	if s.dev.Info().GPU {
 		testTensorCoreGemm(s)

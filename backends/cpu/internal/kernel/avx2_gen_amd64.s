@@ -35248,6 +35248,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	VMOVDQU      (R8), Y2
 	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y2
@@ -35287,9 +35298,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R8), Y2
 	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y2
@@ -35300,22 +35311,22 @@ loop6:
 	ADDQ         BX, R8
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -35326,7 +35337,7 @@ scaled7:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -35338,10 +35349,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -35350,9 +35361,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none15
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+
+none15:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VPMULLD      Y1, Y2, Y1
@@ -35375,14 +35397,14 @@ loop13:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VPMULLD      Y1, Y2, Y1
@@ -35390,20 +35412,20 @@ loop15:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
@@ -35411,13 +35433,13 @@ scaled16:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -35429,9 +35451,20 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none22
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none22:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (DI), Y2
@@ -35458,14 +35491,14 @@ loop19:
 	ADDQ         BX, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (DI), Y2
@@ -35474,20 +35507,20 @@ loop21:
 	ADDQ         BX, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -35496,17 +35529,17 @@ scaled22:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -35519,9 +35552,20 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none31
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none31:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y2
@@ -35560,14 +35604,14 @@ loop27:
 	ADDQ         BX, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y2
@@ -35579,22 +35623,22 @@ loop29:
 	ADDQ         BX, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -35606,18 +35650,18 @@ scaled30:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -35656,6 +35700,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none5
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none5:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y8
 	VBROADCASTSS (SI), Y9
@@ -35768,9 +35823,9 @@ loop4:
 done3:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y8
 	VBROADCASTSS (SI), Y9
@@ -35800,13 +35855,13 @@ loop6:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, SI
 	CMPQ         80(AX), SI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -35825,9 +35880,9 @@ done5:
 	VPMULLD      Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -35856,7 +35911,7 @@ scaled7:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), SI
 
-skip8:
+skip9:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -35875,9 +35930,9 @@ skip8:
 done1:
 	ADDQ $0x40, BX
 	SUBQ $0x10, BX
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VXORPS     Y0, Y0, Y0
@@ -35888,9 +35943,20 @@ loop10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none14
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none14:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -35926,14 +35992,14 @@ loop12:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -35945,22 +36011,22 @@ loop14:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, SI
 	CMPQ         80(AX), SI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -35971,7 +36037,7 @@ scaled15:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), SI
 
-skip16:
+skip18:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -35979,14 +36045,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, BX
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x10, BX
-	JZ         done17
+	JZ         done19
 	CMPQ       BX, $0x08
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VXORPS     Y0, Y0, Y0
@@ -35996,9 +36062,20 @@ done9:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none24
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+
+none24:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSS (BX), Y2
@@ -36022,14 +36099,14 @@ loop21:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSS (BX), Y2
@@ -36038,20 +36115,20 @@ loop23:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, SI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
@@ -36059,13 +36136,13 @@ scaled24:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -36078,9 +36155,20 @@ ragged19:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none31
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none31:
 	MOVQ         (R8), R9
 	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -36108,14 +36196,14 @@ loop27:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R8), R9
 	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -36125,20 +36213,20 @@ loop29:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y1
 	VPMULLD      Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (BX), Y2
@@ -36147,17 +36235,17 @@ scaled30:
 	VPADDD       Y1, Y0, Y0
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -36171,9 +36259,20 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none40
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none40:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -36213,14 +36312,14 @@ loop35:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -36233,22 +36332,22 @@ loop37:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -36260,18 +36359,18 @@ scaled38:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x08, BX
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -36304,6 +36403,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	VMOVDQU      (R9), Y4
 	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y6
@@ -36363,9 +36473,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R9), Y4
 	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y6
@@ -36381,13 +36491,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -36398,9 +36508,9 @@ done5:
 	VPMULLD      Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -36418,7 +36528,7 @@ scaled7:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -36433,10 +36543,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -36448,9 +36558,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none15:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y3
@@ -36485,14 +36606,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VPMULLD      Y2, Y3, Y3
@@ -36503,22 +36624,22 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -36530,15 +36651,15 @@ scaled16:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -36553,9 +36674,20 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none22
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none22:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (R8), Y3
@@ -36594,14 +36726,14 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (R8), Y3
@@ -36613,22 +36745,22 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -36642,7 +36774,7 @@ scaled22:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -36650,12 +36782,12 @@ skip23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -36672,9 +36804,20 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y6
@@ -36733,14 +36876,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (R8), Y5
 	VPMULLD      Y4, Y5, Y6
@@ -36757,13 +36900,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -36774,9 +36917,9 @@ done28:
 	VPMULLD      Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -36796,7 +36939,7 @@ scaled30:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -36806,12 +36949,12 @@ skip31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -36851,6 +36994,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -36951,9 +37105,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -36980,13 +37134,13 @@ loop6:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -37005,9 +37159,9 @@ done5:
 	VPMULLD      Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -37037,7 +37191,7 @@ scaled7:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -37057,9 +37211,9 @@ skip8:
 done1:
 	ADDQ $0x20, SI
 	SUBQ $0x10, SI
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VXORPS     Y0, Y0, Y0
@@ -37074,9 +37228,20 @@ loop10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none14
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -37132,14 +37297,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -37156,13 +37321,13 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -37173,9 +37338,9 @@ done13:
 	VPMULLD      Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -37193,7 +37358,7 @@ scaled15:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), DI
 
-skip16:
+skip18:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -37204,14 +37369,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, SI
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x10, SI
-	JZ         done17
+	JZ         done19
 	CMPQ       SI, $0x08
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -37224,9 +37389,20 @@ done9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -37262,14 +37438,14 @@ loop21:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -37281,22 +37457,22 @@ loop23:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -37308,15 +37484,15 @@ scaled24:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -37332,9 +37508,20 @@ ragged19:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -37374,14 +37561,14 @@ loop27:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -37394,22 +37581,22 @@ loop29:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y2
 	VPMULLD      Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VPMULLD      Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y3
@@ -37423,7 +37610,7 @@ scaled30:
 	VPADDD       Y2, Y1, Y1
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -37431,12 +37618,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -37454,9 +37641,20 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -37516,14 +37714,14 @@ loop35:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -37541,13 +37739,13 @@ loop37:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -37558,9 +37756,9 @@ done36:
 	VPMULLD      Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -37580,7 +37778,7 @@ scaled38:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -37590,12 +37788,12 @@ skip39:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x08, SI
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -37632,6 +37830,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	VMOVDQU      (R9), Y6
 	VBROADCASTSS (R8), Y7
 	VPMULLD      Y6, Y7, Y8
@@ -37711,9 +37920,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R9), Y6
 	VBROADCASTSS (R8), Y7
 	VPMULLD      Y6, Y7, Y8
@@ -37734,13 +37943,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -37755,9 +37964,9 @@ done5:
 	VPMULLD      Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -37782,7 +37991,7 @@ scaled7:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -37800,10 +38009,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -37818,9 +38027,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none15:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VPMULLD      Y3, Y4, Y4
@@ -37867,14 +38087,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VPMULLD      Y3, Y4, Y4
@@ -37888,13 +38108,13 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -37903,9 +38123,9 @@ done14:
 	VPMULLD      Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -37921,7 +38141,7 @@ scaled16:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -37929,9 +38149,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -37949,9 +38169,20 @@ ragged11:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none22
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none22:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (R8), Y4
@@ -38002,14 +38233,14 @@ loop19:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (R8), Y4
@@ -38024,13 +38255,13 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -38039,9 +38270,9 @@ done20:
 	VPMULLD      Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -38060,7 +38291,7 @@ scaled22:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -38071,12 +38302,12 @@ skip23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -38097,9 +38328,20 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (R8), Y7
 	VPMULLD      Y6, Y7, Y8
@@ -38178,14 +38420,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (R8), Y7
 	VPMULLD      Y6, Y7, Y8
@@ -38207,13 +38449,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -38228,9 +38470,9 @@ done28:
 	VPMULLD      Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -38258,7 +38500,7 @@ scaled30:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -38272,12 +38514,12 @@ skip31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -38321,6 +38563,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y9
 	VBROADCASTSS (DI), Y10
@@ -38429,9 +38682,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y9
 	VBROADCASTSS (DI), Y10
@@ -38460,13 +38713,13 @@ loop6:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y9
 	VPMULLD      Y9, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -38487,9 +38740,9 @@ done5:
 	VPMULLD      Y9, Y8, Y8
 	VMOVDQU      Y8, Y8
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -38523,7 +38776,7 @@ scaled7:
 	VPADDD       Y9, Y8, Y8
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -38545,9 +38798,9 @@ skip8:
 done1:
 	ADDQ $0x18, SI
 	SUBQ $0x10, SI
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VXORPS     Y0, Y0, Y0
@@ -38566,9 +38819,20 @@ loop10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none14
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -38644,14 +38908,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -38673,13 +38937,13 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -38694,9 +38958,9 @@ done13:
 	VPMULLD      Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -38721,7 +38985,7 @@ scaled15:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), DI
 
-skip16:
+skip18:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -38735,14 +38999,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, SI
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x10, SI
-	JZ         done17
+	JZ         done19
 	CMPQ       SI, $0x08
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -38758,9 +39022,20 @@ done9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSS (SI), Y4
@@ -38808,14 +39083,14 @@ loop21:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSS (SI), Y4
@@ -38830,13 +39105,13 @@ loop23:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -38845,9 +39120,9 @@ done22:
 	VPMULLD      Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -38863,7 +39138,7 @@ scaled24:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -38871,9 +39146,9 @@ skip25:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -38892,9 +39167,20 @@ ragged19:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -38946,14 +39232,14 @@ loop27:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -38969,13 +39255,13 @@ loop29:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y3
 	VPMULLD      Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -38984,9 +39270,9 @@ done28:
 	VPMULLD      Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y4
@@ -39005,7 +39291,7 @@ scaled30:
 	VPADDD       Y3, Y2, Y2
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -39016,12 +39302,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -39043,9 +39329,20 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -39125,14 +39422,14 @@ loop35:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -39155,13 +39452,13 @@ loop37:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -39176,9 +39473,9 @@ done36:
 	VPMULLD      Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -39206,7 +39503,7 @@ scaled38:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -39220,12 +39517,12 @@ skip39:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x08, SI
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -39268,6 +39565,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y8
 	VBROADCASTSS (R8), Y9
 	VPMULLD      Y8, Y9, Y10
@@ -39368,9 +39676,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y8
 	VBROADCASTSS (R8), Y9
 	VPMULLD      Y8, Y9, Y10
@@ -39397,13 +39705,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -39422,9 +39730,9 @@ done5:
 	VPMULLD      Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -39456,7 +39764,7 @@ scaled7:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -39477,10 +39785,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -39499,9 +39807,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y5
@@ -39561,14 +39880,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VPMULLD      Y4, Y5, Y5
@@ -39586,13 +39905,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -39603,9 +39922,9 @@ done14:
 	VPMULLD      Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -39625,7 +39944,7 @@ scaled16:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -39635,9 +39954,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -39659,9 +39978,20 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (R8), Y5
@@ -39725,14 +40055,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (R8), Y5
@@ -39751,13 +40081,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -39768,9 +40098,9 @@ done20:
 	VPMULLD      Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -39794,7 +40124,7 @@ scaled22:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -39808,12 +40138,12 @@ skip23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -39839,9 +40169,20 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (R8), Y9
 	VPMULLD      Y8, Y9, Y10
@@ -39941,14 +40282,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (R8), Y9
 	VPMULLD      Y8, Y9, Y10
@@ -39976,13 +40317,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -40001,9 +40342,9 @@ done28:
 	VPMULLD      Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -40039,7 +40380,7 @@ scaled30:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -40057,12 +40398,12 @@ skip31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -40106,6 +40447,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -40207,9 +40559,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -40237,13 +40589,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -40262,9 +40614,9 @@ done5:
 	VPMULLD      Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -40296,7 +40648,7 @@ scaled7:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -40317,10 +40669,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -40341,9 +40693,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -40404,14 +40767,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -40430,13 +40793,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -40447,9 +40810,9 @@ done14:
 	VPMULLD      Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -40469,7 +40832,7 @@ scaled16:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -40479,9 +40842,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -40505,9 +40868,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -40572,14 +40946,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -40599,13 +40973,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y4
 	VPMULLD      Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -40616,9 +40990,9 @@ done20:
 	VPMULLD      Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y5
@@ -40642,7 +41016,7 @@ scaled22:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -40656,12 +41030,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -40689,9 +41063,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -40792,14 +41177,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -40828,13 +41213,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y8
 	VPMULLD      Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -40853,9 +41238,9 @@ done28:
 	VPMULLD      Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -40891,7 +41276,7 @@ scaled30:
 	VPADDD       Y8, Y7, Y7
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -40909,12 +41294,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -40961,6 +41346,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y10
 	VBROADCASTSS (R8), Y11
 	VPMULLD      Y10, Y11, Y12
@@ -41081,9 +41477,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y10
 	VBROADCASTSS (R8), Y11
 	VPMULLD      Y10, Y11, Y12
@@ -41115,13 +41511,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -41144,9 +41540,9 @@ done5:
 	VPMULLD      Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -41185,7 +41581,7 @@ scaled7:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -41209,10 +41605,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -41234,9 +41630,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VPMULLD      Y5, Y6, Y6
@@ -41308,14 +41715,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VPMULLD      Y5, Y6, Y6
@@ -41336,13 +41743,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -41355,9 +41762,9 @@ done14:
 	VPMULLD      Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -41381,7 +41788,7 @@ scaled16:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -41393,9 +41800,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -41420,9 +41827,20 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (R8), Y6
@@ -41498,14 +41916,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (R8), Y6
@@ -41527,13 +41945,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -41546,9 +41964,9 @@ done20:
 	VPMULLD      Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -41577,7 +41995,7 @@ scaled22:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -41594,12 +42012,12 @@ skip23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -41629,9 +42047,20 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (R8), Y11
 	VPMULLD      Y10, Y11, Y12
@@ -41751,14 +42180,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (R8), Y11
 	VPMULLD      Y10, Y11, Y12
@@ -41791,13 +42220,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -41820,9 +42249,9 @@ done28:
 	VPMULLD      Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -41866,7 +42295,7 @@ scaled30:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -41888,12 +42317,12 @@ skip31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -41941,6 +42370,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (DI), Y11
@@ -42062,9 +42502,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (DI), Y11
@@ -42097,13 +42537,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -42126,9 +42566,9 @@ done5:
 	VPMULLD      Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -42167,7 +42607,7 @@ scaled7:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -42191,10 +42631,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -42218,9 +42658,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSS (SI), Y6
@@ -42293,14 +42744,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSS (SI), Y6
@@ -42322,13 +42773,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -42341,9 +42792,9 @@ done14:
 	VPMULLD      Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -42367,7 +42818,7 @@ scaled16:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -42379,9 +42830,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -42408,9 +42859,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -42487,14 +42949,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -42517,13 +42979,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y5
 	VPMULLD      Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -42536,9 +42998,9 @@ done20:
 	VPMULLD      Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y6
@@ -42567,7 +43029,7 @@ scaled22:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -42584,12 +43046,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -42621,9 +43083,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (DI), Y11
@@ -42744,14 +43217,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (DI), Y11
@@ -42785,13 +43258,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y10
 	VPMULLD      Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -42814,9 +43287,9 @@ done28:
 	VPMULLD      Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -42860,7 +43333,7 @@ scaled30:
 	VPADDD       Y10, Y9, Y9
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -42882,12 +43355,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -42938,6 +43411,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y12
 	VBROADCASTSS (R8), Y13
 	VPMULLD      Y12, Y13, Y14
@@ -43078,9 +43562,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y12
 	VBROADCASTSS (R8), Y13
 	VPMULLD      Y12, Y13, Y14
@@ -43117,13 +43601,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -43150,9 +43634,9 @@ done5:
 	VPMULLD      Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -43198,7 +43682,7 @@ scaled7:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -43225,10 +43709,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -43253,9 +43737,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y7
@@ -43339,14 +43834,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VPMULLD      Y6, Y7, Y7
@@ -43370,13 +43865,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -43391,9 +43886,9 @@ done14:
 	VPMULLD      Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -43421,7 +43916,7 @@ scaled16:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -43435,9 +43930,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -43465,9 +43960,20 @@ ragged11:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (R8), Y7
@@ -43555,14 +44061,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (R8), Y7
@@ -43587,13 +44093,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -43608,9 +44114,9 @@ done20:
 	VPMULLD      Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -43644,7 +44150,7 @@ scaled22:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -43664,12 +44170,12 @@ skip23:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -43703,9 +44209,20 @@ wider10:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (R8), Y13
 	VPMULLD      Y12, Y13, Y14
@@ -43845,14 +44362,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (R8), Y13
 	VPMULLD      Y12, Y13, Y14
@@ -43890,13 +44407,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -43923,9 +44440,9 @@ done28:
 	VPMULLD      Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -43977,7 +44494,7 @@ scaled30:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -44003,12 +44520,12 @@ skip31:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -44060,6 +44577,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (DI), Y13
@@ -44201,9 +44729,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (DI), Y13
@@ -44241,13 +44769,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -44274,9 +44802,9 @@ done5:
 	VPMULLD      Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -44322,7 +44850,7 @@ scaled7:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -44349,10 +44877,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -44379,9 +44907,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -44466,14 +45005,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -44498,13 +45037,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -44519,9 +45058,9 @@ done14:
 	VPMULLD      Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -44549,7 +45088,7 @@ scaled16:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -44563,9 +45102,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -44595,9 +45134,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -44686,14 +45236,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -44719,13 +45269,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y6
 	VPMULLD      Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -44740,9 +45290,9 @@ done20:
 	VPMULLD      Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y7
@@ -44776,7 +45326,7 @@ scaled22:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -44796,12 +45346,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -44837,9 +45387,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (DI), Y13
@@ -44980,14 +45541,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (DI), Y13
@@ -45026,13 +45587,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y12
 	VPMULLD      Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -45059,9 +45620,9 @@ done28:
 	VPMULLD      Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -45113,7 +45674,7 @@ scaled30:
 	VPADDD       Y12, Y11, Y11
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -45139,12 +45700,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -51032,6 +51593,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	VMOVDQU      (R8), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -51063,9 +51635,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R8), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -51074,22 +51646,22 @@ loop6:
 	ADDQ         BX, R8
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -51098,17 +51670,17 @@ scaled7:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), DI
 	VBROADCASTSS (DI), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, DI
 	SUBQ    16(AX), DI
 	ADDQ    104(AX), DI
@@ -51117,9 +51689,9 @@ skip9:
 	VMOVDQU 32(DI), Y2
 	VADDPS  Y2, Y1, Y1
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y2, Y2, Y2
 	VCMPPS  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -51129,7 +51701,7 @@ skip10:
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 
-skip11:
+skip12:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -51141,10 +51713,10 @@ skip11:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done12
+	JZ         done13
 	CMPQ       SI, $0x08
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -51153,9 +51725,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none18
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+
+none18:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
@@ -51174,71 +51757,71 @@ loop16:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSS (SI), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y1
 	VADDPS       Y1, Y0, Y0
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
 	VMOVDQU (CX), Y1
 	VADDPS  Y1, Y0, Y0
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y1, Y1, Y1
 	VCMPPS  $0x12, Y1, Y0, Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, Y0
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -51250,9 +51833,20 @@ ragged14:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none28
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none28:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (DI), Y2
@@ -51275,14 +51869,14 @@ loop25:
 	ADDQ         BX, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSS (DI), Y2
@@ -51290,20 +51884,20 @@ loop27:
 	ADDQ         BX, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -51311,16 +51905,16 @@ scaled28:
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y1
 	VADDPS       Y1, Y0, Y0
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -51328,25 +51922,25 @@ skip30:
 	VMASKMOVPS (CX), Y1, Y1
 	VADDPS     Y1, Y0, Y0
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y1, Y1, Y1
 	VCMPPS  $0x12, Y1, Y0, Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, Y0
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -51359,9 +51953,20 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none40
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none40:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -51392,14 +51997,14 @@ loop36:
 	ADDQ         BX, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -51409,22 +52014,22 @@ loop38:
 	ADDQ         BX, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -51434,17 +52039,17 @@ scaled39:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -51454,9 +52059,9 @@ skip41:
 	VMASKMOVPS 32(CX), Y2, Y2
 	VADDPS     Y2, Y1, Y1
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y2, Y2, Y2
 	VCMPPS  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -51466,18 +52071,18 @@ skip42:
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x08, SI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -51516,6 +52121,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none5
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none5:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y8
 	VBROADCASTSS (SI), Y9
@@ -51596,9 +52212,9 @@ loop4:
 done3:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y8
 	VBROADCASTSS (SI), Y9
@@ -51620,13 +52236,13 @@ loop6:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, SI
 	CMPQ         80(AX), SI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -51645,9 +52261,9 @@ done5:
 	VMULPS       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -51668,7 +52284,7 @@ scaled7:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), SI
 
-skip8:
+skip9:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -51687,9 +52303,9 @@ skip8:
 done1:
 	ADDQ $0x40, BX
 	SUBQ $0x10, BX
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VXORPS     Y0, Y0, Y0
@@ -51700,9 +52316,20 @@ loop10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none14
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none14:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -51730,14 +52357,14 @@ loop12:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -51747,22 +52374,22 @@ loop14:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, SI
 	CMPQ         80(AX), SI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -51771,7 +52398,7 @@ scaled15:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), SI
 
-skip16:
+skip18:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -51779,14 +52406,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, BX
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x10, BX
-	JZ         done17
+	JZ         done19
 	CMPQ       BX, $0x08
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VXORPS     Y0, Y0, Y0
@@ -51796,9 +52423,20 @@ done9:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none24
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+
+none24:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSS (BX), Y2
@@ -51818,14 +52456,14 @@ loop21:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSS (BX), Y2
@@ -51833,33 +52471,33 @@ loop23:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, SI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -51872,9 +52510,20 @@ ragged19:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none31
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none31:
 	MOVQ         (R8), R9
 	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -51898,14 +52547,14 @@ loop27:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R8), R9
 	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -51914,20 +52563,20 @@ loop29:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y1
 	VMULPS       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (BX), Y2
@@ -51935,17 +52584,17 @@ scaled30:
 	VFMADD231PS  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -51959,9 +52608,20 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none40
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none40:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -51993,14 +52653,14 @@ loop35:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -52011,22 +52671,22 @@ loop37:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -52036,18 +52696,18 @@ scaled38:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x08, BX
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -52080,6 +52740,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	VMOVDQU      (R9), Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -52123,9 +52794,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R9), Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -52137,13 +52808,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -52154,9 +52825,9 @@ done5:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -52170,9 +52841,9 @@ scaled7:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Y4
 	VADDPS       Y4, Y0, Y0
@@ -52181,9 +52852,9 @@ skip8:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -52194,9 +52865,9 @@ skip9:
 	VADDPS  Y4, Y1, Y1
 	VADDPS  Y4, Y3, Y3
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y4, Y4, Y4
 	VCMPPS  $0x12, Y4, Y0, Y4
 	VPANDN  Y0, Y4, Y0
@@ -52214,7 +52885,7 @@ skip10:
 	VPANDN  Y3, Y4, Y3
 	VMOVDQU Y3, Y3
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -52229,10 +52900,10 @@ skip11:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -52244,9 +52915,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none18:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -52273,14 +52955,14 @@ loop16:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSS (DI), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -52289,22 +52971,22 @@ loop18:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -52314,18 +52996,18 @@ scaled19:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y2
 	VADDPS       Y2, Y0, Y0
 	VBROADCASTSS 4(CX), Y2
 	VADDPS       Y2, Y1, Y1
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -52333,9 +53015,9 @@ skip21:
 	VADDPS  Y2, Y0, Y0
 	VADDPS  Y2, Y1, Y1
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y2, Y2, Y2
 	VCMPPS  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -52345,15 +53027,15 @@ skip22:
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -52368,9 +53050,20 @@ ragged14:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none28
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none28:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (R8), Y3
@@ -52401,14 +53094,14 @@ loop25:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSS (R8), Y3
@@ -52418,22 +53111,22 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -52445,18 +53138,18 @@ scaled28:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y2
 	VADDPS       Y2, Y0, Y0
 	VBROADCASTSS 4(CX), Y2
 	VADDPS       Y2, Y1, Y1
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -52465,9 +53158,9 @@ skip30:
 	VADDPS     Y2, Y0, Y0
 	VADDPS     Y2, Y1, Y1
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y2, Y2, Y2
 	VCMPPS  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -52477,7 +53170,7 @@ skip31:
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -52485,12 +53178,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -52507,9 +53200,20 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -52552,14 +53256,14 @@ loop36:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (R8), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -52572,13 +53276,13 @@ loop38:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -52589,9 +53293,9 @@ done37:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -52607,9 +53311,9 @@ scaled39:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -52618,9 +53322,9 @@ skip40:
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -52632,9 +53336,9 @@ skip41:
 	VADDPS     Y4, Y1, Y1
 	VADDPS     Y4, Y3, Y3
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y4, Y4, Y4
 	VCMPPS  $0x12, Y4, Y0, Y4
 	VPANDN  Y0, Y4, Y0
@@ -52652,7 +53356,7 @@ skip42:
 	VPANDN  Y3, Y4, Y3
 	VMOVDQU Y3, Y3
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -52662,12 +53366,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -52707,6 +53411,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -52775,9 +53490,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -52796,13 +53511,13 @@ loop6:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -52821,9 +53536,9 @@ done5:
 	VMULPS       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -52845,7 +53560,7 @@ scaled7:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -52865,9 +53580,9 @@ skip8:
 done1:
 	ADDQ $0x20, SI
 	SUBQ $0x10, SI
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VXORPS     Y0, Y0, Y0
@@ -52882,9 +53597,20 @@ loop10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none14
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -52924,14 +53650,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -52944,13 +53670,13 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -52961,9 +53687,9 @@ done13:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -52977,7 +53703,7 @@ scaled15:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), DI
 
-skip16:
+skip18:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -52988,14 +53714,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, SI
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x10, SI
-	JZ         done17
+	JZ         done19
 	CMPQ       SI, $0x08
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -53008,9 +53734,20 @@ done9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -53038,14 +53775,14 @@ loop21:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSS (SI), Y3
@@ -53055,22 +53792,22 @@ loop23:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -53080,15 +53817,15 @@ scaled24:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -53104,9 +53841,20 @@ ragged19:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -53138,14 +53886,14 @@ loop27:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -53156,22 +53904,22 @@ loop29:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y2
 	VMULPS       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPS       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y3
@@ -53183,7 +53931,7 @@ scaled30:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -53191,12 +53939,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -53214,9 +53962,20 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -53260,14 +54019,14 @@ loop35:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (DI), Y5
@@ -53281,13 +54040,13 @@ loop37:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -53298,9 +54057,9 @@ done36:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -53316,7 +54075,7 @@ scaled38:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -53326,12 +54085,12 @@ skip39:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x08, SI
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -53368,6 +54127,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	VMOVDQU      (R9), Y6
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -53423,9 +54193,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R9), Y6
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -53440,13 +54210,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -53461,9 +54231,9 @@ done5:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -53482,9 +54252,9 @@ scaled7:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Y6
 	VADDPS       Y6, Y0, Y0
@@ -53496,9 +54266,9 @@ skip8:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -53511,9 +54281,9 @@ skip9:
 	VADDPS  Y6, Y3, Y3
 	VADDPS  Y6, Y5, Y5
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y6, Y6, Y6
 	VCMPPS  $0x12, Y6, Y0, Y6
 	VPANDN  Y0, Y6, Y0
@@ -53539,7 +54309,7 @@ skip10:
 	VPANDN  Y5, Y6, Y5
 	VMOVDQU Y5, Y5
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -53557,10 +54327,10 @@ skip11:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -53575,9 +54345,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none18:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -53612,14 +54393,14 @@ loop16:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSS (DI), Y4
 	VFMADD231PS  Y3, Y4, Y0
@@ -53630,13 +54411,13 @@ loop18:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -53645,9 +54426,9 @@ done17:
 	VMULPS       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -53660,9 +54441,9 @@ scaled19:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -53671,9 +54452,9 @@ skip20:
 	VBROADCASTSS 8(CX), Y3
 	VADDPS       Y3, Y2, Y2
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -53682,9 +54463,9 @@ skip21:
 	VADDPS  Y3, Y1, Y1
 	VADDPS  Y3, Y2, Y2
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y3, Y3, Y3
 	VCMPPS  $0x12, Y3, Y0, Y3
 	VPANDN  Y0, Y3, Y0
@@ -53698,7 +54479,7 @@ skip22:
 	VPANDN  Y2, Y3, Y2
 	VMOVDQU Y2, Y2
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -53706,9 +54487,9 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -53726,9 +54507,20 @@ ragged14:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none28
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none28:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (R8), Y4
@@ -53767,14 +54559,14 @@ loop25:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSS (R8), Y4
@@ -53786,13 +54578,13 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -53801,9 +54593,9 @@ done26:
 	VMULPS       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -53819,9 +54611,9 @@ scaled28:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y3
 	VADDPS       Y3, Y0, Y0
@@ -53830,9 +54622,9 @@ skip29:
 	VBROADCASTSS 8(CX), Y3
 	VADDPS       Y3, Y2, Y2
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -53842,9 +54634,9 @@ skip30:
 	VADDPS     Y3, Y1, Y1
 	VADDPS     Y3, Y2, Y2
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y3, Y3, Y3
 	VCMPPS  $0x12, Y3, Y0, Y3
 	VPANDN  Y0, Y3, Y0
@@ -53858,7 +54650,7 @@ skip31:
 	VPANDN  Y2, Y3, Y2
 	VMOVDQU Y2, Y2
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -53869,12 +54661,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -53895,9 +54687,20 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -53952,14 +54755,14 @@ loop36:
 	ADDQ         SI, CX
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (R8), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -53975,13 +54778,13 @@ loop38:
 	ADDQ         SI, CX
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -53996,9 +54799,9 @@ done37:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -54020,9 +54823,9 @@ scaled39:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -54034,9 +54837,9 @@ skip40:
 	VADDPS       Y6, Y4, Y4
 	VADDPS       Y6, Y5, Y5
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -54050,9 +54853,9 @@ skip41:
 	VADDPS     Y6, Y3, Y3
 	VADDPS     Y6, Y5, Y5
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y6, Y6, Y6
 	VCMPPS  $0x12, Y6, Y0, Y6
 	VPANDN  Y0, Y6, Y0
@@ -54078,7 +54881,7 @@ skip42:
 	VPANDN  Y5, Y6, Y5
 	VMOVDQU Y5, Y5
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -54092,12 +54895,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -54141,6 +54944,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y9
 	VBROADCASTSS (DI), Y10
@@ -54213,9 +55027,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y9
 	VBROADCASTSS (DI), Y10
@@ -54235,13 +55049,13 @@ loop6:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y9
 	VMULPS       Y9, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -54262,9 +55076,9 @@ done5:
 	VMULPS       Y9, Y8, Y8
 	VMOVDQU      Y8, Y8
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -54289,7 +55103,7 @@ scaled7:
 	VFMADD231PS  Y10, Y9, Y8
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -54311,9 +55125,9 @@ skip8:
 done1:
 	ADDQ $0x18, SI
 	SUBQ $0x10, SI
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VXORPS     Y0, Y0, Y0
@@ -54332,9 +55146,20 @@ loop10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none14
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -54386,14 +55211,14 @@ loop12:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -54409,13 +55234,13 @@ loop14:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -54430,9 +55255,9 @@ done13:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -54451,7 +55276,7 @@ scaled15:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), DI
 
-skip16:
+skip18:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -54465,14 +55290,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x10, SI
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x10, SI
-	JZ         done17
+	JZ         done19
 	CMPQ       SI, $0x08
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -54488,9 +55313,20 @@ done9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSS (SI), Y4
@@ -54526,14 +55362,14 @@ loop21:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSS (SI), Y4
@@ -54545,13 +55381,13 @@ loop23:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -54560,9 +55396,9 @@ done22:
 	VMULPS       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -54575,7 +55411,7 @@ scaled24:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -54583,9 +55419,9 @@ skip25:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54604,9 +55440,20 @@ ragged19:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -54646,14 +55493,14 @@ loop27:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -54666,13 +55513,13 @@ loop29:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y3
 	VMULPS       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -54681,9 +55528,9 @@ done28:
 	VMULPS       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y4
@@ -54699,7 +55546,7 @@ scaled30:
 	VFMADD231PS  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -54710,12 +55557,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54737,9 +55584,20 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -54795,14 +55653,14 @@ loop35:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (DI), Y7
@@ -54819,13 +55677,13 @@ loop37:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -54840,9 +55698,9 @@ done36:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -54864,7 +55722,7 @@ scaled38:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -54878,12 +55736,12 @@ skip39:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x08, SI
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -54926,6 +55784,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y8
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -54994,9 +55863,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y8
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -55015,13 +55884,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -55040,9 +55909,9 @@ done5:
 	VMULPS       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -55066,9 +55935,9 @@ scaled7:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Y8
 	VADDPS       Y8, Y0, Y0
@@ -55083,9 +55952,9 @@ skip8:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -55100,9 +55969,9 @@ skip9:
 	VADDPS  Y8, Y5, Y5
 	VADDPS  Y8, Y7, Y7
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y8, Y8, Y8
 	VCMPPS  $0x12, Y8, Y0, Y8
 	VPANDN  Y0, Y8, Y0
@@ -55136,7 +56005,7 @@ skip10:
 	VPANDN  Y7, Y8, Y7
 	VMOVDQU Y7, Y7
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -55157,10 +56026,10 @@ skip11:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -55179,9 +56048,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none18:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -55225,14 +56105,14 @@ loop16:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSS (DI), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -55246,13 +56126,13 @@ loop18:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -55263,9 +56143,9 @@ done17:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -55281,9 +56161,9 @@ scaled19:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -55294,9 +56174,9 @@ skip20:
 	VBROADCASTSS 12(CX), Y4
 	VADDPS       Y4, Y3, Y3
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -55306,9 +56186,9 @@ skip21:
 	VADDPS  Y4, Y2, Y2
 	VADDPS  Y4, Y3, Y3
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y4, Y4, Y4
 	VCMPPS  $0x12, Y4, Y0, Y4
 	VPANDN  Y0, Y4, Y0
@@ -55326,7 +56206,7 @@ skip22:
 	VPANDN  Y3, Y4, Y3
 	VMOVDQU Y3, Y3
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -55336,9 +56216,9 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -55360,9 +56240,20 @@ ragged14:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none28
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none28:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (R8), Y5
@@ -55410,14 +56301,14 @@ loop25:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSS (R8), Y5
@@ -55432,13 +56323,13 @@ loop27:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -55449,9 +56340,9 @@ done26:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -55471,9 +56362,9 @@ scaled28:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y4
 	VADDPS       Y4, Y0, Y0
@@ -55484,9 +56375,9 @@ skip29:
 	VBROADCASTSS 12(CX), Y4
 	VADDPS       Y4, Y3, Y3
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -55497,9 +56388,9 @@ skip30:
 	VADDPS     Y4, Y2, Y2
 	VADDPS     Y4, Y3, Y3
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y4, Y4, Y4
 	VCMPPS  $0x12, Y4, Y0, Y4
 	VPANDN  Y0, Y4, Y0
@@ -55517,7 +56408,7 @@ skip31:
 	VPANDN  Y3, Y4, Y3
 	VMOVDQU Y3, Y3
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -55531,12 +56422,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -55562,9 +56453,20 @@ wider13:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none40
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none40:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -55632,14 +56534,14 @@ loop36:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSS (R8), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -55659,13 +56561,13 @@ loop38:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -55684,9 +56586,9 @@ done37:
 	VMULPS       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -55714,9 +56616,9 @@ scaled39:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y8
 	VADDPS       Y8, Y0, Y0
@@ -55731,9 +56633,9 @@ skip40:
 	VADDPS       Y8, Y6, Y6
 	VADDPS       Y8, Y7, Y7
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -55749,9 +56651,9 @@ skip41:
 	VADDPS     Y8, Y5, Y5
 	VADDPS     Y8, Y7, Y7
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y8, Y8, Y8
 	VCMPPS  $0x12, Y8, Y0, Y8
 	VPANDN  Y0, Y8, Y0
@@ -55785,7 +56687,7 @@ skip42:
 	VPANDN  Y7, Y8, Y7
 	VMOVDQU Y7, Y7
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -55803,12 +56705,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -55852,6 +56754,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -55921,9 +56834,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -55943,13 +56856,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -55968,9 +56881,9 @@ done5:
 	VMULPS       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -55994,7 +56907,7 @@ scaled7:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -56015,10 +56928,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -56039,9 +56952,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -56086,14 +57010,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSS (SI), Y5
@@ -56108,13 +57032,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -56125,9 +57049,9 @@ done14:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -56143,7 +57067,7 @@ scaled16:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -56153,9 +57077,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -56179,9 +57103,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -56230,14 +57165,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -56253,13 +57188,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y4
 	VMULPS       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -56270,9 +57205,9 @@ done20:
 	VMULPS       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y5
@@ -56292,7 +57227,7 @@ scaled22:
 	VFMADD231PS  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -56306,12 +57241,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -56339,9 +57274,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -56410,14 +57356,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSS (DI), Y9
@@ -56438,13 +57384,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y8
 	VMULPS       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -56463,9 +57409,9 @@ done28:
 	VMULPS       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -56493,7 +57439,7 @@ scaled30:
 	VFMADD231PS  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -56511,12 +57457,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -56563,6 +57509,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y10
 	VBROADCASTSS (R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
@@ -56643,9 +57600,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y10
 	VBROADCASTSS (R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
@@ -56667,13 +57624,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -56696,9 +57653,9 @@ done5:
 	VMULPS       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -56727,9 +57684,9 @@ scaled7:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Y10
 	VADDPS       Y10, Y0, Y0
@@ -56747,9 +57704,9 @@ skip8:
 	VADDPS       Y10, Y8, Y8
 	VADDPS       Y10, Y9, Y9
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -56766,9 +57723,9 @@ skip9:
 	VADDPS  Y10, Y7, Y7
 	VADDPS  Y10, Y9, Y9
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y10, Y10, Y10
 	VCMPPS  $0x12, Y10, Y0, Y10
 	VPANDN  Y0, Y10, Y0
@@ -56810,7 +57767,7 @@ skip10:
 	VPANDN  Y9, Y10, Y9
 	VMOVDQU Y9, Y9
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -56834,10 +57791,10 @@ skip11:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -56859,9 +57816,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none18:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -56913,14 +57881,14 @@ loop16:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y5, Y6, Y0
@@ -56936,13 +57904,13 @@ loop18:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -56955,9 +57923,9 @@ done17:
 	VMULPS       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -56976,9 +57944,9 @@ scaled19:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y5
 	VADDPS       Y5, Y0, Y0
@@ -56991,9 +57959,9 @@ skip20:
 	VBROADCASTSS 16(CX), Y5
 	VADDPS       Y5, Y4, Y4
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -57004,9 +57972,9 @@ skip21:
 	VADDPS  Y5, Y3, Y3
 	VADDPS  Y5, Y4, Y4
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y5, Y5, Y5
 	VCMPPS  $0x12, Y5, Y0, Y5
 	VPANDN  Y0, Y5, Y0
@@ -57028,7 +57996,7 @@ skip22:
 	VPANDN  Y4, Y5, Y4
 	VMOVDQU Y4, Y4
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -57040,9 +58008,9 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -57067,9 +58035,20 @@ ragged14:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none28
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none28:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (R8), Y6
@@ -57125,14 +58104,14 @@ loop25:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSS (R8), Y6
@@ -57149,13 +58128,13 @@ loop27:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -57168,9 +58147,9 @@ done26:
 	VMULPS       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -57194,9 +58173,9 @@ scaled28:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y5
 	VADDPS       Y5, Y0, Y0
@@ -57209,9 +58188,9 @@ skip29:
 	VBROADCASTSS 16(CX), Y5
 	VADDPS       Y5, Y4, Y4
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -57223,9 +58202,9 @@ skip30:
 	VADDPS     Y5, Y3, Y3
 	VADDPS     Y5, Y4, Y4
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y5, Y5, Y5
 	VCMPPS  $0x12, Y5, Y0, Y5
 	VPANDN  Y0, Y5, Y0
@@ -57247,7 +58226,7 @@ skip31:
 	VPANDN  Y4, Y5, Y4
 	VMOVDQU Y4, Y4
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -57264,12 +58243,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -57299,9 +58278,20 @@ wider13:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none40
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none40:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
@@ -57381,14 +58371,14 @@ loop36:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSS (R8), Y11
 	VFMADD231PS  Y10, Y11, Y0
@@ -57411,13 +58401,13 @@ loop38:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -57440,9 +58430,9 @@ done37:
 	VMULPS       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -57476,9 +58466,9 @@ scaled39:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y10
 	VADDPS       Y10, Y0, Y0
@@ -57496,9 +58486,9 @@ skip40:
 	VADDPS       Y10, Y8, Y8
 	VADDPS       Y10, Y9, Y9
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -57516,9 +58506,9 @@ skip41:
 	VADDPS     Y10, Y7, Y7
 	VADDPS     Y10, Y9, Y9
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y10, Y10, Y10
 	VCMPPS  $0x12, Y10, Y0, Y10
 	VPANDN  Y0, Y10, Y0
@@ -57560,7 +58550,7 @@ skip42:
 	VPANDN  Y9, Y10, Y9
 	VMOVDQU Y9, Y9
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -57582,12 +58572,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -57635,6 +58625,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (DI), Y11
@@ -57716,9 +58717,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (DI), Y11
@@ -57741,13 +58742,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -57770,9 +58771,9 @@ done5:
 	VMULPS       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -57801,7 +58802,7 @@ scaled7:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -57825,10 +58826,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -57852,9 +58853,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSS (SI), Y6
@@ -57907,14 +58919,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSS (SI), Y6
@@ -57931,13 +58943,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -57950,9 +58962,9 @@ done14:
 	VMULPS       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -57971,7 +58983,7 @@ scaled16:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -57983,9 +58995,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -58012,9 +59024,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -58071,14 +59094,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -58096,13 +59119,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y5
 	VMULPS       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -58115,9 +59138,9 @@ done20:
 	VMULPS       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y6
@@ -58141,7 +59164,7 @@ scaled22:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -58158,12 +59181,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -58195,9 +59218,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (DI), Y11
@@ -58278,14 +59312,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSS (DI), Y11
@@ -58309,13 +59343,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y10
 	VMULPS       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -58338,9 +59372,9 @@ done28:
 	VMULPS       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -58374,7 +59408,7 @@ scaled30:
 	VFMADD231PS  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -58396,12 +59430,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -58452,6 +59486,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y12
 	VBROADCASTSS (R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -58544,9 +59589,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y12
 	VBROADCASTSS (R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -58571,13 +59616,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -58604,9 +59649,9 @@ done5:
 	VMULPS       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -58640,9 +59685,9 @@ scaled7:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Y12
 	VADDPS       Y12, Y0, Y0
@@ -58663,9 +59708,9 @@ skip8:
 	VADDPS       Y12, Y10, Y10
 	VADDPS       Y12, Y11, Y11
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -58684,9 +59729,9 @@ skip9:
 	VADDPS  Y12, Y9, Y9
 	VADDPS  Y12, Y11, Y11
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y12, Y12, Y12
 	VCMPPS  $0x12, Y12, Y0, Y12
 	VPANDN  Y0, Y12, Y0
@@ -58736,7 +59781,7 @@ skip10:
 	VPANDN  Y11, Y12, Y11
 	VMOVDQU Y11, Y11
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -58763,10 +59808,10 @@ skip11:
 
 done1:
 	ADDQ       $0x10, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -58791,9 +59836,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none18:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -58853,14 +59909,14 @@ loop16:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSS (DI), Y7
 	VFMADD231PS  Y6, Y7, Y0
@@ -58878,13 +59934,13 @@ loop18:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -58899,9 +59955,9 @@ done17:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -58923,9 +59979,9 @@ scaled19:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -58940,9 +59996,9 @@ skip20:
 	VBROADCASTSS 20(CX), Y6
 	VADDPS       Y6, Y5, Y5
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -58954,9 +60010,9 @@ skip21:
 	VADDPS  Y6, Y4, Y4
 	VADDPS  Y6, Y5, Y5
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y6, Y6, Y6
 	VCMPPS  $0x12, Y6, Y0, Y6
 	VPANDN  Y0, Y6, Y0
@@ -58982,7 +60038,7 @@ skip22:
 	VPANDN  Y5, Y6, Y5
 	VMOVDQU Y5, Y5
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -58996,9 +60052,9 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -59026,9 +60082,20 @@ ragged14:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none28
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none28:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (R8), Y7
@@ -59092,14 +60159,14 @@ loop25:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSS (R8), Y7
@@ -59118,13 +60185,13 @@ loop27:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -59139,9 +60206,9 @@ done26:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -59169,9 +60236,9 @@ scaled28:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y6
 	VADDPS       Y6, Y0, Y0
@@ -59186,9 +60253,9 @@ skip29:
 	VBROADCASTSS 20(CX), Y6
 	VADDPS       Y6, Y5, Y5
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -59201,9 +60268,9 @@ skip30:
 	VADDPS     Y6, Y4, Y4
 	VADDPS     Y6, Y5, Y5
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y6, Y6, Y6
 	VCMPPS  $0x12, Y6, Y0, Y6
 	VPANDN  Y0, Y6, Y0
@@ -59229,7 +60296,7 @@ skip31:
 	VPANDN  Y5, Y6, Y5
 	VMOVDQU Y5, Y5
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -59249,12 +60316,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -59288,9 +60355,20 @@ wider13:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none40
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none40:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -59382,14 +60460,14 @@ loop36:
 	ADDQ         $0x10, R8
 	ADDQ         $0x10, R9
 	SUBQ         $0x04, R10
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSS (R8), Y13
 	VFMADD231PS  Y12, Y13, Y0
@@ -59415,13 +60493,13 @@ loop38:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R10
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -59448,9 +60526,9 @@ done37:
 	VMULPS       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -59490,9 +60568,9 @@ scaled39:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Y12
 	VADDPS       Y12, Y0, Y0
@@ -59513,9 +60591,9 @@ skip40:
 	VADDPS       Y12, Y10, Y10
 	VADDPS       Y12, Y11, Y11
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -59535,9 +60613,9 @@ skip41:
 	VADDPS     Y12, Y9, Y9
 	VADDPS     Y12, Y11, Y11
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y12, Y12, Y12
 	VCMPPS  $0x12, Y12, Y0, Y12
 	VPANDN  Y0, Y12, Y0
@@ -59587,7 +60665,7 @@ skip42:
 	VPANDN  Y11, Y12, Y11
 	VMOVDQU Y11, Y11
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -59613,12 +60691,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -59670,6 +60748,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (DI), Y13
@@ -59763,9 +60852,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (DI), Y13
@@ -59791,13 +60880,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -59824,9 +60913,9 @@ done5:
 	VMULPS       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -59860,7 +60949,7 @@ scaled7:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -59887,10 +60976,10 @@ skip8:
 
 done1:
 	ADDQ       $0x10, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -59917,9 +61006,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -59980,14 +61080,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSS (SI), Y7
@@ -60006,13 +61106,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -60027,9 +61127,9 @@ done14:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -60051,7 +61151,7 @@ scaled16:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -60065,9 +61165,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -60097,9 +61197,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -60164,14 +61275,14 @@ loop19:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -60191,13 +61302,13 @@ loop21:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSS 80(AX), Y6
 	VMULPS       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -60212,9 +61323,9 @@ done20:
 	VMULPS       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSS 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y7
@@ -60242,7 +61353,7 @@ scaled22:
 	VFMADD231PS  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -60262,12 +61373,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -60303,9 +61414,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (DI), Y13
@@ -60398,14 +61520,14 @@ loop27:
 	ADDQ         $0x10, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSS (DI), Y13
@@ -60432,13 +61554,13 @@ loop29:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSS 80(AX), Y12
 	VMULPS       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -60465,9 +61587,9 @@ done28:
 	VMULPS       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSS 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -60507,7 +61629,7 @@ scaled30:
 	VFMADD231PS  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -60533,12 +61655,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -60690,6 +61812,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	VMOVDQU      (R8), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -60721,9 +61854,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R8), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -60732,22 +61865,22 @@ loop6:
 	ADDQ         BX, R8
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y3
@@ -60756,17 +61889,17 @@ scaled7:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), DI
 	VBROADCASTSD (DI), Y2
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y2, Y1, Y1
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, DI
 	SUBQ    16(AX), DI
 	ADDQ    104(AX), DI
@@ -60775,9 +61908,9 @@ skip9:
 	VMOVDQU 32(DI), Y2
 	VADDPD  Y2, Y1, Y1
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y2, Y2, Y2
 	VCMPPD  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -60787,7 +61920,7 @@ skip10:
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 
-skip11:
+skip12:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -60799,10 +61932,10 @@ skip11:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done12
+	JZ         done13
 	CMPQ       SI, $0x04
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -60811,9 +61944,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none18
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+
+none18:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
@@ -60832,71 +61976,71 @@ loop16:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y1
 	VBROADCASTSD (SI), Y2
 	VFMADD231PD  Y1, Y2, Y0
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y1
 	VADDPD       Y1, Y0, Y0
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
 	VMOVDQU (CX), Y1
 	VADDPD  Y1, Y0, Y0
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y1, Y1, Y1
 	VCMPPD  $0x12, Y1, Y0, Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, Y0
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -60908,9 +62052,20 @@ ragged14:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none28
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none28:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSD (DI), Y2
@@ -60933,14 +62088,14 @@ loop25:
 	ADDQ         BX, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (SI), Y1
 	VMASKMOVPS   (CX), Y1, Y1
 	VBROADCASTSD (DI), Y2
@@ -60948,20 +62103,20 @@ loop27:
 	ADDQ         BX, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y2
@@ -60969,16 +62124,16 @@ scaled28:
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y1
 	VADDPD       Y1, Y0, Y0
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -60986,25 +62141,25 @@ skip30:
 	VMASKMOVPS (CX), Y1, Y1
 	VADDPD     Y1, Y0, Y0
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y1, Y1, Y1
 	VCMPPD  $0x12, Y1, Y0, Y1
 	VPANDN  Y0, Y1, Y0
 	VMOVDQU Y0, Y0
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -61017,9 +62172,20 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none40
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none40:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -61050,14 +62216,14 @@ loop36:
 	ADDQ         BX, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -61067,22 +62233,22 @@ loop38:
 	ADDQ         BX, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -61092,17 +62258,17 @@ scaled39:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y2
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y2, Y1, Y1
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -61112,9 +62278,9 @@ skip41:
 	VMASKMOVPS 32(CX), Y2, Y2
 	VADDPD     Y2, Y1, Y1
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y2, Y2, Y2
 	VCMPPD  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -61124,18 +62290,18 @@ skip42:
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x04, SI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -61174,6 +62340,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none5
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none5:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y8
 	VBROADCASTSD (SI), Y9
@@ -61254,9 +62431,9 @@ loop4:
 done3:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y8
 	VBROADCASTSD (SI), Y9
@@ -61278,13 +62455,13 @@ loop6:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, SI
 	CMPQ         80(AX), SI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -61303,9 +62480,9 @@ done5:
 	VMULPD       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y9
@@ -61326,7 +62503,7 @@ scaled7:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), SI
 
-skip8:
+skip9:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -61345,9 +62522,9 @@ skip8:
 done1:
 	ADDQ $0x20, BX
 	SUBQ $0x08, BX
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, SI
 	PREFETCHT0 63(SI)
 	VXORPS     Y0, Y0, Y0
@@ -61358,9 +62535,20 @@ loop10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none14
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none14:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -61388,14 +62576,14 @@ loop12:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -61405,22 +62593,22 @@ loop14:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, SI
 	CMPQ         80(AX), SI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, SI
 	VMOVDQU      (SI), Y3
@@ -61429,7 +62617,7 @@ scaled15:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), SI
 
-skip16:
+skip18:
 	MOVQ    DX, SI
 	VMOVDQU Y0, (SI)
 	VMOVDQU Y1, 32(SI)
@@ -61437,14 +62625,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, BX
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x08, BX
-	JZ         done17
+	JZ         done19
 	CMPQ       BX, $0x04
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, BX
 	PREFETCHT0 31(BX)
 	VXORPS     Y0, Y0, Y0
@@ -61454,9 +62642,20 @@ done9:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none24
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+
+none24:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSD (BX), Y2
@@ -61476,14 +62675,14 @@ loop21:
 	ADDQ         $0x20, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (DI), R8
 	VMOVDQU      (CX)(R8*1), Y1
 	VBROADCASTSD (BX), Y2
@@ -61491,33 +62690,33 @@ loop23:
 	ADDQ         $0x08, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, SI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
@@ -61530,9 +62729,20 @@ ragged19:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none31
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none31:
 	MOVQ         (R8), R9
 	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -61556,14 +62766,14 @@ loop27:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R8), R9
 	VMOVDQU      (BX), Y1
 	VMASKMOVPS   (CX)(R9*1), Y1, Y1
@@ -61572,20 +62782,20 @@ loop29:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSD 80(AX), Y1
 	VMULPD       Y1, Y0, Y0
 	VMOVDQU      Y0, Y0
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSD 88(AX), Y1
 	MOVQ         DX, CX
 	VMOVDQU      (BX), Y2
@@ -61593,17 +62803,17 @@ scaled30:
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (BX), Y1
 	VMASKMOVPS Y0, Y1, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x04, BX
 	CMPQ       BX, $0x04
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
@@ -61617,9 +62827,20 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none40
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none40:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -61651,14 +62872,14 @@ loop35:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -61669,22 +62890,22 @@ loop37:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -61694,18 +62915,18 @@ scaled38:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (BX), Y0
 	VMASKMOVPS Y1, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x04, BX
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -61738,6 +62959,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	VMOVDQU      (R9), Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -61781,9 +63013,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R9), Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -61795,13 +63027,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -61812,9 +63044,9 @@ done5:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y5
@@ -61828,9 +63060,9 @@ scaled7:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Y4
 	VADDPD       Y4, Y0, Y0
@@ -61839,9 +63071,9 @@ skip8:
 	VADDPD       Y4, Y2, Y2
 	VADDPD       Y4, Y3, Y3
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -61852,9 +63084,9 @@ skip9:
 	VADDPD  Y4, Y1, Y1
 	VADDPD  Y4, Y3, Y3
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y4, Y4, Y4
 	VCMPPD  $0x12, Y4, Y0, Y4
 	VPANDN  Y0, Y4, Y0
@@ -61872,7 +63104,7 @@ skip10:
 	VPANDN  Y3, Y4, Y3
 	VMOVDQU Y3, Y3
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -61887,10 +63119,10 @@ skip11:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x04
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -61902,9 +63134,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none18:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -61931,14 +63174,14 @@ loop16:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y2
 	VBROADCASTSD (DI), Y3
 	VFMADD231PD  Y2, Y3, Y0
@@ -61947,22 +63190,22 @@ loop18:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -61972,18 +63215,18 @@ scaled19:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y2
 	VADDPD       Y2, Y0, Y0
 	VBROADCASTSD 8(CX), Y2
 	VADDPD       Y2, Y1, Y1
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -61991,9 +63234,9 @@ skip21:
 	VADDPD  Y2, Y0, Y0
 	VADDPD  Y2, Y1, Y1
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y2, Y2, Y2
 	VCMPPD  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -62003,15 +63246,15 @@ skip22:
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -62026,9 +63269,20 @@ ragged14:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none28
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none28:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSD (R8), Y3
@@ -62059,14 +63313,14 @@ loop25:
 	ADDQ         SI, CX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y2
 	VMASKMOVPS   (CX), Y2, Y2
 	VBROADCASTSD (R8), Y3
@@ -62076,22 +63330,22 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y3
@@ -62103,18 +63357,18 @@ scaled28:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y2
 	VADDPD       Y2, Y0, Y0
 	VBROADCASTSD 8(CX), Y2
 	VADDPD       Y2, Y1, Y1
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -62123,9 +63377,9 @@ skip30:
 	VADDPD     Y2, Y0, Y0
 	VADDPD     Y2, Y1, Y1
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y2, Y2, Y2
 	VCMPPD  $0x12, Y2, Y0, Y2
 	VPANDN  Y0, Y2, Y0
@@ -62135,7 +63389,7 @@ skip31:
 	VPANDN  Y1, Y2, Y1
 	VMOVDQU Y1, Y1
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -62143,12 +63397,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -62165,9 +63419,20 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -62210,14 +63475,14 @@ loop36:
 	ADDQ         SI, CX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (R8), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -62230,13 +63495,13 @@ loop38:
 	ADDQ         SI, CX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -62247,9 +63512,9 @@ done37:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -62265,9 +63530,9 @@ scaled39:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y4
 	VADDPD       Y4, Y0, Y0
@@ -62276,9 +63541,9 @@ skip40:
 	VADDPD       Y4, Y2, Y2
 	VADDPD       Y4, Y3, Y3
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -62290,9 +63555,9 @@ skip41:
 	VADDPD     Y4, Y1, Y1
 	VADDPD     Y4, Y3, Y3
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y4, Y4, Y4
 	VCMPPD  $0x12, Y4, Y0, Y4
 	VPANDN  Y0, Y4, Y0
@@ -62310,7 +63575,7 @@ skip42:
 	VPANDN  Y3, Y4, Y3
 	VMOVDQU Y3, Y3
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -62320,12 +63585,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x04, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -62365,6 +63630,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y8
 	VBROADCASTSD (DI), Y9
@@ -62433,9 +63709,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y8
 	VBROADCASTSD (DI), Y9
@@ -62454,13 +63730,13 @@ loop6:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -62479,9 +63755,9 @@ done5:
 	VMULPD       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -62503,7 +63779,7 @@ scaled7:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -62523,9 +63799,9 @@ skip8:
 done1:
 	ADDQ $0x10, SI
 	SUBQ $0x08, SI
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VXORPS     Y0, Y0, Y0
@@ -62540,9 +63816,20 @@ loop10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none14
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (DI), Y5
@@ -62582,14 +63869,14 @@ loop12:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (DI), Y5
@@ -62602,13 +63889,13 @@ loop14:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -62619,9 +63906,9 @@ done13:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y5
@@ -62635,7 +63922,7 @@ scaled15:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), DI
 
-skip16:
+skip18:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -62646,14 +63933,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, SI
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x08, SI
-	JZ         done17
+	JZ         done19
 	CMPQ       SI, $0x04
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -62666,9 +63953,20 @@ done9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -62696,14 +63994,14 @@ loop21:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y2
 	VBROADCASTSD (SI), Y3
@@ -62713,22 +64011,22 @@ loop23:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y3
@@ -62738,15 +64036,15 @@ scaled24:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
 	VMOVDQU Y1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -62762,9 +64060,20 @@ ragged19:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -62796,14 +64105,14 @@ loop27:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y2
 	VMASKMOVPS   (CX)(R10*1), Y2, Y2
@@ -62814,22 +64123,22 @@ loop29:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSD 80(AX), Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVDQU      Y0, Y0
 	VMULPD       Y2, Y1, Y1
 	VMOVDQU      Y1, Y1
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSD 88(AX), Y2
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y3
@@ -62841,7 +64150,7 @@ scaled30:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y2
 	VMASKMOVPS Y0, Y2, (CX)
@@ -62849,12 +64158,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y1, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -62872,9 +64181,20 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (DI), Y5
@@ -62918,14 +64238,14 @@ loop35:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (DI), Y5
@@ -62939,13 +64259,13 @@ loop37:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -62956,9 +64276,9 @@ done36:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -62974,7 +64294,7 @@ scaled38:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -62984,12 +64304,12 @@ skip39:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x04, SI
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -63026,6 +64346,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	VMOVDQU      (R9), Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -63081,9 +64412,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R9), Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -63098,13 +64429,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -63119,9 +64450,9 @@ done5:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y7
@@ -63140,9 +64471,9 @@ scaled7:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Y6
 	VADDPD       Y6, Y0, Y0
@@ -63154,9 +64485,9 @@ skip8:
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y6, Y5, Y5
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -63169,9 +64500,9 @@ skip9:
 	VADDPD  Y6, Y3, Y3
 	VADDPD  Y6, Y5, Y5
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y6, Y6, Y6
 	VCMPPD  $0x12, Y6, Y0, Y6
 	VPANDN  Y0, Y6, Y0
@@ -63197,7 +64528,7 @@ skip10:
 	VPANDN  Y5, Y6, Y5
 	VMOVDQU Y5, Y5
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -63215,10 +64546,10 @@ skip11:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x04
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -63233,9 +64564,20 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none18:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -63270,14 +64612,14 @@ loop16:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y3
 	VBROADCASTSD (DI), Y4
 	VFMADD231PD  Y3, Y4, Y0
@@ -63288,13 +64630,13 @@ loop18:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -63303,9 +64645,9 @@ done17:
 	VMULPD       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -63318,9 +64660,9 @@ scaled19:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y3
 	VADDPD       Y3, Y0, Y0
@@ -63329,9 +64671,9 @@ skip20:
 	VBROADCASTSD 16(CX), Y3
 	VADDPD       Y3, Y2, Y2
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -63340,9 +64682,9 @@ skip21:
 	VADDPD  Y3, Y1, Y1
 	VADDPD  Y3, Y2, Y2
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y3, Y3, Y3
 	VCMPPD  $0x12, Y3, Y0, Y3
 	VPANDN  Y0, Y3, Y0
@@ -63356,7 +64698,7 @@ skip22:
 	VPANDN  Y2, Y3, Y2
 	VMOVDQU Y2, Y2
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -63364,9 +64706,9 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -63384,9 +64726,20 @@ ragged14:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none28
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none28:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSD (R8), Y4
@@ -63425,14 +64778,14 @@ loop25:
 	ADDQ         SI, CX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y3
 	VMASKMOVPS   (CX), Y3, Y3
 	VBROADCASTSD (R8), Y4
@@ -63444,13 +64797,13 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -63459,9 +64812,9 @@ done26:
 	VMULPD       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y4
@@ -63477,9 +64830,9 @@ scaled28:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y3
 	VADDPD       Y3, Y0, Y0
@@ -63488,9 +64841,9 @@ skip29:
 	VBROADCASTSD 16(CX), Y3
 	VADDPD       Y3, Y2, Y2
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -63500,9 +64853,9 @@ skip30:
 	VADDPD     Y3, Y1, Y1
 	VADDPD     Y3, Y2, Y2
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y3, Y3, Y3
 	VCMPPD  $0x12, Y3, Y0, Y3
 	VPANDN  Y0, Y3, Y0
@@ -63516,7 +64869,7 @@ skip31:
 	VPANDN  Y2, Y3, Y2
 	VMOVDQU Y2, Y2
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -63527,12 +64880,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -63553,9 +64906,20 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -63610,14 +64974,14 @@ loop36:
 	ADDQ         SI, CX
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (R8), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -63633,13 +64997,13 @@ loop38:
 	ADDQ         SI, CX
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -63654,9 +65018,9 @@ done37:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -63678,9 +65042,9 @@ scaled39:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y6
 	VADDPD       Y6, Y0, Y0
@@ -63692,9 +65056,9 @@ skip40:
 	VADDPD       Y6, Y4, Y4
 	VADDPD       Y6, Y5, Y5
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -63708,9 +65072,9 @@ skip41:
 	VADDPD     Y6, Y3, Y3
 	VADDPD     Y6, Y5, Y5
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y6, Y6, Y6
 	VCMPPD  $0x12, Y6, Y0, Y6
 	VPANDN  Y0, Y6, Y0
@@ -63736,7 +65100,7 @@ skip42:
 	VPANDN  Y5, Y6, Y5
 	VMOVDQU Y5, Y5
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -63750,12 +65114,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x04, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -63799,6 +65163,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y9
 	VBROADCASTSD (DI), Y10
@@ -63871,9 +65246,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y9
 	VBROADCASTSD (DI), Y10
@@ -63893,13 +65268,13 @@ loop6:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y9
 	VMULPD       Y9, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -63920,9 +65295,9 @@ done5:
 	VMULPD       Y9, Y8, Y8
 	VMOVDQU      Y8, Y8
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y9
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y10
@@ -63947,7 +65322,7 @@ scaled7:
 	VFMADD231PD  Y10, Y9, Y8
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -63969,9 +65344,9 @@ skip8:
 done1:
 	ADDQ $0x0c, SI
 	SUBQ $0x08, SI
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, DI
 	PREFETCHT0 63(DI)
 	VXORPS     Y0, Y0, Y0
@@ -63990,9 +65365,20 @@ loop10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none14
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none14:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (DI), Y7
@@ -64044,14 +65430,14 @@ loop12:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (DI), Y7
@@ -64067,13 +65453,13 @@ loop14:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64088,9 +65474,9 @@ done13:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y7
@@ -64109,7 +65495,7 @@ scaled15:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), DI
 
-skip16:
+skip18:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -64123,14 +65509,14 @@ skip16:
 	ADDQ    40(AX), CX
 	ADDQ    $0x40, DX
 	SUBQ    $0x08, SI
-	JGE     loop10
+	JGE     loop11
 
-done9:
+done10:
 	ADDQ       $0x08, SI
-	JZ         done17
+	JZ         done19
 	CMPQ       SI, $0x04
-	JG         wider18
-	JL         ragged19
+	JG         wider20
+	JL         ragged21
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -64146,9 +65532,20 @@ done9:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSD (SI), Y4
@@ -64184,14 +65581,14 @@ loop21:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU      (CX)(R9*1), Y3
 	VBROADCASTSD (SI), Y4
@@ -64203,13 +65600,13 @@ loop23:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64218,9 +65615,9 @@ done22:
 	VMULPD       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y4
@@ -64233,7 +65630,7 @@ scaled24:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -64241,9 +65638,9 @@ skip25:
 	ADDQ    48(AX), CX
 	VMOVDQU Y2, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-ragged19:
+ragged21:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -64262,9 +65659,20 @@ ragged19:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -64304,14 +65712,14 @@ loop27:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R9), R10
 	VMOVDQU      (SI), Y3
 	VMASKMOVPS   (CX)(R10*1), Y3, Y3
@@ -64324,13 +65732,13 @@ loop29:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSD 80(AX), Y3
 	VMULPD       Y3, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64339,9 +65747,9 @@ done28:
 	VMULPD       Y3, Y2, Y2
 	VMOVDQU      Y2, Y2
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSD 88(AX), Y3
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y4
@@ -64357,7 +65765,7 @@ scaled30:
 	VFMADD231PD  Y4, Y3, Y2
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y3
 	VMASKMOVPS Y0, Y3, (CX)
@@ -64368,12 +65776,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y2, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider18:
+wider20:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
-	JG         wider32
+	JG         wider36
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -64395,9 +65803,20 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done34
+	JL         done38
 
-loop35:
+loop39:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none40
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none40:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (DI), Y7
@@ -64453,14 +65872,14 @@ loop35:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop35
+	JGE          loop39
 
-done34:
+done38:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done36
+	JL   done41
 
-loop37:
+loop42:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (DI), Y7
@@ -64477,13 +65896,13 @@ loop37:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop37
+	JGE          loop42
 
-done36:
+done41:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled38
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64498,9 +65917,9 @@ done36:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled38:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip39
+	JE           skip44
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -64522,7 +65941,7 @@ scaled38:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip39:
+skip44:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -64536,12 +65955,12 @@ skip39:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done17
+	JMP        done19
 
-wider32:
+wider36:
 	SUBQ $0x04, SI
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -64584,6 +66003,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y8
 	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
@@ -64652,9 +66082,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y8
 	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
@@ -64673,13 +66103,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64698,9 +66128,9 @@ done5:
 	VMULPD       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y9
@@ -64724,9 +66154,9 @@ scaled7:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Y8
 	VADDPD       Y8, Y0, Y0
@@ -64741,9 +66171,9 @@ skip8:
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y8, Y7, Y7
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -64758,9 +66188,9 @@ skip9:
 	VADDPD  Y8, Y5, Y5
 	VADDPD  Y8, Y7, Y7
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y8, Y8, Y8
 	VCMPPD  $0x12, Y8, Y0, Y8
 	VPANDN  Y0, Y8, Y0
@@ -64794,7 +66224,7 @@ skip10:
 	VPANDN  Y7, Y8, Y7
 	VMOVDQU Y7, Y7
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -64815,10 +66245,10 @@ skip11:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x04
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -64837,9 +66267,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none18:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -64883,14 +66324,14 @@ loop16:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y4
 	VBROADCASTSD (DI), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -64904,13 +66345,13 @@ loop18:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -64921,9 +66362,9 @@ done17:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -64939,9 +66380,9 @@ scaled19:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y4
 	VADDPD       Y4, Y0, Y0
@@ -64952,9 +66393,9 @@ skip20:
 	VBROADCASTSD 24(CX), Y4
 	VADDPD       Y4, Y3, Y3
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -64964,9 +66405,9 @@ skip21:
 	VADDPD  Y4, Y2, Y2
 	VADDPD  Y4, Y3, Y3
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y4, Y4, Y4
 	VCMPPD  $0x12, Y4, Y0, Y4
 	VPANDN  Y0, Y4, Y0
@@ -64984,7 +66425,7 @@ skip22:
 	VPANDN  Y3, Y4, Y3
 	VMOVDQU Y3, Y3
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -64994,9 +66435,9 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -65018,9 +66459,20 @@ ragged14:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none28
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none28:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSD (R8), Y5
@@ -65068,14 +66520,14 @@ loop25:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y4
 	VMASKMOVPS   (CX), Y4, Y4
 	VBROADCASTSD (R8), Y5
@@ -65090,13 +66542,13 @@ loop27:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -65107,9 +66559,9 @@ done26:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y5
@@ -65129,9 +66581,9 @@ scaled28:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y4
 	VADDPD       Y4, Y0, Y0
@@ -65142,9 +66594,9 @@ skip29:
 	VBROADCASTSD 24(CX), Y4
 	VADDPD       Y4, Y3, Y3
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -65155,9 +66607,9 @@ skip30:
 	VADDPD     Y4, Y2, Y2
 	VADDPD     Y4, Y3, Y3
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y4, Y4, Y4
 	VCMPPD  $0x12, Y4, Y0, Y4
 	VPANDN  Y0, Y4, Y0
@@ -65175,7 +66627,7 @@ skip31:
 	VPANDN  Y3, Y4, Y3
 	VMOVDQU Y3, Y3
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -65189,12 +66641,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -65220,9 +66672,20 @@ wider13:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none40
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none40:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
@@ -65290,14 +66753,14 @@ loop36:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y8
 	VBROADCASTSD (R8), Y9
 	VFMADD231PD  Y8, Y9, Y0
@@ -65317,13 +66780,13 @@ loop38:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -65342,9 +66805,9 @@ done37:
 	VMULPD       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -65372,9 +66835,9 @@ scaled39:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y8
 	VADDPD       Y8, Y0, Y0
@@ -65389,9 +66852,9 @@ skip40:
 	VADDPD       Y8, Y6, Y6
 	VADDPD       Y8, Y7, Y7
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -65407,9 +66870,9 @@ skip41:
 	VADDPD     Y8, Y5, Y5
 	VADDPD     Y8, Y7, Y7
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y8, Y8, Y8
 	VCMPPD  $0x12, Y8, Y0, Y8
 	VPANDN  Y0, Y8, Y0
@@ -65443,7 +66906,7 @@ skip42:
 	VPANDN  Y7, Y8, Y7
 	VMOVDQU Y7, Y7
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -65461,12 +66924,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x04, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -65510,6 +66973,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSD (DI), Y9
@@ -65579,9 +67053,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSD (DI), Y9
@@ -65601,13 +67075,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -65626,9 +67100,9 @@ done5:
 	VMULPD       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y9
@@ -65652,7 +67126,7 @@ scaled7:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -65673,10 +67147,10 @@ skip8:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -65697,9 +67171,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (SI), Y5
@@ -65744,14 +67229,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y4
 	VBROADCASTSD (SI), Y5
@@ -65766,13 +67251,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -65783,9 +67268,9 @@ done14:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y5
@@ -65801,7 +67286,7 @@ scaled16:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -65811,9 +67296,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y3, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -65837,9 +67322,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -65888,14 +67384,14 @@ loop19:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y4
 	VMASKMOVPS   (CX)(R11*1), Y4, Y4
@@ -65911,13 +67407,13 @@ loop21:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSD 80(AX), Y4
 	VMULPD       Y4, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -65928,9 +67424,9 @@ done20:
 	VMULPD       Y4, Y3, Y3
 	VMOVDQU      Y3, Y3
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSD 88(AX), Y4
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y5
@@ -65950,7 +67446,7 @@ scaled22:
 	VFMADD231PD  Y5, Y4, Y3
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y4
 	VMASKMOVPS Y0, Y4, (CX)
@@ -65964,12 +67460,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y3, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -65997,9 +67493,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSD (DI), Y9
@@ -66068,14 +67575,14 @@ loop27:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y8
 	VBROADCASTSD (DI), Y9
@@ -66096,13 +67603,13 @@ loop29:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSD 80(AX), Y8
 	VMULPD       Y8, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -66121,9 +67628,9 @@ done28:
 	VMULPD       Y8, Y7, Y7
 	VMOVDQU      Y7, Y7
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSD 88(AX), Y8
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y9
@@ -66151,7 +67658,7 @@ scaled30:
 	VFMADD231PD  Y9, Y8, Y7
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -66169,12 +67676,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y7, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x04, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -66221,6 +67728,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y10
 	VBROADCASTSD (R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
@@ -66301,9 +67819,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y10
 	VBROADCASTSD (R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
@@ -66325,13 +67843,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -66354,9 +67872,9 @@ done5:
 	VMULPD       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y11
@@ -66385,9 +67903,9 @@ scaled7:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Y10
 	VADDPD       Y10, Y0, Y0
@@ -66405,9 +67923,9 @@ skip8:
 	VADDPD       Y10, Y8, Y8
 	VADDPD       Y10, Y9, Y9
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -66424,9 +67942,9 @@ skip9:
 	VADDPD  Y10, Y7, Y7
 	VADDPD  Y10, Y9, Y9
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y10, Y10, Y10
 	VCMPPD  $0x12, Y10, Y0, Y10
 	VPANDN  Y0, Y10, Y0
@@ -66468,7 +67986,7 @@ skip10:
 	VPANDN  Y9, Y10, Y9
 	VMOVDQU Y9, Y9
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -66492,10 +68010,10 @@ skip11:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x04
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -66517,9 +68035,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none18:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -66571,14 +68100,14 @@ loop16:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y5
 	VBROADCASTSD (DI), Y6
 	VFMADD231PD  Y5, Y6, Y0
@@ -66594,13 +68123,13 @@ loop18:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -66613,9 +68142,9 @@ done17:
 	VMULPD       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -66634,9 +68163,9 @@ scaled19:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y5
 	VADDPD       Y5, Y0, Y0
@@ -66649,9 +68178,9 @@ skip20:
 	VBROADCASTSD 32(CX), Y5
 	VADDPD       Y5, Y4, Y4
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -66662,9 +68191,9 @@ skip21:
 	VADDPD  Y5, Y3, Y3
 	VADDPD  Y5, Y4, Y4
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y5, Y5, Y5
 	VCMPPD  $0x12, Y5, Y0, Y5
 	VPANDN  Y0, Y5, Y0
@@ -66686,7 +68215,7 @@ skip22:
 	VPANDN  Y4, Y5, Y4
 	VMOVDQU Y4, Y4
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -66698,9 +68227,9 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -66725,9 +68254,20 @@ ragged14:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none28
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none28:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSD (R8), Y6
@@ -66783,14 +68323,14 @@ loop25:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y5
 	VMASKMOVPS   (CX), Y5, Y5
 	VBROADCASTSD (R8), Y6
@@ -66807,13 +68347,13 @@ loop27:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -66826,9 +68366,9 @@ done26:
 	VMULPD       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y6
@@ -66852,9 +68392,9 @@ scaled28:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y5
 	VADDPD       Y5, Y0, Y0
@@ -66867,9 +68407,9 @@ skip29:
 	VBROADCASTSD 32(CX), Y5
 	VADDPD       Y5, Y4, Y4
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -66881,9 +68421,9 @@ skip30:
 	VADDPD     Y5, Y3, Y3
 	VADDPD     Y5, Y4, Y4
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y5, Y5, Y5
 	VCMPPD  $0x12, Y5, Y0, Y5
 	VPANDN  Y0, Y5, Y0
@@ -66905,7 +68445,7 @@ skip31:
 	VPANDN  Y4, Y5, Y4
 	VMOVDQU Y4, Y4
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -66922,12 +68462,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -66957,9 +68497,20 @@ wider13:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none40
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none40:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSD (R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
@@ -67039,14 +68590,14 @@ loop36:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y10
 	VBROADCASTSD (R8), Y11
 	VFMADD231PD  Y10, Y11, Y0
@@ -67069,13 +68620,13 @@ loop38:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -67098,9 +68649,9 @@ done37:
 	VMULPD       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -67134,9 +68685,9 @@ scaled39:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y10
 	VADDPD       Y10, Y0, Y0
@@ -67154,9 +68705,9 @@ skip40:
 	VADDPD       Y10, Y8, Y8
 	VADDPD       Y10, Y9, Y9
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -67174,9 +68725,9 @@ skip41:
 	VADDPD     Y10, Y7, Y7
 	VADDPD     Y10, Y9, Y9
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y10, Y10, Y10
 	VCMPPD  $0x12, Y10, Y0, Y10
 	VPANDN  Y0, Y10, Y0
@@ -67218,7 +68769,7 @@ skip42:
 	VPANDN  Y9, Y10, Y9
 	VMOVDQU Y9, Y9
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -67240,12 +68791,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x04, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -67293,6 +68844,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSD (DI), Y11
@@ -67374,9 +68936,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSD (DI), Y11
@@ -67399,13 +68961,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -67428,9 +68990,9 @@ done5:
 	VMULPD       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y11
@@ -67459,7 +69021,7 @@ scaled7:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -67483,10 +69045,10 @@ skip8:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -67510,9 +69072,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSD (SI), Y6
@@ -67565,14 +69138,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y5
 	VBROADCASTSD (SI), Y6
@@ -67589,13 +69162,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -67608,9 +69181,9 @@ done14:
 	VMULPD       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y6
@@ -67629,7 +69202,7 @@ scaled16:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -67641,9 +69214,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y4, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -67670,9 +69243,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -67729,14 +69313,14 @@ loop19:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y5
 	VMASKMOVPS   (CX)(R11*1), Y5, Y5
@@ -67754,13 +69338,13 @@ loop21:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSD 80(AX), Y5
 	VMULPD       Y5, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -67773,9 +69357,9 @@ done20:
 	VMULPD       Y5, Y4, Y4
 	VMOVDQU      Y4, Y4
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSD 88(AX), Y5
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y6
@@ -67799,7 +69383,7 @@ scaled22:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y5
 	VMASKMOVPS Y0, Y5, (CX)
@@ -67816,12 +69400,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y4, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -67853,9 +69437,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSD (DI), Y11
@@ -67936,14 +69531,14 @@ loop27:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y10
 	VBROADCASTSD (DI), Y11
@@ -67967,13 +69562,13 @@ loop29:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSD 80(AX), Y10
 	VMULPD       Y10, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -67996,9 +69591,9 @@ done28:
 	VMULPD       Y10, Y9, Y9
 	VMOVDQU      Y9, Y9
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSD 88(AX), Y10
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y11
@@ -68032,7 +69627,7 @@ scaled30:
 	VFMADD231PD  Y11, Y10, Y9
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -68054,12 +69649,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y9, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x04, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -68110,6 +69705,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
 	VMOVDQU      (R10), Y12
 	VBROADCASTSD (R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -68202,9 +69808,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU      (R10), Y12
 	VBROADCASTSD (R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -68229,13 +69835,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -68262,9 +69868,9 @@ done5:
 	VMULPD       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, R8
 	VMOVDQU      (R8), Y13
@@ -68298,9 +69904,9 @@ scaled7:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Y12
 	VADDPD       Y12, Y0, Y0
@@ -68321,9 +69927,9 @@ skip8:
 	VADDPD       Y12, Y10, Y10
 	VADDPD       Y12, Y11, Y11
 
-skip9:
+skip10:
 	CMPQ    104(AX), $0x00
-	JE      skip10
+	JE      skip11
 	MOVQ    DX, R8
 	SUBQ    16(AX), R8
 	ADDQ    104(AX), R8
@@ -68342,9 +69948,9 @@ skip9:
 	VADDPD  Y12, Y9, Y9
 	VADDPD  Y12, Y11, Y11
 
-skip10:
+skip11:
 	CMPQ    112(AX), $0x00
-	JE      skip11
+	JE      skip12
 	VXORPS  Y12, Y12, Y12
 	VCMPPD  $0x12, Y12, Y0, Y12
 	VPANDN  Y0, Y12, Y0
@@ -68394,7 +70000,7 @@ skip10:
 	VPANDN  Y11, Y12, Y11
 	VMOVDQU Y11, Y11
 
-skip11:
+skip12:
 	MOVQ    DX, R8
 	VMOVDQU Y0, (R8)
 	VMOVDQU Y1, 32(R8)
@@ -68421,10 +70027,10 @@ skip11:
 
 done1:
 	ADDQ       $0x08, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x04
-	JG         wider13
-	JL         ragged14
+	JG         wider14
+	JL         ragged15
 	MOVQ       DX, DI
 	PREFETCHT0 31(DI)
 	VXORPS     Y0, Y0, Y0
@@ -68449,9 +70055,20 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none18:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -68511,14 +70128,14 @@ loop16:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVDQU      (CX), Y6
 	VBROADCASTSD (DI), Y7
 	VFMADD231PD  Y6, Y7, Y0
@@ -68536,13 +70153,13 @@ loop18:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -68557,9 +70174,9 @@ done17:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -68581,9 +70198,9 @@ scaled19:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y6
 	VADDPD       Y6, Y0, Y0
@@ -68598,9 +70215,9 @@ skip20:
 	VBROADCASTSD 40(CX), Y6
 	VADDPD       Y6, Y5, Y5
 
-skip21:
+skip23:
 	CMPQ    104(AX), $0x00
-	JE      skip22
+	JE      skip24
 	MOVQ    DX, CX
 	SUBQ    16(AX), CX
 	ADDQ    104(AX), CX
@@ -68612,9 +70229,9 @@ skip21:
 	VADDPD  Y6, Y4, Y4
 	VADDPD  Y6, Y5, Y5
 
-skip22:
+skip24:
 	CMPQ    112(AX), $0x00
-	JE      skip23
+	JE      skip25
 	VXORPS  Y6, Y6, Y6
 	VCMPPD  $0x12, Y6, Y0, Y6
 	VPANDN  Y0, Y6, Y0
@@ -68640,7 +70257,7 @@ skip22:
 	VPANDN  Y5, Y6, Y5
 	VMOVDQU Y5, Y5
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -68654,9 +70271,9 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-ragged14:
+ragged15:
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -68684,9 +70301,20 @@ ragged14:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done24
+	JL         done26
 
-loop25:
+loop27:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none28
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none28:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSD (R8), Y7
@@ -68750,14 +70378,14 @@ loop25:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop25
+	JGE          loop27
 
-done24:
+done26:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done26
+	JL   done29
 
-loop27:
+loop30:
 	VMOVDQU      (DI), Y6
 	VMASKMOVPS   (CX), Y6, Y6
 	VBROADCASTSD (R8), Y7
@@ -68776,13 +70404,13 @@ loop27:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled28
+	JE           scaled31
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -68797,9 +70425,9 @@ done26:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled28:
+scaled31:
 	CMPQ         88(AX), $0x00
-	JE           skip29
+	JE           skip32
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (DI), Y7
@@ -68827,9 +70455,9 @@ scaled28:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip29:
+skip32:
 	CMPQ         96(AX), $0x00
-	JE           skip30
+	JE           skip33
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y6
 	VADDPD       Y6, Y0, Y0
@@ -68844,9 +70472,9 @@ skip29:
 	VBROADCASTSD 40(CX), Y6
 	VADDPD       Y6, Y5, Y5
 
-skip30:
+skip33:
 	CMPQ       104(AX), $0x00
-	JE         skip31
+	JE         skip34
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -68859,9 +70487,9 @@ skip30:
 	VADDPD     Y6, Y4, Y4
 	VADDPD     Y6, Y5, Y5
 
-skip31:
+skip34:
 	CMPQ    112(AX), $0x00
-	JE      skip32
+	JE      skip35
 	VXORPS  Y6, Y6, Y6
 	VCMPPD  $0x12, Y6, Y0, Y6
 	VPANDN  Y0, Y6, Y0
@@ -68887,7 +70515,7 @@ skip31:
 	VPANDN  Y5, Y6, Y5
 	VMOVDQU Y5, Y5
 
-skip32:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    (DI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -68907,12 +70535,12 @@ skip32:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider13:
+wider14:
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JG         wider33
+	JG         wider36
 	LEAQ       constant827<>+32(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -68946,9 +70574,20 @@ wider13:
 	ADDQ       BX, R9
 	MOVQ       72(AX), R10
 	SUBQ       $0x04, R10
-	JL         done35
+	JL         done38
 
-loop36:
+loop39:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none40
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none40:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSD (R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -69040,14 +70679,14 @@ loop36:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R10
-	JGE          loop36
+	JGE          loop39
 
-done35:
+done38:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done37
+	JL   done41
 
-loop38:
+loop42:
 	VMOVDQU      (CX), Y12
 	VBROADCASTSD (R8), Y13
 	VFMADD231PD  Y12, Y13, Y0
@@ -69073,13 +70712,13 @@ loop38:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R10
-	JGE          loop38
+	JGE          loop42
 
-done37:
+done41:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled39
+	JE           scaled43
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -69106,9 +70745,9 @@ done37:
 	VMULPD       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled39:
+scaled43:
 	CMPQ         88(AX), $0x00
-	JE           skip40
+	JE           skip44
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -69148,9 +70787,9 @@ scaled39:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-skip40:
+skip44:
 	CMPQ         96(AX), $0x00
-	JE           skip41
+	JE           skip45
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Y12
 	VADDPD       Y12, Y0, Y0
@@ -69171,9 +70810,9 @@ skip40:
 	VADDPD       Y12, Y10, Y10
 	VADDPD       Y12, Y11, Y11
 
-skip41:
+skip45:
 	CMPQ       104(AX), $0x00
-	JE         skip42
+	JE         skip46
 	MOVQ       DX, CX
 	SUBQ       16(AX), CX
 	ADDQ       104(AX), CX
@@ -69193,9 +70832,9 @@ skip41:
 	VADDPD     Y12, Y9, Y9
 	VADDPD     Y12, Y11, Y11
 
-skip42:
+skip46:
 	CMPQ    112(AX), $0x00
-	JE      skip43
+	JE      skip47
 	VXORPS  Y12, Y12, Y12
 	VCMPPD  $0x12, Y12, Y0, Y12
 	VPANDN  Y0, Y12, Y0
@@ -69245,7 +70884,7 @@ skip42:
 	VPANDN  Y11, Y12, Y11
 	VMOVDQU Y11, Y11
 
-skip43:
+skip47:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (DI), Y0
@@ -69271,12 +70910,12 @@ skip43:
 	VMOVDQU    (DI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done12
+	JMP        done13
 
-wider33:
+wider36:
 	SUBQ $0x04, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -69328,6 +70967,17 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSD (DI), Y13
@@ -69421,9 +71071,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSD (DI), Y13
@@ -69449,13 +71099,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -69482,9 +71132,9 @@ done5:
 	VMULPD       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, DI
 	VMOVDQU      (DI), Y13
@@ -69518,7 +71168,7 @@ scaled7:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ    DX, DI
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)
@@ -69545,10 +71195,10 @@ skip8:
 
 done1:
 	ADDQ       $0x08, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x04
-	JG         wider10
-	JL         ragged11
+	JG         wider11
+	JL         ragged12
 	MOVQ       DX, SI
 	PREFETCHT0 31(SI)
 	VXORPS     Y0, Y0, Y0
@@ -69575,9 +71225,20 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (SI), Y7
@@ -69638,14 +71299,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVDQU      (CX)(R10*1), Y6
 	VBROADCASTSD (SI), Y7
@@ -69664,13 +71325,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -69685,9 +71346,9 @@ done14:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y7
@@ -69709,7 +71370,7 @@ scaled16:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVDQU Y0, (CX)
 	ADDQ    48(AX), CX
@@ -69723,9 +71384,9 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVDQU Y5, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-ragged11:
+ragged12:
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -69755,9 +71416,20 @@ ragged11:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done18
+	JL         done20
 
-loop19:
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -69822,14 +71494,14 @@ loop19:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop19
+	JGE          loop21
 
-done18:
+done20:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done20
+	JL   done23
 
-loop21:
+loop24:
 	MOVQ         (R10), R11
 	VMOVDQU      (SI), Y6
 	VMASKMOVPS   (CX)(R11*1), Y6, Y6
@@ -69849,13 +71521,13 @@ loop21:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop21
+	JGE          loop24
 
-done20:
+done23:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled22
+	JE           scaled25
 	VBROADCASTSD 80(AX), Y6
 	VMULPD       Y6, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -69870,9 +71542,9 @@ done20:
 	VMULPD       Y6, Y5, Y5
 	VMOVDQU      Y5, Y5
 
-scaled22:
+scaled25:
 	CMPQ         88(AX), $0x00
-	JE           skip23
+	JE           skip26
 	VBROADCASTSD 88(AX), Y6
 	MOVQ         DX, CX
 	VMOVDQU      (SI), Y7
@@ -69900,7 +71572,7 @@ scaled22:
 	VFMADD231PD  Y7, Y6, Y5
 	ADDQ         48(AX), CX
 
-skip23:
+skip26:
 	MOVQ       DX, CX
 	VMOVDQU    (SI), Y6
 	VMASKMOVPS Y0, Y6, (CX)
@@ -69920,12 +71592,12 @@ skip23:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y5, Y0, (CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider10:
+wider11:
 	SUBQ       $0x04, SI
 	CMPQ       SI, $0x04
-	JG         wider24
+	JG         wider27
 	LEAQ       constant827<>+32(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -69961,9 +71633,20 @@ wider10:
 	MOVQ       72(AX), R9
 	MOVQ       56(AX), R10
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done29
 
-loop27:
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSD (DI), Y13
@@ -70056,14 +71739,14 @@ loop27:
 	ADDQ         $0x20, R8
 	ADDQ         $0x20, R10
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop30
 
-done26:
+done29:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done32
 
-loop29:
+loop33:
 	MOVQ         (R10), R11
 	VMOVDQU      (CX)(R11*1), Y12
 	VBROADCASTSD (DI), Y13
@@ -70090,13 +71773,13 @@ loop29:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop33
 
-done28:
+done32:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled34
 	VBROADCASTSD 80(AX), Y12
 	VMULPD       Y12, Y0, Y0
 	VMOVDQU      Y0, Y0
@@ -70123,9 +71806,9 @@ done28:
 	VMULPD       Y12, Y11, Y11
 	VMOVDQU      Y11, Y11
 
-scaled30:
+scaled34:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip35
 	VBROADCASTSD 88(AX), Y12
 	MOVQ         DX, CX
 	VMOVDQU      (CX), Y13
@@ -70165,7 +71848,7 @@ scaled30:
 	VFMADD231PD  Y13, Y12, Y11
 	ADDQ         48(AX), CX
 
-skip31:
+skip35:
 	MOVQ       DX, CX
 	VMOVDQU    Y0, (CX)
 	VMOVDQU    (SI), Y0
@@ -70191,12 +71874,12 @@ skip31:
 	VMOVDQU    (SI), Y0
 	VMASKMOVPS Y11, Y0, 32(CX)
 	ADDQ       48(AX), CX
-	JMP        done9
+	JMP        done10
 
-wider24:
+wider27:
 	SUBQ $0x04, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 

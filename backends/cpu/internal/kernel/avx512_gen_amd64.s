@@ -31886,6 +31886,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	VMOVDQU64    (R8), Z4
 	VBROADCASTSS (DI), Z5
 	VPMULLD      Z4, Z5, Z4
@@ -31965,9 +31977,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R8), Z4
 	VBROADCASTSS (DI), Z5
 	VPMULLD      Z4, Z5, Z4
@@ -31988,13 +32000,13 @@ loop6:
 	ADDQ         BX, R8
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z4
 	VPMULLD      Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -32005,9 +32017,9 @@ done5:
 	VPMULLD      Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -32024,7 +32036,7 @@ scaled7:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -32038,9 +32050,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -32054,9 +32066,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none15
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none15:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VPMULLD      Z1, Z2, Z1
@@ -32079,14 +32103,14 @@ loop13:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VPMULLD      Z1, Z2, Z1
@@ -32094,20 +32118,20 @@ loop15:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z1
 	VPMULLD      Z1, Z0, Z0
 	VMOVDQU64    Z0, Z0
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
@@ -32115,16 +32139,16 @@ scaled16:
 	VPADDD       Z1, Z0, Z0
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -32140,9 +32164,21 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none24
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none24:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSS (SI), Z3
 	VPMULLD      Z2, Z3, Z2
@@ -32177,14 +32213,14 @@ loop21:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSS (SI), Z3
 	VPMULLD      Z2, Z3, Z2
@@ -32195,22 +32231,22 @@ loop23:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z2
 	VPMULLD      Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VPMULLD      Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -32221,17 +32257,17 @@ scaled24:
 	VPADDD       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -32249,9 +32285,21 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none33
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none33:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSS (SI), Z4
 	VPMULLD      Z3, Z4, Z3
@@ -32298,14 +32346,14 @@ loop29:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSS (SI), Z4
 	VPMULLD      Z3, Z4, Z3
@@ -32319,13 +32367,13 @@ loop31:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z3
 	VPMULLD      Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -32334,9 +32382,9 @@ done30:
 	VPMULLD      Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -32350,18 +32398,18 @@ scaled32:
 	VPADDD       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -32381,9 +32429,21 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none42
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none42:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (SI), Z5
 	VPMULLD      Z4, Z5, Z4
@@ -32458,14 +32518,14 @@ loop37:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (SI), Z5
 	VPMULLD      Z4, Z5, Z4
@@ -32486,13 +32546,13 @@ loop39:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z4
 	VPMULLD      Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -32503,9 +32563,9 @@ done38:
 	VPMULLD      Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -32522,19 +32582,19 @@ scaled40:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVDQU64 Z2, 128(CX)
 	VMOVUPS   Z3, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -32577,6 +32637,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none5
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none5:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -32689,9 +32761,9 @@ loop4:
 done3:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -32721,13 +32793,13 @@ loop6:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, SI
 	CMPQ         80(AX), SI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z8
 	VPMULLD      Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -32746,9 +32818,9 @@ done5:
 	VPMULLD      Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z9
@@ -32777,7 +32849,7 @@ scaled7:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), SI
 
-skip8:
+skip9:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -32796,9 +32868,9 @@ skip8:
 done1:
 	ADDQ $+128, BX
 	SUBQ $0x40, BX
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, SI
 	PREFETCHT0 255(SI)
 	PREFETCHT0 191(SI)
@@ -32814,9 +32886,21 @@ loop10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none14
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none14:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSS (SI), Z5
@@ -32876,14 +32960,14 @@ loop12:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSS (SI), Z5
@@ -32901,13 +32985,13 @@ loop14:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, SI
 	CMPQ         80(AX), SI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSS 80(AX), Z4
 	VPMULLD      Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -32918,9 +33002,9 @@ done13:
 	VPMULLD      Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z5
@@ -32937,7 +33021,7 @@ scaled15:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), SI
 
-skip16:
+skip18:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -32947,13 +33031,13 @@ skip16:
 	ADDQ      40(AX), CX
 	ADDQ      $+256, DX
 	SUBQ      $0x40, BX
-	JGE       loop10
+	JGE       loop11
 
-done9:
+done10:
 	ADDQ       $0x40, BX
-	JZ         done17
+	JZ         done19
 	CMPQ       BX, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -32968,9 +33052,21 @@ done9:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none24
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none24:
 	MOVQ         (DI), R8
 	VMOVUPS.Z    (CX)(R8*1), K1, Z1
 	VBROADCASTSS (BX), Z2
@@ -32994,14 +33090,14 @@ loop21:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (DI), R8
 	VMOVUPS.Z    (CX)(R8*1), K1, Z1
 	VBROADCASTSS (BX), Z2
@@ -33010,20 +33106,20 @@ loop23:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, SI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z1
 	VPMULLD      Z1, Z0, Z0
 	VMOVDQU64    Z0, Z0
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
@@ -33031,16 +33127,16 @@ scaled24:
 	VPADDD       Z1, Z0, Z0
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-wider18:
+wider20:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -33057,9 +33153,21 @@ wider18:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none33
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none33:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z2
 	VBROADCASTSS (BX), Z3
@@ -33095,14 +33203,14 @@ loop29:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z2
 	VBROADCASTSS (BX), Z3
@@ -33114,22 +33222,22 @@ loop31:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, SI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z2
 	VPMULLD      Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VPMULLD      Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -33140,17 +33248,17 @@ scaled32:
 	VPADDD       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider26:
+wider29:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -33169,9 +33277,21 @@ wider26:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none42
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none42:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z3
 	VBROADCASTSS (BX), Z4
@@ -33219,14 +33339,14 @@ loop37:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z3
 	VBROADCASTSS (BX), Z4
@@ -33241,13 +33361,13 @@ loop39:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, SI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z3
 	VPMULLD      Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -33256,9 +33376,9 @@ done38:
 	VPMULLD      Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -33272,18 +33392,18 @@ scaled40:
 	VPADDD       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider34:
+wider38:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
-	JG         wider42
+	JG         wider47
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -33304,9 +33424,21 @@ wider34:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done44
+	JL         done49
 
-loop45:
+loop50:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none51
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none51:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z4
 	VBROADCASTSS (BX), Z5
@@ -33366,14 +33498,14 @@ loop45:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop45
+	JGE          loop50
 
-done44:
+done49:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done46
+	JL   done52
 
-loop47:
+loop53:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z4
 	VBROADCASTSS (BX), Z5
@@ -33391,13 +33523,13 @@ loop47:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop47
+	JGE          loop53
 
-done46:
+done52:
 	ADDQ         $0x01, SI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled48
+	JE           scaled54
 	VBROADCASTSS 80(AX), Z4
 	VPMULLD      Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -33408,9 +33540,9 @@ done46:
 	VPMULLD      Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled48:
+scaled54:
 	CMPQ         88(AX), $0x00
-	JE           skip49
+	JE           skip55
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -33427,19 +33559,19 @@ scaled48:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-skip49:
+skip55:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVDQU64 Z2, 128(CX)
 	VMOVUPS   Z3, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider42:
+wider47:
 	SUBQ $0x10, BX
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -33482,6 +33614,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	VMOVDQU64    (R9), Z8
 	VBROADCASTSS (R8), Z9
 	VPMULLD      Z8, Z9, Z10
@@ -33597,9 +33741,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R9), Z8
 	VBROADCASTSS (R8), Z9
 	VPMULLD      Z8, Z9, Z10
@@ -33629,13 +33773,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z8
 	VPMULLD      Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -33654,9 +33798,9 @@ done5:
 	VPMULLD      Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -33686,7 +33830,7 @@ scaled7:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -33705,9 +33849,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -33724,9 +33868,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VPMULLD      Z2, Z3, Z3
@@ -33761,14 +33917,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VPMULLD      Z2, Z3, Z3
@@ -33779,22 +33935,22 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z2
 	VPMULLD      Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VPMULLD      Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -33806,18 +33962,18 @@ scaled16:
 	VPADDD       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
 	VMOVUPS Z1, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -33838,9 +33994,21 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (DI), Z5
 	VPMULLD      Z4, Z5, Z6
@@ -33895,14 +34063,14 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (DI), Z5
 	VPMULLD      Z4, Z5, Z6
@@ -33918,13 +34086,13 @@ loop23:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z4
 	VPMULLD      Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -33935,9 +34103,9 @@ done22:
 	VPMULLD      Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -33955,7 +34123,7 @@ scaled24:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -33963,12 +34131,12 @@ skip25:
 	VMOVDQU64 Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -33993,9 +34161,21 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VPMULLD      Z6, Z7, Z8
@@ -34070,14 +34250,14 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VPMULLD      Z6, Z7, Z8
@@ -34098,13 +34278,13 @@ loop31:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z6
 	VPMULLD      Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -34119,9 +34299,9 @@ done30:
 	VPMULLD      Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -34145,7 +34325,7 @@ scaled32:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -34155,12 +34335,12 @@ skip33:
 	VMOVDQU64 Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -34189,9 +34369,21 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VPMULLD      Z8, Z9, Z10
@@ -34302,14 +34494,14 @@ loop37:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VPMULLD      Z8, Z9, Z10
@@ -34339,13 +34531,13 @@ loop39:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z8
 	VPMULLD      Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -34364,9 +34556,9 @@ done38:
 	VPMULLD      Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -34396,7 +34588,7 @@ scaled40:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -34408,12 +34600,12 @@ skip41:
 	VMOVDQU64 Z6, 128(CX)
 	VMOVUPS   Z7, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -34457,6 +34649,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSS (DI), Z9
@@ -34557,9 +34761,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSS (DI), Z9
@@ -34586,13 +34790,13 @@ loop6:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z8
 	VPMULLD      Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -34611,9 +34815,9 @@ done5:
 	VPMULLD      Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z9
@@ -34643,7 +34847,7 @@ scaled7:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -34662,9 +34866,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -34682,9 +34886,21 @@ done1:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z2
 	VBROADCASTSS (SI), Z3
@@ -34720,14 +34936,14 @@ loop13:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z2
 	VBROADCASTSS (SI), Z3
@@ -34739,22 +34955,22 @@ loop15:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z2
 	VPMULLD      Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VPMULLD      Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -34766,18 +34982,18 @@ scaled16:
 	VPADDD       Z2, Z1, Z1
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
 	VMOVUPS Z1, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -34799,9 +35015,21 @@ wider10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSS (SI), Z5
@@ -34857,14 +35085,14 @@ loop21:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSS (SI), Z5
@@ -34881,13 +35109,13 @@ loop23:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z4
 	VPMULLD      Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -34898,9 +35126,9 @@ done22:
 	VPMULLD      Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -34918,7 +35146,7 @@ scaled24:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -34926,12 +35154,12 @@ skip25:
 	VMOVDQU64 Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -34957,9 +35185,21 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSS (SI), Z7
@@ -35035,14 +35275,14 @@ loop29:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSS (SI), Z7
@@ -35064,13 +35304,13 @@ loop31:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z6
 	VPMULLD      Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -35085,9 +35325,9 @@ done30:
 	VPMULLD      Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -35111,7 +35351,7 @@ scaled32:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -35121,12 +35361,12 @@ skip33:
 	VMOVDQU64 Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -35156,9 +35396,21 @@ wider26:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -35254,14 +35506,14 @@ loop37:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -35288,13 +35540,13 @@ loop39:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z8
 	VPMULLD      Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -35313,9 +35565,9 @@ done38:
 	VPMULLD      Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -35345,7 +35597,7 @@ scaled40:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -35357,12 +35609,12 @@ skip41:
 	VMOVDQU64 Z6, 128(CX)
 	VMOVUPS   Z7, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -35414,6 +35666,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	VMOVDQU64    (R9), Z12
 	VBROADCASTSS (R8), Z13
 	VPMULLD      Z12, Z13, Z14
@@ -35565,9 +35829,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R9), Z12
 	VBROADCASTSS (R8), Z13
 	VPMULLD      Z12, Z13, Z14
@@ -35606,13 +35870,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z12
 	VPMULLD      Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -35639,9 +35903,9 @@ done5:
 	VPMULLD      Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z13
@@ -35684,7 +35948,7 @@ scaled7:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -35708,9 +35972,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -35730,9 +35994,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS (DI), Z4
 	VPMULLD      Z3, Z4, Z4
@@ -35779,14 +36055,14 @@ loop13:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS (DI), Z4
 	VPMULLD      Z3, Z4, Z4
@@ -35800,13 +36076,13 @@ loop15:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z3
 	VPMULLD      Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -35815,9 +36091,9 @@ done14:
 	VPMULLD      Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -35833,7 +36109,7 @@ scaled16:
 	VPADDD       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -35841,12 +36117,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z2, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -35872,9 +36148,21 @@ wider10:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VPMULLD      Z6, Z7, Z8
@@ -35949,14 +36237,14 @@ loop21:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VPMULLD      Z6, Z7, Z8
@@ -35977,13 +36265,13 @@ loop23:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z6
 	VPMULLD      Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -35998,9 +36286,9 @@ done22:
 	VPMULLD      Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -36025,7 +36313,7 @@ scaled24:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -36036,12 +36324,12 @@ skip25:
 	VMOVDQU64 Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -36073,9 +36361,21 @@ wider18:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSS (DI), Z10
 	VPMULLD      Z9, Z10, Z11
@@ -36178,14 +36478,14 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSS (DI), Z10
 	VPMULLD      Z9, Z10, Z11
@@ -36213,13 +36513,13 @@ loop31:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z9
 	VPMULLD      Z9, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -36240,9 +36540,9 @@ done30:
 	VPMULLD      Z9, Z8, Z8
 	VMOVDQU64    Z8, Z8
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -36276,7 +36576,7 @@ scaled32:
 	VPADDD       Z9, Z8, Z8
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -36290,12 +36590,12 @@ skip33:
 	VMOVDQU64 Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -36333,9 +36633,21 @@ wider26:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VPMULLD      Z12, Z13, Z14
@@ -36482,14 +36794,14 @@ loop37:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VPMULLD      Z12, Z13, Z14
@@ -36528,13 +36840,13 @@ loop39:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z12
 	VPMULLD      Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -36561,9 +36873,9 @@ done38:
 	VPMULLD      Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -36606,7 +36918,7 @@ scaled40:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -36623,12 +36935,12 @@ skip41:
 	VMOVDQU64 Z10, 128(CX)
 	VMOVUPS   Z11, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -36681,6 +36993,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (DI), Z13
@@ -36817,9 +37141,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (DI), Z13
@@ -36855,13 +37179,13 @@ loop6:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z12
 	VPMULLD      Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -36888,9 +37212,9 @@ done5:
 	VPMULLD      Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z13
@@ -36933,7 +37257,7 @@ scaled7:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -36957,9 +37281,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -36980,9 +37304,21 @@ done1:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z3
 	VBROADCASTSS (SI), Z4
@@ -37030,14 +37366,14 @@ loop13:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z3
 	VBROADCASTSS (SI), Z4
@@ -37052,13 +37388,13 @@ loop15:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z3
 	VPMULLD      Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -37067,9 +37403,9 @@ done14:
 	VPMULLD      Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -37085,7 +37421,7 @@ scaled16:
 	VPADDD       Z3, Z2, Z2
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -37093,12 +37429,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z2, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -37125,9 +37461,21 @@ wider10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSS (SI), Z7
@@ -37203,14 +37551,14 @@ loop21:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSS (SI), Z7
@@ -37232,13 +37580,13 @@ loop23:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z6
 	VPMULLD      Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -37253,9 +37601,9 @@ done22:
 	VPMULLD      Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -37280,7 +37628,7 @@ scaled24:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -37291,12 +37639,12 @@ skip25:
 	VMOVDQU64 Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -37329,9 +37677,21 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z9
 	VBROADCASTSS (SI), Z10
@@ -37435,14 +37795,14 @@ loop29:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z9
 	VBROADCASTSS (SI), Z10
@@ -37471,13 +37831,13 @@ loop31:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z9
 	VPMULLD      Z9, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -37498,9 +37858,9 @@ done30:
 	VPMULLD      Z9, Z8, Z8
 	VMOVDQU64    Z8, Z8
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -37534,7 +37894,7 @@ scaled32:
 	VPADDD       Z9, Z8, Z8
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -37548,12 +37908,12 @@ skip33:
 	VMOVDQU64 Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -37592,9 +37952,21 @@ wider26:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -37726,14 +38098,14 @@ loop37:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -37769,13 +38141,13 @@ loop39:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z12
 	VPMULLD      Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -37802,9 +38174,9 @@ done38:
 	VPMULLD      Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -37847,7 +38219,7 @@ scaled40:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -37864,12 +38236,12 @@ skip41:
 	VMOVDQU64 Z10, 128(CX)
 	VMOVUPS   Z11, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -37932,6 +38304,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z16
 	VBROADCASTSS (R8), Z17
 	VPMULLD      Z16, Z17, Z18
@@ -38120,9 +38504,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z16
 	VBROADCASTSS (R8), Z17
 	VPMULLD      Z16, Z17, Z18
@@ -38171,13 +38555,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z16
 	VPMULLD      Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -38212,9 +38596,9 @@ done5:
 	VPMULLD      Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z17
@@ -38270,7 +38654,7 @@ scaled7:
 	VPADDD       Z16, Z15, Z15
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -38299,9 +38683,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -38325,9 +38709,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (DI), Z5
 	VPMULLD      Z4, Z5, Z5
@@ -38387,14 +38783,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (DI), Z5
 	VPMULLD      Z4, Z5, Z5
@@ -38412,13 +38808,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z4
 	VPMULLD      Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -38429,9 +38825,9 @@ done14:
 	VPMULLD      Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -38451,7 +38847,7 @@ scaled16:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -38461,12 +38857,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z3, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -38498,9 +38894,21 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VPMULLD      Z8, Z9, Z10
@@ -38596,14 +39004,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VPMULLD      Z8, Z9, Z10
@@ -38630,13 +39038,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z8
 	VPMULLD      Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -38655,9 +39063,9 @@ done22:
 	VPMULLD      Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -38689,7 +39097,7 @@ scaled24:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -38703,12 +39111,12 @@ skip25:
 	VMOVDQU64 Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -38748,9 +39156,21 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VPMULLD      Z12, Z13, Z14
@@ -38882,14 +39302,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VPMULLD      Z12, Z13, Z14
@@ -38925,13 +39345,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z12
 	VPMULLD      Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -38958,9 +39378,9 @@ done30:
 	VPMULLD      Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -39004,7 +39424,7 @@ scaled32:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -39022,12 +39442,12 @@ skip33:
 	VMOVDQU64 Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -39075,9 +39495,21 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSS (DI), Z17
 	VPMULLD      Z16, Z17, Z18
@@ -39261,14 +39693,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSS (DI), Z17
 	VPMULLD      Z16, Z17, Z18
@@ -39317,13 +39749,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z16
 	VPMULLD      Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -39358,9 +39790,9 @@ done38:
 	VPMULLD      Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -39416,7 +39848,7 @@ scaled40:
 	VPADDD       Z16, Z15, Z15
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -39438,12 +39870,12 @@ skip41:
 	VMOVDQU64 Z14, 128(CX)
 	VMOVUPS   Z15, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -39507,6 +39939,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z16
 	VBROADCASTSS (DI), Z17
@@ -39680,9 +40124,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z16
 	VBROADCASTSS (DI), Z17
@@ -39728,13 +40172,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z16
 	VPMULLD      Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -39769,9 +40213,9 @@ done5:
 	VPMULLD      Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z17
@@ -39827,7 +40271,7 @@ scaled7:
 	VPADDD       Z16, Z15, Z15
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -39856,9 +40300,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -39884,9 +40328,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z4
 	VBROADCASTSS (SI), Z5
@@ -39947,14 +40403,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z4
 	VBROADCASTSS (SI), Z5
@@ -39973,13 +40429,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z4
 	VPMULLD      Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -39990,9 +40446,9 @@ done14:
 	VPMULLD      Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -40012,7 +40468,7 @@ scaled16:
 	VPADDD       Z4, Z3, Z3
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -40022,12 +40478,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z3, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -40061,9 +40517,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -40160,14 +40628,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -40195,13 +40663,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z8
 	VPMULLD      Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -40220,9 +40688,9 @@ done22:
 	VPMULLD      Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -40254,7 +40722,7 @@ scaled24:
 	VPADDD       Z8, Z7, Z7
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -40268,12 +40736,12 @@ skip25:
 	VMOVDQU64 Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -40315,9 +40783,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -40450,14 +40930,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -40494,13 +40974,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z12
 	VPMULLD      Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -40527,9 +41007,9 @@ done30:
 	VPMULLD      Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -40573,7 +41053,7 @@ scaled32:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -40591,12 +41071,12 @@ skip33:
 	VMOVDQU64 Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -40646,9 +41126,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z16
 	VBROADCASTSS (SI), Z17
@@ -40817,14 +41309,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z16
 	VBROADCASTSS (SI), Z17
@@ -40870,13 +41362,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z16
 	VPMULLD      Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -40911,9 +41403,9 @@ done38:
 	VPMULLD      Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -40969,7 +41461,7 @@ scaled40:
 	VPADDD       Z16, Z15, Z15
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -40991,12 +41483,12 @@ skip41:
 	VMOVDQU64 Z14, 128(CX)
 	VMOVUPS   Z15, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -41068,6 +41560,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z20
 	VBROADCASTSS (R8), Z21
 	VPMULLD      Z20, Z21, Z22
@@ -41292,9 +41796,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z20
 	VBROADCASTSS (R8), Z21
 	VPMULLD      Z20, Z21, Z22
@@ -41352,13 +41856,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z20
 	VPMULLD      Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -41401,9 +41905,9 @@ done5:
 	VPMULLD      Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z21
@@ -41472,7 +41976,7 @@ scaled7:
 	VPADDD       Z20, Z19, Z19
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -41506,9 +42010,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -41535,9 +42039,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSS (DI), Z6
 	VPMULLD      Z5, Z6, Z6
@@ -41609,14 +42125,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSS (DI), Z6
 	VPMULLD      Z5, Z6, Z6
@@ -41637,13 +42153,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z5
 	VPMULLD      Z5, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -41656,9 +42172,9 @@ done14:
 	VPMULLD      Z5, Z4, Z4
 	VMOVDQU64    Z4, Z4
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -41682,7 +42198,7 @@ scaled16:
 	VPADDD       Z5, Z4, Z4
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -41694,12 +42210,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z4, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -41736,9 +42252,21 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSS (DI), Z11
 	VPMULLD      Z10, Z11, Z12
@@ -41854,14 +42382,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSS (DI), Z11
 	VPMULLD      Z10, Z11, Z12
@@ -41893,13 +42421,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z10
 	VPMULLD      Z10, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -41922,9 +42450,9 @@ done22:
 	VPMULLD      Z10, Z9, Z9
 	VMOVDQU64    Z9, Z9
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -41963,7 +42491,7 @@ scaled24:
 	VPADDD       Z10, Z9, Z9
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -41980,12 +42508,12 @@ skip25:
 	VMOVDQU64 Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -42032,9 +42560,21 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSS (DI), Z16
 	VPMULLD      Z15, Z16, Z17
@@ -42194,14 +42734,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSS (DI), Z16
 	VPMULLD      Z15, Z16, Z17
@@ -42244,13 +42784,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z15
 	VPMULLD      Z15, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -42283,9 +42823,9 @@ done30:
 	VPMULLD      Z15, Z14, Z14
 	VMOVDQU64    Z14, Z14
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -42339,7 +42879,7 @@ scaled32:
 	VPADDD       Z15, Z14, Z14
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -42361,12 +42901,12 @@ skip33:
 	VMOVDQU64 Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -42423,9 +42963,21 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSS (DI), Z21
 	VPMULLD      Z20, Z21, Z22
@@ -42645,14 +43197,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSS (DI), Z21
 	VPMULLD      Z20, Z21, Z22
@@ -42710,13 +43262,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z20
 	VPMULLD      Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -42759,9 +43311,9 @@ done38:
 	VPMULLD      Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -42830,7 +43382,7 @@ scaled40:
 	VPADDD       Z20, Z19, Z19
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -42857,12 +43409,12 @@ skip41:
 	VMOVDQU64 Z18, 128(CX)
 	VMOVUPS   Z19, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -42935,6 +43487,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z20
 	VBROADCASTSS (DI), Z21
@@ -43144,9 +43708,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z20
 	VBROADCASTSS (DI), Z21
@@ -43201,13 +43765,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z20
 	VPMULLD      Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -43250,9 +43814,9 @@ done5:
 	VPMULLD      Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z21
@@ -43321,7 +43885,7 @@ scaled7:
 	VPADDD       Z20, Z19, Z19
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -43355,9 +43919,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -43386,9 +43950,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z5
 	VBROADCASTSS (SI), Z6
@@ -43461,14 +44037,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z5
 	VBROADCASTSS (SI), Z6
@@ -43490,13 +44066,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z5
 	VPMULLD      Z5, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -43509,9 +44085,9 @@ done14:
 	VPMULLD      Z5, Z4, Z4
 	VMOVDQU64    Z4, Z4
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -43535,7 +44111,7 @@ scaled16:
 	VPADDD       Z5, Z4, Z4
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -43547,12 +44123,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z4, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -43591,9 +44167,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z10
 	VBROADCASTSS (SI), Z11
@@ -43710,14 +44298,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z10
 	VBROADCASTSS (SI), Z11
@@ -43750,13 +44338,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z10
 	VPMULLD      Z10, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -43779,9 +44367,9 @@ done22:
 	VPMULLD      Z10, Z9, Z9
 	VMOVDQU64    Z9, Z9
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -43820,7 +44408,7 @@ scaled24:
 	VPADDD       Z10, Z9, Z9
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -43837,12 +44425,12 @@ skip25:
 	VMOVDQU64 Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -43891,9 +44479,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z15
 	VBROADCASTSS (SI), Z16
@@ -44054,14 +44654,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z15
 	VBROADCASTSS (SI), Z16
@@ -44105,13 +44705,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z15
 	VPMULLD      Z15, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -44144,9 +44744,9 @@ done30:
 	VPMULLD      Z15, Z14, Z14
 	VMOVDQU64    Z14, Z14
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -44200,7 +44800,7 @@ scaled32:
 	VPADDD       Z15, Z14, Z14
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -44222,12 +44822,12 @@ skip33:
 	VMOVDQU64 Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -44286,9 +44886,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z20
 	VBROADCASTSS (SI), Z21
@@ -44493,14 +45105,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z20
 	VBROADCASTSS (SI), Z21
@@ -44555,13 +45167,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z20
 	VPMULLD      Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -44604,9 +45216,9 @@ done38:
 	VPMULLD      Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -44675,7 +45287,7 @@ scaled40:
 	VPADDD       Z20, Z19, Z19
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -44702,12 +45314,12 @@ skip41:
 	VMOVDQU64 Z18, 128(CX)
 	VMOVUPS   Z19, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -44788,6 +45400,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z24
 	VBROADCASTSS (R8), Z25
 	VPMULLD      Z24, Z25, Z26
@@ -45048,9 +45672,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z24
 	VBROADCASTSS (R8), Z25
 	VPMULLD      Z24, Z25, Z26
@@ -45117,13 +45741,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x0000000000000001, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z24
 	VPMULLD      Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -45174,9 +45798,9 @@ done5:
 	VPMULLD      Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z25
@@ -45258,7 +45882,7 @@ scaled7:
 	VPADDD       Z24, Z23, Z23
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -45297,9 +45921,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done9
+	JZ         done10
 	CMPQ       DI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -45329,9 +45953,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VPMULLD      Z6, Z7, Z7
@@ -45415,14 +46051,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VPMULLD      Z6, Z7, Z7
@@ -45446,13 +46082,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z6
 	VPMULLD      Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -45467,9 +46103,9 @@ done14:
 	VPMULLD      Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -45497,7 +46133,7 @@ scaled16:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -45511,12 +46147,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z5, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -45558,9 +46194,21 @@ wider10:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VPMULLD      Z12, Z13, Z14
@@ -45696,14 +46344,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VPMULLD      Z12, Z13, Z14
@@ -45740,13 +46388,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z12
 	VPMULLD      Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -45773,9 +46421,9 @@ done22:
 	VPMULLD      Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -45821,7 +46469,7 @@ scaled24:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -45841,12 +46489,12 @@ skip25:
 	VMOVDQU64 Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -45900,9 +46548,21 @@ wider18:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSS (DI), Z19
 	VPMULLD      Z18, Z19, Z20
@@ -46090,14 +46750,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSS (DI), Z19
 	VPMULLD      Z18, Z19, Z20
@@ -46147,13 +46807,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z18
 	VPMULLD      Z18, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -46192,9 +46852,9 @@ done30:
 	VPMULLD      Z18, Z17, Z17
 	VMOVDQU64    Z17, Z17
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -46258,7 +46918,7 @@ scaled32:
 	VPADDD       Z18, Z17, Z17
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -46284,12 +46944,12 @@ skip33:
 	VMOVDQU64 Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -46355,9 +47015,21 @@ wider26:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSS (DI), Z25
 	VPMULLD      Z24, Z25, Z26
@@ -46613,14 +47285,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSS (DI), Z25
 	VPMULLD      Z24, Z25, Z26
@@ -46687,13 +47359,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z24
 	VPMULLD      Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -46744,9 +47416,9 @@ done38:
 	VPMULLD      Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -46828,7 +47500,7 @@ scaled40:
 	VPADDD       Z24, Z23, Z23
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -46860,12 +47532,12 @@ skip41:
 	VMOVDQU64 Z22, 128(CX)
 	VMOVUPS   Z23, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, DI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -46947,6 +47619,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z24
 	VBROADCASTSS (DI), Z25
@@ -47192,9 +47876,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z24
 	VBROADCASTSS (DI), Z25
@@ -47258,13 +47942,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x0000000000000001, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z24
 	VPMULLD      Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -47315,9 +47999,9 @@ done5:
 	VPMULLD      Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z25
@@ -47399,7 +48083,7 @@ scaled7:
 	VPADDD       Z24, Z23, Z23
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -47438,9 +48122,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -47472,9 +48156,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z6
 	VBROADCASTSS (SI), Z7
@@ -47559,14 +48255,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z6
 	VBROADCASTSS (SI), Z7
@@ -47591,13 +48287,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z6
 	VPMULLD      Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -47612,9 +48308,9 @@ done14:
 	VPMULLD      Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -47642,7 +48338,7 @@ scaled16:
 	VPADDD       Z6, Z5, Z5
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -47656,12 +48352,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z5, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -47705,9 +48401,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -47844,14 +48552,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -47889,13 +48597,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z12
 	VPMULLD      Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -47922,9 +48630,9 @@ done22:
 	VPMULLD      Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -47970,7 +48678,7 @@ scaled24:
 	VPADDD       Z12, Z11, Z11
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -47990,12 +48698,12 @@ skip25:
 	VMOVDQU64 Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -48051,9 +48759,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z18
 	VBROADCASTSS (SI), Z19
@@ -48242,14 +48962,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z18
 	VBROADCASTSS (SI), Z19
@@ -48300,13 +49020,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z18
 	VPMULLD      Z18, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -48345,9 +49065,9 @@ done30:
 	VPMULLD      Z18, Z17, Z17
 	VMOVDQU64    Z17, Z17
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -48411,7 +49131,7 @@ scaled32:
 	VPADDD       Z18, Z17, Z17
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -48437,12 +49157,12 @@ skip33:
 	VMOVDQU64 Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -48510,9 +49230,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z24
 	VBROADCASTSS (SI), Z25
@@ -48753,14 +49485,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z24
 	VBROADCASTSS (SI), Z25
@@ -48824,13 +49556,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x0000000000000001, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z24
 	VPMULLD      Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -48881,9 +49613,9 @@ done38:
 	VPMULLD      Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -48965,7 +49697,7 @@ scaled40:
 	VPADDD       Z24, Z23, Z23
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -48997,12 +49729,12 @@ skip41:
 	VMOVDQU64 Z22, 128(CX)
 	VMOVUPS   Z23, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -54414,6 +55146,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	VMOVDQU64    (R8), Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -54477,9 +55221,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R8), Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -54496,13 +55240,13 @@ loop6:
 	ADDQ         BX, R8
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -54513,9 +55257,9 @@ done5:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -54528,9 +55272,9 @@ scaled7:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), DI
 	VBROADCASTSS (DI), Z4
 	VADDPS       Z4, Z0, Z0
@@ -54538,9 +55282,9 @@ skip8:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, DI
 	SUBQ      16(AX), DI
 	ADDQ      104(AX), DI
@@ -54553,9 +55297,9 @@ skip9:
 	VMOVDQU64 192(DI), Z4
 	VADDPS    Z4, Z3, Z3
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z4, Z4, Z4
 	VCMPPS    $0x12, Z4, Z0, K1
 	VPMOVM2D  K1, Z4
@@ -54577,7 +55321,7 @@ skip10:
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
 
-skip11:
+skip12:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -54591,9 +55335,9 @@ skip11:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done12
+	JZ         done13
 	CMPQ       SI, $0x10
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54607,9 +55351,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none18
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VFMADD231PS  Z1, Z2, Z0
@@ -54628,75 +55384,75 @@ loop16:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSS (SI), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVDQU64    Z0, Z0
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z1
 	VADDPS       Z1, Z0, Z0
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
 	VMOVUPS.Z (CX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z1, Z1, Z1
 	VCMPPS    $0x12, Z1, Z0, K2
 	VPMOVM2D  K2, Z1
 	VPANDNQ   Z0, Z1, Z0
 	VMOVDQU64 Z0, Z0
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54712,9 +55468,21 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none30
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none30:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -54741,14 +55509,14 @@ loop27:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSS (SI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -54757,22 +55525,22 @@ loop29:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSS 80(AX), Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -54781,17 +55549,17 @@ scaled30:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -54800,9 +55568,9 @@ skip32:
 	VMOVUPS.Z 64(CX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z2, Z2, Z2
 	VCMPPS    $0x12, Z2, Z0, K2
 	VPMOVM2D  K2, Z2
@@ -54814,17 +55582,17 @@ skip33:
 	VPANDNQ   Z1, Z2, Z1
 	VMOVDQU64 Z1, Z1
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54842,9 +55610,21 @@ wider24:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none42
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none42:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -54879,14 +55659,14 @@ loop38:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSS (SI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -54897,13 +55677,13 @@ loop40:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -54912,9 +55692,9 @@ done39:
 	VMULPS       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -54925,18 +55705,18 @@ scaled41:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z3
 	VADDPS       Z3, Z0, Z0
 	VADDPS       Z3, Z1, Z1
 	VADDPS       Z3, Z2, Z2
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -54947,9 +55727,9 @@ skip43:
 	VMOVUPS.Z 128(CX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x12, Z3, Z0, K2
 	VPMOVM2D  K2, Z3
@@ -54966,18 +55746,18 @@ skip44:
 	VPANDNQ   Z2, Z3, Z2
 	VMOVDQU64 Z2, Z2
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -54997,9 +55777,21 @@ wider35:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none54
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none54:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -55058,14 +55850,14 @@ loop49:
 	ADDQ         BX, CX
 	ADDQ         $0x10, SI
 	SUBQ         $0x04, DI
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (SI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -55082,13 +55874,13 @@ loop51:
 	ADDQ         BX, CX
 	ADDQ         $0x04, SI
 	SUBQ         $0x01, DI
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -55099,9 +55891,9 @@ done50:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -55114,9 +55906,9 @@ scaled52:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -55124,9 +55916,9 @@ skip53:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -55139,9 +55931,9 @@ skip54:
 	VMOVUPS.Z 192(CX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z4, Z4, Z4
 	VCMPPS    $0x12, Z4, Z0, K2
 	VPMOVM2D  K2, Z4
@@ -55163,19 +55955,19 @@ skip55:
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVDQU64 Z2, 128(CX)
 	VMOVUPS   Z3, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x10, SI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -55218,6 +56010,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none5
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none5:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -55298,9 +56102,9 @@ loop4:
 done3:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -55322,13 +56126,13 @@ loop6:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, SI
 	CMPQ         80(AX), SI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -55347,9 +56151,9 @@ done5:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z9
@@ -55370,7 +56174,7 @@ scaled7:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), SI
 
-skip8:
+skip9:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -55389,9 +56193,9 @@ skip8:
 done1:
 	ADDQ $+128, BX
 	SUBQ $0x40, BX
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, SI
 	PREFETCHT0 255(SI)
 	PREFETCHT0 191(SI)
@@ -55407,9 +56211,21 @@ loop10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none14
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none14:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSS (SI), Z5
@@ -55453,14 +56269,14 @@ loop12:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSS (SI), Z5
@@ -55474,13 +56290,13 @@ loop14:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, SI
 	CMPQ         80(AX), SI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -55491,9 +56307,9 @@ done13:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z5
@@ -55506,7 +56322,7 @@ scaled15:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), SI
 
-skip16:
+skip18:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -55516,13 +56332,13 @@ skip16:
 	ADDQ      40(AX), CX
 	ADDQ      $+256, DX
 	SUBQ      $0x40, BX
-	JGE       loop10
+	JGE       loop11
 
-done9:
+done10:
 	ADDQ       $0x40, BX
-	JZ         done17
+	JZ         done19
 	CMPQ       BX, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -55537,9 +56353,21 @@ done9:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none24
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none24:
 	MOVQ         (DI), R8
 	VMOVUPS.Z    (CX)(R8*1), K1, Z1
 	VBROADCASTSS (BX), Z2
@@ -55559,14 +56387,14 @@ loop21:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (DI), R8
 	VMOVUPS.Z    (CX)(R8*1), K1, Z1
 	VBROADCASTSS (BX), Z2
@@ -55574,36 +56402,36 @@ loop23:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, SI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z1
 	VMULPS       Z1, Z0, Z0
 	VMOVDQU64    Z0, Z0
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PS  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-wider18:
+wider20:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -55620,9 +56448,21 @@ wider18:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none33
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none33:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z2
 	VBROADCASTSS (BX), Z3
@@ -55650,14 +56490,14 @@ loop29:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z2
 	VBROADCASTSS (BX), Z3
@@ -55667,22 +56507,22 @@ loop31:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, SI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -55691,17 +56531,17 @@ scaled32:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider26:
+wider29:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -55720,9 +56560,21 @@ wider26:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none42
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none42:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z3
 	VBROADCASTSS (BX), Z4
@@ -55758,14 +56610,14 @@ loop37:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z3
 	VBROADCASTSS (BX), Z4
@@ -55777,13 +56629,13 @@ loop39:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, SI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -55792,9 +56644,9 @@ done38:
 	VMULPS       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -55805,18 +56657,18 @@ scaled40:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider34:
+wider38:
 	SUBQ       $0x10, BX
 	CMPQ       BX, $0x10
-	JG         wider42
+	JG         wider47
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*4), BX
@@ -55837,9 +56689,21 @@ wider34:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done44
+	JL         done49
 
-loop45:
+loop50:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none51
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none51:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z4
 	VBROADCASTSS (BX), Z5
@@ -55883,14 +56747,14 @@ loop45:
 	ADDQ         $0x10, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop45
+	JGE          loop50
 
-done44:
+done49:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done46
+	JL   done52
 
-loop47:
+loop53:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z4
 	VBROADCASTSS (BX), Z5
@@ -55904,13 +56768,13 @@ loop47:
 	ADDQ         $0x04, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop47
+	JGE          loop53
 
-done46:
+done52:
 	ADDQ         $0x01, SI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled48
+	JE           scaled54
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -55921,9 +56785,9 @@ done46:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled48:
+scaled54:
 	CMPQ         88(AX), $0x00
-	JE           skip49
+	JE           skip55
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -55936,19 +56800,19 @@ scaled48:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip49:
+skip55:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVDQU64 Z2, 128(CX)
 	VMOVUPS   Z3, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider42:
+wider47:
 	SUBQ $0x10, BX
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -55991,6 +56855,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	VMOVDQU64    (R9), Z8
 	VBROADCASTSS (R8), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -56074,9 +56950,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R9), Z8
 	VBROADCASTSS (R8), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -56098,13 +56974,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -56123,9 +56999,9 @@ done5:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -56147,9 +57023,9 @@ scaled7:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Z8
 	VADDPS       Z8, Z0, Z0
@@ -56162,9 +57038,9 @@ skip8:
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -56181,9 +57057,9 @@ skip9:
 	VADDPS    Z8, Z3, Z3
 	VADDPS    Z8, Z7, Z7
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z8, Z8, Z8
 	VCMPPS    $0x12, Z8, Z0, K1
 	VPMOVM2D  K1, Z8
@@ -56225,7 +57101,7 @@ skip10:
 	VPANDNQ   Z7, Z8, Z7
 	VMOVDQU64 Z7, Z7
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -56244,9 +57120,9 @@ skip11:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x10
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -56263,9 +57139,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -56292,14 +57180,14 @@ loop16:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSS (DI), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -56308,22 +57196,22 @@ loop18:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -56333,18 +57221,18 @@ scaled19:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z2
 	VADDPS       Z2, Z0, Z0
 	VBROADCASTSS 4(CX), Z2
 	VADDPS       Z2, Z1, Z1
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -56352,9 +57240,9 @@ skip21:
 	VADDPS    Z2, Z0, Z0
 	VADDPS    Z2, Z1, Z1
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z2, Z2, Z2
 	VCMPPS    $0x12, Z2, Z0, K2
 	VPMOVM2D  K2, Z2
@@ -56366,18 +57254,18 @@ skip22:
 	VPANDNQ   Z1, Z2, Z1
 	VMOVDQU64 Z1, Z1
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
 	VMOVUPS Z1, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -56398,9 +57286,21 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none30
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none30:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -56439,14 +57339,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -56458,13 +57358,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -56475,9 +57375,9 @@ done28:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -56491,9 +57391,9 @@ scaled30:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -56502,9 +57402,9 @@ skip31:
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -56515,9 +57415,9 @@ skip32:
 	VADDPS    Z4, Z1, Z1
 	VADDPS    Z4, Z3, Z3
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z4, Z4, Z4
 	VCMPPS    $0x12, Z4, Z0, K2
 	VPMOVM2D  K2, Z4
@@ -56539,7 +57439,7 @@ skip33:
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -56547,12 +57447,12 @@ skip34:
 	VMOVDQU64 Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -56577,9 +57477,21 @@ wider24:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -56630,14 +57542,14 @@ loop38:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -56652,13 +57564,13 @@ loop40:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -56673,9 +57585,9 @@ done39:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -56693,9 +57605,9 @@ scaled41:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -56706,9 +57618,9 @@ skip42:
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -56722,9 +57634,9 @@ skip43:
 	VADDPS    Z6, Z2, Z2
 	VADDPS    Z6, Z5, Z5
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z6, Z6, Z6
 	VCMPPS    $0x12, Z6, Z0, K2
 	VPMOVM2D  K2, Z6
@@ -56756,7 +57668,7 @@ skip44:
 	VPANDNQ   Z5, Z6, Z5
 	VMOVDQU64 Z5, Z5
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -56766,12 +57678,12 @@ skip45:
 	VMOVDQU64 Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -56800,9 +57712,21 @@ wider35:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none54
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none54:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -56881,14 +57805,14 @@ loop49:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -56910,13 +57834,13 @@ loop51:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -56935,9 +57859,9 @@ done50:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -56959,9 +57883,9 @@ scaled52:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -56974,9 +57898,9 @@ skip53:
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -56993,9 +57917,9 @@ skip54:
 	VADDPS    Z8, Z3, Z3
 	VADDPS    Z8, Z7, Z7
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z8, Z8, Z8
 	VCMPPS    $0x12, Z8, Z0, K2
 	VPMOVM2D  K2, Z8
@@ -57037,7 +57961,7 @@ skip55:
 	VPANDNQ   Z7, Z8, Z7
 	VMOVDQU64 Z7, Z7
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -57049,12 +57973,12 @@ skip56:
 	VMOVDQU64 Z6, 128(CX)
 	VMOVUPS   Z7, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x10, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -57098,6 +58022,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSS (DI), Z9
@@ -57166,9 +58102,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSS (DI), Z9
@@ -57187,13 +58123,13 @@ loop6:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -57212,9 +58148,9 @@ done5:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z9
@@ -57236,7 +58172,7 @@ scaled7:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -57255,9 +58191,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -57275,9 +58211,21 @@ done1:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z2
 	VBROADCASTSS (SI), Z3
@@ -57305,14 +58253,14 @@ loop13:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z2
 	VBROADCASTSS (SI), Z3
@@ -57322,22 +58270,22 @@ loop15:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z2
 	VMULPS       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPS       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -57347,18 +58295,18 @@ scaled16:
 	VFMADD231PS  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
 	VMOVUPS Z1, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -57380,9 +58328,21 @@ wider10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSS (SI), Z5
@@ -57422,14 +58382,14 @@ loop21:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSS (SI), Z5
@@ -57442,13 +58402,13 @@ loop23:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -57459,9 +58419,9 @@ done22:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -57475,7 +58435,7 @@ scaled24:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -57483,12 +58443,12 @@ skip25:
 	VMOVDQU64 Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -57514,9 +58474,21 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSS (SI), Z7
@@ -57568,14 +58540,14 @@ loop29:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSS (SI), Z7
@@ -57591,13 +58563,13 @@ loop31:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -57612,9 +58584,9 @@ done30:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -57632,7 +58604,7 @@ scaled32:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -57642,12 +58614,12 @@ skip33:
 	VMOVDQU64 Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -57677,9 +58649,21 @@ wider26:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -57743,14 +58727,14 @@ loop37:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -57769,13 +58753,13 @@ loop39:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -57794,9 +58778,9 @@ done38:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -57818,7 +58802,7 @@ scaled40:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -57830,12 +58814,12 @@ skip41:
 	VMOVDQU64 Z6, 128(CX)
 	VMOVUPS   Z7, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -57887,6 +58871,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	VMOVDQU64    (R9), Z12
 	VBROADCASTSS (R8), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -57990,9 +58986,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R9), Z12
 	VBROADCASTSS (R8), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -58019,13 +59015,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -58052,9 +59048,9 @@ done5:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z13
@@ -58085,9 +59081,9 @@ scaled7:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Z12
 	VADDPS       Z12, Z0, Z0
@@ -58105,9 +59101,9 @@ skip8:
 	VADDPS       Z12, Z10, Z10
 	VADDPS       Z12, Z11, Z11
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -58128,9 +59124,9 @@ skip9:
 	VADDPS    Z12, Z7, Z7
 	VADDPS    Z12, Z11, Z11
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z12, Z12, Z12
 	VCMPPS    $0x12, Z12, Z0, K1
 	VPMOVM2D  K1, Z12
@@ -58192,7 +59188,7 @@ skip10:
 	VPANDNQ   Z11, Z12, Z11
 	VMOVDQU64 Z11, Z11
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -58216,9 +59212,9 @@ skip11:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x10
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -58238,9 +59234,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS (DI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -58275,14 +59283,14 @@ loop16:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS (DI), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -58293,13 +59301,13 @@ loop18:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -58308,9 +59316,9 @@ done17:
 	VMULPS       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -58323,9 +59331,9 @@ scaled19:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z3
 	VADDPS       Z3, Z0, Z0
@@ -58334,9 +59342,9 @@ skip20:
 	VBROADCASTSS 8(CX), Z3
 	VADDPS       Z3, Z2, Z2
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -58345,9 +59353,9 @@ skip21:
 	VADDPS    Z3, Z1, Z1
 	VADDPS    Z3, Z2, Z2
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x12, Z3, Z0, K2
 	VPMOVM2D  K2, Z3
@@ -58364,7 +59372,7 @@ skip22:
 	VPANDNQ   Z2, Z3, Z2
 	VMOVDQU64 Z2, Z2
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -58372,12 +59380,12 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVUPS Z2, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -58403,9 +59411,21 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none30
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none30:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -58456,14 +59476,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -58478,13 +59498,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -58499,9 +59519,9 @@ done28:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -58520,9 +59540,9 @@ scaled30:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -58534,9 +59554,9 @@ skip31:
 	VADDPS       Z6, Z4, Z4
 	VADDPS       Z6, Z5, Z5
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -58549,9 +59569,9 @@ skip32:
 	VADDPS    Z6, Z3, Z3
 	VADDPS    Z6, Z5, Z5
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z6, Z6, Z6
 	VCMPPS    $0x12, Z6, Z0, K2
 	VPMOVM2D  K2, Z6
@@ -58583,7 +59603,7 @@ skip33:
 	VPANDNQ   Z5, Z6, Z5
 	VMOVDQU64 Z5, Z5
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -58594,12 +59614,12 @@ skip34:
 	VMOVDQU64 Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -58631,9 +59651,21 @@ wider24:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSS (DI), Z10
 	VFMADD231PS  Z9, Z10, Z0
@@ -58700,14 +59732,14 @@ loop38:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSS (DI), Z10
 	VFMADD231PS  Z9, Z10, Z0
@@ -58726,13 +59758,13 @@ loop40:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z9
 	VMULPS       Z9, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -58753,9 +59785,9 @@ done39:
 	VMULPS       Z9, Z8, Z8
 	VMOVDQU64    Z8, Z8
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSS 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -58780,9 +59812,9 @@ scaled41:
 	VFMADD231PS  Z10, Z9, Z8
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z9
 	VADDPS       Z9, Z0, Z0
@@ -58797,9 +59829,9 @@ skip42:
 	VADDPS       Z9, Z7, Z7
 	VADDPS       Z9, Z8, Z8
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -58816,9 +59848,9 @@ skip43:
 	VADDPS    Z9, Z5, Z5
 	VADDPS    Z9, Z8, Z8
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z9, Z9, Z9
 	VCMPPS    $0x12, Z9, Z0, K2
 	VPMOVM2D  K2, Z9
@@ -58865,7 +59897,7 @@ skip44:
 	VPANDNQ   Z8, Z9, Z8
 	VMOVDQU64 Z8, Z8
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -58879,12 +59911,12 @@ skip45:
 	VMOVDQU64 Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -58922,9 +59954,21 @@ wider35:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none54
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none54:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -59023,14 +60067,14 @@ loop49:
 	ADDQ         SI, CX
 	ADDQ         $0x10, DI
 	SUBQ         $0x04, R8
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -59057,13 +60101,13 @@ loop51:
 	ADDQ         SI, CX
 	ADDQ         $0x04, DI
 	SUBQ         $0x01, R8
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -59090,9 +60134,9 @@ done50:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -59123,9 +60167,9 @@ scaled52:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -59143,9 +60187,9 @@ skip53:
 	VADDPS       Z12, Z10, Z10
 	VADDPS       Z12, Z11, Z11
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -59166,9 +60210,9 @@ skip54:
 	VADDPS    Z12, Z7, Z7
 	VADDPS    Z12, Z11, Z11
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z12, Z12, Z12
 	VCMPPS    $0x12, Z12, Z0, K2
 	VPMOVM2D  K2, Z12
@@ -59230,7 +60274,7 @@ skip55:
 	VPANDNQ   Z11, Z12, Z11
 	VMOVDQU64 Z11, Z11
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -59247,12 +60291,12 @@ skip56:
 	VMOVDQU64 Z10, 128(CX)
 	VMOVUPS   Z11, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x10, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -59305,6 +60349,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (DI), Z13
@@ -59393,9 +60449,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (DI), Z13
@@ -59419,13 +60475,13 @@ loop6:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -59452,9 +60508,9 @@ done5:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z13
@@ -59485,7 +60541,7 @@ scaled7:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -59509,9 +60565,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -59532,9 +60588,21 @@ done1:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z3
 	VBROADCASTSS (SI), Z4
@@ -59570,14 +60638,14 @@ loop13:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z3
 	VBROADCASTSS (SI), Z4
@@ -59589,13 +60657,13 @@ loop15:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z3
 	VMULPS       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -59604,9 +60672,9 @@ done14:
 	VMULPS       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -59619,7 +60687,7 @@ scaled16:
 	VFMADD231PS  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -59627,12 +60695,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z2, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -59659,9 +60727,21 @@ wider10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSS (SI), Z7
@@ -59713,14 +60793,14 @@ loop21:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSS (SI), Z7
@@ -59736,13 +60816,13 @@ loop23:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -59757,9 +60837,9 @@ done22:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -59778,7 +60858,7 @@ scaled24:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -59789,12 +60869,12 @@ skip25:
 	VMOVDQU64 Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -59827,9 +60907,21 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z9
 	VBROADCASTSS (SI), Z10
@@ -59897,14 +60989,14 @@ loop29:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z9
 	VBROADCASTSS (SI), Z10
@@ -59924,13 +61016,13 @@ loop31:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z9
 	VMULPS       Z9, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -59951,9 +61043,9 @@ done30:
 	VMULPS       Z9, Z8, Z8
 	VMOVDQU64    Z8, Z8
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -59978,7 +61070,7 @@ scaled32:
 	VFMADD231PS  Z10, Z9, Z8
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -59992,12 +61084,12 @@ skip33:
 	VMOVDQU64 Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -60036,9 +61128,21 @@ wider26:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -60122,14 +61226,14 @@ loop37:
 	ADDQ         $0x10, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -60153,13 +61257,13 @@ loop39:
 	ADDQ         $0x04, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -60186,9 +61290,9 @@ done38:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -60219,7 +61323,7 @@ scaled40:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -60236,12 +61340,12 @@ skip41:
 	VMOVDQU64 Z10, 128(CX)
 	VMOVUPS   Z11, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -60304,6 +61408,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z16
 	VBROADCASTSS (R8), Z17
 	VFMADD231PS  Z16, Z17, Z0
@@ -60428,9 +61544,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z16
 	VBROADCASTSS (R8), Z17
 	VFMADD231PS  Z16, Z17, Z0
@@ -60463,13 +61579,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z16
 	VMULPS       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -60504,9 +61620,9 @@ done5:
 	VMULPS       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z17
@@ -60546,9 +61662,9 @@ scaled7:
 	VFMADD231PS  Z17, Z16, Z15
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Z16
 	VADDPS       Z16, Z0, Z0
@@ -60571,9 +61687,9 @@ skip8:
 	VADDPS       Z16, Z14, Z14
 	VADDPS       Z16, Z15, Z15
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -60598,9 +61714,9 @@ skip9:
 	VADDPS    Z16, Z11, Z11
 	VADDPS    Z16, Z15, Z15
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z16, Z16, Z16
 	VCMPPS    $0x12, Z16, Z0, K1
 	VPMOVM2D  K1, Z16
@@ -60682,7 +61798,7 @@ skip10:
 	VPANDNQ   Z15, Z16, Z15
 	VMOVDQU64 Z15, Z15
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -60711,9 +61827,9 @@ skip11:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x10
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -60737,9 +61853,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -60783,14 +61911,14 @@ loop16:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSS (DI), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -60804,13 +61932,13 @@ loop18:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -60821,9 +61949,9 @@ done17:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -60839,9 +61967,9 @@ scaled19:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z4
 	VADDPS       Z4, Z0, Z0
@@ -60852,9 +61980,9 @@ skip20:
 	VBROADCASTSS 12(CX), Z4
 	VADDPS       Z4, Z3, Z3
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -60864,9 +61992,9 @@ skip21:
 	VADDPS    Z4, Z2, Z2
 	VADDPS    Z4, Z3, Z3
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z4, Z4, Z4
 	VCMPPS    $0x12, Z4, Z0, K2
 	VPMOVM2D  K2, Z4
@@ -60888,7 +62016,7 @@ skip22:
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -60898,12 +62026,12 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVUPS Z3, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -60935,9 +62063,21 @@ wider13:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -61001,14 +62141,14 @@ loop27:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSS (DI), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -61027,13 +62167,13 @@ loop29:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -61052,9 +62192,9 @@ done28:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -61078,9 +62218,9 @@ scaled30:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z8
 	VADDPS       Z8, Z0, Z0
@@ -61095,9 +62235,9 @@ skip31:
 	VADDPS       Z8, Z6, Z6
 	VADDPS       Z8, Z7, Z7
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -61112,9 +62252,9 @@ skip32:
 	VADDPS    Z8, Z5, Z5
 	VADDPS    Z8, Z7, Z7
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z8, Z8, Z8
 	VCMPPS    $0x12, Z8, Z0, K2
 	VPMOVM2D  K2, Z8
@@ -61156,7 +62296,7 @@ skip33:
 	VPANDNQ   Z7, Z8, Z7
 	VMOVDQU64 Z7, Z7
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -61170,12 +62310,12 @@ skip34:
 	VMOVDQU64 Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -61215,9 +62355,21 @@ wider24:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -61301,14 +62453,14 @@ loop38:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -61332,13 +62484,13 @@ loop40:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -61365,9 +62517,9 @@ done39:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -61399,9 +62551,9 @@ scaled41:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -61420,9 +62572,9 @@ skip42:
 	VADDPS       Z12, Z10, Z10
 	VADDPS       Z12, Z11, Z11
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -61442,9 +62594,9 @@ skip43:
 	VADDPS    Z12, Z8, Z8
 	VADDPS    Z12, Z11, Z11
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z12, Z12, Z12
 	VCMPPS    $0x12, Z12, Z0, K2
 	VPMOVM2D  K2, Z12
@@ -61506,7 +62658,7 @@ skip44:
 	VPANDNQ   Z11, Z12, Z11
 	VMOVDQU64 Z11, Z11
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -61524,12 +62676,12 @@ skip45:
 	VMOVDQU64 Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -61577,9 +62729,21 @@ wider35:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSS (DI), Z17
 	VFMADD231PS  Z16, Z17, Z0
@@ -61699,14 +62863,14 @@ loop49:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSS (DI), Z17
 	VFMADD231PS  Z16, Z17, Z0
@@ -61739,13 +62903,13 @@ loop51:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSS 80(AX), Z16
 	VMULPS       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -61780,9 +62944,9 @@ done50:
 	VMULPS       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -61822,9 +62986,9 @@ scaled52:
 	VFMADD231PS  Z17, Z16, Z15
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z16
 	VADDPS       Z16, Z0, Z0
@@ -61847,9 +63011,9 @@ skip53:
 	VADDPS       Z16, Z14, Z14
 	VADDPS       Z16, Z15, Z15
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -61874,9 +63038,9 @@ skip54:
 	VADDPS    Z16, Z11, Z11
 	VADDPS    Z16, Z15, Z15
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z16, Z16, Z16
 	VCMPPS    $0x12, Z16, Z0, K2
 	VPMOVM2D  K2, Z16
@@ -61958,7 +63122,7 @@ skip55:
 	VPANDNQ   Z15, Z16, Z15
 	VMOVDQU64 Z15, Z15
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -61980,12 +63144,12 @@ skip56:
 	VMOVDQU64 Z14, 128(CX)
 	VMOVUPS   Z15, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x10, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -62049,6 +63213,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z16
 	VBROADCASTSS (DI), Z17
@@ -62158,9 +63334,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z16
 	VBROADCASTSS (DI), Z17
@@ -62190,13 +63366,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z16
 	VMULPS       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -62231,9 +63407,9 @@ done5:
 	VMULPS       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z17
@@ -62273,7 +63449,7 @@ scaled7:
 	VFMADD231PS  Z17, Z16, Z15
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -62302,9 +63478,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -62330,9 +63506,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z4
 	VBROADCASTSS (SI), Z5
@@ -62377,14 +63565,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z4
 	VBROADCASTSS (SI), Z5
@@ -62399,13 +63587,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z4
 	VMULPS       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -62416,9 +63604,9 @@ done14:
 	VMULPS       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -62434,7 +63622,7 @@ scaled16:
 	VFMADD231PS  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -62444,12 +63632,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z3, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -62483,9 +63671,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -62550,14 +63750,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSS (SI), Z9
@@ -62577,13 +63777,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z8
 	VMULPS       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -62602,9 +63802,9 @@ done22:
 	VMULPS       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -62628,7 +63828,7 @@ scaled24:
 	VFMADD231PS  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -62642,12 +63842,12 @@ skip25:
 	VMOVDQU64 Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -62689,9 +63889,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -62776,14 +63988,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -62808,13 +64020,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -62841,9 +64053,9 @@ done30:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -62875,7 +64087,7 @@ scaled32:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -62893,12 +64105,12 @@ skip33:
 	VMOVDQU64 Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -62948,9 +64160,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z16
 	VBROADCASTSS (SI), Z17
@@ -63055,14 +64279,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z16
 	VBROADCASTSS (SI), Z17
@@ -63092,13 +64316,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z16
 	VMULPS       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -63133,9 +64357,9 @@ done38:
 	VMULPS       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -63175,7 +64399,7 @@ scaled40:
 	VFMADD231PS  Z17, Z16, Z15
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -63197,12 +64421,12 @@ skip41:
 	VMOVDQU64 Z14, 128(CX)
 	VMOVUPS   Z15, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -63274,6 +64498,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z20
 	VBROADCASTSS (R8), Z21
 	VFMADD231PS  Z20, Z21, Z0
@@ -63418,9 +64654,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z20
 	VBROADCASTSS (R8), Z21
 	VFMADD231PS  Z20, Z21, Z0
@@ -63458,13 +64694,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z20
 	VMULPS       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -63507,9 +64743,9 @@ done5:
 	VMULPS       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z21
@@ -63558,9 +64794,9 @@ scaled7:
 	VFMADD231PS  Z21, Z20, Z19
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Z20
 	VADDPS       Z20, Z0, Z0
@@ -63588,9 +64824,9 @@ skip8:
 	VADDPS       Z20, Z18, Z18
 	VADDPS       Z20, Z19, Z19
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -63619,9 +64855,9 @@ skip9:
 	VADDPS    Z20, Z15, Z15
 	VADDPS    Z20, Z19, Z19
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z20, Z20, Z20
 	VCMPPS    $0x12, Z20, Z0, K1
 	VPMOVM2D  K1, Z20
@@ -63723,7 +64959,7 @@ skip10:
 	VPANDNQ   Z19, Z20, Z19
 	VMOVDQU64 Z19, Z19
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -63757,9 +64993,9 @@ skip11:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x10
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -63786,9 +65022,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -63840,14 +65088,14 @@ loop16:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSS (DI), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -63863,13 +65111,13 @@ loop18:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Z5
 	VMULPS       Z5, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -63882,9 +65130,9 @@ done17:
 	VMULPS       Z5, Z4, Z4
 	VMOVDQU64    Z4, Z4
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -63903,9 +65151,9 @@ scaled19:
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z5
 	VADDPS       Z5, Z0, Z0
@@ -63918,9 +65166,9 @@ skip20:
 	VBROADCASTSS 16(CX), Z5
 	VADDPS       Z5, Z4, Z4
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -63931,9 +65179,9 @@ skip21:
 	VADDPS    Z5, Z3, Z3
 	VADDPS    Z5, Z4, Z4
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z5, Z5, Z5
 	VCMPPS    $0x12, Z5, Z0, K2
 	VPMOVM2D  K2, Z5
@@ -63960,7 +65208,7 @@ skip22:
 	VPANDNQ   Z4, Z5, Z4
 	VMOVDQU64 Z4, Z4
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -63972,12 +65220,12 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVUPS Z4, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -64014,9 +65262,21 @@ wider13:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSS (DI), Z11
 	VFMADD231PS  Z10, Z11, Z0
@@ -64092,14 +65352,14 @@ loop27:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSS (DI), Z11
 	VFMADD231PS  Z10, Z11, Z0
@@ -64121,13 +65381,13 @@ loop29:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSS 80(AX), Z10
 	VMULPS       Z10, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -64150,9 +65410,9 @@ done28:
 	VMULPS       Z10, Z9, Z9
 	VMOVDQU64    Z9, Z9
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSS 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -64181,9 +65441,9 @@ scaled30:
 	VFMADD231PS  Z11, Z10, Z9
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z10
 	VADDPS       Z10, Z0, Z0
@@ -64201,9 +65461,9 @@ skip31:
 	VADDPS       Z10, Z8, Z8
 	VADDPS       Z10, Z9, Z9
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -64220,9 +65480,9 @@ skip32:
 	VADDPS    Z10, Z7, Z7
 	VADDPS    Z10, Z9, Z9
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z10, Z10, Z10
 	VCMPPS    $0x12, Z10, Z0, K2
 	VPMOVM2D  K2, Z10
@@ -64274,7 +65534,7 @@ skip33:
 	VPANDNQ   Z9, Z10, Z9
 	VMOVDQU64 Z9, Z9
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -64291,12 +65551,12 @@ skip34:
 	VMOVDQU64 Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -64343,9 +65603,21 @@ wider24:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSS (DI), Z16
 	VFMADD231PS  Z15, Z16, Z0
@@ -64445,14 +65717,14 @@ loop38:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSS (DI), Z16
 	VFMADD231PS  Z15, Z16, Z0
@@ -64480,13 +65752,13 @@ loop40:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z15
 	VMULPS       Z15, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -64519,9 +65791,9 @@ done39:
 	VMULPS       Z15, Z14, Z14
 	VMOVDQU64    Z14, Z14
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSS 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -64560,9 +65832,9 @@ scaled41:
 	VFMADD231PS  Z16, Z15, Z14
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z15
 	VADDPS       Z15, Z0, Z0
@@ -64585,9 +65857,9 @@ skip42:
 	VADDPS       Z15, Z13, Z13
 	VADDPS       Z15, Z14, Z14
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -64610,9 +65882,9 @@ skip43:
 	VADDPS    Z15, Z11, Z11
 	VADDPS    Z15, Z14, Z14
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z15, Z15, Z15
 	VCMPPS    $0x12, Z15, Z0, K2
 	VPMOVM2D  K2, Z15
@@ -64689,7 +65961,7 @@ skip44:
 	VPANDNQ   Z14, Z15, Z14
 	VMOVDQU64 Z14, Z14
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -64711,12 +65983,12 @@ skip45:
 	VMOVDQU64 Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -64773,9 +66045,21 @@ wider35:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSS (DI), Z21
 	VFMADD231PS  Z20, Z21, Z0
@@ -64915,14 +66199,14 @@ loop49:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSS (DI), Z21
 	VFMADD231PS  Z20, Z21, Z0
@@ -64960,13 +66244,13 @@ loop51:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSS 80(AX), Z20
 	VMULPS       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -65009,9 +66293,9 @@ done50:
 	VMULPS       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -65060,9 +66344,9 @@ scaled52:
 	VFMADD231PS  Z21, Z20, Z19
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z20
 	VADDPS       Z20, Z0, Z0
@@ -65090,9 +66374,9 @@ skip53:
 	VADDPS       Z20, Z18, Z18
 	VADDPS       Z20, Z19, Z19
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -65121,9 +66405,9 @@ skip54:
 	VADDPS    Z20, Z15, Z15
 	VADDPS    Z20, Z19, Z19
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z20, Z20, Z20
 	VCMPPS    $0x12, Z20, Z0, K2
 	VPMOVM2D  K2, Z20
@@ -65225,7 +66509,7 @@ skip55:
 	VPANDNQ   Z19, Z20, Z19
 	VMOVDQU64 Z19, Z19
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -65252,12 +66536,12 @@ skip56:
 	VMOVDQU64 Z18, 128(CX)
 	VMOVUPS   Z19, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x10, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -65330,6 +66614,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z20
 	VBROADCASTSS (DI), Z21
@@ -65459,9 +66755,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z20
 	VBROADCASTSS (DI), Z21
@@ -65496,13 +66792,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z20
 	VMULPS       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -65545,9 +66841,9 @@ done5:
 	VMULPS       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z21
@@ -65596,7 +66892,7 @@ scaled7:
 	VFMADD231PS  Z21, Z20, Z19
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -65630,9 +66926,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -65661,9 +66957,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z5
 	VBROADCASTSS (SI), Z6
@@ -65716,14 +67024,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z5
 	VBROADCASTSS (SI), Z6
@@ -65740,13 +67048,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z5
 	VMULPS       Z5, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -65759,9 +67067,9 @@ done14:
 	VMULPS       Z5, Z4, Z4
 	VMOVDQU64    Z4, Z4
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -65780,7 +67088,7 @@ scaled16:
 	VFMADD231PS  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -65792,12 +67100,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z4, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -65836,9 +67144,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z10
 	VBROADCASTSS (SI), Z11
@@ -65915,14 +67235,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z10
 	VBROADCASTSS (SI), Z11
@@ -65945,13 +67265,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z10
 	VMULPS       Z10, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -65974,9 +67294,9 @@ done22:
 	VMULPS       Z10, Z9, Z9
 	VMOVDQU64    Z9, Z9
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -66005,7 +67325,7 @@ scaled24:
 	VFMADD231PS  Z11, Z10, Z9
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -66022,12 +67342,12 @@ skip25:
 	VMOVDQU64 Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -66076,9 +67396,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z15
 	VBROADCASTSS (SI), Z16
@@ -66179,14 +67511,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z15
 	VBROADCASTSS (SI), Z16
@@ -66215,13 +67547,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z15
 	VMULPS       Z15, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -66254,9 +67586,9 @@ done30:
 	VMULPS       Z15, Z14, Z14
 	VMOVDQU64    Z14, Z14
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -66295,7 +67627,7 @@ scaled32:
 	VFMADD231PS  Z16, Z15, Z14
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -66317,12 +67649,12 @@ skip33:
 	VMOVDQU64 Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -66381,9 +67713,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z20
 	VBROADCASTSS (SI), Z21
@@ -66508,14 +67852,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z20
 	VBROADCASTSS (SI), Z21
@@ -66550,13 +67894,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z20
 	VMULPS       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -66599,9 +67943,9 @@ done38:
 	VMULPS       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -66650,7 +67994,7 @@ scaled40:
 	VFMADD231PS  Z21, Z20, Z19
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -66677,12 +68021,12 @@ skip41:
 	VMOVDQU64 Z18, 128(CX)
 	VMOVUPS   Z19, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -66763,6 +68107,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z24
 	VBROADCASTSS (R8), Z25
 	VFMADD231PS  Z24, Z25, Z0
@@ -66927,9 +68283,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z24
 	VBROADCASTSS (R8), Z25
 	VFMADD231PS  Z24, Z25, Z0
@@ -66972,13 +68328,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x04, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x000000003f800000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -67029,9 +68385,9 @@ done5:
 	VMULPS       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z25
@@ -67089,9 +68445,9 @@ scaled7:
 	VFMADD231PS  Z25, Z24, Z23
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSS (R8), Z24
 	VADDPS       Z24, Z0, Z0
@@ -67124,9 +68480,9 @@ skip8:
 	VADDPS       Z24, Z22, Z22
 	VADDPS       Z24, Z23, Z23
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -67159,9 +68515,9 @@ skip9:
 	VADDPS    Z24, Z19, Z19
 	VADDPS    Z24, Z23, Z23
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z24, Z24, Z24
 	VCMPPS    $0x12, Z24, Z0, K1
 	VPMOVM2D  K1, Z24
@@ -67283,7 +68639,7 @@ skip10:
 	VPANDNQ   Z23, Z24, Z23
 	VMOVDQU64 Z23, Z23
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -67322,9 +68678,9 @@ skip11:
 
 done1:
 	ADDQ       $0x40, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x10
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -67354,9 +68710,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -67416,14 +68784,14 @@ loop16:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSS (DI), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -67441,13 +68809,13 @@ loop18:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -67462,9 +68830,9 @@ done17:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -67486,9 +68854,9 @@ scaled19:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z6
 	VADDPS       Z6, Z0, Z0
@@ -67503,9 +68871,9 @@ skip20:
 	VBROADCASTSS 20(CX), Z6
 	VADDPS       Z6, Z5, Z5
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -67517,9 +68885,9 @@ skip21:
 	VADDPS    Z6, Z4, Z4
 	VADDPS    Z6, Z5, Z5
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z6, Z6, Z6
 	VCMPPS    $0x12, Z6, Z0, K2
 	VPMOVM2D  K2, Z6
@@ -67551,7 +68919,7 @@ skip22:
 	VPANDNQ   Z5, Z6, Z5
 	VMOVDQU64 Z5, Z5
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -67565,12 +68933,12 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVUPS Z5, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -67612,9 +68980,21 @@ wider13:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -67702,14 +69082,14 @@ loop27:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSS (DI), Z13
 	VFMADD231PS  Z12, Z13, Z0
@@ -67734,13 +69114,13 @@ loop29:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -67767,9 +69147,9 @@ done28:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -67803,9 +69183,9 @@ scaled30:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z12
 	VADDPS       Z12, Z0, Z0
@@ -67826,9 +69206,9 @@ skip31:
 	VADDPS       Z12, Z10, Z10
 	VADDPS       Z12, Z11, Z11
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -67847,9 +69227,9 @@ skip32:
 	VADDPS    Z12, Z9, Z9
 	VADDPS    Z12, Z11, Z11
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z12, Z12, Z12
 	VCMPPS    $0x12, Z12, Z0, K2
 	VPMOVM2D  K2, Z12
@@ -67911,7 +69291,7 @@ skip33:
 	VPANDNQ   Z11, Z12, Z11
 	VMOVDQU64 Z11, Z11
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -67931,12 +69311,12 @@ skip34:
 	VMOVDQU64 Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -67990,9 +69370,21 @@ wider24:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSS (DI), Z19
 	VFMADD231PS  Z18, Z19, Z0
@@ -68108,14 +69500,14 @@ loop38:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSS (DI), Z19
 	VFMADD231PS  Z18, Z19, Z0
@@ -68147,13 +69539,13 @@ loop40:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z18
 	VMULPS       Z18, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -68192,9 +69584,9 @@ done39:
 	VMULPS       Z18, Z17, Z17
 	VMOVDQU64    Z17, Z17
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSS 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -68240,9 +69632,9 @@ scaled41:
 	VFMADD231PS  Z19, Z18, Z17
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z18
 	VADDPS       Z18, Z0, Z0
@@ -68269,9 +69661,9 @@ skip42:
 	VADDPS       Z18, Z16, Z16
 	VADDPS       Z18, Z17, Z17
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -68297,9 +69689,9 @@ skip43:
 	VADDPS    Z18, Z14, Z14
 	VADDPS    Z18, Z17, Z17
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z18, Z18, Z18
 	VCMPPS    $0x12, Z18, Z0, K2
 	VPMOVM2D  K2, Z18
@@ -68391,7 +69783,7 @@ skip44:
 	VPANDNQ   Z17, Z18, Z17
 	VMOVDQU64 Z17, Z17
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -68417,12 +69809,12 @@ skip45:
 	VMOVDQU64 Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x10, DI
 	CMPQ       DI, $0x10
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*4), DI
@@ -68488,9 +69880,21 @@ wider35:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSS (DI), Z25
 	VFMADD231PS  Z24, Z25, Z0
@@ -68650,14 +70054,14 @@ loop49:
 	ADDQ         $0x10, DI
 	ADDQ         $0x10, R8
 	SUBQ         $0x04, R9
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSS (DI), Z25
 	VFMADD231PS  Z24, Z25, Z0
@@ -68700,13 +70104,13 @@ loop51:
 	ADDQ         $0x04, DI
 	ADDQ         $0x04, R8
 	SUBQ         $0x01, R9
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSS 80(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -68757,9 +70161,9 @@ done50:
 	VMULPS       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -68817,9 +70221,9 @@ scaled52:
 	VFMADD231PS  Z25, Z24, Z23
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSS (CX), Z24
 	VADDPS       Z24, Z0, Z0
@@ -68852,9 +70256,9 @@ skip53:
 	VADDPS       Z24, Z22, Z22
 	VADDPS       Z24, Z23, Z23
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -68887,9 +70291,9 @@ skip54:
 	VADDPS    Z24, Z19, Z19
 	VADDPS    Z24, Z23, Z23
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z24, Z24, Z24
 	VCMPPS    $0x12, Z24, Z0, K2
 	VPMOVM2D  K2, Z24
@@ -69011,7 +70415,7 @@ skip55:
 	VPANDNQ   Z23, Z24, Z23
 	VMOVDQU64 Z23, Z23
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -69043,12 +70447,12 @@ skip56:
 	VMOVDQU64 Z22, 128(CX)
 	VMOVUPS   Z23, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x10, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -69130,6 +70534,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z24
 	VBROADCASTSS (DI), Z25
@@ -69279,9 +70695,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z24
 	VBROADCASTSS (DI), Z25
@@ -69321,13 +70737,13 @@ loop6:
 	ADDQ         $0x04, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x000000003f800000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSS 80(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -69378,9 +70794,9 @@ done5:
 	VMULPS       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z25
@@ -69438,7 +70854,7 @@ scaled7:
 	VFMADD231PS  Z25, Z24, Z23
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -69477,9 +70893,9 @@ skip8:
 
 done1:
 	ADDQ       $0x40, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x10
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -69511,9 +70927,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z6
 	VBROADCASTSS (SI), Z7
@@ -69574,14 +71002,14 @@ loop13:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z6
 	VBROADCASTSS (SI), Z7
@@ -69600,13 +71028,13 @@ loop15:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSS 80(AX), Z6
 	VMULPS       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -69621,9 +71049,9 @@ done14:
 	VMULPS       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSS 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -69645,7 +71073,7 @@ scaled16:
 	VFMADD231PS  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -69659,12 +71087,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z5, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -69708,9 +71136,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -69799,14 +71239,14 @@ loop21:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSS (SI), Z13
@@ -69832,13 +71272,13 @@ loop23:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSS 80(AX), Z12
 	VMULPS       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -69865,9 +71305,9 @@ done22:
 	VMULPS       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSS 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -69901,7 +71341,7 @@ scaled24:
 	VFMADD231PS  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -69921,12 +71361,12 @@ skip25:
 	VMOVDQU64 Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -69982,9 +71422,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z18
 	VBROADCASTSS (SI), Z19
@@ -70101,14 +71553,14 @@ loop29:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z18
 	VBROADCASTSS (SI), Z19
@@ -70141,13 +71593,13 @@ loop31:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSS 80(AX), Z18
 	VMULPS       Z18, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -70186,9 +71638,9 @@ done30:
 	VMULPS       Z18, Z17, Z17
 	VMOVDQU64    Z17, Z17
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSS 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -70234,7 +71686,7 @@ scaled32:
 	VFMADD231PS  Z19, Z18, Z17
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -70260,12 +71712,12 @@ skip33:
 	VMOVDQU64 Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x10, SI
 	CMPQ       SI, $0x10
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*4), SI
@@ -70333,9 +71785,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z24
 	VBROADCASTSS (SI), Z25
@@ -70480,14 +71944,14 @@ loop37:
 	ADDQ         $0x10, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z24
 	VBROADCASTSS (SI), Z25
@@ -70527,13 +71991,13 @@ loop39:
 	ADDQ         $0x04, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x000000003f800000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSS 80(AX), Z24
 	VMULPS       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -70584,9 +72048,9 @@ done38:
 	VMULPS       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSS 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -70644,7 +72108,7 @@ scaled40:
 	VFMADD231PS  Z25, Z24, Z23
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -70676,12 +72140,12 @@ skip41:
 	VMOVDQU64 Z22, 128(CX)
 	VMOVUPS   Z23, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x10, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -70847,6 +72311,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	VMOVDQU64    (R8), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -70910,9 +72386,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R8), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -70929,13 +72405,13 @@ loop6:
 	ADDQ         BX, R8
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -70946,9 +72422,9 @@ done5:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z5
@@ -70961,9 +72437,9 @@ scaled7:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), DI
 	VBROADCASTSD (DI), Z4
 	VADDPD       Z4, Z0, Z0
@@ -70971,9 +72447,9 @@ skip8:
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, DI
 	SUBQ      16(AX), DI
 	ADDQ      104(AX), DI
@@ -70986,9 +72462,9 @@ skip9:
 	VMOVDQU64 192(DI), Z4
 	VADDPD    Z4, Z3, Z3
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z4, Z4, Z4
 	VCMPPD    $0x12, Z4, Z0, K1
 	VPMOVM2Q  K1, Z4
@@ -71010,7 +72486,7 @@ skip10:
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
 
-skip11:
+skip12:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -71024,9 +72500,9 @@ skip11:
 
 done1:
 	ADDQ       $0x20, SI
-	JZ         done12
+	JZ         done13
 	CMPQ       SI, $0x08
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -71040,9 +72516,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none18
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSD (SI), Z2
 	VFMADD231PD  Z1, Z2, Z0
@@ -71061,75 +72549,75 @@ loop16:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z1
 	VBROADCASTSD (SI), Z2
 	VFMADD231PD  Z1, Z2, Z0
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Z1
 	VMULPD       Z1, Z0, Z0
 	VMOVDQU64    Z0, Z0
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z1
 	VADDPD       Z1, Z0, Z0
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
 	VMOVUPS.Z (CX), K1, Z1
 	VADDPD    Z1, Z0, Z0
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z1, Z1, Z1
 	VCMPPD    $0x12, Z1, Z0, K2
 	VPMOVM2Q  K2, Z1
 	VPANDNQ   Z0, Z1, Z0
 	VMOVDQU64 Z0, Z0
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -71145,9 +72633,21 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none30
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none30:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSD (SI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -71174,14 +72674,14 @@ loop27:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z2
 	VBROADCASTSD (SI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -71190,22 +72690,22 @@ loop29:
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSD 80(AX), Z2
 	VMULPD       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -71214,17 +72714,17 @@ scaled30:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z2
 	VADDPD       Z2, Z0, Z0
 	VADDPD       Z2, Z1, Z1
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -71233,9 +72733,9 @@ skip32:
 	VMOVUPS.Z 64(CX), K1, Z2
 	VADDPD    Z2, Z1, Z1
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z2, Z2, Z2
 	VCMPPD    $0x12, Z2, Z0, K2
 	VPMOVM2Q  K2, Z2
@@ -71247,17 +72747,17 @@ skip33:
 	VPANDNQ   Z1, Z2, Z1
 	VMOVDQU64 Z1, Z1
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -71275,9 +72775,21 @@ wider24:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none42
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none42:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -71312,14 +72824,14 @@ loop38:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z3
 	VBROADCASTSD (SI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -71330,13 +72842,13 @@ loop40:
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z3
 	VMULPD       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -71345,9 +72857,9 @@ done39:
 	VMULPD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -71358,18 +72870,18 @@ scaled41:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z3
 	VADDPD       Z3, Z0, Z0
 	VADDPD       Z3, Z1, Z1
 	VADDPD       Z3, Z2, Z2
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -71380,9 +72892,9 @@ skip43:
 	VMOVUPS.Z 128(CX), K1, Z3
 	VADDPD    Z3, Z2, Z2
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x12, Z3, Z0, K2
 	VPMOVM2Q  K2, Z3
@@ -71399,18 +72911,18 @@ skip44:
 	VPANDNQ   Z2, Z3, Z2
 	VMOVDQU64 Z2, Z2
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -71430,9 +72942,21 @@ wider35:
 	MOVQ       CX, CX
 	MOVQ       72(AX), DI
 	SUBQ       $0x04, DI
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none54
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none54:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -71491,14 +73015,14 @@ loop49:
 	ADDQ         BX, CX
 	ADDQ         $0x20, SI
 	SUBQ         $0x04, DI
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSD (SI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -71515,13 +73039,13 @@ loop51:
 	ADDQ         BX, CX
 	ADDQ         $0x08, SI
 	SUBQ         $0x01, DI
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -71532,9 +73056,9 @@ done50:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -71547,9 +73071,9 @@ scaled52:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z4
 	VADDPD       Z4, Z0, Z0
@@ -71557,9 +73081,9 @@ skip53:
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -71572,9 +73096,9 @@ skip54:
 	VMOVUPS.Z 192(CX), K1, Z4
 	VADDPD    Z4, Z3, Z3
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z4, Z4, Z4
 	VCMPPD    $0x12, Z4, Z0, K2
 	VPMOVM2Q  K2, Z4
@@ -71596,19 +73120,19 @@ skip55:
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVDQU64 Z2, 128(CX)
 	VMOVUPS   Z3, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x08, SI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -71651,6 +73175,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none5
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none5:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSD (SI), Z9
@@ -71731,9 +73267,9 @@ loop4:
 done3:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSD (SI), Z9
@@ -71755,13 +73291,13 @@ loop6:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, SI
 	CMPQ         80(AX), SI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -71780,9 +73316,9 @@ done5:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z9
@@ -71803,7 +73339,7 @@ scaled7:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), SI
 
-skip8:
+skip9:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -71822,9 +73358,9 @@ skip8:
 done1:
 	ADDQ $0x40, BX
 	SUBQ $0x20, BX
-	JL   done9
+	JL   done10
 
-loop10:
+loop11:
 	MOVQ       DX, SI
 	PREFETCHT0 255(SI)
 	PREFETCHT0 191(SI)
@@ -71840,9 +73376,21 @@ loop10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done11
+	JL         done12
 
-loop12:
+loop13:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none14
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none14:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSD (SI), Z5
@@ -71886,14 +73434,14 @@ loop12:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop12
+	JGE          loop13
 
-done11:
+done12:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done13
+	JL   done15
 
-loop14:
+loop16:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSD (SI), Z5
@@ -71907,13 +73455,13 @@ loop14:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop14
+	JGE          loop16
 
-done13:
+done15:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, SI
 	CMPQ         80(AX), SI
-	JE           scaled15
+	JE           scaled17
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -71924,9 +73472,9 @@ done13:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled15:
+scaled17:
 	CMPQ         88(AX), $0x00
-	JE           skip16
+	JE           skip18
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, SI
 	VMOVDQU64    (SI), Z5
@@ -71939,7 +73487,7 @@ scaled15:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), SI
 
-skip16:
+skip18:
 	MOVQ      DX, SI
 	VMOVDQU64 Z0, (SI)
 	VMOVDQU64 Z1, 64(SI)
@@ -71949,13 +73497,13 @@ skip16:
 	ADDQ      40(AX), CX
 	ADDQ      $+256, DX
 	SUBQ      $0x20, BX
-	JGE       loop10
+	JGE       loop11
 
-done9:
+done10:
 	ADDQ       $0x20, BX
-	JZ         done17
+	JZ         done19
 	CMPQ       BX, $0x08
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
@@ -71970,9 +73518,21 @@ done9:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none24
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none24:
 	MOVQ         (DI), R8
 	VMOVUPS.Z    (CX)(R8*1), K1, Z1
 	VBROADCASTSD (BX), Z2
@@ -71992,14 +73552,14 @@ loop21:
 	ADDQ         $0x20, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (DI), R8
 	VMOVUPS.Z    (CX)(R8*1), K1, Z1
 	VBROADCASTSD (BX), Z2
@@ -72007,36 +73567,36 @@ loop23:
 	ADDQ         $0x08, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, SI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Z1
 	VMULPD       Z1, Z0, Z0
 	VMOVDQU64    Z0, Z0
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Z1
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done17
+	JMP     done19
 
-wider18:
+wider20:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
@@ -72053,9 +73613,21 @@ wider18:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none33
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none33:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z2
 	VBROADCASTSD (BX), Z3
@@ -72083,14 +73655,14 @@ loop29:
 	ADDQ         $0x20, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z2
 	VBROADCASTSD (BX), Z3
@@ -72100,22 +73672,22 @@ loop31:
 	ADDQ         $0x08, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, SI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSD 80(AX), Z2
 	VMULPD       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z3
@@ -72124,17 +73696,17 @@ scaled32:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider26:
+wider29:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
@@ -72153,9 +73725,21 @@ wider26:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none42
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none42:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z3
 	VBROADCASTSD (BX), Z4
@@ -72191,14 +73775,14 @@ loop37:
 	ADDQ         $0x20, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z3
 	VBROADCASTSD (BX), Z4
@@ -72210,13 +73794,13 @@ loop39:
 	ADDQ         $0x08, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, SI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z3
 	VMULPD       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -72225,9 +73809,9 @@ done38:
 	VMULPD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z4
@@ -72238,18 +73822,18 @@ scaled40:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVUPS   Z2, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider34:
+wider38:
 	SUBQ       $0x08, BX
 	CMPQ       BX, $0x08
-	JG         wider42
+	JG         wider47
 	LEAQ       constant13<>+64(SB), SI
 	NEGQ       BX
 	LEAQ       (SI)(BX*8), BX
@@ -72270,9 +73854,21 @@ wider34:
 	MOVQ       72(AX), SI
 	MOVQ       56(AX), DI
 	SUBQ       $0x04, SI
-	JL         done44
+	JL         done49
 
-loop45:
+loop50:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none51
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none51:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z4
 	VBROADCASTSD (BX), Z5
@@ -72316,14 +73912,14 @@ loop45:
 	ADDQ         $0x20, BX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, SI
-	JGE          loop45
+	JGE          loop50
 
-done44:
+done49:
 	ADDQ $0x04, SI
 	SUBQ $0x01, SI
-	JL   done46
+	JL   done52
 
-loop47:
+loop53:
 	MOVQ         (DI), R8
 	VMOVDQU64    (CX)(R8*1), Z4
 	VBROADCASTSD (BX), Z5
@@ -72337,13 +73933,13 @@ loop47:
 	ADDQ         $0x08, BX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, SI
-	JGE          loop47
+	JGE          loop53
 
-done46:
+done52:
 	ADDQ         $0x01, SI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled48
+	JE           scaled54
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -72354,9 +73950,9 @@ done46:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled48:
+scaled54:
 	CMPQ         88(AX), $0x00
-	JE           skip49
+	JE           skip55
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -72369,19 +73965,19 @@ scaled48:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip49:
+skip55:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
 	VMOVDQU64 Z2, 128(CX)
 	VMOVUPS   Z3, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done17
+	JMP       done19
 
-wider42:
+wider47:
 	SUBQ $0x08, BX
 
-done17:
+done19:
 	VZEROUPPER
 	RET
 
@@ -72424,6 +74020,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	VMOVDQU64    (R9), Z8
 	VBROADCASTSD (R8), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -72507,9 +74115,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R9), Z8
 	VBROADCASTSD (R8), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -72531,13 +74139,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -72556,9 +74164,9 @@ done5:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z9
@@ -72580,9 +74188,9 @@ scaled7:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Z8
 	VADDPD       Z8, Z0, Z0
@@ -72595,9 +74203,9 @@ skip8:
 	VADDPD       Z8, Z6, Z6
 	VADDPD       Z8, Z7, Z7
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -72614,9 +74222,9 @@ skip9:
 	VADDPD    Z8, Z3, Z3
 	VADDPD    Z8, Z7, Z7
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z8, Z8, Z8
 	VCMPPD    $0x12, Z8, Z0, K1
 	VPMOVM2Q  K1, Z8
@@ -72658,7 +74266,7 @@ skip10:
 	VPANDNQ   Z7, Z8, Z7
 	VMOVDQU64 Z7, Z7
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -72677,9 +74285,9 @@ skip11:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -72696,9 +74304,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -72725,14 +74345,14 @@ loop16:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z2
 	VBROADCASTSD (DI), Z3
 	VFMADD231PD  Z2, Z3, Z0
@@ -72741,22 +74361,22 @@ loop18:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Z2
 	VMULPD       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -72766,18 +74386,18 @@ scaled19:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z2
 	VADDPD       Z2, Z0, Z0
 	VBROADCASTSD 8(CX), Z2
 	VADDPD       Z2, Z1, Z1
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -72785,9 +74405,9 @@ skip21:
 	VADDPD    Z2, Z0, Z0
 	VADDPD    Z2, Z1, Z1
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z2, Z2, Z2
 	VCMPPD    $0x12, Z2, Z0, K2
 	VPMOVM2Q  K2, Z2
@@ -72799,18 +74419,18 @@ skip22:
 	VPANDNQ   Z1, Z2, Z1
 	VMOVDQU64 Z1, Z1
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
 	VMOVUPS Z1, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -72831,9 +74451,21 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none30
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none30:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -72872,14 +74504,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -72891,13 +74523,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -72908,9 +74540,9 @@ done28:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -72924,9 +74556,9 @@ scaled30:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z4
 	VADDPD       Z4, Z0, Z0
@@ -72935,9 +74567,9 @@ skip31:
 	VADDPD       Z4, Z2, Z2
 	VADDPD       Z4, Z3, Z3
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -72948,9 +74580,9 @@ skip32:
 	VADDPD    Z4, Z1, Z1
 	VADDPD    Z4, Z3, Z3
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z4, Z4, Z4
 	VCMPPD    $0x12, Z4, Z0, K2
 	VPMOVM2Q  K2, Z4
@@ -72972,7 +74604,7 @@ skip33:
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -72980,12 +74612,12 @@ skip34:
 	VMOVDQU64 Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -73010,9 +74642,21 @@ wider24:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -73063,14 +74707,14 @@ loop38:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -73085,13 +74729,13 @@ loop40:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -73106,9 +74750,9 @@ done39:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -73126,9 +74770,9 @@ scaled41:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z6
 	VADDPD       Z6, Z0, Z0
@@ -73139,9 +74783,9 @@ skip42:
 	VADDPD       Z6, Z4, Z4
 	VADDPD       Z6, Z5, Z5
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -73155,9 +74799,9 @@ skip43:
 	VADDPD    Z6, Z2, Z2
 	VADDPD    Z6, Z5, Z5
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z6, Z6, Z6
 	VCMPPD    $0x12, Z6, Z0, K2
 	VPMOVM2Q  K2, Z6
@@ -73189,7 +74833,7 @@ skip44:
 	VPANDNQ   Z5, Z6, Z5
 	VMOVDQU64 Z5, Z5
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -73199,12 +74843,12 @@ skip45:
 	VMOVDQU64 Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -73233,9 +74877,21 @@ wider35:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none54
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none54:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -73314,14 +74970,14 @@ loop49:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -73343,13 +74999,13 @@ loop51:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -73368,9 +75024,9 @@ done50:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -73392,9 +75048,9 @@ scaled52:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z8
 	VADDPD       Z8, Z0, Z0
@@ -73407,9 +75063,9 @@ skip53:
 	VADDPD       Z8, Z6, Z6
 	VADDPD       Z8, Z7, Z7
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -73426,9 +75082,9 @@ skip54:
 	VADDPD    Z8, Z3, Z3
 	VADDPD    Z8, Z7, Z7
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z8, Z8, Z8
 	VCMPPD    $0x12, Z8, Z0, K2
 	VPMOVM2Q  K2, Z8
@@ -73470,7 +75126,7 @@ skip55:
 	VPANDNQ   Z7, Z8, Z7
 	VMOVDQU64 Z7, Z7
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -73482,12 +75138,12 @@ skip56:
 	VMOVDQU64 Z6, 128(CX)
 	VMOVUPS   Z7, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -73531,6 +75187,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSD (DI), Z9
@@ -73599,9 +75267,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSD (DI), Z9
@@ -73620,13 +75288,13 @@ loop6:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -73645,9 +75313,9 @@ done5:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z9
@@ -73669,7 +75337,7 @@ scaled7:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -73688,9 +75356,9 @@ skip8:
 
 done1:
 	ADDQ       $0x20, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -73708,9 +75376,21 @@ done1:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z2
 	VBROADCASTSD (SI), Z3
@@ -73738,14 +75418,14 @@ loop13:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z2
 	VBROADCASTSD (SI), Z3
@@ -73755,22 +75435,22 @@ loop15:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSD 80(AX), Z2
 	VMULPD       Z2, Z0, Z0
 	VMOVDQU64    Z0, Z0
 	VMULPD       Z2, Z1, Z1
 	VMOVDQU64    Z1, Z1
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSD 88(AX), Z2
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z3
@@ -73780,18 +75460,18 @@ scaled16:
 	VFMADD231PD  Z3, Z2, Z1
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
 	VMOVUPS Z1, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -73813,9 +75493,21 @@ wider10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSD (SI), Z5
@@ -73855,14 +75547,14 @@ loop21:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z4
 	VBROADCASTSD (SI), Z5
@@ -73875,13 +75567,13 @@ loop23:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -73892,9 +75584,9 @@ done22:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z5
@@ -73908,7 +75600,7 @@ scaled24:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -73916,12 +75608,12 @@ skip25:
 	VMOVDQU64 Z2, (CX)
 	VMOVUPS   Z3, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -73947,9 +75639,21 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSD (SI), Z7
@@ -74001,14 +75705,14 @@ loop29:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSD (SI), Z7
@@ -74024,13 +75728,13 @@ loop31:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -74045,9 +75749,9 @@ done30:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -74065,7 +75769,7 @@ scaled32:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -74075,12 +75779,12 @@ skip33:
 	VMOVDQU64 Z4, 64(CX)
 	VMOVUPS   Z5, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -74110,9 +75814,21 @@ wider26:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSD (SI), Z9
@@ -74176,14 +75892,14 @@ loop37:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z8
 	VBROADCASTSD (SI), Z9
@@ -74202,13 +75918,13 @@ loop39:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -74227,9 +75943,9 @@ done38:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -74251,7 +75967,7 @@ scaled40:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -74263,12 +75979,12 @@ skip41:
 	VMOVDQU64 Z6, 128(CX)
 	VMOVUPS   Z7, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -74320,6 +76036,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	VMOVDQU64    (R9), Z12
 	VBROADCASTSD (R8), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -74423,9 +76151,9 @@ loop4:
 done3:
 	ADDQ $0x04, R10
 	SUBQ $0x01, R10
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R9), Z12
 	VBROADCASTSD (R8), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -74452,13 +76180,13 @@ loop6:
 	ADDQ         SI, R9
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R10
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R10
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -74485,9 +76213,9 @@ done5:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z13
@@ -74518,9 +76246,9 @@ scaled7:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Z12
 	VADDPD       Z12, Z0, Z0
@@ -74538,9 +76266,9 @@ skip8:
 	VADDPD       Z12, Z10, Z10
 	VADDPD       Z12, Z11, Z11
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -74561,9 +76289,9 @@ skip9:
 	VADDPD    Z12, Z7, Z7
 	VADDPD    Z12, Z11, Z11
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z12, Z12, Z12
 	VCMPPD    $0x12, Z12, Z0, K1
 	VPMOVM2Q  K1, Z12
@@ -74625,7 +76353,7 @@ skip10:
 	VPANDNQ   Z11, Z12, Z11
 	VMOVDQU64 Z11, Z11
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -74649,9 +76377,9 @@ skip11:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -74671,9 +76399,21 @@ done1:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSD (DI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -74708,14 +76448,14 @@ loop16:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSD (DI), Z4
 	VFMADD231PD  Z3, Z4, Z0
@@ -74726,13 +76466,13 @@ loop18:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Z3
 	VMULPD       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -74741,9 +76481,9 @@ done17:
 	VMULPD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -74756,9 +76496,9 @@ scaled19:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z3
 	VADDPD       Z3, Z0, Z0
@@ -74767,9 +76507,9 @@ skip20:
 	VBROADCASTSD 16(CX), Z3
 	VADDPD       Z3, Z2, Z2
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -74778,9 +76518,9 @@ skip21:
 	VADDPD    Z3, Z1, Z1
 	VADDPD    Z3, Z2, Z2
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x12, Z3, Z0, K2
 	VPMOVM2Q  K2, Z3
@@ -74797,7 +76537,7 @@ skip22:
 	VPANDNQ   Z2, Z3, Z2
 	VMOVDQU64 Z2, Z2
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -74805,12 +76545,12 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVUPS Z2, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -74836,9 +76576,21 @@ wider13:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none30
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none30:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -74889,14 +76641,14 @@ loop27:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -74911,13 +76663,13 @@ loop29:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -74932,9 +76684,9 @@ done28:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -74953,9 +76705,9 @@ scaled30:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z6
 	VADDPD       Z6, Z0, Z0
@@ -74967,9 +76719,9 @@ skip31:
 	VADDPD       Z6, Z4, Z4
 	VADDPD       Z6, Z5, Z5
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -74982,9 +76734,9 @@ skip32:
 	VADDPD    Z6, Z3, Z3
 	VADDPD    Z6, Z5, Z5
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z6, Z6, Z6
 	VCMPPD    $0x12, Z6, Z0, K2
 	VPMOVM2Q  K2, Z6
@@ -75016,7 +76768,7 @@ skip33:
 	VPANDNQ   Z5, Z6, Z5
 	VMOVDQU64 Z5, Z5
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -75027,12 +76779,12 @@ skip34:
 	VMOVDQU64 Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -75064,9 +76816,21 @@ wider24:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSD (DI), Z10
 	VFMADD231PD  Z9, Z10, Z0
@@ -75133,14 +76897,14 @@ loop38:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z9
 	VBROADCASTSD (DI), Z10
 	VFMADD231PD  Z9, Z10, Z0
@@ -75159,13 +76923,13 @@ loop40:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z9
 	VMULPD       Z9, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -75186,9 +76950,9 @@ done39:
 	VMULPD       Z9, Z8, Z8
 	VMOVDQU64    Z8, Z8
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSD 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -75213,9 +76977,9 @@ scaled41:
 	VFMADD231PD  Z10, Z9, Z8
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z9
 	VADDPD       Z9, Z0, Z0
@@ -75230,9 +76994,9 @@ skip42:
 	VADDPD       Z9, Z7, Z7
 	VADDPD       Z9, Z8, Z8
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -75249,9 +77013,9 @@ skip43:
 	VADDPD    Z9, Z5, Z5
 	VADDPD    Z9, Z8, Z8
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z9, Z9, Z9
 	VCMPPD    $0x12, Z9, Z0, K2
 	VPMOVM2Q  K2, Z9
@@ -75298,7 +77062,7 @@ skip44:
 	VPANDNQ   Z8, Z9, Z8
 	VMOVDQU64 Z8, Z8
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -75312,12 +77076,12 @@ skip45:
 	VMOVDQU64 Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -75355,9 +77119,21 @@ wider35:
 	MOVQ       CX, CX
 	MOVQ       72(AX), R8
 	SUBQ       $0x04, R8
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none54
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none54:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -75456,14 +77232,14 @@ loop49:
 	ADDQ         SI, CX
 	ADDQ         $0x20, DI
 	SUBQ         $0x04, R8
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -75490,13 +77266,13 @@ loop51:
 	ADDQ         SI, CX
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -75523,9 +77299,9 @@ done50:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -75556,9 +77332,9 @@ scaled52:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z12
 	VADDPD       Z12, Z0, Z0
@@ -75576,9 +77352,9 @@ skip53:
 	VADDPD       Z12, Z10, Z10
 	VADDPD       Z12, Z11, Z11
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -75599,9 +77375,9 @@ skip54:
 	VADDPD    Z12, Z7, Z7
 	VADDPD    Z12, Z11, Z11
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z12, Z12, Z12
 	VCMPPD    $0x12, Z12, Z0, K2
 	VPMOVM2Q  K2, Z12
@@ -75663,7 +77439,7 @@ skip55:
 	VPANDNQ   Z11, Z12, Z11
 	VMOVDQU64 Z11, Z11
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -75680,12 +77456,12 @@ skip56:
 	VMOVDQU64 Z10, 128(CX)
 	VMOVUPS   Z11, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -75738,6 +77514,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSD (DI), Z13
@@ -75826,9 +77614,9 @@ loop4:
 done3:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSD (DI), Z13
@@ -75852,13 +77640,13 @@ loop6:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -75885,9 +77673,9 @@ done5:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z13
@@ -75918,7 +77706,7 @@ scaled7:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -75942,9 +77730,9 @@ skip8:
 
 done1:
 	ADDQ       $0x20, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -75965,9 +77753,21 @@ done1:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z3
 	VBROADCASTSD (SI), Z4
@@ -76003,14 +77803,14 @@ loop13:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R8), R9
 	VMOVUPS.Z    (CX)(R9*1), K1, Z3
 	VBROADCASTSD (SI), Z4
@@ -76022,13 +77822,13 @@ loop15:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSD 80(AX), Z3
 	VMULPD       Z3, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -76037,9 +77837,9 @@ done14:
 	VMULPD       Z3, Z2, Z2
 	VMOVDQU64    Z2, Z2
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSD 88(AX), Z3
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z4
@@ -76052,7 +77852,7 @@ scaled16:
 	VFMADD231PD  Z4, Z3, Z2
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -76060,12 +77860,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z2, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -76092,9 +77892,21 @@ wider10:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSD (SI), Z7
@@ -76146,14 +77958,14 @@ loop21:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z6
 	VBROADCASTSD (SI), Z7
@@ -76169,13 +77981,13 @@ loop23:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -76190,9 +78002,9 @@ done22:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z7
@@ -76211,7 +78023,7 @@ scaled24:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -76222,12 +78034,12 @@ skip25:
 	VMOVDQU64 Z4, (CX)
 	VMOVUPS   Z5, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -76260,9 +78072,21 @@ wider18:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z9
 	VBROADCASTSD (SI), Z10
@@ -76330,14 +78154,14 @@ loop29:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z9
 	VBROADCASTSD (SI), Z10
@@ -76357,13 +78181,13 @@ loop31:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSD 80(AX), Z9
 	VMULPD       Z9, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -76384,9 +78208,9 @@ done30:
 	VMULPD       Z9, Z8, Z8
 	VMOVDQU64    Z8, Z8
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSD 88(AX), Z9
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z10
@@ -76411,7 +78235,7 @@ scaled32:
 	VFMADD231PD  Z10, Z9, Z8
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -76425,12 +78249,12 @@ skip33:
 	VMOVDQU64 Z7, 64(CX)
 	VMOVUPS   Z8, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -76469,9 +78293,21 @@ wider26:
 	MOVQ       72(AX), DI
 	MOVQ       56(AX), R8
 	SUBQ       $0x04, DI
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z12
 	VBROADCASTSD (SI), Z13
@@ -76555,14 +78391,14 @@ loop37:
 	ADDQ         $0x20, SI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, DI
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, DI
 	SUBQ $0x01, DI
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R8), R9
 	VMOVDQU64    (CX)(R9*1), Z12
 	VBROADCASTSD (SI), Z13
@@ -76586,13 +78422,13 @@ loop39:
 	ADDQ         $0x08, SI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, DI
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, DI
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -76619,9 +78455,9 @@ done38:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -76652,7 +78488,7 @@ scaled40:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -76669,12 +78505,12 @@ skip41:
 	VMOVDQU64 Z10, 128(CX)
 	VMOVUPS   Z11, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -76737,6 +78573,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z16
 	VBROADCASTSD (R8), Z17
 	VFMADD231PD  Z16, Z17, Z0
@@ -76861,9 +78709,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z16
 	VBROADCASTSD (R8), Z17
 	VFMADD231PD  Z16, Z17, Z0
@@ -76896,13 +78744,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z16
 	VMULPD       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -76937,9 +78785,9 @@ done5:
 	VMULPD       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z17
@@ -76979,9 +78827,9 @@ scaled7:
 	VFMADD231PD  Z17, Z16, Z15
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Z16
 	VADDPD       Z16, Z0, Z0
@@ -77004,9 +78852,9 @@ skip8:
 	VADDPD       Z16, Z14, Z14
 	VADDPD       Z16, Z15, Z15
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -77031,9 +78879,9 @@ skip9:
 	VADDPD    Z16, Z11, Z11
 	VADDPD    Z16, Z15, Z15
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z16, Z16, Z16
 	VCMPPD    $0x12, Z16, Z0, K1
 	VPMOVM2Q  K1, Z16
@@ -77115,7 +78963,7 @@ skip10:
 	VPANDNQ   Z15, Z16, Z15
 	VMOVDQU64 Z15, Z15
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -77144,9 +78992,9 @@ skip11:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -77170,9 +79018,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -77216,14 +79076,14 @@ loop16:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z4
 	VBROADCASTSD (DI), Z5
 	VFMADD231PD  Z4, Z5, Z0
@@ -77237,13 +79097,13 @@ loop18:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -77254,9 +79114,9 @@ done17:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -77272,9 +79132,9 @@ scaled19:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z4
 	VADDPD       Z4, Z0, Z0
@@ -77285,9 +79145,9 @@ skip20:
 	VBROADCASTSD 24(CX), Z4
 	VADDPD       Z4, Z3, Z3
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -77297,9 +79157,9 @@ skip21:
 	VADDPD    Z4, Z2, Z2
 	VADDPD    Z4, Z3, Z3
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z4, Z4, Z4
 	VCMPPD    $0x12, Z4, Z0, K2
 	VPMOVM2Q  K2, Z4
@@ -77321,7 +79181,7 @@ skip22:
 	VPANDNQ   Z3, Z4, Z3
 	VMOVDQU64 Z3, Z3
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -77331,12 +79191,12 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVUPS Z3, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -77368,9 +79228,21 @@ wider13:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -77434,14 +79306,14 @@ loop27:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z8
 	VBROADCASTSD (DI), Z9
 	VFMADD231PD  Z8, Z9, Z0
@@ -77460,13 +79332,13 @@ loop29:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -77485,9 +79357,9 @@ done28:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -77511,9 +79383,9 @@ scaled30:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z8
 	VADDPD       Z8, Z0, Z0
@@ -77528,9 +79400,9 @@ skip31:
 	VADDPD       Z8, Z6, Z6
 	VADDPD       Z8, Z7, Z7
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -77545,9 +79417,9 @@ skip32:
 	VADDPD    Z8, Z5, Z5
 	VADDPD    Z8, Z7, Z7
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z8, Z8, Z8
 	VCMPPD    $0x12, Z8, Z0, K2
 	VPMOVM2Q  K2, Z8
@@ -77589,7 +79461,7 @@ skip33:
 	VPANDNQ   Z7, Z8, Z7
 	VMOVDQU64 Z7, Z7
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -77603,12 +79475,12 @@ skip34:
 	VMOVDQU64 Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -77648,9 +79520,21 @@ wider24:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -77734,14 +79618,14 @@ loop38:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -77765,13 +79649,13 @@ loop40:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -77798,9 +79682,9 @@ done39:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -77832,9 +79716,9 @@ scaled41:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z12
 	VADDPD       Z12, Z0, Z0
@@ -77853,9 +79737,9 @@ skip42:
 	VADDPD       Z12, Z10, Z10
 	VADDPD       Z12, Z11, Z11
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -77875,9 +79759,9 @@ skip43:
 	VADDPD    Z12, Z8, Z8
 	VADDPD    Z12, Z11, Z11
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z12, Z12, Z12
 	VCMPPD    $0x12, Z12, Z0, K2
 	VPMOVM2Q  K2, Z12
@@ -77939,7 +79823,7 @@ skip44:
 	VPANDNQ   Z11, Z12, Z11
 	VMOVDQU64 Z11, Z11
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -77957,12 +79841,12 @@ skip45:
 	VMOVDQU64 Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -78010,9 +79894,21 @@ wider35:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSD (DI), Z17
 	VFMADD231PD  Z16, Z17, Z0
@@ -78132,14 +80028,14 @@ loop49:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z16
 	VBROADCASTSD (DI), Z17
 	VFMADD231PD  Z16, Z17, Z0
@@ -78172,13 +80068,13 @@ loop51:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSD 80(AX), Z16
 	VMULPD       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -78213,9 +80109,9 @@ done50:
 	VMULPD       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -78255,9 +80151,9 @@ scaled52:
 	VFMADD231PD  Z17, Z16, Z15
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z16
 	VADDPD       Z16, Z0, Z0
@@ -78280,9 +80176,9 @@ skip53:
 	VADDPD       Z16, Z14, Z14
 	VADDPD       Z16, Z15, Z15
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -78307,9 +80203,9 @@ skip54:
 	VADDPD    Z16, Z11, Z11
 	VADDPD    Z16, Z15, Z15
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z16, Z16, Z16
 	VCMPPD    $0x12, Z16, Z0, K2
 	VPMOVM2Q  K2, Z16
@@ -78391,7 +80287,7 @@ skip55:
 	VPANDNQ   Z15, Z16, Z15
 	VMOVDQU64 Z15, Z15
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -78413,12 +80309,12 @@ skip56:
 	VMOVDQU64 Z14, 128(CX)
 	VMOVUPS   Z15, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -78482,6 +80378,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z16
 	VBROADCASTSD (DI), Z17
@@ -78591,9 +80499,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z16
 	VBROADCASTSD (DI), Z17
@@ -78623,13 +80531,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z16
 	VMULPD       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -78664,9 +80572,9 @@ done5:
 	VMULPD       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z17
@@ -78706,7 +80614,7 @@ scaled7:
 	VFMADD231PD  Z17, Z16, Z15
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -78735,9 +80643,9 @@ skip8:
 
 done1:
 	ADDQ       $0x20, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -78763,9 +80671,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z4
 	VBROADCASTSD (SI), Z5
@@ -78810,14 +80730,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z4
 	VBROADCASTSD (SI), Z5
@@ -78832,13 +80752,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSD 80(AX), Z4
 	VMULPD       Z4, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -78849,9 +80769,9 @@ done14:
 	VMULPD       Z4, Z3, Z3
 	VMOVDQU64    Z3, Z3
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSD 88(AX), Z4
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z5
@@ -78867,7 +80787,7 @@ scaled16:
 	VFMADD231PD  Z5, Z4, Z3
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -78877,12 +80797,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z3, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -78916,9 +80836,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSD (SI), Z9
@@ -78983,14 +80915,14 @@ loop21:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z8
 	VBROADCASTSD (SI), Z9
@@ -79010,13 +80942,13 @@ loop23:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Z8
 	VMULPD       Z8, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -79035,9 +80967,9 @@ done22:
 	VMULPD       Z8, Z7, Z7
 	VMOVDQU64    Z7, Z7
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Z8
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z9
@@ -79061,7 +80993,7 @@ scaled24:
 	VFMADD231PD  Z9, Z8, Z7
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -79075,12 +81007,12 @@ skip25:
 	VMOVDQU64 Z6, (CX)
 	VMOVUPS   Z7, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -79122,9 +81054,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSD (SI), Z13
@@ -79209,14 +81153,14 @@ loop29:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSD (SI), Z13
@@ -79241,13 +81185,13 @@ loop31:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -79274,9 +81218,9 @@ done30:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -79308,7 +81252,7 @@ scaled32:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -79326,12 +81270,12 @@ skip33:
 	VMOVDQU64 Z10, 64(CX)
 	VMOVUPS   Z11, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -79381,9 +81325,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z16
 	VBROADCASTSD (SI), Z17
@@ -79488,14 +81444,14 @@ loop37:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z16
 	VBROADCASTSD (SI), Z17
@@ -79525,13 +81481,13 @@ loop39:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z16
 	VMULPD       Z16, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -79566,9 +81522,9 @@ done38:
 	VMULPD       Z16, Z15, Z15
 	VMOVDQU64    Z15, Z15
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSD 88(AX), Z16
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z17
@@ -79608,7 +81564,7 @@ scaled40:
 	VFMADD231PD  Z17, Z16, Z15
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -79630,12 +81586,12 @@ skip41:
 	VMOVDQU64 Z14, 128(CX)
 	VMOVUPS   Z15, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -79707,6 +81663,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z20
 	VBROADCASTSD (R8), Z21
 	VFMADD231PD  Z20, Z21, Z0
@@ -79851,9 +81819,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z20
 	VBROADCASTSD (R8), Z21
 	VFMADD231PD  Z20, Z21, Z0
@@ -79891,13 +81859,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z20
 	VMULPD       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -79940,9 +81908,9 @@ done5:
 	VMULPD       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z20
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z21
@@ -79991,9 +81959,9 @@ scaled7:
 	VFMADD231PD  Z21, Z20, Z19
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Z20
 	VADDPD       Z20, Z0, Z0
@@ -80021,9 +81989,9 @@ skip8:
 	VADDPD       Z20, Z18, Z18
 	VADDPD       Z20, Z19, Z19
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -80052,9 +82020,9 @@ skip9:
 	VADDPD    Z20, Z15, Z15
 	VADDPD    Z20, Z19, Z19
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z20, Z20, Z20
 	VCMPPD    $0x12, Z20, Z0, K1
 	VPMOVM2Q  K1, Z20
@@ -80156,7 +82124,7 @@ skip10:
 	VPANDNQ   Z19, Z20, Z19
 	VMOVDQU64 Z19, Z19
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -80190,9 +82158,9 @@ skip11:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -80219,9 +82187,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSD (DI), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -80273,14 +82253,14 @@ loop16:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z5
 	VBROADCASTSD (DI), Z6
 	VFMADD231PD  Z5, Z6, Z0
@@ -80296,13 +82276,13 @@ loop18:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Z5
 	VMULPD       Z5, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -80315,9 +82295,9 @@ done17:
 	VMULPD       Z5, Z4, Z4
 	VMOVDQU64    Z4, Z4
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -80336,9 +82316,9 @@ scaled19:
 	VFMADD231PD  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z5
 	VADDPD       Z5, Z0, Z0
@@ -80351,9 +82331,9 @@ skip20:
 	VBROADCASTSD 32(CX), Z5
 	VADDPD       Z5, Z4, Z4
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -80364,9 +82344,9 @@ skip21:
 	VADDPD    Z5, Z3, Z3
 	VADDPD    Z5, Z4, Z4
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z5, Z5, Z5
 	VCMPPD    $0x12, Z5, Z0, K2
 	VPMOVM2Q  K2, Z5
@@ -80393,7 +82373,7 @@ skip22:
 	VPANDNQ   Z4, Z5, Z4
 	VMOVDQU64 Z4, Z4
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -80405,12 +82385,12 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVUPS Z4, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -80447,9 +82427,21 @@ wider13:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSD (DI), Z11
 	VFMADD231PD  Z10, Z11, Z0
@@ -80525,14 +82517,14 @@ loop27:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z10
 	VBROADCASTSD (DI), Z11
 	VFMADD231PD  Z10, Z11, Z0
@@ -80554,13 +82546,13 @@ loop29:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSD 80(AX), Z10
 	VMULPD       Z10, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -80583,9 +82575,9 @@ done28:
 	VMULPD       Z10, Z9, Z9
 	VMOVDQU64    Z9, Z9
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSD 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -80614,9 +82606,9 @@ scaled30:
 	VFMADD231PD  Z11, Z10, Z9
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z10
 	VADDPD       Z10, Z0, Z0
@@ -80634,9 +82626,9 @@ skip31:
 	VADDPD       Z10, Z8, Z8
 	VADDPD       Z10, Z9, Z9
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -80653,9 +82645,9 @@ skip32:
 	VADDPD    Z10, Z7, Z7
 	VADDPD    Z10, Z9, Z9
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z10, Z10, Z10
 	VCMPPD    $0x12, Z10, Z0, K2
 	VPMOVM2Q  K2, Z10
@@ -80707,7 +82699,7 @@ skip33:
 	VPANDNQ   Z9, Z10, Z9
 	VMOVDQU64 Z9, Z9
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -80724,12 +82716,12 @@ skip34:
 	VMOVDQU64 Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -80776,9 +82768,21 @@ wider24:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSD (DI), Z16
 	VFMADD231PD  Z15, Z16, Z0
@@ -80878,14 +82882,14 @@ loop38:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z15
 	VBROADCASTSD (DI), Z16
 	VFMADD231PD  Z15, Z16, Z0
@@ -80913,13 +82917,13 @@ loop40:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z15
 	VMULPD       Z15, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -80952,9 +82956,9 @@ done39:
 	VMULPD       Z15, Z14, Z14
 	VMOVDQU64    Z14, Z14
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSD 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -80993,9 +82997,9 @@ scaled41:
 	VFMADD231PD  Z16, Z15, Z14
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z15
 	VADDPD       Z15, Z0, Z0
@@ -81018,9 +83022,9 @@ skip42:
 	VADDPD       Z15, Z13, Z13
 	VADDPD       Z15, Z14, Z14
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -81043,9 +83047,9 @@ skip43:
 	VADDPD    Z15, Z11, Z11
 	VADDPD    Z15, Z14, Z14
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z15, Z15, Z15
 	VCMPPD    $0x12, Z15, Z0, K2
 	VPMOVM2Q  K2, Z15
@@ -81122,7 +83126,7 @@ skip44:
 	VPANDNQ   Z14, Z15, Z14
 	VMOVDQU64 Z14, Z14
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -81144,12 +83148,12 @@ skip45:
 	VMOVDQU64 Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -81206,9 +83210,21 @@ wider35:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSD (DI), Z21
 	VFMADD231PD  Z20, Z21, Z0
@@ -81348,14 +83364,14 @@ loop49:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z20
 	VBROADCASTSD (DI), Z21
 	VFMADD231PD  Z20, Z21, Z0
@@ -81393,13 +83409,13 @@ loop51:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSD 80(AX), Z20
 	VMULPD       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -81442,9 +83458,9 @@ done50:
 	VMULPD       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSD 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -81493,9 +83509,9 @@ scaled52:
 	VFMADD231PD  Z21, Z20, Z19
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z20
 	VADDPD       Z20, Z0, Z0
@@ -81523,9 +83539,9 @@ skip53:
 	VADDPD       Z20, Z18, Z18
 	VADDPD       Z20, Z19, Z19
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -81554,9 +83570,9 @@ skip54:
 	VADDPD    Z20, Z15, Z15
 	VADDPD    Z20, Z19, Z19
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z20, Z20, Z20
 	VCMPPD    $0x12, Z20, Z0, K2
 	VPMOVM2Q  K2, Z20
@@ -81658,7 +83674,7 @@ skip55:
 	VPANDNQ   Z19, Z20, Z19
 	VMOVDQU64 Z19, Z19
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -81685,12 +83701,12 @@ skip56:
 	VMOVDQU64 Z18, 128(CX)
 	VMOVUPS   Z19, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -81763,6 +83779,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z20
 	VBROADCASTSD (DI), Z21
@@ -81892,9 +83920,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z20
 	VBROADCASTSD (DI), Z21
@@ -81929,13 +83957,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z20
 	VMULPD       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -81978,9 +84006,9 @@ done5:
 	VMULPD       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z20
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z21
@@ -82029,7 +84057,7 @@ scaled7:
 	VFMADD231PD  Z21, Z20, Z19
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -82063,9 +84091,9 @@ skip8:
 
 done1:
 	ADDQ       $0x20, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -82094,9 +84122,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z5
 	VBROADCASTSD (SI), Z6
@@ -82149,14 +84189,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z5
 	VBROADCASTSD (SI), Z6
@@ -82173,13 +84213,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSD 80(AX), Z5
 	VMULPD       Z5, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -82192,9 +84232,9 @@ done14:
 	VMULPD       Z5, Z4, Z4
 	VMOVDQU64    Z4, Z4
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSD 88(AX), Z5
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z6
@@ -82213,7 +84253,7 @@ scaled16:
 	VFMADD231PD  Z6, Z5, Z4
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -82225,12 +84265,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z4, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -82269,9 +84309,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z10
 	VBROADCASTSD (SI), Z11
@@ -82348,14 +84400,14 @@ loop21:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z10
 	VBROADCASTSD (SI), Z11
@@ -82378,13 +84430,13 @@ loop23:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Z10
 	VMULPD       Z10, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -82407,9 +84459,9 @@ done22:
 	VMULPD       Z10, Z9, Z9
 	VMOVDQU64    Z9, Z9
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Z10
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z11
@@ -82438,7 +84490,7 @@ scaled24:
 	VFMADD231PD  Z11, Z10, Z9
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -82455,12 +84507,12 @@ skip25:
 	VMOVDQU64 Z8, (CX)
 	VMOVUPS   Z9, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -82509,9 +84561,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z15
 	VBROADCASTSD (SI), Z16
@@ -82612,14 +84676,14 @@ loop29:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z15
 	VBROADCASTSD (SI), Z16
@@ -82648,13 +84712,13 @@ loop31:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSD 80(AX), Z15
 	VMULPD       Z15, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -82687,9 +84751,9 @@ done30:
 	VMULPD       Z15, Z14, Z14
 	VMOVDQU64    Z14, Z14
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSD 88(AX), Z15
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z16
@@ -82728,7 +84792,7 @@ scaled32:
 	VFMADD231PD  Z16, Z15, Z14
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -82750,12 +84814,12 @@ skip33:
 	VMOVDQU64 Z13, 64(CX)
 	VMOVUPS   Z14, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -82814,9 +84878,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z20
 	VBROADCASTSD (SI), Z21
@@ -82941,14 +85017,14 @@ loop37:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z20
 	VBROADCASTSD (SI), Z21
@@ -82983,13 +85059,13 @@ loop39:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z20
 	VMULPD       Z20, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -83032,9 +85108,9 @@ done38:
 	VMULPD       Z20, Z19, Z19
 	VMOVDQU64    Z19, Z19
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSD 88(AX), Z20
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z21
@@ -83083,7 +85159,7 @@ scaled40:
 	VFMADD231PD  Z21, Z20, Z19
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -83110,12 +85186,12 @@ skip41:
 	VMOVDQU64 Z18, 128(CX)
 	VMOVUPS   Z19, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 
@@ -83196,6 +85272,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
 	VMOVDQU64    (R10), Z24
 	VBROADCASTSD (R8), Z25
 	VFMADD231PD  Z24, Z25, Z0
@@ -83360,9 +85448,9 @@ loop4:
 done3:
 	ADDQ $0x04, R11
 	SUBQ $0x01, R11
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	VMOVDQU64    (R10), Z24
 	VBROADCASTSD (R8), Z25
 	VFMADD231PD  Z24, Z25, Z0
@@ -83405,13 +85493,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R11
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R11
 	MOVQ         $0x3ff0000000000000, R8
 	CMPQ         80(AX), R8
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -83462,9 +85550,9 @@ done5:
 	VMULPD       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z24
 	MOVQ         DX, R8
 	VMOVDQU64    (R8), Z25
@@ -83522,9 +85610,9 @@ scaled7:
 	VFMADD231PD  Z25, Z24, Z23
 	ADDQ         48(AX), R8
 
-skip8:
+skip9:
 	CMPQ         96(AX), $0x00
-	JE           skip9
+	JE           skip10
 	MOVQ         96(AX), R8
 	VBROADCASTSD (R8), Z24
 	VADDPD       Z24, Z0, Z0
@@ -83557,9 +85645,9 @@ skip8:
 	VADDPD       Z24, Z22, Z22
 	VADDPD       Z24, Z23, Z23
 
-skip9:
+skip10:
 	CMPQ      104(AX), $0x00
-	JE        skip10
+	JE        skip11
 	MOVQ      DX, R8
 	SUBQ      16(AX), R8
 	ADDQ      104(AX), R8
@@ -83592,9 +85680,9 @@ skip9:
 	VADDPD    Z24, Z19, Z19
 	VADDPD    Z24, Z23, Z23
 
-skip10:
+skip11:
 	CMPQ      112(AX), $0x00
-	JE        skip11
+	JE        skip12
 	VXORPS    Z24, Z24, Z24
 	VCMPPD    $0x12, Z24, Z0, K1
 	VPMOVM2Q  K1, Z24
@@ -83716,7 +85804,7 @@ skip10:
 	VPANDNQ   Z23, Z24, Z23
 	VMOVDQU64 Z23, Z23
 
-skip11:
+skip12:
 	MOVQ      DX, R8
 	VMOVDQU64 Z0, (R8)
 	VMOVDQU64 Z1, 64(R8)
@@ -83755,9 +85843,9 @@ skip11:
 
 done1:
 	ADDQ       $0x20, DI
-	JZ         done12
+	JZ         done13
 	CMPQ       DI, $0x08
-	JG         wider13
+	JG         wider14
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -83787,9 +85875,21 @@ done1:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done15
+	JL         done16
 
-loop16:
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -83849,14 +85949,14 @@ loop16:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop16
+	JGE          loop17
 
-done15:
+done16:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done17
+	JL   done19
 
-loop18:
+loop20:
 	VMOVUPS.Z    (CX), K1, Z6
 	VBROADCASTSD (DI), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -83874,13 +85974,13 @@ loop18:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop18
+	JGE          loop20
 
-done17:
+done19:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled19
+	JE           scaled21
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -83895,9 +85995,9 @@ done17:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled19:
+scaled21:
 	CMPQ         88(AX), $0x00
-	JE           skip20
+	JE           skip22
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -83919,9 +86019,9 @@ scaled19:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip20:
+skip22:
 	CMPQ         96(AX), $0x00
-	JE           skip21
+	JE           skip23
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z6
 	VADDPD       Z6, Z0, Z0
@@ -83936,9 +86036,9 @@ skip20:
 	VBROADCASTSD 40(CX), Z6
 	VADDPD       Z6, Z5, Z5
 
-skip21:
+skip23:
 	CMPQ      104(AX), $0x00
-	JE        skip22
+	JE        skip24
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -83950,9 +86050,9 @@ skip21:
 	VADDPD    Z6, Z4, Z4
 	VADDPD    Z6, Z5, Z5
 
-skip22:
+skip24:
 	CMPQ      112(AX), $0x00
-	JE        skip23
+	JE        skip25
 	VXORPS    Z6, Z6, Z6
 	VCMPPD    $0x12, Z6, Z0, K2
 	VPMOVM2Q  K2, Z6
@@ -83984,7 +86084,7 @@ skip22:
 	VPANDNQ   Z5, Z6, Z5
 	VMOVDQU64 Z5, Z5
 
-skip23:
+skip25:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -83998,12 +86098,12 @@ skip23:
 	ADDQ    48(AX), CX
 	VMOVUPS Z5, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done12
+	JMP     done13
 
-wider13:
+wider14:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider24
+	JG         wider26
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -84045,9 +86145,21 @@ wider13:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done26
+	JL         done28
 
-loop27:
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -84135,14 +86247,14 @@ loop27:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop27
+	JGE          loop29
 
-done26:
+done28:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done28
+	JL   done31
 
-loop29:
+loop32:
 	VMOVDQU64    (CX), Z12
 	VBROADCASTSD (DI), Z13
 	VFMADD231PD  Z12, Z13, Z0
@@ -84167,13 +86279,13 @@ loop29:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled30
+	JE           scaled33
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -84200,9 +86312,9 @@ done28:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled30:
+scaled33:
 	CMPQ         88(AX), $0x00
-	JE           skip31
+	JE           skip34
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -84236,9 +86348,9 @@ scaled30:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip31:
+skip34:
 	CMPQ         96(AX), $0x00
-	JE           skip32
+	JE           skip35
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z12
 	VADDPD       Z12, Z0, Z0
@@ -84259,9 +86371,9 @@ skip31:
 	VADDPD       Z12, Z10, Z10
 	VADDPD       Z12, Z11, Z11
 
-skip32:
+skip35:
 	CMPQ      104(AX), $0x00
-	JE        skip33
+	JE        skip36
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -84280,9 +86392,9 @@ skip32:
 	VADDPD    Z12, Z9, Z9
 	VADDPD    Z12, Z11, Z11
 
-skip33:
+skip36:
 	CMPQ      112(AX), $0x00
-	JE        skip34
+	JE        skip37
 	VXORPS    Z12, Z12, Z12
 	VCMPPD    $0x12, Z12, Z0, K2
 	VPMOVM2Q  K2, Z12
@@ -84344,7 +86456,7 @@ skip33:
 	VPANDNQ   Z11, Z12, Z11
 	VMOVDQU64 Z11, Z11
 
-skip34:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -84364,12 +86476,12 @@ skip34:
 	VMOVDQU64 Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider24:
+wider26:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider35
+	JG         wider38
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -84423,9 +86535,21 @@ wider24:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done37
+	JL         done40
 
-loop38:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSD (DI), Z19
 	VFMADD231PD  Z18, Z19, Z0
@@ -84541,14 +86665,14 @@ loop38:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop38
+	JGE          loop41
 
-done37:
+done40:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done39
+	JL   done43
 
-loop40:
+loop44:
 	VMOVDQU64    (CX), Z18
 	VBROADCASTSD (DI), Z19
 	VFMADD231PD  Z18, Z19, Z0
@@ -84580,13 +86704,13 @@ loop40:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop40
+	JGE          loop44
 
-done39:
+done43:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled41
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z18
 	VMULPD       Z18, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -84625,9 +86749,9 @@ done39:
 	VMULPD       Z18, Z17, Z17
 	VMOVDQU64    Z17, Z17
 
-scaled41:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip42
+	JE           skip46
 	VBROADCASTSD 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -84673,9 +86797,9 @@ scaled41:
 	VFMADD231PD  Z19, Z18, Z17
 	ADDQ         48(AX), CX
 
-skip42:
+skip46:
 	CMPQ         96(AX), $0x00
-	JE           skip43
+	JE           skip47
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z18
 	VADDPD       Z18, Z0, Z0
@@ -84702,9 +86826,9 @@ skip42:
 	VADDPD       Z18, Z16, Z16
 	VADDPD       Z18, Z17, Z17
 
-skip43:
+skip47:
 	CMPQ      104(AX), $0x00
-	JE        skip44
+	JE        skip48
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -84730,9 +86854,9 @@ skip43:
 	VADDPD    Z18, Z14, Z14
 	VADDPD    Z18, Z17, Z17
 
-skip44:
+skip48:
 	CMPQ      112(AX), $0x00
-	JE        skip45
+	JE        skip49
 	VXORPS    Z18, Z18, Z18
 	VCMPPD    $0x12, Z18, Z0, K2
 	VPMOVM2Q  K2, Z18
@@ -84824,7 +86948,7 @@ skip44:
 	VPANDNQ   Z17, Z18, Z17
 	VMOVDQU64 Z17, Z17
 
-skip45:
+skip49:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -84850,12 +86974,12 @@ skip45:
 	VMOVDQU64 Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider35:
+wider38:
 	SUBQ       $0x08, DI
 	CMPQ       DI, $0x08
-	JG         wider46
+	JG         wider50
 	LEAQ       constant13<>+64(SB), R8
 	NEGQ       DI
 	LEAQ       (R8)(DI*8), DI
@@ -84921,9 +87045,21 @@ wider35:
 	ADDQ       BX, R8
 	MOVQ       72(AX), R9
 	SUBQ       $0x04, R9
-	JL         done48
+	JL         done52
 
-loop49:
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSD (DI), Z25
 	VFMADD231PD  Z24, Z25, Z0
@@ -85083,14 +87219,14 @@ loop49:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R8
 	SUBQ         $0x04, R9
-	JGE          loop49
+	JGE          loop53
 
-done48:
+done52:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done50
+	JL   done55
 
-loop51:
+loop56:
 	VMOVDQU64    (CX), Z24
 	VBROADCASTSD (DI), Z25
 	VFMADD231PD  Z24, Z25, Z0
@@ -85133,13 +87269,13 @@ loop51:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R8
 	SUBQ         $0x01, R9
-	JGE          loop51
+	JGE          loop56
 
-done50:
+done55:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled52
+	JE           scaled57
 	VBROADCASTSD 80(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -85190,9 +87326,9 @@ done50:
 	VMULPD       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled52:
+scaled57:
 	CMPQ         88(AX), $0x00
-	JE           skip53
+	JE           skip58
 	VBROADCASTSD 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -85250,9 +87386,9 @@ scaled52:
 	VFMADD231PD  Z25, Z24, Z23
 	ADDQ         48(AX), CX
 
-skip53:
+skip58:
 	CMPQ         96(AX), $0x00
-	JE           skip54
+	JE           skip59
 	MOVQ         96(AX), CX
 	VBROADCASTSD (CX), Z24
 	VADDPD       Z24, Z0, Z0
@@ -85285,9 +87421,9 @@ skip53:
 	VADDPD       Z24, Z22, Z22
 	VADDPD       Z24, Z23, Z23
 
-skip54:
+skip59:
 	CMPQ      104(AX), $0x00
-	JE        skip55
+	JE        skip60
 	MOVQ      DX, CX
 	SUBQ      16(AX), CX
 	ADDQ      104(AX), CX
@@ -85320,9 +87456,9 @@ skip54:
 	VADDPD    Z24, Z19, Z19
 	VADDPD    Z24, Z23, Z23
 
-skip55:
+skip60:
 	CMPQ      112(AX), $0x00
-	JE        skip56
+	JE        skip61
 	VXORPS    Z24, Z24, Z24
 	VCMPPD    $0x12, Z24, Z0, K2
 	VPMOVM2Q  K2, Z24
@@ -85444,7 +87580,7 @@ skip55:
 	VPANDNQ   Z23, Z24, Z23
 	VMOVDQU64 Z23, Z23
 
-skip56:
+skip61:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -85476,12 +87612,12 @@ skip56:
 	VMOVDQU64 Z22, 128(CX)
 	VMOVUPS   Z23, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done12
+	JMP       done13
 
-wider46:
+wider50:
 	SUBQ $0x08, DI
 
-done12:
+done13:
 	VZEROUPPER
 	RET
 
@@ -85563,6 +87699,18 @@ loop2:
 	JL         done3
 
 loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z24
 	VBROADCASTSD (DI), Z25
@@ -85712,9 +87860,9 @@ loop4:
 done3:
 	ADDQ $0x04, R9
 	SUBQ $0x01, R9
-	JL   done5
+	JL   done6
 
-loop6:
+loop7:
 	MOVQ         (R10), R11
 	VMOVDQU64    (CX)(R11*1), Z24
 	VBROADCASTSD (DI), Z25
@@ -85754,13 +87902,13 @@ loop6:
 	ADDQ         $0x08, R8
 	ADDQ         $0x08, R10
 	SUBQ         $0x01, R9
-	JGE          loop6
+	JGE          loop7
 
-done5:
+done6:
 	ADDQ         $0x01, R9
 	MOVQ         $0x3ff0000000000000, DI
 	CMPQ         80(AX), DI
-	JE           scaled7
+	JE           scaled8
 	VBROADCASTSD 80(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -85811,9 +87959,9 @@ done5:
 	VMULPD       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled7:
+scaled8:
 	CMPQ         88(AX), $0x00
-	JE           skip8
+	JE           skip9
 	VBROADCASTSD 88(AX), Z24
 	MOVQ         DX, DI
 	VMOVDQU64    (DI), Z25
@@ -85871,7 +88019,7 @@ scaled7:
 	VFMADD231PD  Z25, Z24, Z23
 	ADDQ         48(AX), DI
 
-skip8:
+skip9:
 	MOVQ      DX, DI
 	VMOVDQU64 Z0, (DI)
 	VMOVDQU64 Z1, 64(DI)
@@ -85910,9 +88058,9 @@ skip8:
 
 done1:
 	ADDQ       $0x20, SI
-	JZ         done9
+	JZ         done10
 	CMPQ       SI, $0x08
-	JG         wider10
+	JG         wider11
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -85944,9 +88092,21 @@ done1:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done12
+	JL         done13
 
-loop13:
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z6
 	VBROADCASTSD (SI), Z7
@@ -86007,14 +88167,14 @@ loop13:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop13
+	JGE          loop14
 
-done12:
+done13:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done14
+	JL   done16
 
-loop15:
+loop17:
 	MOVQ         (R9), R10
 	VMOVUPS.Z    (CX)(R10*1), K1, Z6
 	VBROADCASTSD (SI), Z7
@@ -86033,13 +88193,13 @@ loop15:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop15
+	JGE          loop17
 
-done14:
+done16:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled16
+	JE           scaled18
 	VBROADCASTSD 80(AX), Z6
 	VMULPD       Z6, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -86054,9 +88214,9 @@ done14:
 	VMULPD       Z6, Z5, Z5
 	VMOVDQU64    Z5, Z5
 
-scaled16:
+scaled18:
 	CMPQ         88(AX), $0x00
-	JE           skip17
+	JE           skip19
 	VBROADCASTSD 88(AX), Z6
 	MOVQ         DX, CX
 	VMOVUPS.Z    (CX), K1, Z7
@@ -86078,7 +88238,7 @@ scaled16:
 	VFMADD231PD  Z7, Z6, Z5
 	ADDQ         48(AX), CX
 
-skip17:
+skip19:
 	MOVQ    DX, CX
 	VMOVUPS Z0, K1, (CX)
 	ADDQ    48(AX), CX
@@ -86092,12 +88252,12 @@ skip17:
 	ADDQ    48(AX), CX
 	VMOVUPS Z5, K1, (CX)
 	ADDQ    48(AX), CX
-	JMP     done9
+	JMP     done10
 
-wider10:
+wider11:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider18
+	JG         wider20
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -86141,9 +88301,21 @@ wider10:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done20
+	JL         done22
 
-loop21:
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSD (SI), Z13
@@ -86232,14 +88404,14 @@ loop21:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop21
+	JGE          loop23
 
-done20:
+done22:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done22
+	JL   done25
 
-loop23:
+loop26:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z12
 	VBROADCASTSD (SI), Z13
@@ -86265,13 +88437,13 @@ loop23:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop23
+	JGE          loop26
 
-done22:
+done25:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled24
+	JE           scaled27
 	VBROADCASTSD 80(AX), Z12
 	VMULPD       Z12, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -86298,9 +88470,9 @@ done22:
 	VMULPD       Z12, Z11, Z11
 	VMOVDQU64    Z11, Z11
 
-scaled24:
+scaled27:
 	CMPQ         88(AX), $0x00
-	JE           skip25
+	JE           skip28
 	VBROADCASTSD 88(AX), Z12
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z13
@@ -86334,7 +88506,7 @@ scaled24:
 	VFMADD231PD  Z13, Z12, Z11
 	ADDQ         48(AX), CX
 
-skip25:
+skip28:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVUPS   Z1, K1, 64(CX)
@@ -86354,12 +88526,12 @@ skip25:
 	VMOVDQU64 Z10, (CX)
 	VMOVUPS   Z11, K1, 64(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider18:
+wider20:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider26
+	JG         wider29
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -86415,9 +88587,21 @@ wider18:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done28
+	JL         done31
 
-loop29:
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z18
 	VBROADCASTSD (SI), Z19
@@ -86534,14 +88718,14 @@ loop29:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop29
+	JGE          loop32
 
-done28:
+done31:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done30
+	JL   done34
 
-loop31:
+loop35:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z18
 	VBROADCASTSD (SI), Z19
@@ -86574,13 +88758,13 @@ loop31:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop31
+	JGE          loop35
 
-done30:
+done34:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled32
+	JE           scaled36
 	VBROADCASTSD 80(AX), Z18
 	VMULPD       Z18, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -86619,9 +88803,9 @@ done30:
 	VMULPD       Z18, Z17, Z17
 	VMOVDQU64    Z17, Z17
 
-scaled32:
+scaled36:
 	CMPQ         88(AX), $0x00
-	JE           skip33
+	JE           skip37
 	VBROADCASTSD 88(AX), Z18
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z19
@@ -86667,7 +88851,7 @@ scaled32:
 	VFMADD231PD  Z19, Z18, Z17
 	ADDQ         48(AX), CX
 
-skip33:
+skip37:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -86693,12 +88877,12 @@ skip33:
 	VMOVDQU64 Z16, 64(CX)
 	VMOVUPS   Z17, K1, 128(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider26:
+wider29:
 	SUBQ       $0x08, SI
 	CMPQ       SI, $0x08
-	JG         wider34
+	JG         wider38
 	LEAQ       constant13<>+64(SB), DI
 	NEGQ       SI
 	LEAQ       (DI)(SI*8), SI
@@ -86766,9 +88950,21 @@ wider26:
 	MOVQ       72(AX), R8
 	MOVQ       56(AX), R9
 	SUBQ       $0x04, R8
-	JL         done36
+	JL         done40
 
-loop37:
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z24
 	VBROADCASTSD (SI), Z25
@@ -86913,14 +89109,14 @@ loop37:
 	ADDQ         $0x20, DI
 	ADDQ         $0x20, R9
 	SUBQ         $0x04, R8
-	JGE          loop37
+	JGE          loop41
 
-done36:
+done40:
 	ADDQ $0x04, R8
 	SUBQ $0x01, R8
-	JL   done38
+	JL   done43
 
-loop39:
+loop44:
 	MOVQ         (R9), R10
 	VMOVDQU64    (CX)(R10*1), Z24
 	VBROADCASTSD (SI), Z25
@@ -86960,13 +89156,13 @@ loop39:
 	ADDQ         $0x08, DI
 	ADDQ         $0x08, R9
 	SUBQ         $0x01, R8
-	JGE          loop39
+	JGE          loop44
 
-done38:
+done43:
 	ADDQ         $0x01, R8
 	MOVQ         $0x3ff0000000000000, CX
 	CMPQ         80(AX), CX
-	JE           scaled40
+	JE           scaled45
 	VBROADCASTSD 80(AX), Z24
 	VMULPD       Z24, Z0, Z0
 	VMOVDQU64    Z0, Z0
@@ -87017,9 +89213,9 @@ done38:
 	VMULPD       Z24, Z23, Z23
 	VMOVDQU64    Z23, Z23
 
-scaled40:
+scaled45:
 	CMPQ         88(AX), $0x00
-	JE           skip41
+	JE           skip46
 	VBROADCASTSD 88(AX), Z24
 	MOVQ         DX, CX
 	VMOVDQU64    (CX), Z25
@@ -87077,7 +89273,7 @@ scaled40:
 	VFMADD231PD  Z25, Z24, Z23
 	ADDQ         48(AX), CX
 
-skip41:
+skip46:
 	MOVQ      DX, CX
 	VMOVDQU64 Z0, (CX)
 	VMOVDQU64 Z1, 64(CX)
@@ -87109,12 +89305,12 @@ skip41:
 	VMOVDQU64 Z22, 128(CX)
 	VMOVUPS   Z23, K1, 192(CX)
 	ADDQ      48(AX), CX
-	JMP       done9
+	JMP       done10
 
-wider34:
+wider38:
 	SUBQ $0x08, SI
 
-done9:
+done10:
 	VZEROUPPER
 	RET
 

@@ -145,6 +145,11 @@ type Strip struct {
 	// each column, if not nil. Then ReLU is applied, if Rectifies is not 0.
 	RowBias, ColumnBias unsafe.Pointer
 	Rectifies           int
+	// While they compute, strips may start loading two vectors at each of Coming + Soon[i], for i
+	// from SoonLeft - 1 down to 0. Those need not be valid memory. SoonLeft is left at what remains.
+	Coming   uintptr
+	Soon     *int
+	SoonLeft int
 }
 
 // MaxStripRows bounds Gemm.Rows, and DotRows is the number of rows that Dots takes.

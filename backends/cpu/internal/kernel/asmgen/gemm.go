@@ -131,6 +131,9 @@ func (s strip) tile(columns []access) {
 	}
 	for _, unroll := range s.unrolls() {
 		whileLeft(left, unroll, func() {
+			if unroll > 1 {
+				s.loadComing()
+			}
 			for k := range unroll {
 				if s.indirect {
 					s.step(columns, sums, a, k, at(s.b).Idx(copyOf(at(offsets).Offset(8*k)), 1))
@@ -148,6 +151,22 @@ func (s strip) tile(columns []access) {
 		})
 	}
 	s.update(columns, sums)
+}
+
+// loadComing uses the time that the multipliers take to bring the caller's next operand into L2.
+func (s strip) loadComing() {
+	left, none := copyOf(s.field("SoonLeft")), newLabel("none")
+	build.DECQ(left)
+	build.JS(none)
+	build.MOVQ(left, s.field("SoonLeft"))
+	build.SHLQ(imm(3), left)
+	build.ADDQ(s.field("Soon"), left)
+	build.MOVQ(at(left), left)
+	build.ADDQ(s.field("Coming"), left)
+	for offset := 0; offset < 2*vectorBytes; offset += 64 {
+		build.PREFETCHT1(at(left).Offset(offset))
+	}
+	place(none)
 }
 
 // step adds one outer product, holding in registers whichever factor is shorter.
