@@ -2,7 +2,7 @@ package cpu
 
 import "github.com/orthant-go/orthant/backends/cpu/internal/kernel"
 
-// coming lists the memory that a thread will copy next, for the micro-kernel to load meanwhile.
+// coming lists the memory that a thread will read next, for the micro-kernel to load meanwhile.
 type coming struct {
 	// offsets are for runs of some bytes, at each point of two axes. The first is last.
 	offsets []int
@@ -30,4 +30,14 @@ func (c *coming) arm(s *kernel.Strip, start uintptr, shape comingShape) {
 		}
 	}
 	s.Coming, s.Soon, s.SoonLeft = start, &c.offsets[0], len(c.offsets)
+}
+
+// armBlock is arm for rows by cols elements from row top on, if they lie in runs.
+func (c *coming) armBlock(s *kernel.Strip, b typedBlock, top, rows, cols int) {
+	switch size, start := b.dtype.Size(), uintptr(b.Ptr)+uintptr(top*b.Row); size {
+	case b.Col:
+		c.arm(s, start, comingShape{[2]int{1, rows}, [2]int{1: b.Row}, cols * size})
+	case b.Row:
+		c.arm(s, start, comingShape{[2]int{1, cols}, [2]int{1: b.Col}, rows * size})
+	}
 }

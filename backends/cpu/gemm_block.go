@@ -20,7 +20,7 @@ type gemmWorker struct {
 	loaded typedBlock
 	// nextB is the part of b that the next block starts with.
 	nextB  typedBlock
-	coming coming
+	comingA, comingB coming
 	finish lower.Map
 	// rowBiases, if not nil, is for the strips to add to the block's rows.
 	rowBiases unsafe.Pointer
@@ -175,40 +175,31 @@ func (w *gemmWorker) loadB(b typedBlock, depth, n int) {
 	}
 }
 
+// addStrips has each strip load the rows of a that follow it, and the last ones nextB. A small operand is near already.
 func (w *gemmWorker) addStrips(a, c, nextB typedBlock, m, depth int) {
-	s := &w.strip
+	s, near := &w.strip, blockBytes/a.dtype.Size()
+	farA, farB := w.M*w.K > near, w.packsB && nextB != w.loaded && w.N*w.K > near
 	for top := 0; top < m; top += stagedRows {
 		count := min(stagedRows, m-top)
 		rows := w.readable(a.from(top, 0), count, depth, &w.a, min(stagedRows, w.rows), w.depth)
-		if s.APitch = rows.Row; top <= max(m-stagedRows, 0) && top+2*stagedRows > m {
-			w.expect(nextB)
+		staged := rows.Ptr == w.a
+		if s.APitch = rows.Row; farB && top+2*stagedRows > m {
+			farB = false
+			w.comingB.armBlock(s, nextB, 0, w.depth, w.cols)
+		} else if farA && staged && s.SoonLeft == 0 {
+			w.comingA.armBlock(s, a, top+count, stagedRows, w.depth)
 		}
 		for row := 0; row < count; {
 			height := stripHeight(count-row, w.Rows)
-			s.A, s.C = rows.At(row, 0), c.At(top+row, 0)
-			if w.rowBiases != nil {
+			if s.A, s.C = rows.At(row, 0), c.At(top+row, 0); w.rowBiases != nil {
 				s.RowBias = unsafe.Add(w.rowBiases, (top+row)*w.wide.Size())
 			}
+			if row += height; farA && !staged && s.SoonLeft == 0 {
+				w.comingA.armBlock(s, rows, row, w.Rows, w.depth)
+			}
 			w.Strips[height](s)
-			row += height
 		}
 	}
-}
-
-// expect has the strips load the part of b that will be packed next, unless b is small enough to be near already.
-func (w *gemmWorker) expect(b typedBlock) {
-	size, shape := b.dtype.Size(), comingShape{counts: [2]int{1, w.depth}, strides: [2]int{1: b.Row}}
-	switch {
-	case !w.packsB || b == w.loaded || w.N*w.K*size <= blockBytes:
-		return
-	case b.Col == size:
-		shape.bytes = w.cols * size
-	case b.Row == size:
-		shape.counts[1], shape.strides[1], shape.bytes = w.cols, b.Col, w.depth*size
-	default:
-		return
-	}
-	w.coming.arm(&w.strip, uintptr(b.Ptr), shape)
 }
 
 // stripHeight avoids ending on one or two rows, which cannot keep the multipliers busy.

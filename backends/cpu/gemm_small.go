@@ -21,7 +21,9 @@ func isSmall(op *device.GemmOp) bool {
 	if op.B.Col == 1 && op.N >= 32 && abs(op.B.Row) <= 128 {
 		room = blockBytes / size
 	}
-	return max(op.N, op.K) <= 8*runBytes && op.N*op.K <= room && !op.HasEpilogue() && (op.N > 1 || op.K < 32 && op.M < 64)
+	// A large a has to be loaded ahead.
+	near := op.K < 32 || op.M*op.K <= 4*blockBytes/size
+	return near && max(op.N, op.K) <= 8*runBytes && op.N*op.K <= room && !op.HasEpilogue() && (op.N > 1 || op.K < 32 && op.M < 64)
 }
 
 // inRows reports whether the micro-kernel can use every operand where it is.

@@ -117,9 +117,10 @@ func testGemm(s *suite) {
 		}
 	})
 	s.run("thin", testThinGemm)
-	s.run("short", func(s *suite) {
+	s.run("short and tall", func(s *suite) {
 		for _, kind := range []layoutKind{packed, transposed} {
 			s.checkGemm(gemmCase{device.Float32, device.Float32, nil, nil, 13, 1030, 1100, packed, kind, packed, 2, 1})
+			s.checkGemm(gemmCase{device.Float32, device.Float32, nil, nil, 7001, 11, 40, kind, packed, packed, 1, 0})
 		}
 	})
 	s.run("large", testLargeGemm)
