@@ -19,9 +19,9 @@ type gemmWorker struct {
 	// loaded is the part of b that strip points at.
 	loaded typedBlock
 	// nextB is the part of b that the next block starts with.
-	nextB  typedBlock
+	nextB            typedBlock
 	comingA, comingB coming
-	finish lower.Map
+	finish           lower.Map
 	// rowBiases, if not nil, is for the strips to add to the block's rows.
 	rowBiases unsafe.Pointer
 }
