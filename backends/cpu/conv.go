@@ -27,7 +27,7 @@ func (d *Device) Conv(op *device.ConvOp) error {
 		return d.channelwise(op)
 	}
 	if product, ok := lower.AsGemm(op); ok {
-		return d.Gemm(product)
+		return d.gemmInPlace(product)
 	}
 	scratch, shape := lower.Scratch{Device: d}, op.WShape()
 	defer scratch.Free()

@@ -39,9 +39,14 @@ type gemmPlan struct {
 
 // Gemm implements device.Device.
 func (d *Device) Gemm(op *device.GemmOp) error {
-	if err := d.Sync(); err != nil {
+	if err := d.Sync(); err != nil || d.pairedGemm(op) {
 		return err
 	}
+	return d.gemmInPlace(op)
+}
+
+// gemmInPlace copies no more than a block of a large operand at a time.
+func (d *Device) gemmInPlace(op *device.GemmOp) error {
 	batch := op.Batch.Count(0, op.Batch.Rank)
 	switch {
 	case isDeep(op):
@@ -53,7 +58,12 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 	case batch >= 8 && max(op.M, op.N, op.K) <= 24 && batch <= 1<<12:
 		return d.repackedGemm(op, batch)
 	}
-	p := newGemmPlan(op)
+	d.runPlan(newGemmPlan(op))
+	return nil
+}
+
+func (d *Device) runPlan(p gemmPlan) {
+	op, batch := p.GemmOp, p.Batch.Count(0, p.Batch.Rank)
 	// A short a leaves the product bound by memory, and slower for each flop.
 	work := float64(max(op.M, 4)) * float64(op.N) * float64(op.K) * float64(p.wide.Size()) / 2
 	threads := 1
@@ -62,7 +72,7 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 	}
 	if threads == 1 {
 		p.runAlone()
-		return nil
+		return
 	}
 	blocks := p.chooseBlocks(batch, threads)
 	tasks, threads := d.tasks(batch*blocks, int(min(work/float64(blocks)/taskFlops, 1e3)*taskBytes)+1)
@@ -73,7 +83,6 @@ func (d *Device) Gemm(op *device.GemmOp) error {
 			w.release()
 		}
 	}
-	return nil
 }
 
 // sharedGemm keeps each thread's worker, and so its packed b, from one task to the next.

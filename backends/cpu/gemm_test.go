@@ -44,3 +44,17 @@ func checkProducts[T float32 | int64 | int16](t *testing.T, shape [4]int) {
 		t.Errorf("%T %v: got %v, %v; want %v", got, shape, got, err, want)
 	}
 }
+
+// TestTinyBFloat16 has terms that the processor's bfloat16 instructions would take for 0.
+func TestTinyBFloat16(t *testing.T) {
+	const side = 256
+	dev := cpu.New()
+	for _, pair := range [][2]float32{{0x1p-130, 0x1p100}, {0x1p100, -0x1p-130}, {0x1p-65, 0x1p-65}, {3, 5}} {
+		a, b := make([]matrix.BFloat16, side*side), make([]matrix.BFloat16, side*side)
+		a[side*side-1], b[side*side-1] = matrix.BF16(pair[0]), matrix.BF16(pair[1])
+		got, err := matrix.FromSlice(dev, a, side, side).MatMul(matrix.FromSlice(dev, b, side, side).T()).At(-1, -1)
+		if want := pair[0] * pair[1]; got.Float32() != want || err != nil {
+			t.Errorf("%v: got %v, %v; want %v", pair, got, err, want)
+		}
+	}
+}

@@ -46,6 +46,19 @@ func TestGuardPages(t *testing.T) {
 	}
 }
 
+func TestGuardPagesOfPairs(t *testing.T) {
+	dev, memory := cpu.New(), fenced(t)
+	for _, k := range []int{190, 191} {
+		const rows = 227
+		values := unsafe.Slice((*matrix.BFloat16)(unsafe.Pointer(&memory[len(memory)-2*rows*k])), rows*k)
+		a := matrix.Wrap(dev, values, rows, k)
+		err := a.Fill(matrix.BF16(1))
+		if got, readErr := a.MatMul(a.T()).Min().Item(); got.Float32() != float32(k) || errors.Join(err, readErr) != nil {
+			t.Errorf("got %v, %v, %v; want %d", got, err, readErr, k)
+		}
+	}
+}
+
 func guarded[T matrix.Element](t *testing.T, regions [][]byte, atEnd bool, cols int) {
 	t.Helper()
 	dev := cpu.New()

@@ -127,6 +127,25 @@ func testGemm(s *suite) {
 	if s.dev.Info().GPU {
 		testTensorCoreGemm(s)
 	}
+	if s.dev.Info().SharesHostMemory {
+		s.run("pairs", testPairedGemm)
+	}
+}
+
+// testPairedGemm has narrow products that are large enough for a processor to take two terms at once.
+func testPairedGemm(s *suite) {
+	for _, dtype := range []device.DType{device.BFloat16, device.Int8, device.Uint8, device.Int16} {
+		for i := range s.cases(1) {
+			s.run(fmt.Sprint(dtype, " ", i), func(s *suite) {
+				shape := choose(s, [3]int{67, 131, 1100}, [3]int{200, 203, 211}, [3]int{70, 65, 320})
+				g := s.randomGemm(dtype, shape[0], shape[1], shape[2])
+				if shape[0] == 70 {
+					g.batchA, g.batchB = []int{2, 1}, []int{3}
+				}
+				s.checkGemm(g)
+			})
+		}
+	}
 }
 
 // Products is a sample of Run's products and convolutions, for backends with several kernels for them.

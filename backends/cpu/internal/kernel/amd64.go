@@ -27,6 +27,10 @@ func (t *Table) addAssembly() {
 	t.Folds[device.Max][device.Bool], t.Folds[device.Min][device.Bool] = t.Folds[device.Max][device.Uint8], t.Folds[device.Min][device.Uint8]
 	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL && cpu.X86.HasBMI2 {
 		t.widen((*Table).addAVX512)
+		// The gain is measured only on AMD's processors, none of which has AMX.
+		if !cpu.X86.HasAVX512BF16 || cpu.X86.HasAMXBF16 {
+			t.Pairs[device.BFloat16] = Gemm{}
+		}
 	}
 	t.finishMod(device.Float32)
 	t.finishMod(device.Float64)

@@ -583,7 +583,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Float64].Columns = foldMinColumnsFloat64AVX2
 	t.Folds[device.Min][device.Float64].LocateRows = foldMinLocateRowsFloat64AVX2
 	t.Folds[device.Min][device.Float64].LocateColumns = foldMinLocateColumnsFloat64AVX2
-	t.Gemm[device.Int32].Rows, t.Gemm[device.Int32].Cols = 6, 16
+	t.Gemm[device.Int32].Rows, t.Gemm[device.Int32].Cols, t.Gemm[device.Int32].Finishes = 6, 16, false
 	t.Gemm[device.Int32].Strips[1] = gemmStrips1Int32AVX2
 	t.Gemm[device.Int32].IndirectStrips[1] = gemmIndirectStrips1Int32AVX2
 	t.Gemm[device.Int32].Strips[2] = gemmStrips2Int32AVX2
@@ -597,7 +597,7 @@ func (t *Table) addAVX2() {
 	t.Gemm[device.Int32].Strips[6] = gemmStrips6Int32AVX2
 	t.Gemm[device.Int32].IndirectStrips[6] = gemmIndirectStrips6Int32AVX2
 	t.Gemm[device.Int32].Dots = dotsInt32AVX2
-	t.Gemm[device.Int64].Rows, t.Gemm[device.Int64].Cols = 4, 8
+	t.Gemm[device.Int64].Rows, t.Gemm[device.Int64].Cols, t.Gemm[device.Int64].Finishes = 4, 8, false
 	t.Gemm[device.Int64].Strips[1] = gemmStrips1Int64AVX2
 	t.Gemm[device.Int64].IndirectStrips[1] = gemmIndirectStrips1Int64AVX2
 	t.Gemm[device.Int64].Strips[2] = gemmStrips2Int64AVX2
@@ -607,8 +607,7 @@ func (t *Table) addAVX2() {
 	t.Gemm[device.Int64].Strips[4] = gemmStrips4Int64AVX2
 	t.Gemm[device.Int64].IndirectStrips[4] = gemmIndirectStrips4Int64AVX2
 	t.Gemm[device.Int64].Dots = dotsInt64AVX2
-	t.Gemm[device.Float32].Rows, t.Gemm[device.Float32].Cols = 6, 16
-	t.Gemm[device.Float32].Finishes = true
+	t.Gemm[device.Float32].Rows, t.Gemm[device.Float32].Cols, t.Gemm[device.Float32].Finishes = 6, 16, true
 	t.Gemm[device.Float32].Strips[1] = gemmStrips1Float32AVX2
 	t.Gemm[device.Float32].IndirectStrips[1] = gemmIndirectStrips1Float32AVX2
 	t.Gemm[device.Float32].Strips[2] = gemmStrips2Float32AVX2
@@ -622,8 +621,7 @@ func (t *Table) addAVX2() {
 	t.Gemm[device.Float32].Strips[6] = gemmStrips6Float32AVX2
 	t.Gemm[device.Float32].IndirectStrips[6] = gemmIndirectStrips6Float32AVX2
 	t.Gemm[device.Float32].Dots = dotsFloat32AVX2
-	t.Gemm[device.Float64].Rows, t.Gemm[device.Float64].Cols = 6, 8
-	t.Gemm[device.Float64].Finishes = true
+	t.Gemm[device.Float64].Rows, t.Gemm[device.Float64].Cols, t.Gemm[device.Float64].Finishes = 6, 8, true
 	t.Gemm[device.Float64].Strips[1] = gemmStrips1Float64AVX2
 	t.Gemm[device.Float64].IndirectStrips[1] = gemmIndirectStrips1Float64AVX2
 	t.Gemm[device.Float64].Strips[2] = gemmStrips2Float64AVX2
@@ -640,6 +638,13 @@ func (t *Table) addAVX2() {
 	t.HalfDots[device.Float16] = dotsFloat16AVX2
 	t.HalfDots[device.BFloat16] = dotsBFloat16AVX2
 	t.Gemm[device.Uint32], t.Gemm[device.Uint64] = t.Gemm[device.Int32], t.Gemm[device.Int64]
+	t.Pairs[device.Int16].Rows, t.Pairs[device.Int16].Cols, t.Pairs[device.Int16].Finishes = 6, 16, false
+	t.Pairs[device.Int16].Strips[1] = pairsStrips1Int16AVX2
+	t.Pairs[device.Int16].Strips[2] = pairsStrips2Int16AVX2
+	t.Pairs[device.Int16].Strips[3] = pairsStrips3Int16AVX2
+	t.Pairs[device.Int16].Strips[4] = pairsStrips4Int16AVX2
+	t.Pairs[device.Int16].Strips[5] = pairsStrips5Int16AVX2
+	t.Pairs[device.Int16].Strips[6] = pairsStrips6Int16AVX2
 	t.Winograd[device.Float32].Input = winogradInputFloat32AVX2
 	t.Winograd[device.Float32].Filter = winogradFilterFloat32AVX2
 	t.Winograd[device.Float32].Output = winogradOutputFloat32AVX2
@@ -2539,6 +2544,24 @@ func dotsFloat16AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
 
 //go:noescape
 func dotsBFloat16AVX2(dst, rows, vector unsafe.Pointer, pitch, k int)
+
+//go:noescape
+func pairsStrips1Int16AVX2(s *Strip)
+
+//go:noescape
+func pairsStrips2Int16AVX2(s *Strip)
+
+//go:noescape
+func pairsStrips3Int16AVX2(s *Strip)
+
+//go:noescape
+func pairsStrips4Int16AVX2(s *Strip)
+
+//go:noescape
+func pairsStrips5Int16AVX2(s *Strip)
+
+//go:noescape
+func pairsStrips6Int16AVX2(s *Strip)
 
 //go:noescape
 func winogradInputFloat32AVX2(dst, src unsafe.Pointer, offsets *int, pitch, n int)

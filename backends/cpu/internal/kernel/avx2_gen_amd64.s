@@ -72218,6 +72218,4827 @@ done3:
 	VZEROUPPER
 	RET
 
+// func pairsStrips1Int16AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·pairsStrips1Int16AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x10, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none5:
+	VMOVDQU      (R8), Y2
+	VBROADCASTSS (DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(R8), Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, R8
+	VMOVDQU      (R8), Y2
+	VBROADCASTSS 4(DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(R8), Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, R8
+	VMOVDQU      (R8), Y2
+	VBROADCASTSS 8(DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(R8), Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, R8
+	VMOVDQU      (R8), Y2
+	VBROADCASTSS 12(DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(R8), Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, R8
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done6
+
+loop7:
+	VMOVDQU      (R8), Y2
+	VBROADCASTSS (DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(R8), Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, R8
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R9
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled8
+	VBROADCASTSS 80(AX), Y2
+	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, DI
+	VMOVDQU      (DI), Y3
+	VPMULLD      Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	VMOVDQU      32(DI), Y3
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         48(AX), DI
+
+skip9:
+	MOVQ    DX, DI
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    48(AX), DI
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, SI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, SI
+	JZ         done10
+	CMPQ       SI, $0x08
+	JG         wider11
+	JL         ragged12
+	MOVQ       DX, SI
+	PREFETCHT0 31(SI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none15
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+
+none15:
+	VMOVDQU      (CX), Y1
+	VBROADCASTSS (SI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y1
+	VBROADCASTSS 4(SI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y1
+	VBROADCASTSS 8(SI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y1
+	VBROADCASTSS 12(SI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done16
+
+loop17:
+	VMOVDQU      (CX), Y1
+	VBROADCASTSS (SI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Y1
+	VPMULLD      Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y2
+	VPMULLD      Y2, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+ragged12:
+	LEAQ       constant827<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done20
+
+loop21:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none22
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none22:
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX), Y1, Y1
+	VBROADCASTSS (DI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX), Y1, Y1
+	VBROADCASTSS 4(DI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX), Y1, Y1
+	VBROADCASTSS 8(DI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX), Y1, Y1
+	VBROADCASTSS 12(DI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop21
+
+done20:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done23
+
+loop24:
+	VMOVDQU      (SI), Y1
+	VMASKMOVPS   (CX), Y1, Y1
+	VBROADCASTSS (DI), Y2
+	VPMADDWD     Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         BX, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled25
+	VBROADCASTSS 80(AX), Y1
+	VPMULLD      Y1, Y0, Y0
+	VMOVDQU      Y0, Y0
+
+scaled25:
+	CMPQ         88(AX), $0x00
+	JE           skip26
+	VBROADCASTSS 88(AX), Y1
+	MOVQ         DX, CX
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VPMULLD      Y2, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         48(AX), CX
+
+skip26:
+	MOVQ       DX, CX
+	VMOVDQU    (SI), Y1
+	VMASKMOVPS Y0, Y1, (CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider11:
+	SUBQ       $0x08, SI
+	CMPQ       SI, $0x08
+	JG         wider27
+	LEAQ       constant827<>+32(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done29
+
+loop30:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none31
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none31:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 4(DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 8(DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 12(DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop30
+
+done29:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done32
+
+loop33:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      (SI), Y2
+	VMASKMOVPS   32(CX), Y2, Y2
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         BX, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop33
+
+done32:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled34
+	VBROADCASTSS 80(AX), Y2
+	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled34:
+	CMPQ         88(AX), $0x00
+	JE           skip35
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VPMULLD      Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	VMOVDQU      (SI), Y3
+	VMASKMOVPS   32(CX), Y3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+skip35:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (SI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider27:
+	SUBQ $0x08, SI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips2Int16AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·pairsStrips2Int16AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
+	VMOVDQU      (R9), Y4
+	VBROADCASTSS (R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, R9
+	VMOVDQU      (R9), Y4
+	VBROADCASTSS 4(R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, R9
+	VMOVDQU      (R9), Y4
+	VBROADCASTSS 8(R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, R9
+	VMOVDQU      (R9), Y4
+	VBROADCASTSS 12(R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, R9
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R10
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done6
+
+loop7:
+	VMOVDQU      (R9), Y4
+	VBROADCASTSS (R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      32(R9), Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, R9
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R10
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Y4
+	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVDQU      32(R8), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVDQU      32(R8), Y5
+	VPMULLD      Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, DI
+	JZ         done10
+	CMPQ       DI, $0x08
+	JG         wider11
+	JL         ragged12
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none15:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 4(DI), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 4(DI)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 8(DI), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 8(DI)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS 12(DI), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 12(DI)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done16
+
+loop17:
+	VMOVDQU      (CX), Y2
+	VBROADCASTSS (DI), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Y2
+	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y3
+	VPMULLD      Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y3
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+ragged12:
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, CX
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done20
+
+loop21:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none22
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none22:
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VBROADCASTSS (R8), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VBROADCASTSS 4(R8), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 4(R8)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VBROADCASTSS 8(R8), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 8(R8)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VBROADCASTSS 12(R8), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS 12(R8)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop21
+
+done20:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	VMOVDQU      (DI), Y2
+	VMASKMOVPS   (CX), Y2, Y2
+	VBROADCASTSS (R8), Y3
+	VPMADDWD     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y3
+	VPMADDWD     Y2, Y3, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled25
+	VBROADCASTSS 80(AX), Y2
+	VPMULLD      Y2, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      Y1, Y1
+
+scaled25:
+	CMPQ         88(AX), $0x00
+	JE           skip26
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VPMULLD      Y3, Y2, Y3
+	VPADDD       Y3, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	ADDQ         48(AX), CX
+
+skip26:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y2
+	VMASKMOVPS Y0, Y2, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider11:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider27
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, CX
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done29
+
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS (R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 4(R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 8(R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 12(R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop30
+
+done29:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done32
+
+loop33:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS (R8), Y5
+	VPMADDWD     Y4, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   32(CX), Y6, Y6
+	VPMADDWD     Y6, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop33
+
+done32:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled34
+	VBROADCASTSS 80(AX), Y4
+	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled34:
+	CMPQ         88(AX), $0x00
+	JE           skip35
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   32(CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+skip35:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider27:
+	SUBQ $0x08, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips3Int16AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·pairsStrips3Int16AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none5:
+	VMOVDQU      (R9), Y6
+	VBROADCASTSS (R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, R9
+	VMOVDQU      (R9), Y6
+	VBROADCASTSS 4(R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, R9
+	VMOVDQU      (R9), Y6
+	VBROADCASTSS 8(R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, R9
+	VMOVDQU      (R9), Y6
+	VBROADCASTSS 12(R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, R9
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R10
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done6
+
+loop7:
+	VMOVDQU      (R9), Y6
+	VBROADCASTSS (R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      32(R9), Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, R9
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R10
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Y6
+	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVDQU      32(R8), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVDQU      32(R8), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	VMOVDQU      32(R8), Y7
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, DI
+	JZ         done10
+	CMPQ       DI, $0x08
+	JG         wider11
+	JL         ragged12
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+
+none15:
+	VMOVDQU      (CX), Y3
+	VBROADCASTSS (DI), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (DI)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y3
+	VBROADCASTSS 4(DI), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 4(DI)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y3
+	VBROADCASTSS 8(DI), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 8(DI)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y3
+	VBROADCASTSS 12(DI), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 12(DI)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done16
+
+loop17:
+	VMOVDQU      (CX), Y3
+	VBROADCASTSS (DI), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (DI)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Y3
+	VPMULLD      Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y4
+	VPMULLD      Y4, Y3, Y4
+	VPADDD       Y4, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VPMULLD      Y4, Y3, Y4
+	VPADDD       Y4, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y4
+	VPMULLD      Y4, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+ragged12:
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, CX
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done20
+
+loop21:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none22
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none22:
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VBROADCASTSS (R8), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (R8)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VBROADCASTSS 4(R8), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 4(R8)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VBROADCASTSS 8(R8), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 8(R8)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VBROADCASTSS 12(R8), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS 12(R8)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop21
+
+done20:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done23
+
+loop24:
+	VMOVDQU      (DI), Y3
+	VMASKMOVPS   (CX), Y3, Y3
+	VBROADCASTSS (R8), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y4
+	VPMADDWD     Y3, Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VBROADCASTSS (R8)(BX*2), Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled25
+	VBROADCASTSS 80(AX), Y3
+	VPMULLD      Y3, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y3, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y3, Y2, Y2
+	VMOVDQU      Y2, Y2
+
+scaled25:
+	CMPQ         88(AX), $0x00
+	JE           skip26
+	VBROADCASTSS 88(AX), Y3
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPMULLD      Y4, Y3, Y4
+	VPADDD       Y4, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPMULLD      Y4, Y3, Y4
+	VPADDD       Y4, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VPMULLD      Y4, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	ADDQ         48(AX), CX
+
+skip26:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y3
+	VMASKMOVPS Y0, Y3, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider11:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider27
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, CX
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done29
+
+loop30:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none31
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none31:
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS (R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 4(R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 8(R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 12(R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop30
+
+done29:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done32
+
+loop33:
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS (R8), Y7
+	VPMADDWD     Y6, Y7, Y8
+	VPADDD       Y8, Y0, Y0
+	VMOVDQU      (DI), Y8
+	VMASKMOVPS   32(CX), Y8, Y8
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     Y8, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop33
+
+done32:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled34
+	VBROADCASTSS 80(AX), Y6
+	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
+
+scaled34:
+	CMPQ         88(AX), $0x00
+	JE           skip35
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   32(CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         48(AX), CX
+
+skip35:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider27:
+	SUBQ $0x08, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips4Int16AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·pairsStrips4Int16AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
+	VMOVDQU      (R10), Y8
+	VBROADCASTSS (R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y8
+	VBROADCASTSS 4(R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 4(R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y8
+	VBROADCASTSS 8(R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 8(R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y8
+	VBROADCASTSS 12(R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 12(R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU      (R10), Y8
+	VBROADCASTSS (R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      32(R10), Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Y8
+	VPMULLD      Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPMULLD      Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPMULLD      Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VMOVDQU      32(R8), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVDQU      32(R8), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VMOVDQU      32(R8), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVDQU      32(R8), Y9
+	VPMULLD      Y9, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	VMOVDQU Y7, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, DI
+	JZ         done10
+	CMPQ       DI, $0x08
+	JG         wider11
+	JL         ragged12
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS (DI), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (DI)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (R8), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 4(DI), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 4(DI)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 4(R8), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 8(DI), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 8(DI)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 8(R8), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS 12(DI), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 12(DI)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 12(R8), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done16
+
+loop17:
+	VMOVDQU      (CX), Y4
+	VBROADCASTSS (DI), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (DI)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (R8), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Y4
+	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y5
+	VPMULLD      Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+ragged12:
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done20
+
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VBROADCASTSS (R8), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (R9), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VBROADCASTSS 4(R8), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 4(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 4(R9), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VBROADCASTSS 8(R8), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 8(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 8(R9), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VBROADCASTSS 12(R8), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 12(R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 12(R9), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R10
+	JGE          loop21
+
+done20:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done23
+
+loop24:
+	VMOVDQU      (DI), Y4
+	VMASKMOVPS   (CX), Y4, Y4
+	VBROADCASTSS (R8), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS (R8)(BX*2), Y5
+	VPMADDWD     Y4, Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS (R9), Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R10
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled25
+	VBROADCASTSS 80(AX), Y4
+	VPMULLD      Y4, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y4, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y4, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y4, Y3, Y3
+	VMOVDQU      Y3, Y3
+
+scaled25:
+	CMPQ         88(AX), $0x00
+	JE           skip26
+	VBROADCASTSS 88(AX), Y4
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VPMULLD      Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         48(AX), CX
+
+skip26:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y4
+	VMASKMOVPS Y0, Y4, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider11:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider27
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done29
+
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
+	VMOVDQU      (CX), Y8
+	VBROADCASTSS (R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      (DI), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y8
+	VBROADCASTSS 4(R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      (DI), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 4(R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y8
+	VBROADCASTSS 8(R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      (DI), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 8(R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y8
+	VBROADCASTSS 12(R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      (DI), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS 12(R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R10
+	JGE          loop30
+
+done29:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done32
+
+loop33:
+	VMOVDQU      (CX), Y8
+	VBROADCASTSS (R8), Y9
+	VPMADDWD     Y8, Y9, Y10
+	VPADDD       Y10, Y0, Y0
+	VMOVDQU      (DI), Y10
+	VMASKMOVPS   32(CX), Y10, Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y9
+	VPMADDWD     Y8, Y9, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VBROADCASTSS (R9), Y9
+	VPMADDWD     Y8, Y9, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R10
+	JGE          loop33
+
+done32:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled34
+	VBROADCASTSS 80(AX), Y8
+	VPMULLD      Y8, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y8, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y8, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y8, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y8, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y8, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPMULLD      Y8, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPMULLD      Y8, Y7, Y7
+	VMOVDQU      Y7, Y7
+
+scaled34:
+	CMPQ         88(AX), $0x00
+	JE           skip35
+	VBROADCASTSS 88(AX), Y8
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y0, Y0
+	VMOVDQU      (DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y2, Y2
+	VMOVDQU      (DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y4, Y4
+	VMOVDQU      (DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y5, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y9
+	VPMULLD      Y9, Y8, Y9
+	VPADDD       Y9, Y6, Y6
+	VMOVDQU      (DI), Y9
+	VMASKMOVPS   32(CX), Y9, Y9
+	VPMULLD      Y9, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         48(AX), CX
+
+skip35:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider27:
+	SUBQ $0x08, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips5Int16AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·pairsStrips5Int16AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
+	VMOVDQU      (R10), Y10
+	VBROADCASTSS (R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y10
+	VBROADCASTSS 4(R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 4(R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y10
+	VBROADCASTSS 8(R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 8(R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y10
+	VBROADCASTSS 12(R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 12(R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU      (R10), Y10
+	VBROADCASTSS (R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      32(R10), Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Y10
+	VPMULLD      Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPMULLD      Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPMULLD      Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
+	VPMULLD      Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
+	VPMULLD      Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Y10
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      32(R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VMOVDQU      32(R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y4, Y4
+	VMOVDQU      32(R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y5, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y6, Y6
+	VMOVDQU      32(R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y7, Y7
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVDQU      32(R8), Y11
+	VPMULLD      Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	VMOVDQU Y7, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y8, (R8)
+	VMOVDQU Y9, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, DI
+	JZ         done10
+	CMPQ       DI, $0x08
+	JG         wider11
+	JL         ragged12
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
+	VMOVDQU      (CX), Y5
+	VBROADCASTSS (DI), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (DI)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y5
+	VBROADCASTSS 4(DI), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 4(DI)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 4(R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y5
+	VBROADCASTSS 8(DI), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 8(DI)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 8(R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y5
+	VBROADCASTSS 12(DI), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 12(DI)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 12(R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done16
+
+loop17:
+	VMOVDQU      (CX), Y5
+	VBROADCASTSS (DI), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (DI)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Y5
+	VPMULLD      Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Y5
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y4, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+ragged12:
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done20
+
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (R8)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (R9), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (R9)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VBROADCASTSS 4(R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 4(R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 4(R9), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 4(R9)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VBROADCASTSS 8(R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 8(R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 8(R9), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 8(R9)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VBROADCASTSS 12(R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS 12(R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 12(R9), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS 12(R9)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R10
+	JGE          loop21
+
+done20:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done23
+
+loop24:
+	VMOVDQU      (DI), Y5
+	VMASKMOVPS   (CX), Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS (R8)(BX*2), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS (R9), Y6
+	VPMADDWD     Y5, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VBROADCASTSS (R9)(BX*1), Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R10
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled25
+	VBROADCASTSS 80(AX), Y5
+	VPMULLD      Y5, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y5, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y5, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y5, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y5, Y4, Y4
+	VMOVDQU      Y4, Y4
+
+scaled25:
+	CMPQ         88(AX), $0x00
+	JE           skip26
+	VBROADCASTSS 88(AX), Y5
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y6
+	VPADDD       Y6, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VPMULLD      Y6, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         48(AX), CX
+
+skip26:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y5
+	VMASKMOVPS Y0, Y5, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider11:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider27
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done29
+
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
+	VMOVDQU      (CX), Y10
+	VBROADCASTSS (R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      (DI), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y10
+	VBROADCASTSS 4(R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      (DI), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 4(R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y10
+	VBROADCASTSS 8(R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      (DI), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 8(R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y10
+	VBROADCASTSS 12(R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      (DI), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS 12(R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R10
+	JGE          loop30
+
+done29:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done32
+
+loop33:
+	VMOVDQU      (CX), Y10
+	VBROADCASTSS (R8), Y11
+	VPMADDWD     Y10, Y11, Y12
+	VPADDD       Y12, Y0, Y0
+	VMOVDQU      (DI), Y12
+	VMASKMOVPS   32(CX), Y12, Y12
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VBROADCASTSS (R9), Y11
+	VPMADDWD     Y10, Y11, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y11
+	VPMADDWD     Y10, Y11, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R10
+	JGE          loop33
+
+done32:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled34
+	VBROADCASTSS 80(AX), Y10
+	VPMULLD      Y10, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y10, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y10, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y10, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y10, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y10, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPMULLD      Y10, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPMULLD      Y10, Y7, Y7
+	VMOVDQU      Y7, Y7
+	VPMULLD      Y10, Y8, Y8
+	VMOVDQU      Y8, Y8
+	VPMULLD      Y10, Y9, Y9
+	VMOVDQU      Y9, Y9
+
+scaled34:
+	CMPQ         88(AX), $0x00
+	JE           skip35
+	VBROADCASTSS 88(AX), Y10
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y0, Y0
+	VMOVDQU      (DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y2, Y2
+	VMOVDQU      (DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y4, Y4
+	VMOVDQU      (DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y5, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y6, Y6
+	VMOVDQU      (DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y7, Y7
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y11
+	VPMULLD      Y11, Y10, Y11
+	VPADDD       Y11, Y8, Y8
+	VMOVDQU      (DI), Y11
+	VMASKMOVPS   32(CX), Y11, Y11
+	VPMULLD      Y11, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         48(AX), CX
+
+skip35:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y8, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y9, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider27:
+	SUBQ $0x08, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips6Int16AVX2(s uintptr)
+// Requires: AVX, MMX+
+TEXT ·pairsStrips6Int16AVX2(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x10, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+
+none5:
+	VMOVDQU      (R10), Y12
+	VBROADCASTSS (R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y12
+	VBROADCASTSS 4(R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 4(R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 4(R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y12
+	VBROADCASTSS 8(R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 8(R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 8(R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y12
+	VBROADCASTSS 12(R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 12(R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 12(R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU      (R10), Y12
+	VBROADCASTSS (R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      32(R10), Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Y12
+	VPMULLD      Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPMULLD      Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPMULLD      Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
+	VPMULLD      Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
+	VPMULLD      Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
+	VPMULLD      Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
+	VPMULLD      Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Y12
+	MOVQ         DX, R8
+	VMOVDQU      (R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y0, Y0
+	VMOVDQU      32(R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VMOVDQU      32(R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y4, Y4
+	VMOVDQU      32(R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y5, Y5
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y6, Y6
+	VMOVDQU      32(R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y7, Y7
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y8, Y8
+	VMOVDQU      32(R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y9, Y9
+	ADDQ         48(AX), R8
+	VMOVDQU      (R8), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y10, Y10
+	VMOVDQU      32(R8), Y13
+	VPMULLD      Y13, Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ    DX, R8
+	VMOVDQU Y0, (R8)
+	VMOVDQU Y1, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y2, (R8)
+	VMOVDQU Y3, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y4, (R8)
+	VMOVDQU Y5, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y6, (R8)
+	VMOVDQU Y7, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y8, (R8)
+	VMOVDQU Y9, 32(R8)
+	ADDQ    48(AX), R8
+	VMOVDQU Y10, (R8)
+	VMOVDQU Y11, 32(R8)
+	ADDQ    48(AX), R8
+	ADDQ    40(AX), CX
+	ADDQ    $0x40, DX
+	SUBQ    $0x10, DI
+	JGE     loop2
+
+done1:
+	ADDQ       $0x10, DI
+	JZ         done10
+	CMPQ       DI, $0x08
+	JG         wider11
+	JL         ragged12
+	MOVQ       DX, DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), DI
+	PREFETCHT0 31(DI)
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+
+none15:
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS (DI), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 4(DI), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 4(DI)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(DI)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 4(R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 8(DI), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 8(DI)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(DI)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 8(R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS 12(DI), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 12(DI)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(DI)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 12(R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done16
+
+loop17:
+	VMOVDQU      (CX), Y6
+	VBROADCASTSS (DI), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (DI)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (DI)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Y6
+	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y7
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVDQU Y0, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y1, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y2, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y3, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y4, (CX)
+	ADDQ    48(AX), CX
+	VMOVDQU Y5, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+ragged12:
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y0, Y0, Y0
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y2, Y2, Y2
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y4, Y4, Y4
+	ADDQ       48(AX), R8
+	PREFETCHT0 31(R8)
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done20
+
+loop21:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none22
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none22:
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VBROADCASTSS (R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (R9), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R9)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (R9)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VBROADCASTSS 4(R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 4(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 4(R9), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 4(R9)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 4(R9)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VBROADCASTSS 8(R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 8(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 8(R9), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 8(R9)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 8(R9)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VBROADCASTSS 12(R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS 12(R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS 12(R9), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS 12(R9)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS 12(R9)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R10
+	JGE          loop21
+
+done20:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done23
+
+loop24:
+	VMOVDQU      (DI), Y6
+	VMASKMOVPS   (CX), Y6, Y6
+	VBROADCASTSS (R8), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VBROADCASTSS (R8)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y1, Y1
+	VBROADCASTSS (R8)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	VBROADCASTSS (R9), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y3, Y3
+	VBROADCASTSS (R9)(BX*1), Y7
+	VPMADDWD     Y6, Y7, Y7
+	VPADDD       Y7, Y4, Y4
+	VBROADCASTSS (R9)(BX*2), Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R10
+	JGE          loop24
+
+done23:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled25
+	VBROADCASTSS 80(AX), Y6
+	VPMULLD      Y6, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y6, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y6, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y6, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y6, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y6, Y5, Y5
+	VMOVDQU      Y5, Y5
+
+scaled25:
+	CMPQ         88(AX), $0x00
+	JE           skip26
+	VBROADCASTSS 88(AX), Y6
+	MOVQ         DX, CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y0, Y0
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y2, Y2
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y7
+	VPADDD       Y7, Y4, Y4
+	ADDQ         48(AX), CX
+	VMOVDQU      (DI), Y7
+	VMASKMOVPS   (CX), Y7, Y7
+	VPMULLD      Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	ADDQ         48(AX), CX
+
+skip26:
+	MOVQ       DX, CX
+	VMOVDQU    (DI), Y6
+	VMASKMOVPS Y0, Y6, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y2, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y4, Y0, (CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, (CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider11:
+	SUBQ       $0x08, DI
+	CMPQ       DI, $0x08
+	JG         wider27
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	MOVQ       DX, R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	ADDQ       48(AX), R8
+	PREFETCHT0 63(R8)
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done29
+
+loop30:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none31
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+
+none31:
+	VMOVDQU      (CX), Y12
+	VBROADCASTSS (R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      (DI), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y12
+	VBROADCASTSS 4(R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      (DI), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 4(R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 4(R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 4(R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 4(R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 4(R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y12
+	VBROADCASTSS 8(R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      (DI), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 8(R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 8(R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 8(R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 8(R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 8(R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, CX
+	VMOVDQU      (CX), Y12
+	VBROADCASTSS 12(R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      (DI), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS 12(R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS 12(R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS 12(R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS 12(R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS 12(R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, CX
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R10
+	JGE          loop30
+
+done29:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done32
+
+loop33:
+	VMOVDQU      (CX), Y12
+	VBROADCASTSS (R8), Y13
+	VPMADDWD     Y12, Y13, Y14
+	VPADDD       Y14, Y0, Y0
+	VMOVDQU      (DI), Y14
+	VMASKMOVPS   32(CX), Y14, Y14
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y1, Y1
+	VBROADCASTSS (R8)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y3, Y3
+	VBROADCASTSS (R8)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y5, Y5
+	VBROADCASTSS (R9), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y7, Y7
+	VBROADCASTSS (R9)(BX*1), Y13
+	VPMADDWD     Y12, Y13, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y14, Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VBROADCASTSS (R9)(BX*2), Y13
+	VPMADDWD     Y12, Y13, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y14, Y13, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         SI, CX
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R10
+	JGE          loop33
+
+done32:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled34
+	VBROADCASTSS 80(AX), Y12
+	VPMULLD      Y12, Y0, Y0
+	VMOVDQU      Y0, Y0
+	VPMULLD      Y12, Y1, Y1
+	VMOVDQU      Y1, Y1
+	VPMULLD      Y12, Y2, Y2
+	VMOVDQU      Y2, Y2
+	VPMULLD      Y12, Y3, Y3
+	VMOVDQU      Y3, Y3
+	VPMULLD      Y12, Y4, Y4
+	VMOVDQU      Y4, Y4
+	VPMULLD      Y12, Y5, Y5
+	VMOVDQU      Y5, Y5
+	VPMULLD      Y12, Y6, Y6
+	VMOVDQU      Y6, Y6
+	VPMULLD      Y12, Y7, Y7
+	VMOVDQU      Y7, Y7
+	VPMULLD      Y12, Y8, Y8
+	VMOVDQU      Y8, Y8
+	VPMULLD      Y12, Y9, Y9
+	VMOVDQU      Y9, Y9
+	VPMULLD      Y12, Y10, Y10
+	VMOVDQU      Y10, Y10
+	VPMULLD      Y12, Y11, Y11
+	VMOVDQU      Y11, Y11
+
+scaled34:
+	CMPQ         88(AX), $0x00
+	JE           skip35
+	VBROADCASTSS 88(AX), Y12
+	MOVQ         DX, CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y0, Y0
+	VMOVDQU      (DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VMOVDQU      (DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y4, Y4
+	VMOVDQU      (DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y5, Y5
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y6, Y6
+	VMOVDQU      (DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y7, Y7
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y8, Y8
+	VMOVDQU      (DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y9, Y9
+	ADDQ         48(AX), CX
+	VMOVDQU      (CX), Y13
+	VPMULLD      Y13, Y12, Y13
+	VPADDD       Y13, Y10, Y10
+	VMOVDQU      (DI), Y13
+	VMASKMOVPS   32(CX), Y13, Y13
+	VPMULLD      Y13, Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         48(AX), CX
+
+skip35:
+	MOVQ       DX, CX
+	VMOVDQU    Y0, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y1, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y2, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y3, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y4, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y5, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y7, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y8, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y9, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	VMOVDQU    Y10, (CX)
+	VMOVDQU    (DI), Y0
+	VMASKMOVPS Y11, Y0, 32(CX)
+	ADDQ       48(AX), CX
+	JMP        done10
+
+wider27:
+	SUBQ $0x08, DI
+
+done10:
+	VZEROUPPER
+	RET
+
 // func winogradInputFloat32AVX2(dst uintptr, src uintptr, offsets *int, pitch int, n int)
 // Requires: AVX
 TEXT ·winogradInputFloat32AVX2(SB), NOSPLIT, $0-40

@@ -555,7 +555,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Float64].Columns = foldMinColumnsFloat64AVX512
 	t.Folds[device.Min][device.Float64].LocateRows = foldMinLocateRowsFloat64AVX512
 	t.Folds[device.Min][device.Float64].LocateColumns = foldMinLocateColumnsFloat64AVX512
-	t.Gemm[device.Int32].Rows, t.Gemm[device.Int32].Cols = 6, 64
+	t.Gemm[device.Int32].Rows, t.Gemm[device.Int32].Cols, t.Gemm[device.Int32].Finishes = 6, 64, false
 	t.Gemm[device.Int32].Strips[1] = gemmStrips1Int32AVX512
 	t.Gemm[device.Int32].IndirectStrips[1] = gemmIndirectStrips1Int32AVX512
 	t.Gemm[device.Int32].Strips[2] = gemmStrips2Int32AVX512
@@ -569,7 +569,7 @@ func (t *Table) addAVX512() {
 	t.Gemm[device.Int32].Strips[6] = gemmStrips6Int32AVX512
 	t.Gemm[device.Int32].IndirectStrips[6] = gemmIndirectStrips6Int32AVX512
 	t.Gemm[device.Int32].Dots = dotsInt32AVX512
-	t.Gemm[device.Int64].Rows, t.Gemm[device.Int64].Cols = 4, 32
+	t.Gemm[device.Int64].Rows, t.Gemm[device.Int64].Cols, t.Gemm[device.Int64].Finishes = 4, 32, false
 	t.Gemm[device.Int64].Strips[1] = gemmStrips1Int64AVX512
 	t.Gemm[device.Int64].IndirectStrips[1] = gemmIndirectStrips1Int64AVX512
 	t.Gemm[device.Int64].Strips[2] = gemmStrips2Int64AVX512
@@ -579,8 +579,7 @@ func (t *Table) addAVX512() {
 	t.Gemm[device.Int64].Strips[4] = gemmStrips4Int64AVX512
 	t.Gemm[device.Int64].IndirectStrips[4] = gemmIndirectStrips4Int64AVX512
 	t.Gemm[device.Int64].Dots = dotsInt64AVX512
-	t.Gemm[device.Float32].Rows, t.Gemm[device.Float32].Cols = 6, 64
-	t.Gemm[device.Float32].Finishes = true
+	t.Gemm[device.Float32].Rows, t.Gemm[device.Float32].Cols, t.Gemm[device.Float32].Finishes = 6, 64, true
 	t.Gemm[device.Float32].Strips[1] = gemmStrips1Float32AVX512
 	t.Gemm[device.Float32].IndirectStrips[1] = gemmIndirectStrips1Float32AVX512
 	t.Gemm[device.Float32].Strips[2] = gemmStrips2Float32AVX512
@@ -594,8 +593,7 @@ func (t *Table) addAVX512() {
 	t.Gemm[device.Float32].Strips[6] = gemmStrips6Float32AVX512
 	t.Gemm[device.Float32].IndirectStrips[6] = gemmIndirectStrips6Float32AVX512
 	t.Gemm[device.Float32].Dots = dotsFloat32AVX512
-	t.Gemm[device.Float64].Rows, t.Gemm[device.Float64].Cols = 6, 32
-	t.Gemm[device.Float64].Finishes = true
+	t.Gemm[device.Float64].Rows, t.Gemm[device.Float64].Cols, t.Gemm[device.Float64].Finishes = 6, 32, true
 	t.Gemm[device.Float64].Strips[1] = gemmStrips1Float64AVX512
 	t.Gemm[device.Float64].IndirectStrips[1] = gemmIndirectStrips1Float64AVX512
 	t.Gemm[device.Float64].Strips[2] = gemmStrips2Float64AVX512
@@ -612,6 +610,20 @@ func (t *Table) addAVX512() {
 	t.HalfDots[device.Float16] = dotsFloat16AVX512
 	t.HalfDots[device.BFloat16] = dotsBFloat16AVX512
 	t.Gemm[device.Uint32], t.Gemm[device.Uint64] = t.Gemm[device.Int32], t.Gemm[device.Int64]
+	t.Pairs[device.Int16].Rows, t.Pairs[device.Int16].Cols, t.Pairs[device.Int16].Finishes = 6, 64, false
+	t.Pairs[device.Int16].Strips[1] = pairsStrips1Int16AVX512
+	t.Pairs[device.Int16].Strips[2] = pairsStrips2Int16AVX512
+	t.Pairs[device.Int16].Strips[3] = pairsStrips3Int16AVX512
+	t.Pairs[device.Int16].Strips[4] = pairsStrips4Int16AVX512
+	t.Pairs[device.Int16].Strips[5] = pairsStrips5Int16AVX512
+	t.Pairs[device.Int16].Strips[6] = pairsStrips6Int16AVX512
+	t.Pairs[device.BFloat16].Rows, t.Pairs[device.BFloat16].Cols, t.Pairs[device.BFloat16].Finishes = 6, 64, true
+	t.Pairs[device.BFloat16].Strips[1] = pairsStrips1BFloat16AVX512
+	t.Pairs[device.BFloat16].Strips[2] = pairsStrips2BFloat16AVX512
+	t.Pairs[device.BFloat16].Strips[3] = pairsStrips3BFloat16AVX512
+	t.Pairs[device.BFloat16].Strips[4] = pairsStrips4BFloat16AVX512
+	t.Pairs[device.BFloat16].Strips[5] = pairsStrips5BFloat16AVX512
+	t.Pairs[device.BFloat16].Strips[6] = pairsStrips6BFloat16AVX512
 	t.Winograd[device.Float32].Input = winogradInputFloat32AVX512
 	t.Winograd[device.Float32].Filter = winogradFilterFloat32AVX512
 	t.Winograd[device.Float32].Output = winogradOutputFloat32AVX512
@@ -2421,6 +2433,42 @@ func dotsFloat16AVX512(dst, rows, vector unsafe.Pointer, pitch, k int)
 
 //go:noescape
 func dotsBFloat16AVX512(dst, rows, vector unsafe.Pointer, pitch, k int)
+
+//go:noescape
+func pairsStrips1Int16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips2Int16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips3Int16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips4Int16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips5Int16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips6Int16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips1BFloat16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips2BFloat16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips3BFloat16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips4BFloat16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips5BFloat16AVX512(s *Strip)
+
+//go:noescape
+func pairsStrips6BFloat16AVX512(s *Strip)
 
 //go:noescape
 func winogradInputFloat32AVX512(dst, src unsafe.Pointer, offsets *int, pitch, n int)

@@ -89674,6 +89674,18729 @@ done3:
 	VZEROUPPER
 	RET
 
+// func pairsStrips1Int16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips1Int16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x40, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS (DI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVDQU64    192(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS 4(DI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVDQU64    192(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS 8(DI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVDQU64    192(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS 12(DI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVDQU64    192(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS (DI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVDQU64    192(R8), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R9
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, DI
+	CMPQ         80(AX), DI
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z4
+	VPMULLD      Z4, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z4, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z4, Z3, Z3
+	VMOVDQU64    Z3, Z3
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, DI
+	VMOVDQU64    (DI), Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z0, Z0
+	VMOVDQU64    64(DI), Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z1, Z1
+	VMOVDQU64    128(DI), Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z2, Z2
+	VMOVDQU64    192(DI), Z5
+	VPMULLD      Z5, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         48(AX), DI
+
+skip9:
+	MOVQ      DX, DI
+	VMOVDQU64 Z0, (DI)
+	VMOVDQU64 Z1, 64(DI)
+	VMOVDQU64 Z2, 128(DI)
+	VMOVDQU64 Z3, 192(DI)
+	ADDQ      48(AX), DI
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, SI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, SI
+	JZ         done10
+	CMPQ       SI, $0x10
+	JG         wider11
+	LEAQ       constant13<>+64(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	VMOVDQU64  (SI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none15
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none15:
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS (SI), Z2
+	VPMADDWD     Z1, Z2, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         BX, CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS 4(SI), Z2
+	VPMADDWD     Z1, Z2, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         BX, CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS 8(SI), Z2
+	VPMADDWD     Z1, Z2, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         BX, CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS 12(SI), Z2
+	VPMADDWD     Z1, Z2, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done16
+
+loop17:
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS (SI), Z2
+	VPMADDWD     Z1, Z2, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Z1
+	VPMULLD      Z1, Z0, Z0
+	VMOVDQU64    Z0, Z0
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Z1
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VPMULLD      Z2, Z1, Z1
+	VPADDD       Z1, Z0, Z0
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+wider11:
+	SUBQ       $0x10, SI
+	CMPQ       SI, $0x10
+	JG         wider20
+	LEAQ       constant13<>+64(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	VMOVDQU64  (SI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, SI
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done22
+
+loop23:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none24
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none24:
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS (SI), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS 4(SI), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS 8(SI), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS 12(SI), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop23
+
+done22:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done25
+
+loop26:
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS (SI), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled27
+	VBROADCASTSS 80(AX), Z2
+	VPMULLD      Z2, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z2, Z1, Z1
+	VMOVDQU64    Z1, Z1
+
+scaled27:
+	CMPQ         88(AX), $0x00
+	JE           skip28
+	VBROADCASTSS 88(AX), Z2
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z3
+	VPMULLD      Z3, Z2, Z3
+	VPADDD       Z3, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z3
+	VPMULLD      Z3, Z2, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         48(AX), CX
+
+skip28:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider20:
+	SUBQ       $0x10, SI
+	CMPQ       SI, $0x10
+	JG         wider29
+	LEAQ       constant13<>+64(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	VMOVDQU64  (SI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, SI
+	PREFETCHT0 191(SI)
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done31
+
+loop32:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none33
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none33:
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS (SI), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z0, Z0
+	VMOVDQU64    64(CX), Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS 4(SI), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z0, Z0
+	VMOVDQU64    64(CX), Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS 8(SI), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z0, Z0
+	VMOVDQU64    64(CX), Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS 12(SI), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z0, Z0
+	VMOVDQU64    64(CX), Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop32
+
+done31:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done34
+
+loop35:
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS (SI), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z0, Z0
+	VMOVDQU64    64(CX), Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop35
+
+done34:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
+	VBROADCASTSS 80(AX), Z3
+	VPMULLD      Z3, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z3, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+
+scaled36:
+	CMPQ         88(AX), $0x00
+	JE           skip37
+	VBROADCASTSS 88(AX), Z3
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z4
+	VPMULLD      Z4, Z3, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(CX), Z4
+	VPMULLD      Z4, Z3, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z4
+	VPMULLD      Z4, Z3, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         48(AX), CX
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider29:
+	SUBQ       $0x10, SI
+	CMPQ       SI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	VMOVDQU64  (SI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, SI
+	PREFETCHT0 255(SI)
+	PREFETCHT0 191(SI)
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none42
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none42:
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS (SI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 4(SI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 8(SI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 12(SI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS (SI), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z0, Z0
+	VMOVDQU64    64(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z1, Z1
+	VMOVDQU64    128(CX), Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, DI
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z4
+	VPMULLD      Z4, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z4, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z4, Z3, Z3
+	VMOVDQU64    Z3, Z3
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z0, Z0
+	VMOVDQU64    64(CX), Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z1, Z1
+	VMOVDQU64    128(CX), Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z5
+	VPMULLD      Z5, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         48(AX), CX
+
+skip46:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider38:
+	SUBQ $0x10, SI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips2Int16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips2Int16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS (R8), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS (R8)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVDQU64    192(R9), Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS 4(R8), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS 4(R8)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVDQU64    192(R9), Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS 8(R8), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS 8(R8)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVDQU64    192(R9), Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS 12(R8), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS 12(R8)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVDQU64    192(R9), Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R10
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS (R8), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS (R8)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(R9), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVDQU64    192(R9), Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R10
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z8
+	VPMULLD      Z8, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z8, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z8, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z8, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z8, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z8, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z8, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z8, Z7, Z7
+	VMOVDQU64    Z7, Z7
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z0, Z0
+	VMOVDQU64    64(R8), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z1, Z1
+	VMOVDQU64    128(R8), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z2, Z2
+	VMOVDQU64    192(R8), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z3, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z4, Z4
+	VMOVDQU64    64(R8), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z5, Z5
+	VMOVDQU64    128(R8), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z6, Z6
+	VMOVDQU64    192(R8), Z9
+	VPMULLD      Z9, Z8, Z8
+	VPADDD       Z8, Z7, Z7
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done10
+	CMPQ       DI, $0x10
+	JG         wider11
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS (DI), Z3
+	VPMADDWD     Z2, Z3, Z3
+	VPADDD       Z3, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS 4(DI), Z3
+	VPMADDWD     Z2, Z3, Z3
+	VPADDD       Z3, Z0, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS 8(DI), Z3
+	VPMADDWD     Z2, Z3, Z3
+	VPADDD       Z3, Z0, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS 12(DI), Z3
+	VPMADDWD     Z2, Z3, Z3
+	VPADDD       Z3, Z0, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done16
+
+loop17:
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS (DI), Z3
+	VPMADDWD     Z2, Z3, Z3
+	VPADDD       Z3, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z3
+	VPMADDWD     Z2, Z3, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Z2
+	VPMULLD      Z2, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z2, Z1, Z1
+	VMOVDQU64    Z1, Z1
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Z2
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VPMULLD      Z3, Z2, Z3
+	VPADDD       Z3, Z0, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VPMULLD      Z3, Z2, Z2
+	VPADDD       Z2, Z1, Z1
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+wider11:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider20
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done22
+
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS (DI), Z5
+	VPMADDWD     Z4, Z5, Z6
+	VPADDD       Z6, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 4(DI), Z5
+	VPMADDWD     Z4, Z5, Z6
+	VPADDD       Z6, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 8(DI), Z5
+	VPMADDWD     Z4, Z5, Z6
+	VPADDD       Z6, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 12(DI), Z5
+	VPMADDWD     Z4, Z5, Z6
+	VPADDD       Z6, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop23
+
+done22:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done25
+
+loop26:
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS (DI), Z5
+	VPMADDWD     Z4, Z5, Z6
+	VPADDD       Z6, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	VPMADDWD     Z6, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     Z6, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled27
+	VBROADCASTSS 80(AX), Z4
+	VPMULLD      Z4, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z4, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z4, Z3, Z3
+	VMOVDQU64    Z3, Z3
+
+scaled27:
+	CMPQ         88(AX), $0x00
+	JE           skip28
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z2, Z2
+	VMOVUPS.Z    64(CX), K1, Z5
+	VPMULLD      Z5, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         48(AX), CX
+
+skip28:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider20:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider29
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done31
+
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS (DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z8
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVDQU64    64(CX), Z6
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 4(DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z8
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVDQU64    64(CX), Z6
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 8(DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z8
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVDQU64    64(CX), Z6
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 12(DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z8
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVDQU64    64(CX), Z6
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop32
+
+done31:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done34
+
+loop35:
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS (DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z8
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z3, Z3
+	VMOVDQU64    64(CX), Z6
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z1, Z1
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VPMADDWD     Z6, Z8, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop35
+
+done34:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
+	VBROADCASTSS 80(AX), Z6
+	VPMULLD      Z6, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z6, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z6, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z6, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z6, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z6, Z5, Z5
+	VMOVDQU64    Z5, Z5
+
+scaled36:
+	CMPQ         88(AX), $0x00
+	JE           skip37
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z0, Z0
+	VMOVDQU64    64(CX), Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z2, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z3, Z3
+	VMOVDQU64    64(CX), Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z7
+	VPMULLD      Z7, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         48(AX), CX
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider29:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS (DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 4(DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 8(DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 12(DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS (DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z10
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z4, Z4
+	VMOVDQU64    64(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z1, Z1
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z5, Z5
+	VMOVDQU64    128(CX), Z8
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	VPMADDWD     Z8, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VPMADDWD     Z8, Z10, Z8
+	VPADDD       Z8, Z7, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z8
+	VPMULLD      Z8, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z8, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z8, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z8, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z8, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z8, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z8, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z8, Z7, Z7
+	VMOVDQU64    Z7, Z7
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z0, Z0
+	VMOVDQU64    64(CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z1, Z1
+	VMOVDQU64    128(CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z4, Z4
+	VMOVDQU64    64(CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z5, Z5
+	VMOVDQU64    128(CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z9
+	VPMULLD      Z9, Z8, Z8
+	VPADDD       Z8, Z7, Z7
+	ADDQ         48(AX), CX
+
+skip46:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider38:
+	SUBQ $0x10, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips3Int16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips3Int16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS (R8), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS (R8)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS (R8)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVDQU64    192(R9), Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS 4(R8), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS 4(R8)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS 4(R8)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVDQU64    192(R9), Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS 8(R8), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS 8(R8)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS 8(R8)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVDQU64    192(R9), Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS 12(R8), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS 12(R8)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS 12(R8)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVDQU64    192(R9), Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R10
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS (R8), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS (R8)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS (R8)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(R9), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVDQU64    192(R9), Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R10
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R10
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z12
+	VPMULLD      Z12, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z12, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z12, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z12, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z12, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z12, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z12, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z12, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z12, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z12, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z12, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z12, Z11, Z11
+	VMOVDQU64    Z11, Z11
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z12
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z0, Z0
+	VMOVDQU64    64(R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z1, Z1
+	VMOVDQU64    128(R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z2, Z2
+	VMOVDQU64    192(R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z3, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z4, Z4
+	VMOVDQU64    64(R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z5, Z5
+	VMOVDQU64    128(R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z6, Z6
+	VMOVDQU64    192(R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z7, Z7
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z8, Z8
+	VMOVDQU64    64(R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z9, Z9
+	VMOVDQU64    128(R8), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z10, Z10
+	VMOVDQU64    192(R8), Z13
+	VPMULLD      Z13, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z8, (R8)
+	VMOVDQU64 Z9, 64(R8)
+	VMOVDQU64 Z10, 128(R8)
+	VMOVDQU64 Z11, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done10
+	CMPQ       DI, $0x10
+	JG         wider11
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none15
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none15:
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS (DI), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VBROADCASTSS (DI)(BX*2), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS 4(DI), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*2), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS 8(DI), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*2), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS 12(DI), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*2), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done16
+
+loop17:
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS (DI), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z4
+	VPMADDWD     Z3, Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VBROADCASTSS (DI)(BX*2), Z4
+	VPMADDWD     Z3, Z4, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Z3
+	VPMULLD      Z3, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z3, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Z3
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VPMULLD      Z4, Z3, Z4
+	VPADDD       Z4, Z0, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VPMULLD      Z4, Z3, Z4
+	VPADDD       Z4, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VPMULLD      Z4, Z3, Z3
+	VPADDD       Z3, Z2, Z2
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+wider11:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider20
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done22
+
+loop23:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none24
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none24:
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS (DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS (DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z4, Z4
+	VPMADDWD     Z8, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 4(DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS 4(DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z4, Z4
+	VPMADDWD     Z8, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 8(DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS 8(DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z4, Z4
+	VPMADDWD     Z8, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 12(DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS 12(DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z4, Z4
+	VPMADDWD     Z8, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop23
+
+done22:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done25
+
+loop26:
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS (DI), Z7
+	VPMADDWD     Z6, Z7, Z8
+	VPADDD       Z8, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z9
+	VPADDD       Z9, Z2, Z2
+	VPMADDWD     Z8, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS (DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z4, Z4
+	VPMADDWD     Z8, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled27
+	VBROADCASTSS 80(AX), Z6
+	VPMULLD      Z6, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z6, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z6, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z6, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z6, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z6, Z5, Z5
+	VMOVDQU64    Z5, Z5
+
+scaled27:
+	CMPQ         88(AX), $0x00
+	JE           skip28
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z2, Z2
+	VMOVUPS.Z    64(CX), K1, Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z4, Z4
+	VMOVUPS.Z    64(CX), K1, Z7
+	VPMULLD      Z7, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         48(AX), CX
+
+skip28:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider20:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider29
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done31
+
+loop32:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none33
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none33:
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS (DI), Z10
+	VPMADDWD     Z9, Z10, Z11
+	VPADDD       Z11, Z0, Z0
+	VMOVDQU64    64(CX), Z11
+	VPMADDWD     Z11, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z2, Z2
+	VBROADCASTSS (DI)(BX*1), Z10
+	VPMADDWD     Z9, Z10, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z11, Z10, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z5, Z5
+	VBROADCASTSS (DI)(BX*2), Z10
+	VPMADDWD     Z9, Z10, Z9
+	VPADDD       Z9, Z6, Z6
+	VPMADDWD     Z11, Z10, Z9
+	VPADDD       Z9, Z7, Z7
+	VPMADDWD     Z12, Z10, Z9
+	VPADDD       Z9, Z8, Z8
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS 4(DI), Z10
+	VPMADDWD     Z9, Z10, Z11
+	VPADDD       Z11, Z0, Z0
+	VMOVDQU64    64(CX), Z11
+	VPMADDWD     Z11, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z2, Z2
+	VBROADCASTSS 4(DI)(BX*1), Z10
+	VPMADDWD     Z9, Z10, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z11, Z10, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z5, Z5
+	VBROADCASTSS 4(DI)(BX*2), Z10
+	VPMADDWD     Z9, Z10, Z9
+	VPADDD       Z9, Z6, Z6
+	VPMADDWD     Z11, Z10, Z9
+	VPADDD       Z9, Z7, Z7
+	VPMADDWD     Z12, Z10, Z9
+	VPADDD       Z9, Z8, Z8
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS 8(DI), Z10
+	VPMADDWD     Z9, Z10, Z11
+	VPADDD       Z11, Z0, Z0
+	VMOVDQU64    64(CX), Z11
+	VPMADDWD     Z11, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z2, Z2
+	VBROADCASTSS 8(DI)(BX*1), Z10
+	VPMADDWD     Z9, Z10, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z11, Z10, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z5, Z5
+	VBROADCASTSS 8(DI)(BX*2), Z10
+	VPMADDWD     Z9, Z10, Z9
+	VPADDD       Z9, Z6, Z6
+	VPMADDWD     Z11, Z10, Z9
+	VPADDD       Z9, Z7, Z7
+	VPMADDWD     Z12, Z10, Z9
+	VPADDD       Z9, Z8, Z8
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS 12(DI), Z10
+	VPMADDWD     Z9, Z10, Z11
+	VPADDD       Z11, Z0, Z0
+	VMOVDQU64    64(CX), Z11
+	VPMADDWD     Z11, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z2, Z2
+	VBROADCASTSS 12(DI)(BX*1), Z10
+	VPMADDWD     Z9, Z10, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z11, Z10, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z5, Z5
+	VBROADCASTSS 12(DI)(BX*2), Z10
+	VPMADDWD     Z9, Z10, Z9
+	VPADDD       Z9, Z6, Z6
+	VPMADDWD     Z11, Z10, Z9
+	VPADDD       Z9, Z7, Z7
+	VPMADDWD     Z12, Z10, Z9
+	VPADDD       Z9, Z8, Z8
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop32
+
+done31:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done34
+
+loop35:
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS (DI), Z10
+	VPMADDWD     Z9, Z10, Z11
+	VPADDD       Z11, Z0, Z0
+	VMOVDQU64    64(CX), Z11
+	VPMADDWD     Z11, Z10, Z12
+	VPADDD       Z12, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z2, Z2
+	VBROADCASTSS (DI)(BX*1), Z10
+	VPMADDWD     Z9, Z10, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z11, Z10, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z10, Z10
+	VPADDD       Z10, Z5, Z5
+	VBROADCASTSS (DI)(BX*2), Z10
+	VPMADDWD     Z9, Z10, Z9
+	VPADDD       Z9, Z6, Z6
+	VPMADDWD     Z11, Z10, Z9
+	VPADDD       Z9, Z7, Z7
+	VPMADDWD     Z12, Z10, Z9
+	VPADDD       Z9, Z8, Z8
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop35
+
+done34:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
+	VBROADCASTSS 80(AX), Z9
+	VPMULLD      Z9, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z9, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z9, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z9, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z9, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z9, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z9, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z9, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z9, Z8, Z8
+	VMOVDQU64    Z8, Z8
+
+scaled36:
+	CMPQ         88(AX), $0x00
+	JE           skip37
+	VBROADCASTSS 88(AX), Z9
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z10
+	VPMULLD      Z10, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VMOVDQU64    64(CX), Z10
+	VPMULLD      Z10, Z9, Z10
+	VPADDD       Z10, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z10
+	VPMULLD      Z10, Z9, Z10
+	VPADDD       Z10, Z2, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z10
+	VPMULLD      Z10, Z9, Z10
+	VPADDD       Z10, Z3, Z3
+	VMOVDQU64    64(CX), Z10
+	VPMULLD      Z10, Z9, Z10
+	VPADDD       Z10, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z10
+	VPMULLD      Z10, Z9, Z10
+	VPADDD       Z10, Z5, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z10
+	VPMULLD      Z10, Z9, Z10
+	VPADDD       Z10, Z6, Z6
+	VMOVDQU64    64(CX), Z10
+	VPMULLD      Z10, Z9, Z10
+	VPADDD       Z10, Z7, Z7
+	VMOVUPS.Z    128(CX), K1, Z10
+	VPMULLD      Z10, Z9, Z9
+	VPADDD       Z9, Z8, Z8
+	ADDQ         48(AX), CX
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVDQU64 Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider29:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS (DI)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 4(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS 4(DI)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 8(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS 8(DI)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 12(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS 12(DI)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z14
+	VPMADDWD     Z12, Z14, Z15
+	VPADDD       Z15, Z4, Z4
+	VBROADCASTSS (DI)(BX*2), Z15
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z8, Z8
+	VMOVDQU64    64(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z1, Z1
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z5, Z5
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z9, Z9
+	VMOVDQU64    128(CX), Z12
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z2, Z2
+	VPMADDWD     Z12, Z14, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	VPMADDWD     Z12, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VPMADDWD     Z12, Z14, Z13
+	VPADDD       Z13, Z7, Z7
+	VPMADDWD     Z12, Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R8
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z12
+	VPMULLD      Z12, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z12, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z12, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z12, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z12, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z12, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z12, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z12, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z12, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z12, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z12, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z12, Z11, Z11
+	VMOVDQU64    Z11, Z11
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z12
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z0, Z0
+	VMOVDQU64    64(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z1, Z1
+	VMOVDQU64    128(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z4, Z4
+	VMOVDQU64    64(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z5, Z5
+	VMOVDQU64    128(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z7, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z8, Z8
+	VMOVDQU64    64(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z9, Z9
+	VMOVDQU64    128(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         48(AX), CX
+
+skip46:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVDQU64 Z9, 64(CX)
+	VMOVDQU64 Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider38:
+	SUBQ $0x10, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips4Int16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips4Int16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS (R8), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(R10), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(R10), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVDQU64    192(R10), Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS (R8)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS (R9), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS 4(R8), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(R10), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(R10), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVDQU64    192(R10), Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS 4(R8)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS 4(R9), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS 8(R8), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(R10), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(R10), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVDQU64    192(R10), Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS 8(R8)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS 8(R9), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS 12(R8), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(R10), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(R10), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVDQU64    192(R10), Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS 12(R8)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS 12(R9), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS (R8), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(R10), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(R10), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVDQU64    192(R10), Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS (R8)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS (R9), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z16
+	VPMULLD      Z16, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z16, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z16, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z16, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z16, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z16, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z16, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z16, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z16, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z16, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z16, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z16, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VPMULLD      Z16, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VPMULLD      Z16, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VPMULLD      Z16, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VPMULLD      Z16, Z15, Z15
+	VMOVDQU64    Z15, Z15
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z16
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z0, Z0
+	VMOVDQU64    64(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z1, Z1
+	VMOVDQU64    128(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z2, Z2
+	VMOVDQU64    192(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z3, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z4, Z4
+	VMOVDQU64    64(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z5, Z5
+	VMOVDQU64    128(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z6, Z6
+	VMOVDQU64    192(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z7, Z7
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z8, Z8
+	VMOVDQU64    64(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z9, Z9
+	VMOVDQU64    128(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z10, Z10
+	VMOVDQU64    192(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z11, Z11
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z12, Z12
+	VMOVDQU64    64(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z13, Z13
+	VMOVDQU64    128(R8), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z14, Z14
+	VMOVDQU64    192(R8), Z17
+	VPMULLD      Z17, Z16, Z16
+	VPADDD       Z16, Z15, Z15
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z8, (R8)
+	VMOVDQU64 Z9, 64(R8)
+	VMOVDQU64 Z10, 128(R8)
+	VMOVDQU64 Z11, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z12, (R8)
+	VMOVDQU64 Z13, 64(R8)
+	VMOVDQU64 Z14, 128(R8)
+	VMOVDQU64 Z15, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done10
+	CMPQ       DI, $0x10
+	JG         wider11
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS (DI), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS (DI)(BX*2), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z2, Z2
+	VBROADCASTSS (R8), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS 4(DI), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*2), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z2, Z2
+	VBROADCASTSS 4(R8), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS 8(DI), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*2), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z2, Z2
+	VBROADCASTSS 8(R8), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS 12(DI), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*2), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z2, Z2
+	VBROADCASTSS 12(R8), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done16
+
+loop17:
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS (DI), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS (DI)(BX*2), Z5
+	VPMADDWD     Z4, Z5, Z5
+	VPADDD       Z5, Z2, Z2
+	VBROADCASTSS (R8), Z5
+	VPMADDWD     Z4, Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Z4
+	VPMULLD      Z4, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z4, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z4, Z3, Z3
+	VMOVDQU64    Z3, Z3
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z0, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VPMULLD      Z5, Z4, Z5
+	VPADDD       Z5, Z2, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VPMULLD      Z5, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+wider11:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider20
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done22
+
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS (DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VBROADCASTSS (DI)(BX*2), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z5, Z5
+	VBROADCASTSS (R8), Z9
+	VPMADDWD     Z8, Z9, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDWD     Z10, Z9, Z8
+	VPADDD       Z8, Z7, Z7
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 4(DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VBROADCASTSS 4(DI)(BX*2), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z5, Z5
+	VBROADCASTSS 4(R8), Z9
+	VPMADDWD     Z8, Z9, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDWD     Z10, Z9, Z8
+	VPADDD       Z8, Z7, Z7
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 8(DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VBROADCASTSS 8(DI)(BX*2), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z5, Z5
+	VBROADCASTSS 8(R8), Z9
+	VPMADDWD     Z8, Z9, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDWD     Z10, Z9, Z8
+	VPADDD       Z8, Z7, Z7
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 12(DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VBROADCASTSS 12(DI)(BX*2), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z5, Z5
+	VBROADCASTSS 12(R8), Z9
+	VPMADDWD     Z8, Z9, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDWD     Z10, Z9, Z8
+	VPADDD       Z8, Z7, Z7
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop23
+
+done22:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done25
+
+loop26:
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS (DI), Z9
+	VPMADDWD     Z8, Z9, Z10
+	VPADDD       Z10, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z3, Z3
+	VBROADCASTSS (DI)(BX*2), Z9
+	VPMADDWD     Z8, Z9, Z11
+	VPADDD       Z11, Z4, Z4
+	VPMADDWD     Z10, Z9, Z9
+	VPADDD       Z9, Z5, Z5
+	VBROADCASTSS (R8), Z9
+	VPMADDWD     Z8, Z9, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDWD     Z10, Z9, Z8
+	VPADDD       Z8, Z7, Z7
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled27
+	VBROADCASTSS 80(AX), Z8
+	VPMULLD      Z8, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z8, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z8, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z8, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z8, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z8, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z8, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z8, Z7, Z7
+	VMOVDQU64    Z7, Z7
+
+scaled27:
+	CMPQ         88(AX), $0x00
+	JE           skip28
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z2, Z2
+	VMOVUPS.Z    64(CX), K1, Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z4, Z4
+	VMOVUPS.Z    64(CX), K1, Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z5, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z9
+	VPMULLD      Z9, Z8, Z9
+	VPADDD       Z9, Z6, Z6
+	VMOVUPS.Z    64(CX), K1, Z9
+	VPMULLD      Z9, Z8, Z8
+	VPADDD       Z8, Z7, Z7
+	ADDQ         48(AX), CX
+
+skip28:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVUPS   Z7, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider20:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider29
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done31
+
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVDQU64    64(CX), Z14
+	VPMADDWD     Z14, Z13, Z15
+	VPADDD       Z15, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z2, Z2
+	VBROADCASTSS (DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS (DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z7, Z7
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z8, Z8
+	VBROADCASTSS (R8), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z9, Z9
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z15, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 4(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVDQU64    64(CX), Z14
+	VPMADDWD     Z14, Z13, Z15
+	VPADDD       Z15, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z2, Z2
+	VBROADCASTSS 4(DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS 4(DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z7, Z7
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z8, Z8
+	VBROADCASTSS 4(R8), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z9, Z9
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z15, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 8(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVDQU64    64(CX), Z14
+	VPMADDWD     Z14, Z13, Z15
+	VPADDD       Z15, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z2, Z2
+	VBROADCASTSS 8(DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS 8(DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z7, Z7
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z8, Z8
+	VBROADCASTSS 8(R8), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z9, Z9
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z15, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 12(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVDQU64    64(CX), Z14
+	VPMADDWD     Z14, Z13, Z15
+	VPADDD       Z15, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z2, Z2
+	VBROADCASTSS 12(DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS 12(DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z7, Z7
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z8, Z8
+	VBROADCASTSS 12(R8), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z9, Z9
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z15, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop32
+
+done31:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done34
+
+loop35:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVDQU64    64(CX), Z14
+	VPMADDWD     Z14, Z13, Z15
+	VPADDD       Z15, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z2, Z2
+	VBROADCASTSS (DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z3, Z3
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z4, Z4
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS (DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z16
+	VPADDD       Z16, Z6, Z6
+	VPMADDWD     Z14, Z13, Z16
+	VPADDD       Z16, Z7, Z7
+	VPMADDWD     Z15, Z13, Z13
+	VPADDD       Z13, Z8, Z8
+	VBROADCASTSS (R8), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z9, Z9
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z15, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop35
+
+done34:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
+	VBROADCASTSS 80(AX), Z12
+	VPMULLD      Z12, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z12, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z12, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z12, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z12, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z12, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z12, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z12, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z12, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z12, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z12, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z12, Z11, Z11
+	VMOVDQU64    Z11, Z11
+
+scaled36:
+	CMPQ         88(AX), $0x00
+	JE           skip37
+	VBROADCASTSS 88(AX), Z12
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z0, Z0
+	VMOVDQU64    64(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z2, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z3, Z3
+	VMOVDQU64    64(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z5, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z6, Z6
+	VMOVDQU64    64(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z7, Z7
+	VMOVUPS.Z    128(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z8, Z8
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z9, Z9
+	VMOVDQU64    64(CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z10, Z10
+	VMOVUPS.Z    128(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         48(AX), CX
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVDQU64 Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z9, (CX)
+	VMOVDQU64 Z10, 64(CX)
+	VMOVUPS   Z11, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider29:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS (DI), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(CX), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(CX), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS (DI)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS (DI)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS (R8), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS 4(DI), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(CX), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(CX), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS 4(DI)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS 4(DI)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS 4(R8), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS 8(DI), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(CX), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(CX), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS 8(DI)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS 8(DI)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS 8(R8), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS 12(DI), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(CX), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(CX), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS 12(DI)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS 12(DI)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS 12(R8), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS (DI), Z17
+	VPMADDWD     Z16, Z17, Z18
+	VPADDD       Z18, Z0, Z0
+	VMOVDQU64    64(CX), Z18
+	VPMADDWD     Z18, Z17, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVDQU64    128(CX), Z19
+	VPMADDWD     Z19, Z17, Z20
+	VPADDD       Z20, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z3, Z3
+	VBROADCASTSS (DI)(BX*1), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z7, Z7
+	VBROADCASTSS (DI)(BX*2), Z17
+	VPMADDWD     Z16, Z17, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDWD     Z18, Z17, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDWD     Z19, Z17, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDWD     Z20, Z17, Z17
+	VPADDD       Z17, Z11, Z11
+	VBROADCASTSS (R8), Z17
+	VPMADDWD     Z16, Z17, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDWD     Z18, Z17, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDWD     Z19, Z17, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDWD     Z20, Z17, Z16
+	VPADDD       Z16, Z15, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z16
+	VPMULLD      Z16, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z16, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z16, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z16, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z16, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z16, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z16, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z16, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z16, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z16, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z16, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z16, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VPMULLD      Z16, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VPMULLD      Z16, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VPMULLD      Z16, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VPMULLD      Z16, Z15, Z15
+	VMOVDQU64    Z15, Z15
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z16
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z0, Z0
+	VMOVDQU64    64(CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z1, Z1
+	VMOVDQU64    128(CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z4, Z4
+	VMOVDQU64    64(CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z5, Z5
+	VMOVDQU64    128(CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z7, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z8, Z8
+	VMOVDQU64    64(CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z9, Z9
+	VMOVDQU64    128(CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z11, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z12, Z12
+	VMOVDQU64    64(CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z13, Z13
+	VMOVDQU64    128(CX), Z17
+	VPMULLD      Z17, Z16, Z17
+	VPADDD       Z17, Z14, Z14
+	VMOVUPS.Z    192(CX), K1, Z17
+	VPMULLD      Z17, Z16, Z16
+	VPADDD       Z16, Z15, Z15
+	ADDQ         48(AX), CX
+
+skip46:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVDQU64 Z9, 64(CX)
+	VMOVDQU64 Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVDQU64 Z14, 128(CX)
+	VMOVUPS   Z15, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider38:
+	SUBQ $0x10, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips5Int16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips5Int16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS (R8), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(R10), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(R10), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVDQU64    192(R10), Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS (R8)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS (R9), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS (R9)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS 4(R8), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(R10), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(R10), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVDQU64    192(R10), Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS 4(R8)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS 4(R9), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS 4(R9)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS 8(R8), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(R10), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(R10), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVDQU64    192(R10), Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS 8(R8)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS 8(R9), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS 8(R9)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS 12(R8), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(R10), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(R10), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVDQU64    192(R10), Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS 12(R8)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS 12(R9), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS 12(R9)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS (R8), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(R10), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(R10), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVDQU64    192(R10), Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS (R8)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS (R9), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS (R9)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z20
+	VPMULLD      Z20, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z20, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z20, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z20, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z20, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z20, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z20, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z20, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z20, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z20, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z20, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z20, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VPMULLD      Z20, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VPMULLD      Z20, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VPMULLD      Z20, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VPMULLD      Z20, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VPMULLD      Z20, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VPMULLD      Z20, Z17, Z17
+	VMOVDQU64    Z17, Z17
+	VPMULLD      Z20, Z18, Z18
+	VMOVDQU64    Z18, Z18
+	VPMULLD      Z20, Z19, Z19
+	VMOVDQU64    Z19, Z19
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z20
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z0, Z0
+	VMOVDQU64    64(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z1, Z1
+	VMOVDQU64    128(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z2, Z2
+	VMOVDQU64    192(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z3, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z4, Z4
+	VMOVDQU64    64(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z5, Z5
+	VMOVDQU64    128(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z6, Z6
+	VMOVDQU64    192(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z7, Z7
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z8, Z8
+	VMOVDQU64    64(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z9, Z9
+	VMOVDQU64    128(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z10, Z10
+	VMOVDQU64    192(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z11, Z11
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z12, Z12
+	VMOVDQU64    64(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z13, Z13
+	VMOVDQU64    128(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z14, Z14
+	VMOVDQU64    192(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z15, Z15
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z16, Z16
+	VMOVDQU64    64(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z17, Z17
+	VMOVDQU64    128(R8), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z18, Z18
+	VMOVDQU64    192(R8), Z21
+	VPMULLD      Z21, Z20, Z20
+	VPADDD       Z20, Z19, Z19
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z8, (R8)
+	VMOVDQU64 Z9, 64(R8)
+	VMOVDQU64 Z10, 128(R8)
+	VMOVDQU64 Z11, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z12, (R8)
+	VMOVDQU64 Z13, 64(R8)
+	VMOVDQU64 Z14, 128(R8)
+	VMOVDQU64 Z15, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z16, (R8)
+	VMOVDQU64 Z17, 64(R8)
+	VMOVDQU64 Z18, 128(R8)
+	VMOVDQU64 Z19, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done10
+	CMPQ       DI, $0x10
+	JG         wider11
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS (DI), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z1, Z1
+	VBROADCASTSS (DI)(BX*2), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS (R8), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z5
+	VPADDD       Z5, Z4, Z4
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS 4(DI), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z0, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*2), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS 4(R8), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z5
+	VPADDD       Z5, Z4, Z4
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS 8(DI), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z0, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*2), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS 8(R8), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z5
+	VPADDD       Z5, Z4, Z4
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS 12(DI), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z0, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*2), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS 12(R8), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z5
+	VPADDD       Z5, Z4, Z4
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done16
+
+loop17:
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS (DI), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z1, Z1
+	VBROADCASTSS (DI)(BX*2), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z2, Z2
+	VBROADCASTSS (R8), Z6
+	VPMADDWD     Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z6
+	VPMADDWD     Z5, Z6, Z5
+	VPADDD       Z5, Z4, Z4
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Z5
+	VPMULLD      Z5, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z5, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z5, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z5, Z4, Z4
+	VMOVDQU64    Z4, Z4
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Z5
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VPMULLD      Z6, Z5, Z6
+	VPADDD       Z6, Z0, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VPMULLD      Z6, Z5, Z6
+	VPADDD       Z6, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VPMULLD      Z6, Z5, Z6
+	VPADDD       Z6, Z2, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VPMULLD      Z6, Z5, Z6
+	VPADDD       Z6, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VPMULLD      Z6, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+wider11:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider20
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done22
+
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS (DI), Z11
+	VPMADDWD     Z10, Z11, Z12
+	VPADDD       Z12, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z3, Z3
+	VBROADCASTSS (DI)(BX*2), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z5, Z5
+	VBROADCASTSS (R8), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z6, Z6
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VBROADCASTSS (R8)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z10
+	VPADDD       Z10, Z8, Z8
+	VPMADDWD     Z12, Z11, Z10
+	VPADDD       Z10, Z9, Z9
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS 4(DI), Z11
+	VPMADDWD     Z10, Z11, Z12
+	VPADDD       Z12, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z3, Z3
+	VBROADCASTSS 4(DI)(BX*2), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z5, Z5
+	VBROADCASTSS 4(R8), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z6, Z6
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VBROADCASTSS 4(R8)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z10
+	VPADDD       Z10, Z8, Z8
+	VPMADDWD     Z12, Z11, Z10
+	VPADDD       Z10, Z9, Z9
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS 8(DI), Z11
+	VPMADDWD     Z10, Z11, Z12
+	VPADDD       Z12, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z3, Z3
+	VBROADCASTSS 8(DI)(BX*2), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z5, Z5
+	VBROADCASTSS 8(R8), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z6, Z6
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VBROADCASTSS 8(R8)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z10
+	VPADDD       Z10, Z8, Z8
+	VPMADDWD     Z12, Z11, Z10
+	VPADDD       Z10, Z9, Z9
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS 12(DI), Z11
+	VPMADDWD     Z10, Z11, Z12
+	VPADDD       Z12, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z3, Z3
+	VBROADCASTSS 12(DI)(BX*2), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z5, Z5
+	VBROADCASTSS 12(R8), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z6, Z6
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VBROADCASTSS 12(R8)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z10
+	VPADDD       Z10, Z8, Z8
+	VPMADDWD     Z12, Z11, Z10
+	VPADDD       Z10, Z9, Z9
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop23
+
+done22:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done25
+
+loop26:
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS (DI), Z11
+	VPMADDWD     Z10, Z11, Z12
+	VPADDD       Z12, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z3, Z3
+	VBROADCASTSS (DI)(BX*2), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z4, Z4
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z5, Z5
+	VBROADCASTSS (R8), Z11
+	VPMADDWD     Z10, Z11, Z13
+	VPADDD       Z13, Z6, Z6
+	VPMADDWD     Z12, Z11, Z11
+	VPADDD       Z11, Z7, Z7
+	VBROADCASTSS (R8)(BX*1), Z11
+	VPMADDWD     Z10, Z11, Z10
+	VPADDD       Z10, Z8, Z8
+	VPMADDWD     Z12, Z11, Z10
+	VPADDD       Z10, Z9, Z9
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled27
+	VBROADCASTSS 80(AX), Z10
+	VPMULLD      Z10, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z10, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z10, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z10, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z10, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z10, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z10, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z10, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z10, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z10, Z9, Z9
+	VMOVDQU64    Z9, Z9
+
+scaled27:
+	CMPQ         88(AX), $0x00
+	JE           skip28
+	VBROADCASTSS 88(AX), Z10
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z2, Z2
+	VMOVUPS.Z    64(CX), K1, Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z4, Z4
+	VMOVUPS.Z    64(CX), K1, Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z5, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z6, Z6
+	VMOVUPS.Z    64(CX), K1, Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z7, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z11
+	VPMULLD      Z11, Z10, Z11
+	VPADDD       Z11, Z8, Z8
+	VMOVUPS.Z    64(CX), K1, Z11
+	VPMULLD      Z11, Z10, Z10
+	VPADDD       Z10, Z9, Z9
+	ADDQ         48(AX), CX
+
+skip28:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVUPS   Z7, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVUPS   Z9, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider20:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider29
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done31
+
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS (DI), Z16
+	VPMADDWD     Z15, Z16, Z17
+	VPADDD       Z17, Z0, Z0
+	VMOVDQU64    64(CX), Z17
+	VPMADDWD     Z17, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z2, Z2
+	VBROADCASTSS (DI)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z3, Z3
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z4, Z4
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z5, Z5
+	VBROADCASTSS (DI)(BX*2), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z6, Z6
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z7, Z7
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z8, Z8
+	VBROADCASTSS (R8), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z9, Z9
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z10, Z10
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z11, Z11
+	VBROADCASTSS (R8)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z15
+	VPADDD       Z15, Z12, Z12
+	VPMADDWD     Z17, Z16, Z15
+	VPADDD       Z15, Z13, Z13
+	VPMADDWD     Z18, Z16, Z15
+	VPADDD       Z15, Z14, Z14
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS 4(DI), Z16
+	VPMADDWD     Z15, Z16, Z17
+	VPADDD       Z17, Z0, Z0
+	VMOVDQU64    64(CX), Z17
+	VPMADDWD     Z17, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z2, Z2
+	VBROADCASTSS 4(DI)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z3, Z3
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z4, Z4
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z5, Z5
+	VBROADCASTSS 4(DI)(BX*2), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z6, Z6
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z7, Z7
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z8, Z8
+	VBROADCASTSS 4(R8), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z9, Z9
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z10, Z10
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z11, Z11
+	VBROADCASTSS 4(R8)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z15
+	VPADDD       Z15, Z12, Z12
+	VPMADDWD     Z17, Z16, Z15
+	VPADDD       Z15, Z13, Z13
+	VPMADDWD     Z18, Z16, Z15
+	VPADDD       Z15, Z14, Z14
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS 8(DI), Z16
+	VPMADDWD     Z15, Z16, Z17
+	VPADDD       Z17, Z0, Z0
+	VMOVDQU64    64(CX), Z17
+	VPMADDWD     Z17, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z2, Z2
+	VBROADCASTSS 8(DI)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z3, Z3
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z4, Z4
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z5, Z5
+	VBROADCASTSS 8(DI)(BX*2), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z6, Z6
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z7, Z7
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z8, Z8
+	VBROADCASTSS 8(R8), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z9, Z9
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z10, Z10
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z11, Z11
+	VBROADCASTSS 8(R8)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z15
+	VPADDD       Z15, Z12, Z12
+	VPMADDWD     Z17, Z16, Z15
+	VPADDD       Z15, Z13, Z13
+	VPMADDWD     Z18, Z16, Z15
+	VPADDD       Z15, Z14, Z14
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS 12(DI), Z16
+	VPMADDWD     Z15, Z16, Z17
+	VPADDD       Z17, Z0, Z0
+	VMOVDQU64    64(CX), Z17
+	VPMADDWD     Z17, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z2, Z2
+	VBROADCASTSS 12(DI)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z3, Z3
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z4, Z4
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z5, Z5
+	VBROADCASTSS 12(DI)(BX*2), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z6, Z6
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z7, Z7
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z8, Z8
+	VBROADCASTSS 12(R8), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z9, Z9
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z10, Z10
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z11, Z11
+	VBROADCASTSS 12(R8)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z15
+	VPADDD       Z15, Z12, Z12
+	VPMADDWD     Z17, Z16, Z15
+	VPADDD       Z15, Z13, Z13
+	VPMADDWD     Z18, Z16, Z15
+	VPADDD       Z15, Z14, Z14
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop32
+
+done31:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done34
+
+loop35:
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS (DI), Z16
+	VPMADDWD     Z15, Z16, Z17
+	VPADDD       Z17, Z0, Z0
+	VMOVDQU64    64(CX), Z17
+	VPMADDWD     Z17, Z16, Z18
+	VPADDD       Z18, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z2, Z2
+	VBROADCASTSS (DI)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z3, Z3
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z4, Z4
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z5, Z5
+	VBROADCASTSS (DI)(BX*2), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z6, Z6
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z7, Z7
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z8, Z8
+	VBROADCASTSS (R8), Z16
+	VPMADDWD     Z15, Z16, Z19
+	VPADDD       Z19, Z9, Z9
+	VPMADDWD     Z17, Z16, Z19
+	VPADDD       Z19, Z10, Z10
+	VPMADDWD     Z18, Z16, Z16
+	VPADDD       Z16, Z11, Z11
+	VBROADCASTSS (R8)(BX*1), Z16
+	VPMADDWD     Z15, Z16, Z15
+	VPADDD       Z15, Z12, Z12
+	VPMADDWD     Z17, Z16, Z15
+	VPADDD       Z15, Z13, Z13
+	VPMADDWD     Z18, Z16, Z15
+	VPADDD       Z15, Z14, Z14
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop35
+
+done34:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
+	VBROADCASTSS 80(AX), Z15
+	VPMULLD      Z15, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z15, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z15, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z15, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z15, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z15, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z15, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z15, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z15, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z15, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z15, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z15, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VPMULLD      Z15, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VPMULLD      Z15, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VPMULLD      Z15, Z14, Z14
+	VMOVDQU64    Z14, Z14
+
+scaled36:
+	CMPQ         88(AX), $0x00
+	JE           skip37
+	VBROADCASTSS 88(AX), Z15
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z0, Z0
+	VMOVDQU64    64(CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z2, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z3, Z3
+	VMOVDQU64    64(CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z5, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z6, Z6
+	VMOVDQU64    64(CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z7, Z7
+	VMOVUPS.Z    128(CX), K1, Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z8, Z8
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z9, Z9
+	VMOVDQU64    64(CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z10, Z10
+	VMOVUPS.Z    128(CX), K1, Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z11, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z12, Z12
+	VMOVDQU64    64(CX), Z16
+	VPMULLD      Z16, Z15, Z16
+	VPADDD       Z16, Z13, Z13
+	VMOVUPS.Z    128(CX), K1, Z16
+	VPMULLD      Z16, Z15, Z15
+	VPADDD       Z15, Z14, Z14
+	ADDQ         48(AX), CX
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVDQU64 Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z9, (CX)
+	VMOVDQU64 Z10, 64(CX)
+	VMOVUPS   Z11, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVUPS   Z14, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider29:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS (DI), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(CX), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(CX), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS (DI)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS (DI)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS (R8), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS (R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS 4(DI), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(CX), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(CX), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS 4(DI)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS 4(DI)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS 4(R8), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS 4(R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS 8(DI), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(CX), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(CX), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS 8(DI)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS 8(DI)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS 8(R8), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS 8(R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS 12(DI), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(CX), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(CX), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS 12(DI)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS 12(DI)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS 12(R8), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS 12(R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS (DI), Z21
+	VPMADDWD     Z20, Z21, Z22
+	VPADDD       Z22, Z0, Z0
+	VMOVDQU64    64(CX), Z22
+	VPMADDWD     Z22, Z21, Z23
+	VPADDD       Z23, Z1, Z1
+	VMOVDQU64    128(CX), Z23
+	VPMADDWD     Z23, Z21, Z24
+	VPADDD       Z24, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z3, Z3
+	VBROADCASTSS (DI)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z4, Z4
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z5, Z5
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z6, Z6
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z7, Z7
+	VBROADCASTSS (DI)(BX*2), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z8, Z8
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z9, Z9
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z10, Z10
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z11, Z11
+	VBROADCASTSS (R8), Z21
+	VPMADDWD     Z20, Z21, Z25
+	VPADDD       Z25, Z12, Z12
+	VPMADDWD     Z22, Z21, Z25
+	VPADDD       Z25, Z13, Z13
+	VPMADDWD     Z23, Z21, Z25
+	VPADDD       Z25, Z14, Z14
+	VPMADDWD     Z24, Z21, Z21
+	VPADDD       Z21, Z15, Z15
+	VBROADCASTSS (R8)(BX*1), Z21
+	VPMADDWD     Z20, Z21, Z20
+	VPADDD       Z20, Z16, Z16
+	VPMADDWD     Z22, Z21, Z20
+	VPADDD       Z20, Z17, Z17
+	VPMADDWD     Z23, Z21, Z20
+	VPADDD       Z20, Z18, Z18
+	VPMADDWD     Z24, Z21, Z20
+	VPADDD       Z20, Z19, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z20
+	VPMULLD      Z20, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z20, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z20, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z20, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z20, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z20, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z20, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z20, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z20, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z20, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z20, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z20, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VPMULLD      Z20, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VPMULLD      Z20, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VPMULLD      Z20, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VPMULLD      Z20, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VPMULLD      Z20, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VPMULLD      Z20, Z17, Z17
+	VMOVDQU64    Z17, Z17
+	VPMULLD      Z20, Z18, Z18
+	VMOVDQU64    Z18, Z18
+	VPMULLD      Z20, Z19, Z19
+	VMOVDQU64    Z19, Z19
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z20
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z0, Z0
+	VMOVDQU64    64(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z1, Z1
+	VMOVDQU64    128(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z4, Z4
+	VMOVDQU64    64(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z5, Z5
+	VMOVDQU64    128(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z7, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z8, Z8
+	VMOVDQU64    64(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z9, Z9
+	VMOVDQU64    128(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z11, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z12, Z12
+	VMOVDQU64    64(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z13, Z13
+	VMOVDQU64    128(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z14, Z14
+	VMOVUPS.Z    192(CX), K1, Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z15, Z15
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z16, Z16
+	VMOVDQU64    64(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z17, Z17
+	VMOVDQU64    128(CX), Z21
+	VPMULLD      Z21, Z20, Z21
+	VPADDD       Z21, Z18, Z18
+	VMOVUPS.Z    192(CX), K1, Z21
+	VPMULLD      Z21, Z20, Z20
+	VPADDD       Z20, Z19, Z19
+	ADDQ         48(AX), CX
+
+skip46:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVDQU64 Z9, 64(CX)
+	VMOVDQU64 Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVDQU64 Z14, 128(CX)
+	VMOVUPS   Z15, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z16, (CX)
+	VMOVDQU64 Z17, 64(CX)
+	VMOVDQU64 Z18, 128(CX)
+	VMOVUPS   Z19, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider38:
+	SUBQ $0x10, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips6Int16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips6Int16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS (R8), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(R10), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(R10), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVDQU64    192(R10), Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS (R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS (R9), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS (R9)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS (R9)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS 4(R8), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(R10), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(R10), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVDQU64    192(R10), Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS 4(R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS 4(R9), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS 4(R9)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS 4(R9)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS 8(R8), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(R10), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(R10), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVDQU64    192(R10), Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS 8(R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS 8(R9), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS 8(R9)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS 8(R9)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS 12(R8), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(R10), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(R10), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVDQU64    192(R10), Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS 12(R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS 12(R9), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS 12(R9)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS 12(R9)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS (R8), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(R10), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(R10), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVDQU64    192(R10), Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS (R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS (R9), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS (R9)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS (R9)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x0000000000000001, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z24
+	VPMULLD      Z24, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z24, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z24, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z24, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z24, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z24, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z24, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z24, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z24, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z24, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z24, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z24, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VPMULLD      Z24, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VPMULLD      Z24, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VPMULLD      Z24, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VPMULLD      Z24, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VPMULLD      Z24, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VPMULLD      Z24, Z17, Z17
+	VMOVDQU64    Z17, Z17
+	VPMULLD      Z24, Z18, Z18
+	VMOVDQU64    Z18, Z18
+	VPMULLD      Z24, Z19, Z19
+	VMOVDQU64    Z19, Z19
+	VPMULLD      Z24, Z20, Z20
+	VMOVDQU64    Z20, Z20
+	VPMULLD      Z24, Z21, Z21
+	VMOVDQU64    Z21, Z21
+	VPMULLD      Z24, Z22, Z22
+	VMOVDQU64    Z22, Z22
+	VPMULLD      Z24, Z23, Z23
+	VMOVDQU64    Z23, Z23
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z24
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z0, Z0
+	VMOVDQU64    64(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z1, Z1
+	VMOVDQU64    128(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z2, Z2
+	VMOVDQU64    192(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z3, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z4, Z4
+	VMOVDQU64    64(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z5, Z5
+	VMOVDQU64    128(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z6, Z6
+	VMOVDQU64    192(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z7, Z7
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z8, Z8
+	VMOVDQU64    64(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z9, Z9
+	VMOVDQU64    128(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z10, Z10
+	VMOVDQU64    192(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z11, Z11
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z12, Z12
+	VMOVDQU64    64(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z13, Z13
+	VMOVDQU64    128(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z14, Z14
+	VMOVDQU64    192(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z15, Z15
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z16, Z16
+	VMOVDQU64    64(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z17, Z17
+	VMOVDQU64    128(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z18, Z18
+	VMOVDQU64    192(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z19, Z19
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z20, Z20
+	VMOVDQU64    64(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z21, Z21
+	VMOVDQU64    128(R8), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z22, Z22
+	VMOVDQU64    192(R8), Z25
+	VPMULLD      Z25, Z24, Z24
+	VPADDD       Z24, Z23, Z23
+	ADDQ         48(AX), R8
+
+skip9:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z8, (R8)
+	VMOVDQU64 Z9, 64(R8)
+	VMOVDQU64 Z10, 128(R8)
+	VMOVDQU64 Z11, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z12, (R8)
+	VMOVDQU64 Z13, 64(R8)
+	VMOVDQU64 Z14, 128(R8)
+	VMOVDQU64 Z15, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z16, (R8)
+	VMOVDQU64 Z17, 64(R8)
+	VMOVDQU64 Z18, 128(R8)
+	VMOVDQU64 Z19, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z20, (R8)
+	VMOVDQU64 Z21, 64(R8)
+	VMOVDQU64 Z22, 128(R8)
+	VMOVDQU64 Z23, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done10
+	CMPQ       DI, $0x10
+	JG         wider11
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done13
+
+loop14:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none15
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none15:
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS (DI), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS (DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VBROADCASTSS (R8), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VBROADCASTSS (R8)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS 4(DI), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z0, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VBROADCASTSS 4(R8), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VBROADCASTSS 4(R8)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS 8(DI), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z0, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VBROADCASTSS 8(R8), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VBROADCASTSS 8(R8)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS 12(DI), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z0, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VBROADCASTSS 12(R8), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VBROADCASTSS 12(R8)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop14
+
+done13:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done16
+
+loop17:
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS (DI), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z0, Z0
+	VBROADCASTSS (DI)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z1, Z1
+	VBROADCASTSS (DI)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z2, Z2
+	VBROADCASTSS (R8), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z3, Z3
+	VBROADCASTSS (R8)(BX*1), Z7
+	VPMADDWD     Z6, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VBROADCASTSS (R8)(BX*2), Z7
+	VPMADDWD     Z6, Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop17
+
+done16:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled18
+	VBROADCASTSS 80(AX), Z6
+	VPMULLD      Z6, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z6, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z6, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z6, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z6, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z6, Z5, Z5
+	VMOVDQU64    Z5, Z5
+
+scaled18:
+	CMPQ         88(AX), $0x00
+	JE           skip19
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z0, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z2, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VPMULLD      Z7, Z6, Z7
+	VPADDD       Z7, Z4, Z4
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VPMULLD      Z7, Z6, Z6
+	VPADDD       Z6, Z5, Z5
+	ADDQ         48(AX), CX
+
+skip19:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done10
+
+wider11:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider20
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done22
+
+loop23:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none24
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none24:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z2, Z2
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VBROADCASTSS (DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z4, Z4
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS (R8), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z6, Z6
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z7, Z7
+	VBROADCASTSS (R8)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z8, Z8
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z9, Z9
+	VBROADCASTSS (R8)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 4(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z1, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z2, Z2
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VBROADCASTSS 4(DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z4, Z4
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS 4(R8), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z6, Z6
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z7, Z7
+	VBROADCASTSS 4(R8)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z8, Z8
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z9, Z9
+	VBROADCASTSS 4(R8)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 8(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z1, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z2, Z2
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VBROADCASTSS 8(DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z4, Z4
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS 8(R8), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z6, Z6
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z7, Z7
+	VBROADCASTSS 8(R8)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z8, Z8
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z9, Z9
+	VBROADCASTSS 8(R8)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 12(DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z1, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z2, Z2
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VBROADCASTSS 12(DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z4, Z4
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS 12(R8), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z6, Z6
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z7, Z7
+	VBROADCASTSS 12(R8)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z8, Z8
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z9, Z9
+	VBROADCASTSS 12(R8)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop23
+
+done22:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done25
+
+loop26:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	VPMADDWD     Z12, Z13, Z14
+	VPADDD       Z14, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z1, Z1
+	VBROADCASTSS (DI)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z2, Z2
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z3, Z3
+	VBROADCASTSS (DI)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z4, Z4
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z5, Z5
+	VBROADCASTSS (R8), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z6, Z6
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z7, Z7
+	VBROADCASTSS (R8)(BX*1), Z13
+	VPMADDWD     Z12, Z13, Z15
+	VPADDD       Z15, Z8, Z8
+	VPMADDWD     Z14, Z13, Z13
+	VPADDD       Z13, Z9, Z9
+	VBROADCASTSS (R8)(BX*2), Z13
+	VPMADDWD     Z12, Z13, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     Z14, Z13, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop26
+
+done25:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled27
+	VBROADCASTSS 80(AX), Z12
+	VPMULLD      Z12, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z12, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z12, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z12, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z12, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z12, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z12, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z12, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z12, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z12, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z12, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z12, Z11, Z11
+	VMOVDQU64    Z11, Z11
+
+scaled27:
+	CMPQ         88(AX), $0x00
+	JE           skip28
+	VBROADCASTSS 88(AX), Z12
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z0, Z0
+	VMOVUPS.Z    64(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z1, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z2, Z2
+	VMOVUPS.Z    64(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z4, Z4
+	VMOVUPS.Z    64(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z5, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z6, Z6
+	VMOVUPS.Z    64(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z7, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z8, Z8
+	VMOVUPS.Z    64(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z9, Z9
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VPMULLD      Z13, Z12, Z13
+	VPADDD       Z13, Z10, Z10
+	VMOVUPS.Z    64(CX), K1, Z13
+	VPMULLD      Z13, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	ADDQ         48(AX), CX
+
+skip28:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVUPS   Z7, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVUPS   Z9, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z10, (CX)
+	VMOVUPS   Z11, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider20:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider29
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done31
+
+loop32:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none33
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none33:
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS (DI), Z19
+	VPMADDWD     Z18, Z19, Z20
+	VPADDD       Z20, Z0, Z0
+	VMOVDQU64    64(CX), Z20
+	VPMADDWD     Z20, Z19, Z21
+	VPADDD       Z21, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z2, Z2
+	VBROADCASTSS (DI)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z3, Z3
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z4, Z4
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z5, Z5
+	VBROADCASTSS (DI)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z6, Z6
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z7, Z7
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z8, Z8
+	VBROADCASTSS (R8), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z9, Z9
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z10, Z10
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z11, Z11
+	VBROADCASTSS (R8)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z12, Z12
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z13, Z13
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VBROADCASTSS (R8)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z19, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z19, Z18
+	VPADDD       Z18, Z17, Z17
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS 4(DI), Z19
+	VPMADDWD     Z18, Z19, Z20
+	VPADDD       Z20, Z0, Z0
+	VMOVDQU64    64(CX), Z20
+	VPMADDWD     Z20, Z19, Z21
+	VPADDD       Z21, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z2, Z2
+	VBROADCASTSS 4(DI)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z3, Z3
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z4, Z4
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z5, Z5
+	VBROADCASTSS 4(DI)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z6, Z6
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z7, Z7
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z8, Z8
+	VBROADCASTSS 4(R8), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z9, Z9
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z10, Z10
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z11, Z11
+	VBROADCASTSS 4(R8)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z12, Z12
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z13, Z13
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VBROADCASTSS 4(R8)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z19, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z19, Z18
+	VPADDD       Z18, Z17, Z17
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS 8(DI), Z19
+	VPMADDWD     Z18, Z19, Z20
+	VPADDD       Z20, Z0, Z0
+	VMOVDQU64    64(CX), Z20
+	VPMADDWD     Z20, Z19, Z21
+	VPADDD       Z21, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z2, Z2
+	VBROADCASTSS 8(DI)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z3, Z3
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z4, Z4
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z5, Z5
+	VBROADCASTSS 8(DI)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z6, Z6
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z7, Z7
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z8, Z8
+	VBROADCASTSS 8(R8), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z9, Z9
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z10, Z10
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z11, Z11
+	VBROADCASTSS 8(R8)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z12, Z12
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z13, Z13
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VBROADCASTSS 8(R8)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z19, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z19, Z18
+	VPADDD       Z18, Z17, Z17
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS 12(DI), Z19
+	VPMADDWD     Z18, Z19, Z20
+	VPADDD       Z20, Z0, Z0
+	VMOVDQU64    64(CX), Z20
+	VPMADDWD     Z20, Z19, Z21
+	VPADDD       Z21, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z2, Z2
+	VBROADCASTSS 12(DI)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z3, Z3
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z4, Z4
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z5, Z5
+	VBROADCASTSS 12(DI)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z6, Z6
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z7, Z7
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z8, Z8
+	VBROADCASTSS 12(R8), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z9, Z9
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z10, Z10
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z11, Z11
+	VBROADCASTSS 12(R8)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z12, Z12
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z13, Z13
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VBROADCASTSS 12(R8)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z19, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z19, Z18
+	VPADDD       Z18, Z17, Z17
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop32
+
+done31:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done34
+
+loop35:
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS (DI), Z19
+	VPMADDWD     Z18, Z19, Z20
+	VPADDD       Z20, Z0, Z0
+	VMOVDQU64    64(CX), Z20
+	VPMADDWD     Z20, Z19, Z21
+	VPADDD       Z21, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z2, Z2
+	VBROADCASTSS (DI)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z3, Z3
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z4, Z4
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z5, Z5
+	VBROADCASTSS (DI)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z6, Z6
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z7, Z7
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z8, Z8
+	VBROADCASTSS (R8), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z9, Z9
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z10, Z10
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z11, Z11
+	VBROADCASTSS (R8)(BX*1), Z19
+	VPMADDWD     Z18, Z19, Z22
+	VPADDD       Z22, Z12, Z12
+	VPMADDWD     Z20, Z19, Z22
+	VPADDD       Z22, Z13, Z13
+	VPMADDWD     Z21, Z19, Z19
+	VPADDD       Z19, Z14, Z14
+	VBROADCASTSS (R8)(BX*2), Z19
+	VPMADDWD     Z18, Z19, Z18
+	VPADDD       Z18, Z15, Z15
+	VPMADDWD     Z20, Z19, Z18
+	VPADDD       Z18, Z16, Z16
+	VPMADDWD     Z21, Z19, Z18
+	VPADDD       Z18, Z17, Z17
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop35
+
+done34:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled36
+	VBROADCASTSS 80(AX), Z18
+	VPMULLD      Z18, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z18, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z18, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z18, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z18, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z18, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z18, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z18, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z18, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z18, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z18, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z18, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VPMULLD      Z18, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VPMULLD      Z18, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VPMULLD      Z18, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VPMULLD      Z18, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VPMULLD      Z18, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VPMULLD      Z18, Z17, Z17
+	VMOVDQU64    Z17, Z17
+
+scaled36:
+	CMPQ         88(AX), $0x00
+	JE           skip37
+	VBROADCASTSS 88(AX), Z18
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z0, Z0
+	VMOVDQU64    64(CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z1, Z1
+	VMOVUPS.Z    128(CX), K1, Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z2, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z3, Z3
+	VMOVDQU64    64(CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z4, Z4
+	VMOVUPS.Z    128(CX), K1, Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z5, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z6, Z6
+	VMOVDQU64    64(CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z7, Z7
+	VMOVUPS.Z    128(CX), K1, Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z8, Z8
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z9, Z9
+	VMOVDQU64    64(CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z10, Z10
+	VMOVUPS.Z    128(CX), K1, Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z11, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z12, Z12
+	VMOVDQU64    64(CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z13, Z13
+	VMOVUPS.Z    128(CX), K1, Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z14, Z14
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z15, Z15
+	VMOVDQU64    64(CX), Z19
+	VPMULLD      Z19, Z18, Z19
+	VPADDD       Z19, Z16, Z16
+	VMOVUPS.Z    128(CX), K1, Z19
+	VPMULLD      Z19, Z18, Z18
+	VPADDD       Z18, Z17, Z17
+	ADDQ         48(AX), CX
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVDQU64 Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z9, (CX)
+	VMOVDQU64 Z10, 64(CX)
+	VMOVUPS   Z11, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVUPS   Z14, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z15, (CX)
+	VMOVDQU64 Z16, 64(CX)
+	VMOVUPS   Z17, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider29:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS (DI), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(CX), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(CX), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS (DI)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS (DI)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS (R8), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS (R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS (R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS 4(DI), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(CX), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(CX), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS 4(DI)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS 4(DI)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS 4(R8), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS 4(R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS 4(R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS 8(DI), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(CX), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(CX), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS 8(DI)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS 8(DI)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS 8(R8), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS 8(R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS 8(R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS 12(DI), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(CX), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(CX), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS 12(DI)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS 12(DI)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS 12(R8), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS 12(R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS 12(R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS (DI), Z25
+	VPMADDWD     Z24, Z25, Z26
+	VPADDD       Z26, Z0, Z0
+	VMOVDQU64    64(CX), Z26
+	VPMADDWD     Z26, Z25, Z27
+	VPADDD       Z27, Z1, Z1
+	VMOVDQU64    128(CX), Z27
+	VPMADDWD     Z27, Z25, Z28
+	VPADDD       Z28, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z3, Z3
+	VBROADCASTSS (DI)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z4, Z4
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z5, Z5
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z6, Z6
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z7, Z7
+	VBROADCASTSS (DI)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z8, Z8
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z9, Z9
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z10, Z10
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z11, Z11
+	VBROADCASTSS (R8), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z12, Z12
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z13, Z13
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z14, Z14
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z15, Z15
+	VBROADCASTSS (R8)(BX*1), Z25
+	VPMADDWD     Z24, Z25, Z29
+	VPADDD       Z29, Z16, Z16
+	VPMADDWD     Z26, Z25, Z29
+	VPADDD       Z29, Z17, Z17
+	VPMADDWD     Z27, Z25, Z29
+	VPADDD       Z29, Z18, Z18
+	VPMADDWD     Z28, Z25, Z25
+	VPADDD       Z25, Z19, Z19
+	VBROADCASTSS (R8)(BX*2), Z25
+	VPMADDWD     Z24, Z25, Z24
+	VPADDD       Z24, Z20, Z20
+	VPMADDWD     Z26, Z25, Z24
+	VPADDD       Z24, Z21, Z21
+	VPMADDWD     Z27, Z25, Z24
+	VPADDD       Z24, Z22, Z22
+	VPMADDWD     Z28, Z25, Z24
+	VPADDD       Z24, Z23, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R9
+	MOVQ         $0x0000000000000001, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z24
+	VPMULLD      Z24, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VPMULLD      Z24, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VPMULLD      Z24, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VPMULLD      Z24, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VPMULLD      Z24, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VPMULLD      Z24, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VPMULLD      Z24, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VPMULLD      Z24, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VPMULLD      Z24, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VPMULLD      Z24, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VPMULLD      Z24, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VPMULLD      Z24, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VPMULLD      Z24, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VPMULLD      Z24, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VPMULLD      Z24, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VPMULLD      Z24, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VPMULLD      Z24, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VPMULLD      Z24, Z17, Z17
+	VMOVDQU64    Z17, Z17
+	VPMULLD      Z24, Z18, Z18
+	VMOVDQU64    Z18, Z18
+	VPMULLD      Z24, Z19, Z19
+	VMOVDQU64    Z19, Z19
+	VPMULLD      Z24, Z20, Z20
+	VMOVDQU64    Z20, Z20
+	VPMULLD      Z24, Z21, Z21
+	VMOVDQU64    Z21, Z21
+	VPMULLD      Z24, Z22, Z22
+	VMOVDQU64    Z22, Z22
+	VPMULLD      Z24, Z23, Z23
+	VMOVDQU64    Z23, Z23
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z24
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z0, Z0
+	VMOVDQU64    64(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z1, Z1
+	VMOVDQU64    128(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z2, Z2
+	VMOVUPS.Z    192(CX), K1, Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z3, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z4, Z4
+	VMOVDQU64    64(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z5, Z5
+	VMOVDQU64    128(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z6, Z6
+	VMOVUPS.Z    192(CX), K1, Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z7, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z8, Z8
+	VMOVDQU64    64(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z9, Z9
+	VMOVDQU64    128(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z10, Z10
+	VMOVUPS.Z    192(CX), K1, Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z11, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z12, Z12
+	VMOVDQU64    64(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z13, Z13
+	VMOVDQU64    128(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z14, Z14
+	VMOVUPS.Z    192(CX), K1, Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z15, Z15
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z16, Z16
+	VMOVDQU64    64(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z17, Z17
+	VMOVDQU64    128(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z18, Z18
+	VMOVUPS.Z    192(CX), K1, Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z19, Z19
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z20, Z20
+	VMOVDQU64    64(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z21, Z21
+	VMOVDQU64    128(CX), Z25
+	VPMULLD      Z25, Z24, Z25
+	VPADDD       Z25, Z22, Z22
+	VMOVUPS.Z    192(CX), K1, Z25
+	VPMULLD      Z25, Z24, Z24
+	VPADDD       Z24, Z23, Z23
+	ADDQ         48(AX), CX
+
+skip46:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVDQU64 Z9, 64(CX)
+	VMOVDQU64 Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVDQU64 Z14, 128(CX)
+	VMOVUPS   Z15, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z16, (CX)
+	VMOVDQU64 Z17, 64(CX)
+	VMOVDQU64 Z18, 128(CX)
+	VMOVUPS   Z19, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z20, (CX)
+	VMOVDQU64 Z21, 64(CX)
+	VMOVDQU64 Z22, 128(CX)
+	VMOVUPS   Z23, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done10
+
+wider38:
+	SUBQ $0x10, DI
+
+done10:
+	VZEROUPPER
+	RET
+
+// func pairsStrips1BFloat16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips1BFloat16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), BX
+	MOVQ 64(AX), SI
+	SUBQ $0x40, SI
+	JL   done1
+
+loop2:
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none5
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none5:
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS (DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(R8), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(R8), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVDQU64    192(R8), Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS 4(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(R8), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(R8), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVDQU64    192(R8), Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS 8(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(R8), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(R8), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVDQU64    192(R8), Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS 12(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(R8), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(R8), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVDQU64    192(R8), Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R9
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R8), Z4
+	VBROADCASTSS (DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(R8), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(R8), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVDQU64    192(R8), Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (R8)(BX*8)
+	PREFETCHT0   64(R8)(BX*8)
+	PREFETCHT0   128(R8)(BX*8)
+	PREFETCHT0   192(R8)(BX*8)
+	ADDQ         BX, R8
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R9
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, DI
+	CMPQ         80(AX), DI
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z4
+	VMULPS       Z4, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VMOVDQU64    Z3, Z3
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, DI
+	VMOVDQU64    (DI), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVDQU64    64(DI), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VMOVDQU64    128(DI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVDQU64    192(DI), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         48(AX), DI
+
+skip9:
+	CMPQ         96(AX), $0x00
+	JE           skip10
+	MOVQ         96(AX), DI
+	VBROADCASTSS (DI), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+
+skip10:
+	CMPQ      104(AX), $0x00
+	JE        skip11
+	MOVQ      DX, DI
+	SUBQ      16(AX), DI
+	ADDQ      104(AX), DI
+	VMOVDQU64 (DI), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVDQU64 64(DI), Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVDQU64 128(DI), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVDQU64 192(DI), Z4
+	VADDPS    Z4, Z3, Z3
+
+skip11:
+	CMPQ      112(AX), $0x00
+	JE        skip12
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z0, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z1, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z2, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K1
+	VPMOVM2D  K1, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip12:
+	MOVQ      DX, DI
+	VMOVDQU64 Z0, (DI)
+	VMOVDQU64 Z1, 64(DI)
+	VMOVDQU64 Z2, 128(DI)
+	VMOVDQU64 Z3, 192(DI)
+	ADDQ      48(AX), DI
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, SI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, SI
+	JZ         done13
+	CMPQ       SI, $0x10
+	JG         wider14
+	LEAQ       constant13<>+64(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	VMOVDQU64  (SI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, SI
+	PREFETCHT0 63(SI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done16
+
+loop17:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none18
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none18:
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS (SI), Z2
+	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS    Z1, Z2, Z0
+	ADDQ         BX, CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS 4(SI), Z2
+	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS    Z1, Z2, Z0
+	ADDQ         BX, CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS 8(SI), Z2
+	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS    Z1, Z2, Z0
+	ADDQ         BX, CX
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS 12(SI), Z2
+	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS    Z1, Z2, Z0
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done19
+
+loop20:
+	VMOVUPS.Z    (CX), K1, Z1
+	VBROADCASTSS (SI), Z2
+	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS    Z1, Z2, Z0
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop20
+
+done19:
+	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled21
+	VBROADCASTSS 80(AX), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVDQU64    Z0, Z0
+
+scaled21:
+	CMPQ         88(AX), $0x00
+	JE           skip22
+	VBROADCASTSS 88(AX), Z1
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         48(AX), CX
+
+skip22:
+	CMPQ         96(AX), $0x00
+	JE           skip23
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z1
+	VADDPS       Z1, Z0, Z0
+
+skip23:
+	CMPQ      104(AX), $0x00
+	JE        skip24
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z1
+	VADDPS    Z1, Z0, Z0
+
+skip24:
+	CMPQ      112(AX), $0x00
+	JE        skip25
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x12, Z1, Z0, K2
+	VPMOVM2D  K2, Z1
+	VPANDNQ   Z0, Z1, Z0
+	VMOVDQU64 Z0, Z0
+
+skip25:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done13
+
+wider14:
+	SUBQ       $0x10, SI
+	CMPQ       SI, $0x10
+	JG         wider26
+	LEAQ       constant13<>+64(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	VMOVDQU64  (SI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, SI
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done28
+
+loop29:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none30
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none30:
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS (SI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS 4(SI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS 8(SI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS 12(SI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done31
+
+loop32:
+	VMOVDQU64    (CX), Z2
+	VBROADCASTSS (SI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VMOVUPS.Z    64(CX), K1, Z2
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop32
+
+done31:
+	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled33
+	VBROADCASTSS 80(AX), Z2
+	VMULPS       Z2, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VMOVDQU64    Z1, Z1
+
+scaled33:
+	CMPQ         88(AX), $0x00
+	JE           skip34
+	VBROADCASTSS 88(AX), Z2
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VMOVUPS.Z    64(CX), K1, Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         48(AX), CX
+
+skip34:
+	CMPQ         96(AX), $0x00
+	JE           skip35
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z2
+	VADDPS       Z2, Z0, Z0
+	VADDPS       Z2, Z1, Z1
+
+skip35:
+	CMPQ      104(AX), $0x00
+	JE        skip36
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z2
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS.Z 64(CX), K1, Z2
+	VADDPS    Z2, Z1, Z1
+
+skip36:
+	CMPQ      112(AX), $0x00
+	JE        skip37
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x12, Z2, Z0, K2
+	VPMOVM2D  K2, Z2
+	VPANDNQ   Z0, Z2, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x12, Z2, Z1, K2
+	VPMOVM2D  K2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, Z1
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider26:
+	SUBQ       $0x10, SI
+	CMPQ       SI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	VMOVDQU64  (SI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, SI
+	PREFETCHT0 191(SI)
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none42
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none42:
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS (SI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VMOVDQU64    64(CX), Z3
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS 4(SI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VMOVDQU64    64(CX), Z3
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS 8(SI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VMOVDQU64    64(CX), Z3
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS 12(SI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VMOVDQU64    64(CX), Z3
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z3
+	VBROADCASTSS (SI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VMOVDQU64    64(CX), Z3
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VMOVUPS.Z    128(CX), K1, Z3
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z3
+	VMULPS       Z3, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z3
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z4
+	VFMADD231PS  Z4, Z3, Z0
+	VMOVDQU64    64(CX), Z4
+	VFMADD231PS  Z4, Z3, Z1
+	VMOVUPS.Z    128(CX), K1, Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         48(AX), CX
+
+skip46:
+	CMPQ         96(AX), $0x00
+	JE           skip47
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z3
+	VADDPS       Z3, Z0, Z0
+	VADDPS       Z3, Z1, Z1
+	VADDPS       Z3, Z2, Z2
+
+skip47:
+	CMPQ      104(AX), $0x00
+	JE        skip48
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z3
+	VADDPS    Z3, Z0, Z0
+	VMOVDQU64 64(CX), Z3
+	VADDPS    Z3, Z1, Z1
+	VMOVUPS.Z 128(CX), K1, Z3
+	VADDPS    Z3, Z2, Z2
+
+skip48:
+	CMPQ      112(AX), $0x00
+	JE        skip49
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z0, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z0, Z3, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z1, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z1, Z3, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z2, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z2, Z3, Z2
+	VMOVDQU64 Z2, Z2
+
+skip49:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider38:
+	SUBQ       $0x10, SI
+	CMPQ       SI, $0x10
+	JG         wider50
+	LEAQ       constant13<>+64(SB), DI
+	NEGQ       SI
+	LEAQ       (DI)(SI*4), SI
+	VMOVDQU64  (SI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, SI
+	PREFETCHT0 255(SI)
+	PREFETCHT0 191(SI)
+	PREFETCHT0 127(SI)
+	PREFETCHT0 63(SI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), SI
+	MOVQ       (AX), SI
+	MOVQ       CX, CX
+	MOVQ       72(AX), DI
+	SUBQ       $0x04, DI
+	JL         done52
+
+loop53:
+	MOVQ       136(AX), R8
+	DECQ       R8
+	JS         none54
+	MOVQ       R8, 136(AX)
+	SHLQ       $0x03, R8
+	ADDQ       128(AX), R8
+	MOVQ       (R8), R8
+	ADDQ       120(AX), R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+
+none54:
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS (SI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(CX), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(CX), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 4(SI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(CX), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(CX), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 8(SI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(CX), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(CX), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 12(SI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(CX), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(CX), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	ADDQ         $0x10, SI
+	SUBQ         $0x04, DI
+	JGE          loop53
+
+done52:
+	ADDQ $0x04, DI
+	SUBQ $0x01, DI
+	JL   done55
+
+loop56:
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS (SI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVDQU64    64(CX), Z4
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VMOVDQU64    128(CX), Z4
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VMOVUPS.Z    192(CX), K1, Z4
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	PREFETCHT0   (CX)(BX*8)
+	PREFETCHT0   64(CX)(BX*8)
+	PREFETCHT0   128(CX)(BX*8)
+	PREFETCHT0   192(CX)(BX*8)
+	ADDQ         BX, CX
+	ADDQ         $0x04, SI
+	SUBQ         $0x01, DI
+	JGE          loop56
+
+done55:
+	ADDQ         $0x01, DI
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled57
+	VBROADCASTSS 80(AX), Z4
+	VMULPS       Z4, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VMOVDQU64    Z3, Z3
+
+scaled57:
+	CMPQ         88(AX), $0x00
+	JE           skip58
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVDQU64    64(CX), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VMOVDQU64    128(CX), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS.Z    192(CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         48(AX), CX
+
+skip58:
+	CMPQ         96(AX), $0x00
+	JE           skip59
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+
+skip59:
+	CMPQ      104(AX), $0x00
+	JE        skip60
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z4
+	VADDPS    Z4, Z0, Z0
+	VMOVDQU64 64(CX), Z4
+	VADDPS    Z4, Z1, Z1
+	VMOVDQU64 128(CX), Z4
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 192(CX), K1, Z4
+	VADDPS    Z4, Z3, Z3
+
+skip60:
+	CMPQ      112(AX), $0x00
+	JE        skip61
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z0, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z1, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z2, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip61:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider50:
+	SUBQ $0x10, SI
+
+done13:
+	VZEROUPPER
+	RET
+
+// func pairsStrips2BFloat16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips2BFloat16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS (R8), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS (R8)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(R9), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(R9), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVDQU64    192(R9), Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS 4(R8), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS 4(R8)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(R9), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(R9), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVDQU64    192(R9), Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS 8(R8), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS 8(R8)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(R9), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(R9), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVDQU64    192(R9), Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS 12(R8), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS 12(R8)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(R9), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(R9), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVDQU64    192(R9), Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R10
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R9), Z8
+	VBROADCASTSS (R8), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS (R8)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(R9), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(R9), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVDQU64    192(R9), Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R10
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z8
+	VMULPS       Z8, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VMOVDQU64    Z7, Z7
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VMOVDQU64    128(R8), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VMOVDQU64    192(R8), Z9
+	VFMADD231PS  Z9, Z8, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVDQU64    64(R8), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVDQU64    128(R8), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VMOVDQU64    192(R8), Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         48(AX), R8
+
+skip9:
+	CMPQ         96(AX), $0x00
+	JE           skip10
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VBROADCASTSS 4(R8), Z8
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+
+skip10:
+	CMPQ      104(AX), $0x00
+	JE        skip11
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
+	VMOVDQU64 64(R8), Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z5, Z5
+	VMOVDQU64 128(R8), Z8
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z6, Z6
+	VMOVDQU64 192(R8), Z8
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z7, Z7
+
+skip11:
+	CMPQ      112(AX), $0x00
+	JE        skip12
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z0, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z1, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z2, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z3, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z4, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z5, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z6, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z7, K1
+	VPMOVM2D  K1, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip12:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done13
+	CMPQ       DI, $0x10
+	JG         wider14
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done16
+
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none18:
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS (DI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VBROADCASTSS (DI)(BX*1), Z3
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS 4(DI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z3
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS 8(DI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z3
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS 12(DI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z3
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done19
+
+loop20:
+	VMOVUPS.Z    (CX), K1, Z2
+	VBROADCASTSS (DI), Z3
+	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS    Z2, Z3, Z0
+	VBROADCASTSS (DI)(BX*1), Z3
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop20
+
+done19:
+	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled21
+	VBROADCASTSS 80(AX), Z2
+	VMULPS       Z2, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	VMOVDQU64    Z1, Z1
+
+scaled21:
+	CMPQ         88(AX), $0x00
+	JE           skip22
+	VBROADCASTSS 88(AX), Z2
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VFMADD231PS  Z3, Z2, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         48(AX), CX
+
+skip22:
+	CMPQ         96(AX), $0x00
+	JE           skip23
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z2
+	VADDPS       Z2, Z0, Z0
+	VBROADCASTSS 4(CX), Z2
+	VADDPS       Z2, Z1, Z1
+
+skip23:
+	CMPQ      104(AX), $0x00
+	JE        skip24
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z2
+	VADDPS    Z2, Z0, Z0
+	VADDPS    Z2, Z1, Z1
+
+skip24:
+	CMPQ      112(AX), $0x00
+	JE        skip25
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x12, Z2, Z0, K2
+	VPMOVM2D  K2, Z2
+	VPANDNQ   Z0, Z2, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x12, Z2, Z1, K2
+	VPMOVM2D  K2, Z2
+	VPANDNQ   Z1, Z2, Z1
+	VMOVDQU64 Z1, Z1
+
+skip25:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done13
+
+wider14:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider26
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done28
+
+loop29:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none30
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none30:
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS (DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS    Z6, Z5, Z1
+	VBROADCASTSS (DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS    Z6, Z5, Z3
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 4(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS    Z6, Z5, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS    Z6, Z5, Z3
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 8(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS    Z6, Z5, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS    Z6, Z5, Z3
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS 12(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS    Z6, Z5, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS    Z6, Z5, Z3
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done31
+
+loop32:
+	VMOVDQU64    (CX), Z4
+	VBROADCASTSS (DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VMOVUPS.Z    64(CX), K1, Z6
+	LONG $0x4856f262; WORD $0xce52 // VDPBF16PS    Z6, Z5, Z1
+	VBROADCASTSS (DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	LONG $0x4856f262; WORD $0xde52 // VDPBF16PS    Z6, Z5, Z3
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop32
+
+done31:
+	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled33
+	VBROADCASTSS 80(AX), Z4
+	VMULPS       Z4, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VMOVDQU64    Z3, Z3
+
+scaled33:
+	CMPQ         88(AX), $0x00
+	JE           skip34
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VMOVUPS.Z    64(CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VMOVUPS.Z    64(CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         48(AX), CX
+
+skip34:
+	CMPQ         96(AX), $0x00
+	JE           skip35
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VBROADCASTSS 4(CX), Z4
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+
+skip35:
+	CMPQ      104(AX), $0x00
+	JE        skip36
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z2, Z2
+	VMOVUPS.Z 64(CX), K1, Z4
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z3, Z3
+
+skip36:
+	CMPQ      112(AX), $0x00
+	JE        skip37
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z0, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z1, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z2, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider26:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS (DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS (DI)(BX*1), Z8
+	LONG $0x483ef262; WORD $0xde52 // VDPBF16PS    Z6, Z8, Z3
+	VMOVDQU64    64(CX), Z6
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	LONG $0x483ef262; WORD $0xe652 // VDPBF16PS    Z6, Z8, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x483ef262; WORD $0xee52 // VDPBF16PS    Z6, Z8, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 4(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z8
+	LONG $0x483ef262; WORD $0xde52 // VDPBF16PS    Z6, Z8, Z3
+	VMOVDQU64    64(CX), Z6
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	LONG $0x483ef262; WORD $0xe652 // VDPBF16PS    Z6, Z8, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x483ef262; WORD $0xee52 // VDPBF16PS    Z6, Z8, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 8(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z8
+	LONG $0x483ef262; WORD $0xde52 // VDPBF16PS    Z6, Z8, Z3
+	VMOVDQU64    64(CX), Z6
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	LONG $0x483ef262; WORD $0xe652 // VDPBF16PS    Z6, Z8, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x483ef262; WORD $0xee52 // VDPBF16PS    Z6, Z8, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 12(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z8
+	LONG $0x483ef262; WORD $0xde52 // VDPBF16PS    Z6, Z8, Z3
+	VMOVDQU64    64(CX), Z6
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	LONG $0x483ef262; WORD $0xe652 // VDPBF16PS    Z6, Z8, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x483ef262; WORD $0xee52 // VDPBF16PS    Z6, Z8, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS (DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS (DI)(BX*1), Z8
+	LONG $0x483ef262; WORD $0xde52 // VDPBF16PS    Z6, Z8, Z3
+	VMOVDQU64    64(CX), Z6
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	LONG $0x483ef262; WORD $0xe652 // VDPBF16PS    Z6, Z8, Z4
+	VMOVUPS.Z    128(CX), K1, Z6
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x483ef262; WORD $0xee52 // VDPBF16PS    Z6, Z8, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z6
+	VMULPS       Z6, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z6, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	VMOVDQU64    Z5, Z5
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VMOVDQU64    64(CX), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VMOVUPS.Z    128(CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VMOVDQU64    64(CX), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VMOVUPS.Z    128(CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         48(AX), CX
+
+skip46:
+	CMPQ         96(AX), $0x00
+	JE           skip47
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VADDPS       Z6, Z2, Z2
+	VBROADCASTSS 4(CX), Z6
+	VADDPS       Z6, Z3, Z3
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+
+skip47:
+	CMPQ      104(AX), $0x00
+	JE        skip48
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z3, Z3
+	VMOVDQU64 64(CX), Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 128(CX), K1, Z6
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z5, Z5
+
+skip48:
+	CMPQ      112(AX), $0x00
+	JE        skip49
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z0, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z1, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z2, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z3, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z4, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z5, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip49:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider38:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider50
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done52
+
+loop53:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none54
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none54:
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS (DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS (DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(CX), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(CX), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 4(DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(CX), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(CX), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 8(DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(CX), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(CX), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 12(DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(CX), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(CX), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop53
+
+done52:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done55
+
+loop56:
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS (DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VBROADCASTSS (DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xe052 // VDPBF16PS    Z8, Z10, Z4
+	VMOVDQU64    64(CX), Z8
+	LONG $0x4836d262; WORD $0xc852 // VDPBF16PS    Z8, Z9, Z1
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	VMOVDQU64    128(CX), Z8
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x482ed262; WORD $0xf052 // VDPBF16PS    Z8, Z10, Z6
+	VMOVUPS.Z    192(CX), K1, Z8
+	LONG $0x4836d262; WORD $0xd852 // VDPBF16PS    Z8, Z9, Z3
+	LONG $0x482ed262; WORD $0xf852 // VDPBF16PS    Z8, Z10, Z7
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop56
+
+done55:
+	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled57
+	VBROADCASTSS 80(AX), Z8
+	VMULPS       Z8, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VMOVDQU64    Z7, Z7
+
+scaled57:
+	CMPQ         88(AX), $0x00
+	JE           skip58
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VMOVDQU64    64(CX), Z9
+	VFMADD231PS  Z9, Z8, Z1
+	VMOVDQU64    128(CX), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VMOVUPS.Z    192(CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVDQU64    64(CX), Z9
+	VFMADD231PS  Z9, Z8, Z5
+	VMOVDQU64    128(CX), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VMOVUPS.Z    192(CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         48(AX), CX
+
+skip58:
+	CMPQ         96(AX), $0x00
+	JE           skip59
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VBROADCASTSS 4(CX), Z8
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+
+skip59:
+	CMPQ      104(AX), $0x00
+	JE        skip60
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z4, Z4
+	VMOVDQU64 64(CX), Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z5, Z5
+	VMOVDQU64 128(CX), Z8
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 192(CX), K1, Z8
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z7, Z7
+
+skip60:
+	CMPQ      112(AX), $0x00
+	JE        skip61
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z0, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z1, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z2, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z3, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z4, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z5, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z6, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z7, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip61:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider50:
+	SUBQ $0x10, DI
+
+done13:
+	VZEROUPPER
+	RET
+
+// func pairsStrips3BFloat16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips3BFloat16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	MOVQ       CX, R9
+	MOVQ       72(AX), R10
+	SUBQ       $0x04, R10
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R11
+	DECQ       R11
+	JS         none5
+	MOVQ       R11, 136(AX)
+	SHLQ       $0x03, R11
+	ADDQ       128(AX), R11
+	MOVQ       (R11), R11
+	ADDQ       120(AX), R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+
+none5:
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS (R8), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS (R8)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS (R8)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(R9), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(R9), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVDQU64    192(R9), Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS 4(R8), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS 4(R8)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS 4(R8)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(R9), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(R9), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVDQU64    192(R9), Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS 8(R8), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS 8(R8)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS 8(R8)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(R9), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(R9), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVDQU64    192(R9), Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS 12(R8), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS 12(R8)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS 12(R8)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(R9), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(R9), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVDQU64    192(R9), Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R10
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R10
+	SUBQ $0x01, R10
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R9), Z12
+	VBROADCASTSS (R8), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS (R8)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS (R8)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(R9), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(R9), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVDQU64    192(R9), Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (R9)(SI*8)
+	PREFETCHT0   64(R9)(SI*8)
+	PREFETCHT0   128(R9)(SI*8)
+	PREFETCHT0   192(R9)(SI*8)
+	ADDQ         SI, R9
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R10
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R10
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z12
+	VMULPS       Z12, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	VMOVDQU64    Z11, Z11
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z12
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z13
+	VFMADD231PS  Z13, Z12, Z0
+	VMOVDQU64    64(R8), Z13
+	VFMADD231PS  Z13, Z12, Z1
+	VMOVDQU64    128(R8), Z13
+	VFMADD231PS  Z13, Z12, Z2
+	VMOVDQU64    192(R8), Z13
+	VFMADD231PS  Z13, Z12, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z13
+	VFMADD231PS  Z13, Z12, Z4
+	VMOVDQU64    64(R8), Z13
+	VFMADD231PS  Z13, Z12, Z5
+	VMOVDQU64    128(R8), Z13
+	VFMADD231PS  Z13, Z12, Z6
+	VMOVDQU64    192(R8), Z13
+	VFMADD231PS  Z13, Z12, Z7
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z13
+	VFMADD231PS  Z13, Z12, Z8
+	VMOVDQU64    64(R8), Z13
+	VFMADD231PS  Z13, Z12, Z9
+	VMOVDQU64    128(R8), Z13
+	VFMADD231PS  Z13, Z12, Z10
+	VMOVDQU64    192(R8), Z13
+	VFMADD231PS  Z13, Z12, Z11
+	ADDQ         48(AX), R8
+
+skip9:
+	CMPQ         96(AX), $0x00
+	JE           skip10
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VBROADCASTSS 4(R8), Z12
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VBROADCASTSS 8(R8), Z12
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+
+skip10:
+	CMPQ      104(AX), $0x00
+	JE        skip11
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z8, Z8
+	VMOVDQU64 64(R8), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z9, Z9
+	VMOVDQU64 128(R8), Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z10, Z10
+	VMOVDQU64 192(R8), Z12
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z11, Z11
+
+skip11:
+	CMPQ      112(AX), $0x00
+	JE        skip12
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z0, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z1, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z2, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z3, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z4, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z5, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z6, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z7, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z8, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z9, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z10, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z11, K1
+	VPMOVM2D  K1, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip12:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z8, (R8)
+	VMOVDQU64 Z9, 64(R8)
+	VMOVDQU64 Z10, 128(R8)
+	VMOVDQU64 Z11, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done13
+	CMPQ       DI, $0x10
+	JG         wider14
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done16
+
+loop17:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none18
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none18:
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS (DI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VBROADCASTSS (DI)(BX*1), Z4
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VBROADCASTSS (DI)(BX*2), Z4
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS 4(DI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z4
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VBROADCASTSS 4(DI)(BX*2), Z4
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS 8(DI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z4
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VBROADCASTSS 8(DI)(BX*2), Z4
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS 12(DI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z4
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VBROADCASTSS 12(DI)(BX*2), Z4
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done19
+
+loop20:
+	VMOVUPS.Z    (CX), K1, Z3
+	VBROADCASTSS (DI), Z4
+	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS    Z3, Z4, Z0
+	VBROADCASTSS (DI)(BX*1), Z4
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VBROADCASTSS (DI)(BX*2), Z4
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop20
+
+done19:
+	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled21
+	VBROADCASTSS 80(AX), Z3
+	VMULPS       Z3, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z3, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z3, Z2, Z2
+	VMOVDQU64    Z2, Z2
+
+scaled21:
+	CMPQ         88(AX), $0x00
+	JE           skip22
+	VBROADCASTSS 88(AX), Z3
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PS  Z4, Z3, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PS  Z4, Z3, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         48(AX), CX
+
+skip22:
+	CMPQ         96(AX), $0x00
+	JE           skip23
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z3
+	VADDPS       Z3, Z0, Z0
+	VBROADCASTSS 4(CX), Z3
+	VADDPS       Z3, Z1, Z1
+	VBROADCASTSS 8(CX), Z3
+	VADDPS       Z3, Z2, Z2
+
+skip23:
+	CMPQ      104(AX), $0x00
+	JE        skip24
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z3
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z3, Z1, Z1
+	VADDPS    Z3, Z2, Z2
+
+skip24:
+	CMPQ      112(AX), $0x00
+	JE        skip25
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z0, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z0, Z3, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z1, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z1, Z3, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x12, Z3, Z2, K2
+	VPMOVM2D  K2, Z3
+	VPANDNQ   Z2, Z3, Z2
+	VMOVDQU64 Z2, Z2
+
+skip25:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done13
+
+wider14:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider26
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done28
+
+loop29:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none30
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none30:
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS (DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS    Z8, Z7, Z1
+	VBROADCASTSS (DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS    Z8, Z7, Z3
+	VBROADCASTSS (DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS    Z8, Z7, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 4(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS    Z8, Z7, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS    Z8, Z7, Z3
+	VBROADCASTSS 4(DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS    Z8, Z7, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 8(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS    Z8, Z7, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS    Z8, Z7, Z3
+	VBROADCASTSS 8(DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS    Z8, Z7, Z5
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS 12(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS    Z8, Z7, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS    Z8, Z7, Z3
+	VBROADCASTSS 12(DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS    Z8, Z7, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done31
+
+loop32:
+	VMOVDQU64    (CX), Z6
+	VBROADCASTSS (DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VMOVUPS.Z    64(CX), K1, Z8
+	LONG $0x4846d262; WORD $0xc852 // VDPBF16PS    Z8, Z7, Z1
+	VBROADCASTSS (DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	LONG $0x4846d262; WORD $0xd852 // VDPBF16PS    Z8, Z7, Z3
+	VBROADCASTSS (DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	LONG $0x4846d262; WORD $0xe852 // VDPBF16PS    Z8, Z7, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop32
+
+done31:
+	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled33
+	VBROADCASTSS 80(AX), Z6
+	VMULPS       Z6, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z6, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	VMOVDQU64    Z5, Z5
+
+scaled33:
+	CMPQ         88(AX), $0x00
+	JE           skip34
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VMOVUPS.Z    64(CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VMOVUPS.Z    64(CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VMOVUPS.Z    64(CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         48(AX), CX
+
+skip34:
+	CMPQ         96(AX), $0x00
+	JE           skip35
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z6
+	VADDPS       Z6, Z0, Z0
+	VADDPS       Z6, Z1, Z1
+	VBROADCASTSS 4(CX), Z6
+	VADDPS       Z6, Z2, Z2
+	VADDPS       Z6, Z3, Z3
+	VBROADCASTSS 8(CX), Z6
+	VADDPS       Z6, Z4, Z4
+	VADDPS       Z6, Z5, Z5
+
+skip35:
+	CMPQ      104(AX), $0x00
+	JE        skip36
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z4, Z4
+	VMOVUPS.Z 64(CX), K1, Z6
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z5, Z5
+
+skip36:
+	CMPQ      112(AX), $0x00
+	JE        skip37
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z0, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z1, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z2, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z3, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z4, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z5, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider26:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none42
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none42:
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS (DI), Z10
+	LONG $0x482ed262; WORD $0xc152 // VDPBF16PS    Z9, Z10, Z0
+	VMOVDQU64    64(CX), Z11
+	LONG $0x482ed262; WORD $0xcb52 // VDPBF16PS    Z11, Z10, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS    Z12, Z10, Z2
+	VBROADCASTSS (DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xd952 // VDPBF16PS    Z9, Z10, Z3
+	LONG $0x482ed262; WORD $0xe352 // VDPBF16PS    Z11, Z10, Z4
+	LONG $0x482ed262; WORD $0xec52 // VDPBF16PS    Z12, Z10, Z5
+	VBROADCASTSS (DI)(BX*2), Z10
+	LONG $0x482ed262; WORD $0xf152 // VDPBF16PS    Z9, Z10, Z6
+	LONG $0x482ed262; WORD $0xfb52 // VDPBF16PS    Z11, Z10, Z7
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS    Z12, Z10, Z8
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS 4(DI), Z10
+	LONG $0x482ed262; WORD $0xc152 // VDPBF16PS    Z9, Z10, Z0
+	VMOVDQU64    64(CX), Z11
+	LONG $0x482ed262; WORD $0xcb52 // VDPBF16PS    Z11, Z10, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS    Z12, Z10, Z2
+	VBROADCASTSS 4(DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xd952 // VDPBF16PS    Z9, Z10, Z3
+	LONG $0x482ed262; WORD $0xe352 // VDPBF16PS    Z11, Z10, Z4
+	LONG $0x482ed262; WORD $0xec52 // VDPBF16PS    Z12, Z10, Z5
+	VBROADCASTSS 4(DI)(BX*2), Z10
+	LONG $0x482ed262; WORD $0xf152 // VDPBF16PS    Z9, Z10, Z6
+	LONG $0x482ed262; WORD $0xfb52 // VDPBF16PS    Z11, Z10, Z7
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS    Z12, Z10, Z8
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS 8(DI), Z10
+	LONG $0x482ed262; WORD $0xc152 // VDPBF16PS    Z9, Z10, Z0
+	VMOVDQU64    64(CX), Z11
+	LONG $0x482ed262; WORD $0xcb52 // VDPBF16PS    Z11, Z10, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS    Z12, Z10, Z2
+	VBROADCASTSS 8(DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xd952 // VDPBF16PS    Z9, Z10, Z3
+	LONG $0x482ed262; WORD $0xe352 // VDPBF16PS    Z11, Z10, Z4
+	LONG $0x482ed262; WORD $0xec52 // VDPBF16PS    Z12, Z10, Z5
+	VBROADCASTSS 8(DI)(BX*2), Z10
+	LONG $0x482ed262; WORD $0xf152 // VDPBF16PS    Z9, Z10, Z6
+	LONG $0x482ed262; WORD $0xfb52 // VDPBF16PS    Z11, Z10, Z7
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS    Z12, Z10, Z8
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS 12(DI), Z10
+	LONG $0x482ed262; WORD $0xc152 // VDPBF16PS    Z9, Z10, Z0
+	VMOVDQU64    64(CX), Z11
+	LONG $0x482ed262; WORD $0xcb52 // VDPBF16PS    Z11, Z10, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS    Z12, Z10, Z2
+	VBROADCASTSS 12(DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xd952 // VDPBF16PS    Z9, Z10, Z3
+	LONG $0x482ed262; WORD $0xe352 // VDPBF16PS    Z11, Z10, Z4
+	LONG $0x482ed262; WORD $0xec52 // VDPBF16PS    Z12, Z10, Z5
+	VBROADCASTSS 12(DI)(BX*2), Z10
+	LONG $0x482ed262; WORD $0xf152 // VDPBF16PS    Z9, Z10, Z6
+	LONG $0x482ed262; WORD $0xfb52 // VDPBF16PS    Z11, Z10, Z7
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS    Z12, Z10, Z8
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z9
+	VBROADCASTSS (DI), Z10
+	LONG $0x482ed262; WORD $0xc152 // VDPBF16PS    Z9, Z10, Z0
+	VMOVDQU64    64(CX), Z11
+	LONG $0x482ed262; WORD $0xcb52 // VDPBF16PS    Z11, Z10, Z1
+	VMOVUPS.Z    128(CX), K1, Z12
+	LONG $0x482ed262; WORD $0xd452 // VDPBF16PS    Z12, Z10, Z2
+	VBROADCASTSS (DI)(BX*1), Z10
+	LONG $0x482ed262; WORD $0xd952 // VDPBF16PS    Z9, Z10, Z3
+	LONG $0x482ed262; WORD $0xe352 // VDPBF16PS    Z11, Z10, Z4
+	LONG $0x482ed262; WORD $0xec52 // VDPBF16PS    Z12, Z10, Z5
+	VBROADCASTSS (DI)(BX*2), Z10
+	LONG $0x482ed262; WORD $0xf152 // VDPBF16PS    Z9, Z10, Z6
+	LONG $0x482ed262; WORD $0xfb52 // VDPBF16PS    Z11, Z10, Z7
+	LONG $0x482e5262; WORD $0xc452 // VDPBF16PS    Z12, Z10, Z8
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z9
+	VMULPS       Z9, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z9, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z9, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z9, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z9, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z9, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z9, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z9, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z9, Z8, Z8
+	VMOVDQU64    Z8, Z8
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z9
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z10
+	VFMADD231PS  Z10, Z9, Z0
+	VMOVDQU64    64(CX), Z10
+	VFMADD231PS  Z10, Z9, Z1
+	VMOVUPS.Z    128(CX), K1, Z10
+	VFMADD231PS  Z10, Z9, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z10
+	VFMADD231PS  Z10, Z9, Z3
+	VMOVDQU64    64(CX), Z10
+	VFMADD231PS  Z10, Z9, Z4
+	VMOVUPS.Z    128(CX), K1, Z10
+	VFMADD231PS  Z10, Z9, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z10
+	VFMADD231PS  Z10, Z9, Z6
+	VMOVDQU64    64(CX), Z10
+	VFMADD231PS  Z10, Z9, Z7
+	VMOVUPS.Z    128(CX), K1, Z10
+	VFMADD231PS  Z10, Z9, Z8
+	ADDQ         48(AX), CX
+
+skip46:
+	CMPQ         96(AX), $0x00
+	JE           skip47
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z9
+	VADDPS       Z9, Z0, Z0
+	VADDPS       Z9, Z1, Z1
+	VADDPS       Z9, Z2, Z2
+	VBROADCASTSS 4(CX), Z9
+	VADDPS       Z9, Z3, Z3
+	VADDPS       Z9, Z4, Z4
+	VADDPS       Z9, Z5, Z5
+	VBROADCASTSS 8(CX), Z9
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z9, Z7, Z7
+	VADDPS       Z9, Z8, Z8
+
+skip47:
+	CMPQ      104(AX), $0x00
+	JE        skip48
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z9
+	VADDPS    Z9, Z0, Z0
+	VADDPS    Z9, Z3, Z3
+	VADDPS    Z9, Z6, Z6
+	VMOVDQU64 64(CX), Z9
+	VADDPS    Z9, Z1, Z1
+	VADDPS    Z9, Z4, Z4
+	VADDPS    Z9, Z7, Z7
+	VMOVUPS.Z 128(CX), K1, Z9
+	VADDPS    Z9, Z2, Z2
+	VADDPS    Z9, Z5, Z5
+	VADDPS    Z9, Z8, Z8
+
+skip48:
+	CMPQ      112(AX), $0x00
+	JE        skip49
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z0, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z0, Z9, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z1, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z1, Z9, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z2, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z2, Z9, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z3, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z3, Z9, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z4, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z4, Z9, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z5, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z5, Z9, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z6, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z6, Z9, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z7, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z7, Z9, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z9, Z9, Z9
+	VCMPPS    $0x12, Z9, Z8, K2
+	VPMOVM2D  K2, Z9
+	VPANDNQ   Z8, Z9, Z8
+	VMOVDQU64 Z8, Z8
+
+skip49:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVDQU64 Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider38:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider50
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	MOVQ       CX, CX
+	MOVQ       72(AX), R8
+	SUBQ       $0x04, R8
+	JL         done52
+
+loop53:
+	MOVQ       136(AX), R9
+	DECQ       R9
+	JS         none54
+	MOVQ       R9, 136(AX)
+	SHLQ       $0x03, R9
+	ADDQ       128(AX), R9
+	MOVQ       (R9), R9
+	ADDQ       120(AX), R9
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+
+none54:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS (DI)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS (DI)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(CX), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(CX), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 4(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS 4(DI)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(CX), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(CX), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 8(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS 8(DI)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(CX), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(CX), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 12(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS 12(DI)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(CX), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(CX), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	SUBQ         $0x04, R8
+	JGE          loop53
+
+done52:
+	ADDQ $0x04, R8
+	SUBQ $0x01, R8
+	JL   done55
+
+loop56:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VBROADCASTSS (DI)(BX*1), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS    Z12, Z14, Z4
+	VBROADCASTSS (DI)(BX*2), Z15
+	LONG $0x48065262; WORD $0xc452 // VDPBF16PS    Z12, Z15, Z8
+	VMOVDQU64    64(CX), Z12
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z1
+	LONG $0x480ed262; WORD $0xec52 // VDPBF16PS    Z12, Z14, Z5
+	LONG $0x48065262; WORD $0xcc52 // VDPBF16PS    Z12, Z15, Z9
+	VMOVDQU64    128(CX), Z12
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS    Z12, Z14, Z6
+	LONG $0x48065262; WORD $0xd452 // VDPBF16PS    Z12, Z15, Z10
+	VMOVUPS.Z    192(CX), K1, Z12
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x480ed262; WORD $0xfc52 // VDPBF16PS    Z12, Z14, Z7
+	LONG $0x48065262; WORD $0xdc52 // VDPBF16PS    Z12, Z15, Z11
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	SUBQ         $0x01, R8
+	JGE          loop56
+
+done55:
+	ADDQ         $0x01, R8
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled57
+	VBROADCASTSS 80(AX), Z12
+	VMULPS       Z12, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	VMOVDQU64    Z11, Z11
+
+scaled57:
+	CMPQ         88(AX), $0x00
+	JE           skip58
+	VBROADCASTSS 88(AX), Z12
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z0
+	VMOVDQU64    64(CX), Z13
+	VFMADD231PS  Z13, Z12, Z1
+	VMOVDQU64    128(CX), Z13
+	VFMADD231PS  Z13, Z12, Z2
+	VMOVUPS.Z    192(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z4
+	VMOVDQU64    64(CX), Z13
+	VFMADD231PS  Z13, Z12, Z5
+	VMOVDQU64    128(CX), Z13
+	VFMADD231PS  Z13, Z12, Z6
+	VMOVUPS.Z    192(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z8
+	VMOVDQU64    64(CX), Z13
+	VFMADD231PS  Z13, Z12, Z9
+	VMOVDQU64    128(CX), Z13
+	VFMADD231PS  Z13, Z12, Z10
+	VMOVUPS.Z    192(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z11
+	ADDQ         48(AX), CX
+
+skip58:
+	CMPQ         96(AX), $0x00
+	JE           skip59
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VBROADCASTSS 4(CX), Z12
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VBROADCASTSS 8(CX), Z12
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+
+skip59:
+	CMPQ      104(AX), $0x00
+	JE        skip60
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z8, Z8
+	VMOVDQU64 64(CX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z9, Z9
+	VMOVDQU64 128(CX), Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 192(CX), K1, Z12
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z11, Z11
+
+skip60:
+	CMPQ      112(AX), $0x00
+	JE        skip61
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z0, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z1, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z2, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z3, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z4, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z5, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z6, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z7, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z8, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z9, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z10, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z11, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip61:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVDQU64 Z9, 64(CX)
+	VMOVDQU64 Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider50:
+	SUBQ $0x10, DI
+
+done13:
+	VZEROUPPER
+	RET
+
+// func pairsStrips4BFloat16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips4BFloat16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS (R8), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(R10), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(R10), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVDQU64    192(R10), Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS (R8)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS (R8)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS (R9), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS 4(R8), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(R10), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(R10), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVDQU64    192(R10), Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS 4(R8)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS 4(R9), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS 8(R8), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(R10), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(R10), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVDQU64    192(R10), Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS 8(R8)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS 8(R9), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS 12(R8), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(R10), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(R10), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVDQU64    192(R10), Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS 12(R8)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS 12(R9), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R10), Z16
+	VBROADCASTSS (R8), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(R10), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(R10), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVDQU64    192(R10), Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS (R8)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS (R8)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS (R9), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z16
+	VMULPS       Z16, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z16, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z16, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z16, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z16, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z16, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VMULPS       Z16, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VMULPS       Z16, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	VMOVDQU64    Z15, Z15
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z16
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z17
+	VFMADD231PS  Z17, Z16, Z0
+	VMOVDQU64    64(R8), Z17
+	VFMADD231PS  Z17, Z16, Z1
+	VMOVDQU64    128(R8), Z17
+	VFMADD231PS  Z17, Z16, Z2
+	VMOVDQU64    192(R8), Z17
+	VFMADD231PS  Z17, Z16, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z17
+	VFMADD231PS  Z17, Z16, Z4
+	VMOVDQU64    64(R8), Z17
+	VFMADD231PS  Z17, Z16, Z5
+	VMOVDQU64    128(R8), Z17
+	VFMADD231PS  Z17, Z16, Z6
+	VMOVDQU64    192(R8), Z17
+	VFMADD231PS  Z17, Z16, Z7
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z17
+	VFMADD231PS  Z17, Z16, Z8
+	VMOVDQU64    64(R8), Z17
+	VFMADD231PS  Z17, Z16, Z9
+	VMOVDQU64    128(R8), Z17
+	VFMADD231PS  Z17, Z16, Z10
+	VMOVDQU64    192(R8), Z17
+	VFMADD231PS  Z17, Z16, Z11
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z17
+	VFMADD231PS  Z17, Z16, Z12
+	VMOVDQU64    64(R8), Z17
+	VFMADD231PS  Z17, Z16, Z13
+	VMOVDQU64    128(R8), Z17
+	VFMADD231PS  Z17, Z16, Z14
+	VMOVDQU64    192(R8), Z17
+	VFMADD231PS  Z17, Z16, Z15
+	ADDQ         48(AX), R8
+
+skip9:
+	CMPQ         96(AX), $0x00
+	JE           skip10
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VBROADCASTSS 4(R8), Z16
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VBROADCASTSS 8(R8), Z16
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VBROADCASTSS 12(R8), Z16
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
+
+skip10:
+	CMPQ      104(AX), $0x00
+	JE        skip11
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z12, Z12
+	VMOVDQU64 64(R8), Z16
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z13, Z13
+	VMOVDQU64 128(R8), Z16
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z14, Z14
+	VMOVDQU64 192(R8), Z16
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z15, Z15
+
+skip11:
+	CMPQ      112(AX), $0x00
+	JE        skip12
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z0, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z0, Z16, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z1, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z1, Z16, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z2, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z2, Z16, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z3, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z3, Z16, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z4, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z4, Z16, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z5, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z5, Z16, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z6, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z6, Z16, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z7, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z7, Z16, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z8, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z8, Z16, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z9, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z9, Z16, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z10, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z10, Z16, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z11, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z11, Z16, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z12, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z12, Z16, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z13, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z13, Z16, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z14, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z14, Z16, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z15, K1
+	VPMOVM2D  K1, Z16
+	VPANDNQ   Z15, Z16, Z15
+	VMOVDQU64 Z15, Z15
+
+skip12:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z8, (R8)
+	VMOVDQU64 Z9, 64(R8)
+	VMOVDQU64 Z10, 128(R8)
+	VMOVDQU64 Z11, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z12, (R8)
+	VMOVDQU64 Z13, 64(R8)
+	VMOVDQU64 Z14, 128(R8)
+	VMOVDQU64 Z15, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done13
+	CMPQ       DI, $0x10
+	JG         wider14
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS (DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VBROADCASTSS (DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VBROADCASTSS (DI)(BX*2), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VBROADCASTSS (R8), Z5
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS 4(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VBROADCASTSS 4(DI)(BX*2), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VBROADCASTSS 4(R8), Z5
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS 8(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VBROADCASTSS 8(DI)(BX*2), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VBROADCASTSS 8(R8), Z5
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS 12(DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VBROADCASTSS 12(DI)(BX*2), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VBROADCASTSS 12(R8), Z5
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done19
+
+loop20:
+	VMOVUPS.Z    (CX), K1, Z4
+	VBROADCASTSS (DI), Z5
+	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS    Z4, Z5, Z0
+	VBROADCASTSS (DI)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VBROADCASTSS (DI)(BX*2), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VBROADCASTSS (R8), Z5
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop20
+
+done19:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled21
+	VBROADCASTSS 80(AX), Z4
+	VMULPS       Z4, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VMOVDQU64    Z3, Z3
+
+scaled21:
+	CMPQ         88(AX), $0x00
+	JE           skip22
+	VBROADCASTSS 88(AX), Z4
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         48(AX), CX
+
+skip22:
+	CMPQ         96(AX), $0x00
+	JE           skip23
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z4
+	VADDPS       Z4, Z0, Z0
+	VBROADCASTSS 4(CX), Z4
+	VADDPS       Z4, Z1, Z1
+	VBROADCASTSS 8(CX), Z4
+	VADDPS       Z4, Z2, Z2
+	VBROADCASTSS 12(CX), Z4
+	VADDPS       Z4, Z3, Z3
+
+skip23:
+	CMPQ      104(AX), $0x00
+	JE        skip24
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z4
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z4, Z1, Z1
+	VADDPS    Z4, Z2, Z2
+	VADDPS    Z4, Z3, Z3
+
+skip24:
+	CMPQ      112(AX), $0x00
+	JE        skip25
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z0, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z0, Z4, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z1, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z1, Z4, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z2, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z2, Z4, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x12, Z4, Z3, K2
+	VPMOVM2D  K2, Z4
+	VPANDNQ   Z3, Z4, Z3
+	VMOVDQU64 Z3, Z3
+
+skip25:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done13
+
+wider14:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider26
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done28
+
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS (DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS    Z10, Z9, Z1
+	VBROADCASTSS (DI)(BX*1), Z9
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS    Z10, Z9, Z3
+	VBROADCASTSS (DI)(BX*2), Z9
+	LONG $0x4836d262; WORD $0xe052 // VDPBF16PS    Z8, Z9, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS    Z10, Z9, Z5
+	VBROADCASTSS (R8), Z9
+	LONG $0x4836d262; WORD $0xf052 // VDPBF16PS    Z8, Z9, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS    Z10, Z9, Z7
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 4(DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS    Z10, Z9, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z9
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS    Z10, Z9, Z3
+	VBROADCASTSS 4(DI)(BX*2), Z9
+	LONG $0x4836d262; WORD $0xe052 // VDPBF16PS    Z8, Z9, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS    Z10, Z9, Z5
+	VBROADCASTSS 4(R8), Z9
+	LONG $0x4836d262; WORD $0xf052 // VDPBF16PS    Z8, Z9, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS    Z10, Z9, Z7
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 8(DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS    Z10, Z9, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z9
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS    Z10, Z9, Z3
+	VBROADCASTSS 8(DI)(BX*2), Z9
+	LONG $0x4836d262; WORD $0xe052 // VDPBF16PS    Z8, Z9, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS    Z10, Z9, Z5
+	VBROADCASTSS 8(R8), Z9
+	LONG $0x4836d262; WORD $0xf052 // VDPBF16PS    Z8, Z9, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS    Z10, Z9, Z7
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS 12(DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS    Z10, Z9, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z9
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS    Z10, Z9, Z3
+	VBROADCASTSS 12(DI)(BX*2), Z9
+	LONG $0x4836d262; WORD $0xe052 // VDPBF16PS    Z8, Z9, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS    Z10, Z9, Z5
+	VBROADCASTSS 12(R8), Z9
+	LONG $0x4836d262; WORD $0xf052 // VDPBF16PS    Z8, Z9, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS    Z10, Z9, Z7
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done31
+
+loop32:
+	VMOVDQU64    (CX), Z8
+	VBROADCASTSS (DI), Z9
+	LONG $0x4836d262; WORD $0xc052 // VDPBF16PS    Z8, Z9, Z0
+	VMOVUPS.Z    64(CX), K1, Z10
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS    Z10, Z9, Z1
+	VBROADCASTSS (DI)(BX*1), Z9
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS    Z10, Z9, Z3
+	VBROADCASTSS (DI)(BX*2), Z9
+	LONG $0x4836d262; WORD $0xe052 // VDPBF16PS    Z8, Z9, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS    Z10, Z9, Z5
+	VBROADCASTSS (R8), Z9
+	LONG $0x4836d262; WORD $0xf052 // VDPBF16PS    Z8, Z9, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS    Z10, Z9, Z7
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop32
+
+done31:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled33
+	VBROADCASTSS 80(AX), Z8
+	VMULPS       Z8, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z8, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z8, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	VMOVDQU64    Z7, Z7
+
+scaled33:
+	CMPQ         88(AX), $0x00
+	JE           skip34
+	VBROADCASTSS 88(AX), Z8
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z9
+	VFMADD231PS  Z9, Z8, Z0
+	VMOVUPS.Z    64(CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z9
+	VFMADD231PS  Z9, Z8, Z2
+	VMOVUPS.Z    64(CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z9
+	VFMADD231PS  Z9, Z8, Z4
+	VMOVUPS.Z    64(CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z9
+	VFMADD231PS  Z9, Z8, Z6
+	VMOVUPS.Z    64(CX), K1, Z9
+	VFMADD231PS  Z9, Z8, Z7
+	ADDQ         48(AX), CX
+
+skip34:
+	CMPQ         96(AX), $0x00
+	JE           skip35
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z8
+	VADDPS       Z8, Z0, Z0
+	VADDPS       Z8, Z1, Z1
+	VBROADCASTSS 4(CX), Z8
+	VADDPS       Z8, Z2, Z2
+	VADDPS       Z8, Z3, Z3
+	VBROADCASTSS 8(CX), Z8
+	VADDPS       Z8, Z4, Z4
+	VADDPS       Z8, Z5, Z5
+	VBROADCASTSS 12(CX), Z8
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z8, Z7, Z7
+
+skip35:
+	CMPQ      104(AX), $0x00
+	JE        skip36
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z8
+	VADDPS    Z8, Z0, Z0
+	VADDPS    Z8, Z2, Z2
+	VADDPS    Z8, Z4, Z4
+	VADDPS    Z8, Z6, Z6
+	VMOVUPS.Z 64(CX), K1, Z8
+	VADDPS    Z8, Z1, Z1
+	VADDPS    Z8, Z3, Z3
+	VADDPS    Z8, Z5, Z5
+	VADDPS    Z8, Z7, Z7
+
+skip36:
+	CMPQ      112(AX), $0x00
+	JE        skip37
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z0, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z0, Z8, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z1, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z1, Z8, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z2, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z2, Z8, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z3, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z3, Z8, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z4, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z4, Z8, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z5, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z5, Z8, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z6, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z6, Z8, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z8, Z8, Z8
+	VCMPPS    $0x12, Z8, Z7, K2
+	VPMOVM2D  K2, Z8
+	VPANDNQ   Z7, Z8, Z7
+	VMOVDQU64 Z7, Z7
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVUPS   Z7, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider26:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVDQU64    64(CX), Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS    Z15, Z13, Z2
+	VBROADCASTSS (DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x4816d262; WORD $0xe652 // VDPBF16PS    Z14, Z13, Z4
+	LONG $0x4816d262; WORD $0xef52 // VDPBF16PS    Z15, Z13, Z5
+	VBROADCASTSS (DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS    Z15, Z13, Z8
+	VBROADCASTSS (R8), Z13
+	LONG $0x48165262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z9
+	LONG $0x48165262; WORD $0xd652 // VDPBF16PS    Z14, Z13, Z10
+	LONG $0x48165262; WORD $0xdf52 // VDPBF16PS    Z15, Z13, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 4(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVDQU64    64(CX), Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS    Z15, Z13, Z2
+	VBROADCASTSS 4(DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x4816d262; WORD $0xe652 // VDPBF16PS    Z14, Z13, Z4
+	LONG $0x4816d262; WORD $0xef52 // VDPBF16PS    Z15, Z13, Z5
+	VBROADCASTSS 4(DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS    Z15, Z13, Z8
+	VBROADCASTSS 4(R8), Z13
+	LONG $0x48165262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z9
+	LONG $0x48165262; WORD $0xd652 // VDPBF16PS    Z14, Z13, Z10
+	LONG $0x48165262; WORD $0xdf52 // VDPBF16PS    Z15, Z13, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 8(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVDQU64    64(CX), Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS    Z15, Z13, Z2
+	VBROADCASTSS 8(DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x4816d262; WORD $0xe652 // VDPBF16PS    Z14, Z13, Z4
+	LONG $0x4816d262; WORD $0xef52 // VDPBF16PS    Z15, Z13, Z5
+	VBROADCASTSS 8(DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS    Z15, Z13, Z8
+	VBROADCASTSS 8(R8), Z13
+	LONG $0x48165262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z9
+	LONG $0x48165262; WORD $0xd652 // VDPBF16PS    Z14, Z13, Z10
+	LONG $0x48165262; WORD $0xdf52 // VDPBF16PS    Z15, Z13, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 12(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVDQU64    64(CX), Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS    Z15, Z13, Z2
+	VBROADCASTSS 12(DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x4816d262; WORD $0xe652 // VDPBF16PS    Z14, Z13, Z4
+	LONG $0x4816d262; WORD $0xef52 // VDPBF16PS    Z15, Z13, Z5
+	VBROADCASTSS 12(DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS    Z15, Z13, Z8
+	VBROADCASTSS 12(R8), Z13
+	LONG $0x48165262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z9
+	LONG $0x48165262; WORD $0xd652 // VDPBF16PS    Z14, Z13, Z10
+	LONG $0x48165262; WORD $0xdf52 // VDPBF16PS    Z15, Z13, Z11
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVDQU64    64(CX), Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VMOVUPS.Z    128(CX), K1, Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS    Z15, Z13, Z2
+	VBROADCASTSS (DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	LONG $0x4816d262; WORD $0xe652 // VDPBF16PS    Z14, Z13, Z4
+	LONG $0x4816d262; WORD $0xef52 // VDPBF16PS    Z15, Z13, Z5
+	VBROADCASTSS (DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS    Z15, Z13, Z8
+	VBROADCASTSS (R8), Z13
+	LONG $0x48165262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z9
+	LONG $0x48165262; WORD $0xd652 // VDPBF16PS    Z14, Z13, Z10
+	LONG $0x48165262; WORD $0xdf52 // VDPBF16PS    Z15, Z13, Z11
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z12
+	VMULPS       Z12, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	VMOVDQU64    Z11, Z11
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z12
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z0
+	VMOVDQU64    64(CX), Z13
+	VFMADD231PS  Z13, Z12, Z1
+	VMOVUPS.Z    128(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z3
+	VMOVDQU64    64(CX), Z13
+	VFMADD231PS  Z13, Z12, Z4
+	VMOVUPS.Z    128(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z6
+	VMOVDQU64    64(CX), Z13
+	VFMADD231PS  Z13, Z12, Z7
+	VMOVUPS.Z    128(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z8
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z9
+	VMOVDQU64    64(CX), Z13
+	VFMADD231PS  Z13, Z12, Z10
+	VMOVUPS.Z    128(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z11
+	ADDQ         48(AX), CX
+
+skip46:
+	CMPQ         96(AX), $0x00
+	JE           skip47
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VADDPS       Z12, Z2, Z2
+	VBROADCASTSS 4(CX), Z12
+	VADDPS       Z12, Z3, Z3
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VBROADCASTSS 8(CX), Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VADDPS       Z12, Z8, Z8
+	VBROADCASTSS 12(CX), Z12
+	VADDPS       Z12, Z9, Z9
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+
+skip47:
+	CMPQ      104(AX), $0x00
+	JE        skip48
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z9, Z9
+	VMOVDQU64 64(CX), Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 128(CX), K1, Z12
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z11, Z11
+
+skip48:
+	CMPQ      112(AX), $0x00
+	JE        skip49
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z0, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z1, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z2, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z3, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z4, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z5, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z6, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z7, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z8, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z9, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z10, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z11, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip49:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVDQU64 Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z9, (CX)
+	VMOVDQU64 Z10, 64(CX)
+	VMOVUPS   Z11, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider38:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider50
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done52
+
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS (DI), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(CX), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(CX), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS (DI)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS (DI)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS (R8), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS 4(DI), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(CX), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(CX), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS 4(DI)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS 4(DI)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS 4(R8), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS 8(DI), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(CX), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(CX), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS 8(DI)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS 8(DI)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS 8(R8), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS 12(DI), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(CX), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(CX), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS 12(DI)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS 12(DI)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS 12(R8), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop53
+
+done52:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done55
+
+loop56:
+	VMOVDQU64    (CX), Z16
+	VBROADCASTSS (DI), Z17
+	LONG $0x4076b262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z0
+	VMOVDQU64    64(CX), Z18
+	LONG $0x4076b262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z1
+	VMOVDQU64    128(CX), Z19
+	LONG $0x4076b262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z2
+	VMOVUPS.Z    192(CX), K1, Z20
+	LONG $0x4076b262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z3
+	VBROADCASTSS (DI)(BX*1), Z17
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	LONG $0x4076b262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z5
+	LONG $0x4076b262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z6
+	LONG $0x4076b262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z7
+	VBROADCASTSS (DI)(BX*2), Z17
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	LONG $0x40763262; WORD $0xca52 // VDPBF16PS    Z18, Z17, Z9
+	LONG $0x40763262; WORD $0xd352 // VDPBF16PS    Z19, Z17, Z10
+	LONG $0x40763262; WORD $0xdc52 // VDPBF16PS    Z20, Z17, Z11
+	VBROADCASTSS (R8), Z17
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	LONG $0x40763262; WORD $0xea52 // VDPBF16PS    Z18, Z17, Z13
+	LONG $0x40763262; WORD $0xf352 // VDPBF16PS    Z19, Z17, Z14
+	LONG $0x40763262; WORD $0xfc52 // VDPBF16PS    Z20, Z17, Z15
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop56
+
+done55:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled57
+	VBROADCASTSS 80(AX), Z16
+	VMULPS       Z16, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z16, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z16, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z16, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z16, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z16, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z16, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z16, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z16, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z16, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z16, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z16, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VMULPS       Z16, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VMULPS       Z16, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VMULPS       Z16, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VMULPS       Z16, Z15, Z15
+	VMOVDQU64    Z15, Z15
+
+scaled57:
+	CMPQ         88(AX), $0x00
+	JE           skip58
+	VBROADCASTSS 88(AX), Z16
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z17
+	VFMADD231PS  Z17, Z16, Z0
+	VMOVDQU64    64(CX), Z17
+	VFMADD231PS  Z17, Z16, Z1
+	VMOVDQU64    128(CX), Z17
+	VFMADD231PS  Z17, Z16, Z2
+	VMOVUPS.Z    192(CX), K1, Z17
+	VFMADD231PS  Z17, Z16, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z17
+	VFMADD231PS  Z17, Z16, Z4
+	VMOVDQU64    64(CX), Z17
+	VFMADD231PS  Z17, Z16, Z5
+	VMOVDQU64    128(CX), Z17
+	VFMADD231PS  Z17, Z16, Z6
+	VMOVUPS.Z    192(CX), K1, Z17
+	VFMADD231PS  Z17, Z16, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z17
+	VFMADD231PS  Z17, Z16, Z8
+	VMOVDQU64    64(CX), Z17
+	VFMADD231PS  Z17, Z16, Z9
+	VMOVDQU64    128(CX), Z17
+	VFMADD231PS  Z17, Z16, Z10
+	VMOVUPS.Z    192(CX), K1, Z17
+	VFMADD231PS  Z17, Z16, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z17
+	VFMADD231PS  Z17, Z16, Z12
+	VMOVDQU64    64(CX), Z17
+	VFMADD231PS  Z17, Z16, Z13
+	VMOVDQU64    128(CX), Z17
+	VFMADD231PS  Z17, Z16, Z14
+	VMOVUPS.Z    192(CX), K1, Z17
+	VFMADD231PS  Z17, Z16, Z15
+	ADDQ         48(AX), CX
+
+skip58:
+	CMPQ         96(AX), $0x00
+	JE           skip59
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z16
+	VADDPS       Z16, Z0, Z0
+	VADDPS       Z16, Z1, Z1
+	VADDPS       Z16, Z2, Z2
+	VADDPS       Z16, Z3, Z3
+	VBROADCASTSS 4(CX), Z16
+	VADDPS       Z16, Z4, Z4
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VBROADCASTSS 8(CX), Z16
+	VADDPS       Z16, Z8, Z8
+	VADDPS       Z16, Z9, Z9
+	VADDPS       Z16, Z10, Z10
+	VADDPS       Z16, Z11, Z11
+	VBROADCASTSS 12(CX), Z16
+	VADDPS       Z16, Z12, Z12
+	VADDPS       Z16, Z13, Z13
+	VADDPS       Z16, Z14, Z14
+	VADDPS       Z16, Z15, Z15
+
+skip59:
+	CMPQ      104(AX), $0x00
+	JE        skip60
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z16
+	VADDPS    Z16, Z0, Z0
+	VADDPS    Z16, Z4, Z4
+	VADDPS    Z16, Z8, Z8
+	VADDPS    Z16, Z12, Z12
+	VMOVDQU64 64(CX), Z16
+	VADDPS    Z16, Z1, Z1
+	VADDPS    Z16, Z5, Z5
+	VADDPS    Z16, Z9, Z9
+	VADDPS    Z16, Z13, Z13
+	VMOVDQU64 128(CX), Z16
+	VADDPS    Z16, Z2, Z2
+	VADDPS    Z16, Z6, Z6
+	VADDPS    Z16, Z10, Z10
+	VADDPS    Z16, Z14, Z14
+	VMOVUPS.Z 192(CX), K1, Z16
+	VADDPS    Z16, Z3, Z3
+	VADDPS    Z16, Z7, Z7
+	VADDPS    Z16, Z11, Z11
+	VADDPS    Z16, Z15, Z15
+
+skip60:
+	CMPQ      112(AX), $0x00
+	JE        skip61
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z0, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z0, Z16, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z1, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z1, Z16, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z2, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z2, Z16, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z3, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z3, Z16, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z4, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z4, Z16, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z5, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z5, Z16, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z6, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z6, Z16, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z7, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z7, Z16, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z8, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z8, Z16, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z9, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z9, Z16, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z10, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z10, Z16, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z11, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z11, Z16, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z12, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z12, Z16, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z13, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z13, Z16, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z14, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z14, Z16, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z16, Z16, Z16
+	VCMPPS    $0x12, Z16, Z15, K2
+	VPMOVM2D  K2, Z16
+	VPANDNQ   Z15, Z16, Z15
+	VMOVDQU64 Z15, Z15
+
+skip61:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVDQU64 Z9, 64(CX)
+	VMOVDQU64 Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVDQU64 Z14, 128(CX)
+	VMOVUPS   Z15, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider50:
+	SUBQ $0x10, DI
+
+done13:
+	VZEROUPPER
+	RET
+
+// func pairsStrips5BFloat16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips5BFloat16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS (R8), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(R10), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(R10), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVDQU64    192(R10), Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS (R8)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS (R8)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS (R9), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS (R9)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS 4(R8), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(R10), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(R10), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVDQU64    192(R10), Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS 4(R8)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS 4(R9), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS 4(R9)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS 8(R8), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(R10), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(R10), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVDQU64    192(R10), Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS 8(R8)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS 8(R9), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS 8(R9)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS 12(R8), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(R10), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(R10), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVDQU64    192(R10), Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS 12(R8)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS 12(R9), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS 12(R9)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R10), Z20
+	VBROADCASTSS (R8), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(R10), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(R10), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVDQU64    192(R10), Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS (R8)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS (R8)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS (R9), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS (R9)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z20
+	VMULPS       Z20, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z20, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z20, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z20, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z20, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z20, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z20, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z20, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z20, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z20, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z20, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z20, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VMULPS       Z20, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VMULPS       Z20, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VMULPS       Z20, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VMULPS       Z20, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VMULPS       Z20, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VMULPS       Z20, Z17, Z17
+	VMOVDQU64    Z17, Z17
+	VMULPS       Z20, Z18, Z18
+	VMOVDQU64    Z18, Z18
+	VMULPS       Z20, Z19, Z19
+	VMOVDQU64    Z19, Z19
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z20
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z21
+	VFMADD231PS  Z21, Z20, Z0
+	VMOVDQU64    64(R8), Z21
+	VFMADD231PS  Z21, Z20, Z1
+	VMOVDQU64    128(R8), Z21
+	VFMADD231PS  Z21, Z20, Z2
+	VMOVDQU64    192(R8), Z21
+	VFMADD231PS  Z21, Z20, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z21
+	VFMADD231PS  Z21, Z20, Z4
+	VMOVDQU64    64(R8), Z21
+	VFMADD231PS  Z21, Z20, Z5
+	VMOVDQU64    128(R8), Z21
+	VFMADD231PS  Z21, Z20, Z6
+	VMOVDQU64    192(R8), Z21
+	VFMADD231PS  Z21, Z20, Z7
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z21
+	VFMADD231PS  Z21, Z20, Z8
+	VMOVDQU64    64(R8), Z21
+	VFMADD231PS  Z21, Z20, Z9
+	VMOVDQU64    128(R8), Z21
+	VFMADD231PS  Z21, Z20, Z10
+	VMOVDQU64    192(R8), Z21
+	VFMADD231PS  Z21, Z20, Z11
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z21
+	VFMADD231PS  Z21, Z20, Z12
+	VMOVDQU64    64(R8), Z21
+	VFMADD231PS  Z21, Z20, Z13
+	VMOVDQU64    128(R8), Z21
+	VFMADD231PS  Z21, Z20, Z14
+	VMOVDQU64    192(R8), Z21
+	VFMADD231PS  Z21, Z20, Z15
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z21
+	VFMADD231PS  Z21, Z20, Z16
+	VMOVDQU64    64(R8), Z21
+	VFMADD231PS  Z21, Z20, Z17
+	VMOVDQU64    128(R8), Z21
+	VFMADD231PS  Z21, Z20, Z18
+	VMOVDQU64    192(R8), Z21
+	VFMADD231PS  Z21, Z20, Z19
+	ADDQ         48(AX), R8
+
+skip9:
+	CMPQ         96(AX), $0x00
+	JE           skip10
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z20
+	VADDPS       Z20, Z0, Z0
+	VADDPS       Z20, Z1, Z1
+	VADDPS       Z20, Z2, Z2
+	VADDPS       Z20, Z3, Z3
+	VBROADCASTSS 4(R8), Z20
+	VADDPS       Z20, Z4, Z4
+	VADDPS       Z20, Z5, Z5
+	VADDPS       Z20, Z6, Z6
+	VADDPS       Z20, Z7, Z7
+	VBROADCASTSS 8(R8), Z20
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z11, Z11
+	VBROADCASTSS 12(R8), Z20
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z15, Z15
+	VBROADCASTSS 16(R8), Z20
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z19, Z19
+
+skip10:
+	CMPQ      104(AX), $0x00
+	JE        skip11
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z16, Z16
+	VMOVDQU64 64(R8), Z20
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z17, Z17
+	VMOVDQU64 128(R8), Z20
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z18, Z18
+	VMOVDQU64 192(R8), Z20
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z19, Z19
+
+skip11:
+	CMPQ      112(AX), $0x00
+	JE        skip12
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z0, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z0, Z20, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z1, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z1, Z20, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z2, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z2, Z20, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z3, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z3, Z20, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z4, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z4, Z20, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z5, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z5, Z20, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z6, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z6, Z20, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z7, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z7, Z20, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z8, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z8, Z20, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z9, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z9, Z20, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z10, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z10, Z20, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z11, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z11, Z20, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z12, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z12, Z20, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z13, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z13, Z20, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z14, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z14, Z20, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z15, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z15, Z20, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z16, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z16, Z20, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z17, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z17, Z20, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z18, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z18, Z20, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z19, K1
+	VPMOVM2D  K1, Z20
+	VPANDNQ   Z19, Z20, Z19
+	VMOVDQU64 Z19, Z19
+
+skip12:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z8, (R8)
+	VMOVDQU64 Z9, 64(R8)
+	VMOVDQU64 Z10, 128(R8)
+	VMOVDQU64 Z11, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z12, (R8)
+	VMOVDQU64 Z13, 64(R8)
+	VMOVDQU64 Z14, 128(R8)
+	VMOVDQU64 Z15, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z16, (R8)
+	VMOVDQU64 Z17, 64(R8)
+	VMOVDQU64 Z18, 128(R8)
+	VMOVDQU64 Z19, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done13
+	CMPQ       DI, $0x10
+	JG         wider14
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS (DI), Z6
+	LONG $0x484ef262; WORD $0xc552 // VDPBF16PS    Z5, Z6, Z0
+	VBROADCASTSS (DI)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z6, Z1
+	VBROADCASTSS (DI)(BX*2), Z6
+	LONG $0x484ef262; WORD $0xd552 // VDPBF16PS    Z5, Z6, Z2
+	VBROADCASTSS (R8), Z6
+	LONG $0x484ef262; WORD $0xdd52 // VDPBF16PS    Z5, Z6, Z3
+	VBROADCASTSS (R8)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xe552 // VDPBF16PS    Z5, Z6, Z4
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS 4(DI), Z6
+	LONG $0x484ef262; WORD $0xc552 // VDPBF16PS    Z5, Z6, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z6, Z1
+	VBROADCASTSS 4(DI)(BX*2), Z6
+	LONG $0x484ef262; WORD $0xd552 // VDPBF16PS    Z5, Z6, Z2
+	VBROADCASTSS 4(R8), Z6
+	LONG $0x484ef262; WORD $0xdd52 // VDPBF16PS    Z5, Z6, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xe552 // VDPBF16PS    Z5, Z6, Z4
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS 8(DI), Z6
+	LONG $0x484ef262; WORD $0xc552 // VDPBF16PS    Z5, Z6, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z6, Z1
+	VBROADCASTSS 8(DI)(BX*2), Z6
+	LONG $0x484ef262; WORD $0xd552 // VDPBF16PS    Z5, Z6, Z2
+	VBROADCASTSS 8(R8), Z6
+	LONG $0x484ef262; WORD $0xdd52 // VDPBF16PS    Z5, Z6, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xe552 // VDPBF16PS    Z5, Z6, Z4
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS 12(DI), Z6
+	LONG $0x484ef262; WORD $0xc552 // VDPBF16PS    Z5, Z6, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z6, Z1
+	VBROADCASTSS 12(DI)(BX*2), Z6
+	LONG $0x484ef262; WORD $0xd552 // VDPBF16PS    Z5, Z6, Z2
+	VBROADCASTSS 12(R8), Z6
+	LONG $0x484ef262; WORD $0xdd52 // VDPBF16PS    Z5, Z6, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xe552 // VDPBF16PS    Z5, Z6, Z4
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done19
+
+loop20:
+	VMOVUPS.Z    (CX), K1, Z5
+	VBROADCASTSS (DI), Z6
+	LONG $0x484ef262; WORD $0xc552 // VDPBF16PS    Z5, Z6, Z0
+	VBROADCASTSS (DI)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z6, Z1
+	VBROADCASTSS (DI)(BX*2), Z6
+	LONG $0x484ef262; WORD $0xd552 // VDPBF16PS    Z5, Z6, Z2
+	VBROADCASTSS (R8), Z6
+	LONG $0x484ef262; WORD $0xdd52 // VDPBF16PS    Z5, Z6, Z3
+	VBROADCASTSS (R8)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xe552 // VDPBF16PS    Z5, Z6, Z4
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop20
+
+done19:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled21
+	VBROADCASTSS 80(AX), Z5
+	VMULPS       Z5, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z5, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z5, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z5, Z4, Z4
+	VMOVDQU64    Z4, Z4
+
+scaled21:
+	CMPQ         88(AX), $0x00
+	JE           skip22
+	VBROADCASTSS 88(AX), Z5
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         48(AX), CX
+
+skip22:
+	CMPQ         96(AX), $0x00
+	JE           skip23
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z5
+	VADDPS       Z5, Z0, Z0
+	VBROADCASTSS 4(CX), Z5
+	VADDPS       Z5, Z1, Z1
+	VBROADCASTSS 8(CX), Z5
+	VADDPS       Z5, Z2, Z2
+	VBROADCASTSS 12(CX), Z5
+	VADDPS       Z5, Z3, Z3
+	VBROADCASTSS 16(CX), Z5
+	VADDPS       Z5, Z4, Z4
+
+skip23:
+	CMPQ      104(AX), $0x00
+	JE        skip24
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z5
+	VADDPS    Z5, Z0, Z0
+	VADDPS    Z5, Z1, Z1
+	VADDPS    Z5, Z2, Z2
+	VADDPS    Z5, Z3, Z3
+	VADDPS    Z5, Z4, Z4
+
+skip24:
+	CMPQ      112(AX), $0x00
+	JE        skip25
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z0, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z0, Z5, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z1, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z1, Z5, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z2, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z2, Z5, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z3, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z3, Z5, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x12, Z5, Z4, K2
+	VPMOVM2D  K2, Z5
+	VPANDNQ   Z4, Z5, Z4
+	VMOVDQU64 Z4, Z4
+
+skip25:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done13
+
+wider14:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider26
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done28
+
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS (DI), Z11
+	LONG $0x4826d262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z1
+	VBROADCASTSS (DI)(BX*1), Z11
+	LONG $0x4826d262; WORD $0xd252 // VDPBF16PS    Z10, Z11, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS    Z12, Z11, Z3
+	VBROADCASTSS (DI)(BX*2), Z11
+	LONG $0x4826d262; WORD $0xe252 // VDPBF16PS    Z10, Z11, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS    Z12, Z11, Z5
+	VBROADCASTSS (R8), Z11
+	LONG $0x4826d262; WORD $0xf252 // VDPBF16PS    Z10, Z11, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS    Z12, Z11, Z7
+	VBROADCASTSS (R8)(BX*1), Z11
+	LONG $0x48265262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z9
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS 4(DI), Z11
+	LONG $0x4826d262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z11
+	LONG $0x4826d262; WORD $0xd252 // VDPBF16PS    Z10, Z11, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS    Z12, Z11, Z3
+	VBROADCASTSS 4(DI)(BX*2), Z11
+	LONG $0x4826d262; WORD $0xe252 // VDPBF16PS    Z10, Z11, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS    Z12, Z11, Z5
+	VBROADCASTSS 4(R8), Z11
+	LONG $0x4826d262; WORD $0xf252 // VDPBF16PS    Z10, Z11, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS    Z12, Z11, Z7
+	VBROADCASTSS 4(R8)(BX*1), Z11
+	LONG $0x48265262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z9
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS 8(DI), Z11
+	LONG $0x4826d262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z11
+	LONG $0x4826d262; WORD $0xd252 // VDPBF16PS    Z10, Z11, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS    Z12, Z11, Z3
+	VBROADCASTSS 8(DI)(BX*2), Z11
+	LONG $0x4826d262; WORD $0xe252 // VDPBF16PS    Z10, Z11, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS    Z12, Z11, Z5
+	VBROADCASTSS 8(R8), Z11
+	LONG $0x4826d262; WORD $0xf252 // VDPBF16PS    Z10, Z11, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS    Z12, Z11, Z7
+	VBROADCASTSS 8(R8)(BX*1), Z11
+	LONG $0x48265262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z9
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS 12(DI), Z11
+	LONG $0x4826d262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z11
+	LONG $0x4826d262; WORD $0xd252 // VDPBF16PS    Z10, Z11, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS    Z12, Z11, Z3
+	VBROADCASTSS 12(DI)(BX*2), Z11
+	LONG $0x4826d262; WORD $0xe252 // VDPBF16PS    Z10, Z11, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS    Z12, Z11, Z5
+	VBROADCASTSS 12(R8), Z11
+	LONG $0x4826d262; WORD $0xf252 // VDPBF16PS    Z10, Z11, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS    Z12, Z11, Z7
+	VBROADCASTSS 12(R8)(BX*1), Z11
+	LONG $0x48265262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z9
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done31
+
+loop32:
+	VMOVDQU64    (CX), Z10
+	VBROADCASTSS (DI), Z11
+	LONG $0x4826d262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z0
+	VMOVUPS.Z    64(CX), K1, Z12
+	LONG $0x4826d262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z1
+	VBROADCASTSS (DI)(BX*1), Z11
+	LONG $0x4826d262; WORD $0xd252 // VDPBF16PS    Z10, Z11, Z2
+	LONG $0x4826d262; WORD $0xdc52 // VDPBF16PS    Z12, Z11, Z3
+	VBROADCASTSS (DI)(BX*2), Z11
+	LONG $0x4826d262; WORD $0xe252 // VDPBF16PS    Z10, Z11, Z4
+	LONG $0x4826d262; WORD $0xec52 // VDPBF16PS    Z12, Z11, Z5
+	VBROADCASTSS (R8), Z11
+	LONG $0x4826d262; WORD $0xf252 // VDPBF16PS    Z10, Z11, Z6
+	LONG $0x4826d262; WORD $0xfc52 // VDPBF16PS    Z12, Z11, Z7
+	VBROADCASTSS (R8)(BX*1), Z11
+	LONG $0x48265262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z8
+	LONG $0x48265262; WORD $0xcc52 // VDPBF16PS    Z12, Z11, Z9
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop32
+
+done31:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled33
+	VBROADCASTSS 80(AX), Z10
+	VMULPS       Z10, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z10, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z10, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z10, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z10, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z10, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z10, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z10, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z10, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z10, Z9, Z9
+	VMOVDQU64    Z9, Z9
+
+scaled33:
+	CMPQ         88(AX), $0x00
+	JE           skip34
+	VBROADCASTSS 88(AX), Z10
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z11
+	VFMADD231PS  Z11, Z10, Z0
+	VMOVUPS.Z    64(CX), K1, Z11
+	VFMADD231PS  Z11, Z10, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z11
+	VFMADD231PS  Z11, Z10, Z2
+	VMOVUPS.Z    64(CX), K1, Z11
+	VFMADD231PS  Z11, Z10, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z11
+	VFMADD231PS  Z11, Z10, Z4
+	VMOVUPS.Z    64(CX), K1, Z11
+	VFMADD231PS  Z11, Z10, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z11
+	VFMADD231PS  Z11, Z10, Z6
+	VMOVUPS.Z    64(CX), K1, Z11
+	VFMADD231PS  Z11, Z10, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z11
+	VFMADD231PS  Z11, Z10, Z8
+	VMOVUPS.Z    64(CX), K1, Z11
+	VFMADD231PS  Z11, Z10, Z9
+	ADDQ         48(AX), CX
+
+skip34:
+	CMPQ         96(AX), $0x00
+	JE           skip35
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z10
+	VADDPS       Z10, Z0, Z0
+	VADDPS       Z10, Z1, Z1
+	VBROADCASTSS 4(CX), Z10
+	VADDPS       Z10, Z2, Z2
+	VADDPS       Z10, Z3, Z3
+	VBROADCASTSS 8(CX), Z10
+	VADDPS       Z10, Z4, Z4
+	VADDPS       Z10, Z5, Z5
+	VBROADCASTSS 12(CX), Z10
+	VADDPS       Z10, Z6, Z6
+	VADDPS       Z10, Z7, Z7
+	VBROADCASTSS 16(CX), Z10
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z10, Z9, Z9
+
+skip35:
+	CMPQ      104(AX), $0x00
+	JE        skip36
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z10
+	VADDPS    Z10, Z0, Z0
+	VADDPS    Z10, Z2, Z2
+	VADDPS    Z10, Z4, Z4
+	VADDPS    Z10, Z6, Z6
+	VADDPS    Z10, Z8, Z8
+	VMOVUPS.Z 64(CX), K1, Z10
+	VADDPS    Z10, Z1, Z1
+	VADDPS    Z10, Z3, Z3
+	VADDPS    Z10, Z5, Z5
+	VADDPS    Z10, Z7, Z7
+	VADDPS    Z10, Z9, Z9
+
+skip36:
+	CMPQ      112(AX), $0x00
+	JE        skip37
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z0, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z0, Z10, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z1, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z1, Z10, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z2, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z2, Z10, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z3, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z3, Z10, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z4, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z4, Z10, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z5, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z5, Z10, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z6, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z6, Z10, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z7, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z7, Z10, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z8, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z8, Z10, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z10, Z10, Z10
+	VCMPPS    $0x12, Z10, Z9, K2
+	VPMOVM2D  K2, Z10
+	VPANDNQ   Z9, Z10, Z9
+	VMOVDQU64 Z9, Z9
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVUPS   Z7, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVUPS   Z9, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider26:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS (DI), Z16
+	LONG $0x407ed262; WORD $0xc752 // VDPBF16PS    Z15, Z16, Z0
+	VMOVDQU64    64(CX), Z17
+	LONG $0x407eb262; WORD $0xc952 // VDPBF16PS    Z17, Z16, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	LONG $0x407eb262; WORD $0xd252 // VDPBF16PS    Z18, Z16, Z2
+	VBROADCASTSS (DI)(BX*1), Z16
+	LONG $0x407ed262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z3
+	LONG $0x407eb262; WORD $0xe152 // VDPBF16PS    Z17, Z16, Z4
+	LONG $0x407eb262; WORD $0xea52 // VDPBF16PS    Z18, Z16, Z5
+	VBROADCASTSS (DI)(BX*2), Z16
+	LONG $0x407ed262; WORD $0xf752 // VDPBF16PS    Z15, Z16, Z6
+	LONG $0x407eb262; WORD $0xf952 // VDPBF16PS    Z17, Z16, Z7
+	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS    Z18, Z16, Z8
+	VBROADCASTSS (R8), Z16
+	LONG $0x407e5262; WORD $0xcf52 // VDPBF16PS    Z15, Z16, Z9
+	LONG $0x407e3262; WORD $0xd152 // VDPBF16PS    Z17, Z16, Z10
+	LONG $0x407e3262; WORD $0xda52 // VDPBF16PS    Z18, Z16, Z11
+	VBROADCASTSS (R8)(BX*1), Z16
+	LONG $0x407e5262; WORD $0xe752 // VDPBF16PS    Z15, Z16, Z12
+	LONG $0x407e3262; WORD $0xe952 // VDPBF16PS    Z17, Z16, Z13
+	LONG $0x407e3262; WORD $0xf252 // VDPBF16PS    Z18, Z16, Z14
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS 4(DI), Z16
+	LONG $0x407ed262; WORD $0xc752 // VDPBF16PS    Z15, Z16, Z0
+	VMOVDQU64    64(CX), Z17
+	LONG $0x407eb262; WORD $0xc952 // VDPBF16PS    Z17, Z16, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	LONG $0x407eb262; WORD $0xd252 // VDPBF16PS    Z18, Z16, Z2
+	VBROADCASTSS 4(DI)(BX*1), Z16
+	LONG $0x407ed262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z3
+	LONG $0x407eb262; WORD $0xe152 // VDPBF16PS    Z17, Z16, Z4
+	LONG $0x407eb262; WORD $0xea52 // VDPBF16PS    Z18, Z16, Z5
+	VBROADCASTSS 4(DI)(BX*2), Z16
+	LONG $0x407ed262; WORD $0xf752 // VDPBF16PS    Z15, Z16, Z6
+	LONG $0x407eb262; WORD $0xf952 // VDPBF16PS    Z17, Z16, Z7
+	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS    Z18, Z16, Z8
+	VBROADCASTSS 4(R8), Z16
+	LONG $0x407e5262; WORD $0xcf52 // VDPBF16PS    Z15, Z16, Z9
+	LONG $0x407e3262; WORD $0xd152 // VDPBF16PS    Z17, Z16, Z10
+	LONG $0x407e3262; WORD $0xda52 // VDPBF16PS    Z18, Z16, Z11
+	VBROADCASTSS 4(R8)(BX*1), Z16
+	LONG $0x407e5262; WORD $0xe752 // VDPBF16PS    Z15, Z16, Z12
+	LONG $0x407e3262; WORD $0xe952 // VDPBF16PS    Z17, Z16, Z13
+	LONG $0x407e3262; WORD $0xf252 // VDPBF16PS    Z18, Z16, Z14
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS 8(DI), Z16
+	LONG $0x407ed262; WORD $0xc752 // VDPBF16PS    Z15, Z16, Z0
+	VMOVDQU64    64(CX), Z17
+	LONG $0x407eb262; WORD $0xc952 // VDPBF16PS    Z17, Z16, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	LONG $0x407eb262; WORD $0xd252 // VDPBF16PS    Z18, Z16, Z2
+	VBROADCASTSS 8(DI)(BX*1), Z16
+	LONG $0x407ed262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z3
+	LONG $0x407eb262; WORD $0xe152 // VDPBF16PS    Z17, Z16, Z4
+	LONG $0x407eb262; WORD $0xea52 // VDPBF16PS    Z18, Z16, Z5
+	VBROADCASTSS 8(DI)(BX*2), Z16
+	LONG $0x407ed262; WORD $0xf752 // VDPBF16PS    Z15, Z16, Z6
+	LONG $0x407eb262; WORD $0xf952 // VDPBF16PS    Z17, Z16, Z7
+	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS    Z18, Z16, Z8
+	VBROADCASTSS 8(R8), Z16
+	LONG $0x407e5262; WORD $0xcf52 // VDPBF16PS    Z15, Z16, Z9
+	LONG $0x407e3262; WORD $0xd152 // VDPBF16PS    Z17, Z16, Z10
+	LONG $0x407e3262; WORD $0xda52 // VDPBF16PS    Z18, Z16, Z11
+	VBROADCASTSS 8(R8)(BX*1), Z16
+	LONG $0x407e5262; WORD $0xe752 // VDPBF16PS    Z15, Z16, Z12
+	LONG $0x407e3262; WORD $0xe952 // VDPBF16PS    Z17, Z16, Z13
+	LONG $0x407e3262; WORD $0xf252 // VDPBF16PS    Z18, Z16, Z14
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS 12(DI), Z16
+	LONG $0x407ed262; WORD $0xc752 // VDPBF16PS    Z15, Z16, Z0
+	VMOVDQU64    64(CX), Z17
+	LONG $0x407eb262; WORD $0xc952 // VDPBF16PS    Z17, Z16, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	LONG $0x407eb262; WORD $0xd252 // VDPBF16PS    Z18, Z16, Z2
+	VBROADCASTSS 12(DI)(BX*1), Z16
+	LONG $0x407ed262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z3
+	LONG $0x407eb262; WORD $0xe152 // VDPBF16PS    Z17, Z16, Z4
+	LONG $0x407eb262; WORD $0xea52 // VDPBF16PS    Z18, Z16, Z5
+	VBROADCASTSS 12(DI)(BX*2), Z16
+	LONG $0x407ed262; WORD $0xf752 // VDPBF16PS    Z15, Z16, Z6
+	LONG $0x407eb262; WORD $0xf952 // VDPBF16PS    Z17, Z16, Z7
+	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS    Z18, Z16, Z8
+	VBROADCASTSS 12(R8), Z16
+	LONG $0x407e5262; WORD $0xcf52 // VDPBF16PS    Z15, Z16, Z9
+	LONG $0x407e3262; WORD $0xd152 // VDPBF16PS    Z17, Z16, Z10
+	LONG $0x407e3262; WORD $0xda52 // VDPBF16PS    Z18, Z16, Z11
+	VBROADCASTSS 12(R8)(BX*1), Z16
+	LONG $0x407e5262; WORD $0xe752 // VDPBF16PS    Z15, Z16, Z12
+	LONG $0x407e3262; WORD $0xe952 // VDPBF16PS    Z17, Z16, Z13
+	LONG $0x407e3262; WORD $0xf252 // VDPBF16PS    Z18, Z16, Z14
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z15
+	VBROADCASTSS (DI), Z16
+	LONG $0x407ed262; WORD $0xc752 // VDPBF16PS    Z15, Z16, Z0
+	VMOVDQU64    64(CX), Z17
+	LONG $0x407eb262; WORD $0xc952 // VDPBF16PS    Z17, Z16, Z1
+	VMOVUPS.Z    128(CX), K1, Z18
+	LONG $0x407eb262; WORD $0xd252 // VDPBF16PS    Z18, Z16, Z2
+	VBROADCASTSS (DI)(BX*1), Z16
+	LONG $0x407ed262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z3
+	LONG $0x407eb262; WORD $0xe152 // VDPBF16PS    Z17, Z16, Z4
+	LONG $0x407eb262; WORD $0xea52 // VDPBF16PS    Z18, Z16, Z5
+	VBROADCASTSS (DI)(BX*2), Z16
+	LONG $0x407ed262; WORD $0xf752 // VDPBF16PS    Z15, Z16, Z6
+	LONG $0x407eb262; WORD $0xf952 // VDPBF16PS    Z17, Z16, Z7
+	LONG $0x407e3262; WORD $0xc252 // VDPBF16PS    Z18, Z16, Z8
+	VBROADCASTSS (R8), Z16
+	LONG $0x407e5262; WORD $0xcf52 // VDPBF16PS    Z15, Z16, Z9
+	LONG $0x407e3262; WORD $0xd152 // VDPBF16PS    Z17, Z16, Z10
+	LONG $0x407e3262; WORD $0xda52 // VDPBF16PS    Z18, Z16, Z11
+	VBROADCASTSS (R8)(BX*1), Z16
+	LONG $0x407e5262; WORD $0xe752 // VDPBF16PS    Z15, Z16, Z12
+	LONG $0x407e3262; WORD $0xe952 // VDPBF16PS    Z17, Z16, Z13
+	LONG $0x407e3262; WORD $0xf252 // VDPBF16PS    Z18, Z16, Z14
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z15
+	VMULPS       Z15, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z15, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z15, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z15, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z15, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z15, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z15, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z15, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z15, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z15, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z15, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z15, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VMULPS       Z15, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VMULPS       Z15, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VMULPS       Z15, Z14, Z14
+	VMOVDQU64    Z14, Z14
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z15
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z16
+	VFMADD231PS  Z16, Z15, Z0
+	VMOVDQU64    64(CX), Z16
+	VFMADD231PS  Z16, Z15, Z1
+	VMOVUPS.Z    128(CX), K1, Z16
+	VFMADD231PS  Z16, Z15, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z16
+	VFMADD231PS  Z16, Z15, Z3
+	VMOVDQU64    64(CX), Z16
+	VFMADD231PS  Z16, Z15, Z4
+	VMOVUPS.Z    128(CX), K1, Z16
+	VFMADD231PS  Z16, Z15, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z16
+	VFMADD231PS  Z16, Z15, Z6
+	VMOVDQU64    64(CX), Z16
+	VFMADD231PS  Z16, Z15, Z7
+	VMOVUPS.Z    128(CX), K1, Z16
+	VFMADD231PS  Z16, Z15, Z8
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z16
+	VFMADD231PS  Z16, Z15, Z9
+	VMOVDQU64    64(CX), Z16
+	VFMADD231PS  Z16, Z15, Z10
+	VMOVUPS.Z    128(CX), K1, Z16
+	VFMADD231PS  Z16, Z15, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z16
+	VFMADD231PS  Z16, Z15, Z12
+	VMOVDQU64    64(CX), Z16
+	VFMADD231PS  Z16, Z15, Z13
+	VMOVUPS.Z    128(CX), K1, Z16
+	VFMADD231PS  Z16, Z15, Z14
+	ADDQ         48(AX), CX
+
+skip46:
+	CMPQ         96(AX), $0x00
+	JE           skip47
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z15
+	VADDPS       Z15, Z0, Z0
+	VADDPS       Z15, Z1, Z1
+	VADDPS       Z15, Z2, Z2
+	VBROADCASTSS 4(CX), Z15
+	VADDPS       Z15, Z3, Z3
+	VADDPS       Z15, Z4, Z4
+	VADDPS       Z15, Z5, Z5
+	VBROADCASTSS 8(CX), Z15
+	VADDPS       Z15, Z6, Z6
+	VADDPS       Z15, Z7, Z7
+	VADDPS       Z15, Z8, Z8
+	VBROADCASTSS 12(CX), Z15
+	VADDPS       Z15, Z9, Z9
+	VADDPS       Z15, Z10, Z10
+	VADDPS       Z15, Z11, Z11
+	VBROADCASTSS 16(CX), Z15
+	VADDPS       Z15, Z12, Z12
+	VADDPS       Z15, Z13, Z13
+	VADDPS       Z15, Z14, Z14
+
+skip47:
+	CMPQ      104(AX), $0x00
+	JE        skip48
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z15
+	VADDPS    Z15, Z0, Z0
+	VADDPS    Z15, Z3, Z3
+	VADDPS    Z15, Z6, Z6
+	VADDPS    Z15, Z9, Z9
+	VADDPS    Z15, Z12, Z12
+	VMOVDQU64 64(CX), Z15
+	VADDPS    Z15, Z1, Z1
+	VADDPS    Z15, Z4, Z4
+	VADDPS    Z15, Z7, Z7
+	VADDPS    Z15, Z10, Z10
+	VADDPS    Z15, Z13, Z13
+	VMOVUPS.Z 128(CX), K1, Z15
+	VADDPS    Z15, Z2, Z2
+	VADDPS    Z15, Z5, Z5
+	VADDPS    Z15, Z8, Z8
+	VADDPS    Z15, Z11, Z11
+	VADDPS    Z15, Z14, Z14
+
+skip48:
+	CMPQ      112(AX), $0x00
+	JE        skip49
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z0, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z0, Z15, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z1, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z1, Z15, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z2, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z2, Z15, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z3, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z3, Z15, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z4, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z4, Z15, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z5, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z5, Z15, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z6, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z6, Z15, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z7, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z7, Z15, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z8, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z8, Z15, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z9, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z9, Z15, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z10, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z10, Z15, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z11, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z11, Z15, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z12, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z12, Z15, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z13, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z13, Z15, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z15, Z15, Z15
+	VCMPPS    $0x12, Z15, Z14, K2
+	VPMOVM2D  K2, Z15
+	VPANDNQ   Z14, Z15, Z14
+	VMOVDQU64 Z14, Z14
+
+skip49:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVDQU64 Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z9, (CX)
+	VMOVDQU64 Z10, 64(CX)
+	VMOVUPS   Z11, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVUPS   Z14, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider38:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider50
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done52
+
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS (DI), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(CX), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(CX), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS (DI)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS (DI)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS (R8), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS (R8)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS 4(DI), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(CX), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(CX), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS 4(DI)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS 4(DI)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS 4(R8), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS 4(R8)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS 8(DI), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(CX), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(CX), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS 8(DI)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS 8(DI)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS 8(R8), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS 8(R8)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS 12(DI), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(CX), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(CX), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS 12(DI)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS 12(DI)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS 12(R8), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS 12(R8)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop53
+
+done52:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done55
+
+loop56:
+	VMOVDQU64    (CX), Z20
+	VBROADCASTSS (DI), Z21
+	LONG $0x4056b262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z0
+	VMOVDQU64    64(CX), Z22
+	LONG $0x4056b262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z1
+	VMOVDQU64    128(CX), Z23
+	LONG $0x4056b262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z2
+	VMOVUPS.Z    192(CX), K1, Z24
+	LONG $0x40569262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z3
+	VBROADCASTSS (DI)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	LONG $0x4056b262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z5
+	LONG $0x4056b262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z6
+	LONG $0x40569262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z7
+	VBROADCASTSS (DI)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	LONG $0x40563262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z9
+	LONG $0x40563262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z10
+	LONG $0x40561262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z11
+	VBROADCASTSS (R8), Z21
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	LONG $0x40563262; WORD $0xee52 // VDPBF16PS    Z22, Z21, Z13
+	LONG $0x40563262; WORD $0xf752 // VDPBF16PS    Z23, Z21, Z14
+	LONG $0x40561262; WORD $0xf852 // VDPBF16PS    Z24, Z21, Z15
+	VBROADCASTSS (R8)(BX*1), Z21
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	LONG $0x4056a262; WORD $0xce52 // VDPBF16PS    Z22, Z21, Z17
+	LONG $0x4056a262; WORD $0xd752 // VDPBF16PS    Z23, Z21, Z18
+	LONG $0x40568262; WORD $0xd852 // VDPBF16PS    Z24, Z21, Z19
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop56
+
+done55:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled57
+	VBROADCASTSS 80(AX), Z20
+	VMULPS       Z20, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z20, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z20, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z20, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z20, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z20, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z20, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z20, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z20, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z20, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z20, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z20, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VMULPS       Z20, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VMULPS       Z20, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VMULPS       Z20, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VMULPS       Z20, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VMULPS       Z20, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VMULPS       Z20, Z17, Z17
+	VMOVDQU64    Z17, Z17
+	VMULPS       Z20, Z18, Z18
+	VMOVDQU64    Z18, Z18
+	VMULPS       Z20, Z19, Z19
+	VMOVDQU64    Z19, Z19
+
+scaled57:
+	CMPQ         88(AX), $0x00
+	JE           skip58
+	VBROADCASTSS 88(AX), Z20
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z21
+	VFMADD231PS  Z21, Z20, Z0
+	VMOVDQU64    64(CX), Z21
+	VFMADD231PS  Z21, Z20, Z1
+	VMOVDQU64    128(CX), Z21
+	VFMADD231PS  Z21, Z20, Z2
+	VMOVUPS.Z    192(CX), K1, Z21
+	VFMADD231PS  Z21, Z20, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z21
+	VFMADD231PS  Z21, Z20, Z4
+	VMOVDQU64    64(CX), Z21
+	VFMADD231PS  Z21, Z20, Z5
+	VMOVDQU64    128(CX), Z21
+	VFMADD231PS  Z21, Z20, Z6
+	VMOVUPS.Z    192(CX), K1, Z21
+	VFMADD231PS  Z21, Z20, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z21
+	VFMADD231PS  Z21, Z20, Z8
+	VMOVDQU64    64(CX), Z21
+	VFMADD231PS  Z21, Z20, Z9
+	VMOVDQU64    128(CX), Z21
+	VFMADD231PS  Z21, Z20, Z10
+	VMOVUPS.Z    192(CX), K1, Z21
+	VFMADD231PS  Z21, Z20, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z21
+	VFMADD231PS  Z21, Z20, Z12
+	VMOVDQU64    64(CX), Z21
+	VFMADD231PS  Z21, Z20, Z13
+	VMOVDQU64    128(CX), Z21
+	VFMADD231PS  Z21, Z20, Z14
+	VMOVUPS.Z    192(CX), K1, Z21
+	VFMADD231PS  Z21, Z20, Z15
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z21
+	VFMADD231PS  Z21, Z20, Z16
+	VMOVDQU64    64(CX), Z21
+	VFMADD231PS  Z21, Z20, Z17
+	VMOVDQU64    128(CX), Z21
+	VFMADD231PS  Z21, Z20, Z18
+	VMOVUPS.Z    192(CX), K1, Z21
+	VFMADD231PS  Z21, Z20, Z19
+	ADDQ         48(AX), CX
+
+skip58:
+	CMPQ         96(AX), $0x00
+	JE           skip59
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z20
+	VADDPS       Z20, Z0, Z0
+	VADDPS       Z20, Z1, Z1
+	VADDPS       Z20, Z2, Z2
+	VADDPS       Z20, Z3, Z3
+	VBROADCASTSS 4(CX), Z20
+	VADDPS       Z20, Z4, Z4
+	VADDPS       Z20, Z5, Z5
+	VADDPS       Z20, Z6, Z6
+	VADDPS       Z20, Z7, Z7
+	VBROADCASTSS 8(CX), Z20
+	VADDPS       Z20, Z8, Z8
+	VADDPS       Z20, Z9, Z9
+	VADDPS       Z20, Z10, Z10
+	VADDPS       Z20, Z11, Z11
+	VBROADCASTSS 12(CX), Z20
+	VADDPS       Z20, Z12, Z12
+	VADDPS       Z20, Z13, Z13
+	VADDPS       Z20, Z14, Z14
+	VADDPS       Z20, Z15, Z15
+	VBROADCASTSS 16(CX), Z20
+	VADDPS       Z20, Z16, Z16
+	VADDPS       Z20, Z17, Z17
+	VADDPS       Z20, Z18, Z18
+	VADDPS       Z20, Z19, Z19
+
+skip59:
+	CMPQ      104(AX), $0x00
+	JE        skip60
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z20
+	VADDPS    Z20, Z0, Z0
+	VADDPS    Z20, Z4, Z4
+	VADDPS    Z20, Z8, Z8
+	VADDPS    Z20, Z12, Z12
+	VADDPS    Z20, Z16, Z16
+	VMOVDQU64 64(CX), Z20
+	VADDPS    Z20, Z1, Z1
+	VADDPS    Z20, Z5, Z5
+	VADDPS    Z20, Z9, Z9
+	VADDPS    Z20, Z13, Z13
+	VADDPS    Z20, Z17, Z17
+	VMOVDQU64 128(CX), Z20
+	VADDPS    Z20, Z2, Z2
+	VADDPS    Z20, Z6, Z6
+	VADDPS    Z20, Z10, Z10
+	VADDPS    Z20, Z14, Z14
+	VADDPS    Z20, Z18, Z18
+	VMOVUPS.Z 192(CX), K1, Z20
+	VADDPS    Z20, Z3, Z3
+	VADDPS    Z20, Z7, Z7
+	VADDPS    Z20, Z11, Z11
+	VADDPS    Z20, Z15, Z15
+	VADDPS    Z20, Z19, Z19
+
+skip60:
+	CMPQ      112(AX), $0x00
+	JE        skip61
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z0, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z0, Z20, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z1, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z1, Z20, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z2, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z2, Z20, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z3, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z3, Z20, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z4, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z4, Z20, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z5, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z5, Z20, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z6, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z6, Z20, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z7, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z7, Z20, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z8, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z8, Z20, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z9, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z9, Z20, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z10, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z10, Z20, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z11, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z11, Z20, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z12, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z12, Z20, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z13, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z13, Z20, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z14, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z14, Z20, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z15, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z15, Z20, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z16, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z16, Z20, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z17, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z17, Z20, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z18, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z18, Z20, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z20, Z20, Z20
+	VCMPPS    $0x12, Z20, Z19, K2
+	VPMOVM2D  K2, Z20
+	VPANDNQ   Z19, Z20, Z19
+	VMOVDQU64 Z19, Z19
+
+skip61:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVDQU64 Z9, 64(CX)
+	VMOVDQU64 Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVDQU64 Z14, 128(CX)
+	VMOVUPS   Z15, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z16, (CX)
+	VMOVDQU64 Z17, 64(CX)
+	VMOVDQU64 Z18, 128(CX)
+	VMOVUPS   Z19, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider50:
+	SUBQ $0x10, DI
+
+done13:
+	VZEROUPPER
+	RET
+
+// func pairsStrips6BFloat16AVX512(s uintptr)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·pairsStrips6BFloat16AVX512(SB), NOSPLIT, $0-8
+	MOVQ s+0(FP), AX
+	MOVQ 8(AX), CX
+	MOVQ 16(AX), DX
+	MOVQ 24(AX), BX
+	MOVQ 32(AX), SI
+	MOVQ 64(AX), DI
+	SUBQ $0x40, DI
+	JL   done1
+
+loop2:
+	MOVQ       DX, R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	ADDQ       48(AX), R8
+	PREFETCHT0 255(R8)
+	PREFETCHT0 191(R8)
+	PREFETCHT0 127(R8)
+	PREFETCHT0 63(R8)
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	ADDQ       48(AX), R8
+	MOVQ       (AX), R8
+	LEAQ       (R8)(BX*2), R9
+	ADDQ       BX, R9
+	MOVQ       CX, R10
+	MOVQ       72(AX), R11
+	SUBQ       $0x04, R11
+	JL         done3
+
+loop4:
+	MOVQ       136(AX), R12
+	DECQ       R12
+	JS         none5
+	MOVQ       R12, 136(AX)
+	SHLQ       $0x03, R12
+	ADDQ       128(AX), R12
+	MOVQ       (R12), R12
+	ADDQ       120(AX), R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+
+none5:
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS (R8), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(R10), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(R10), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVDQU64    192(R10), Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS (R8)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS (R8)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS (R9), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS (R9)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS (R9)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS 4(R8), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(R10), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(R10), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVDQU64    192(R10), Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS 4(R8)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS 4(R9), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS 4(R9)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS 4(R9)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS 8(R8), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(R10), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(R10), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVDQU64    192(R10), Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS 8(R8)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS 8(R9), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS 8(R9)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS 8(R9)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS 12(R8), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(R10), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(R10), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVDQU64    192(R10), Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS 12(R8)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS 12(R9), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS 12(R9)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS 12(R9)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x10, R8
+	ADDQ         $0x10, R9
+	SUBQ         $0x04, R11
+	JGE          loop4
+
+done3:
+	ADDQ $0x04, R11
+	SUBQ $0x01, R11
+	JL   done6
+
+loop7:
+	VMOVDQU64    (R10), Z24
+	VBROADCASTSS (R8), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(R10), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(R10), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVDQU64    192(R10), Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS (R8)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS (R8)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS (R9), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS (R9)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS (R9)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (R10)(SI*8)
+	PREFETCHT0   64(R10)(SI*8)
+	PREFETCHT0   128(R10)(SI*8)
+	PREFETCHT0   192(R10)(SI*8)
+	ADDQ         SI, R10
+	ADDQ         $0x04, R8
+	ADDQ         $0x04, R9
+	SUBQ         $0x01, R11
+	JGE          loop7
+
+done6:
+	ADDQ         $0x01, R11
+	MOVQ         $0x000000003f800000, R8
+	CMPQ         80(AX), R8
+	JE           scaled8
+	VBROADCASTSS 80(AX), Z24
+	VMULPS       Z24, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z24, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z24, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VMULPS       Z24, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMOVDQU64    Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMOVDQU64    Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VMOVDQU64    Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMOVDQU64    Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMOVDQU64    Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMOVDQU64    Z22, Z22
+	VMULPS       Z24, Z23, Z23
+	VMOVDQU64    Z23, Z23
+
+scaled8:
+	CMPQ         88(AX), $0x00
+	JE           skip9
+	VBROADCASTSS 88(AX), Z24
+	MOVQ         DX, R8
+	VMOVDQU64    (R8), Z25
+	VFMADD231PS  Z25, Z24, Z0
+	VMOVDQU64    64(R8), Z25
+	VFMADD231PS  Z25, Z24, Z1
+	VMOVDQU64    128(R8), Z25
+	VFMADD231PS  Z25, Z24, Z2
+	VMOVDQU64    192(R8), Z25
+	VFMADD231PS  Z25, Z24, Z3
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VFMADD231PS  Z25, Z24, Z4
+	VMOVDQU64    64(R8), Z25
+	VFMADD231PS  Z25, Z24, Z5
+	VMOVDQU64    128(R8), Z25
+	VFMADD231PS  Z25, Z24, Z6
+	VMOVDQU64    192(R8), Z25
+	VFMADD231PS  Z25, Z24, Z7
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VFMADD231PS  Z25, Z24, Z8
+	VMOVDQU64    64(R8), Z25
+	VFMADD231PS  Z25, Z24, Z9
+	VMOVDQU64    128(R8), Z25
+	VFMADD231PS  Z25, Z24, Z10
+	VMOVDQU64    192(R8), Z25
+	VFMADD231PS  Z25, Z24, Z11
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VFMADD231PS  Z25, Z24, Z12
+	VMOVDQU64    64(R8), Z25
+	VFMADD231PS  Z25, Z24, Z13
+	VMOVDQU64    128(R8), Z25
+	VFMADD231PS  Z25, Z24, Z14
+	VMOVDQU64    192(R8), Z25
+	VFMADD231PS  Z25, Z24, Z15
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VFMADD231PS  Z25, Z24, Z16
+	VMOVDQU64    64(R8), Z25
+	VFMADD231PS  Z25, Z24, Z17
+	VMOVDQU64    128(R8), Z25
+	VFMADD231PS  Z25, Z24, Z18
+	VMOVDQU64    192(R8), Z25
+	VFMADD231PS  Z25, Z24, Z19
+	ADDQ         48(AX), R8
+	VMOVDQU64    (R8), Z25
+	VFMADD231PS  Z25, Z24, Z20
+	VMOVDQU64    64(R8), Z25
+	VFMADD231PS  Z25, Z24, Z21
+	VMOVDQU64    128(R8), Z25
+	VFMADD231PS  Z25, Z24, Z22
+	VMOVDQU64    192(R8), Z25
+	VFMADD231PS  Z25, Z24, Z23
+	ADDQ         48(AX), R8
+
+skip9:
+	CMPQ         96(AX), $0x00
+	JE           skip10
+	MOVQ         96(AX), R8
+	VBROADCASTSS (R8), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VBROADCASTSS 4(R8), Z24
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VBROADCASTSS 8(R8), Z24
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VBROADCASTSS 12(R8), Z24
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VBROADCASTSS 16(R8), Z24
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VBROADCASTSS 20(R8), Z24
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+
+skip10:
+	CMPQ      104(AX), $0x00
+	JE        skip11
+	MOVQ      DX, R8
+	SUBQ      16(AX), R8
+	ADDQ      104(AX), R8
+	VMOVDQU64 (R8), Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z20, Z20
+	VMOVDQU64 64(R8), Z24
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z21, Z21
+	VMOVDQU64 128(R8), Z24
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z22, Z22
+	VMOVDQU64 192(R8), Z24
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z23, Z23
+
+skip11:
+	CMPQ      112(AX), $0x00
+	JE        skip12
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z0, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z0, Z24, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z1, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z1, Z24, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z2, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z2, Z24, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z3, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z3, Z24, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z4, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z4, Z24, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z5, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z5, Z24, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z6, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z6, Z24, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z7, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z7, Z24, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z8, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z8, Z24, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z9, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z9, Z24, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z10, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z10, Z24, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z11, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z11, Z24, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z12, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z12, Z24, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z13, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z13, Z24, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z14, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z14, Z24, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z15, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z15, Z24, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z16, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z16, Z24, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z17, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z17, Z24, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z18, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z18, Z24, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z19, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z19, Z24, Z19
+	VMOVDQU64 Z19, Z19
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z20, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z20, Z24, Z20
+	VMOVDQU64 Z20, Z20
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z21, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z21, Z24, Z21
+	VMOVDQU64 Z21, Z21
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z22, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z22, Z24, Z22
+	VMOVDQU64 Z22, Z22
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z23, K1
+	VPMOVM2D  K1, Z24
+	VPANDNQ   Z23, Z24, Z23
+	VMOVDQU64 Z23, Z23
+
+skip12:
+	MOVQ      DX, R8
+	VMOVDQU64 Z0, (R8)
+	VMOVDQU64 Z1, 64(R8)
+	VMOVDQU64 Z2, 128(R8)
+	VMOVDQU64 Z3, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z4, (R8)
+	VMOVDQU64 Z5, 64(R8)
+	VMOVDQU64 Z6, 128(R8)
+	VMOVDQU64 Z7, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z8, (R8)
+	VMOVDQU64 Z9, 64(R8)
+	VMOVDQU64 Z10, 128(R8)
+	VMOVDQU64 Z11, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z12, (R8)
+	VMOVDQU64 Z13, 64(R8)
+	VMOVDQU64 Z14, 128(R8)
+	VMOVDQU64 Z15, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z16, (R8)
+	VMOVDQU64 Z17, 64(R8)
+	VMOVDQU64 Z18, 128(R8)
+	VMOVDQU64 Z19, 192(R8)
+	ADDQ      48(AX), R8
+	VMOVDQU64 Z20, (R8)
+	VMOVDQU64 Z21, 64(R8)
+	VMOVDQU64 Z22, 128(R8)
+	VMOVDQU64 Z23, 192(R8)
+	ADDQ      48(AX), R8
+	ADDQ      40(AX), CX
+	ADDQ      $+256, DX
+	SUBQ      $0x40, DI
+	JGE       loop2
+
+done1:
+	ADDQ       $0x40, DI
+	JZ         done13
+	CMPQ       DI, $0x10
+	JG         wider14
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	ADDQ       48(AX), DI
+	PREFETCHT0 63(DI)
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done16
+
+loop17:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none18
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none18:
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS (DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS (DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	VBROADCASTSS (DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	VBROADCASTSS (R8), Z7
+	LONG $0x4846f262; WORD $0xde52 // VDPBF16PS    Z6, Z7, Z3
+	VBROADCASTSS (R8)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	VBROADCASTSS (R8)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xee52 // VDPBF16PS    Z6, Z7, Z5
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS 4(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS 4(DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	VBROADCASTSS 4(DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	VBROADCASTSS 4(R8), Z7
+	LONG $0x4846f262; WORD $0xde52 // VDPBF16PS    Z6, Z7, Z3
+	VBROADCASTSS 4(R8)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	VBROADCASTSS 4(R8)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xee52 // VDPBF16PS    Z6, Z7, Z5
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS 8(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS 8(DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	VBROADCASTSS 8(DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	VBROADCASTSS 8(R8), Z7
+	LONG $0x4846f262; WORD $0xde52 // VDPBF16PS    Z6, Z7, Z3
+	VBROADCASTSS 8(R8)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	VBROADCASTSS 8(R8)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xee52 // VDPBF16PS    Z6, Z7, Z5
+	ADDQ         SI, CX
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS 12(DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS 12(DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	VBROADCASTSS 12(DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	VBROADCASTSS 12(R8), Z7
+	LONG $0x4846f262; WORD $0xde52 // VDPBF16PS    Z6, Z7, Z3
+	VBROADCASTSS 12(R8)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	VBROADCASTSS 12(R8)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xee52 // VDPBF16PS    Z6, Z7, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop17
+
+done16:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done19
+
+loop20:
+	VMOVUPS.Z    (CX), K1, Z6
+	VBROADCASTSS (DI), Z7
+	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS    Z6, Z7, Z0
+	VBROADCASTSS (DI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	VBROADCASTSS (DI)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	VBROADCASTSS (R8), Z7
+	LONG $0x4846f262; WORD $0xde52 // VDPBF16PS    Z6, Z7, Z3
+	VBROADCASTSS (R8)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	VBROADCASTSS (R8)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xee52 // VDPBF16PS    Z6, Z7, Z5
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop20
+
+done19:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled21
+	VBROADCASTSS 80(AX), Z6
+	VMULPS       Z6, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z6, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z6, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z6, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	VMOVDQU64    Z5, Z5
+
+scaled21:
+	CMPQ         88(AX), $0x00
+	JE           skip22
+	VBROADCASTSS 88(AX), Z6
+	MOVQ         DX, CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z0
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z1
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z2
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z3
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z4
+	ADDQ         48(AX), CX
+	VMOVUPS.Z    (CX), K1, Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         48(AX), CX
+
+skip22:
+	CMPQ         96(AX), $0x00
+	JE           skip23
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z6
+	VADDPS       Z6, Z0, Z0
+	VBROADCASTSS 4(CX), Z6
+	VADDPS       Z6, Z1, Z1
+	VBROADCASTSS 8(CX), Z6
+	VADDPS       Z6, Z2, Z2
+	VBROADCASTSS 12(CX), Z6
+	VADDPS       Z6, Z3, Z3
+	VBROADCASTSS 16(CX), Z6
+	VADDPS       Z6, Z4, Z4
+	VBROADCASTSS 20(CX), Z6
+	VADDPS       Z6, Z5, Z5
+
+skip23:
+	CMPQ      104(AX), $0x00
+	JE        skip24
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVUPS.Z (CX), K1, Z6
+	VADDPS    Z6, Z0, Z0
+	VADDPS    Z6, Z1, Z1
+	VADDPS    Z6, Z2, Z2
+	VADDPS    Z6, Z3, Z3
+	VADDPS    Z6, Z4, Z4
+	VADDPS    Z6, Z5, Z5
+
+skip24:
+	CMPQ      112(AX), $0x00
+	JE        skip25
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z0, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z0, Z6, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z1, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z1, Z6, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z2, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z2, Z6, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z3, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z3, Z6, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z4, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z4, Z6, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x12, Z6, Z5, K2
+	VPMOVM2D  K2, Z6
+	VPANDNQ   Z5, Z6, Z5
+	VMOVDQU64 Z5, Z5
+
+skip25:
+	MOVQ    DX, CX
+	VMOVUPS Z0, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z1, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z2, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z3, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z4, K1, (CX)
+	ADDQ    48(AX), CX
+	VMOVUPS Z5, K1, (CX)
+	ADDQ    48(AX), CX
+	JMP     done13
+
+wider14:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider26
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	ADDQ       48(AX), DI
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done28
+
+loop29:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none30
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none30:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VBROADCASTSS (DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z3
+	VBROADCASTSS (DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xe452 // VDPBF16PS    Z12, Z13, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS    Z14, Z13, Z5
+	VBROADCASTSS (R8), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	VBROADCASTSS (R8)(BX*1), Z13
+	LONG $0x48165262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z9
+	VBROADCASTSS (R8)(BX*2), Z13
+	LONG $0x48165262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 4(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VBROADCASTSS 4(DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z3
+	VBROADCASTSS 4(DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xe452 // VDPBF16PS    Z12, Z13, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS    Z14, Z13, Z5
+	VBROADCASTSS 4(R8), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	VBROADCASTSS 4(R8)(BX*1), Z13
+	LONG $0x48165262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z9
+	VBROADCASTSS 4(R8)(BX*2), Z13
+	LONG $0x48165262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 8(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VBROADCASTSS 8(DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z3
+	VBROADCASTSS 8(DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xe452 // VDPBF16PS    Z12, Z13, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS    Z14, Z13, Z5
+	VBROADCASTSS 8(R8), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	VBROADCASTSS 8(R8)(BX*1), Z13
+	LONG $0x48165262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z9
+	VBROADCASTSS 8(R8)(BX*2), Z13
+	LONG $0x48165262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z11
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS 12(DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VBROADCASTSS 12(DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z3
+	VBROADCASTSS 12(DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xe452 // VDPBF16PS    Z12, Z13, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS    Z14, Z13, Z5
+	VBROADCASTSS 12(R8), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	VBROADCASTSS 12(R8)(BX*1), Z13
+	LONG $0x48165262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z9
+	VBROADCASTSS 12(R8)(BX*2), Z13
+	LONG $0x48165262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z11
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop29
+
+done28:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done31
+
+loop32:
+	VMOVDQU64    (CX), Z12
+	VBROADCASTSS (DI), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z0
+	VMOVUPS.Z    64(CX), K1, Z14
+	LONG $0x4816d262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z1
+	VBROADCASTSS (DI)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	LONG $0x4816d262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z3
+	VBROADCASTSS (DI)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xe452 // VDPBF16PS    Z12, Z13, Z4
+	LONG $0x4816d262; WORD $0xee52 // VDPBF16PS    Z14, Z13, Z5
+	VBROADCASTSS (R8), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	LONG $0x4816d262; WORD $0xfe52 // VDPBF16PS    Z14, Z13, Z7
+	VBROADCASTSS (R8)(BX*1), Z13
+	LONG $0x48165262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z8
+	LONG $0x48165262; WORD $0xce52 // VDPBF16PS    Z14, Z13, Z9
+	VBROADCASTSS (R8)(BX*2), Z13
+	LONG $0x48165262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z10
+	LONG $0x48165262; WORD $0xde52 // VDPBF16PS    Z14, Z13, Z11
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop32
+
+done31:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled33
+	VBROADCASTSS 80(AX), Z12
+	VMULPS       Z12, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z12, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z12, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z12, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z12, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z12, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z12, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z12, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z12, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	VMOVDQU64    Z11, Z11
+
+scaled33:
+	CMPQ         88(AX), $0x00
+	JE           skip34
+	VBROADCASTSS 88(AX), Z12
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z0
+	VMOVUPS.Z    64(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z1
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z2
+	VMOVUPS.Z    64(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z4
+	VMOVUPS.Z    64(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z6
+	VMOVUPS.Z    64(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z8
+	VMOVUPS.Z    64(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z9
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z13
+	VFMADD231PS  Z13, Z12, Z10
+	VMOVUPS.Z    64(CX), K1, Z13
+	VFMADD231PS  Z13, Z12, Z11
+	ADDQ         48(AX), CX
+
+skip34:
+	CMPQ         96(AX), $0x00
+	JE           skip35
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z12
+	VADDPS       Z12, Z0, Z0
+	VADDPS       Z12, Z1, Z1
+	VBROADCASTSS 4(CX), Z12
+	VADDPS       Z12, Z2, Z2
+	VADDPS       Z12, Z3, Z3
+	VBROADCASTSS 8(CX), Z12
+	VADDPS       Z12, Z4, Z4
+	VADDPS       Z12, Z5, Z5
+	VBROADCASTSS 12(CX), Z12
+	VADDPS       Z12, Z6, Z6
+	VADDPS       Z12, Z7, Z7
+	VBROADCASTSS 16(CX), Z12
+	VADDPS       Z12, Z8, Z8
+	VADDPS       Z12, Z9, Z9
+	VBROADCASTSS 20(CX), Z12
+	VADDPS       Z12, Z10, Z10
+	VADDPS       Z12, Z11, Z11
+
+skip35:
+	CMPQ      104(AX), $0x00
+	JE        skip36
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z12
+	VADDPS    Z12, Z0, Z0
+	VADDPS    Z12, Z2, Z2
+	VADDPS    Z12, Z4, Z4
+	VADDPS    Z12, Z6, Z6
+	VADDPS    Z12, Z8, Z8
+	VADDPS    Z12, Z10, Z10
+	VMOVUPS.Z 64(CX), K1, Z12
+	VADDPS    Z12, Z1, Z1
+	VADDPS    Z12, Z3, Z3
+	VADDPS    Z12, Z5, Z5
+	VADDPS    Z12, Z7, Z7
+	VADDPS    Z12, Z9, Z9
+	VADDPS    Z12, Z11, Z11
+
+skip36:
+	CMPQ      112(AX), $0x00
+	JE        skip37
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z0, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z0, Z12, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z1, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z1, Z12, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z2, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z2, Z12, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z3, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z3, Z12, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z4, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z4, Z12, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z5, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z5, Z12, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z6, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z6, Z12, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z7, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z7, Z12, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z8, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z8, Z12, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z9, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z9, Z12, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z10, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z10, Z12, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z12, Z12, Z12
+	VCMPPS    $0x12, Z12, Z11, K2
+	VPMOVM2D  K2, Z12
+	VPANDNQ   Z11, Z12, Z11
+	VMOVDQU64 Z11, Z11
+
+skip37:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVUPS   Z1, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z2, (CX)
+	VMOVUPS   Z3, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVUPS   Z5, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVUPS   Z7, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVUPS   Z9, K1, 64(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z10, (CX)
+	VMOVUPS   Z11, K1, 64(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider26:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider38
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	ADDQ       48(AX), DI
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done40
+
+loop41:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none42
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none42:
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS (DI), Z19
+	LONG $0x4066b262; WORD $0xc252 // VDPBF16PS    Z18, Z19, Z0
+	VMOVDQU64    64(CX), Z20
+	LONG $0x4066b262; WORD $0xcc52 // VDPBF16PS    Z20, Z19, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	LONG $0x4066b262; WORD $0xd552 // VDPBF16PS    Z21, Z19, Z2
+	VBROADCASTSS (DI)(BX*1), Z19
+	LONG $0x4066b262; WORD $0xda52 // VDPBF16PS    Z18, Z19, Z3
+	LONG $0x4066b262; WORD $0xe452 // VDPBF16PS    Z20, Z19, Z4
+	LONG $0x4066b262; WORD $0xed52 // VDPBF16PS    Z21, Z19, Z5
+	VBROADCASTSS (DI)(BX*2), Z19
+	LONG $0x4066b262; WORD $0xf252 // VDPBF16PS    Z18, Z19, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS    Z20, Z19, Z7
+	LONG $0x40663262; WORD $0xc552 // VDPBF16PS    Z21, Z19, Z8
+	VBROADCASTSS (R8), Z19
+	LONG $0x40663262; WORD $0xca52 // VDPBF16PS    Z18, Z19, Z9
+	LONG $0x40663262; WORD $0xd452 // VDPBF16PS    Z20, Z19, Z10
+	LONG $0x40663262; WORD $0xdd52 // VDPBF16PS    Z21, Z19, Z11
+	VBROADCASTSS (R8)(BX*1), Z19
+	LONG $0x40663262; WORD $0xe252 // VDPBF16PS    Z18, Z19, Z12
+	LONG $0x40663262; WORD $0xec52 // VDPBF16PS    Z20, Z19, Z13
+	LONG $0x40663262; WORD $0xf552 // VDPBF16PS    Z21, Z19, Z14
+	VBROADCASTSS (R8)(BX*2), Z19
+	LONG $0x40663262; WORD $0xfa52 // VDPBF16PS    Z18, Z19, Z15
+	LONG $0x4066a262; WORD $0xc452 // VDPBF16PS    Z20, Z19, Z16
+	LONG $0x4066a262; WORD $0xcd52 // VDPBF16PS    Z21, Z19, Z17
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS 4(DI), Z19
+	LONG $0x4066b262; WORD $0xc252 // VDPBF16PS    Z18, Z19, Z0
+	VMOVDQU64    64(CX), Z20
+	LONG $0x4066b262; WORD $0xcc52 // VDPBF16PS    Z20, Z19, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	LONG $0x4066b262; WORD $0xd552 // VDPBF16PS    Z21, Z19, Z2
+	VBROADCASTSS 4(DI)(BX*1), Z19
+	LONG $0x4066b262; WORD $0xda52 // VDPBF16PS    Z18, Z19, Z3
+	LONG $0x4066b262; WORD $0xe452 // VDPBF16PS    Z20, Z19, Z4
+	LONG $0x4066b262; WORD $0xed52 // VDPBF16PS    Z21, Z19, Z5
+	VBROADCASTSS 4(DI)(BX*2), Z19
+	LONG $0x4066b262; WORD $0xf252 // VDPBF16PS    Z18, Z19, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS    Z20, Z19, Z7
+	LONG $0x40663262; WORD $0xc552 // VDPBF16PS    Z21, Z19, Z8
+	VBROADCASTSS 4(R8), Z19
+	LONG $0x40663262; WORD $0xca52 // VDPBF16PS    Z18, Z19, Z9
+	LONG $0x40663262; WORD $0xd452 // VDPBF16PS    Z20, Z19, Z10
+	LONG $0x40663262; WORD $0xdd52 // VDPBF16PS    Z21, Z19, Z11
+	VBROADCASTSS 4(R8)(BX*1), Z19
+	LONG $0x40663262; WORD $0xe252 // VDPBF16PS    Z18, Z19, Z12
+	LONG $0x40663262; WORD $0xec52 // VDPBF16PS    Z20, Z19, Z13
+	LONG $0x40663262; WORD $0xf552 // VDPBF16PS    Z21, Z19, Z14
+	VBROADCASTSS 4(R8)(BX*2), Z19
+	LONG $0x40663262; WORD $0xfa52 // VDPBF16PS    Z18, Z19, Z15
+	LONG $0x4066a262; WORD $0xc452 // VDPBF16PS    Z20, Z19, Z16
+	LONG $0x4066a262; WORD $0xcd52 // VDPBF16PS    Z21, Z19, Z17
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS 8(DI), Z19
+	LONG $0x4066b262; WORD $0xc252 // VDPBF16PS    Z18, Z19, Z0
+	VMOVDQU64    64(CX), Z20
+	LONG $0x4066b262; WORD $0xcc52 // VDPBF16PS    Z20, Z19, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	LONG $0x4066b262; WORD $0xd552 // VDPBF16PS    Z21, Z19, Z2
+	VBROADCASTSS 8(DI)(BX*1), Z19
+	LONG $0x4066b262; WORD $0xda52 // VDPBF16PS    Z18, Z19, Z3
+	LONG $0x4066b262; WORD $0xe452 // VDPBF16PS    Z20, Z19, Z4
+	LONG $0x4066b262; WORD $0xed52 // VDPBF16PS    Z21, Z19, Z5
+	VBROADCASTSS 8(DI)(BX*2), Z19
+	LONG $0x4066b262; WORD $0xf252 // VDPBF16PS    Z18, Z19, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS    Z20, Z19, Z7
+	LONG $0x40663262; WORD $0xc552 // VDPBF16PS    Z21, Z19, Z8
+	VBROADCASTSS 8(R8), Z19
+	LONG $0x40663262; WORD $0xca52 // VDPBF16PS    Z18, Z19, Z9
+	LONG $0x40663262; WORD $0xd452 // VDPBF16PS    Z20, Z19, Z10
+	LONG $0x40663262; WORD $0xdd52 // VDPBF16PS    Z21, Z19, Z11
+	VBROADCASTSS 8(R8)(BX*1), Z19
+	LONG $0x40663262; WORD $0xe252 // VDPBF16PS    Z18, Z19, Z12
+	LONG $0x40663262; WORD $0xec52 // VDPBF16PS    Z20, Z19, Z13
+	LONG $0x40663262; WORD $0xf552 // VDPBF16PS    Z21, Z19, Z14
+	VBROADCASTSS 8(R8)(BX*2), Z19
+	LONG $0x40663262; WORD $0xfa52 // VDPBF16PS    Z18, Z19, Z15
+	LONG $0x4066a262; WORD $0xc452 // VDPBF16PS    Z20, Z19, Z16
+	LONG $0x4066a262; WORD $0xcd52 // VDPBF16PS    Z21, Z19, Z17
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS 12(DI), Z19
+	LONG $0x4066b262; WORD $0xc252 // VDPBF16PS    Z18, Z19, Z0
+	VMOVDQU64    64(CX), Z20
+	LONG $0x4066b262; WORD $0xcc52 // VDPBF16PS    Z20, Z19, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	LONG $0x4066b262; WORD $0xd552 // VDPBF16PS    Z21, Z19, Z2
+	VBROADCASTSS 12(DI)(BX*1), Z19
+	LONG $0x4066b262; WORD $0xda52 // VDPBF16PS    Z18, Z19, Z3
+	LONG $0x4066b262; WORD $0xe452 // VDPBF16PS    Z20, Z19, Z4
+	LONG $0x4066b262; WORD $0xed52 // VDPBF16PS    Z21, Z19, Z5
+	VBROADCASTSS 12(DI)(BX*2), Z19
+	LONG $0x4066b262; WORD $0xf252 // VDPBF16PS    Z18, Z19, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS    Z20, Z19, Z7
+	LONG $0x40663262; WORD $0xc552 // VDPBF16PS    Z21, Z19, Z8
+	VBROADCASTSS 12(R8), Z19
+	LONG $0x40663262; WORD $0xca52 // VDPBF16PS    Z18, Z19, Z9
+	LONG $0x40663262; WORD $0xd452 // VDPBF16PS    Z20, Z19, Z10
+	LONG $0x40663262; WORD $0xdd52 // VDPBF16PS    Z21, Z19, Z11
+	VBROADCASTSS 12(R8)(BX*1), Z19
+	LONG $0x40663262; WORD $0xe252 // VDPBF16PS    Z18, Z19, Z12
+	LONG $0x40663262; WORD $0xec52 // VDPBF16PS    Z20, Z19, Z13
+	LONG $0x40663262; WORD $0xf552 // VDPBF16PS    Z21, Z19, Z14
+	VBROADCASTSS 12(R8)(BX*2), Z19
+	LONG $0x40663262; WORD $0xfa52 // VDPBF16PS    Z18, Z19, Z15
+	LONG $0x4066a262; WORD $0xc452 // VDPBF16PS    Z20, Z19, Z16
+	LONG $0x4066a262; WORD $0xcd52 // VDPBF16PS    Z21, Z19, Z17
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop41
+
+done40:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done43
+
+loop44:
+	VMOVDQU64    (CX), Z18
+	VBROADCASTSS (DI), Z19
+	LONG $0x4066b262; WORD $0xc252 // VDPBF16PS    Z18, Z19, Z0
+	VMOVDQU64    64(CX), Z20
+	LONG $0x4066b262; WORD $0xcc52 // VDPBF16PS    Z20, Z19, Z1
+	VMOVUPS.Z    128(CX), K1, Z21
+	LONG $0x4066b262; WORD $0xd552 // VDPBF16PS    Z21, Z19, Z2
+	VBROADCASTSS (DI)(BX*1), Z19
+	LONG $0x4066b262; WORD $0xda52 // VDPBF16PS    Z18, Z19, Z3
+	LONG $0x4066b262; WORD $0xe452 // VDPBF16PS    Z20, Z19, Z4
+	LONG $0x4066b262; WORD $0xed52 // VDPBF16PS    Z21, Z19, Z5
+	VBROADCASTSS (DI)(BX*2), Z19
+	LONG $0x4066b262; WORD $0xf252 // VDPBF16PS    Z18, Z19, Z6
+	LONG $0x4066b262; WORD $0xfc52 // VDPBF16PS    Z20, Z19, Z7
+	LONG $0x40663262; WORD $0xc552 // VDPBF16PS    Z21, Z19, Z8
+	VBROADCASTSS (R8), Z19
+	LONG $0x40663262; WORD $0xca52 // VDPBF16PS    Z18, Z19, Z9
+	LONG $0x40663262; WORD $0xd452 // VDPBF16PS    Z20, Z19, Z10
+	LONG $0x40663262; WORD $0xdd52 // VDPBF16PS    Z21, Z19, Z11
+	VBROADCASTSS (R8)(BX*1), Z19
+	LONG $0x40663262; WORD $0xe252 // VDPBF16PS    Z18, Z19, Z12
+	LONG $0x40663262; WORD $0xec52 // VDPBF16PS    Z20, Z19, Z13
+	LONG $0x40663262; WORD $0xf552 // VDPBF16PS    Z21, Z19, Z14
+	VBROADCASTSS (R8)(BX*2), Z19
+	LONG $0x40663262; WORD $0xfa52 // VDPBF16PS    Z18, Z19, Z15
+	LONG $0x4066a262; WORD $0xc452 // VDPBF16PS    Z20, Z19, Z16
+	LONG $0x4066a262; WORD $0xcd52 // VDPBF16PS    Z21, Z19, Z17
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop44
+
+done43:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled45
+	VBROADCASTSS 80(AX), Z18
+	VMULPS       Z18, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z18, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z18, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z18, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z18, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z18, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z18, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z18, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z18, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z18, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z18, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z18, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VMULPS       Z18, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VMULPS       Z18, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VMULPS       Z18, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VMULPS       Z18, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VMULPS       Z18, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VMULPS       Z18, Z17, Z17
+	VMOVDQU64    Z17, Z17
+
+scaled45:
+	CMPQ         88(AX), $0x00
+	JE           skip46
+	VBROADCASTSS 88(AX), Z18
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z19
+	VFMADD231PS  Z19, Z18, Z0
+	VMOVDQU64    64(CX), Z19
+	VFMADD231PS  Z19, Z18, Z1
+	VMOVUPS.Z    128(CX), K1, Z19
+	VFMADD231PS  Z19, Z18, Z2
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VFMADD231PS  Z19, Z18, Z3
+	VMOVDQU64    64(CX), Z19
+	VFMADD231PS  Z19, Z18, Z4
+	VMOVUPS.Z    128(CX), K1, Z19
+	VFMADD231PS  Z19, Z18, Z5
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VFMADD231PS  Z19, Z18, Z6
+	VMOVDQU64    64(CX), Z19
+	VFMADD231PS  Z19, Z18, Z7
+	VMOVUPS.Z    128(CX), K1, Z19
+	VFMADD231PS  Z19, Z18, Z8
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VFMADD231PS  Z19, Z18, Z9
+	VMOVDQU64    64(CX), Z19
+	VFMADD231PS  Z19, Z18, Z10
+	VMOVUPS.Z    128(CX), K1, Z19
+	VFMADD231PS  Z19, Z18, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VFMADD231PS  Z19, Z18, Z12
+	VMOVDQU64    64(CX), Z19
+	VFMADD231PS  Z19, Z18, Z13
+	VMOVUPS.Z    128(CX), K1, Z19
+	VFMADD231PS  Z19, Z18, Z14
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z19
+	VFMADD231PS  Z19, Z18, Z15
+	VMOVDQU64    64(CX), Z19
+	VFMADD231PS  Z19, Z18, Z16
+	VMOVUPS.Z    128(CX), K1, Z19
+	VFMADD231PS  Z19, Z18, Z17
+	ADDQ         48(AX), CX
+
+skip46:
+	CMPQ         96(AX), $0x00
+	JE           skip47
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z18
+	VADDPS       Z18, Z0, Z0
+	VADDPS       Z18, Z1, Z1
+	VADDPS       Z18, Z2, Z2
+	VBROADCASTSS 4(CX), Z18
+	VADDPS       Z18, Z3, Z3
+	VADDPS       Z18, Z4, Z4
+	VADDPS       Z18, Z5, Z5
+	VBROADCASTSS 8(CX), Z18
+	VADDPS       Z18, Z6, Z6
+	VADDPS       Z18, Z7, Z7
+	VADDPS       Z18, Z8, Z8
+	VBROADCASTSS 12(CX), Z18
+	VADDPS       Z18, Z9, Z9
+	VADDPS       Z18, Z10, Z10
+	VADDPS       Z18, Z11, Z11
+	VBROADCASTSS 16(CX), Z18
+	VADDPS       Z18, Z12, Z12
+	VADDPS       Z18, Z13, Z13
+	VADDPS       Z18, Z14, Z14
+	VBROADCASTSS 20(CX), Z18
+	VADDPS       Z18, Z15, Z15
+	VADDPS       Z18, Z16, Z16
+	VADDPS       Z18, Z17, Z17
+
+skip47:
+	CMPQ      104(AX), $0x00
+	JE        skip48
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z18
+	VADDPS    Z18, Z0, Z0
+	VADDPS    Z18, Z3, Z3
+	VADDPS    Z18, Z6, Z6
+	VADDPS    Z18, Z9, Z9
+	VADDPS    Z18, Z12, Z12
+	VADDPS    Z18, Z15, Z15
+	VMOVDQU64 64(CX), Z18
+	VADDPS    Z18, Z1, Z1
+	VADDPS    Z18, Z4, Z4
+	VADDPS    Z18, Z7, Z7
+	VADDPS    Z18, Z10, Z10
+	VADDPS    Z18, Z13, Z13
+	VADDPS    Z18, Z16, Z16
+	VMOVUPS.Z 128(CX), K1, Z18
+	VADDPS    Z18, Z2, Z2
+	VADDPS    Z18, Z5, Z5
+	VADDPS    Z18, Z8, Z8
+	VADDPS    Z18, Z11, Z11
+	VADDPS    Z18, Z14, Z14
+	VADDPS    Z18, Z17, Z17
+
+skip48:
+	CMPQ      112(AX), $0x00
+	JE        skip49
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z0, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z0, Z18, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z1, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z1, Z18, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z2, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z2, Z18, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z3, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z3, Z18, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z4, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z4, Z18, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z5, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z5, Z18, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z6, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z6, Z18, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z7, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z7, Z18, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z8, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z8, Z18, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z9, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z9, Z18, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z10, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z10, Z18, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z11, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z11, Z18, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z12, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z12, Z18, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z13, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z13, Z18, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z14, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z14, Z18, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z15, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z15, Z18, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z16, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z16, Z18, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z18, Z18, Z18
+	VCMPPS    $0x12, Z18, Z17, K2
+	VPMOVM2D  K2, Z18
+	VPANDNQ   Z17, Z18, Z17
+	VMOVDQU64 Z17, Z17
+
+skip49:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVUPS   Z2, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z3, (CX)
+	VMOVDQU64 Z4, 64(CX)
+	VMOVUPS   Z5, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z6, (CX)
+	VMOVDQU64 Z7, 64(CX)
+	VMOVUPS   Z8, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z9, (CX)
+	VMOVDQU64 Z10, 64(CX)
+	VMOVUPS   Z11, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVUPS   Z14, K1, 128(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z15, (CX)
+	VMOVDQU64 Z16, 64(CX)
+	VMOVUPS   Z17, K1, 128(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider38:
+	SUBQ       $0x10, DI
+	CMPQ       DI, $0x10
+	JG         wider50
+	LEAQ       constant13<>+64(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU64  (DI), Z0
+	VPMOVD2M   Z0, K1
+	MOVQ       DX, DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	ADDQ       48(AX), DI
+	PREFETCHT0 255(DI)
+	PREFETCHT0 191(DI)
+	PREFETCHT0 127(DI)
+	PREFETCHT0 63(DI)
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	ADDQ       48(AX), DI
+	MOVQ       (AX), DI
+	LEAQ       (DI)(BX*2), R8
+	ADDQ       BX, R8
+	MOVQ       72(AX), R9
+	SUBQ       $0x04, R9
+	JL         done52
+
+loop53:
+	MOVQ       136(AX), R10
+	DECQ       R10
+	JS         none54
+	MOVQ       R10, 136(AX)
+	SHLQ       $0x03, R10
+	ADDQ       128(AX), R10
+	MOVQ       (R10), R10
+	ADDQ       120(AX), R10
+	PREFETCHT1 (R10)
+	PREFETCHT1 64(R10)
+
+none54:
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS (DI), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(CX), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(CX), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS (DI)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS (DI)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS (R8), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS (R8)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS (R8)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS 4(DI), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(CX), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(CX), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS 4(DI)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS 4(DI)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS 4(R8), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS 4(R8)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS 4(R8)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS 8(DI), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(CX), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(CX), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS 8(DI)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS 8(DI)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS 8(R8), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS 8(R8)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS 8(R8)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS 12(DI), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(CX), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(CX), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS 12(DI)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS 12(DI)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS 12(R8), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS 12(R8)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS 12(R8)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x10, DI
+	ADDQ         $0x10, R8
+	SUBQ         $0x04, R9
+	JGE          loop53
+
+done52:
+	ADDQ $0x04, R9
+	SUBQ $0x01, R9
+	JL   done55
+
+loop56:
+	VMOVDQU64    (CX), Z24
+	VBROADCASTSS (DI), Z25
+	LONG $0x40369262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z0
+	VMOVDQU64    64(CX), Z26
+	LONG $0x40369262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z1
+	VMOVDQU64    128(CX), Z27
+	LONG $0x40369262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z2
+	VMOVUPS.Z    192(CX), K1, Z28
+	LONG $0x40369262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z3
+	VBROADCASTSS (DI)(BX*1), Z25
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	LONG $0x40369262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z5
+	LONG $0x40369262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z6
+	LONG $0x40369262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z7
+	VBROADCASTSS (DI)(BX*2), Z25
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	LONG $0x40361262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z9
+	LONG $0x40361262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z10
+	LONG $0x40361262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z11
+	VBROADCASTSS (R8), Z25
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	LONG $0x40361262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z13
+	LONG $0x40361262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z14
+	LONG $0x40361262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z15
+	VBROADCASTSS (R8)(BX*1), Z25
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	LONG $0x40368262; WORD $0xca52 // VDPBF16PS    Z26, Z25, Z17
+	LONG $0x40368262; WORD $0xd352 // VDPBF16PS    Z27, Z25, Z18
+	LONG $0x40368262; WORD $0xdc52 // VDPBF16PS    Z28, Z25, Z19
+	VBROADCASTSS (R8)(BX*2), Z25
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	LONG $0x40368262; WORD $0xea52 // VDPBF16PS    Z26, Z25, Z21
+	LONG $0x40368262; WORD $0xf352 // VDPBF16PS    Z27, Z25, Z22
+	LONG $0x40368262; WORD $0xfc52 // VDPBF16PS    Z28, Z25, Z23
+	PREFETCHT0   (CX)(SI*8)
+	PREFETCHT0   64(CX)(SI*8)
+	PREFETCHT0   128(CX)(SI*8)
+	PREFETCHT0   192(CX)(SI*8)
+	ADDQ         SI, CX
+	ADDQ         $0x04, DI
+	ADDQ         $0x04, R8
+	SUBQ         $0x01, R9
+	JGE          loop56
+
+done55:
+	ADDQ         $0x01, R9
+	MOVQ         $0x000000003f800000, CX
+	CMPQ         80(AX), CX
+	JE           scaled57
+	VBROADCASTSS 80(AX), Z24
+	VMULPS       Z24, Z0, Z0
+	VMOVDQU64    Z0, Z0
+	VMULPS       Z24, Z1, Z1
+	VMOVDQU64    Z1, Z1
+	VMULPS       Z24, Z2, Z2
+	VMOVDQU64    Z2, Z2
+	VMULPS       Z24, Z3, Z3
+	VMOVDQU64    Z3, Z3
+	VMULPS       Z24, Z4, Z4
+	VMOVDQU64    Z4, Z4
+	VMULPS       Z24, Z5, Z5
+	VMOVDQU64    Z5, Z5
+	VMULPS       Z24, Z6, Z6
+	VMOVDQU64    Z6, Z6
+	VMULPS       Z24, Z7, Z7
+	VMOVDQU64    Z7, Z7
+	VMULPS       Z24, Z8, Z8
+	VMOVDQU64    Z8, Z8
+	VMULPS       Z24, Z9, Z9
+	VMOVDQU64    Z9, Z9
+	VMULPS       Z24, Z10, Z10
+	VMOVDQU64    Z10, Z10
+	VMULPS       Z24, Z11, Z11
+	VMOVDQU64    Z11, Z11
+	VMULPS       Z24, Z12, Z12
+	VMOVDQU64    Z12, Z12
+	VMULPS       Z24, Z13, Z13
+	VMOVDQU64    Z13, Z13
+	VMULPS       Z24, Z14, Z14
+	VMOVDQU64    Z14, Z14
+	VMULPS       Z24, Z15, Z15
+	VMOVDQU64    Z15, Z15
+	VMULPS       Z24, Z16, Z16
+	VMOVDQU64    Z16, Z16
+	VMULPS       Z24, Z17, Z17
+	VMOVDQU64    Z17, Z17
+	VMULPS       Z24, Z18, Z18
+	VMOVDQU64    Z18, Z18
+	VMULPS       Z24, Z19, Z19
+	VMOVDQU64    Z19, Z19
+	VMULPS       Z24, Z20, Z20
+	VMOVDQU64    Z20, Z20
+	VMULPS       Z24, Z21, Z21
+	VMOVDQU64    Z21, Z21
+	VMULPS       Z24, Z22, Z22
+	VMOVDQU64    Z22, Z22
+	VMULPS       Z24, Z23, Z23
+	VMOVDQU64    Z23, Z23
+
+scaled57:
+	CMPQ         88(AX), $0x00
+	JE           skip58
+	VBROADCASTSS 88(AX), Z24
+	MOVQ         DX, CX
+	VMOVDQU64    (CX), Z25
+	VFMADD231PS  Z25, Z24, Z0
+	VMOVDQU64    64(CX), Z25
+	VFMADD231PS  Z25, Z24, Z1
+	VMOVDQU64    128(CX), Z25
+	VFMADD231PS  Z25, Z24, Z2
+	VMOVUPS.Z    192(CX), K1, Z25
+	VFMADD231PS  Z25, Z24, Z3
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VFMADD231PS  Z25, Z24, Z4
+	VMOVDQU64    64(CX), Z25
+	VFMADD231PS  Z25, Z24, Z5
+	VMOVDQU64    128(CX), Z25
+	VFMADD231PS  Z25, Z24, Z6
+	VMOVUPS.Z    192(CX), K1, Z25
+	VFMADD231PS  Z25, Z24, Z7
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VFMADD231PS  Z25, Z24, Z8
+	VMOVDQU64    64(CX), Z25
+	VFMADD231PS  Z25, Z24, Z9
+	VMOVDQU64    128(CX), Z25
+	VFMADD231PS  Z25, Z24, Z10
+	VMOVUPS.Z    192(CX), K1, Z25
+	VFMADD231PS  Z25, Z24, Z11
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VFMADD231PS  Z25, Z24, Z12
+	VMOVDQU64    64(CX), Z25
+	VFMADD231PS  Z25, Z24, Z13
+	VMOVDQU64    128(CX), Z25
+	VFMADD231PS  Z25, Z24, Z14
+	VMOVUPS.Z    192(CX), K1, Z25
+	VFMADD231PS  Z25, Z24, Z15
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VFMADD231PS  Z25, Z24, Z16
+	VMOVDQU64    64(CX), Z25
+	VFMADD231PS  Z25, Z24, Z17
+	VMOVDQU64    128(CX), Z25
+	VFMADD231PS  Z25, Z24, Z18
+	VMOVUPS.Z    192(CX), K1, Z25
+	VFMADD231PS  Z25, Z24, Z19
+	ADDQ         48(AX), CX
+	VMOVDQU64    (CX), Z25
+	VFMADD231PS  Z25, Z24, Z20
+	VMOVDQU64    64(CX), Z25
+	VFMADD231PS  Z25, Z24, Z21
+	VMOVDQU64    128(CX), Z25
+	VFMADD231PS  Z25, Z24, Z22
+	VMOVUPS.Z    192(CX), K1, Z25
+	VFMADD231PS  Z25, Z24, Z23
+	ADDQ         48(AX), CX
+
+skip58:
+	CMPQ         96(AX), $0x00
+	JE           skip59
+	MOVQ         96(AX), CX
+	VBROADCASTSS (CX), Z24
+	VADDPS       Z24, Z0, Z0
+	VADDPS       Z24, Z1, Z1
+	VADDPS       Z24, Z2, Z2
+	VADDPS       Z24, Z3, Z3
+	VBROADCASTSS 4(CX), Z24
+	VADDPS       Z24, Z4, Z4
+	VADDPS       Z24, Z5, Z5
+	VADDPS       Z24, Z6, Z6
+	VADDPS       Z24, Z7, Z7
+	VBROADCASTSS 8(CX), Z24
+	VADDPS       Z24, Z8, Z8
+	VADDPS       Z24, Z9, Z9
+	VADDPS       Z24, Z10, Z10
+	VADDPS       Z24, Z11, Z11
+	VBROADCASTSS 12(CX), Z24
+	VADDPS       Z24, Z12, Z12
+	VADDPS       Z24, Z13, Z13
+	VADDPS       Z24, Z14, Z14
+	VADDPS       Z24, Z15, Z15
+	VBROADCASTSS 16(CX), Z24
+	VADDPS       Z24, Z16, Z16
+	VADDPS       Z24, Z17, Z17
+	VADDPS       Z24, Z18, Z18
+	VADDPS       Z24, Z19, Z19
+	VBROADCASTSS 20(CX), Z24
+	VADDPS       Z24, Z20, Z20
+	VADDPS       Z24, Z21, Z21
+	VADDPS       Z24, Z22, Z22
+	VADDPS       Z24, Z23, Z23
+
+skip59:
+	CMPQ      104(AX), $0x00
+	JE        skip60
+	MOVQ      DX, CX
+	SUBQ      16(AX), CX
+	ADDQ      104(AX), CX
+	VMOVDQU64 (CX), Z24
+	VADDPS    Z24, Z0, Z0
+	VADDPS    Z24, Z4, Z4
+	VADDPS    Z24, Z8, Z8
+	VADDPS    Z24, Z12, Z12
+	VADDPS    Z24, Z16, Z16
+	VADDPS    Z24, Z20, Z20
+	VMOVDQU64 64(CX), Z24
+	VADDPS    Z24, Z1, Z1
+	VADDPS    Z24, Z5, Z5
+	VADDPS    Z24, Z9, Z9
+	VADDPS    Z24, Z13, Z13
+	VADDPS    Z24, Z17, Z17
+	VADDPS    Z24, Z21, Z21
+	VMOVDQU64 128(CX), Z24
+	VADDPS    Z24, Z2, Z2
+	VADDPS    Z24, Z6, Z6
+	VADDPS    Z24, Z10, Z10
+	VADDPS    Z24, Z14, Z14
+	VADDPS    Z24, Z18, Z18
+	VADDPS    Z24, Z22, Z22
+	VMOVUPS.Z 192(CX), K1, Z24
+	VADDPS    Z24, Z3, Z3
+	VADDPS    Z24, Z7, Z7
+	VADDPS    Z24, Z11, Z11
+	VADDPS    Z24, Z15, Z15
+	VADDPS    Z24, Z19, Z19
+	VADDPS    Z24, Z23, Z23
+
+skip60:
+	CMPQ      112(AX), $0x00
+	JE        skip61
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z0, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z0, Z24, Z0
+	VMOVDQU64 Z0, Z0
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z1, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z1, Z24, Z1
+	VMOVDQU64 Z1, Z1
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z2, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z2, Z24, Z2
+	VMOVDQU64 Z2, Z2
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z3, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z3, Z24, Z3
+	VMOVDQU64 Z3, Z3
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z4, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z4, Z24, Z4
+	VMOVDQU64 Z4, Z4
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z5, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z5, Z24, Z5
+	VMOVDQU64 Z5, Z5
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z6, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z6, Z24, Z6
+	VMOVDQU64 Z6, Z6
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z7, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z7, Z24, Z7
+	VMOVDQU64 Z7, Z7
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z8, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z8, Z24, Z8
+	VMOVDQU64 Z8, Z8
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z9, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z9, Z24, Z9
+	VMOVDQU64 Z9, Z9
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z10, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z10, Z24, Z10
+	VMOVDQU64 Z10, Z10
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z11, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z11, Z24, Z11
+	VMOVDQU64 Z11, Z11
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z12, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z12, Z24, Z12
+	VMOVDQU64 Z12, Z12
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z13, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z13, Z24, Z13
+	VMOVDQU64 Z13, Z13
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z14, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z14, Z24, Z14
+	VMOVDQU64 Z14, Z14
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z15, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z15, Z24, Z15
+	VMOVDQU64 Z15, Z15
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z16, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z16, Z24, Z16
+	VMOVDQU64 Z16, Z16
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z17, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z17, Z24, Z17
+	VMOVDQU64 Z17, Z17
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z18, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z18, Z24, Z18
+	VMOVDQU64 Z18, Z18
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z19, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z19, Z24, Z19
+	VMOVDQU64 Z19, Z19
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z20, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z20, Z24, Z20
+	VMOVDQU64 Z20, Z20
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z21, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z21, Z24, Z21
+	VMOVDQU64 Z21, Z21
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z22, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z22, Z24, Z22
+	VMOVDQU64 Z22, Z22
+	VXORPS    Z24, Z24, Z24
+	VCMPPS    $0x12, Z24, Z23, K2
+	VPMOVM2D  K2, Z24
+	VPANDNQ   Z23, Z24, Z23
+	VMOVDQU64 Z23, Z23
+
+skip61:
+	MOVQ      DX, CX
+	VMOVDQU64 Z0, (CX)
+	VMOVDQU64 Z1, 64(CX)
+	VMOVDQU64 Z2, 128(CX)
+	VMOVUPS   Z3, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z4, (CX)
+	VMOVDQU64 Z5, 64(CX)
+	VMOVDQU64 Z6, 128(CX)
+	VMOVUPS   Z7, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z8, (CX)
+	VMOVDQU64 Z9, 64(CX)
+	VMOVDQU64 Z10, 128(CX)
+	VMOVUPS   Z11, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z12, (CX)
+	VMOVDQU64 Z13, 64(CX)
+	VMOVDQU64 Z14, 128(CX)
+	VMOVUPS   Z15, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z16, (CX)
+	VMOVDQU64 Z17, 64(CX)
+	VMOVDQU64 Z18, 128(CX)
+	VMOVUPS   Z19, K1, 192(CX)
+	ADDQ      48(AX), CX
+	VMOVDQU64 Z20, (CX)
+	VMOVDQU64 Z21, 64(CX)
+	VMOVDQU64 Z22, 128(CX)
+	VMOVUPS   Z23, K1, 192(CX)
+	ADDQ      48(AX), CX
+	JMP       done13
+
+wider50:
+	SUBQ $0x10, DI
+
+done13:
+	VZEROUPPER
+	RET
+
 // func winogradInputFloat32AVX512(dst uintptr, src uintptr, offsets *int, pitch int, n int)
 // Requires: AVX
 TEXT ·winogradInputFloat32AVX512(SB), NOSPLIT, $0-40

@@ -36,6 +36,9 @@ type Table struct {
 	Folds   [device.NumFolds][device.NumDTypes]Fold
 	Gemm    [device.NumDTypes]Gemm
 	Windows [device.NumDTypes]Windows
+	// Pairs, for BFloat16 and Int16, is the Accumulator's Gemm with two terms in each element of a
+	// and b. It has only Strips, which may be missing. BFloat16's take subnormal numbers for 0.
+	Pairs [device.NumDTypes]Gemm
 	// HalfDots, where not nil, is Float32's Dots on rows of halves, for a multiple of the vector length.
 	HalfDots [device.NumDTypes]func(dst, rows, vector unsafe.Pointer, pitch, k int)
 	// Scans, where not nil, add each row of src to sums, and store base + sums as that row of dst.

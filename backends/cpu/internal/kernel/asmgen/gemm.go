@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -22,24 +23,33 @@ func tileVectors() int { return byISA(2, 4) }
 
 func gemmKernels() {
 	for _, t := range []lanes{i32, i64, f32, f64} {
-		tileRows := 6
-		if t == i64 {
-			tileRows = 4 // its products take spare registers, and long enough to hide the loads
-		}
-		register("t.Gemm[device.%s].Rows, t.Gemm[device.%[1]s].Cols = %d, %d", t.name, tileRows, tileVectors()*t.count())
-		if t.isFloat() {
-			register("t.Gemm[device.%s].Finishes = true", t.name)
-		}
-		for rows := 1; rows <= tileRows; rows++ {
-			stripKernel(t, rows, false)
-			stripKernel(t, rows, true)
-		}
+		stripKernels(strip{lanes: t, multiplyAdd: t.accumulate}, "Gemm", t.name, false, true)
 		dotsKernel(t, t, "Gemm[device."+t.name+"].Dots")
 	}
 	for _, half := range halves {
 		dotsKernel(f32, half, "HalfDots[device."+half.name+"]")
 	}
 	register("t.Gemm[device.Uint32], t.Gemm[device.Uint64] = t.Gemm[device.Int32], t.Gemm[device.Int64]")
+	stripKernels(strip{lanes: i32, multiplyAdd: func(sum, a, b vec) { emitTo(sum, "VPADDD", binary("VPMADDWD", a, b), sum) }}, "Pairs", "Int16", false)
+	if *avx512 {
+		stripKernels(strip{lanes: f32, multiplyAdd: func(sum, a, b vec) { fused(bfloatDot, sum, a, b) }}, "Pairs", bf16.name, false)
+	}
+}
+
+// stripKernels fills an entry of the table that is a kernel.Gemm.
+func stripKernels(s strip, field, dtype string, indirect ...bool) {
+	slot, tileRows := fmt.Sprintf("t.%s[device.%s]", field, dtype), 6
+	if s.lanes == i64 {
+		tileRows = 4 // its products take spare registers, and long enough to hide the loads
+	}
+	register("%s.Rows, %[1]s.Cols, %[1]s.Finishes = %d, %d, %t", slot, tileRows, tileVectors()*s.count(), s.isFloat())
+	for s.rows = 1; s.rows <= tileRows; s.rows++ {
+		for _, s.indirect = range indirect {
+			form := map[bool]string{false: "Strips", true: "IndirectStrips"}[s.indirect]
+			register("%s.%s[%d] = %s", slot, form, s.rows, function(fmt.Sprint(strings.ToLower(field), form, s.rows, dtype), "func(s *Strip)"))
+			s.kernel()
+		}
+	}
 }
 
 // strip is the state of a micro-kernel as it moves along its rows of c.
@@ -51,20 +61,21 @@ type strip struct {
 	aPitch, bPitch reg.Register
 	// indirect kernels look up where each row of b is.
 	indirect bool
+	// multiplyAdd takes registers.
+	multiplyAdd func(sum, a, b vec)
 }
 
 func (s strip) field(name string) operand.Mem {
 	return at(s.args).Offset(8 * stripField(name))
 }
 
-func stripKernel(t lanes, rows int, indirect bool) {
-	form := map[bool]string{false: "Strips", true: "IndirectStrips"}[indirect]
-	register("t.Gemm[device.%s].%s[%d] = %s", t.name, form, rows, function(fmt.Sprint("gemm", form, rows, t.name), "func(s *Strip)"))
-	s := strip{lanes: t, rows: rows, args: param("s"), indirect: indirect}
+func (s strip) kernel() {
+	t := s.lanes
+	s.args = param("s")
 	s.b, s.c, s.aPitch, s.bPitch = copyOf(s.field("B")), copyOf(s.field("C")), copyOf(s.field("APitch")), copyOf(s.field("BPitch"))
 	left := copyOf(s.field("N"))
 	// With few rows, it takes a wider tile to keep the multipliers busy.
-	if vectors := map[int]int{1: 8, 2: 4, 3: 3}[rows]; indirect && vectors > tileVectors() && t != i64 {
+	if vectors := map[int]int{1: 8, 2: 4, 3: 3}[s.rows]; s.indirect && vectors > tileVectors() && t != i64 {
 		whileLeft(left, vectors*t.count(), func() {
 			s.tile(make([]access, vectors))
 			build.ADDQ(imm(vectors*vectorBytes), s.b)
@@ -179,7 +190,7 @@ func (s strip) step(columns []access, sums [][]vec, a rowsAt, k int, b operand.M
 		if elements[row] == nil {
 			elements[row] = s.broadcast(a.row(row).Offset(k * s.size))
 		}
-		s.accumulate(sums[row][i], elements[row], vectors[i])
+		s.multiplyAdd(sums[row][i], elements[row], vectors[i])
 	}
 	for n := range s.rows * len(columns) {
 		if s.rows < len(columns) {

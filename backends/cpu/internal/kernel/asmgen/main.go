@@ -4,6 +4,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"go/format"
@@ -62,7 +63,7 @@ func (t *Table) add%s() {
 %s}
 %s`, isa, table.String(), stubs.String()))
 	if err == nil {
-		err = os.WriteFile(*tablePath, source, 0o644)
+		err = errors.Join(os.WriteFile(*tablePath, source, 0o644), encodeUnknown(flag.Lookup("out").Value.String()))
 	}
 	if err != nil {
 		log.Fatal(err)
