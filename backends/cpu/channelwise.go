@@ -28,19 +28,26 @@ type channelwise struct {
 var groupsLast = []int{1, 2, 3, 4, 5, 0}
 
 func suitsChannelwise(op *device.ConvOp) bool {
-	const longestReach = 16
 	wide := op.X.DType.Accumulator()
 	lanes := kernel.Active.VectorBytes / wide.Size()
-	if op.Channels > 1 || op.Filters > 1 || op.Groups < lanes || kernel.Active.Windows[wide].Channels[1] == nil ||
-		op.Window[0] > 1 || op.Overhangs(0) || max(op.Stride[1], op.Stride[2]) > 4 {
+	if op.Channels > 1 || op.Filters > 1 || op.Groups < lanes || kernel.Active.Windows[wide].Channels[1] == nil {
 		return false
 	}
 	short := op.Out[2] < 12 || op.Pass == device.BackwardFilter && op.Out[2] < 32
-	return (short || op.X.Strides[1] == 1) && max((op.Window[1]-1)*op.Dilation[1], (op.Window[2]-1)*op.Dilation[2]) < longestReach
+	return (short || op.X.Strides[1] == 1) && suitsStaging(op)
 }
 
-func planChannelwise(op *device.ConvOp) *channelwise {
-	const mostBytes = 384
+// suitsStaging reports flat windows that are small and close, so that little of what is staged goes unread.
+func suitsStaging(op *device.ConvOp) bool {
+	const longestReach = 16
+	return op.Window[0] == 1 && !op.Overhangs(0) && max(op.Stride[1], op.Stride[2]) <= 4 &&
+		max((op.Window[1]-1)*op.Dilation[1], (op.Window[2]-1)*op.Dilation[2]) < longestReach
+}
+
+// depthwiseBytes is how much of a pixel is staged at once where channels do not mix.
+const depthwiseBytes = 384
+
+func planChannelwise(op *device.ConvOp, mostBytes int) *channelwise {
 	c := &channelwise{op: op, wide: op.X.DType.Accumulator()}
 	size := c.wide.Size()
 	c.groups = evenPiece(op.Groups, mostBytes/size, cacheLine/size)
@@ -121,7 +128,7 @@ func (c *channelwise) sweep(w *convWorker, dst kernel.Block, rows, cols int, ste
 }
 
 func (d *Device) channelwise(op *device.ConvOp) error {
-	c, scratch, shape := planChannelwise(op), lower.Scratch{Device: d}, op.WShape()
+	c, scratch, shape := planChannelwise(op, depthwiseBytes), lower.Scratch{Device: d}, op.WShape()
 	defer scratch.Free()
 	filters := scratch.Repack(op.W, c.wide, shape[:], groupsLast...)
 	if scratch.Err != nil {
@@ -150,7 +157,7 @@ func (c *channelwise) forward(scratch unsafe.Pointer, from, to int) {
 
 // channelwiseGradient slides Y over the input, as the forward pass does the filters.
 func (d *Device) channelwiseGradient(op *device.ConvOp) error {
-	c, scratch, shape := planChannelwise(op), lower.Scratch{Device: d}, op.WShape()
+	c, scratch, shape := planChannelwise(op, depthwiseBytes), lower.Scratch{Device: d}, op.WShape()
 	defer scratch.Free()
 	c.parts = min(ceilDiv(enoughItems, c.blocks()), op.Batch*c.tiles())
 	return sumFilterParts(&scratch, op, c.parts, scratch.Packed(c.wide, shape[:], groupsLast...), func(partial *device.Memory) error {

@@ -21,6 +21,9 @@ func (d *Device) Conv(op *device.ConvOp) error {
 		if suitsChannelwise(op) {
 			return d.channelwiseGradient(op)
 		}
+		if suitsDenseGradient(op) {
+			return d.denseGradient(op)
+		}
 		return d.filterGradient(op)
 	}
 	if suitsChannelwise(op) {

@@ -36,6 +36,8 @@ func TestSameBitsAtAnyThreadCount(t *testing.T) {
 			a.Slice(1, 0, 50).MatMul(a.Slice(0, 0, 50).Slice(1, 0, 70)), images.Conv(filters, matrix.ConvOptions{}), nn.Softmax(a, 0),
 			nn.Softmax(a.Reshape(-1, 43), 1), matrix.ConvBackwardFilter(small, small, []int{64, 1, 3, 3}, matrix.ConvOptions{Padding: []int{1, 1}, Groups: 64}),
 			matrix.ConvBackwardFilter(small, small, []int{64, 64, 1, 1}, matrix.ConvOptions{}),
+			matrix.ConvBackwardFilter(small.Reshape(10, 64, 14, 14), small.Reshape(10, 64, 14, 14), []int{64, 64, 3, 3}, matrix.ConvOptions{Padding: []int{1, 1}}),
+			matrix.MatMulWide[float32](matrix.Cast[matrix.BFloat16](a), matrix.Cast[matrix.BFloat16](a).T()),
 			a.Reshape(-1, 7).T().MatMul(a.Reshape(-1, 7)),
 			matrix.ConvBackwardFilter(images, images, filters.Shape(), matrix.ConvOptions{Padding: []int{1, 1}}),
 		} {

@@ -26,7 +26,7 @@ func (d *Device) MaxPool(op *device.MaxPoolOp) error {
 		return nil
 	}
 	if windows := (&device.ConvOp{ConvShape: op.ConvShape, X: op.X, Y: op.Y}); suitsChannelwise(windows) {
-		c := channelwisePool{planChannelwise(windows), op}
+		c := channelwisePool{planChannelwise(windows, depthwiseBytes), op}
 		c.padding = number.Bits(c.wide, math.Inf(-1))
 		return d.splitWithScratch(c.tiles()*op.Batch*c.blocks(), 4*c.outputBytes(), 2*c.outputBytes()+c.inputBytes(), c.run)
 	}

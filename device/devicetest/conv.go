@@ -143,6 +143,7 @@ func testConv(s *suite) {
 	}
 	s.run("few filters", testFewFilters)
 	s.run("many groups", testManyGroups)
+	s.run("many channels", testManyChannels)
 	s.run("many small images", func(s *suite) {
 		s.checkConv(plainConv([]int{45, 3, 5, 6}, []int{300, 3, 2, 2}, 1, 0, 1), device.Float32, packed, packed)
 	})
@@ -197,6 +198,19 @@ func testManyGroups(s *suite) {
 	}
 	s.checkConv(plainConv([]int{1, 17, 40, 33}, []int{17, 1, 3, 3}, 1, 1, 17), device.Float32, channelsLast, packed)
 	s.checkConv(plainConv([]int{3, 1, 700, 640}, []int{1, 1, 2, 3}, 2, 1, 1), device.Float32, packed, packed)
+}
+
+// testManyChannels has enough of them to fill vectors, in images of a few hundred outputs.
+func testManyChannels(s *suite) {
+	for range s.cases(2) {
+		c, channels := s.randomConv(), choose(s, 33, 48, 70)
+		for device.Count(c.outputShape()[2:]) < 128 || device.Count(c.outputShape()[2:])*device.Count(c.w[2:]) > 5000 {
+			c = s.randomConv()
+		}
+		c.Groups, c.x[1], c.w[0], c.w[1] = 1, channels, choose(s, 6, 13), channels
+		s.checkConv(c, choose(s, device.Float32, choose(s, s.types(device.Numeric)...)), s.imageKind(), packed)
+	}
+	s.checkConv(plainConv([]int{2, 32, 23, 25}, []int{140, 32, 1, 2}, 1, 0, 1), device.Float32, packed, packed)
 }
 
 // testAdjoint checks <conv(x, w), dy> = <x, dx> = <w, dw>, at sizes beyond the
