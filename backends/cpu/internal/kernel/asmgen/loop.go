@@ -59,9 +59,11 @@ func finishLoop(name string, i, n reg.Register, count int, sizes []int, masked *
 			for offset := 0; offset < times*count*sizes[0]; offset += 64 {
 				build.PREFETCHT0(at(other).Idx(i, uint8(sizes[0])).Offset(offset))
 			}
+			// Zen 5 follows one input of its own accord, and hints slow it by a third.
+			follows := *avx512 && len(sizes) == 2 && slices.Min(sizes) >= 4
 			for arg, size := range sizes {
 				// The processor fetches lines in pairs.
-				for offset := 0; offset < times*count*size; offset += 128 {
+				for offset := 0; !follows && offset < times*count*size; offset += 128 {
 					build.PREFETCHT0(m[arg].Idx(ahead, uint8(size)).Offset(offset))
 				}
 			}
