@@ -137,6 +137,7 @@ func testLayers(s *suite) {
 	s.run("known", knownLayers)
 	s.run("padding", testSequencePadding)
 	s.run("Softmax", func(s *suite) { s.eachType(device.Floating, testSoftmax) })
+	s.run("Rows", func(s *suite) { s.eachType(device.Floating, testRowLayers) })
 	s.run("Linear", func(s *suite) { s.eachType(device.Numeric, testLinear) })
 }
 
