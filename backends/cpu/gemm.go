@@ -51,7 +51,7 @@ func (d *Device) gemmInPlace(op *device.GemmOp) error {
 	switch {
 	case isDeep(op):
 		return d.deepGemm(op)
-	case !isSmall(op):
+	case isTall(op), !isSmall(op):
 	case inRows(op):
 		d.smallGemm(op, batch)
 		return nil
@@ -106,8 +106,13 @@ func (p *gemmPlan) runAlone() {
 	w.release()
 }
 
+// isTall reports a result with so few columns that vectors are better run down them, as for points times a rotation.
+func isTall(op *device.GemmOp) bool {
+	return op.M >= 1024 && op.N <= 4 && (op.K >= 64 || op.Batch.Operands[1].DType.Size() <= 4)
+}
+
 func newGemmPlan(op *device.GemmOp) gemmPlan {
-	if op.N == 1 && op.M > 1 || op.C.Col != 1 && op.C.Row == 1 && op.N > 1 {
+	if op.N == 1 && op.M > 1 || op.C.Col != 1 && op.C.Row == 1 && op.N > 1 || isTall(op) {
 		op.Transpose()
 	}
 	dtype := op.Batch.Operands[1].DType

@@ -98,7 +98,8 @@ func (r *reduction) Run(_, from, to int) {
 func (r *reduction) prefersRows() bool {
 	last, strides := r.Rank-1, &r.Operands[r.LargestInput()].Strides
 	if r.outputs > 1 && abs(strides[r.Kept-1]) == 1 && abs(strides[last]) != 1 {
-		return false
+		// A few columns leave most of a vector empty, so turning them into rows costs less.
+		return r.Shape[r.Kept-1] <= kernel.MaxPlanes && r.Shape[last] >= 256
 	}
 	if r.Shape[last] < minFoldedRow && r.outputs < minFoldedRow && r.Indices == nil {
 		r.MoveAxis(longestAxis(&r.Space, r.Kept, r.Rank), last)

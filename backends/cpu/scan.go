@@ -88,6 +88,10 @@ const stretch = 32
 func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 	count, size := op.Outer*op.Len*op.Inner, op.DType.Size()
 	dst, src := kernel.Slice[T](op.Dst.Host, count), kernel.Slice[T](op.Src.Host, count)
+	if op.Inner == 1 && op.Len >= 12 && kernel.Active.RowScans[op.DType] != nil {
+		d.split(op.Outer, 2*op.Len*size, func(from, to int) { scanInVectors(op.DType, dst[from*op.Len:to*op.Len], src[from*op.Len:], op.Len) })
+		return
+	}
 	if op.Inner == 1 && (op.Len <= stretch || !op.DType.Is(device.Floating)) {
 		d.split(op.Outer, 4*op.Len*size, func(from, to int) { scanRows(dst[from*op.Len:to*op.Len], src[from*op.Len:], op.Len) })
 		return
@@ -134,6 +138,25 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 			scanColumns(op.DType, dst[at:], terms, base, recent, rows, op.Inner)
 		}
 	})
+}
+
+// scanInVectors takes packed rows. A vector's total counts as one term of a stretch.
+func scanInVectors[T kernel.Real](dtype device.DType, dst, src []T, length int) {
+	run, piece, scratch := kernel.Active.RowScans[dtype], stretch*kernel.Active.VectorBytes/dtype.Size(), newArena()
+	defer arenas.put(scratch)
+	base, sum := (*T)(scratch.take(dtype.Size())), (*T)(scratch.take(dtype.Size()))
+	if *base = 0; length <= piece || !dtype.Is(device.Floating) {
+		run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0]), unsafe.Pointer(base), unsafe.Pointer(sum), len(dst)/length, length)
+		return
+	}
+	for end := length; end <= len(dst); end += length {
+		var before carry[T]
+		for i := end - length; i < end; i += piece {
+			*base = before.value()
+			run(unsafe.Pointer(&dst[i]), unsafe.Pointer(&src[i]), unsafe.Pointer(base), unsafe.Pointer(sum), 1, min(piece, end-i))
+			before.add(*sum)
+		}
+	}
 }
 
 // scanColumns adds each row of src to sums, and stores base + sums in dst.

@@ -129,6 +129,11 @@ func testGemm(s *suite) {
 	}
 	if s.dev.Info().SharesHostMemory {
 		s.run("pairs", testPairedGemm)
+		s.run("few columns", func(s *suite) {
+			for range s.cases(12) {
+				s.checkGemm(s.randomGemm(choose(s, s.types(device.Numeric)...), 1024+s.rand.IntN(4000), 2+s.rand.IntN(3), choose(s, 1, 3, 8, 20, 70)))
+			}
+		})
 	}
 }
 

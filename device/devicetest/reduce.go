@@ -129,6 +129,14 @@ func testSumsOfPairs(s *suite) {
 	}
 }
 
+// testFewColumns folds down tall matrices, which a processor turns into rows.
+func testFewColumns(s *suite) {
+	for range s.cases(16) {
+		shape, axes := []int{1 + s.rand.IntN(3), 256 + s.rand.IntN(6000), 2 + s.rand.IntN(7)}, choose(s, []int{1}, []int{0, 1}, []int{1, 0})
+		s.checkFold(device.Fold(s.rand.IntN(int(device.NumFolds))), choose(s, s.types(device.Numeric)...), choose(s, packed, choose(s, allKinds...)), shape, array.Over{Axes: axes})
+	}
+}
+
 func testReductions(s *suite) {
 	s.eachType(anyClass, func(s *suite, dtype device.DType) {
 		for fold := range device.NumFolds {
@@ -149,6 +157,9 @@ func testReductions(s *suite) {
 		})
 	}
 	s.run("pairs", testSumsOfPairs)
+	if s.dev.Info().SharesHostMemory {
+		s.run("few columns", testFewColumns)
+	}
 	s.run("empty", func(s *suite) {
 		for fold := range device.NumFolds {
 			s.checkFold(fold, device.Float32, packed, []int{0, 3}, array.Over{Axes: []int{1}})

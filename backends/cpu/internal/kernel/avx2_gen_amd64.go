@@ -500,6 +500,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Max][device.Uint16].Columns = foldMaxColumnsUint16AVX2
 	t.Folds[device.Min][device.Uint16].Columns = foldMinColumnsUint16AVX2
 	t.Scans[device.Int32] = scanInt32AVX2
+	t.RowScans[device.Int32] = scanRowsInt32AVX2
 	t.Folds[device.Sum][device.Int32].Rows = foldSumRowsInt32AVX2
 	t.Folds[device.Sum][device.Int32].Columns = foldSumColumnsInt32AVX2
 	t.Folds[device.Prod][device.Int32].Rows = foldProdRowsInt32AVX2
@@ -513,6 +514,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Int32].LocateRows = foldMinLocateRowsInt32AVX2
 	t.Folds[device.Min][device.Int32].LocateColumns = foldMinLocateColumnsInt32AVX2
 	t.Scans[device.Int64] = scanInt64AVX2
+	t.RowScans[device.Int64] = scanRowsInt64AVX2
 	t.Folds[device.Sum][device.Int64].Rows = foldSumRowsInt64AVX2
 	t.Folds[device.Sum][device.Int64].Columns = foldSumColumnsInt64AVX2
 	t.Folds[device.Prod][device.Int64].Rows = foldProdRowsInt64AVX2
@@ -526,6 +528,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Int64].LocateRows = foldMinLocateRowsInt64AVX2
 	t.Folds[device.Min][device.Int64].LocateColumns = foldMinLocateColumnsInt64AVX2
 	t.Scans[device.Uint32] = scanUint32AVX2
+	t.RowScans[device.Uint32] = scanRowsUint32AVX2
 	t.Folds[device.Sum][device.Uint32].Rows = foldSumRowsUint32AVX2
 	t.Folds[device.Sum][device.Uint32].Columns = foldSumColumnsUint32AVX2
 	t.Folds[device.Prod][device.Uint32].Rows = foldProdRowsUint32AVX2
@@ -539,6 +542,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Uint32].LocateRows = foldMinLocateRowsUint32AVX2
 	t.Folds[device.Min][device.Uint32].LocateColumns = foldMinLocateColumnsUint32AVX2
 	t.Scans[device.Uint64] = scanUint64AVX2
+	t.RowScans[device.Uint64] = scanRowsUint64AVX2
 	t.Folds[device.Sum][device.Uint64].Rows = foldSumRowsUint64AVX2
 	t.Folds[device.Sum][device.Uint64].Columns = foldSumColumnsUint64AVX2
 	t.Folds[device.Prod][device.Uint64].Rows = foldProdRowsUint64AVX2
@@ -552,6 +556,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Uint64].LocateRows = foldMinLocateRowsUint64AVX2
 	t.Folds[device.Min][device.Uint64].LocateColumns = foldMinLocateColumnsUint64AVX2
 	t.Scans[device.Float32] = scanFloat32AVX2
+	t.RowScans[device.Float32] = scanRowsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].Rows = foldSumRowsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX2
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX2
@@ -568,6 +573,7 @@ func (t *Table) addAVX2() {
 	t.Folds[device.Min][device.Float32].LocateRows = foldMinLocateRowsFloat32AVX2
 	t.Folds[device.Min][device.Float32].LocateColumns = foldMinLocateColumnsFloat32AVX2
 	t.Scans[device.Float64] = scanFloat64AVX2
+	t.RowScans[device.Float64] = scanRowsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].Rows = foldSumRowsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].Columns = foldSumColumnsFloat64AVX2
 	t.Folds[device.Sum][device.Float64].SquareRows = foldSumSquareRowsFloat64AVX2
@@ -2147,6 +2153,9 @@ func foldMinColumnsUint16AVX2(values, positions, src unsafe.Pointer, rows, cols,
 func scanInt32AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
+func scanRowsInt32AVX2(dst, src, base, sum unsafe.Pointer, rows, cols int)
+
+//go:noescape
 func foldSumRowsInt32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2184,6 +2193,9 @@ func foldMinLocateColumnsInt32AVX2(values, positions, src unsafe.Pointer, rows, 
 
 //go:noescape
 func scanInt64AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
+func scanRowsInt64AVX2(dst, src, base, sum unsafe.Pointer, rows, cols int)
 
 //go:noescape
 func foldSumRowsInt64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -2225,6 +2237,9 @@ func foldMinLocateColumnsInt64AVX2(values, positions, src unsafe.Pointer, rows, 
 func scanUint32AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
+func scanRowsUint32AVX2(dst, src, base, sum unsafe.Pointer, rows, cols int)
+
+//go:noescape
 func foldSumRowsUint32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2264,6 +2279,9 @@ func foldMinLocateColumnsUint32AVX2(values, positions, src unsafe.Pointer, rows,
 func scanUint64AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
+func scanRowsUint64AVX2(dst, src, base, sum unsafe.Pointer, rows, cols int)
+
+//go:noescape
 func foldSumRowsUint64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2301,6 +2319,9 @@ func foldMinLocateColumnsUint64AVX2(values, positions, src unsafe.Pointer, rows,
 
 //go:noescape
 func scanFloat32AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
+func scanRowsFloat32AVX2(dst, src, base, sum unsafe.Pointer, rows, cols int)
 
 //go:noescape
 func foldSumRowsFloat32AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -2349,6 +2370,9 @@ func foldMinLocateColumnsFloat32AVX2(values, positions, src unsafe.Pointer, rows
 
 //go:noescape
 func scanFloat64AVX2(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
+func scanRowsFloat64AVX2(dst, src, base, sum unsafe.Pointer, rows, cols int)
 
 //go:noescape
 func foldSumRowsFloat64AVX2(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

@@ -27107,6 +27107,131 @@ done4:
 	VZEROUPPER
 	RET
 
+// func scanRowsInt32AVX2(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX
+TEXT ·scanRowsInt32AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	VMOVDQU      constant852<>+0(SB), Y1
+	VMOVDQU      constant853<>+0(SB), Y2
+	VMOVDQU      constant854<>+0(SB), Y3
+	VMOVDQU      constant855<>+0(SB), Y4
+	VMOVDQU      constant856<>+0(SB), Y5
+	VMOVDQU      constant857<>+0(SB), Y6
+	VMOVDQU      constant858<>+0(SB), Y7
+	VXORPS       Y8, Y8, Y8
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS  Y8, Y8, Y8
+	VMOVDQU Y8, Y8
+	MOVQ    AX, BX
+	MOVQ    CX, SI
+	MOVQ    cols+40(FP), DI
+	SUBQ    $0x08, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (SI), Y9
+	VPERMD  Y9, Y1, Y10
+	VPAND   Y2, Y10, Y10
+	VPADDD  Y10, Y9, Y9
+	VPERMD  Y9, Y3, Y10
+	VPAND   Y4, Y10, Y10
+	VPADDD  Y10, Y9, Y9
+	VPERMD  Y9, Y5, Y10
+	VPAND   Y6, Y10, Y10
+	VPADDD  Y10, Y9, Y9
+	VPADDD  Y9, Y8, Y10
+	VPADDD  Y10, Y0, Y10
+	VMOVDQU Y10, (BX)
+	VPERMD  Y9, Y7, Y9
+	VPADDD  Y9, Y8, Y8
+	VMOVDQU Y8, Y8
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	SUBQ    $0x08, DI
+	JGE     loop3
+
+done2:
+	ADDQ       $0x08, DI
+	JZ         done4
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU    (DI), Y9
+	VMASKMOVPS (SI), Y9, Y10
+	VPERMD     Y10, Y1, Y11
+	VPAND      Y2, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPERMD     Y10, Y3, Y11
+	VPAND      Y4, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPERMD     Y10, Y5, Y11
+	VPAND      Y6, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y8, Y11
+	VPADDD     Y11, Y0, Y11
+	VMASKMOVPS Y11, Y9, (BX)
+	VPERMD     Y10, Y7, Y9
+	VPADDD     Y9, Y8, Y8
+	VMOVDQU    Y8, Y8
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*4), AX
+	LEAQ  (CX)(BX*4), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVD X8, (AX)
+	VZEROUPPER
+	RET
+
+DATA constant852<>+0(SB)/8, $0x0000000000000000
+DATA constant852<>+8(SB)/8, $0x0000000200000002
+DATA constant852<>+16(SB)/8, $0x0000000400000004
+DATA constant852<>+24(SB)/8, $0x0000000600000006
+GLOBL constant852<>(SB), RODATA|NOPTR, $32
+
+DATA constant853<>+0(SB)/8, $0xffffffff00000000
+DATA constant853<>+8(SB)/8, $0xffffffff00000000
+DATA constant853<>+16(SB)/8, $0xffffffff00000000
+DATA constant853<>+24(SB)/8, $0xffffffff00000000
+GLOBL constant853<>(SB), RODATA|NOPTR, $32
+
+DATA constant854<>+0(SB)/8, $0x0000000100000001
+DATA constant854<>+8(SB)/8, $0x0000000100000001
+DATA constant854<>+16(SB)/8, $0x0000000500000005
+DATA constant854<>+24(SB)/8, $0x0000000500000005
+GLOBL constant854<>(SB), RODATA|NOPTR, $32
+
+DATA constant855<>+0(SB)/8, $0x0000000000000000
+DATA constant855<>+8(SB)/8, $0xffffffffffffffff
+DATA constant855<>+16(SB)/8, $0x0000000000000000
+DATA constant855<>+24(SB)/8, $0xffffffffffffffff
+GLOBL constant855<>(SB), RODATA|NOPTR, $32
+
+DATA constant856<>+0(SB)/8, $0x0000000300000003
+DATA constant856<>+8(SB)/8, $0x0000000300000003
+DATA constant856<>+16(SB)/8, $0x0000000300000003
+DATA constant856<>+24(SB)/8, $0x0000000300000003
+GLOBL constant856<>(SB), RODATA|NOPTR, $32
+
+DATA constant857<>+0(SB)/8, $0x0000000000000000
+DATA constant857<>+8(SB)/8, $0x0000000000000000
+DATA constant857<>+16(SB)/8, $0xffffffffffffffff
+DATA constant857<>+24(SB)/8, $0xffffffffffffffff
+GLOBL constant857<>(SB), RODATA|NOPTR, $32
+
+DATA constant858<>+0(SB)/8, $0x0000000700000007
+DATA constant858<>+8(SB)/8, $0x0000000700000007
+DATA constant858<>+16(SB)/8, $0x0000000700000007
+DATA constant858<>+24(SB)/8, $0x0000000700000007
+GLOBL constant858<>(SB), RODATA|NOPTR, $32
+
 // func foldSumRowsInt32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsInt32AVX2(SB), NOSPLIT, $0-56
@@ -28184,6 +28309,99 @@ loop5:
 done4:
 	VZEROUPPER
 	RET
+
+// func scanRowsInt64AVX2(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX
+TEXT ·scanRowsInt64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	VMOVDQU      constant859<>+0(SB), Y1
+	VMOVDQU      constant855<>+0(SB), Y2
+	VMOVDQU      constant860<>+0(SB), Y3
+	VMOVDQU      constant857<>+0(SB), Y4
+	VMOVDQU      constant861<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS  Y6, Y6, Y6
+	VMOVDQU Y6, Y6
+	MOVQ    AX, BX
+	MOVQ    CX, SI
+	MOVQ    cols+40(FP), DI
+	SUBQ    $0x04, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (SI), Y7
+	VPERMD  Y7, Y1, Y8
+	VPAND   Y2, Y8, Y8
+	VPADDQ  Y8, Y7, Y7
+	VPERMD  Y7, Y3, Y8
+	VPAND   Y4, Y8, Y8
+	VPADDQ  Y8, Y7, Y7
+	VPADDQ  Y7, Y6, Y8
+	VPADDQ  Y8, Y0, Y8
+	VMOVDQU Y8, (BX)
+	VPERMD  Y7, Y5, Y7
+	VPADDQ  Y7, Y6, Y6
+	VMOVDQU Y6, Y6
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	SUBQ    $0x04, DI
+	JGE     loop3
+
+done2:
+	ADDQ       $0x04, DI
+	JZ         done4
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	VMOVDQU    (DI), Y7
+	VMASKMOVPS (SI), Y7, Y8
+	VPERMD     Y8, Y1, Y9
+	VPAND      Y2, Y9, Y9
+	VPADDQ     Y9, Y8, Y8
+	VPERMD     Y8, Y3, Y9
+	VPAND      Y4, Y9, Y9
+	VPADDQ     Y9, Y8, Y8
+	VPADDQ     Y8, Y6, Y9
+	VPADDQ     Y9, Y0, Y9
+	VMASKMOVPS Y9, Y7, (BX)
+	VPERMD     Y8, Y5, Y7
+	VPADDQ     Y7, Y6, Y6
+	VMOVDQU    Y6, Y6
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*8), AX
+	LEAQ  (CX)(BX*8), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVQ X6, (AX)
+	VZEROUPPER
+	RET
+
+DATA constant859<>+0(SB)/8, $0x0000000100000000
+DATA constant859<>+8(SB)/8, $0x0000000100000000
+DATA constant859<>+16(SB)/8, $0x0000000500000004
+DATA constant859<>+24(SB)/8, $0x0000000500000004
+GLOBL constant859<>(SB), RODATA|NOPTR, $32
+
+DATA constant860<>+0(SB)/8, $0x0000000300000002
+DATA constant860<>+8(SB)/8, $0x0000000300000002
+DATA constant860<>+16(SB)/8, $0x0000000300000002
+DATA constant860<>+24(SB)/8, $0x0000000300000002
+GLOBL constant860<>(SB), RODATA|NOPTR, $32
+
+DATA constant861<>+0(SB)/8, $0x0000000700000006
+DATA constant861<>+8(SB)/8, $0x0000000700000006
+DATA constant861<>+16(SB)/8, $0x0000000700000006
+DATA constant861<>+24(SB)/8, $0x0000000700000006
+GLOBL constant861<>(SB), RODATA|NOPTR, $32
 
 // func foldSumRowsInt64AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
@@ -29360,6 +29578,89 @@ done4:
 	VZEROUPPER
 	RET
 
+// func scanRowsUint32AVX2(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX
+TEXT ·scanRowsUint32AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	VMOVDQU      constant852<>+0(SB), Y1
+	VMOVDQU      constant853<>+0(SB), Y2
+	VMOVDQU      constant854<>+0(SB), Y3
+	VMOVDQU      constant855<>+0(SB), Y4
+	VMOVDQU      constant856<>+0(SB), Y5
+	VMOVDQU      constant857<>+0(SB), Y6
+	VMOVDQU      constant858<>+0(SB), Y7
+	VXORPS       Y8, Y8, Y8
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS  Y8, Y8, Y8
+	VMOVDQU Y8, Y8
+	MOVQ    AX, BX
+	MOVQ    CX, SI
+	MOVQ    cols+40(FP), DI
+	SUBQ    $0x08, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (SI), Y9
+	VPERMD  Y9, Y1, Y10
+	VPAND   Y2, Y10, Y10
+	VPADDD  Y10, Y9, Y9
+	VPERMD  Y9, Y3, Y10
+	VPAND   Y4, Y10, Y10
+	VPADDD  Y10, Y9, Y9
+	VPERMD  Y9, Y5, Y10
+	VPAND   Y6, Y10, Y10
+	VPADDD  Y10, Y9, Y9
+	VPADDD  Y9, Y8, Y10
+	VPADDD  Y10, Y0, Y10
+	VMOVDQU Y10, (BX)
+	VPERMD  Y9, Y7, Y9
+	VPADDD  Y9, Y8, Y8
+	VMOVDQU Y8, Y8
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	SUBQ    $0x08, DI
+	JGE     loop3
+
+done2:
+	ADDQ       $0x08, DI
+	JZ         done4
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU    (DI), Y9
+	VMASKMOVPS (SI), Y9, Y10
+	VPERMD     Y10, Y1, Y11
+	VPAND      Y2, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPERMD     Y10, Y3, Y11
+	VPAND      Y4, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPERMD     Y10, Y5, Y11
+	VPAND      Y6, Y11, Y11
+	VPADDD     Y11, Y10, Y10
+	VPADDD     Y10, Y8, Y11
+	VPADDD     Y11, Y0, Y11
+	VMASKMOVPS Y11, Y9, (BX)
+	VPERMD     Y10, Y7, Y9
+	VPADDD     Y9, Y8, Y8
+	VMOVDQU    Y8, Y8
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*4), AX
+	LEAQ  (CX)(BX*4), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVD X8, (AX)
+	VZEROUPPER
+	RET
+
 // func foldSumRowsUint32AVX2(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsUint32AVX2(SB), NOSPLIT, $0-56
@@ -30443,6 +30744,81 @@ loop5:
 	VMASKMOVPS Y2, Y0, (BX)
 
 done4:
+	VZEROUPPER
+	RET
+
+// func scanRowsUint64AVX2(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX
+TEXT ·scanRowsUint64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	VMOVDQU      constant859<>+0(SB), Y1
+	VMOVDQU      constant855<>+0(SB), Y2
+	VMOVDQU      constant860<>+0(SB), Y3
+	VMOVDQU      constant857<>+0(SB), Y4
+	VMOVDQU      constant861<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS  Y6, Y6, Y6
+	VMOVDQU Y6, Y6
+	MOVQ    AX, BX
+	MOVQ    CX, SI
+	MOVQ    cols+40(FP), DI
+	SUBQ    $0x04, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (SI), Y7
+	VPERMD  Y7, Y1, Y8
+	VPAND   Y2, Y8, Y8
+	VPADDQ  Y8, Y7, Y7
+	VPERMD  Y7, Y3, Y8
+	VPAND   Y4, Y8, Y8
+	VPADDQ  Y8, Y7, Y7
+	VPADDQ  Y7, Y6, Y8
+	VPADDQ  Y8, Y0, Y8
+	VMOVDQU Y8, (BX)
+	VPERMD  Y7, Y5, Y7
+	VPADDQ  Y7, Y6, Y6
+	VMOVDQU Y6, Y6
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	SUBQ    $0x04, DI
+	JGE     loop3
+
+done2:
+	ADDQ       $0x04, DI
+	JZ         done4
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	VMOVDQU    (DI), Y7
+	VMASKMOVPS (SI), Y7, Y8
+	VPERMD     Y8, Y1, Y9
+	VPAND      Y2, Y9, Y9
+	VPADDQ     Y9, Y8, Y8
+	VPERMD     Y8, Y3, Y9
+	VPAND      Y4, Y9, Y9
+	VPADDQ     Y9, Y8, Y8
+	VPADDQ     Y8, Y6, Y9
+	VPADDQ     Y9, Y0, Y9
+	VMASKMOVPS Y9, Y7, (BX)
+	VPERMD     Y8, Y5, Y7
+	VPADDQ     Y7, Y6, Y6
+	VMOVDQU    Y6, Y6
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*8), AX
+	LEAQ  (CX)(BX*8), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVQ X6, (AX)
 	VZEROUPPER
 	RET
 
@@ -31730,6 +32106,89 @@ loop5:
 	VMASKMOVPS Y2, Y0, (BX)
 
 done4:
+	VZEROUPPER
+	RET
+
+// func scanRowsFloat32AVX2(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX
+TEXT ·scanRowsFloat32AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSS (DX), Y0
+	VMOVDQU      constant852<>+0(SB), Y1
+	VMOVDQU      constant853<>+0(SB), Y2
+	VMOVDQU      constant854<>+0(SB), Y3
+	VMOVDQU      constant855<>+0(SB), Y4
+	VMOVDQU      constant856<>+0(SB), Y5
+	VMOVDQU      constant857<>+0(SB), Y6
+	VMOVDQU      constant858<>+0(SB), Y7
+	VXORPS       Y8, Y8, Y8
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS  Y8, Y8, Y8
+	VMOVDQU Y8, Y8
+	MOVQ    AX, BX
+	MOVQ    CX, SI
+	MOVQ    cols+40(FP), DI
+	SUBQ    $0x08, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (SI), Y9
+	VPERMD  Y9, Y1, Y10
+	VPAND   Y2, Y10, Y10
+	VADDPS  Y10, Y9, Y9
+	VPERMD  Y9, Y3, Y10
+	VPAND   Y4, Y10, Y10
+	VADDPS  Y10, Y9, Y9
+	VPERMD  Y9, Y5, Y10
+	VPAND   Y6, Y10, Y10
+	VADDPS  Y10, Y9, Y9
+	VADDPS  Y9, Y8, Y10
+	VADDPS  Y10, Y0, Y10
+	VMOVDQU Y10, (BX)
+	VPERMD  Y9, Y7, Y9
+	VADDPS  Y9, Y8, Y8
+	VMOVDQU Y8, Y8
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	SUBQ    $0x08, DI
+	JGE     loop3
+
+done2:
+	ADDQ       $0x08, DI
+	JZ         done4
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*4), DI
+	VMOVDQU    (DI), Y9
+	VMASKMOVPS (SI), Y9, Y10
+	VPERMD     Y10, Y1, Y11
+	VPAND      Y2, Y11, Y11
+	VADDPS     Y11, Y10, Y10
+	VPERMD     Y10, Y3, Y11
+	VPAND      Y4, Y11, Y11
+	VADDPS     Y11, Y10, Y10
+	VPERMD     Y10, Y5, Y11
+	VPAND      Y6, Y11, Y11
+	VADDPS     Y11, Y10, Y10
+	VADDPS     Y10, Y8, Y11
+	VADDPS     Y11, Y0, Y11
+	VMASKMOVPS Y11, Y9, (BX)
+	VPERMD     Y10, Y7, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVDQU    Y8, Y8
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*4), AX
+	LEAQ  (CX)(BX*4), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVD X8, (AX)
 	VZEROUPPER
 	RET
 
@@ -33532,6 +33991,81 @@ loop5:
 	VMASKMOVPS Y2, Y0, (BX)
 
 done4:
+	VZEROUPPER
+	RET
+
+// func scanRowsFloat64AVX2(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX
+TEXT ·scanRowsFloat64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSD (DX), Y0
+	VMOVDQU      constant859<>+0(SB), Y1
+	VMOVDQU      constant855<>+0(SB), Y2
+	VMOVDQU      constant860<>+0(SB), Y3
+	VMOVDQU      constant857<>+0(SB), Y4
+	VMOVDQU      constant861<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS  Y6, Y6, Y6
+	VMOVDQU Y6, Y6
+	MOVQ    AX, BX
+	MOVQ    CX, SI
+	MOVQ    cols+40(FP), DI
+	SUBQ    $0x04, DI
+	JL      done2
+
+loop3:
+	VMOVDQU (SI), Y7
+	VPERMD  Y7, Y1, Y8
+	VPAND   Y2, Y8, Y8
+	VADDPD  Y8, Y7, Y7
+	VPERMD  Y7, Y3, Y8
+	VPAND   Y4, Y8, Y8
+	VADDPD  Y8, Y7, Y7
+	VADDPD  Y7, Y6, Y8
+	VADDPD  Y8, Y0, Y8
+	VMOVDQU Y8, (BX)
+	VPERMD  Y7, Y5, Y7
+	VADDPD  Y7, Y6, Y6
+	VMOVDQU Y6, Y6
+	ADDQ    $0x20, BX
+	ADDQ    $0x20, SI
+	SUBQ    $0x04, DI
+	JGE     loop3
+
+done2:
+	ADDQ       $0x04, DI
+	JZ         done4
+	LEAQ       constant827<>+32(SB), R8
+	NEGQ       DI
+	LEAQ       (R8)(DI*8), DI
+	VMOVDQU    (DI), Y7
+	VMASKMOVPS (SI), Y7, Y8
+	VPERMD     Y8, Y1, Y9
+	VPAND      Y2, Y9, Y9
+	VADDPD     Y9, Y8, Y8
+	VPERMD     Y8, Y3, Y9
+	VPAND      Y4, Y9, Y9
+	VADDPD     Y9, Y8, Y8
+	VADDPD     Y8, Y6, Y9
+	VADDPD     Y9, Y0, Y9
+	VMASKMOVPS Y9, Y7, (BX)
+	VPERMD     Y8, Y5, Y7
+	VADDPD     Y7, Y6, Y6
+	VMOVDQU    Y6, Y6
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*8), AX
+	LEAQ  (CX)(BX*8), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVQ X6, (AX)
 	VZEROUPPER
 	RET
 

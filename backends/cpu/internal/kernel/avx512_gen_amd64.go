@@ -472,6 +472,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Max][device.Uint16].Columns = foldMaxColumnsUint16AVX512
 	t.Folds[device.Min][device.Uint16].Columns = foldMinColumnsUint16AVX512
 	t.Scans[device.Int32] = scanInt32AVX512
+	t.RowScans[device.Int32] = scanRowsInt32AVX512
 	t.Folds[device.Sum][device.Int32].Rows = foldSumRowsInt32AVX512
 	t.Folds[device.Sum][device.Int32].Columns = foldSumColumnsInt32AVX512
 	t.Folds[device.Prod][device.Int32].Rows = foldProdRowsInt32AVX512
@@ -485,6 +486,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Int32].LocateRows = foldMinLocateRowsInt32AVX512
 	t.Folds[device.Min][device.Int32].LocateColumns = foldMinLocateColumnsInt32AVX512
 	t.Scans[device.Int64] = scanInt64AVX512
+	t.RowScans[device.Int64] = scanRowsInt64AVX512
 	t.Folds[device.Sum][device.Int64].Rows = foldSumRowsInt64AVX512
 	t.Folds[device.Sum][device.Int64].Columns = foldSumColumnsInt64AVX512
 	t.Folds[device.Prod][device.Int64].Rows = foldProdRowsInt64AVX512
@@ -498,6 +500,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Int64].LocateRows = foldMinLocateRowsInt64AVX512
 	t.Folds[device.Min][device.Int64].LocateColumns = foldMinLocateColumnsInt64AVX512
 	t.Scans[device.Uint32] = scanUint32AVX512
+	t.RowScans[device.Uint32] = scanRowsUint32AVX512
 	t.Folds[device.Sum][device.Uint32].Rows = foldSumRowsUint32AVX512
 	t.Folds[device.Sum][device.Uint32].Columns = foldSumColumnsUint32AVX512
 	t.Folds[device.Prod][device.Uint32].Rows = foldProdRowsUint32AVX512
@@ -511,6 +514,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Uint32].LocateRows = foldMinLocateRowsUint32AVX512
 	t.Folds[device.Min][device.Uint32].LocateColumns = foldMinLocateColumnsUint32AVX512
 	t.Scans[device.Uint64] = scanUint64AVX512
+	t.RowScans[device.Uint64] = scanRowsUint64AVX512
 	t.Folds[device.Sum][device.Uint64].Rows = foldSumRowsUint64AVX512
 	t.Folds[device.Sum][device.Uint64].Columns = foldSumColumnsUint64AVX512
 	t.Folds[device.Prod][device.Uint64].Rows = foldProdRowsUint64AVX512
@@ -524,6 +528,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Uint64].LocateRows = foldMinLocateRowsUint64AVX512
 	t.Folds[device.Min][device.Uint64].LocateColumns = foldMinLocateColumnsUint64AVX512
 	t.Scans[device.Float32] = scanFloat32AVX512
+	t.RowScans[device.Float32] = scanRowsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].Rows = foldSumRowsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].Columns = foldSumColumnsFloat32AVX512
 	t.Folds[device.Sum][device.Float32].SquareRows = foldSumSquareRowsFloat32AVX512
@@ -540,6 +545,7 @@ func (t *Table) addAVX512() {
 	t.Folds[device.Min][device.Float32].LocateRows = foldMinLocateRowsFloat32AVX512
 	t.Folds[device.Min][device.Float32].LocateColumns = foldMinLocateColumnsFloat32AVX512
 	t.Scans[device.Float64] = scanFloat64AVX512
+	t.RowScans[device.Float64] = scanRowsFloat64AVX512
 	t.Folds[device.Sum][device.Float64].Rows = foldSumRowsFloat64AVX512
 	t.Folds[device.Sum][device.Float64].Columns = foldSumColumnsFloat64AVX512
 	t.Folds[device.Sum][device.Float64].SquareRows = foldSumSquareRowsFloat64AVX512
@@ -2036,6 +2042,9 @@ func foldMinColumnsUint16AVX512(values, positions, src unsafe.Pointer, rows, col
 func scanInt32AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
+func scanRowsInt32AVX512(dst, src, base, sum unsafe.Pointer, rows, cols int)
+
+//go:noescape
 func foldSumRowsInt32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2073,6 +2082,9 @@ func foldMinLocateColumnsInt32AVX512(values, positions, src unsafe.Pointer, rows
 
 //go:noescape
 func scanInt64AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
+func scanRowsInt64AVX512(dst, src, base, sum unsafe.Pointer, rows, cols int)
 
 //go:noescape
 func foldSumRowsInt64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -2114,6 +2126,9 @@ func foldMinLocateColumnsInt64AVX512(values, positions, src unsafe.Pointer, rows
 func scanUint32AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
+func scanRowsUint32AVX512(dst, src, base, sum unsafe.Pointer, rows, cols int)
+
+//go:noescape
 func foldSumRowsUint32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2153,6 +2168,9 @@ func foldMinLocateColumnsUint32AVX512(values, positions, src unsafe.Pointer, row
 func scanUint64AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
 
 //go:noescape
+func scanRowsUint64AVX512(dst, src, base, sum unsafe.Pointer, rows, cols int)
+
+//go:noescape
 func foldSumRowsUint64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
 
 //go:noescape
@@ -2190,6 +2208,9 @@ func foldMinLocateColumnsUint64AVX512(values, positions, src unsafe.Pointer, row
 
 //go:noescape
 func scanFloat32AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
+func scanRowsFloat32AVX512(dst, src, base, sum unsafe.Pointer, rows, cols int)
 
 //go:noescape
 func foldSumRowsFloat32AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)
@@ -2238,6 +2259,9 @@ func foldMinLocateColumnsFloat32AVX512(values, positions, src unsafe.Pointer, ro
 
 //go:noescape
 func scanFloat64AVX512(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+
+//go:noescape
+func scanRowsFloat64AVX512(dst, src, base, sum unsafe.Pointer, rows, cols int)
 
 //go:noescape
 func foldSumRowsFloat64AVX512(values, positions, src unsafe.Pointer, rows, cols, pitch, firstRow int)

@@ -23645,6 +23645,188 @@ done4:
 	VZEROUPPER
 	RET
 
+// func scanRowsInt32AVX512(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·scanRowsInt32AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	VMOVDQU64    constant238<>+0(SB), Z1
+	VMOVDQU64    constant239<>+0(SB), Z2
+	VMOVDQU64    constant240<>+0(SB), Z3
+	VMOVDQU64    constant241<>+0(SB), Z4
+	VMOVDQU64    constant242<>+0(SB), Z5
+	VMOVDQU64    constant243<>+0(SB), Z6
+	VMOVDQU64    constant244<>+0(SB), Z7
+	VMOVDQU64    constant245<>+0(SB), Z8
+	VMOVDQU64    constant246<>+0(SB), Z9
+	VXORPS       Z10, Z10, Z10
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS    Z10, Z10, Z10
+	VMOVDQU64 Z10, Z10
+	MOVQ      AX, BX
+	MOVQ      CX, SI
+	MOVQ      cols+40(FP), DI
+	SUBQ      $0x10, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (SI), Z11
+	VPERMD    Z11, Z1, Z12
+	VPANDQ    Z2, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z3, Z12
+	VPANDQ    Z4, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z5, Z12
+	VPANDQ    Z6, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z7, Z12
+	VPANDQ    Z8, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPADDD    Z11, Z10, Z12
+	VPADDD    Z12, Z0, Z12
+	VMOVDQU64 Z12, (BX)
+	VPERMD    Z11, Z9, Z11
+	VPADDD    Z11, Z10, Z10
+	VMOVDQU64 Z10, Z10
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, SI
+	SUBQ      $0x10, DI
+	JGE       loop3
+
+done2:
+	ADDQ      $0x10, DI
+	JZ        done4
+	LEAQ      constant13<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z11
+	VPMOVD2M  Z11, K1
+	VMOVUPS.Z (SI), K1, Z11
+	VPERMD    Z11, Z1, Z12
+	VPANDQ    Z2, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z3, Z12
+	VPANDQ    Z4, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z5, Z12
+	VPANDQ    Z6, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z7, Z12
+	VPANDQ    Z8, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPADDD    Z11, Z10, Z12
+	VPADDD    Z12, Z0, Z12
+	VMOVUPS   Z12, K1, (BX)
+	VPERMD    Z11, Z9, Z11
+	VPADDD    Z11, Z10, Z10
+	VMOVDQU64 Z10, Z10
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*4), AX
+	LEAQ  (CX)(BX*4), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVD X10, (AX)
+	VZEROUPPER
+	RET
+
+DATA constant238<>+0(SB)/8, $0x0000000000000000
+DATA constant238<>+8(SB)/8, $0x0000000200000002
+DATA constant238<>+16(SB)/8, $0x0000000400000004
+DATA constant238<>+24(SB)/8, $0x0000000600000006
+DATA constant238<>+32(SB)/8, $0x0000000800000008
+DATA constant238<>+40(SB)/8, $0x0000000a0000000a
+DATA constant238<>+48(SB)/8, $0x0000000c0000000c
+DATA constant238<>+56(SB)/8, $0x0000000e0000000e
+GLOBL constant238<>(SB), RODATA|NOPTR, $64
+
+DATA constant239<>+0(SB)/8, $0xffffffff00000000
+DATA constant239<>+8(SB)/8, $0xffffffff00000000
+DATA constant239<>+16(SB)/8, $0xffffffff00000000
+DATA constant239<>+24(SB)/8, $0xffffffff00000000
+DATA constant239<>+32(SB)/8, $0xffffffff00000000
+DATA constant239<>+40(SB)/8, $0xffffffff00000000
+DATA constant239<>+48(SB)/8, $0xffffffff00000000
+DATA constant239<>+56(SB)/8, $0xffffffff00000000
+GLOBL constant239<>(SB), RODATA|NOPTR, $64
+
+DATA constant240<>+0(SB)/8, $0x0000000100000001
+DATA constant240<>+8(SB)/8, $0x0000000100000001
+DATA constant240<>+16(SB)/8, $0x0000000500000005
+DATA constant240<>+24(SB)/8, $0x0000000500000005
+DATA constant240<>+32(SB)/8, $0x0000000900000009
+DATA constant240<>+40(SB)/8, $0x0000000900000009
+DATA constant240<>+48(SB)/8, $0x0000000d0000000d
+DATA constant240<>+56(SB)/8, $0x0000000d0000000d
+GLOBL constant240<>(SB), RODATA|NOPTR, $64
+
+DATA constant241<>+0(SB)/8, $0x0000000000000000
+DATA constant241<>+8(SB)/8, $0xffffffffffffffff
+DATA constant241<>+16(SB)/8, $0x0000000000000000
+DATA constant241<>+24(SB)/8, $0xffffffffffffffff
+DATA constant241<>+32(SB)/8, $0x0000000000000000
+DATA constant241<>+40(SB)/8, $0xffffffffffffffff
+DATA constant241<>+48(SB)/8, $0x0000000000000000
+DATA constant241<>+56(SB)/8, $0xffffffffffffffff
+GLOBL constant241<>(SB), RODATA|NOPTR, $64
+
+DATA constant242<>+0(SB)/8, $0x0000000300000003
+DATA constant242<>+8(SB)/8, $0x0000000300000003
+DATA constant242<>+16(SB)/8, $0x0000000300000003
+DATA constant242<>+24(SB)/8, $0x0000000300000003
+DATA constant242<>+32(SB)/8, $0x0000000b0000000b
+DATA constant242<>+40(SB)/8, $0x0000000b0000000b
+DATA constant242<>+48(SB)/8, $0x0000000b0000000b
+DATA constant242<>+56(SB)/8, $0x0000000b0000000b
+GLOBL constant242<>(SB), RODATA|NOPTR, $64
+
+DATA constant243<>+0(SB)/8, $0x0000000000000000
+DATA constant243<>+8(SB)/8, $0x0000000000000000
+DATA constant243<>+16(SB)/8, $0xffffffffffffffff
+DATA constant243<>+24(SB)/8, $0xffffffffffffffff
+DATA constant243<>+32(SB)/8, $0x0000000000000000
+DATA constant243<>+40(SB)/8, $0x0000000000000000
+DATA constant243<>+48(SB)/8, $0xffffffffffffffff
+DATA constant243<>+56(SB)/8, $0xffffffffffffffff
+GLOBL constant243<>(SB), RODATA|NOPTR, $64
+
+DATA constant244<>+0(SB)/8, $0x0000000700000007
+DATA constant244<>+8(SB)/8, $0x0000000700000007
+DATA constant244<>+16(SB)/8, $0x0000000700000007
+DATA constant244<>+24(SB)/8, $0x0000000700000007
+DATA constant244<>+32(SB)/8, $0x0000000700000007
+DATA constant244<>+40(SB)/8, $0x0000000700000007
+DATA constant244<>+48(SB)/8, $0x0000000700000007
+DATA constant244<>+56(SB)/8, $0x0000000700000007
+GLOBL constant244<>(SB), RODATA|NOPTR, $64
+
+DATA constant245<>+0(SB)/8, $0x0000000000000000
+DATA constant245<>+8(SB)/8, $0x0000000000000000
+DATA constant245<>+16(SB)/8, $0x0000000000000000
+DATA constant245<>+24(SB)/8, $0x0000000000000000
+DATA constant245<>+32(SB)/8, $0xffffffffffffffff
+DATA constant245<>+40(SB)/8, $0xffffffffffffffff
+DATA constant245<>+48(SB)/8, $0xffffffffffffffff
+DATA constant245<>+56(SB)/8, $0xffffffffffffffff
+GLOBL constant245<>(SB), RODATA|NOPTR, $64
+
+DATA constant246<>+0(SB)/8, $0x0000000f0000000f
+DATA constant246<>+8(SB)/8, $0x0000000f0000000f
+DATA constant246<>+16(SB)/8, $0x0000000f0000000f
+DATA constant246<>+24(SB)/8, $0x0000000f0000000f
+DATA constant246<>+32(SB)/8, $0x0000000f0000000f
+DATA constant246<>+40(SB)/8, $0x0000000f0000000f
+DATA constant246<>+48(SB)/8, $0x0000000f0000000f
+DATA constant246<>+56(SB)/8, $0x0000000f0000000f
+GLOBL constant246<>(SB), RODATA|NOPTR, $64
+
 // func foldSumRowsInt32AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsInt32AVX512(SB), NOSPLIT, $0-56
@@ -24770,6 +24952,130 @@ done4:
 	VZEROUPPER
 	RET
 
+// func scanRowsInt64AVX512(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·scanRowsInt64AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	VMOVDQU64    constant247<>+0(SB), Z1
+	VMOVDQU64    constant241<>+0(SB), Z2
+	VMOVDQU64    constant248<>+0(SB), Z3
+	VMOVDQU64    constant243<>+0(SB), Z4
+	VMOVDQU64    constant249<>+0(SB), Z5
+	VMOVDQU64    constant245<>+0(SB), Z6
+	VMOVDQU64    constant250<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS    Z8, Z8, Z8
+	VMOVDQU64 Z8, Z8
+	MOVQ      AX, BX
+	MOVQ      CX, SI
+	MOVQ      cols+40(FP), DI
+	SUBQ      $0x08, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (SI), Z9
+	VPERMD    Z9, Z1, Z10
+	VPANDQ    Z2, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPERMD    Z9, Z3, Z10
+	VPANDQ    Z4, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPERMD    Z9, Z5, Z10
+	VPANDQ    Z6, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPADDQ    Z9, Z8, Z10
+	VPADDQ    Z10, Z0, Z10
+	VMOVDQU64 Z10, (BX)
+	VPERMD    Z9, Z7, Z9
+	VPADDQ    Z9, Z8, Z8
+	VMOVDQU64 Z8, Z8
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, SI
+	SUBQ      $0x08, DI
+	JGE       loop3
+
+done2:
+	ADDQ      $0x08, DI
+	JZ        done4
+	LEAQ      constant13<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z9
+	VPMOVD2M  Z9, K1
+	VMOVUPS.Z (SI), K1, Z9
+	VPERMD    Z9, Z1, Z10
+	VPANDQ    Z2, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPERMD    Z9, Z3, Z10
+	VPANDQ    Z4, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPERMD    Z9, Z5, Z10
+	VPANDQ    Z6, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPADDQ    Z9, Z8, Z10
+	VPADDQ    Z10, Z0, Z10
+	VMOVUPS   Z10, K1, (BX)
+	VPERMD    Z9, Z7, Z9
+	VPADDQ    Z9, Z8, Z8
+	VMOVDQU64 Z8, Z8
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*8), AX
+	LEAQ  (CX)(BX*8), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVQ X8, (AX)
+	VZEROUPPER
+	RET
+
+DATA constant247<>+0(SB)/8, $0x0000000100000000
+DATA constant247<>+8(SB)/8, $0x0000000100000000
+DATA constant247<>+16(SB)/8, $0x0000000500000004
+DATA constant247<>+24(SB)/8, $0x0000000500000004
+DATA constant247<>+32(SB)/8, $0x0000000900000008
+DATA constant247<>+40(SB)/8, $0x0000000900000008
+DATA constant247<>+48(SB)/8, $0x0000000d0000000c
+DATA constant247<>+56(SB)/8, $0x0000000d0000000c
+GLOBL constant247<>(SB), RODATA|NOPTR, $64
+
+DATA constant248<>+0(SB)/8, $0x0000000300000002
+DATA constant248<>+8(SB)/8, $0x0000000300000002
+DATA constant248<>+16(SB)/8, $0x0000000300000002
+DATA constant248<>+24(SB)/8, $0x0000000300000002
+DATA constant248<>+32(SB)/8, $0x0000000b0000000a
+DATA constant248<>+40(SB)/8, $0x0000000b0000000a
+DATA constant248<>+48(SB)/8, $0x0000000b0000000a
+DATA constant248<>+56(SB)/8, $0x0000000b0000000a
+GLOBL constant248<>(SB), RODATA|NOPTR, $64
+
+DATA constant249<>+0(SB)/8, $0x0000000700000006
+DATA constant249<>+8(SB)/8, $0x0000000700000006
+DATA constant249<>+16(SB)/8, $0x0000000700000006
+DATA constant249<>+24(SB)/8, $0x0000000700000006
+DATA constant249<>+32(SB)/8, $0x0000000700000006
+DATA constant249<>+40(SB)/8, $0x0000000700000006
+DATA constant249<>+48(SB)/8, $0x0000000700000006
+DATA constant249<>+56(SB)/8, $0x0000000700000006
+GLOBL constant249<>(SB), RODATA|NOPTR, $64
+
+DATA constant250<>+0(SB)/8, $0x0000000f0000000e
+DATA constant250<>+8(SB)/8, $0x0000000f0000000e
+DATA constant250<>+16(SB)/8, $0x0000000f0000000e
+DATA constant250<>+24(SB)/8, $0x0000000f0000000e
+DATA constant250<>+32(SB)/8, $0x0000000f0000000e
+DATA constant250<>+40(SB)/8, $0x0000000f0000000e
+DATA constant250<>+48(SB)/8, $0x0000000f0000000e
+DATA constant250<>+56(SB)/8, $0x0000000f0000000e
+GLOBL constant250<>(SB), RODATA|NOPTR, $64
+
 // func foldSumRowsInt64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsInt64AVX512(SB), NOSPLIT, $0-56
@@ -25834,6 +26140,98 @@ loop5:
 	VMOVUPS   Z1, K1, (BX)
 
 done4:
+	VZEROUPPER
+	RET
+
+// func scanRowsUint32AVX512(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·scanRowsUint32AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	VMOVDQU64    constant238<>+0(SB), Z1
+	VMOVDQU64    constant239<>+0(SB), Z2
+	VMOVDQU64    constant240<>+0(SB), Z3
+	VMOVDQU64    constant241<>+0(SB), Z4
+	VMOVDQU64    constant242<>+0(SB), Z5
+	VMOVDQU64    constant243<>+0(SB), Z6
+	VMOVDQU64    constant244<>+0(SB), Z7
+	VMOVDQU64    constant245<>+0(SB), Z8
+	VMOVDQU64    constant246<>+0(SB), Z9
+	VXORPS       Z10, Z10, Z10
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS    Z10, Z10, Z10
+	VMOVDQU64 Z10, Z10
+	MOVQ      AX, BX
+	MOVQ      CX, SI
+	MOVQ      cols+40(FP), DI
+	SUBQ      $0x10, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (SI), Z11
+	VPERMD    Z11, Z1, Z12
+	VPANDQ    Z2, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z3, Z12
+	VPANDQ    Z4, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z5, Z12
+	VPANDQ    Z6, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z7, Z12
+	VPANDQ    Z8, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPADDD    Z11, Z10, Z12
+	VPADDD    Z12, Z0, Z12
+	VMOVDQU64 Z12, (BX)
+	VPERMD    Z11, Z9, Z11
+	VPADDD    Z11, Z10, Z10
+	VMOVDQU64 Z10, Z10
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, SI
+	SUBQ      $0x10, DI
+	JGE       loop3
+
+done2:
+	ADDQ      $0x10, DI
+	JZ        done4
+	LEAQ      constant13<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z11
+	VPMOVD2M  Z11, K1
+	VMOVUPS.Z (SI), K1, Z11
+	VPERMD    Z11, Z1, Z12
+	VPANDQ    Z2, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z3, Z12
+	VPANDQ    Z4, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z5, Z12
+	VPANDQ    Z6, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPERMD    Z11, Z7, Z12
+	VPANDQ    Z8, Z12, Z12
+	VPADDD    Z12, Z11, Z11
+	VPADDD    Z11, Z10, Z12
+	VPADDD    Z12, Z0, Z12
+	VMOVUPS   Z12, K1, (BX)
+	VPERMD    Z11, Z9, Z11
+	VPADDD    Z11, Z10, Z10
+	VMOVDQU64 Z10, Z10
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*4), AX
+	LEAQ  (CX)(BX*4), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVD X10, (AX)
 	VZEROUPPER
 	RET
 
@@ -26962,6 +27360,90 @@ done4:
 	VZEROUPPER
 	RET
 
+// func scanRowsUint64AVX512(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·scanRowsUint64AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	VMOVDQU64    constant247<>+0(SB), Z1
+	VMOVDQU64    constant241<>+0(SB), Z2
+	VMOVDQU64    constant248<>+0(SB), Z3
+	VMOVDQU64    constant243<>+0(SB), Z4
+	VMOVDQU64    constant249<>+0(SB), Z5
+	VMOVDQU64    constant245<>+0(SB), Z6
+	VMOVDQU64    constant250<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS    Z8, Z8, Z8
+	VMOVDQU64 Z8, Z8
+	MOVQ      AX, BX
+	MOVQ      CX, SI
+	MOVQ      cols+40(FP), DI
+	SUBQ      $0x08, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (SI), Z9
+	VPERMD    Z9, Z1, Z10
+	VPANDQ    Z2, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPERMD    Z9, Z3, Z10
+	VPANDQ    Z4, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPERMD    Z9, Z5, Z10
+	VPANDQ    Z6, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPADDQ    Z9, Z8, Z10
+	VPADDQ    Z10, Z0, Z10
+	VMOVDQU64 Z10, (BX)
+	VPERMD    Z9, Z7, Z9
+	VPADDQ    Z9, Z8, Z8
+	VMOVDQU64 Z8, Z8
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, SI
+	SUBQ      $0x08, DI
+	JGE       loop3
+
+done2:
+	ADDQ      $0x08, DI
+	JZ        done4
+	LEAQ      constant13<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z9
+	VPMOVD2M  Z9, K1
+	VMOVUPS.Z (SI), K1, Z9
+	VPERMD    Z9, Z1, Z10
+	VPANDQ    Z2, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPERMD    Z9, Z3, Z10
+	VPANDQ    Z4, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPERMD    Z9, Z5, Z10
+	VPANDQ    Z6, Z10, Z10
+	VPADDQ    Z10, Z9, Z9
+	VPADDQ    Z9, Z8, Z10
+	VPADDQ    Z10, Z0, Z10
+	VMOVUPS   Z10, K1, (BX)
+	VPERMD    Z9, Z7, Z9
+	VPADDQ    Z9, Z8, Z8
+	VMOVDQU64 Z8, Z8
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*8), AX
+	LEAQ  (CX)(BX*8), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVQ X8, (AX)
+	VZEROUPPER
+	RET
+
 // func foldSumRowsUint64AVX512(values uintptr, positions uintptr, src uintptr, rows int, cols int, pitch int, firstRow int)
 // Requires: AVX
 TEXT ·foldSumRowsUint64AVX512(SB), NOSPLIT, $0-56
@@ -28026,6 +28508,98 @@ loop5:
 	VMOVUPS   Z1, K1, (BX)
 
 done4:
+	VZEROUPPER
+	RET
+
+// func scanRowsFloat32AVX512(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·scanRowsFloat32AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSS (DX), Z0
+	VMOVDQU64    constant238<>+0(SB), Z1
+	VMOVDQU64    constant239<>+0(SB), Z2
+	VMOVDQU64    constant240<>+0(SB), Z3
+	VMOVDQU64    constant241<>+0(SB), Z4
+	VMOVDQU64    constant242<>+0(SB), Z5
+	VMOVDQU64    constant243<>+0(SB), Z6
+	VMOVDQU64    constant244<>+0(SB), Z7
+	VMOVDQU64    constant245<>+0(SB), Z8
+	VMOVDQU64    constant246<>+0(SB), Z9
+	VXORPS       Z10, Z10, Z10
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS    Z10, Z10, Z10
+	VMOVDQU64 Z10, Z10
+	MOVQ      AX, BX
+	MOVQ      CX, SI
+	MOVQ      cols+40(FP), DI
+	SUBQ      $0x10, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (SI), Z11
+	VPERMD    Z11, Z1, Z12
+	VPANDQ    Z2, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VPERMD    Z11, Z3, Z12
+	VPANDQ    Z4, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VPERMD    Z11, Z5, Z12
+	VPANDQ    Z6, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VPERMD    Z11, Z7, Z12
+	VPANDQ    Z8, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VADDPS    Z11, Z10, Z12
+	VADDPS    Z12, Z0, Z12
+	VMOVDQU64 Z12, (BX)
+	VPERMD    Z11, Z9, Z11
+	VADDPS    Z11, Z10, Z10
+	VMOVDQU64 Z10, Z10
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, SI
+	SUBQ      $0x10, DI
+	JGE       loop3
+
+done2:
+	ADDQ      $0x10, DI
+	JZ        done4
+	LEAQ      constant13<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*4), DI
+	VMOVDQU64 (DI), Z11
+	VPMOVD2M  Z11, K1
+	VMOVUPS.Z (SI), K1, Z11
+	VPERMD    Z11, Z1, Z12
+	VPANDQ    Z2, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VPERMD    Z11, Z3, Z12
+	VPANDQ    Z4, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VPERMD    Z11, Z5, Z12
+	VPANDQ    Z6, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VPERMD    Z11, Z7, Z12
+	VPANDQ    Z8, Z12, Z12
+	VADDPS    Z12, Z11, Z11
+	VADDPS    Z11, Z10, Z12
+	VADDPS    Z12, Z0, Z12
+	VMOVUPS   Z12, K1, (BX)
+	VPERMD    Z11, Z9, Z11
+	VADDPS    Z11, Z10, Z10
+	VMOVDQU64 Z10, Z10
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*4), AX
+	LEAQ  (CX)(BX*4), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVD X10, (AX)
 	VZEROUPPER
 	RET
 
@@ -29971,6 +30545,90 @@ loop5:
 	VMOVUPS   Z1, K1, (BX)
 
 done4:
+	VZEROUPPER
+	RET
+
+// func scanRowsFloat64AVX512(dst uintptr, src uintptr, base uintptr, sum uintptr, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·scanRowsFloat64AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         base+16(FP), DX
+	VBROADCASTSD (DX), Z0
+	VMOVDQU64    constant247<>+0(SB), Z1
+	VMOVDQU64    constant241<>+0(SB), Z2
+	VMOVDQU64    constant248<>+0(SB), Z3
+	VMOVDQU64    constant243<>+0(SB), Z4
+	VMOVDQU64    constant249<>+0(SB), Z5
+	VMOVDQU64    constant245<>+0(SB), Z6
+	VMOVDQU64    constant250<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	MOVQ         rows+32(FP), DX
+
+loop1:
+	VXORPS    Z8, Z8, Z8
+	VMOVDQU64 Z8, Z8
+	MOVQ      AX, BX
+	MOVQ      CX, SI
+	MOVQ      cols+40(FP), DI
+	SUBQ      $0x08, DI
+	JL        done2
+
+loop3:
+	VMOVDQU64 (SI), Z9
+	VPERMD    Z9, Z1, Z10
+	VPANDQ    Z2, Z10, Z10
+	VADDPD    Z10, Z9, Z9
+	VPERMD    Z9, Z3, Z10
+	VPANDQ    Z4, Z10, Z10
+	VADDPD    Z10, Z9, Z9
+	VPERMD    Z9, Z5, Z10
+	VPANDQ    Z6, Z10, Z10
+	VADDPD    Z10, Z9, Z9
+	VADDPD    Z9, Z8, Z10
+	VADDPD    Z10, Z0, Z10
+	VMOVDQU64 Z10, (BX)
+	VPERMD    Z9, Z7, Z9
+	VADDPD    Z9, Z8, Z8
+	VMOVDQU64 Z8, Z8
+	ADDQ      $0x40, BX
+	ADDQ      $0x40, SI
+	SUBQ      $0x08, DI
+	JGE       loop3
+
+done2:
+	ADDQ      $0x08, DI
+	JZ        done4
+	LEAQ      constant13<>+64(SB), R8
+	NEGQ      DI
+	LEAQ      (R8)(DI*8), DI
+	VMOVDQU64 (DI), Z9
+	VPMOVD2M  Z9, K1
+	VMOVUPS.Z (SI), K1, Z9
+	VPERMD    Z9, Z1, Z10
+	VPANDQ    Z2, Z10, Z10
+	VADDPD    Z10, Z9, Z9
+	VPERMD    Z9, Z3, Z10
+	VPANDQ    Z4, Z10, Z10
+	VADDPD    Z10, Z9, Z9
+	VPERMD    Z9, Z5, Z10
+	VPANDQ    Z6, Z10, Z10
+	VADDPD    Z10, Z9, Z9
+	VADDPD    Z9, Z8, Z10
+	VADDPD    Z10, Z0, Z10
+	VMOVUPS   Z10, K1, (BX)
+	VPERMD    Z9, Z7, Z9
+	VADDPD    Z9, Z8, Z8
+	VMOVDQU64 Z8, Z8
+
+done4:
+	MOVQ  cols+40(FP), BX
+	LEAQ  (AX)(BX*8), AX
+	LEAQ  (CX)(BX*8), CX
+	DECQ  DX
+	JNZ   loop1
+	MOVQ  sum+24(FP), AX
+	VMOVQ X8, (AX)
 	VZEROUPPER
 	RET
 
@@ -108624,9 +109282,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z3, Z0, Z6
 	VUNPCKHPS Z3, Z0, Z0
-	VMOVDQU64 constant238<>+0(SB), Z3
+	VMOVDQU64 constant251<>+0(SB), Z3
 	VPERMI2Q  Z0, Z6, Z3
-	VMOVDQU64 constant239<>+0(SB), Z9
+	VMOVDQU64 constant252<>+0(SB), Z9
 	VPERMI2Q  Z0, Z6, Z9
 	VMOVDQU64 Z3, (R8)(R9*4)
 	VMOVDQU64 Z9, 64(R8)(R9*4)
@@ -108654,9 +109312,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPS Z1, Z0, Z2
 	VUNPCKHPS Z1, Z0, Z0
-	VMOVDQU64 constant238<>+0(SB), Z1
+	VMOVDQU64 constant251<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant239<>+0(SB), Z3
+	VMOVDQU64 constant252<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*4)
 	VMOVDQU64 Z3, 64(R8)(R9*4)
@@ -108668,25 +109326,25 @@ loop1:
 	VZEROUPPER
 	RET
 
-DATA constant238<>+0(SB)/8, $0x0000000000000000
-DATA constant238<>+8(SB)/8, $0x0000000000000001
-DATA constant238<>+16(SB)/8, $0x0000000000000008
-DATA constant238<>+24(SB)/8, $0x0000000000000009
-DATA constant238<>+32(SB)/8, $0x0000000000000002
-DATA constant238<>+40(SB)/8, $0x0000000000000003
-DATA constant238<>+48(SB)/8, $0x000000000000000a
-DATA constant238<>+56(SB)/8, $0x000000000000000b
-GLOBL constant238<>(SB), RODATA|NOPTR, $64
+DATA constant251<>+0(SB)/8, $0x0000000000000000
+DATA constant251<>+8(SB)/8, $0x0000000000000001
+DATA constant251<>+16(SB)/8, $0x0000000000000008
+DATA constant251<>+24(SB)/8, $0x0000000000000009
+DATA constant251<>+32(SB)/8, $0x0000000000000002
+DATA constant251<>+40(SB)/8, $0x0000000000000003
+DATA constant251<>+48(SB)/8, $0x000000000000000a
+DATA constant251<>+56(SB)/8, $0x000000000000000b
+GLOBL constant251<>(SB), RODATA|NOPTR, $64
 
-DATA constant239<>+0(SB)/8, $0x0000000000000004
-DATA constant239<>+8(SB)/8, $0x0000000000000005
-DATA constant239<>+16(SB)/8, $0x000000000000000c
-DATA constant239<>+24(SB)/8, $0x000000000000000d
-DATA constant239<>+32(SB)/8, $0x0000000000000006
-DATA constant239<>+40(SB)/8, $0x0000000000000007
-DATA constant239<>+48(SB)/8, $0x000000000000000e
-DATA constant239<>+56(SB)/8, $0x000000000000000f
-GLOBL constant239<>(SB), RODATA|NOPTR, $64
+DATA constant252<>+0(SB)/8, $0x0000000000000004
+DATA constant252<>+8(SB)/8, $0x0000000000000005
+DATA constant252<>+16(SB)/8, $0x000000000000000c
+DATA constant252<>+24(SB)/8, $0x000000000000000d
+DATA constant252<>+32(SB)/8, $0x0000000000000006
+DATA constant252<>+40(SB)/8, $0x0000000000000007
+DATA constant252<>+48(SB)/8, $0x000000000000000e
+DATA constant252<>+56(SB)/8, $0x000000000000000f
+GLOBL constant252<>(SB), RODATA|NOPTR, $64
 
 // func winogradInputFloat64AVX512(dst uintptr, src uintptr, offsets *int, pitch int, n int)
 // Requires: AVX
@@ -108979,9 +109637,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z3, Z0, Z6
 	VUNPCKHPD Z3, Z0, Z0
-	VMOVDQU64 constant238<>+0(SB), Z3
+	VMOVDQU64 constant251<>+0(SB), Z3
 	VPERMI2Q  Z0, Z6, Z3
-	VMOVDQU64 constant239<>+0(SB), Z9
+	VMOVDQU64 constant252<>+0(SB), Z9
 	VPERMI2Q  Z0, Z6, Z9
 	VMOVDQU64 Z3, (R8)(R9*8)
 	VMOVDQU64 Z9, 64(R8)(R9*8)
@@ -109009,9 +109667,9 @@ loop1:
 	LEAQ      (DI)(DI*1), R9
 	VUNPCKLPD Z1, Z0, Z2
 	VUNPCKHPD Z1, Z0, Z0
-	VMOVDQU64 constant238<>+0(SB), Z1
+	VMOVDQU64 constant251<>+0(SB), Z1
 	VPERMI2Q  Z0, Z2, Z1
-	VMOVDQU64 constant239<>+0(SB), Z3
+	VMOVDQU64 constant252<>+0(SB), Z3
 	VPERMI2Q  Z0, Z2, Z3
 	VMOVDQU64 Z1, (R8)(R9*8)
 	VMOVDQU64 Z3, 64(R8)(R9*8)

@@ -9,10 +9,12 @@ import (
 
 const (
 	minMoveBytes = 32
-	maxPlanes    = 8
 	// From minClearBytes, Go clears memory without reading it first.
 	minClearBytes = 8 << 10
 )
+
+// MaxPlanes is the most columns that Table.Copy has special kernels to turn into rows.
+const MaxPlanes = 8
 
 // MinPickedBytes is the shortest row of Table.PickRows.
 const MinPickedBytes = minMoveBytes
@@ -79,7 +81,7 @@ func (t *Table) Copy(dst, src Block, rows, cols, size int) {
 // weave is a transpose, if one side is packed and has only a few elements to a row.
 func (t *Table) weave(dst, src Block, rows, cols, size int) bool {
 	switch {
-	case min(rows, cols) > maxPlanes || max(rows, cols)*size < minMoveBytes || size >= len(t.weavers):
+	case min(rows, cols) > MaxPlanes || max(rows, cols)*size < minMoveBytes || size >= len(t.weavers):
 		return false
 	case cols < rows && dst.Row == cols*size && t.weavers[size][cols] != nil:
 		t.weavers[size][cols](dst.Ptr, src.Ptr, rows*size, src.Col)

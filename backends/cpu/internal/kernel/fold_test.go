@@ -25,6 +25,8 @@ func TestFolds(t *testing.T) {
 		checkFolds[float64](t, device.Float64, cols)
 		checkScan[int32](t, device.Int32, cols)
 		checkScan[float64](t, device.Float64, cols)
+		checkRowScan[float32](t, device.Float32, cols)
+		checkRowScan[int64](t, device.Int64, cols)
 	}
 }
 
@@ -135,4 +137,24 @@ func checkScan[T kernel.Real](t *testing.T, dtype device.DType, cols int) {
 	run(pointer(dst), pointer(src), pointer(base), pointer(sums), rows, cols, pitch*dtype.Size())
 	expect(t, dst, want, "Scan", rows, cols)
 	expect(t, sums, wantSums, "Scan's sums", rows, cols)
+}
+
+func checkRowScan[T kernel.Real](t *testing.T, dtype device.DType, cols int) {
+	t.Helper()
+	run, rows := kernel.Active.RowScans[dtype], 1+random.IntN(5)
+	if run == nil {
+		return
+	}
+	dst, src, base, sum := draw[T](6*pitch), draw[T](6*pitch), draw[T](1), draw[T](1)
+	want, total := slices.Clone(dst), T(0)
+	for i := range rows * cols {
+		if i%cols == 0 {
+			total = 0
+		}
+		total += src[i]
+		want[i] = base[0] + total
+	}
+	run(pointer(dst), pointer(src), pointer(base), pointer(sum), rows, cols)
+	expect(t, dst, want, "RowScan", rows, cols)
+	expect(t, sum, []T{total}, "RowScan's sum", rows, cols)
 }

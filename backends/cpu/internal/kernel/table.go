@@ -43,6 +43,8 @@ type Table struct {
 	HalfDots [device.NumDTypes]func(dst, rows, vector unsafe.Pointer, pitch, k int)
 	// Scans, where not nil, add each row of src to sums, and store base + sums as that row of dst.
 	Scans [device.NumDTypes]func(dst, src, base, sums unsafe.Pointer, rows, cols, pitch int)
+	// RowScans, where not nil, store base + the running sums along packed rows, and the last row's total in sum.
+	RowScans [device.NumDTypes]func(dst, src, base, sum unsafe.Pointer, rows, cols int)
 	// Winograd exists for the float types, where there is assembly for it.
 	Winograd [device.NumDTypes]Winograd
 
@@ -73,7 +75,7 @@ type Table struct {
 	transposers [9][]transposer
 	// weavers, by element size and number of planes, alternate the elements of planes that are
 	// pitch apart and have bytes each, at least minMoveBytes. unweavers part them again.
-	weavers, unweavers [5][maxPlanes + 1]func(woven, planes unsafe.Pointer, bytes, pitch int)
+	weavers, unweavers [5][MaxPlanes + 1]func(woven, planes unsafe.Pointer, bytes, pitch int)
 }
 
 func newPortable() *Table {

@@ -52,6 +52,7 @@ func foldKernels() {
 	}
 	for _, t := range accumulators() {
 		scanKernel(t)
+		rowScanKernel(t)
 		for _, op := range []string{"Sum", "Prod", "Max", "Min"} {
 			f := fold{lanes: t, op: op}
 			f.rows(false)
