@@ -38,7 +38,7 @@ func TestSameBitsAtAnyThreadCount(t *testing.T) {
 			matrix.ConvBackwardFilter(small, small, []int{64, 64, 1, 1}, matrix.ConvOptions{}),
 			matrix.ConvBackwardFilter(small.Reshape(10, 64, 14, 14), small.Reshape(10, 64, 14, 14), []int{64, 64, 3, 3}, matrix.ConvOptions{Padding: []int{1, 1}}),
 			matrix.MatMulWide[float32](matrix.Cast[matrix.BFloat16](a), matrix.Cast[matrix.BFloat16](a).T()),
-			a.Reshape(-1, 7).T().MatMul(a.Reshape(-1, 7)),
+			a.Reshape(-1, 7).T().MatMul(a.Reshape(-1, 7)), a.CumSum(1), a.Reshape(-1, 3).Sum(0), a.Reshape(-1, 43).MatMul(a.Slice(0, 0, 43).Slice(1, 0, 3)),
 			matrix.ConvBackwardFilter(images, images, filters.Shape(), matrix.ConvOptions{Padding: []int{1, 1}}),
 		} {
 			got, err := m.Read()

@@ -96,6 +96,7 @@ func guarded[T matrix.Element](t *testing.T, regions [][]byte, atEnd bool, cols 
 		holds(a.Lazy().Mul(ones(1, cols)).Sum(1), cols)
 		holds(a.Sum(0), rows)
 		holds(a.CumSum(0).Max(0), rows)
+		holds(a.CumSum(1).Max(1), cols)
 		holds(matrix.Cast[T](matrix.Concat(0, a.ArgMax(0), a.ArgMin(1))), 0)
 		holds(a.MatMul(ones(1, rows, cols).T()), cols)
 		holds(c, 4, matrix.Gemm(1, ones(0, rows, 3), ones(1, 3, cols), 1, c))

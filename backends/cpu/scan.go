@@ -11,10 +11,11 @@ import (
 const laneBlock = 512
 
 // eachLaneBlock shares out the [outer, inner] lanes of a middle axis of the given
-// length, up to widest at a time. cost is the bytes that an element moves.
-func (d *Device) eachLaneBlock(outer, length, inner, widest, cost int, do func(scratch *arena, outer, first, width int)) {
+// length, up to widest at a time. Rows of up to together lanes are not cut to suit the
+// threads. cost is the bytes that an element moves.
+func (d *Device) eachLaneBlock(outer, length, inner, together, widest, cost int, do func(scratch *arena, outer, first, width int)) {
 	width := evenPiece(inner, widest, 16)
-	if outer == 1 {
+	if outer == 1 && inner > together {
 		width = min(width, roundUp(ceilDiv(inner, d.team.Threads()), 16))
 	}
 	blocks := ceilDiv(inner, width)
@@ -88,8 +89,9 @@ const stretch = 32
 func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 	count, size := op.Outer*op.Len*op.Inner, op.DType.Size()
 	dst, src := kernel.Slice[T](op.Dst.Host, count), kernel.Slice[T](op.Src.Host, count)
-	if op.Inner == 1 && op.Len >= 12 && kernel.Active.RowScans[op.DType] != nil {
-		d.split(op.Outer, 2*op.Len*size, func(from, to int) { scanInVectors(op.DType, dst[from*op.Len:to*op.Len], src[from*op.Len:], op.Len) })
+	if (op.Inner == 1 && op.Len >= 12 || op.Inner <= kernel.MaxPlanes && op.Len >= 64) && kernel.Active.RowScans[op.DType] != nil {
+		each := op.Len * op.Inner
+		d.split(op.Outer, 2*each*size, func(from, to int) { scanInVectors(op, dst[from*each:to*each], src[from*each:]) })
 		return
 	}
 	if op.Inner == 1 && (op.Len <= stretch || !op.DType.Is(device.Floating)) {
@@ -104,7 +106,8 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 		})
 		return
 	}
-	d.eachLaneBlock(op.Outer, op.Len, op.Inner, 2*laneBlock, 4*size, func(scratch *arena, outer, first, width int) {
+	// Threads that shared short rows would fight over their cache lines.
+	d.eachLaneBlock(op.Outer, op.Len, op.Inner, 2*shortRowBytes/size, 2*laneBlock, 4*size, func(scratch *arena, outer, first, width int) {
 		start := outer*op.Len*op.Inner + first
 		if op.Inner < 4 || op.Inner < 8 && kernel.Active.Scans[op.DType] == nil {
 			for lane := 0; lane < width; lane += 2 {
@@ -140,21 +143,37 @@ func scan[T kernel.Real](d *Device, op *device.ScanOp) {
 	})
 }
 
-// scanInVectors takes packed rows. A vector's total counts as one term of a stretch.
-func scanInVectors[T kernel.Real](dtype device.DType, dst, src []T, length int) {
-	run, piece, scratch := kernel.Active.RowScans[dtype], stretch*kernel.Active.VectorBytes/dtype.Size(), newArena()
+// scanInVectors runs along each lane, after turning a few interleaved ones into rows. A
+// vector's total counts as one term of a stretch.
+func scanInVectors[T kernel.Real](op *device.ScanOp, dst, src []T) {
+	size, scratch := op.DType.Size(), newArena()
 	defer arenas.put(scratch)
-	base, sum := (*T)(scratch.take(dtype.Size())), (*T)(scratch.take(dtype.Size()))
-	if *base = 0; length <= piece || !dtype.Is(device.Floating) {
-		run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0]), unsafe.Pointer(base), unsafe.Pointer(sum), len(dst)/length, length)
+	run, piece := kernel.Active.RowScans[op.DType], stretch*kernel.Active.VectorBytes/size
+	base, sum := (*T)(scratch.take(size)), (*T)(scratch.take(size))
+	if *base = 0; op.Inner == 1 && (op.Len <= piece || !op.DType.Is(device.Floating)) {
+		run(unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0]), unsafe.Pointer(base), unsafe.Pointer(sum), len(dst)/op.Len, op.Len)
 		return
 	}
-	for end := length; end <= len(dst); end += length {
-		var before carry[T]
-		for i := end - length; i < end; i += piece {
-			*base = before.value()
-			run(unsafe.Pointer(&dst[i]), unsafe.Pointer(&src[i]), unsafe.Pointer(base), unsafe.Pointer(sum), 1, min(piece, end-i))
-			before.add(*sum)
+	turned := kernel.Block{Ptr: scratch.take(op.Inner * piece * size), Row: piece * size, Col: size}
+	for ; len(dst) > 0; dst, src = dst[op.Len*op.Inner:], src[op.Len*op.Inner:] {
+		var before [kernel.MaxPlanes]carry[T]
+		for first := 0; first < op.Len; first += piece {
+			lanes := func(all []T) kernel.Block {
+				return kernel.Block{Ptr: unsafe.Pointer(&all[first*op.Inner]), Row: size, Col: op.Inner * size}
+			}
+			to, from, count := lanes(dst), lanes(src), min(piece, op.Len-first)
+			if op.Inner > 1 {
+				kernel.Active.Copy(turned, from, op.Inner, count, size)
+				to, from = turned, turned
+			}
+			for lane := range op.Inner {
+				*base = before[lane].value()
+				run(to.At(lane, 0), from.At(lane, 0), unsafe.Pointer(base), unsafe.Pointer(sum), 1, count)
+				before[lane].add(*sum)
+			}
+			if op.Inner > 1 {
+				kernel.Active.Copy(lanes(dst), turned, op.Inner, count, size)
+			}
 		}
 	}
 }

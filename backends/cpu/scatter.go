@@ -43,7 +43,7 @@ func replace[T kernel.Real](d *Device, op *device.ScatterOp) error {
 	if parts := min(d.team.Threads(), op.Inner); op.Outer == 1 && op.Inner < 16*parts && len(dst)*size > 16*blockBytes {
 		d.split(parts, op.Count*cacheLine, func(from, to int) { lanes(nil, 0, from*op.Inner/parts, to*op.Inner/parts-from*op.Inner/parts) })
 	} else {
-		d.eachLaneBlock(op.Outer, op.Count, op.Inner, laneWidth(op.Len, size), 2*size+12, lanes)
+		d.eachLaneBlock(op.Outer, op.Count, op.Inner, 0, laneWidth(op.Len, size), 2*size+12, lanes)
 	}
 	return check.err()
 }

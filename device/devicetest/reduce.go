@@ -248,6 +248,9 @@ func (s *suite) checkStatistics(a operand, over array.Over) {
 func testCumSum(s *suite) {
 	s.eachType(device.Numeric, func(s *suite, dtype device.DType) {
 		shapes := [][]int{{3, 9001}, {300, 37}, {2, 0}}
+		if s.dev.Info().SharesHostMemory {
+			shapes = append(shapes, []int{2, 64 + s.rand.IntN(2000), 2 + s.rand.IntN(7)})
+		}
 		for range s.cases(2) {
 			shapes = append(shapes, s.shape(1+s.rand.IntN(3), choose(s, 40, 50000)))
 		}
