@@ -130,23 +130,19 @@ type spreading[T kernel.Real] struct {
 
 // add takes width lanes of the rows bound for positions [low, high).
 func (s *spreading[T]) add(dst, src []T, width, low, high int) {
-	if width < 16 && s.hits == nil {
+	switch {
+	case s.Inner == 1 && high-low == s.Len && s.hits != nil:
+		s.addElements(dst, src)
+	case width < 16:
 		s.addShortRows(dst, src, width, low, high)
-		return
-	}
-	for i, position := range s.positions {
-		if position < low || position >= high {
-			continue
-		}
-		total := dst[position*s.Inner:][:width]
-		if addSlices(s.DType, total, total, src[i*s.Inner:]); s.hits == nil {
-			continue
-		}
-		if s.hits[position]++; s.hits[position]%stretch == 0 {
-			if s.aside[position] == nil {
-				s.aside[position] = make([]carry[T], width)
+	default:
+		for i, position := range s.positions {
+			if position >= low && position < high {
+				total := dst[position*s.Inner:][:width]
+				if addSlices(s.DType, total, total, src[i*s.Inner:]); s.hits != nil {
+					s.count(position, total)
+				}
 			}
-			moveInto(s.aside[position], total)
 		}
 	}
 	for position, carries := range s.aside {
@@ -158,6 +154,33 @@ func (s *spreading[T]) add(dst, src []T, width, low, high int) {
 	}
 	clear(s.hits)
 	clear(s.aside)
+}
+
+// count notes that a position's total has taken one more term.
+func (s *spreading[T]) count(position int, total []T) {
+	if s.hits[position]++; s.hits[position]%stretch == 0 {
+		s.setAside(position, total)
+	}
+}
+
+func (s *spreading[T]) setAside(position int, total []T) {
+	carries := s.aside[position]
+	if carries == nil {
+		carries = make([]carry[T], len(total))
+		s.aside[position] = carries
+	}
+	moveInto(carries, total)
+}
+
+// addElements is the case of a histogram.
+func (s *spreading[T]) addElements(dst, src []T) {
+	hits := s.hits
+	for i, position := range s.positions {
+		dst[position] += src[i]
+		if hits[position]++; hits[position]%stretch == 0 {
+			s.setAside(position, dst[position:][:1])
+		}
+	}
 }
 
 // addShortRows first lists its own rows without a branch, so that the processor can wait for many at once.
@@ -175,6 +198,9 @@ func (s *spreading[T]) addShortRows(dst, src []T, width, low, high int) {
 			total := dst[positions[i]*s.Inner:][:width]
 			for lane, v := range src[(first+int(i))*s.Inner:][:width] {
 				total[lane] += v
+			}
+			if s.hits != nil {
+				s.count(positions[i], total)
 			}
 		}
 	}

@@ -46,8 +46,10 @@ func sortEntries[K, P sortKey](d *Device, op *device.SortOp) error {
 	room := min(op.Len, max(4*op.Keep, 64))
 	return d.splitWithScratch(op.Rows, 32*op.Len, 2*room*int(unsafe.Sizeof(entry[K, P]{})), func(scratch unsafe.Pointer, from, to int) {
 		both := unsafe.Slice((*entry[K, P])(scratch), 2*room)
+		s := selection[K, P]{d, both[:room], both[room:], newArena(), op.DType}
+		defer arenas.put(s.scratch)
 		for row := from; row < to; row++ {
-			for i, e := range smallest(keys[row*op.Len:][:op.Len], op.Keep, both[:room], both[room:]) {
+			for i, e := range s.smallest(keys[row*op.Len:][:op.Len], op.Keep) {
 				indices[row*op.Keep+i] = int64(e.position)
 			}
 		}
@@ -87,47 +89,72 @@ func countSmaller[K sortKey](keys []K, a, b, c, d K) (underA, underB, underC, un
 	return underA, underB, underC, underD
 }
 
+// selection is one thread's means to find the smallest keys of a row.
+type selection[K, P sortKey] struct {
+	*Device
+	candidates, spare []entry[K, P]
+	scratch           *arena
+	dtype             device.DType
+}
+
 // smallest collects candidates until they fill the room it has, then sorts them
 // and keeps the best, whose last key turns most later ones away.
-func smallest[K, P sortKey](keys []K, keep int, candidates, spare []entry[K, P]) []entry[K, P] {
+func (s *selection[K, P]) smallest(keys []K, keep int) []entry[K, P] {
+	candidates := s.candidates
 	if keep <= 32 {
-		return fewSmallest(keys, candidates[:keep])
+		return s.fewSmallest(keys, candidates[:keep])
 	}
 	for i := range candidates {
 		candidates[i] = entry[K, P]{keys[i], P(i)}
 	}
-	sortStable(candidates, spare)
+	sortStable(s.Device, candidates, s.spare)
 	count, bar := keep, candidates[keep-1].key
-	for i := len(candidates); i < len(keys); i++ {
-		if keys[i] >= bar {
-			continue
+	for i := len(candidates); ; i++ {
+		if i += s.firstBelow(keys[i:], bar); i == len(keys) {
+			break
 		}
 		candidates[count] = entry[K, P]{keys[i], P(i)}
 		if count++; count == len(candidates) {
-			sortStable(candidates, spare)
+			sortStable(s.Device, candidates, s.spare)
 			count, bar = keep, candidates[keep-1].key
 		}
 	}
 	if count > keep {
-		sortStable(candidates[:count], spare)
+		sortStable(s.Device, candidates[:count], s.spare)
 	}
 	return candidates[:keep]
 }
 
 // fewSmallest keeps best in order throughout.
-func fewSmallest[K, P sortKey](keys []K, best []entry[K, P]) []entry[K, P] {
+func (s *selection[K, P]) fewSmallest(keys []K, best []entry[K, P]) []entry[K, P] {
 	for i := range best {
 		insert(best[:i+1], entry[K, P]{keys[i], P(i)})
 	}
 	for i := len(best); ; i++ {
-		if i += firstBelow(keys[i:], best[len(best)-1].key); i == len(keys) {
+		if i += s.firstBelow(keys[i:], best[len(best)-1].key); i == len(keys) {
 			return best
 		}
 		insert(best, entry[K, P]{keys[i], P(i)})
 	}
 }
 
-// firstBelow returns len(keys) if there is none.
+// firstBelow returns len(keys) if there is none. Once a few keys have failed, it looks at the least of each block.
+func (s *selection[K, P]) firstBelow(keys []K, bar K) int {
+	const block, atOnce = 64, 8
+	i := firstBelow(keys[:min(block, len(keys))], bar)
+	if i < block {
+		return i
+	}
+	s.scratch.reset()
+	size := s.dtype.Size()
+	least, passed := kernel.Slice[K](s.scratch.take(atOnce*size), atOnce), atOnce
+	for ; passed == atOnce && i+atOnce*block <= len(keys); i += passed * block {
+		kernel.Active.Folds[device.Min][s.dtype].Rows(unsafe.Pointer(&least[0]), nil, unsafe.Pointer(&keys[i]), atOnce, block, block*size, 0)
+		passed = firstBelow(least, bar)
+	}
+	return i + firstBelow(keys[i:], bar)
+}
+
 func firstBelow[K sortKey](keys []K, bar K) (i int) {
 	for ; i+4 <= len(keys); i += 4 {
 		if four := keys[i : i+4 : i+4]; four[0] < bar || four[1] < bar || four[2] < bar || four[3] < bar {
@@ -147,36 +174,4 @@ func insert[K, P sortKey](entries []entry[K, P], e entry[K, P]) {
 		entries[i] = entries[i-1]
 	}
 	entries[i] = e
-}
-
-// sortStable is a radix sort from the lowest byte, which skips bytes that all keys share.
-func sortStable[K, P sortKey](entries, spare []entry[K, P]) {
-	keyBytes := int(unsafe.Sizeof(entries[0].key))
-	if len(entries) <= 16*keyBytes {
-		for i, e := range entries {
-			insert(entries[:i+1], e)
-		}
-		return
-	}
-	from, to := entries, spare[:len(entries)]
-	for shift := uint(0); shift < uint(8*keyBytes); shift += 8 {
-		var starts [256]P
-		for _, e := range from {
-			starts[uint8(e.key>>(shift&63))]++
-		}
-		if int(starts[uint8(from[0].key>>shift)]) == len(from) {
-			continue
-		}
-		var total P
-		for digit, count := range starts {
-			starts[digit], total = total, total+count
-		}
-		for _, e := range from {
-			digit := uint8(e.key >> (shift & 63))
-			to[starts[digit]] = e
-			starts[digit]++
-		}
-		from, to = to, from
-	}
-	copy(entries, from)
 }

@@ -2,6 +2,7 @@ package devicetest
 
 import (
 	"slices"
+	"testing"
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/array"
@@ -140,6 +141,14 @@ func testSorting(s *suite) {
 			s.checkSort(s.operand(dtype, packed, []int{9, 1 + s.rand.IntN(70)}, s.tied(dtype, 100)), 1)
 		}
 	})
+	if s.dev.Info().SharesHostMemory && !testing.Short() {
+		s.run("clusters", func(s *suite) {
+			// Many keys differ only far below their leading bits, in a row long enough to share among threads.
+			s.checkSort(s.operand(device.Int64, packed, []int{100003}, func() value {
+				return value{i: s.rand.Int64N(300)<<20*choose[int64](s, -1<<30, 1, 1<<31) + s.rand.Int64N(5000)}
+			}), 0)
+		})
+	}
 }
 
 func (s *suite) checkSort(a operand, axis int) {
