@@ -31,6 +31,7 @@ func Sweep(info device.Info, seed uint64) []Case {
 	sweepType[uint8](s)
 	for _, count := range s.sizes() {
 		sweepLayers(s, count)
+		sweepGeometries(s, count)
 	}
 	for i := range s.cases {
 		s.cases[i].Targets = map[Peer]float64{PyTorch: 0.8}

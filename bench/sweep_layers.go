@@ -51,5 +51,26 @@ func sweepLayers(s *sweep, count int) {
 	add("channels-last max pool", "F.max_pool2d(a.permute(0, 3, 1, 2), 3, 2, 1)", func(x floats) Result {
 		return nn.MaxPool(x[0].Permute(0, 3, 1, 2), nn.PoolOptions{Window: dims(3), Stride: dims(2), Padding: dims(1)})
 	}, dims(4, side, side, channels))
-	s.cases = append(s.cases, lstm(10, 1+s.random.IntN(40), min(features/4+1, 1024)))
+	add("local response norm", "F.local_response_norm(a, 5)", func(x floats) Result { return nn.LRN(x[0], nn.LRNOptions{Size: 5}) }, images)
+	batch, width := 1+s.random.IntN(40), min(features/4+1, 1024)
+	s.cases = append(s.cases, lstm(10, batch, width), gruTraining(10, batch, width/2+1))
+}
+
+// gruTraining takes a bidirectional GRU forward, and back to its input and weights.
+func gruTraining(steps, batch, width int) Case {
+	torch := fmt.Sprintf("net = torch.nn.GRU(%d, %[1]d, bidirectional=True).to(a.device); inputs = [a.requires_grad_(), *net.parameters()]; "+
+		"train = torch.enable_grad()(lambda: torch.autograd.grad(net(a)[0], inputs, b)); train()", width)
+	return defineWith(fmt.Sprintf("GRU training, %d steps, batch %d, %d -> %[3]d", steps, batch, width), torch, func(x floats) func() Result {
+		net := nn.NewRNN[float32](x[0].Device(), nn.RNNShape{Cell: nn.GRU, Input: width, Hidden: width, Bidirectional: true}, 1)
+		return func() Result {
+			y, final, tape := net.Train(x[0], nn.RNNState[float32]{}, nil, 0)
+			defer tape.Free()
+			dx, dInitial := tape.BackwardData(x[1], nn.RNNState[float32]{})
+			all := both(both(y, final.H), both(dx, dInitial.H))
+			for _, w := range tape.BackwardWeights() {
+				all = both(all, both(both(w.IH, w.HH), both(w.BiasIH, w.BiasHH)))
+			}
+			return all
+		}
+	}, dims(steps, batch, width), dims(steps, batch, 2*width))
 }
