@@ -50,7 +50,7 @@ func (d *Device) Gather(op *device.GatherOp) error {
 		op.InsertAxis(0)
 	}
 	last, size := op.Rank-1, op.Operands[0].DType.Size()
-	g := &gathering{GatherOp: op, tiling: tiling{rowAxis: last - 1, colAxis: last, cols: min(op.Shape[last], runBytes)}}
+	g := &gathering{GatherOp: op, rowAxis: last - 1, colAxis: last, cols: min(op.Shape[last], runBytes)}
 	if src := &op.Operands[1]; src.Strides[last] == 1 && src.Strides[last-1] == 0 && op.Operands[2].Strides[last] != 0 && op.Len*op.Shape[last]*size > 16*blockBytes {
 		g.cols = min(g.cols, laneWidth(op.Len, size))
 		op.MoveAxis(last, last-1)

@@ -31,7 +31,7 @@ type withBuffer struct {
 }
 
 func newOwner(dtype device.DType, layout device.Layout) *Array {
-	w := &withBuffer{Array: Array{layout: layout, dtype: dtype, owner: true}}
+	w := &withBuffer{layout: layout, dtype: dtype, owner: true}
 	w.buf = &w.storage
 	return &w.Array
 }

@@ -124,7 +124,7 @@ func convolve(pass device.ConvPass, s device.ConvShape, flip bool, x, w, y *Arra
 	l := newLaunch()
 	defer l.release()
 	op := device.ConvOp{
-		Pass: pass, ConvShape: s, Epilogue: device.Epilogue{Divisor: e.Divisor, Activation: e.Activation},
+		Pass: pass, ConvShape: s, Divisor: e.Divisor, Activation: e.Activation,
 		X: l.grouped(x, 1, s.Channels), W: l.grouped(w, 0, s.Filters), Y: l.grouped(y, 1, s.Filters),
 	}
 	if bias != nil {

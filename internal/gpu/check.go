@@ -69,7 +69,7 @@ var shifted = []device.Step{
 
 // highestInto finds the highest shifted index.
 func (work *indexing) highestInto(verdict *device.Memory) *device.ReduceOp {
-	op := &device.ReduceOp{Fold: device.Max, Kept: 1, Program: device.Program{Steps: shifted, Scalars: []uint64{uint64(work.length)}}}
+	op := &device.ReduceOp{Fold: device.Max, Kept: 1, Steps: shifted, Scalars: []uint64{uint64(work.length)}}
 	op.Operands = []device.Operand{{Mem: verdict, DType: device.Uint64}, work.indices}
 	op.Rank = copy(op.Shape[:], work.shape)
 	for axis := range work.shape {
