@@ -111,3 +111,12 @@ func ExampleMatrix_Format() {
 	// []
 	// shape=[0 3] dtype=uint8 device=cpu
 }
+
+func ExampleMatrix_Cast() {
+	pixels := matrix.FromSlice(cpu.New(), []uint8{200, 100, 255})
+	fmt.Println(pixels.Cast[int32]().Sum().Item())
+	fmt.Println(pixels.Lazy().Cast[float32]().DivScalar(200).Max().Item())
+	// Output:
+	// 555 <nil>
+	// 1.275 <nil>
+}

@@ -41,7 +41,10 @@ func (x Expr[T]) Err() error { return x.e.Err() }
 func (x Expr[T]) Shape() []int { return slices.Clone(x.e.Shape()) }
 
 // LazyCast is the lazy form of [Cast].
-func LazyCast[U, T Element](x Operand[T]) Expr[U] { return Expr[U]{exprOf(x).Cast(DTypeOf[U]())} }
+func LazyCast[U, T Element](x Operand[T]) Expr[U] { return Expr[T]{exprOf(x)}.Cast[U]() }
+
+// Cast is the lazy form of [Matrix.Cast].
+func (x Expr[T]) Cast[U Element]() Expr[U] { return Expr[U]{x.e.Cast(DTypeOf[U]())} }
 
 // Where takes x where cond is true and y elsewhere.
 func Where[T Element](cond *Matrix[bool], x, y *Matrix[T]) *Matrix[T] {

@@ -86,4 +86,7 @@ func (x *Matrix[T]) To(dev device.Device) *Matrix[T] { return of[T](x.array().To
 // Cast returns a packed copy with elements of type U. Floats round to nearest.
 // Integers wrap. Float to integer truncates and saturates, and NaN becomes 0.
 // Anything but zero is true.
-func Cast[U, T Element](x *Matrix[T]) *Matrix[U] { return LazyCast[U, T](x).Eval() }
+func Cast[U, T Element](x *Matrix[T]) *Matrix[U] { return x.Lazy().Cast[U]().Eval() }
+
+// Cast is the function [Cast], for use in a chain of calls.
+func (x *Matrix[T]) Cast[U Element]() *Matrix[U] { return Cast[U](x) }

@@ -2,7 +2,7 @@ package devicetest
 
 import (
 	_ "embed"
-	"encoding/json"
+	"encoding/json/v2"
 	"math"
 	"slices"
 

@@ -76,7 +76,7 @@ type dataset struct {
 func upload(dev device.Device, s fashion.Set) dataset {
 	pixels := matrix.FromSlice(dev, s.Images, len(s.Labels), 1, fashion.Side, fashion.Side)
 	defer pixels.Free()
-	return dataset{matrix.LazyCast[float32](pixels).Scale(1.0 / 128).SubScalar(0.5).Eval(), matrix.Cast[int64](matrix.FromSlice(dev, s.Labels))}
+	return dataset{pixels.Lazy().Cast[float32]().Scale(1.0 / 128).SubScalar(0.5).Eval(), matrix.FromSlice(dev, s.Labels).Cast[int64]()}
 }
 
 // learn takes one step. Everything that it allocates goes with its scope.

@@ -45,7 +45,7 @@ func main() {
 func images(dev device.Device, s fashion.Set) *matrix.Matrix[float32] {
 	pixels := matrix.FromSlice(dev, s.Images, len(s.Labels), fashion.Pixels)
 	defer pixels.Free()
-	return matrix.LazyCast[float32](pixels).SubScalar(128).Eval()
+	return pixels.Lazy().Cast[float32]().SubScalar(128).Eval()
 }
 
 func classify(dev device.Device, train, test fashion.Set, progress func(done int)) (right int64, err error) {

@@ -52,7 +52,7 @@ func (i BLAS) Dgemv(tA blas.Transpose, m, n int, alpha float64, a []float64, lda
 func (i BLAS) Sgemv(tA blas.Transpose, m, n int, alpha float32, a []float32, lda int, x []float32, incX int, beta float32, y []float32, incY int) {
 	if !gemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY) {
 		if tA != blas.NoTrans && incY == 1 {
-			y = y[:min(max(n, 0), len(y))] // with beta 0, gonum 0.17 clears the whole slice
+			y = y[:min(max(n, 0), len(y))] // with beta 0, gonum clears the whole slice
 		}
 		i.Implementation.Sgemv(tA, m, n, alpha, a, lda, x, incX, beta, y, incY)
 	}

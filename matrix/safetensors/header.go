@@ -1,16 +1,15 @@
 package safetensors
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/orthant-go/orthant/device"
 	"github.com/orthant-go/orthant/internal/arrayfile"
@@ -81,36 +80,27 @@ func (f *File) readHeader(size int64) error {
 	return f.checkOffsets(size - f.dataStart)
 }
 
-// parse takes the keys one by one, since decoding a map would hide repeated ones.
+// parse relies on package json to refuse repeated keys, and text that is not UTF-8.
 func (f *File) parse(text []byte) error {
-	if !utf8.Valid(text) {
-		return errors.New("it is not UTF-8")
+	var members map[string]jsontext.Value
+	if err := json.Unmarshal(text, &members); err != nil {
+		return fmt.Errorf("it is not JSON as the format needs: %w", err)
 	}
-	if err := json.Unmarshal(text, &struct{}{}); err != nil {
-		return fmt.Errorf("it is not JSON: %w", err)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	_, _ = decoder.Token() // the text is valid, so every token is there
 	f.entries = make(map[string]entry)
-	for decoder.More() {
-		key, _ := decoder.Token()
-		name, _ := key.(string)
-		if err := f.parseValue(name, decoder); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if err := f.parseValue(name, members[name]); err != nil {
 			return fmt.Errorf("%.100q: %w", name, err)
 		}
 	}
 	return nil
 }
 
-func (f *File) parseValue(name string, decoder *json.Decoder) error {
-	if _, repeated := f.entries[name]; repeated || name == metadataKey && f.metadata != nil {
-		return errors.New("it appears twice")
-	}
+func (f *File) parseValue(name string, value jsontext.Value) error {
 	if name == metadataKey {
-		return decoder.Decode(&f.metadata)
+		return json.Unmarshal(value, &f.metadata)
 	}
 	var e entry
-	err := decoder.Decode(&e)
+	err := json.Unmarshal(value, &e)
 	if err == nil && (e.DType == "" || e.Shape == nil || len(e.Offsets) != 2) {
 		return errors.New("it needs a dtype, a shape and two data_offsets")
 	}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"encoding/json"
+	"encoding/json/v2"
 	"io"
 	"maps"
 	"os"
@@ -63,8 +63,7 @@ func encodeHeader(tensors map[string]matrix.Any, metadata map[string]string) (he
 	}
 	var offset int64
 	for _, name := range order {
-		shape := append([]int{}, tensors[name].Shape()...) // rank 0 is [], not null
-		members = append(members, member(name, entry{types[typeOf(name)].name, shape, []int64{offset, offset + sizes[name]}}))
+		members = append(members, member(name, entry{types[typeOf(name)].name, tensors[name].Shape(), []int64{offset, offset + sizes[name]}}))
 		offset += sizes[name]
 	}
 	text := slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"))
@@ -77,6 +76,6 @@ func encodeHeader(tensors map[string]matrix.Any, metadata map[string]string) (he
 
 // member encodes one key and value of a JSON object.
 func member[V entry | map[string]string](key string, value V) []byte {
-	object, _ := json.Marshal(map[string]V{key: value}) // strings and integers cannot fail
+	object, _ := json.Marshal(map[string]V{key: value}, json.Deterministic(true)) // strings and integers cannot fail
 	return object[1 : len(object)-1]
 }
