@@ -29,6 +29,11 @@ func (c *coming) arm(s *kernel.Strip, start uintptr, shape comingShape) {
 			}
 		}
 	}
+	c.rearm(s, start)
+}
+
+// rearm is arm with the same shape as last time.
+func (c *coming) rearm(s *kernel.Strip, start uintptr) {
 	s.Coming, s.Soon, s.SoonLeft = start, &c.offsets[0], len(c.offsets)
 }
 

@@ -189,13 +189,18 @@ func (w *gemmWorker) addStrips(a, c, nextB typedBlock, m, depth int) {
 		} else if farA && staged && s.SoonLeft == 0 {
 			w.comingA.armBlock(s, a, top+count, stagedRows, w.depth)
 		}
-		for row := 0; row < count; {
+		for row, armed := 0, false; row < count; {
 			height := stripHeight(count-row, w.Rows)
 			if s.A, s.C = rows.At(row, 0), c.At(top+row, 0); w.rowBiases != nil {
 				s.RowBias = unsafe.Add(w.rowBiases, (top+row)*w.wide.Size())
 			}
 			if row += height; farA && !staged && s.SoonLeft == 0 {
-				w.comingA.armBlock(s, rows, row, w.Rows, w.depth)
+				if armed {
+					w.comingA.rearm(s, uintptr(rows.Ptr)+uintptr(row*rows.Row))
+				} else {
+					w.comingA.armBlock(s, rows, row, w.Rows, w.depth)
+					armed = s.SoonLeft > 0
+				}
 			}
 			w.Strips[height](s)
 		}
