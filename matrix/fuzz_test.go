@@ -22,6 +22,20 @@ type monkey struct {
 	seen map[reflect.Type][]reflect.Value
 }
 
+// scarce is a CPU that refuses a share of allocations, so that operations fail halfway.
+type scarce struct {
+	*cpu.Device
+	random  *rand.Rand
+	refusal float64
+}
+
+func (d *scarce) Alloc(size int) (*device.Memory, error) {
+	if d.random.Float64() < d.refusal {
+		return nil, device.Errorf(device.ErrOutOfMemory, "injected")
+	}
+	return d.Device.Alloc(size)
+}
+
 func functionsOf[T matrix.Element]() []reflect.Value {
 	v := reflect.ValueOf
 	return []reflect.Value{
@@ -65,7 +79,7 @@ func (m *monkey) value(t reflect.Type) reflect.Value {
 			}
 		}
 	case reflect.Interface:
-		for _, candidate := range []reflect.Type{reflect.TypeFor[*floats](), reflect.TypeFor[*matrix.Matrix[int64]](), reflect.TypeFor[*cpu.Device]()} {
+		for _, candidate := range []reflect.Type{reflect.TypeFor[*floats](), reflect.TypeFor[*matrix.Matrix[int64]](), reflect.TypeFor[*scarce]()} {
 			if candidate.Implements(t) && m.IntN(20) > 0 {
 				v.Set(m.value(candidate))
 			}
@@ -103,7 +117,8 @@ func FuzzAPI(f *testing.F) {
 	functions := append(functionsOf[float32](), functionsOf[int64]()...)
 	functions = append(functions, reflect.ValueOf(buffer.NewScope), reflect.ValueOf((*buffer.Scope).Close))
 	f.Fuzz(func(t *testing.T, seed uint64) {
-		m := &monkey{rand.New(rand.NewPCG(seed, 0)), cpu.New(cpu.WithMemoryLimit(1 << 22)), make(map[reflect.Type][]reflect.Value)}
+		random := rand.New(rand.NewPCG(seed, 0))
+		m := &monkey{random, &scarce{cpu.New(cpu.WithMemoryLimit(1 << 22)), random, float64(seed%3) / 16}, make(map[reflect.Type][]reflect.Value)}
 		m.remember(t, reflect.ValueOf(m.dev))
 		m.remember(t, reflect.ValueOf(buffer.NewScope()))
 		for step := range 3000 {

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/orthant-go/orthant/device"
@@ -96,7 +97,10 @@ func (l *lane) inputShare(bias *array.Array) *array.Array {
 	return l.ordered(share.Reshape(l.steps, l.batch, l.gates*l.hidden)).T()
 }
 
-func (l *lane) flatInput() *array.Array { return l.hold(l.x.Reshape(l.steps*l.batch, l.x.Shape()[2])) }
+// features is not read off x, which has no shape if it could not be made.
+func (l *lane) features() int { return l.weights[0].Shape()[1] }
+
+func (l *lane) flatInput() *array.Array { return l.hold(l.x.Reshape(l.steps*l.batch, l.features())) }
 
 // forward returns the outputs, as a [steps, batch, hidden] view.
 func (l *lane) forward(initial state) *array.Array {
@@ -174,7 +178,7 @@ func (l *lane) byRows(a *array.Array) *array.Array {
 }
 
 func (l *lane) weightGradients() (gradients [4]*array.Array) {
-	err := l.err
+	err := cmp.Or(l.err, l.backwardErr)
 	if err == nil && l.dInput == nil {
 		err = device.Errorf(device.ErrArgument, "BackwardData must come first")
 	}

@@ -24,6 +24,8 @@ type network struct {
 	live *array.Array
 	// seeds has the dropout seed of each layer's input.
 	seeds []uint64
+	// backwardErr is why the latest backward pass left the gradients unfinished.
+	backwardErr error
 }
 
 // state is H and C.
@@ -139,8 +141,8 @@ func (n *network) forward(kind Cell, initial state, lengths []int, seed uint64) 
 		for i, length := range lengths {
 			ends[i] = int64(length)
 		}
-		limits := n.temp(array.FromBytes(x.Device(), device.Int64, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(ends))), 8*len(ends)), nil))
-		step := array.Counter(x.Device(), device.Layout{Shape: []int{n.steps, 1, 1}, Strides: []int{1, 0, 0}})
+		limits := n.temp(array.FromBytes(n.first.Device(), device.Int64, unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(ends))), 8*len(ends)), nil))
+		step := array.Counter(n.first.Device(), device.Layout{Shape: []int{n.steps, 1, 1}, Strides: []int{1, 0, 0}})
 		n.live = n.hold(step.Op(device.OpLess, limits).Eval().Own(n.first.Scope()))
 		// Whatever the padding holds must not reach the gradients for the weights.
 		x = n.hold(n.masked(array.Of(x)).Eval())
@@ -172,14 +174,15 @@ func (n *network) backwardData(dy *array.Array, dFinal state) (*array.Array, sta
 	}
 	for layer := len(n.seeds) - 1; layer >= 0 && n.err == nil; layer-- {
 		lanes := n.lanes[layer*n.directions:][:n.directions]
-		dx := n.scratch(lanes[0].x.Shape()...)
+		dx := n.scratch(n.steps, n.batch, lanes[0].features())
 		for direction, l := range lanes {
 			l.backward(n.masked(wide(l.share(dy))), dFinal)
-			n.check(array.Gemm(1, l.dInput.T(), l.ih, float64(direction), dx.Reshape(n.steps*n.batch, lanes[0].x.Shape()[2])))
+			n.check(array.Gemm(1, l.dInput.T(), l.ih, float64(direction), dx.Reshape(n.steps*n.batch, l.features())))
 		}
 		if dy = dx; layer > 0 && n.dropout > 0 {
 			dy = n.hold(dropout(dx, n.dropout, n.seeds[layer]))
 		}
+		n.backwardErr = n.err
 	}
 	return n.results(n.result(dy.Shape(), array.Of(dy)), func(l *lane) *array.Array { return l.dInitial })
 }

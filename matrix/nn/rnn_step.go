@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/orthant-go/orthant/device"
@@ -63,6 +64,7 @@ func (s *step) store(dst *array.Array, values exprs) {
 // addProduct adds weights times columns to sums. On the host, the weights are
 // first laid out as its products read them, which each would otherwise do for itself.
 func (s *step) addProduct(sums, weights, columns *array.Array) {
+	s.check(cmp.Or(sums.Err(), weights.Err()))
 	a, b, packs := weights, columns, s.onHost && s.steps >= 4 && s.err == nil
 	switch {
 	case s.rowsInside:
