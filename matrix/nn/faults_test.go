@@ -19,16 +19,25 @@ type failing struct {
 	countdown int
 }
 
-func (d *failing) call[Op any](run func(Op) error, op Op) error {
+func (d *failing) fault() error {
 	if d.countdown--; d.countdown == 0 {
 		return device.Errorf(device.ErrOutOfMemory, "injected")
+	}
+	return nil
+}
+
+func (d *failing) call[Op any](run func(Op) error, op Op) error {
+	if err := d.fault(); err != nil {
+		return err
 	}
 	return run(op)
 }
 
-func (d *failing) Alloc(size int) (memory *device.Memory, err error) {
-	err = d.call(func(size int) error { memory, err = d.Device.Alloc(size); return err }, size)
-	return memory, err
+func (d *failing) Alloc(size int) (*device.Memory, error) {
+	if err := d.fault(); err != nil {
+		return nil, err
+	}
+	return d.Device.Alloc(size)
 }
 
 func (d *failing) Map(op *device.MapOp) error       { return d.call(d.Device.Map, op) }
@@ -36,7 +45,7 @@ func (d *failing) Reduce(op *device.ReduceOp) error { return d.call(d.Device.Red
 func (d *failing) Gemm(op *device.GemmOp) error     { return d.call(d.Device.Gemm, op) }
 func (d *failing) Gather(op *device.GatherOp) error { return d.call(d.Device.Gather, op) }
 
-// A passes is a layer's forward and backward passes. It returns every matrix that they make.
+// passes runs a layer forward and backward, and returns every matrix that this makes.
 type passes[T matrix.Element] func() []*matrix.Matrix[T]
 
 func all[T matrix.Element](m ...*matrix.Matrix[T]) []*matrix.Matrix[T] { return m }
@@ -79,9 +88,6 @@ func recurrent[T matrix.Element](dev device.Device, cell nn.Cell, batch, hidden 
 		results := all(y, final.H, dx, dInitial.H)
 		if cell == nn.LSTM {
 			results = append(results, final.C, dInitial.C)
-		} else {
-			final.C.Free()
-			dInitial.C.Free()
 		}
 		for _, w := range tape.BackwardWeights() {
 			results = append(results, w.IH, w.HH, w.BiasIH, w.BiasHH)
